@@ -1,0 +1,3 @@
+//! The `shapefit` command.
+
+fn main() {}

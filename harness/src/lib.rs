@@ -1,0 +1,1 @@
+//! Compares statistical shape models on identical data.

@@ -1,0 +1,89 @@
+//! The formulas that differ between the plane and space. `D` is 2 or 3, and each branch on it is
+//! resolved at compile time.
+
+use nalgebra::{Matrix3, Rotation3, SMatrix, SVector, Vector3};
+
+/// A point or a direction.
+pub type Vector<const D: usize> = SVector<f64, D>;
+/// A linear map.
+pub type Matrix<const D: usize> = SMatrix<f64, D, D>;
+
+/// Drops the last coordinate, or adds a zero one.
+#[inline(always)]
+pub(crate) fn resize<const A: usize, const B: usize>(v: &Vector<A>) -> Vector<B> {
+    Vector::from_fn(|i, _| if i < A { v[i] } else { 0.0 })
+}
+
+/// Drops the last row and column, or adds those of the identity.
+pub(crate) fn resize_matrix<const A: usize, const B: usize>(m: &Matrix<A>) -> Matrix<B> {
+    Matrix::from_fn(|i, j| if i < A && j < A { m[(i, j)] } else { f64::from(i == j) })
+}
+
+pub(crate) fn determinant<const D: usize>(m: &Matrix<D>) -> f64 {
+    resize_matrix::<D, 3>(m).determinant()
+}
+
+/// The outward normal of a segment or triangle, as long as the cell is large.
+#[inline(always)]
+pub(crate) fn area_normal<const D: usize>(corners: &[Vector<D>; D]) -> Vector<D> {
+    const { assert!(D == 2 || D == 3, "shapes are 2D or 3D") };
+    let edge = |k: usize| resize::<D, 3>(&(corners[k] - corners[0]));
+    resize(&if D == 2 { edge(1).cross(&Vector3::z()) } else { 0.5 * edge(1).cross(&edge(2)) })
+}
+
+/// The coordinate axes that a rotation can turn about: z alone in the plane.
+pub(crate) const fn rotation_axes<const D: usize>() -> std::ops::Range<usize> {
+    if D == 2 { 2..3 } else { 0..3 }
+}
+
+/// The rotation about `turn` by its length. In the plane, `turn` lies along z.
+pub(crate) fn rotation<const D: usize>(turn: Vector3<f64>) -> Matrix<D> {
+    resize_matrix(Rotation3::new(turn).matrix())
+}
+
+/// The rotation, never a reflection, that is closest to `m`.
+pub(crate) fn nearest_rotation<const D: usize>(m: &Matrix<D>) -> Matrix<D> {
+    if D == 2 {
+        return rotation(Vector3::z() * (m[(1, 0)] - m[(0, 1)]).atan2(m[(0, 0)] + m[(1, 1)]));
+    }
+    // Horn's quaternion method (1987). Unlike a 3 × 3 SVD it keeps full accuracy on flat shapes.
+    let m: Matrix3<f64> = resize_matrix(m);
+    let skew = Vector3::new(m[(2, 1)] - m[(1, 2)], m[(0, 2)] - m[(2, 0)], m[(1, 0)] - m[(0, 1)]);
+    let symmetric = m + m.transpose() - Matrix3::identity() * m.trace();
+    let form = Matrix::<4>::from_fn(|i, j| match (i, j) {
+        (3, 3) => m.trace(),
+        (3, k) | (k, 3) => skew[k],
+        _ => symmetric[(i, j)],
+    });
+    let best = symmetric_eigen(&form).1.column(0).into_owned();
+    resize_matrix(nalgebra::UnitQuaternion::new_normalize(best.into()).to_rotation_matrix().matrix())
+}
+
+/// The angle through which the rotation `r` turns, from 0 to π.
+pub(crate) fn rotation_angle<const D: usize>(r: &Matrix<D>) -> f64 {
+    (0.5 * (resize_matrix::<D, 3>(r).trace() - 1.0)).clamp(-1.0, 1.0).acos()
+}
+
+/// The eigenvalues of a small symmetric matrix, largest first, and its eigenvectors as columns.
+pub(crate) fn symmetric_eigen<const N: usize>(m: &Matrix<N>) -> (Vector<N>, Matrix<N>) {
+    let view = faer::MatRef::from_column_major_slice(m.as_slice(), N, N);
+    match view.self_adjoint_eigen(faer::Side::Lower) {
+        Ok(eigen) => {
+            (Vector::from_fn(|i, _| eigen.S()[N - 1 - i]), Matrix::from_fn(|i, j| eigen.U()[(i, N - 1 - j)]))
+        }
+        // Only a matrix that is not finite fails to converge.
+        Err(_) => (Vector::repeat(f64::NAN), Matrix::identity()),
+    }
+}
+
+/// `v` at length one, or zero if it has no direction.
+#[inline(always)]
+pub(crate) fn unit<const D: usize>(v: Vector<D>) -> Vector<D> {
+    let length = v.norm();
+    if length > 0.0 { v * length.recip() } else { v }
+}
+
+/// The mean of some points.
+pub(crate) fn centroid<const D: usize>(points: &[Vector<D>]) -> Vector<D> {
+    points.iter().sum::<Vector<D>>() / points.len() as f64
+}

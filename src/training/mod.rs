@@ -1,0 +1,5 @@
+//! From training cases to a model.
+
+mod cases;
+
+pub use cases::{Case, Cases, Subset};
