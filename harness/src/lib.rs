@@ -1,1 +1,3 @@
 //! Compares statistical shape models on identical data.
+
+pub mod synth;

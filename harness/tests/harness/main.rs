@@ -1,0 +1,3 @@
+//! The harness's tests, in one binary to keep linking short.
+
+mod synth;

@@ -1,0 +1,55 @@
+use shapefit::geometry::Vector;
+use shapefit_harness::synth::{Contours, Deformation, Kidney, Subdivision, kidneys};
+
+#[test]
+fn contours_follow_the_seed() {
+    let recipe = Contours::default();
+    let contours = recipe.generate(1);
+    assert_eq!(contours.len(), 200);
+    assert!(contours.iter().all(|case| case.shape.points.len() == 64 && case.shape.size() > 0.0));
+    assert_eq!(contours, recipe.generate(1));
+    assert_ne!(contours, recipe.generate(2));
+}
+
+#[test]
+fn a_first_point_gets_all_four_deformations() {
+    let contours = Contours { count: 4000, ..Contours::default() }.generate(0);
+    let offset = |point: Vector<2>| (point - Vector::from([1.3, 0.0])).norm_squared();
+    let variance = contours.iter().map(|case| offset(case.shape.points[0])).sum::<f64>() / 4000.0;
+    let expected: f64 = [0.15f64, 0.075, 0.0375, 0.01875].iter().map(|a| 2.0 * a * a / 3.0).sum();
+    assert!((variance / expected - 1.0).abs() < 0.05, "{variance} against {expected}");
+}
+
+#[test]
+fn radial_deformation_keeps_a_first_point_on_its_ray() {
+    let contours = Contours { deformation: Deformation::Radial, ..Contours::default() }.generate(0);
+    assert!(contours.iter().all(|case| case.shape.points[0].y == 0.0 && case.shape.points[0].x != 1.3));
+}
+
+#[test]
+fn midpoint_subdivision_keeps_the_octagon_and_four_point_rounds_it() {
+    let area = |subdivision| {
+        let contours = Contours { subdivision, ..Contours::default() }.generate(0);
+        contours.iter().map(|case| case.shape.size()).sum::<f64>() / 200.0
+    };
+    assert!((area(Subdivision::Midpoint) / (1.3 * 8f64.sqrt()) - 1.0).abs() < 0.02);
+    assert!((area(Subdivision::FourPoint) / (1.3 * std::f64::consts::PI) - 1.0).abs() < 0.02);
+}
+
+#[test]
+fn kidneys_are_closed_life_sized_and_do_not_correspond() {
+    let cases = kidneys(4, 0);
+    for case in &cases {
+        assert!(case.shape.is_closed_manifold());
+        assert_eq!(case.shape.pieces().len(), 1);
+        assert!((80e3..200e3).contains(&case.shape.size()), "{} mm³", case.shape.size());
+    }
+    assert_ne!(cases[0].shape.points.len(), cases[1].shape.points.len());
+}
+
+#[test]
+fn a_kidney_scales_with_its_axes() {
+    let stretched = Kidney { scales: [1.1, 0.9, 1.2].into(), ..Kidney::default() };
+    let ratio = stretched.surface(2.0).size() / Kidney::default().surface(2.0).size();
+    assert!((ratio - 1.1 * 0.9 * 1.2).abs() < 0.005, "{ratio}");
+}
