@@ -5,6 +5,7 @@ mod progress;
 
 pub mod geometry;
 pub mod image;
+pub mod io;
 pub mod training;
 
 pub use error::{Error, Result};

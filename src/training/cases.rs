@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use crate::Result;
-use crate::geometry::Boundary;
+use crate::geometry::{Boundary, Vector};
 
 /// A source of training shapes that can be walked more than once, so that large sets need not fit
 /// in memory.
@@ -17,6 +17,11 @@ pub trait Cases<const D: usize>: Sync {
 
     /// Whom a case belongs to. Cases of one subject stay in one fold.
     fn subject(&self, _index: usize) -> Option<&str> {
+        None
+    }
+
+    /// A few corresponding points beside the shape, in the same frame.
+    fn landmarks(&self, _index: usize) -> Option<&[Vector<D>]> {
         None
     }
 }
@@ -75,5 +80,9 @@ impl<const D: usize> Cases<D> for Subset<'_, D> {
 
     fn subject(&self, index: usize) -> Option<&str> {
         self.all.subject(self.indices[index])
+    }
+
+    fn landmarks(&self, index: usize) -> Option<&[Vector<D>]> {
+        self.all.landmarks(self.indices[index])
     }
 }

@@ -1,0 +1,222 @@
+//! Telling an object from the specks around it and the cavities in it, for masks and meshes alike.
+
+use std::f64::consts::TAU;
+use std::fmt;
+use std::str::FromStr;
+
+use super::{Boundary, Vector, centroid, resize};
+use crate::{Error, Result};
+
+/// Below this share of the largest piece, a piece or a hole is always noise.
+const NOISE: f64 = 0.01;
+/// From this share on, a piece or a hole is always part of the object.
+const SUBSTANTIAL: f64 = 0.25;
+/// With no other case to go by, a piece is kept from this share of the largest on.
+const PIECE: f64 = 0.05;
+/// The same for a hole, as a share of what surrounds it. A contracted heart wall has about this.
+const HOLE: f64 = 0.15;
+
+/// Which of a shape's separate pieces are the object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Component {
+    /// Every piece that is not a speck.
+    #[default]
+    All,
+    /// The largest piece.
+    Largest,
+    /// Of the two largest, the one on the patient's left: towards +x.
+    Left,
+    /// Of the two largest, the one on the patient's right.
+    Right,
+}
+
+impl FromStr for Component {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.to_lowercase().as_str() {
+            "all" => Ok(Self::All),
+            "largest" => Ok(Self::Largest),
+            "left" => Ok(Self::Left),
+            "right" => Ok(Self::Right),
+            _ => Err(Error::invalid(format!("\"{name}\" is not all, largest, left or right"))),
+        }
+    }
+}
+
+/// How many separate pieces a shape has, and how many enclosed holes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Layout {
+    /// Pieces that face outwards.
+    pub pieces: usize,
+    /// Pieces that face inwards, such as the inside of a ring.
+    pub holes: usize,
+}
+
+impl Layout {
+    /// The layout of a clean shape.
+    pub fn of<const D: usize>(shape: &Boundary<D>) -> Self {
+        let all = shape.pieces();
+        let holes = all.iter().filter(|piece| piece.size() < 0.0).count();
+        Self { pieces: all.len() - holes, holes }
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let plural = |count| if count == 1 { "" } else { "s" };
+        write!(f, "{} piece{}", self.pieces, plural(self.pieces))?;
+        if self.holes > 0 {
+            write!(f, " and {} hole{}", self.holes, plural(self.holes))?;
+        }
+        Ok(())
+    }
+}
+
+/// What [`clean`] found: areas or volumes, largest first.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pieces {
+    /// The pieces that were kept.
+    pub kept: Vec<f64>,
+    /// The holes that were kept.
+    pub holes: Vec<f64>,
+    /// The pieces that the [`Component`] did not pick.
+    pub passed_over: Vec<f64>,
+    /// The specks that were removed.
+    pub specks: Vec<f64>,
+    /// The cavities that were filled.
+    pub cavities: Vec<f64>,
+    /// Whether a piece was inside out, and was turned.
+    pub turned: bool,
+}
+
+impl Pieces {
+    /// The layout of what was kept.
+    pub fn layout(&self) -> Layout {
+        Layout { pieces: self.kept.len(), holes: self.holes.len() }
+    }
+}
+
+/// A piece that is large enough to matter.
+struct Candidate {
+    index: usize,
+    /// The smallest candidate around this one.
+    parent: Option<usize>,
+    is_hole: bool,
+    keep: bool,
+}
+
+/// Removes specks from a closed boundary, fills its cavities, and makes it face outwards.
+///
+/// A large hole, as in a ring or a shell, is kept. Pieces of doubtful size are settled by
+/// `expected`, the layout that other shapes of this kind have. If nothing is removed, the vertices
+/// keep their order. Fails if nothing is enclosed, or if `component` finds no left and right.
+pub fn clean<const D: usize>(
+    mut shape: Boundary<D>,
+    component: Component,
+    expected: Option<Layout>,
+) -> Result<(Boundary<D>, Pieces)> {
+    let mut all = shape.pieces();
+    let signed: Vec<f64> = all.iter().map(Boundary::size).collect();
+    let size = |index: usize| signed[index].abs();
+    let mut order: Vec<usize> = (0..all.len()).collect();
+    order.sort_by(|&a, &b| size(b).total_cmp(&size(a)));
+    let [low, high] = shape.bounds();
+    let Some(&main) = order.first().filter(|&&main| size(main) > 1e-12 * (high - low).norm().powi(D as i32))
+    else {
+        return Err(Error::invalid("the shape encloses nothing"));
+    };
+    let (large, noise) = order.split_at(order.partition_point(|&index| size(index) >= NOISE * size(main)));
+
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for &index in large {
+        let parent = candidates.iter().rposition(|outer| surrounds(&all[outer.index], &all[index]));
+        let is_hole = parent.is_some_and(|parent| !candidates[parent].is_hole);
+        candidates.push(Candidate { index, parent, is_hole, keep: false });
+    }
+    let outermost: Vec<usize> = candidates.iter().filter(|c| c.parent.is_none()).map(|c| c.index).collect();
+    let picked = pick(component, &outermost, &all, &signed)?;
+
+    let mut found = Pieces::default();
+    for at in 0..candidates.len() {
+        let Candidate { index, parent, is_hole, .. } = candidates[at];
+        if parent.is_some_and(|parent| !candidates[parent].keep) {
+            continue;
+        }
+        let (whole, usual, wanted, kept, removed) = match parent.filter(|_| is_hole) {
+            Some(parent) => {
+                let around = size(candidates[parent].index);
+                (around, HOLE, expected.map(|e| e.holes), &mut found.holes, &mut found.cavities)
+            }
+            None => (size(main), PIECE, expected.map(|e| e.pieces), &mut found.kept, &mut found.specks),
+        };
+        let least = wanted.map_or(usual, |wanted| if kept.len() < wanted { NOISE } else { SUBSTANTIAL });
+        let (keep, removed) = match picked.filter(|_| !is_hole) {
+            Some(picked) => (index == picked, &mut found.passed_over),
+            None => (size(index) >= least * whole, removed),
+        };
+        candidates[at].keep = keep;
+        if keep { kept } else { removed }.push(size(index));
+    }
+    for &index in noise {
+        let is_cavity = signed[index] * signed[main] < 0.0;
+        if is_cavity { &mut found.cavities } else { &mut found.specks }.push(size(index));
+    }
+
+    candidates.retain(|candidate| candidate.keep);
+    let inside_out: Vec<usize> =
+        candidates.iter().filter(|c| c.is_hole != (signed[c.index] < 0.0)).map(|c| c.index).collect();
+    found.turned = !inside_out.is_empty();
+    if inside_out.len() == all.len() {
+        shape.flip();
+    } else if found.turned || candidates.len() < all.len() {
+        inside_out.iter().for_each(|&index| all[index].flip());
+        candidates.sort_by_key(|candidate| candidate.index);
+        shape = Boundary::join(candidates.iter().map(|candidate| std::mem::take(&mut all[candidate.index])));
+    }
+    Ok((shape, found))
+}
+
+/// The one piece that `component` asks for, among `outermost`, which is sorted by size.
+fn pick<const D: usize>(
+    component: Component,
+    outermost: &[usize],
+    all: &[Boundary<D>],
+    sizes: &[f64],
+) -> Result<Option<usize>> {
+    match (component, outermost) {
+        (Component::All, _) => Ok(None),
+        (Component::Largest, _) => Ok(Some(outermost[0])),
+        (_, &[a, b, ..]) if sizes[b].abs() >= PIECE * sizes[a].abs() => {
+            let a_is_left = centroid(&all[a].points)[0] > centroid(&all[b].points)[0];
+            Ok(Some(if a_is_left == (component == Component::Left) { a } else { b }))
+        }
+        _ => Err(Error::invalid(
+            "it has one piece, so there is no left and right to pick from; set its `component` to largest",
+        )),
+    }
+}
+
+/// Whether `inner` lies within `outer`. Its extreme points are tried, since meshes may overlap.
+fn surrounds<const D: usize>(outer: &Boundary<D>, inner: &Boundary<D>) -> bool {
+    let extreme = |axis: usize, sign: f64| {
+        inner.points.iter().max_by(|a, b| (sign * a[axis]).total_cmp(&(sign * b[axis])))
+    };
+    let mut extremes = (0..D).flat_map(|axis| [extreme(axis, 1.0), extreme(axis, -1.0)]).flatten();
+    extremes.all(|point| winding_number(outer, point).abs() > 0.5)
+}
+
+/// How often `shape` goes round `point`. Solid angles are after Van Oosterom and Strackee (1983).
+fn winding_number<const D: usize>(shape: &Boundary<D>, point: &Vector<D>) -> f64 {
+    let angle = |cell| {
+        let corners = shape.corners(cell).map(|corner| resize::<D, 3>(&(corner - point)));
+        let (a, b, c) = (corners[0], corners[1], corners[D - 1]);
+        if D == 2 {
+            return a.cross(&b).z.atan2(a.dot(&b));
+        }
+        let (la, lb, lc) = (a.norm(), b.norm(), c.norm());
+        a.cross(&b).dot(&c).atan2(la * lb * lc + a.dot(&b) * lc + b.dot(&c) * la + c.dot(&a) * lb)
+    };
+    shape.cells.iter().map(angle).sum::<f64>() / TAU
+}

@@ -1,0 +1,183 @@
+//! A data set, read in parallel and checked as a whole.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use super::words::{counted, some_of};
+use super::{Content, Entry, Findings, Listing, ReadOptions, Shape, census};
+use crate::geometry::{Boundary, Layout, Vector};
+use crate::training::Cases;
+use crate::{Error, Progress, Result};
+
+/// A data set of either dimension.
+#[derive(Debug)]
+pub enum Data {
+    /// 2D shapes.
+    Plane(Dataset<2>),
+    /// 3D shapes.
+    Space(Dataset<3>),
+}
+
+/// Cases that have all been read once and found sound. Mirrored cases are served reflected.
+#[derive(Debug)]
+pub struct Dataset<const D: usize> {
+    members: Vec<Member<D>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Member<const D: usize> {
+    pub entry: Entry,
+    /// Without its mask, and without its boundary unless it is `resident`.
+    pub shape: Shape<D>,
+    resident: bool,
+    /// The layout that settled its doubtful pieces, which must do so again when it is read again.
+    expected: Option<Layout>,
+    /// Whether its file gave points rather than a mask or a mesh.
+    pub is_points: bool,
+    /// The diagonal of the box around it.
+    pub extent: f64,
+}
+
+impl<const D: usize> Member<D> {
+    fn new(entry: Entry, content: Content, expected: Option<Layout>, memory: &AtomicUsize) -> Result<Self> {
+        let mut shape = Shape { mask: None, ..entry.prepare(content, expected)? };
+        let Boundary { points, cells } = &mut shape.boundary;
+        points.shrink_to_fit();
+        cells.shrink_to_fit();
+        let (bytes, is_points) = (size_of_val(&points[..]) + size_of_val(&cells[..]), cells.is_empty());
+        let [low, high] = shape.boundary.bounds();
+        // Points are small, and what they stand for is yet to be decided, so they always stay.
+        let resident = is_points
+            || memory
+                .try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(bytes))
+                .is_ok();
+        if !resident {
+            shape.boundary = Boundary::default();
+        }
+        Ok(Self { entry, shape, resident, expected, is_points, extent: (high - low).norm() })
+    }
+}
+
+/// Reads a folder, a manifest or a file of many specimens.
+///
+/// Every bad file is named in the one error. What was decided and cleaned goes to `progress`.
+pub fn read_data(path: impl AsRef<Path>, options: &ReadOptions, progress: &dyn Progress) -> Result<Data> {
+    Listing::new(&[path], options, progress)?.read(progress)
+}
+
+enum AnyMember {
+    Plane(Member<2>),
+    Space(Member<3>),
+}
+
+impl Listing {
+    /// Reads every case that is not `partial`, as [`read_data`] does.
+    pub fn read(self, progress: &dyn Progress) -> Result<Data> {
+        let (partial, entries): (Vec<_>, Vec<_>) = self.entries.into_iter().partition(|entry| entry.partial);
+        if entries.is_empty() {
+            return Err(Error::invalid("there is no case to read that is not marked `partial`"));
+        }
+        if !partial.is_empty() {
+            let (count, ids) =
+                (counted(partial.len(), "case", "cases"), some_of(partial.iter().map(|e| &e.id)));
+            progress.note(&format!("Left out {count} marked `partial`: {ids}."));
+        }
+        progress.stage("Reading", entries.len());
+        let memory = AtomicUsize::new(self.options.memory);
+        let read = |entry: Entry| {
+            let content = entry.content()?;
+            match content.dimension() {
+                2 => Member::new(entry, content, None, &memory).map(AnyMember::Plane),
+                _ => Member::new(entry, content, None, &memory).map(AnyMember::Space),
+            }
+        };
+        let results: Vec<_> = entries.into_par_iter().map(read).inspect(|_| progress.step()).collect();
+        let (mut plane, mut space, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+        for result in results {
+            match result {
+                Ok(AnyMember::Plane(member)) => plane.push(member),
+                Ok(AnyMember::Space(member)) => space.push(member),
+                Err(error) => faults.push(error),
+            }
+        }
+        if plane.len() > space.len() {
+            faults.extend(space.iter().map(of_other_dimension));
+            Dataset::settle(plane, faults, &self.options, &memory, progress).map(Data::Plane)
+        } else {
+            faults.extend(plane.iter().map(of_other_dimension));
+            Dataset::settle(space, faults, &self.options, &memory, progress).map(Data::Space)
+        }
+    }
+}
+
+fn of_other_dimension<const D: usize>(member: &Member<D>) -> Error {
+    member.entry.blame(Error::invalid(format!("it is {D}D, but the other cases are {}D", 5 - D)))
+}
+
+impl<const D: usize> Dataset<D> {
+    /// Takes the decisions that need every case, and fails with all `faults` if there are any.
+    fn settle(
+        mut members: Vec<Member<D>>,
+        mut faults: Vec<Error>,
+        options: &ReadOptions,
+        memory: &AtomicUsize,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let decision = census::settle_points(&mut members, options.points_as, &mut faults);
+        census::match_landmarks(&mut members, &mut faults);
+        if let Some(usual) = census::usual_layout(&members) {
+            let unusual = members.par_iter_mut().filter(|m| !m.is_points && census::layout(m) != usual);
+            let reread = unusual.map(|member| {
+                let again = Member::new(member.entry.clone(), member.entry.content()?, Some(usual), memory)?;
+                let landmarks = member.shape.landmarks.take();
+                *member = Member { shape: Shape { landmarks, ..again.shape }, ..again };
+                Ok(())
+            });
+            faults.extend(reread.filter_map(Result::err).collect::<Vec<_>>());
+            census::check_layouts(&members, usual, &mut faults);
+        }
+        Error::gather(faults.into_iter().map(Err::<(), _>))?;
+        progress.note(&format!("Read {} in {D}D.", counted(members.len(), "case", "cases")));
+        decision.into_iter().chain(census::notes(&members)).for_each(|note| progress.note(&note));
+        Ok(Self { members })
+    }
+
+    /// How a case was listed: its files and its columns.
+    pub fn entry(&self, index: usize) -> &Entry {
+        &self.members[index].entry
+    }
+
+    /// What reading a case found, and what it cleaned.
+    pub fn findings(&self, index: usize) -> &Findings {
+        &self.members[index].shape.findings
+    }
+}
+
+impl<const D: usize> Cases<D> for Dataset<D> {
+    fn count(&self) -> usize {
+        self.members.len()
+    }
+
+    fn id(&self, index: usize) -> &str {
+        &self.entry(index).id
+    }
+
+    fn shape(&self, index: usize) -> Result<Cow<'_, Boundary<D>>> {
+        let Member { entry, shape, resident, expected, .. } = &self.members[index];
+        match resident {
+            true => Ok(Cow::Borrowed(&shape.boundary)),
+            false => Ok(Cow::Owned(entry.prepare(entry.content()?, *expected)?.boundary)),
+        }
+    }
+
+    fn subject(&self, index: usize) -> Option<&str> {
+        self.entry(index).columns.get("subject").map(String::as_str)
+    }
+
+    fn landmarks(&self, index: usize) -> Option<&[Vector<D>]> {
+        self.members[index].shape.landmarks.as_deref()
+    }
+}

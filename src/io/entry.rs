@@ -1,0 +1,169 @@
+//! One case of a data set, as its manifest and the options describe it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use super::Specimen;
+use super::table::{Columns, is_missing, number};
+use crate::geometry::Component;
+use crate::{Error, Result};
+
+/// What a list of 2D points stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PointsAs {
+    /// Points with no boundary between them.
+    Landmarks,
+    /// The corners of a closed polygon.
+    Outline,
+}
+
+impl FromStr for PointsAs {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "landmarks" => Ok(Self::Landmarks),
+            "outline" => Ok(Self::Outline),
+            _ => Err(Error::invalid(format!("\"{name}\" is not landmarks or outline"))),
+        }
+    }
+}
+
+/// How to read a data set.
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    /// The labels that make up a mask's object. With none, all but zero do.
+    pub labels: Vec<i64>,
+    /// Which pieces of a mask or mesh are the object.
+    pub component: Component,
+    /// What lists of points stand for. With `None`, the points themselves decide.
+    pub points_as: Option<PointsAs>,
+    /// A CSV file of more columns, joined on `id`.
+    pub table: Option<PathBuf>,
+    /// Whether to reflect the cases whose `mirror` column says nothing.
+    pub mirror: bool,
+    /// The bytes of boundaries to keep in memory. The others are read again when they are needed.
+    pub memory: usize,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        let component = Component::All;
+        Self { labels: Vec::new(), component, points_as: None, table: None, mirror: false, memory: 512 << 20 }
+    }
+}
+
+/// A case that is listed but not yet read.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Its name.
+    pub id: String,
+    /// The file of its mask, mesh or points.
+    pub shape: PathBuf,
+    /// The image that it was drawn on.
+    pub image: Option<PathBuf>,
+    /// The file of its landmarks.
+    pub landmarks: Option<PathBuf>,
+    /// Whether it is reflected in world x on reading.
+    pub mirror: bool,
+    /// Whether it is cut off, and so unfit to train on.
+    pub partial: bool,
+    /// Its cells in the manifest and the joined table, by lower-case column name.
+    pub columns: BTreeMap<String, String>,
+    pub(super) spacing: Option<[f64; 2]>,
+    pub(super) labels: Vec<i64>,
+    pub(super) component: Component,
+    /// Its points, if it is one of many in a file.
+    pub(super) specimen: Option<Specimen>,
+}
+
+/// A case as it was found, before it has a name and its columns have a meaning.
+#[derive(Default)]
+pub(super) struct Draft {
+    pub shape: PathBuf,
+    pub image: Option<PathBuf>,
+    pub landmarks: Option<PathBuf>,
+    pub columns: Columns,
+    pub specimen: Option<Specimen>,
+}
+
+impl Draft {
+    pub fn of(shape: impl Into<PathBuf>) -> Self {
+        Self { shape: shape.into(), ..Self::default() }
+    }
+
+    /// Adds the cells of a row in a file in `folder`, where the case has none yet.
+    pub fn add(&mut self, columns: Columns, folder: &Path) {
+        let path = |name| columns.get(name).filter(|cell| !is_missing(cell)).map(|cell| locate(cell, folder));
+        self.image = self.image.take().or_else(|| path("image"));
+        self.landmarks = self.landmarks.take().or_else(|| path("landmarks"));
+        for (name, cell) in columns {
+            self.columns.entry(name).or_insert(cell);
+        }
+    }
+
+    pub fn finish(self, id: String, options: &ReadOptions) -> Result<Entry> {
+        let Self { shape, image, landmarks, mut columns, specimen } = self;
+        columns.retain(|_, cell| !is_missing(cell));
+        let cells = Cells { id: &id, columns: &columns };
+        Ok(Entry {
+            mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
+            partial: cells.get("partial", "yes or no", flag)?.unwrap_or(false),
+            spacing: cells.get("spacing", "a pixel size such as 0.5 or 0.5x0.8", spacing)?,
+            labels: cells.get("label", "whole numbers", labels)?.unwrap_or_else(|| options.labels.clone()),
+            component: cells
+                .get("component", "all, largest, left or right", |cell| cell.parse().ok())?
+                .unwrap_or(options.component),
+            id,
+            shape,
+            image,
+            landmarks,
+            columns,
+            specimen,
+        })
+    }
+}
+
+/// The file that a cell names, with the separators of any system.
+pub(super) fn locate(cell: &str, folder: &Path) -> PathBuf {
+    folder.join(cell.replace('\\', "/"))
+}
+
+struct Cells<'a> {
+    id: &'a str,
+    columns: &'a Columns,
+}
+
+impl Cells<'_> {
+    fn get<T>(&self, name: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>> {
+        let wrong = |cell| {
+            Error::invalid(format!("case {}: `{name}` is \"{cell}\", but must be {expected}", self.id))
+        };
+        self.columns.get(name).map(|cell| parse(cell).ok_or_else(|| wrong(cell))).transpose()
+    }
+}
+
+fn flag(cell: &str) -> Option<bool> {
+    match cell.to_lowercase().as_str() {
+        "yes" | "y" | "true" | "t" | "x" => Some(true),
+        "no" | "n" | "false" | "f" => Some(false),
+        other => number(other).filter(|value| [0.0, 1.0].contains(value)).map(|value| value == 1.0),
+    }
+}
+
+fn spacing(cell: &str) -> Option<[f64; 2]> {
+    let parts = cell.trim_end_matches("mm").split(['x', '×', ' ', ';']).filter(|part| !part.is_empty());
+    match parts.map(|part| number(part).filter(|&size| size > 0.0)).collect::<Option<Vec<_>>>()?[..] {
+        [both] => Some([both; 2]),
+        [x, y] => Some([x, y]),
+        _ => None,
+    }
+}
+
+fn labels(cell: &str) -> Option<Vec<i64>> {
+    // Data frames write a column of whole numbers with gaps as 1.0 and so on.
+    let parts = cell.split([',', ';', ' ', '+']).filter(|part| !part.is_empty());
+    parts.map(|part| part.strip_suffix(".0").unwrap_or(part).parse().ok()).collect()
+}

@@ -1,0 +1,185 @@
+//! Points in CSV, one a row: of one specimen, or in long form of many.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Content, Specimen};
+use crate::geometry::{Boundary, Vector};
+use crate::io::table::{Row, Table, is_missing, is_number, number};
+use crate::io::words::some_of;
+use crate::{Error, Result};
+
+/// What the column of specimens may be called, the likeliest first.
+const SPECIMEN: &[&str] =
+    &["specimen", "specimen_id", "specimen id", "id", "case", "individual", "sample", "subject"];
+/// The same for the column of the points' names or numbers.
+const POINT: &[&str] = &["landmark", "landmark_id", "landmark id", "point", "lm"];
+
+pub(super) fn parse(file: &[u8]) -> Result<Content> {
+    let mut table = Table::parse(file)?;
+    let axes: Vec<usize> = match table.find_header(&["x", "y"])? {
+        true => ["x", "y", "z"].iter().filter_map(|axis| table.column(axis)).collect(),
+        false => unnamed_axes(&mut table)?,
+    };
+    table.rows.retain(|row| !row.cell(0).starts_with('#') || axes.iter().any(|&k| is_number(row.cell(k))));
+    if table.rows.is_empty() {
+        return Err(Error::invalid("it has no points"));
+    }
+    if table.column("piece").is_some() {
+        return Err(Error::invalid("an outline of several pieces cannot be read from CSV yet; use a mask"));
+    }
+    let point = POINT.iter().find_map(|name| table.column(name));
+    // A column that differs in every row names points, whatever it is called.
+    let repeats = |&column: &usize| {
+        table.rows.iter().map(|row| row.cell(column)).collect::<HashSet<_>>().len() < table.rows.len()
+    };
+    let specimen = SPECIMEN.iter().filter_map(|name| table.column(name)).find(repeats);
+    let mut groups = group(&table.rows, specimen)?;
+    if let Some(point) = point {
+        put_in_order(&mut groups, point)?;
+    }
+
+    let read = table.numbers(&axes);
+    let units: Vec<f64> = axes.iter().map(|&k| table.header.get(k).map_or(1.0, |c| millimetres(c))).collect();
+    let specimens = groups.iter().map(|Group { id, rows }| {
+        let names: Vec<String> = rows.iter().filter_map(|row| Some(row.cell(point?).to_owned())).collect();
+        let points = rows.iter().enumerate().map(|(at, row)| {
+            let mut position = Vector::zeros();
+            for (k, cell) in axes.iter().map(|&column| row.cell(column)).enumerate() {
+                let missing = || Error::invalid(format!("its {} is missing", ["x", "y", "z"][k]));
+                let value = if is_missing(cell) { Err(missing()) } else { read(cell) };
+                position[k] = units[k]
+                    * value.map_err(|cause| {
+                        let name = names.get(at).cloned().unwrap_or_else(|| (at + 1).to_string());
+                        Error::invalid(format!("line {}: {}point {name}: {cause}", row.line, prefix(id)))
+                    })?;
+            }
+            Ok(position)
+        });
+        let points = points.collect::<Result<_>>()?;
+        // What stays the same down a specimen's rows is about the specimen.
+        let mut columns = table.columns(rows[0]);
+        columns
+            .retain(|name, cell| table.column(name).is_some_and(|k| rows.iter().all(|r| r.cell(k) == cell)));
+        columns.extend(specimen.map(|_| ("id".to_owned(), id.to_string())));
+        Ok(Specimen { dimension: axes.len(), points, names, columns })
+    });
+    Error::gather(specimens).map(Content::Points)
+}
+
+/// The coordinates' columns in a file with no `x` and `y` in a header. Drops the rows above the numbers.
+fn unnamed_axes(table: &mut Table) -> Result<Vec<usize>> {
+    let is_data = |row: &Row| {
+        row.cells.iter().any(|cell| is_number(cell)) || row.cells.iter().all(|cell| is_missing(cell))
+    };
+    table.rows.retain(|row| !row.cell(0).starts_with('#'));
+    table.rows.drain(..table.rows.iter().position(is_data).unwrap_or(table.rows.len()));
+    // Data frames are saved with their columns' numbers for a header.
+    if table.rows.first().is_some_and(|row| row.cells == ["0", "1", "2"][..row.cells.len().min(3)]) {
+        let is_whole = |cell: &String| cell.parse::<i64>().is_ok();
+        if !table.rows.iter().all(|row| row.cells.iter().any(is_whole)) {
+            return Err(Error::invalid(
+                "its first row may be a point or a header; start it with x,y or x,y,z",
+            ));
+        }
+    }
+    let width = table.rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
+    let first = usize::from(!table.rows.iter().any(|row| is_number(row.cell(0))));
+    let counts_rows = |from: usize| {
+        let filled = table.rows.iter().filter(|row| !row.cell(0).is_empty());
+        width > 2 && first == 0 && filled.zip(from..).all(|(row, at)| row.cell(0) == at.to_string())
+    };
+    if !(first + 2..=first + 3).contains(&width) || counts_rows(0) || counts_rows(1) {
+        return Err(Error::invalid(
+            "its columns are not clear: points need a header with x, y and in 3D z, and a manifest one with shape",
+        ));
+    }
+    Ok((first..width).collect())
+}
+
+/// The rows of one specimen. Its id is empty if the file names none.
+struct Group<'a> {
+    id: &'a str,
+    rows: Vec<&'a Row>,
+}
+
+fn prefix(id: &str) -> String {
+    if id.is_empty() { String::new() } else { format!("specimen {id}, ") }
+}
+
+fn group(rows: &[Row], specimen: Option<usize>) -> Result<Vec<Group<'_>>> {
+    let (mut groups, mut places) = (Vec::new(), HashMap::new());
+    for row in rows {
+        let id = specimen.map_or("", |column| row.cell(column));
+        if specimen.is_some() && id.is_empty() {
+            return Err(Error::invalid(format!("line {} names no specimen", row.line)));
+        }
+        let place = *places.entry(id).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push(Group { id, rows: Vec::new() });
+        }
+        groups[place].rows.push(row);
+    }
+    Ok(groups)
+}
+
+/// Sorts each specimen's points by their number, or else as their names first appear.
+fn put_in_order(groups: &mut [Group], point: usize) -> Result<()> {
+    let mut seen = HashSet::new();
+    let all = groups.iter().flat_map(|group| &group.rows).map(|row| row.cell(point));
+    let mut names: Vec<&str> = all.filter(|name| seen.insert(*name)).collect();
+    let numbered = names.iter().all(|name| is_number(name));
+    if numbered {
+        names.sort_by(|a, b| number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0)));
+    }
+    let ranks: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
+    let checks = groups.iter_mut().map(|Group { id, rows }| {
+        rows.sort_by_key(|row| ranks[row.cell(point)]);
+        if let Some(pair) = rows.windows(2).find(|pair| pair[0].cell(point) == pair[1].cell(point)) {
+            let (name, first, second) = (pair[0].cell(point), pair[0].line, pair[1].line);
+            return Err(Error::invalid(format!(
+                "{}point {name} is on lines {first} and {second}",
+                prefix(id)
+            )));
+        }
+        // Numbered points may be an outline's, and those end where they like.
+        let due = if numbered { ranks[rows[rows.len() - 1].cell(point)] + 1 } else { names.len() };
+        if rows.len() < due {
+            let own: HashSet<&str> = rows.iter().map(|row| row.cell(point)).collect();
+            let missing = some_of(names[..due].iter().filter(|name| !own.contains(*name)));
+            return Err(Error::invalid(format!("{}point {missing} is missing", prefix(id))));
+        }
+        Ok(())
+    });
+    Error::gather(checks).map(drop)
+}
+
+/// The millimetres in the unit of a heading such as `x (cm)`, or 1 if it names none that we know.
+fn millimetres(heading: &str) -> f64 {
+    match heading.split(['(', '[', ')', ']']).nth(1).map(|unit| unit.trim().to_lowercase()).as_deref() {
+        Some("m") => 1e3,
+        Some("cm") => 10.0,
+        Some("um" | "µm" | "μm") => 1e-3,
+        _ => 1.0,
+    }
+}
+
+/// A 2D shape as CSV, each outline's points in their order along it. Several outlines are told apart
+/// by a `piece` column.
+pub(super) fn bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
+    let pieces = if shape.is_bare() { vec![shape.clone()] } else { shape.pieces() };
+    let mut text = String::from(if pieces.len() > 1 { "x,y,piece\n" } else { "x,y\n" });
+    for (piece, number) in pieces.iter().zip(1..) {
+        let mut order: Vec<usize> = (0..piece.points.len()).collect();
+        let mut next = order.clone();
+        piece.cells.iter().for_each(|cell| next[cell[0] as usize] = cell[1] as usize);
+        // Points that are in order already stay so, whichever way they run: they may be landmarks.
+        if !piece.is_bare() && !(1..next.len()).all(|at| next[at] == at - 1) {
+            (1..order.len()).for_each(|at| order[at] = next[order[at - 1]]);
+        }
+        let tail = if pieces.len() > 1 { format!(",{number}") } else { String::new() };
+        text.extend(
+            order.iter().map(|&at| format!("{},{}{tail}\n", piece.points[at][0], piece.points[at][1])),
+        );
+    }
+    text.into_bytes()
+}

@@ -1,0 +1,181 @@
+//! NIfTI-1 in one file, plain or gzipped. Offsets and rules are those of `nifti1.h`.
+
+use std::io::Read;
+
+use nalgebra::{Quaternion, UnitQuaternion};
+
+use super::Content;
+use crate::geometry::{Matrix, Pose, Vector};
+use crate::image::Grid;
+use crate::io::raster::{Number, Raster};
+use crate::{Error, Result};
+
+const HEADER_BYTES: usize = 348;
+/// Deflate cannot shrink data by more than this factor.
+const BEST_COMPRESSION: usize = 1032;
+
+pub(super) fn parse(file: &[u8]) -> Result<Content> {
+    let raster = match file.starts_with(&[0x1f, 0x8b]) {
+        true => read(flate2::bufread::MultiGzDecoder::new(file), file.len().saturating_mul(BEST_COMPRESSION)),
+        false => read(file, file.len()),
+    };
+    raster.map(Content::Image)
+}
+
+/// Reads from a stream that cannot be longer than `most` bytes.
+fn read(mut stream: impl Read, most: usize) -> Result<Raster> {
+    let damaged = |cause| Error::invalid(format!("the file is cut short or damaged: {cause}"));
+    let mut bytes = [0; HEADER_BYTES];
+    stream.read_exact(&mut bytes).map_err(damaged)?;
+    let header = Header::new(bytes)?;
+    let (size, number) = (header.size()?, header.number()?);
+    let length = size.iter().fold(number.bytes(), |length, &along| length.saturating_mul(along));
+    // Some writers leave the offset at zero. The voxels then follow the four extension flags.
+    let gap = (header.float(108) as usize).max(HEADER_BYTES + 4) - HEADER_BYTES;
+    let too_short = || {
+        let [x, y, z] = size;
+        Error::invalid(format!(
+            "the file is cut short: it does not hold the {x} × {y} × {z} voxels it claims"
+        ))
+    };
+    if length.saturating_add(gap) > most {
+        return Err(too_short());
+    }
+    std::io::copy(&mut stream.by_ref().take(gap as u64), &mut std::io::sink()).map_err(damaged)?;
+    // Beyond this the buffer grows only as data really arrives.
+    let mut bytes = Vec::with_capacity(length.min(1 << 24));
+    stream.by_ref().take(length as u64).read_to_end(&mut bytes).map_err(damaged)?;
+    if bytes.len() < length {
+        return Err(too_short());
+    }
+    // Reading on makes gzip check its checksum.
+    stream.read(&mut [0]).map_err(damaged)?;
+
+    let mut warnings = Vec::new();
+    let grid = Grid { size, to_world: header.to_world(size, &mut warnings) };
+    let scale = match [header.float(112), header.float(116)] {
+        [slope, _] if slope == 0.0 || !slope.is_finite() => [1.0, 0.0],
+        [slope, intercept] => [slope, if intercept.is_finite() { intercept } else { 0.0 }],
+    };
+    Ok(Raster { grid, has_spacing: true, bytes, number, big_endian: header.big_endian, scale, warnings })
+}
+
+struct Header {
+    bytes: [u8; HEADER_BYTES],
+    big_endian: bool,
+}
+
+impl Header {
+    fn new(bytes: [u8; HEADER_BYTES]) -> Result<Self> {
+        let order_with = |size| [false, true].into_iter().find(|&big| Number::I32.first(&bytes, big) == size);
+        match order_with(HEADER_BYTES as f64) {
+            Some(big_endian) if bytes.ends_with(b"n+1\0") => Ok(Self { bytes, big_endian }),
+            Some(_) => Err(Error::invalid("Analyze and two-file NIfTI cannot be read yet; save it as .nii")),
+            None if order_with(540.0).is_some() => {
+                Err(Error::invalid("NIfTI-2 cannot be read yet; save it as NIfTI-1"))
+            }
+            None => Err(Error::invalid("it is not a NIfTI file")),
+        }
+    }
+
+    fn short(&self, offset: usize) -> i32 {
+        Number::I16.first(&self.bytes[offset..], self.big_endian) as i32
+    }
+
+    fn float(&self, offset: usize) -> f64 {
+        Number::F32.first(&self.bytes[offset..], self.big_endian)
+    }
+
+    fn size(&self) -> Result<[usize; 3]> {
+        let lengths: Vec<i32> =
+            (1..=self.short(40).min(7)).map(|k| self.short(40 + 2 * k as usize)).collect();
+        let shown = || lengths.iter().map(i32::to_string).collect::<Vec<_>>().join(" × ");
+        if lengths.len() < 2 || lengths.iter().take(3).any(|&length| length < 1) {
+            return Err(Error::invalid(format!("its size ({}) is not that of a 2D or 3D image", shown())));
+        }
+        if lengths.iter().skip(3).any(|&length| length > 1) {
+            let (rank, size) = (lengths.len(), shown());
+            return Err(Error::invalid(format!("it is a {rank}D image ({size}); save one volume of it")));
+        }
+        Ok(std::array::from_fn(|k| lengths.get(k).map_or(1, |&length| length as usize)))
+    }
+
+    fn number(&self) -> Result<Number> {
+        Ok(match self.short(70) {
+            2 => Number::U8,
+            4 => Number::I16,
+            8 => Number::I32,
+            16 => Number::F32,
+            64 => Number::F64,
+            256 => Number::I8,
+            512 => Number::U16,
+            768 => Number::U32,
+            1024 => Number::I64,
+            1280 => Number::U64,
+            code => {
+                let cause = format!("its voxels (data type {code}) are not single real numbers");
+                return Err(Error::invalid(cause));
+            }
+        })
+    }
+
+    fn spacing(&self) -> Matrix<3> {
+        let stated = Vector::<3>::from_fn(|k, _| self.float(80 + 4 * k).abs());
+        Matrix::from_diagonal(&stated.map(|step| if step.is_normal() { step } else { 1.0 }))
+    }
+
+    fn sform(&self) -> Pose<3> {
+        let entry = |row: usize, column: usize| self.float(280 + 16 * row + 4 * column);
+        Pose { linear: Matrix::from_fn(entry), shift: Vector::from_fn(|row, _| entry(row, 3)) }
+    }
+
+    fn qform(&self) -> Pose<3> {
+        let axis = Vector::<3>::from_fn(|k, _| self.float(256 + 4 * k));
+        // A half turn's zero comes out of single precision as about 1e-7, whose root is not small.
+        let real = Some(1.0 - axis.norm_squared()).filter(|&square| square > 1e-7).map_or(0.0, f64::sqrt);
+        let turn = UnitQuaternion::new_normalize(Quaternion::from_parts(real, axis)).to_rotation_matrix();
+        let mut linear = turn * self.spacing();
+        if self.float(76) < 0.0 {
+            linear.column_mut(2).neg_mut();
+        }
+        Pose { linear, shift: Vector::from_fn(|k, _| self.float(268 + 4 * k)) }
+    }
+
+    /// Voxel to LPS millimetres: by the sform, or else the qform, or else the voxel size alone.
+    fn to_world(&self, size: [usize; 3], warnings: &mut Vec<String>) -> Pose<3> {
+        let mut usable = |name: &str, code_offset: usize, mut pose: Pose<3>| {
+            if self.short(code_offset) <= 0 {
+                return None;
+            }
+            // A 2D file need not say where its third axis points.
+            if size[2] == 1 {
+                pose.linear.set_column(2, &pose.linear.column(0).cross(&pose.linear.column(1)).normalize());
+            }
+            let lengths: f64 = pose.linear.column_iter().map(|column| column.norm()).product();
+            let is_sound = pose.determinant().abs() > 1e-6 * lengths && pose.shift.sum().is_finite();
+            if !is_sound {
+                warnings.push(format!("the {name} is not invertible, and was ignored"));
+            }
+            is_sound.then_some(pose)
+        };
+        let (sform, qform) = (usable("sform", 254, self.sform()), usable("qform", 252, self.qform()));
+        if let (Some(sform), Some(qform)) = (sform, qform) {
+            let corner = |c: usize| Vector::from_fn(|k, _| ((c >> k & 1) * (size[k] - 1)) as f64);
+            let apart = |c| (sform.apply(&corner(c)) - qform.apply(&corner(c))).norm();
+            if (0..8).any(|c| apart(c) > 0.5 * Grid { size, to_world: sform }.spacing().max()) {
+                warnings.push("the sform and the qform disagree; the sform was used".to_owned());
+            }
+        }
+        let from_ras = Pose { linear: Matrix::from_diagonal(&[-1.0, -1.0, 1.0].into()), ..Pose::identity() };
+        let pose = sform.or(qform).map(|pose| pose.then(&from_ras)).unwrap_or_else(|| {
+            warnings.push("there is no sform or qform; the voxel axes were taken as LPS".to_owned());
+            Pose { linear: self.spacing(), ..Pose::identity() }
+        });
+        let millimetres = match self.bytes[123] & 7 {
+            1 => 1e3,
+            3 => 1e-3,
+            _ => 1.0,
+        };
+        pose.then(&Pose::scaling(millimetres))
+    }
+}

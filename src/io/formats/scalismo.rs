@@ -1,0 +1,28 @@
+//! Scalismo's landmark files: a JSON list of `{"id", "coordinates"}`, in LPS.
+
+use super::{Content, Specimen};
+use crate::geometry::Vector;
+use crate::io::table::text;
+use crate::{Error, Result};
+
+#[derive(serde::Deserialize)]
+struct Landmark {
+    id: String,
+    coordinates: Vec<Option<f64>>,
+}
+
+pub(super) fn parse(file: &[u8]) -> Result<Content> {
+    let landmarks: Vec<Landmark> = serde_json::from_str(&text(file)?)
+        .map_err(|cause| Error::invalid(format!("it is not a list of Scalismo landmarks: {cause}")))?;
+    let longest = landmarks.iter().map(|landmark| landmark.coordinates.len()).max();
+    let dimension = longest.ok_or_else(|| Error::invalid("it has no landmarks"))?.clamp(2, 3);
+    let point = |Landmark { id, coordinates }: &Landmark| {
+        if coordinates.len() != dimension || coordinates.contains(&None) {
+            return Err(Error::invalid(format!("landmark {id} does not have {dimension} coordinates")));
+        }
+        Ok(Vector::from_fn(|k, _| coordinates.get(k).copied().flatten().unwrap_or(0.0)))
+    };
+    let points = Error::gather(landmarks.iter().map(point))?;
+    let names = landmarks.into_iter().map(|landmark| landmark.id).collect();
+    Ok(Content::Points(vec![Specimen { dimension, points, names, ..Specimen::default() }]))
+}

@@ -1,0 +1,170 @@
+//! From a folder, a manifest or files to a list of named cases.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::entry::{Draft, locate};
+use super::formats::{in_file, parse_file, recognise};
+use super::table::Table;
+use super::words::some_of;
+use super::{Content, Entry, ReadOptions, folder, read_file};
+use crate::{Error, Progress, Result};
+
+/// The cases of a data set, listed and named but not yet read.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    /// The cases, in the order of the manifest or of the files' names.
+    pub entries: Vec<Entry>,
+    pub(super) options: ReadOptions,
+    sources: Vec<PathBuf>,
+}
+
+impl Listing {
+    /// Lists the cases in `sources`: each a folder, a manifest, a file of many specimens or one shape.
+    ///
+    /// Fails if a column holds a value that it cannot, or if two cases have one id, ignoring case.
+    pub fn new(sources: &[impl AsRef<Path>], options: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
+        let sources: Vec<PathBuf> = sources.iter().map(|source| source.as_ref().to_owned()).collect();
+        let found = sources.iter().map(|source| match source.is_dir() {
+            true => folder::cases(source, options.table.as_deref(), progress),
+            false if is_manifest(source) => parse_file(source, |bytes| manifest(bytes, parent(source))),
+            false => Ok(specimens(source)),
+        });
+        let mut drafts: Vec<Draft> = Error::gather(found)?.into_iter().flatten().collect();
+        let ids = ids(&drafts)?;
+        if let Some(table) = &options.table {
+            parse_file(table, |bytes| join(bytes, parent(table), &mut drafts, &ids, progress))?;
+        }
+        let entries = drafts.into_iter().zip(ids).map(|(draft, id)| draft.finish(id, options));
+        let entries = Error::gather(entries).map_err(|error| match (&sources[..], &options.table) {
+            ([source], None) => in_file(source, error),
+            _ => error,
+        })?;
+        Ok(Self { entries, options: options.clone(), sources })
+    }
+
+    /// Every file that the data set names, so that no output replaces one.
+    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        let of_cases =
+            self.entries.iter().flat_map(|e| [Some(&e.shape), e.image.as_ref(), e.landmarks.as_ref()]);
+        self.sources.iter().chain(&self.options.table).chain(of_cases.flatten())
+    }
+}
+
+fn parent(file: &Path) -> &Path {
+    file.parent().unwrap_or(Path::new(""))
+}
+
+/// Whether a file is a table with a `shape` column, and not one of points.
+pub(super) fn is_manifest(path: &Path) -> bool {
+    let is_table =
+        path.extension().is_some_and(|e| ["csv", "tsv", "txt"].iter().any(|t| e.eq_ignore_ascii_case(t)));
+    let check = |bytes: &[u8]| {
+        let mut table = Table::parse(bytes)?;
+        // A fault in the header or below it is for the manifest's reader to report.
+        Ok(table.find_header(&["shape"]).unwrap_or(true)
+            && table.column("x").and(table.column("y")).is_none())
+    };
+    is_table && parse_file(path, check).unwrap_or(false)
+}
+
+fn manifest(bytes: &[u8], folder: &Path) -> Result<Vec<Draft>> {
+    let mut table = Table::parse(bytes)?;
+    table.find_header(&["shape"])?;
+    // A comment is a row that has nothing but its remark.
+    table.rows.retain(|row| {
+        !(row.cell(0).starts_with("# ") || (row.cell(0).starts_with('#') && row.cells.len() == 1))
+    });
+    if table.rows.is_empty() {
+        return Err(Error::invalid("it lists no cases"));
+    }
+    Error::gather(table.rows.iter().map(|row| {
+        let columns = table.columns(row);
+        let shape =
+            columns.get("shape").ok_or_else(|| Error::invalid(format!("line {} has no shape", row.line)))?;
+        let mut draft = Draft::of(locate(shape, folder));
+        draft.add(columns, folder);
+        Ok(draft)
+    }))
+}
+
+/// The cases in one file. If it cannot be read it stays one case, which fails in its turn.
+fn specimens(path: &Path) -> Vec<Draft> {
+    let holds_points = recognise(path).is_some_and(|(format, _)| format.holds_points);
+    match holds_points.then(|| read_file(path)) {
+        Some(Ok(Content::Points(specimens))) if specimens.len() > 1 => {
+            let drafts = specimens.into_iter().map(|mut specimen| {
+                let mut draft = Draft::of(path);
+                draft.add(std::mem::take(&mut specimen.columns), parent(path));
+                Draft { specimen: Some(specimen), ..draft }
+            });
+            drafts.collect()
+        }
+        _ => vec![Draft::of(path)],
+    }
+}
+
+/// Each case's id: the one given, or its file's name, or its folder's name where files' names repeat.
+fn ids(drafts: &[Draft]) -> Result<Vec<String>> {
+    let name = |path: &Path| path.file_name().map(|name| name.to_string_lossy().into_owned());
+    let stem = |draft: &Draft| {
+        recognise(&draft.shape).map(|(_, stem)| stem).or(name(&draft.shape)).unwrap_or_default()
+    };
+    let mut folders: HashMap<String, Vec<&Path>> = HashMap::new();
+    for draft in drafts.iter().filter(|draft| !draft.columns.contains_key("id")) {
+        folders.entry(stem(draft).to_lowercase()).or_default().push(parent(&draft.shape));
+    }
+    let id = |draft: &Draft| {
+        let (stem, folder) = (stem(draft), parent(&draft.shape));
+        let repeats = folders[&stem.to_lowercase()].iter().any(|other| *other != folder);
+        name(folder).filter(|_| repeats).unwrap_or(stem)
+    };
+    let ids: Vec<String> =
+        drafts.iter().map(|draft| draft.columns.get("id").cloned().unwrap_or_else(|| id(draft))).collect();
+
+    let mut first = HashMap::new();
+    let checks = ids.iter().zip(drafts).map(|(id, draft)| match first.insert(id.to_lowercase(), &draft.shape) {
+        None => Ok(()),
+        Some(other) => Err(Error::invalid(format!(
+            "{} and {} both have the id \"{id}\", ignoring case; give each its own in a manifest's `id` column",
+            other.display(),
+            draft.shape.display()
+        ))),
+    });
+    Error::gather(checks)?;
+    Ok(ids)
+}
+
+/// Adds the columns of a table to the cases with the same `id`.
+fn join(
+    bytes: &[u8],
+    folder: &Path,
+    drafts: &mut [Draft],
+    ids: &[String],
+    progress: &dyn Progress,
+) -> Result<()> {
+    let mut table = Table::parse(bytes)?;
+    table.find_header(&["id"])?;
+    let column = table.column("id").ok_or_else(|| Error::invalid("it has no `id` column to join on"))?;
+    let mut rows = HashMap::new();
+    for row in table.rows.iter().filter(|row| !row.cell(column).is_empty()) {
+        if let Some(other) = rows.insert(row.cell(column).to_lowercase(), row) {
+            let (id, first, second) = (row.cell(column), other.line, row.line);
+            return Err(Error::invalid(format!("the id \"{id}\" is on lines {first} and {second}")));
+        }
+    }
+    let mut absent = Vec::new();
+    for (draft, id) in drafts.iter_mut().zip(ids) {
+        match rows.get(&id.to_lowercase()) {
+            Some(row) => draft.add(table.columns(row), folder),
+            None => absent.push(id),
+        }
+    }
+    if absent.len() == ids.len() {
+        return Err(Error::invalid(format!("none of its ids is a case's; the cases are {}", some_of(ids))));
+    }
+    if !absent.is_empty() {
+        progress.note(&format!("The table has no row for {}.", some_of(absent)));
+    }
+    Ok(())
+}

@@ -1,0 +1,165 @@
+//! CSV as spreadsheets save it: the one reader behind manifests and point files.
+
+use std::collections::BTreeMap;
+
+use crate::{Error, Result};
+
+/// The text of a file: UTF-8, or what its byte order mark says.
+pub(super) fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) => Ok(text),
+        _ => Err(Error::invalid("it is not UTF-8 text; save it again as UTF-8 (\"CSV UTF-8\" in Excel)")),
+    }
+}
+
+/// A row that is not empty.
+#[derive(Clone, Debug)]
+pub(super) struct Row {
+    /// Its line in the file, from 1.
+    pub line: usize,
+    /// Its cells, trimmed, up to the last that holds anything.
+    pub cells: Vec<String>,
+}
+
+impl Row {
+    pub fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", String::as_str)
+    }
+}
+
+/// A case's cells by the name of their column. Empty ones are left out.
+pub(super) type Columns = BTreeMap<String, String>;
+
+#[derive(Debug)]
+pub(super) struct Table {
+    /// The header's cells as they were written. Empty until one is found.
+    pub header: Vec<String>,
+    pub rows: Vec<Row>,
+    delimiter: u8,
+}
+
+impl Table {
+    /// Splits a file at whichever delimiter gives the most rows of one width.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let text = text(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
+        let sample = &text[..text.match_indices('\n').nth(100).map_or(text.len(), |(at, _)| at)];
+        let agreement = |&delimiter: &u8| {
+            let mut widths = BTreeMap::new();
+            for row in split(sample, delimiter).iter().filter(|row| row.cells.len() > 1) {
+                // Names and paths have spaces in them, so only numbers can vouch for the space.
+                if delimiter != b' ' || row.cells.iter().all(|cell| is_number(cell)) {
+                    *widths.entry(row.cells.len()).or_insert(0) += 1;
+                }
+            }
+            widths.into_values().max().unwrap_or(0)
+        };
+        // The last wins a tie: beside another delimiter, commas are decimal commas.
+        let delimiter = b" ,|\t;".iter().copied().max_by_key(agreement).unwrap_or(b',');
+        Ok(Self { header: Vec::new(), rows: split(&text, delimiter), delimiter })
+    }
+
+    /// Takes the first row that has all of `names` as the header, and drops the title above it.
+    pub fn find_header(&mut self, names: &[&str]) -> Result<bool> {
+        let has_names =
+            |row: &Row| names.iter().all(|name| row.cells.iter().any(|c| column_name(c) == *name));
+        let Some(at) = self.rows.iter().take(50).position(has_names) else { return Ok(false) };
+        self.header = self.rows.drain(..=at).next_back().map(|row| row.cells).unwrap_or_default();
+        // Files that were joined end to end repeat their header.
+        self.rows.retain(|row| row.cells != self.header);
+        for (at, name) in self.header.iter().map(|cell| column_name(cell)).enumerate() {
+            if !name.is_empty() && self.column(&name) != Some(at) {
+                return Err(Error::invalid(format!("two columns are called \"{name}\"")));
+            }
+        }
+        match self
+            .rows
+            .iter()
+            .find(|row| row.cells.len() > self.header.len() && !row.cell(0).starts_with('#'))
+        {
+            None => Ok(true),
+            Some(Row { line, cells }) => Err(Error::invalid(format!(
+                "line {line} has {} cells, but the header has {}; quote any cell with \"{}\" in it",
+                cells.len(),
+                self.header.len(),
+                self.delimiter as char
+            ))),
+        }
+    }
+
+    pub fn column(&self, name: &str) -> Option<usize> {
+        self.header.iter().position(|cell| column_name(cell) == name)
+    }
+
+    pub fn columns(&self, row: &Row) -> Columns {
+        let named = self.header.iter().map(|cell| column_name(cell)).zip(row.cells.iter().cloned());
+        named.filter(|(name, cell)| !name.is_empty() && !cell.is_empty()).collect()
+    }
+
+    /// A reader for the numbers in `columns`, which between them show whether 1,234 is near one.
+    pub fn numbers(&self, columns: &[usize]) -> impl Fn(&str) -> Result<f64> + use<> {
+        let cells = || self.rows.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
+        let shows =
+            |mark| cells().any(|cell| cell.contains(mark) && is_number(cell) && !may_be_grouped(cell));
+        let (comma, point) = (shows(','), shows('.'));
+        let comma_is_decimal = comma || (self.delimiter == b';' && !point);
+        move |cell| {
+            let is_doubtful = if cell.contains(',') { !comma_is_decimal } else { comma && !point };
+            match number(cell) {
+                None => Err(Error::invalid(format!("\"{cell}\" is not a number"))),
+                Some(_) if is_doubtful && may_be_grouped(cell) => Err(Error::invalid(format!(
+                    "\"{cell}\" may be thousands or a decimal; save the numbers without thousands separators"
+                ))),
+                Some(value) => Ok(value),
+            }
+        }
+    }
+}
+
+fn split(text: &str, delimiter: u8) -> Vec<Row> {
+    let mut reader = csv::ReaderBuilder::new();
+    reader.has_headers(false).flexible(true).delimiter(delimiter);
+    let row = |record: csv::StringRecord| {
+        // A record's position is where the one before it ended, ahead of any blank lines.
+        let position = record.position()?;
+        let blank = text.bytes().skip(position.byte() as usize).take_while(|&byte| byte == b'\n').count();
+        let mut cells: Vec<String> = record.iter().map(unwrap_cell).collect();
+        cells.retain(|cell| delimiter != b' ' || !cell.is_empty());
+        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty())? + 1);
+        Some(Row { line: position.line() as usize + blank, cells })
+    };
+    // Reading text from memory into rows of any width cannot fail.
+    reader.from_reader(text.as_bytes()).into_records().flatten().filter_map(row).collect()
+}
+
+/// Trims a cell. The CSV reader leaves the quotes on one that has a space before them.
+fn unwrap_cell(cell: &str) -> String {
+    let cell = cell.trim();
+    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell).to_owned()
+}
+
+/// A header's cell in lower case, without a unit in brackets or a comment sign.
+pub(super) fn column_name(cell: &str) -> String {
+    cell.split(['(', '[']).next().unwrap_or(cell).trim_start_matches('#').trim().to_lowercase()
+}
+
+/// A finite number with a decimal point or comma.
+pub(super) fn number(cell: &str) -> Option<f64> {
+    let value = cell.parse().or_else(|_| cell.replace(',', ".").replace('−', "-").parse());
+    value.ok().filter(|value: &f64| value.is_finite())
+}
+
+pub(super) fn is_number(cell: &str) -> bool {
+    number(cell).is_some()
+}
+
+/// Whether a number's only mark could separate thousands.
+fn may_be_grouped(cell: &str) -> bool {
+    cell.trim_start_matches(['-', '+', '−']).split_once([',', '.']).is_some_and(|(before, after)| {
+        (1..=3).contains(&before.len()) && !before.starts_with('0') && after.len() == 3
+    })
+}
+
+/// Whether a cell is one of the usual ways to write that there is no value.
+pub(super) fn is_missing(cell: &str) -> bool {
+    ["", "na", "n/a", "#n/a", "nan", "null", "?"].iter().any(|mark| cell.eq_ignore_ascii_case(mark))
+}

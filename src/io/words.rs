@@ -1,0 +1,30 @@
+//! Counts, lists and sizes as they appear in messages.
+
+use std::fmt::Display;
+
+/// Such as "1 speck" or "3 specks".
+pub(super) fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+/// The first few of `items`, and how many more there are.
+pub(super) fn some_of(items: impl IntoIterator<Item: Display>) -> String {
+    const SHOWN: usize = 8;
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// A positive quantity to three significant figures, or to the unit.
+pub(super) fn rounded(value: f64) -> String {
+    let decimals = if value > 0.0 { (2.0 - value.log10().floor()).max(0.0) as usize } else { 0 };
+    format!("{value:.decimals$}")
+}
+
+/// Sizes, rounded and listed.
+pub(super) fn sizes(values: &[f64]) -> String {
+    some_of(values.iter().map(|&value| rounded(value)))
+}
