@@ -91,6 +91,12 @@ impl<const D: usize> Boundary<D> {
         moved
     }
 
+    /// The same shape under another name for its dimension, for code that exists in only one.
+    pub(super) fn resized<const E: usize>(&self) -> Boundary<E> {
+        let cells = self.cells.iter().map(|cell| std::array::from_fn(|k| cell[k])).collect();
+        Boundary { points: self.points.iter().map(super::resize).collect(), cells }
+    }
+
     /// Whether the cells form closed, consistently facing manifolds that use every vertex.
     pub fn is_closed_manifold(&self) -> bool {
         // Around each vertex, the cells must chain into exactly one ring.

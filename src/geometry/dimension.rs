@@ -31,6 +31,48 @@ pub(crate) fn area_normal<const D: usize>(corners: &[Vector<D>; D]) -> Vector<D>
     resize(&if D == 2 { edge(1).cross(&Vector3::z()) } else { 0.5 * edge(1).cross(&edge(2)) })
 }
 
+/// Two unit vectors across the unit vector `v`, right-handed with it. In the plane the second is zero.
+pub(crate) fn perpendiculars<const D: usize>(v: &Vector<D>) -> [Vector<D>; 2] {
+    let v: Vector3<f64> = resize(v);
+    let least_along = if D == 2 { 2 } else { v.iamin() };
+    let first = unit(Vector3::ith(least_along, 1.0).cross(&v));
+    [resize(&first), resize(&v.cross(&first))]
+}
+
+/// The point that `weights` mix from `corners`.
+#[inline(always)]
+pub(crate) fn mix<const D: usize>(corners: &[Vector<D>; D], weights: &[f64; D]) -> Vector<D> {
+    (1..D).fold(corners[0] * weights[0], |sum, k| sum + corners[k] * weights[k])
+}
+
+/// The length of a cell's longest edge.
+pub(crate) fn longest_edge<const D: usize>(corners: &[Vector<D>; D]) -> f64 {
+    (0..D).map(|k| (corners[k] - corners[(k + 1) % D]).norm_squared()).fold(0.0, f64::max).sqrt()
+}
+
+/// The side of a square, or the length of a segment, that has this much `area`.
+pub(crate) fn side_of<const D: usize>(area: f64) -> f64 {
+    if D == 2 { area } else { area.sqrt() }
+}
+
+/// Visits the equal cells that come of cutting each edge of a cell into `cuts`.
+pub(crate) fn subdivide<const D: usize>(
+    corners: &[Vector<D>; D],
+    cuts: usize,
+    mut visit: impl FnMut([Vector<D>; D]),
+) {
+    let (u, v) = ((corners[1] - corners[0]) / cuts as f64, (corners[D - 1] - corners[0]) / cuts as f64);
+    for j in 0..if D == 2 { 1 } else { cuts } {
+        for i in 0..cuts - j {
+            let at = corners[0] + u * i as f64 + v * j as f64;
+            visit(std::array::from_fn(|k| [at, at + u, at + v][k]));
+            if D == 3 && i + j + 1 < cuts {
+                visit(std::array::from_fn(|k| [at + u, at + u + v, at + v][k]));
+            }
+        }
+    }
+}
+
 /// The coordinate axes that a rotation can turn about: z alone in the plane.
 pub(crate) const fn rotation_axes<const D: usize>() -> std::ops::Range<usize> {
     if D == 2 { 2..3 } else { 0..3 }

@@ -3,15 +3,28 @@
 mod boundary;
 mod clean;
 mod dimension;
+mod distance;
+mod moments;
+mod neighbours;
 mod outline;
+mod packet;
 mod pose;
+mod remesh;
 mod repair;
+mod rings;
+mod surface;
+mod tree;
 
 pub use boundary::Boundary;
 pub use clean::{Component, Layout, Pieces, clean};
 pub(crate) use dimension::*;
 pub use dimension::{Matrix, Vector};
+pub use distance::{Distances, distances};
+pub(crate) use moments::Moments;
+pub(crate) use neighbours::Neighbours;
 pub(crate) use outline::ends_at_start;
 pub use outline::traces_outline;
 pub use pose::{Alignment, Pose};
+pub use remesh::remesh;
 pub use repair::{Repairs, repair_mesh};
+pub use surface::{Hint, Place, Surface};

@@ -1,8 +1,15 @@
 //! Images on grids with a world transform, and the ways between an image and a boundary.
 
+mod distance_transform;
 mod grid;
+mod interpolate;
 mod isosurface;
 mod marching_table;
+mod overlap;
+mod rasterise;
 
+pub use distance_transform::{distance_transform, signed_distance};
 pub use grid::{Grid, Image};
 pub use isosurface::{contour_implicit, contour_mask, isosurface};
+pub use overlap::dice;
+pub use rasterise::rasterise;

@@ -1,11 +1,13 @@
 //! Files: one module a format, data sets, and outputs that are written whole or not at all.
 
+mod archive;
 mod census;
 mod dataset;
 mod entry;
 mod folder;
 mod formats;
 mod listing;
+mod model_file;
 mod output;
 mod raster;
 mod shape;
@@ -16,6 +18,7 @@ pub use dataset::{Data, Dataset, read_data};
 pub use entry::{Entry, PointsAs, ReadOptions};
 pub use formats::{Content, Specimen, read_file, shape_bytes, shape_extension};
 pub use listing::Listing;
+pub use model_file::{AnyModel, load_model, save_model};
 pub use output::{OutputDir, file_name, refuse_overwrite, text_cell, write_atomic};
 pub use raster::Raster;
 pub use shape::{Findings, Shape};

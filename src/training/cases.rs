@@ -1,7 +1,9 @@
 use std::borrow::Cow;
 
-use crate::Result;
+use rayon::prelude::*;
+
 use crate::geometry::{Boundary, Vector};
+use crate::{Error, Progress, Result, Silent};
 
 /// A source of training shapes that can be walked more than once, so that large sets need not fit
 /// in memory.
@@ -84,5 +86,57 @@ impl<const D: usize> Cases<D> for Subset<'_, D> {
 
     fn landmarks(&self, index: usize) -> Option<&[Vector<D>]> {
         self.all.landmarks(self.indices[index])
+    }
+}
+
+/// Does `work` on every case's shape in parallel, as one stage of `progress`. Every failure is
+/// reported, under its case's name.
+pub(crate) fn for_each<const D: usize, T: Send>(
+    cases: &dyn Cases<D>,
+    stage: &str,
+    progress: &dyn Progress,
+    work: impl Fn(usize, &Boundary<D>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    progress.stage(stage, cases.count());
+    let one = |index: usize| {
+        let result = work(index, &*cases.shape(index)?);
+        progress.step();
+        result.map_err(|cause| Error::invalid(format!("{}: {cause}", cases.id(index))))
+    };
+    Error::gather((0..cases.count()).into_par_iter().with_max_len(1).map(one).collect::<Vec<_>>())
+}
+
+/// The same, for work too quick to report.
+pub(crate) fn peek<const D: usize, T: Send>(
+    cases: &dyn Cases<D>,
+    work: impl Fn(usize, &Boundary<D>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    for_each(cases, "", &Silent, work)
+}
+
+/// Refuses a shape that has no inside to model.
+pub(super) fn require_boundary<const D: usize>(shape: &Boundary<D>) -> Result<()> {
+    if shape.is_bare() {
+        return Err(Error::invalid("these are bare landmarks, and a closed boundary is needed here"));
+    }
+    require_points(shape)?;
+    let [low, high] = shape.bounds();
+    match shape.size() / (high - low).norm().powi(D as i32) {
+        size if size > 1e-9 => Ok(()),
+        size if size < -1e-9 => Err(Error::invalid("the boundary faces inwards")),
+        _ => Err(Error::invalid("the boundary encloses nothing")),
+    }
+}
+
+/// Refuses points that have no position or no extent.
+pub(super) fn require_points<const D: usize>(shape: &Boundary<D>) -> Result<()> {
+    if shape.points.iter().flatten().any(|x| !x.is_finite()) {
+        Err(Error::invalid("a coordinate is not a finite number"))
+    } else if shape.cells.iter().flatten().any(|&v| v as usize >= shape.points.len()) {
+        Err(Error::invalid("a cell names a point that does not exist"))
+    } else if shape.points.iter().all(|point| *point == shape.points[0]) {
+        Err(Error::invalid("all the points are in one place"))
+    } else {
+        Ok(())
     }
 }

@@ -1,0 +1,165 @@
+use serde::{Deserialize, Serialize};
+
+use super::turn_search::TurnSearch;
+use super::{Matcher, Motion, rms_gap};
+use crate::geometry::{Alignment, Boundary, Matrix, Moments, Pose, Surface, rotation_angle};
+use crate::tune;
+
+/// How much the orientation that a shape comes in is trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Turning {
+    /// Not at all: the rotation that fits best is taken.
+    Free,
+    /// The cases share an orientation. A far turn must fit clearly better than a slight one, so a
+    /// nearly symmetric shape is not flipped by chance.
+    Slight,
+    /// The shape is too round to fix a rotation, so it is never turned.
+    Never,
+}
+
+/// Finds the pose of a template on other boundaries, without landmarks and from any pose.
+#[derive(Clone)]
+pub struct Aligner<const D: usize> {
+    template: Surface<D>,
+    moments: Moments<D>,
+    search: TurnSearch<D>,
+    /// The group that poses are held to.
+    pub alignment: Alignment,
+    /// How much a shape's own orientation is trusted.
+    pub turning: Turning,
+}
+
+/// A pose of the template, and the root mean square distance that it leaves, in radii.
+#[derive(Clone, Copy)]
+pub(crate) struct Fit<const D: usize> {
+    pub pose: Pose<D>,
+    pub residual: f64,
+}
+
+/// The best fit of all, and the best within a slight turn of the given orientation, if there is one.
+pub(crate) struct Outcome<const D: usize> {
+    pub best: Fit<D>,
+    pub slight: Option<Fit<D>>,
+}
+
+impl<const D: usize> Outcome<D> {
+    /// The slight turn, if it leaves no more than `factor` times the best residual.
+    pub fn slight_within(&self, factor: f64) -> Option<Fit<D>> {
+        self.slight.filter(|fit| fit.residual <= factor * self.best.residual + 0.002)
+    }
+}
+
+/// The largest turn, in radians, that counts as slight.
+const SLIGHT: f64 = 0.8;
+
+impl<const D: usize> Aligner<D> {
+    /// An aligner that takes whichever rotation fits best. `template` must have cells.
+    pub fn new(template: Boundary<D>, alignment: Alignment) -> Self {
+        let (moments, surface) = own_frame(&template);
+        let search = TurnSearch::new(surface.boundary());
+        let mut surface = surface;
+        surface.move_to(template.points);
+        Self { template: surface, moments, search, alignment, turning: Turning::Free }
+    }
+
+    /// The same, with another trust in the shapes' own orientation.
+    pub fn turning(self, turning: Turning) -> Self {
+        Self { turning, ..self }
+    }
+
+    /// The shape that is aligned to.
+    pub fn template(&self) -> &Boundary<D> {
+        self.template.boundary()
+    }
+
+    /// The pose that takes the template onto `shape`, which must have cells. It never reflects.
+    pub fn align(&self, shape: &Boundary<D>) -> Pose<D> {
+        self.bring(shape).0.pose
+    }
+
+    /// The fit of the template to `shape`, and the shape brought into the template's frame.
+    pub(crate) fn bring(&self, shape: &Boundary<D>) -> (Fit<D>, Surface<D>) {
+        let (moments, mut surface) = own_frame(shape);
+        let outcome = self.explore_in(&moments, &surface);
+        let fit = outcome.slight_within(tune("slight", 1.4)).unwrap_or(outcome.best);
+        surface.move_to(fit.pose.inverse().apply_all(&shape.points));
+        (fit, surface)
+    }
+
+    /// The fits that [`Self::bring`] chooses between.
+    pub(crate) fn explore(&self, shape: &Boundary<D>) -> Outcome<D> {
+        let (moments, surface) = own_frame(shape);
+        self.explore_in(&moments, &surface)
+    }
+
+    /// The root mean square distance between `shape` and the template under `pose`, in radii.
+    pub(crate) fn residual(&self, shape: &Boundary<D>, pose: &Pose<D>) -> f64 {
+        let (moments, surface) = own_frame(shape);
+        self.polish(&moments, &surface, pose.then(&moments.frame().inverse()), 0).residual
+    }
+
+    fn explore_in(&self, moments: &Moments<D>, shape: &Surface<D>) -> Outcome<D> {
+        let to_own = moments.frame().inverse();
+        if self.alignment == Alignment::None {
+            return Outcome { best: self.polish(moments, shape, to_own, 0), slight: None };
+        }
+        let scale =
+            if self.alignment == Alignment::Rigid { 1.0 } else { moments.radius / self.moments.radius };
+        let from = |turn: Matrix<D>| {
+            let start = Pose::through(turn * scale, &self.moments.centre, &moments.centre);
+            self.polish(moments, shape, start.then(&to_own), 30)
+        };
+        let given = (self.turning != Turning::Free).then(|| from(Matrix::identity()));
+        let mut fits = Vec::from_iter(given);
+        if self.turning != Turning::Never {
+            let points: Vec<_> =
+                shape.samples(if D == 2 { 48 } else { 64 }).iter().map(|place| place.point).collect();
+            for pose in self.search.candidates(&points, [moments.spread, self.moments.spread]) {
+                let turn = moments.axes * pose.linear.transpose() * self.moments.axes.transpose();
+                if fits.iter().all(|fit| rotation_angle(&(fit.pose.rotation().transpose() * turn)) > 0.2) {
+                    fits.push(from(turn));
+                }
+            }
+        }
+        let best = fits.into_iter().min_by(|a, b| a.residual.total_cmp(&b.residual));
+        Outcome {
+            // Only a shape that is not finite leaves no candidate.
+            best: best.unwrap_or_else(|| from(Matrix::identity())),
+            slight: given.filter(|fit| rotation_angle(&fit.pose.rotation()) < SLIGHT),
+        }
+    }
+
+    /// Iterated closest points from `pose`, which takes the template into the shape's own frame.
+    fn polish(&self, moments: &Moments<D>, shape: &Surface<D>, mut pose: Pose<D>, steps: usize) -> Fit<D> {
+        let mut matcher = Matcher::sampled(self.template.clone(), shape, tune("asamples", 300.0) as usize);
+        let turns = self.turning != Turning::Never;
+        let motion = Motion {
+            alignment: self.alignment,
+            turns,
+            centre: crate::geometry::Vector::zeros(),
+            radius: 1.0,
+        };
+        let mut residual = 0.0;
+        for step in 0..=steps {
+            let points = pose.apply_all(&self.template().points);
+            let matches = matcher.observe(&points);
+            residual = rms_gap(&points, &matches);
+            if step == steps {
+                break;
+            }
+            let (change, distance) = motion.step_to(&points, &matches);
+            pose = pose.then(&change);
+            if distance < tune("atol", 0.002) {
+                break;
+            }
+        }
+        Fit { pose: pose.then(&moments.frame()), residual }
+    }
+}
+
+/// A shape in its own frame. Indexed there, its samples are the same however it was posed.
+fn own_frame<const D: usize>(shape: &Boundary<D>) -> (Moments<D>, Surface<D>) {
+    let moments = Moments::of(shape);
+    (moments, Surface::new(shape.transformed(&moments.frame().inverse())))
+}

@@ -1,0 +1,19 @@
+//! Bringing one shape onto another: by landmarks, by a pose, and by a deformation.
+
+mod aligner;
+mod elastic;
+mod matching;
+mod motion;
+mod procrustes;
+mod turn_search;
+mod warp;
+
+pub use aligner::{Aligner, Turning};
+pub(crate) use aligner::{Fit, Outcome};
+pub(crate) use elastic::Elastic;
+pub use matching::Observation;
+pub(crate) use matching::{Matcher, rms_gap};
+pub(crate) use motion::Motion;
+pub(crate) use procrustes::centroid_size;
+pub use procrustes::{procrustes_mean, procrustes_pose};
+pub(crate) use warp::Warp;

@@ -1,0 +1,103 @@
+use faer::{Mat, Side};
+
+use super::Observation;
+use super::matching::{Pull, area_shares};
+use crate::geometry::{Boundary, Moments, Vector};
+use crate::tune;
+
+/// The smooth deformations of a boundary that a few control points can carry.
+///
+/// They are smooth through space and not just along the boundary, so the two sides of a thin part
+/// move together. This is a low-rank Gaussian process (Lüthi et al. 2018).
+#[derive(Clone)]
+pub(crate) struct Warp {
+    /// A column for each scalar field on the vertices. Each has unit prior variance, and they are
+    /// orthogonal over the area.
+    fields: Mat<f64>,
+    /// The mean square of each field.
+    powers: Vec<f64>,
+}
+
+impl Warp {
+    pub fn new<const D: usize>(boundary: &Boundary<D>) -> Self {
+        let (points, moments) = (&boundary.points, Moments::of(boundary));
+        let count = if D == 2 { tune("controls2", 24.0) } else { tune("controls", 100.0) } as usize;
+        let controls = farthest_points(points, &moments.centre, count);
+        // Matérn 3/2: as supple as a thin plate nearby, and fading with distance.
+        let kernel = |a: &Vector<D>, b: &Vector<D>| {
+            let r = (a - b).norm() / (tune("klen", 1.0) * moments.radius);
+            (1.0 + r) * (-r).exp()
+        };
+        let eigen = |matrix: Mat<f64>| matrix.self_adjoint_eigen(Side::Lower).expect("the points are finite");
+        let among =
+            eigen(Mat::from_fn(controls.len(), controls.len(), |i, j| kernel(&controls[i], &controls[j])));
+        let whiten = Mat::from_fn(controls.len(), controls.len(), |i, j| {
+            among.U()[(i, j)] / among.S()[j].max(1e-10).sqrt()
+        });
+        let fields =
+            Mat::from_fn(points.len(), controls.len(), |i, j| kernel(&points[i], &controls[j])) * whiten;
+        let shares = area_shares(boundary);
+        let weighted = Mat::from_fn(points.len(), controls.len(), |i, j| fields[(i, j)] * shares[i]);
+        let overlap = eigen(fields.transpose() * weighted);
+        Self { fields: fields * overlap.U(), powers: overlap.S().column_vector().iter().copied().collect() }
+    }
+
+    /// The amounts of the fields that leave a boundary as it is.
+    pub fn still<const D: usize>(&self) -> Mat<f64> {
+        Mat::zeros(self.powers.len(), D)
+    }
+
+    /// Changes `amounts`, and `points` with them, to meet the observations. `stiffness` weighs the
+    /// prior against them.
+    pub fn step<const D: usize>(
+        &self,
+        amounts: &mut Mat<f64>,
+        points: &mut [Vector<D>],
+        observations: &[Observation<D>],
+        stiffness: f64,
+    ) {
+        let pulls = Pull::gather(points, observations, tune("wdamp", 0.02));
+        let row = |matrix: &Mat<f64>, i: usize| Vector::<D>::from_fn(|k, _| matrix[(i, k)]);
+        let gather = |force: &dyn Fn(usize) -> Vector<D>| {
+            let forces: Vec<_> = (0..pulls.len()).map(force).collect();
+            self.fields.transpose() * Mat::from_fn(pulls.len(), D, |i, k| forces[i][k])
+        };
+        let dot = |a: &Mat<f64>, b: &Mat<f64>| (0..D).map(|k| a.col(k).transpose() * b.col(k)).sum::<f64>();
+        let typical = pulls.iter().map(|pull| pull.stiffness.trace()).sum::<f64>() / D as f64;
+        let precondition = |r: &Mat<f64>| {
+            Mat::from_fn(r.nrows(), D, |j, k| r[(j, k)] / (typical * self.powers[j] + stiffness))
+        };
+
+        // Conjugate gradients, stopped early: the matches are about to change anyway.
+        let mut residual = gather(&|i| pulls[i].force) - &*amounts * stiffness;
+        let mut direction = precondition(&residual);
+        let mut energy = dot(&residual, &direction);
+        for _ in 0..tune("cg", 4.0) as usize {
+            let moves = &self.fields * &direction;
+            let response = gather(&|i| pulls[i].stiffness * row(&moves, i)) + &direction * stiffness;
+            let length = energy / dot(&direction, &response);
+            if !length.is_finite() {
+                break;
+            }
+            *amounts += &direction * length;
+            points.iter_mut().enumerate().for_each(|(i, point)| *point += row(&moves, i) * length);
+            residual -= response * length;
+            let steepest = precondition(&residual);
+            let next = dot(&residual, &steepest);
+            (direction, energy) = (steepest + direction * (next / energy), next);
+        }
+    }
+}
+
+/// Up to `count` of the points, each as far as can be from those before it.
+fn farthest_points<const D: usize>(points: &[Vector<D>], centre: &Vector<D>, count: usize) -> Vec<Vector<D>> {
+    let mut gaps: Vec<f64> = points.iter().map(|p| (p - centre).norm_squared()).collect();
+    let pick = |round: usize| {
+        let farthest = (0..points.len()).max_by(|&a, &b| gaps[a].total_cmp(&gaps[b])).map(|i| points[i])?;
+        for (gap, point) in gaps.iter_mut().zip(points) {
+            *gap = (point - farthest).norm_squared().min(if round == 0 { f64::MAX } else { *gap });
+        }
+        Some(farthest)
+    };
+    (0..count.min(points.len())).map_while(pick).collect()
+}

@@ -1,0 +1,97 @@
+//! A zip of NumPy arrays and JSON, which `numpy.load` opens.
+
+use std::fs::File;
+use std::io::{BufReader, Cursor, Read, Write};
+use std::path::Path;
+
+use ndarray::{ArrayViewD, IxDyn};
+use ndarray_npy::{ViewElement, ViewNpyExt, WritableElement, WriteNpyExt};
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+/// Why an archive cannot be read or written.
+pub(super) type Fault = Box<dyn std::error::Error>;
+
+pub(super) struct Writer(ZipWriter<Cursor<Vec<u8>>>);
+
+impl Writer {
+    pub fn new() -> Self {
+        Self(ZipWriter::new(Cursor::default()))
+    }
+
+    /// Floats hardly compress, so nothing is. With no time stamps, equal contents give equal bytes.
+    fn start(&mut self, name: &str, bytes: usize) -> Result<(), Fault> {
+        let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+        Ok(self.0.start_file(name, options.large_file(bytes > 1 << 31))?)
+    }
+
+    pub fn json(&mut self, name: &str, value: &impl serde::Serialize) -> Result<(), Fault> {
+        self.start(name, 0)?;
+        Ok(self.0.write_all(&serde_json::to_vec_pretty(value)?)?)
+    }
+
+    /// `values` are in row-major order.
+    pub fn array<T: WritableElement>(
+        &mut self,
+        name: &str,
+        shape: &[usize],
+        values: &[T],
+    ) -> Result<(), Fault> {
+        self.start(&format!("{name}.npy"), size_of_val(values))?;
+        Ok(ArrayViewD::from_shape(IxDyn(shape), values)?.write_npy(&mut self.0)?)
+    }
+
+    pub fn finish(self) -> Result<Vec<u8>, Fault> {
+        Ok(self.0.finish()?.into_inner())
+    }
+}
+
+pub(super) struct Reader {
+    zip: ZipArchive<BufReader<File>>,
+    length: u64,
+}
+
+impl Reader {
+    pub fn open(path: &Path) -> Result<Self, Fault> {
+        let file = File::open(path)?;
+        let length = file.metadata()?.len();
+        let zip = ZipArchive::new(BufReader::new(file)).map_err(|_| "not a model file, or a damaged one")?;
+        Ok(Self { zip, length })
+    }
+
+    fn bytes(&mut self, name: &str) -> Result<Vec<u8>, Fault> {
+        let damaged = |cause: &dyn std::fmt::Display| format!("the model's {name} cannot be read: {cause}");
+        let entry = self.zip.by_name(name).map_err(|cause| damaged(&cause))?;
+        // A file that was zipped again may be compressed, but a true one never by this much.
+        let mut bytes = Vec::new();
+        entry.take(20 * self.length).read_to_end(&mut bytes).map_err(|cause| damaged(&cause))?;
+        Ok(bytes)
+    }
+
+    pub fn json(&mut self, name: &str) -> Result<serde_json::Value, Fault> {
+        Ok(serde_json::from_slice(&self.bytes(name)?)?)
+    }
+
+    /// The values of an array in row-major order. Its shape must be `shape`.
+    pub fn array<T: ViewElement + Copy>(&mut self, name: &str, shape: &[usize]) -> Result<Vec<T>, Fault> {
+        // A view checks the header against the bytes that are there, before anything is allocated.
+        let bytes = self.bytes(&format!("{name}.npy"))?;
+        let array = ArrayViewD::<T>::view_npy(&bytes)
+            .map_err(|cause| format!("the model's {name} is damaged: {cause}"))?;
+        if array.shape() != shape {
+            return Err(
+                format!("the model's {name} has the shape {:?}, and not {shape:?}", array.shape()).into()
+            );
+        }
+        Ok(array.iter().copied().collect())
+    }
+
+    /// The same, for finite floats.
+    pub fn floats(&mut self, name: &str, shape: &[usize]) -> Result<Vec<f64>, Fault> {
+        let values = self.array::<f64>(name, shape)?;
+        match values.iter().all(|value| value.is_finite()) {
+            true => Ok(values),
+            false => Err(format!("the model's {name} holds a value that is not finite").into()),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The model file. `docs/model-file.md` lists its arrays.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use faer::{Mat, MatRef};
+use serde::{Deserialize, Serialize};
+
+use super::archive::{Fault, Reader, Writer};
+use super::write_atomic;
+use crate::align::{Aligner, Turning};
+use crate::geometry::{Alignment, Boundary, Vector};
+use crate::model::{Pca, ShapeModel};
+use crate::training::{Correspondence, Ddm, Encoder, Kind, Model, Pdm, Registration, Representation};
+use crate::{Error, Result};
+
+const FORMAT_VERSION: u64 = 1;
+
+/// A model of either dimension.
+#[derive(Clone)]
+pub enum AnyModel {
+    /// A 2D model.
+    Plane(Model<2>),
+    /// A 3D model.
+    Space(Model<3>),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format_version: u64,
+    model: Kind,
+    dimension: usize,
+    cases: usize,
+    points: usize,
+    cells: usize,
+    features: usize,
+    modes: usize,
+    total_variance: f64,
+    alignment: Alignment,
+    /// How shapes are turned onto the domain, if there is one.
+    turning: Option<Turning>,
+    correspondence: Correspondence,
+}
+
+/// Writes a model, whole or not at all. The file holds nothing about any single case.
+///
+/// # Errors
+/// If the file cannot be written.
+pub fn save_model<const D: usize>(model: &Model<D>, path: impl AsRef<Path>) -> Result<()> {
+    write_atomic(&path, to_bytes(model).map_err(|cause| Error::file(&path, cause))?)
+}
+
+/// Reads a model. No code in the file is run.
+///
+/// # Errors
+/// If the file is missing, damaged, or of a newer format.
+pub fn load_model(path: impl AsRef<Path>) -> Result<AnyModel> {
+    let read = || -> Result<AnyModel, Fault> {
+        let mut file = Reader::open(path.as_ref())?;
+        let json = file.json("model.json")?;
+        if let Some(version) = json["format_version"].as_u64().filter(|&version| version > FORMAT_VERSION) {
+            return Err(format!("this model has format {version}, and needs a newer shapefit").into());
+        }
+        let header: Header =
+            serde_json::from_value(json).map_err(|cause| format!("the model is damaged: {cause}"))?;
+        match header.dimension {
+            2 => Ok(AnyModel::Plane(read_model(&mut file, &header)?)),
+            3 => Ok(AnyModel::Space(read_model(&mut file, &header)?)),
+            other => Err(format!("a model is 2D or 3D, and not {other}D").into()),
+        }
+    };
+    read().map_err(|cause| Error::file(&path, cause))
+}
+
+fn to_bytes<const D: usize>(Model { shape, encoder }: &Model<D>) -> Result<Vec<u8>, Fault> {
+    let (aligner, correspondence) = match encoder {
+        Encoder::Pdm(pdm) => {
+            let found = pdm.registration.get().filter(|_| pdm.correspondence == Correspondence::Find);
+            (found.map(|registration| &registration.aligner), pdm.correspondence)
+        }
+        Encoder::Ddm(ddm) => (Some(&ddm.aligner), Correspondence::Find),
+    };
+    let header = Header {
+        format_version: FORMAT_VERSION,
+        model: encoder.kind(),
+        dimension: D,
+        cases: shape.cases(),
+        points: shape.mean.points.len(),
+        cells: shape.mean.cells.len(),
+        features: shape.feature_count(),
+        modes: shape.modes(),
+        total_variance: shape.total_variance(),
+        alignment: encoder.alignment(),
+        turning: aligner.map(|aligner| aligner.turning),
+        correspondence,
+    };
+    let Header { points, cells, features, modes, .. } = header;
+    let flat = |points: &[Vector<D>]| points.iter().flatten().copied().collect::<Vec<f64>>();
+    let by_mode =
+        |matrix: &Mat<f64>| (0..modes).flat_map(|k| matrix.col_as_slice(k)).copied().collect::<Vec<f64>>();
+
+    let mut file = Writer::new();
+    file.json("model.json", &header)?;
+    file.array("shape/mean", &[points, D], &flat(&shape.mean.points))?;
+    file.array("shape/cells", &[cells, D], shape.mean.cells.as_flattened())?;
+    file.array("shape/basis", &[modes, points, D], &by_mode(&shape.basis))?;
+    file.array("shape/variances", &[modes], shape.variances())?;
+    file.array("shape/feature_mean", &[features], &shape.pca.mean)?;
+    file.array("shape/feature_modes", &[modes, features], &by_mode(&shape.pca.components))?;
+    if let Some(aligner) = aligner {
+        file.array("encoder/domain", &[points, D], &flat(&aligner.template().points))?;
+    }
+    match encoder {
+        Encoder::Pdm(pdm) => file.array("encoder/reference", &[points, D], &flat(&pdm.reference.points))?,
+        Encoder::Ddm(ddm) => {
+            file.array("encoder/directions", &[points, D], &flat(&ddm.rays.directions))?;
+            file.array("encoder/hull", &[2, points], &ddm.hull.concat())?;
+        }
+    }
+    file.finish()
+}
+
+fn read_model<const D: usize>(file: &mut Reader, header: &Header) -> Result<Model<D>, Fault> {
+    let Header { points, features, modes, cases, total_variance, alignment, correspondence, .. } = *header;
+    let vectors = |file: &mut Reader, name: &str| -> Result<Vec<Vector<D>>, Fault> {
+        Ok(file.floats(name, &[points, D])?.as_chunks::<D>().0.iter().map(|&point| point.into()).collect())
+    };
+    let by_mode =
+        |values: Vec<f64>, rows: usize| MatRef::from_column_major_slice(&values, rows, modes).to_owned();
+
+    let mut mean = Boundary::landmarks(vectors(file, "shape/mean")?);
+    mean.cells = file.array::<u32>("shape/cells", &[header.cells, D])?.as_chunks::<D>().0.to_vec();
+    let in_range = mean.cells.iter().flatten().all(|&vertex| (vertex as usize) < points);
+    let pca = Pca {
+        mean: file.floats("shape/feature_mean", &[features])?,
+        components: by_mode(file.floats("shape/feature_modes", &[modes, features])?, features),
+        variances: file.floats("shape/variances", &[modes])?,
+        total_variance,
+        cases,
+    };
+    let basis = by_mode(file.floats("shape/basis", &[modes, points, D])?, points * D);
+    let features_a_point = if header.model == Kind::Ddm { 1 } else { D };
+    if !in_range
+        || points < 2
+        || features != points * features_a_point
+        || pca.variances.iter().any(|&v| v <= 0.0)
+    {
+        return Err("the model is damaged: its arrays do not fit together".into());
+    }
+
+    let aligner = |file: &mut Reader| -> Result<Aligner<D>, Fault> {
+        let domain = mean.with_points(vectors(file, "encoder/domain")?);
+        let turning = header.turning.filter(|_| domain.is_closed_manifold() && domain.size() > 0.0);
+        let turning = turning.ok_or("the model is damaged: its domain is not a closed boundary")?;
+        Ok(Aligner::new(domain, alignment).turning(turning))
+    };
+    let encoder = match header.model {
+        Kind::Pdm => {
+            let reference = mean.with_points(vectors(file, "encoder/reference")?);
+            let registration = match correspondence {
+                Correspondence::Find => OnceLock::from(Registration::new(aligner(file)?)),
+                Correspondence::Auto | Correspondence::Given => OnceLock::new(),
+            };
+            Encoder::Pdm(Pdm { reference, alignment, correspondence, registration }.into())
+        }
+        Kind::Ddm => {
+            let mut ddm = Ddm::new(aligner(file)?);
+            ddm.rays.directions = vectors(file, "encoder/directions")?;
+            let hull = file.floats("encoder/hull", &[2, points])?;
+            ddm.hull = [hull[..points].to_vec(), hull[points..].to_vec()];
+            Encoder::Ddm(ddm.into())
+        }
+    };
+    Ok(Model { shape: ShapeModel { mean, basis, pca }, encoder })
+}

@@ -1,0 +1,127 @@
+use faer::linalg::solvers::Solve;
+use faer::{Col, Mat, Side};
+
+use super::ShapeModel;
+use crate::align::{Matcher, Motion, Observation, centroid_size};
+use crate::geometry::{Alignment, Boundary, Pose, Surface, Vector, centroid};
+
+/// A shape of a model, placed in the world.
+#[derive(Clone, Debug, PartialEq)]
+pub struct State<const D: usize> {
+    /// From the model's frame to the world.
+    pub pose: Pose<D>,
+    /// The weights of the first modes, in standard deviations. Only these are fitted.
+    pub weights: Vec<f64>,
+}
+
+/// Solves for a model's pose and weights together, from observations of its points.
+///
+/// It minimises `Σ weight · (gap / noise)² + Σ weights²`.
+#[derive(Clone, Copy)]
+pub struct Fitter<'a, const D: usize> {
+    /// The model.
+    pub model: &'a ShapeModel<D>,
+    /// The group that the pose is held to.
+    pub alignment: Alignment,
+    /// The standard deviation of an observation of weight one, in world units. The smaller it is, the
+    /// less the prior counts.
+    pub noise: f64,
+    /// The gap at which an observation counts half (Cauchy weights); infinite for least squares.
+    pub outlier_gap: f64,
+}
+
+impl<const D: usize> Fitter<'_, D> {
+    /// The world shape of a state.
+    pub fn shape(&self, state: &State<D>) -> Boundary<D> {
+        self.model.instance(&state.weights).transformed(&state.pose)
+    }
+
+    /// One Gauss-Newton step.
+    pub fn step(&self, state: &State<D>, observations: &[Observation<D>]) -> State<D> {
+        let points = self.shape(state).points;
+        let radius = centroid_size(&points) / (points.len() as f64).sqrt();
+        let motion = Motion { alignment: self.alignment, turns: true, centre: centroid(&points), radius };
+        let modes = state.weights.len().min(self.model.modes());
+        // A column for each coordinate, so that an observation reads its modes in one run.
+        let basis = self.model.basis.subcols(0, modes).transpose().to_owned();
+
+        // A column for each measured distance: its rate by each weight and pose parameter, then itself.
+        let unknowns = modes + Motion::<D>::MOST;
+        let count: usize = observations.iter().map(|o| if o.normal.is_some() { 1 } else { D }).sum();
+        let (mut columns, mut filled) = (Mat::zeros(unknowns + 1, count), 0);
+        for o in observations {
+            let (point, gap) = (o.position(&points), o.gap(&points));
+            let trust =
+                (o.weight / (1.0 + gap.norm_squared() / self.outlier_gap.powi(2))).sqrt() / self.noise;
+            for axis in 0..if o.normal.is_some() { 1 } else { D } {
+                let direction =
+                    o.normal.unwrap_or_else(|| Vector::from_fn(|k, _| f64::from(k == axis))) * trust;
+                let in_model = state.pose.linear.transpose() * direction;
+                let column = columns.col_as_slice_mut(filled);
+                for (&vertex, share) in o.vertices.iter().zip(o.shares).filter(|(_, share)| *share != 0.0) {
+                    for k in 0..D {
+                        let moves = basis.col_as_slice(vertex as usize * D + k);
+                        column
+                            .iter_mut()
+                            .zip(moves)
+                            .for_each(|(rate, step)| *rate += step * (share * in_model[k]));
+                    }
+                }
+                motion.rates(&point, &direction, &mut column[modes..]);
+                column[unknowns] = direction.dot(&gap);
+                filled += 1;
+            }
+        }
+        let mut products = &columns * columns.transpose();
+        // The damping holds still whatever part of the pose the observations do not fix.
+        let damping = 1e-6 * (modes..unknowns).map(|i| products[(i, i)]).sum::<f64>() + f64::MIN_POSITIVE;
+        (0..unknowns).for_each(|i| products[(i, i)] += if i < modes { 1.0 } else { damping });
+        let right = Col::from_fn(unknowns, |i| {
+            products[(i, unknowns)] - if i < modes { state.weights[i] } else { 0.0 }
+        });
+        let Ok(factor) = products.submatrix(0, 0, unknowns, unknowns).llt(Side::Lower) else {
+            return state.clone();
+        };
+        let step: Vec<f64> = factor.solve(right).iter().copied().collect();
+        State {
+            pose: state.pose.then(&motion.change(&step[modes..])),
+            weights: state.weights.iter().zip(&step[..modes]).map(|(weight, step)| weight + step).collect(),
+        }
+    }
+
+    /// Steps from `state` until it settles, observing the current points anew each time.
+    pub fn fit(
+        &self,
+        mut state: State<D>,
+        mut observe: impl FnMut(&[Vector<D>]) -> Vec<Observation<D>>,
+    ) -> State<D> {
+        let mut points = self.shape(&state).points;
+        for _ in 0..20 {
+            state = self.step(&state, &observe(&points));
+            let before = std::mem::replace(&mut points, self.shape(&state).points);
+            let moved: f64 = points.iter().zip(&before).map(|(new, old)| (new - old).norm_squared()).sum();
+            if moved.sqrt() < 1e-3 * centroid_size(&points) {
+                break;
+            }
+        }
+        state
+    }
+
+    /// Fits a whole shape from a `start` near it: bare landmarks in order, or a boundary by closest
+    /// points in both directions, so that the model's points may slide. The weights sum to two.
+    pub fn fit_shape(&self, start: State<D>, shape: &Boundary<D>) -> State<D> {
+        if shape.is_bare() || self.model.mean.is_bare() {
+            let weight = 2.0 / shape.points.len() as f64;
+            let observe = |(i, target): (usize, &Vector<D>)| Observation::of_vertex(i, *target, None, weight);
+            return self.fit(start, |points| {
+                shape.points.iter().take(points.len()).enumerate().map(observe).collect()
+            });
+        }
+        // Indexed in the model's frame, the samples do not depend on the shape's pose.
+        let mut target = Surface::new(shape.transformed(&start.pose.inverse()));
+        target.transform(&start.pose);
+        let mut matcher =
+            Matcher::sampled(Surface::new(self.model.mean.clone()), &target, if D == 2 { 500 } else { 1000 });
+        self.fit(start, |points| matcher.observe(points))
+    }
+}

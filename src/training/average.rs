@@ -1,0 +1,75 @@
+use rayon::prelude::*;
+
+use crate::geometry::{Boundary, Hint, Moments, Pose, Surface, side_of};
+use crate::image::{Grid, Image, isosurface, rasterise};
+
+/// The average of aligned shapes: the zero level of the sum of their signed squared distance fields
+/// (after Liersch, Sovakar and Kobbelt 2003). The grid has about `detail` voxels on the boundary of
+/// `like`, an earlier guess.
+///
+/// Distances are exact, and are computed only next to the zero level.
+pub(super) fn average<const D: usize>(
+    shapes: &[Surface<D>],
+    like: &Boundary<D>,
+    detail: usize,
+) -> Boundary<D> {
+    // A grid along the principal axes is tight, and turns with the shapes.
+    let moments = Moments::of(like);
+    let frame = Pose { linear: moments.axes, shift: moments.centre };
+    let [low, high] = like.transformed(&frame.inverse()).bounds();
+    let margin = crate::geometry::Vector::repeat(0.3 * moments.radius);
+    let mut grid = Grid::around([low - margin, high + margin], side_of::<D>(like.area() / detail as f64), 1);
+    grid.to_world = grid.to_world.then(&frame);
+
+    let masks: Vec<_> = shapes.par_iter().map(|shape| rasterise(shape.boundary(), &grid).values).collect();
+    // The majority's vote says where to start looking.
+    let mut votes = vec![0.5 * shapes.len() as f32 - 0.25; grid.count()];
+    masks
+        .iter()
+        .for_each(|mask| votes.iter_mut().zip(mask).for_each(|(vote, &inside)| *vote -= f32::from(inside)));
+    let mut field = Image { grid, values: votes };
+    let mut exact = vec![false; grid.count()];
+    let mut changed: Vec<usize> = (0..grid.count()).filter(|&voxel| field.values[voxel] < 0.0).collect();
+    while !changed.is_empty() {
+        changed = at_sign_changes(&field, &changed, &mut exact);
+        let positions: Vec<_> = changed.iter().map(|&voxel| grid.position(voxel)).collect();
+        let squares = |(shape, mask): (&Surface<D>, &Vec<u8>)| {
+            let mut hint = Hint::default();
+            let square = |(&voxel, position)| {
+                let nearest = shape.nearest(position, hint);
+                hint = nearest.hint;
+                let square = ((nearest.point - position).norm_squared() / moments.radius.powi(2)) as f32;
+                if mask[voxel] == 0 { square } else { -square }
+            };
+            changed.iter().zip(&positions).map(square).collect::<Vec<f32>>()
+        };
+        let terms: Vec<_> = shapes.par_iter().zip(&masks).map(squares).collect();
+        for (i, &voxel) in changed.iter().enumerate() {
+            let sum: f32 = terms.iter().map(|terms| terms[i]).sum();
+            // The root has the same zero level, and is closer to linear between voxels.
+            field.values[voxel] = sum.abs().sqrt().copysign(sum);
+        }
+    }
+    isosurface(&field)
+}
+
+/// The ends of the grid edges at `voxels` along which the field changes sign, unless `taken` already.
+fn at_sign_changes<const D: usize>(
+    field: &Image<f32, D>,
+    voxels: &[usize],
+    taken: &mut [bool],
+) -> Vec<usize> {
+    let (mut found, strides) = (Vec::new(), field.grid.strides());
+    for &voxel in voxels {
+        // Stepping off the end of a row only asks for one more exact value.
+        for other in strides.iter().flat_map(|&stride| [voxel.wrapping_sub(stride), voxel + stride]) {
+            if field.values.get(other).is_some_and(|&value| (value < 0.0) != (field.values[voxel] < 0.0)) {
+                found.extend(
+                    [voxel, other].into_iter().filter(|&end| !std::mem::replace(&mut taken[end], true)),
+                );
+            }
+        }
+    }
+    found.sort_unstable();
+    found
+}

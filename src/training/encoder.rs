@@ -1,0 +1,104 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Ddm, Pdm, Rays};
+use crate::Result;
+use crate::geometry::{Alignment, Boundary, Pose, Vector};
+
+/// A shape in a representation's terms.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Encoding<const D: usize> {
+    /// From the model's frame to the shape's own.
+    pub pose: Pose<D>,
+    /// What PCA runs on.
+    pub features: Vec<f64>,
+    /// How many rays found no boundary. Their displacements come from their neighbours.
+    pub missed_rays: usize,
+}
+
+/// How a boundary becomes a feature vector, and how features become points. This is all that kinds of
+/// model differ in: implement it, and [`Model::train`](super::Model::train) gives a model of your own.
+pub trait Representation<const D: usize>: Sync {
+    /// The connectivity of the decoded points; empty for bare landmarks.
+    fn cells(&self) -> &[[u32; D]];
+
+    /// The pose and features of a shape. Features have the same length for every shape.
+    fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>>;
+
+    /// The points, in the model's frame. It should be linear in the features, or nearly so.
+    fn decode(&self, features: &[f64]) -> Vec<Vector<D>>;
+
+    /// The group that poses are held to.
+    fn alignment(&self) -> Alignment {
+        Alignment::Similarity
+    }
+}
+
+/// The kinds of model that are built in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// The Point Distribution Model.
+    Pdm,
+    /// The Displacement Distribution Model.
+    Ddm,
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// Any built-in representation.
+#[derive(Clone)]
+pub enum Encoder<const D: usize> {
+    /// Corresponding points.
+    Pdm(Box<Pdm<D>>),
+    /// Displacements along rays.
+    Ddm(Box<Ddm<D>>),
+}
+
+impl<const D: usize> Encoder<D> {
+    /// Which kind it is.
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::Pdm(_) => Kind::Pdm,
+            Self::Ddm(_) => Kind::Ddm,
+        }
+    }
+
+    /// The domain and its rays, if it has them.
+    pub fn rays(&self) -> Option<&Rays<D>> {
+        match self {
+            Self::Pdm(_) => None,
+            Self::Ddm(ddm) => Some(&ddm.rays),
+        }
+    }
+
+    fn inner(&self) -> &dyn Representation<D> {
+        match self {
+            Self::Pdm(pdm) => &**pdm,
+            Self::Ddm(ddm) => &**ddm,
+        }
+    }
+}
+
+impl<const D: usize> Representation<D> for Encoder<D> {
+    fn cells(&self) -> &[[u32; D]] {
+        self.inner().cells()
+    }
+
+    fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
+        self.inner().encode(shape)
+    }
+
+    fn decode(&self, features: &[f64]) -> Vec<Vector<D>> {
+        self.inner().decode(features)
+    }
+
+    fn alignment(&self) -> Alignment {
+        self.inner().alignment()
+    }
+}

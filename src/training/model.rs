@@ -1,0 +1,136 @@
+use super::cases::for_each;
+use super::domain::find_domain;
+use super::{Cases, Ddm, Encoder, Encoding, Kind, Pdm, Plan, Representation};
+use crate::align::centroid_size;
+use crate::geometry::Boundary;
+use crate::model::{Fitter, Pca, ShapeModel, State};
+use crate::{Error, Progress, Result};
+
+/// A shape model, with the representation that takes new shapes into it.
+#[derive(Clone)]
+pub struct Model<const D: usize, R = Encoder<D>> {
+    /// The distribution of shapes.
+    pub shape: ShapeModel<D>,
+    /// How a boundary becomes its features.
+    pub encoder: R,
+}
+
+/// A model, and what its training cases became. The model itself holds nothing about a single case.
+#[derive(Clone)]
+pub struct Built<const D: usize, R = Encoder<D>> {
+    /// The model.
+    pub model: Model<D, R>,
+    /// One for each case, in order.
+    pub encodings: Vec<Encoding<D>>,
+}
+
+/// A model's version of a shape.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Projection<const D: usize> {
+    /// The weights of the modes, in standard deviations.
+    pub weights: Vec<f64>,
+    /// The result, in the shape's own frame.
+    pub boundary: Boundary<D>,
+}
+
+/// Builds a model of one of the built-in kinds, with all its modes.
+///
+/// # Errors
+/// If the cases cannot give that kind of model. Every unusable case is named.
+pub fn build<const D: usize>(
+    cases: &dyn Cases<D>,
+    kind: Kind,
+    plan: &Plan,
+    progress: &dyn Progress,
+) -> Result<Built<D>> {
+    if cases.count() < 2 {
+        return Err(Error::invalid("a model needs at least two shapes"));
+    }
+    if plan.bare && kind != Kind::Pdm {
+        return Err(Error::invalid(
+            "these shapes are bare landmarks with no boundary, so only a PDM can model them",
+        ));
+    }
+    let (encoder, encodings) = match kind {
+        Kind::Pdm => {
+            let (pdm, encodings) = Pdm::train(cases, plan, progress)?;
+            (Encoder::Pdm(pdm.into()), encodings)
+        }
+        Kind::Ddm => {
+            let mut ddm = Ddm::new(find_domain(cases, plan, progress)?);
+            let encodings =
+                for_each(cases, "Measuring displacements", progress, |_, shape| ddm.encode(shape))?;
+            ddm.record_hull(&encodings);
+            (Encoder::Ddm(ddm.into()), encodings)
+        }
+    };
+    Model::from_encodings(encoder, encodings)
+}
+
+impl<const D: usize, R: Representation<D>> Model<D, R> {
+    /// Builds a model on any representation, with all its modes.
+    ///
+    /// # Errors
+    /// If there are fewer than two cases, or any cannot be encoded.
+    pub fn train(representation: R, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Built<D, R>> {
+        let encodings = for_each(cases, "Encoding", progress, |_, shape| representation.encode(shape))?;
+        Self::from_encodings(representation, encodings)
+    }
+
+    fn from_encodings(encoder: R, encodings: Vec<Encoding<D>>) -> Result<Built<D, R>> {
+        let features: Vec<&[f64]> = encodings.iter().map(|encoding| &encoding.features[..]).collect();
+        // Identical shapes differ by rounding, which is no mode.
+        let noise = features.first().map_or(0.0, |first| 1e-10 * centroid_size(&encoder.decode(first)));
+        let shape = ShapeModel::new(Pca::new(&features, noise)?, encoder.cells(), |features| {
+            encoder.decode(features)
+        });
+        Ok(Built { model: Self { shape, encoder }, encodings })
+    }
+
+    /// The pose and features of a shape.
+    ///
+    /// # Errors
+    /// If it is not the sort of shape that the model takes.
+    pub fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
+        self.encoder.encode(shape)
+    }
+
+    /// A shape encoded and then decoded: the best that this representation can do for it.
+    pub fn floor(&self, encoding: &Encoding<D>) -> Boundary<D> {
+        self.place(encoding, &encoding.features)
+    }
+
+    /// A shape whose features are projected orthogonally onto the first `modes`, and decoded.
+    pub fn project(&self, encoding: &Encoding<D>, modes: usize) -> Projection<D> {
+        let weights = self.shape.project(&encoding.features, modes);
+        Projection { boundary: self.place(encoding, &self.shape.pca.features(&weights)), weights }
+    }
+
+    /// The pose and first `modes` fitted to the boundary itself, so that points may slide along it.
+    pub fn fit(&self, shape: &Boundary<D>, encoding: &Encoding<D>, modes: usize) -> Projection<D> {
+        let points = &self.shape.mean().points;
+        let radius = encoding.pose.scale() * centroid_size(points) / (points.len() as f64).sqrt();
+        // The whole shape is known, so the prior is only there to hold what it leaves free.
+        let (alignment, noise) = (self.encoder.alignment(), 1e-3 * radius);
+        let fitter = Fitter { model: &self.shape, alignment, noise, outlier_gap: f64::INFINITY };
+        let start = State { pose: encoding.pose, weights: self.shape.project(&encoding.features, modes) };
+        let state = fitter.fit_shape(start, shape);
+        Projection { boundary: fitter.shape(&state), weights: state.weights }
+    }
+
+    fn place(&self, encoding: &Encoding<D>, features: &[f64]) -> Boundary<D> {
+        self.shape.mean().with_points(self.encoder.decode(features)).transformed(&encoding.pose)
+    }
+}
+
+impl<const D: usize> Model<D> {
+    /// For a DDM, the shapes of the smallest and of the largest displacements in training.
+    pub fn hull(&self) -> Option<[Boundary<D>; 2]> {
+        let Encoder::Ddm(ddm) = &self.encoder else { return None };
+        Some(
+            ddm.hull
+                .each_ref()
+                .map(|displacements| ddm.rays.domain.with_points(ddm.rays.points(displacements))),
+        )
+    }
+}

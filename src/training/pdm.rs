@@ -1,0 +1,132 @@
+use std::sync::OnceLock;
+
+use super::cases::{for_each, peek, require_boundary, require_points};
+use super::correspondence::{MOST_MISMATCH, mismatch, same_layout};
+use super::domain::find_domain;
+use super::registration::Registration;
+use super::{Cases, Correspondence, Encoding, Plan, Representation};
+use crate::align::{Aligner, procrustes_mean, procrustes_pose};
+use crate::geometry::{Alignment, Boundary, Vector};
+use crate::{Error, Progress, Result};
+
+/// The Point Distribution Model's representation (Cootes et al. 1995): the coordinates of
+/// corresponding points, after Procrustes alignment.
+#[derive(Clone)]
+pub struct Pdm<const D: usize> {
+    /// The Procrustes mean.
+    pub(crate) reference: Boundary<D>,
+    pub(crate) alignment: Alignment,
+    /// When a shape's own points are used.
+    pub(crate) correspondence: Correspondence,
+    /// For every other shape. A model of given points registers its reference, and seldom has to.
+    pub(crate) registration: OnceLock<Registration<D>>,
+}
+
+impl<const D: usize> Pdm<D> {
+    /// The representation for these cases, and their encodings.
+    pub(super) fn train(
+        cases: &dyn Cases<D>,
+        plan: &Plan,
+        progress: &dyn Progress,
+    ) -> Result<(Self, Vec<Encoding<D>>)> {
+        let (layout, sets, registration) = if plan.given {
+            let sets = peek(cases, |_, shape| Ok(shape.points.clone()))?;
+            (cases.shape(0)?.into_owned(), sets, OnceLock::new())
+        } else {
+            let registration = Registration::new(find_domain(cases, plan, progress)?);
+            let sets = for_each(cases, "Finding correspondence", progress, |_, shape| {
+                Ok(registration.points_on(shape))
+            })?;
+            (registration.aligner.template().clone(), sets, OnceLock::from(registration))
+        };
+        let sets: Vec<&[Vector<D>]> = sets.iter().map(Vec::as_slice).collect();
+        let correspondence = match (plan.given, plan.trusted) {
+            (true, true) => Correspondence::Given,
+            (true, false) => Correspondence::Auto,
+            (false, _) => Correspondence::Find,
+        };
+        let mut reference = layout.with_points(procrustes_mean(&sets, plan.alignment));
+        if reference.size() < 0.0 {
+            reference.flip();
+        }
+        let pdm = Self { reference, alignment: plan.alignment, correspondence, registration };
+        let encodings = sets.iter().map(|points| pdm.encode_points(points)).collect::<Result<_>>()?;
+        Ok((pdm, encodings))
+    }
+
+    fn encode_points(&self, points: &[Vector<D>]) -> Result<Encoding<D>> {
+        let pose = procrustes_pose(&self.reference.points, points, self.alignment);
+        let mut aligned = pose.inverse().apply_all(points);
+        if aligned.iter().flatten().any(|x| !x.is_finite()) {
+            return Err(Error::invalid("the points lie too flat for an affine alignment"));
+        }
+        if self.alignment == Alignment::Similarity {
+            // Shapes of one size lie on a sphere. PCA wants them in its tangent plane at the mean.
+            let height = self.product(&aligned, &self.reference.points);
+            self.lift(&mut aligned, 1.0 - height);
+        }
+        Ok(Encoding { pose, features: aligned.iter().flatten().copied().collect(), missed_rays: 0 })
+    }
+
+    /// The inner product of two point sets, in units in which the reference has size one.
+    fn product(&self, a: &[Vector<D>], b: &[Vector<D>]) -> f64 {
+        let dot = |a: &[Vector<D>], b: &[Vector<D>]| a.iter().zip(b).map(|(p, q)| p.dot(q)).sum::<f64>();
+        dot(a, b) / dot(&self.reference.points, &self.reference.points)
+    }
+
+    /// Moves a point set across the tangent plane.
+    fn lift(&self, points: &mut [Vector<D>], height: f64) {
+        points.iter_mut().zip(&self.reference.points).for_each(|(point, mean)| *point += mean * height);
+    }
+
+    fn registration(&self) -> &Registration<D> {
+        self.registration
+            .get_or_init(|| Registration::new(Aligner::new(self.reference.clone(), Alignment::Similarity)))
+    }
+}
+
+impl<const D: usize> Representation<D> for Pdm<D> {
+    fn cells(&self) -> &[[u32; D]] {
+        &self.reference.cells
+    }
+
+    fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
+        require_points(shape)?;
+        let (found, wanted) = (shape.points.len(), self.reference.points.len());
+        let bare = shape.is_bare() || self.reference.is_bare();
+        let own_points = match self.correspondence {
+            Correspondence::Find => false,
+            _ if bare => found == wanted,
+            Correspondence::Given => same_layout(shape, &self.reference),
+            Correspondence::Auto => {
+                same_layout(shape, &self.reference)
+                    && mismatch(&self.registration().aligner, shape) <= MOST_MISMATCH
+            }
+        };
+        if own_points {
+            return self.encode_points(&shape.points);
+        }
+        if bare && self.correspondence != Correspondence::Find {
+            return Err(Error::invalid(format!(
+                "there are {found} points, and the model has {wanted} landmarks"
+            )));
+        }
+        require_boundary(shape)?;
+        self.encode_points(&self.registration().points_on(shape))
+    }
+
+    fn decode(&self, features: &[f64]) -> Vec<Vector<D>> {
+        let mut points: Vec<Vector<D>> =
+            features.as_chunks::<D>().0.iter().map(|&point| point.into()).collect();
+        if self.alignment == Alignment::Similarity {
+            // Back onto the sphere, so that a shape's own features give that shape exactly.
+            let height = (2.0 - self.product(&points, &points)).max(0.0).sqrt();
+            self.lift(&mut points, height - 1.0);
+        }
+        points
+    }
+
+    fn alignment(&self) -> Alignment {
+        self.alignment
+    }
+}

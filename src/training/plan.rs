@@ -1,0 +1,119 @@
+use serde::{Deserialize, Serialize};
+
+use super::Cases;
+use super::cases::{peek, require_points};
+use super::correspondence::{objection, same_layout};
+use crate::geometry::Alignment;
+use crate::{Error, Progress, Result};
+
+/// Where a PDM's corresponding points come from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Correspondence {
+    /// The shapes' own points if they correspond, and otherwise registration.
+    #[default]
+    Auto,
+    /// The shapes' own points.
+    Given,
+    /// Registration.
+    Find,
+}
+
+/// What the user asks of a build.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Options {
+    /// The number of points. Given landmarks keep their own.
+    pub points: Option<usize>,
+    /// What counts as position rather than shape.
+    pub alignment: Alignment,
+    /// Where a PDM's points come from.
+    pub correspondence: Correspondence,
+}
+
+/// The options, settled for one data set. Models built from one plan can be compared.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Plan {
+    /// The number of points, unless they are given.
+    pub points: usize,
+    /// What counts as position rather than shape.
+    pub alignment: Alignment,
+    /// Whether a PDM uses the shapes' own points.
+    pub given: bool,
+    /// Whether the user said so, so that no shape's points are doubted.
+    pub trusted: bool,
+    /// Whether the shapes are landmarks with no boundary, which only a PDM can model.
+    pub bare: bool,
+}
+
+/// Beyond this a model takes gigabytes, and is finer than any scan.
+const MOST_POINTS: usize = 200_000;
+
+impl Plan {
+    /// Decides what the cases are, and tells `progress`. If their points correspond, that sets the
+    /// number of points for every kind of model.
+    ///
+    /// # Errors
+    /// If there are fewer than two cases, a case is unusable, or the options do not fit the data.
+    pub fn new<const D: usize>(
+        cases: &dyn Cases<D>,
+        options: &Options,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        if cases.count() < 2 {
+            return Err(Error::invalid(format!(
+                "a model needs at least two shapes, and there is {}",
+                ["none", "one"][cases.count()]
+            )));
+        }
+        if let Some(points) = options.points.filter(|points| !(2 * D..=MOST_POINTS).contains(points)) {
+            return Err(Error::invalid(format!(
+                "a model takes from {} to {MOST_POINTS} points, not {points}",
+                2 * D
+            )));
+        }
+        let first = cases.shape(0)?;
+        let layouts = peek(cases, |_, shape| {
+            require_points(shape).map(|()| (shape.is_bare(), same_layout(&first, shape)))
+        })?;
+        let bare = layouts.iter().any(|layout| layout.0);
+        let unlike: Vec<_> = (0..cases.count()).filter(|&i| !layouts[i].1).map(|i| cases.id(i)).collect();
+        let trusted = bare || options.correspondence == Correspondence::Given;
+        if bare && options.correspondence == Correspondence::Find {
+            return Err(Error::invalid(
+                "correspondence cannot be found between bare landmarks: they have no boundary",
+            ));
+        }
+        if trusted && !unlike.is_empty() {
+            let (names, id, count) = (listed(&unlike), cases.id(0), first.points.len());
+            return Err(Error::invalid(format!(
+                "given points must correspond, but {id} has {count}, and their number or connectivity differs in {names}"
+            )));
+        }
+
+        let mut given = trusted;
+        if !trusted && options.correspondence == Correspondence::Auto && unlike.is_empty() {
+            let objection = objection(cases)?;
+            given = objection.is_none();
+            if let Some(objection) = objection {
+                progress.note(&format!(
+                    "Not taken for landmarks: {objection}. `--correspondence given` overrules this."
+                ));
+            }
+        }
+        let mut points = options.points.unwrap_or(if D == 2 { 100 } else { 1000 });
+        if given {
+            points = first.points.len();
+            progress
+                .note(&format!("The shapes' {points} points correspond, and a PDM uses them as they are."));
+        }
+        Ok(Self { points, alignment: options.alignment, given, trusted, bare })
+    }
+}
+
+/// The first few names, for a message.
+pub(super) fn listed(names: &[&str]) -> String {
+    match names.len() {
+        0..=6 => names.join(", "),
+        count => format!("{} and {} more", names[..5].join(", "), count - 5),
+    }
+}
