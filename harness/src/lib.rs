@@ -1,3 +1,49 @@
-//! Compares statistical shape models on identical data.
+//! Compares statistical shape models on identical data, and reports the result.
+//!
+//! ```no_run
+//! use shapefit::Silent;
+//! use shapefit_harness::synth::Contours;
+//! use shapefit_harness::{FoldCount, Settings, Split, compare};
+//!
+//! let cases = Contours { count: 12, ..Contours::default() }.generate(0);
+//! let comparison = compare(&cases, Split::Folds(FoldCount::Exactly(2)), &Settings::default(), &Silent)?;
+//! println!("{}", comparison.summary().verdict.sentence);
+//! # Ok::<(), shapefit::Error>(())
+//! ```
+//!
+//! [`Comparison::write`] makes the report. [`compare_with`] adds models of your own: any
+//! representation through [`Linear`], and anything else as a [`Contender`].
+
+mod bootstrap;
+mod compare;
+mod contender;
+mod demo;
+mod design;
+mod files;
+mod folds;
+mod linear;
+mod measurement;
+mod notes;
+mod picture;
+mod plot;
+mod portrait;
+mod report;
+mod reproduce;
+mod summary;
+mod text;
+mod trial;
+mod verdict;
 
 pub mod synth;
+
+pub use bootstrap::{Bootstrap, Interval};
+pub use compare::{Comparison, Settings, compare, compare_with};
+pub use contender::{Contender, Domain, Reconstruction, Request, Trained};
+pub use demo::demo;
+pub use design::Split;
+pub use folds::{FoldCount, Folds};
+pub use linear::Linear;
+pub use measurement::{Condition, Measurement, Method, Modes, Role};
+pub use reproduce::reproduce;
+pub use summary::{Filed, MeanError, ModelSummary, Setup, Summaries, Summary};
+pub use verdict::{Errors, Lead, Verdict};

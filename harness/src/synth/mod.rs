@@ -1,7 +1,22 @@
-//! Synthetic training sets. The same seed gives the same shapes on every machine.
+//! Synthetic training sets. The same seed gives the same shapes.
 
 mod contours;
 mod kidney;
 
+use std::path::Path;
+
+use shapefit::Result;
+use shapefit::io::{OutputDir, file_name, shape_bytes, shape_extension};
+use shapefit::training::Case;
+
 pub use contours::{Contours, Deformation, Subdivision};
 pub use kidney::{Bump, Kidney, kidneys};
+
+/// Writes `ID.csv` (2D) or `ID.ply` (3D) for each case, which makes `dir` a data set.
+pub fn write<const D: usize>(dir: &Path, cases: &[Case<D>]) -> Result<()> {
+    let output = OutputDir::new(dir)?;
+    for case in cases {
+        output.write(file_name(&case.id, shape_extension::<D>()), shape_bytes(&case.shape))?;
+    }
+    output.finish()
+}

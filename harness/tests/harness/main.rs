@@ -1,3 +1,8 @@
 //! The harness's tests, in one binary to keep linking short.
 
+mod compare;
+mod fixtures;
+mod folds;
+mod report;
+mod statistics;
 mod synth;

@@ -1,0 +1,144 @@
+use serde::Serialize;
+use shapefit::training::{Cases, Kind, Options, Plan};
+use shapefit::{Error, Progress, Result};
+
+use crate::contender::Contender;
+use crate::design::{Fold, Split};
+use crate::linear::KINDS;
+use crate::measurement::{Measurement, Role};
+use crate::notes::Notes;
+use crate::summary::{ModelSummary, Setup, Summary};
+use crate::trial::{Record, Trial};
+
+/// What to compare, and how.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Settings {
+    /// The data's name, for the report.
+    pub title: String,
+    /// The unit of length, if it is known.
+    pub unit: Option<String>,
+    /// The library's models to compare. If empty, all that suit the data.
+    pub models: Vec<Kind>,
+    /// How to build them.
+    pub options: Options,
+    /// Fixes the folds, the bootstrap and the random shapes.
+    pub seed: u64,
+}
+
+/// A case, and the fold that did not see it.
+pub(crate) struct Member {
+    pub id: String,
+    pub subject: Option<String>,
+    pub fold: Option<usize>,
+}
+
+/// The results of [`compare`].
+pub struct Comparison<const D: usize> {
+    pub(crate) summary: Summary,
+    pub(crate) records: Vec<Record<D>>,
+    pub(crate) members: Vec<Member>,
+}
+
+impl<const D: usize> Comparison<D> {
+    /// The means, their intervals and the verdict.
+    pub fn summary(&self) -> Summary {
+        self.summary.clone()
+    }
+
+    /// Every error that was measured.
+    pub fn measurements(&self) -> impl Iterator<Item = &Measurement> {
+        self.records.iter().flat_map(|record| &record.measurements)
+    }
+}
+
+/// Compares the library's models on the same shapes, point count and folds.
+///
+/// Each model learns from the training fold alone, and is measured against the original boundaries.
+/// Apart from the build times, the results are the same for any number of threads. It is an error if
+/// there are too few cases, or if a model cannot be built or cannot reconstruct a case.
+pub fn compare<const D: usize>(
+    cases: &dyn Cases<D>,
+    split: Split<D>,
+    settings: &Settings,
+    progress: &dyn Progress,
+) -> Result<Comparison<D>> {
+    compare_with(&[], cases, split, settings, progress)
+}
+
+/// [`compare`], with `others` beside the library's models.
+pub fn compare_with<const D: usize>(
+    others: &[&dyn Contender<D>],
+    cases: &dyn Cases<D>,
+    split: Split<D>,
+    settings: &Settings,
+    progress: &dyn Progress,
+) -> Result<Comparison<D>> {
+    let folds = split.folds(cases, settings.seed)?;
+    let warning = split.leak(cases)?;
+    warning.iter().for_each(|warning| progress.note(warning));
+    let notes = Notes::new(progress);
+    let plan = Plan::new(cases, &settings.options, &notes)?;
+    let kinds = suitable(&settings.models, &plan, &notes)?;
+    let ours = kinds.iter().map(|kind| kind as &dyn Contender<D>);
+    let contenders: Vec<_> = ours.chain(others.iter().copied()).collect();
+    let names: Vec<_> = contenders.iter().map(|contender| contender.name()).collect();
+    if let Some(twice) = (1..names.len()).find(|&k| names[..k].contains(&names[k])) {
+        return Err(Error::invalid(format!("the model `{}` is named twice", names[twice])));
+    }
+
+    let seed = settings.seed;
+    let trial = Trial { cases, folds: &folds, contenders: &contenders, plan, seed, progress, notes: &notes };
+    let (modes, records) = trial.run()?;
+
+    let setup = Setup {
+        title: settings.title.clone(),
+        unit: settings.unit.clone(),
+        dimension: D,
+        cases: cases.count(),
+        test_cases: if let Split::Test(test) = split { Some(test.count()) } else { None },
+        folds: folds.len(),
+        seed,
+        options: settings.options,
+        plan,
+        modes,
+    };
+    let describe = |(contender, record): (&&dyn Contender<D>, &Record<D>)| ModelSummary {
+        name: contender.name(),
+        label: contender.label(),
+        features: record.portrait.features,
+        build_seconds: record.build_seconds.iter().sum::<f64>() / folds.len() as f64,
+        compactness: record.portrait.compactness.clone(),
+        specificity: record.portrait.specificity.clone(),
+    };
+    let models = contenders.iter().zip(&records).map(describe).collect();
+    let measurements = records.iter().flat_map(|record| &record.measurements);
+    let summary = Summary { warning, notes: notes.heard(), ..Summary::new(setup, models, measurements) };
+    Ok(Comparison { summary, records, members: members(&folds) })
+}
+
+fn suitable(asked: &[Kind], plan: &Plan, notes: &dyn Progress) -> Result<Vec<Kind>> {
+    let asked = if asked.is_empty() { KINDS } else { asked };
+    if !plan.bare {
+        return Ok(asked.to_vec());
+    }
+    if !asked.contains(&Kind::Pdm) {
+        return Err(Error::invalid(
+            "these are bare landmarks with no boundary, which only the PDM can model",
+        ));
+    }
+    notes.note("Bare landmarks have no boundary, so they get the PDM alone, with point-to-point errors.");
+    Ok(vec![Kind::Pdm])
+}
+
+fn members<const D: usize>(folds: &[Fold<D>]) -> Vec<Member> {
+    let probes = folds.iter().flat_map(|fold| fold.probes.iter().map(|probe| (fold.number, probe)));
+    // In cross-validation every case is unseen once, and is listed there.
+    let listed = probes.filter(|(_, probe)| folds.len() == 1 || probe.role() == Role::Test);
+    listed
+        .map(|(number, probe)| Member {
+            id: probe.id().into(),
+            subject: probe.source.subject(probe.index).map(String::from),
+            fold: (probe.role() == Role::Test).then_some(number),
+        })
+        .collect()
+}

@@ -1,0 +1,55 @@
+use std::path::Path;
+
+use shapefit::io::OutputDir;
+use shapefit::training::{Cases, Options};
+use shapefit::{Progress, Result};
+
+use crate::compare::{Settings, compare};
+use crate::design::Split;
+use crate::files::Files;
+use crate::folds::FoldCount;
+use crate::summary::{Filed, Summaries};
+use crate::synth::{Contours, kidneys};
+
+/// Small enough for a laptop to finish in seconds, and large enough for 16 modes.
+const KIDNEYS: usize = 26;
+const KIDNEY_FOLDS: usize = 3;
+const KIDNEY_POINTS: usize = 500;
+
+/// Compares the models on synthetic contours and kidneys, into `dir/contours` and `dir/kidneys`.
+pub fn demo(dir: &Path, seed: u64, progress: &dyn Progress) -> Result<Summaries> {
+    let output = OutputDir::new(dir)?;
+    let mut demo = Demo { files: Files::default(), summaries: Summaries::default(), progress };
+
+    let settings = Settings { title: "synthetic contours".into(), seed, ..Settings::default() };
+    demo.run("contours", &Contours::default().generate(seed), FoldCount::Auto, &settings)?;
+
+    let options = Options { points: Some(KIDNEY_POINTS), ..Options::default() };
+    let settings =
+        Settings { title: "synthetic kidneys".into(), unit: Some("mm".into()), options, ..settings };
+    demo.run("kidneys", &kidneys(KIDNEYS, seed), FoldCount::Exactly(KIDNEY_FOLDS), &settings)?;
+
+    demo.files.finish(output)?;
+    Ok(demo.summaries)
+}
+
+struct Demo<'a> {
+    files: Files,
+    summaries: Summaries,
+    progress: &'a dyn Progress,
+}
+
+impl Demo<'_> {
+    fn run<const D: usize>(
+        &mut self,
+        folder: &str,
+        cases: &dyn Cases<D>,
+        folds: FoldCount,
+        settings: &Settings,
+    ) -> Result<()> {
+        let comparison = compare(cases, Split::Folds(folds), settings, self.progress)?;
+        self.files.add_folder(folder, comparison.files()?);
+        self.summaries.comparisons.push(Filed { folder: folder.into(), summary: comparison.summary });
+        Ok(())
+    }
+}

@@ -1,0 +1,29 @@
+use std::path::Path;
+
+use shapefit::Result;
+use shapefit::io::OutputDir;
+
+/// Files in memory, by their paths within an output folder.
+#[derive(Default)]
+pub(crate) struct Files(Vec<(String, Vec<u8>)>);
+
+impl Files {
+    pub fn add(&mut self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) {
+        self.0.push((name.into(), bytes.into()));
+    }
+
+    pub fn add_folder(&mut self, folder: &str, files: Self) {
+        self.0.extend(files.0.into_iter().map(|(name, bytes)| (format!("{folder}/{name}"), bytes)));
+    }
+
+    /// Writes all the files, or none.
+    pub fn write(self, dir: &Path) -> Result<()> {
+        self.finish(OutputDir::new(dir)?)
+    }
+
+    /// The same into a folder that was opened earlier, so that a bad path is found before long work.
+    pub fn finish(self, output: OutputDir) -> Result<()> {
+        self.0.iter().try_for_each(|(name, bytes)| output.write(name, bytes))?;
+        output.finish()
+    }
+}

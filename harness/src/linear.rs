@@ -1,0 +1,120 @@
+//! Makes a contender of each of the library's models, and of any other representation.
+
+use shapefit::geometry::Boundary;
+use shapefit::training::{Built, Cases, Kind, Model, Plan, Representation, build};
+use shapefit::{Progress, Result, stats};
+
+use crate::contender::{Contender, Domain, Reconstruction, Request, Trained};
+
+/// A contender from a [`Representation`]: the library adds the PCA and the fitter.
+#[derive(Clone, Copy, Debug)]
+pub struct Linear<F> {
+    name: &'static str,
+    learn: F,
+}
+
+impl<F> Linear<F> {
+    /// `learn` makes the representation from one training fold.
+    pub fn new<const D: usize, R>(name: &'static str, learn: F) -> Self
+    where
+        F: Fn(&dyn Cases<D>, &Plan) -> Result<R>,
+    {
+        Self { name, learn }
+    }
+}
+
+impl<const D: usize, R, F> Contender<D> for Linear<F>
+where
+    R: Representation<D> + 'static,
+    F: Fn(&dyn Cases<D>, &Plan) -> Result<R>,
+{
+    fn name(&self) -> String {
+        self.name.into()
+    }
+
+    fn train<'a>(
+        &self,
+        cases: &'a dyn Cases<D>,
+        plan: &Plan,
+        progress: &dyn Progress,
+    ) -> Result<Box<dyn Trained<D> + 'a>> {
+        let built = Model::train((self.learn)(cases, plan)?, cases, progress)?;
+        Ok(Box::new(LinearModel { built, cases, domain: None }))
+    }
+}
+
+/// The kinds that are compared unless the user picks some.
+pub(crate) const KINDS: &[Kind] = &[Kind::Pdm, Kind::Ddm];
+
+impl<const D: usize> Contender<D> for Kind {
+    fn name(&self) -> String {
+        self.to_string()
+    }
+
+    fn label(&self) -> String {
+        match self {
+            Kind::Pdm | Kind::Ddm => self.to_string().to_uppercase(),
+        }
+    }
+
+    fn train<'a>(
+        &self,
+        cases: &'a dyn Cases<D>,
+        plan: &Plan,
+        progress: &dyn Progress,
+    ) -> Result<Box<dyn Trained<D> + 'a>> {
+        let built = build(cases, *self, plan, progress)?;
+        let rays_and_hull = built.model.encoder.rays().zip(built.model.hull());
+        let domain = rays_and_hull.map(|(rays, hull)| Domain { boundary: rays.domain.clone(), hull });
+        Ok(Box::new(LinearModel { built, cases, domain }))
+    }
+}
+
+struct LinearModel<'a, const D: usize, R> {
+    built: Built<D, R>,
+    cases: &'a dyn Cases<D>,
+    domain: Option<Domain<D>>,
+}
+
+impl<const D: usize, R: Representation<D>> Trained<D> for LinearModel<'_, D, R> {
+    fn modes(&self) -> usize {
+        self.built.model.shape.modes()
+    }
+
+    fn reconstruct(&self, request: &Request<D>) -> Result<Reconstruction<D>> {
+        let model = &self.built.model;
+        let encoding = match request.training_index {
+            Some(index) => &self.built.encodings[index],
+            None => &model.encode(request.shape)?,
+        };
+        let fitted_modes = if request.fit { request.modes } else { &[] };
+        Ok(Reconstruction {
+            projected: request.modes.iter().map(|&modes| model.project(encoding, modes).boundary).collect(),
+            fitted: fitted_modes
+                .iter()
+                .map(|&modes| model.fit(request.shape, encoding, modes).boundary)
+                .collect(),
+            floor: Some(model.floor(encoding)),
+        })
+    }
+
+    fn features(&self) -> Option<usize> {
+        Some(self.built.model.shape.feature_count())
+    }
+
+    fn compactness(&self) -> Vec<f64> {
+        stats::compactness(&self.built.model.shape)
+    }
+
+    fn specificity(&self, modes: usize, samples: usize, seed: u64) -> Result<Vec<f64>> {
+        stats::specificity(&self.built, self.cases, modes, samples, seed)
+    }
+
+    fn instance(&self, weights: &[f64]) -> Option<Boundary<D>> {
+        Some(self.built.model.shape.instance(weights))
+    }
+
+    fn domain(&self) -> Option<Domain<D>> {
+        self.domain.clone()
+    }
+}

@@ -1,0 +1,63 @@
+use nalgebra::{Matrix3, Rotation3, Vector2, Vector3};
+use shapefit::geometry::{Boundary, Vector};
+
+/// The most room that the shapes get, in pixels as shown.
+const ROOM: Vector2<f64> = Vector2::new(270.0, 220.0);
+/// Enough for a ring on the shape's edge.
+const MARGIN: f64 = 14.0;
+/// A little off the principal axes, depth is easier to read. In radians.
+const TILT: f64 = 0.35;
+
+/// A parallel projection onto a picture: x to the right, y down, z away from the viewer.
+pub(crate) struct Camera<const D: usize> {
+    linear: Matrix3<f64>,
+    shift: Vector3<f64>,
+    /// The picture's width and height, in pixels as shown.
+    pub size: [u32; 2],
+}
+
+impl<const D: usize> Camera<D> {
+    /// A view that holds all of `shapes`.
+    ///
+    /// 2D shapes lie as in their image. In 3D the first shape lies lengthwise, and is turned so that
+    /// the direction `reveal`, if given, is seen from the side.
+    pub fn framing(shapes: &[&Boundary<D>], reveal: Option<Vector<D>>) -> Self {
+        let turn = if D == 2 { Matrix3::identity() } else { side_view(shapes[0], reveal) };
+        let seen = shapes.iter().flat_map(|shape| &shape.points).map(|point| turn * in_space(point));
+        let [low, high] = Boundary::landmarks(seen.collect()).bounds();
+        let extent = (high - low).xy();
+        let scale = Some(extent.component_div(&ROOM).max().recip()).filter(|s| s.is_finite()).unwrap_or(1.0);
+        let size = [ROOM.x, extent.y * scale].map(|length| (length + 2.0 * MARGIN).ceil() as u32);
+        let middle = Vector3::new(size[0].into(), size[1].into(), 0.0) / 2.0;
+        Self { linear: turn * scale, shift: middle - (low + high) * scale / 2.0, size }
+    }
+
+    pub(super) fn see(&self, point: &Vector<D>) -> Vector3<f64> {
+        self.linear * in_space(point) + self.shift
+    }
+
+    pub(super) fn see_direction(&self, direction: &Vector<D>) -> Vector3<f64> {
+        (self.linear * in_space(direction)).try_normalize(0.0).unwrap_or_default()
+    }
+}
+
+fn in_space<const D: usize>(v: &Vector<D>) -> Vector3<f64> {
+    Vector3::from_fn(|k, _| if k < D { v[k] } else { 0.0 })
+}
+
+fn side_view<const D: usize>(shape: &Boundary<D>, reveal: Option<Vector<D>>) -> Matrix3<f64> {
+    let points = || shape.points.iter().map(in_space);
+    let centre = points().sum::<Vector3<f64>>() / shape.points.len() as f64;
+    let spread = points().map(|p| (p - centre) * (p - centre).transpose()).sum::<Matrix3<f64>>();
+    let eigen = spread.symmetric_eigen();
+    let mut order = [0, 1, 2];
+    order.sort_by(|&a, &b| eigen.eigenvalues[b].total_cmp(&eigen.eigenvalues[a]));
+    // Signs come from the skew of the points, so that every model shows its shape the same way round.
+    let [right, middle] = [order[0], order[1]].map(|k| {
+        let axis = eigen.eigenvectors.column(k).into_owned();
+        axis * points().map(|p| (p - centre).dot(&axis).powi(3)).sum::<f64>().signum()
+    });
+    let revealing = reveal.and_then(|direction| right.cross(&in_space(&direction)).try_normalize(0.0));
+    let away = revealing.unwrap_or_else(|| Rotation3::new(right * TILT) * right.cross(&middle));
+    Matrix3::from_columns(&[right, away.cross(&right), away]).transpose()
+}

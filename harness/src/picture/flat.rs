@@ -1,0 +1,47 @@
+use maud::html;
+use shapefit::geometry::{Boundary, Vector};
+
+use super::{Camera, DARK, RING, RING_RADIUS, Scene, hex};
+
+/// The scene as SVG.
+pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> String {
+    let [width, height] = camera.size;
+    let (solid, colour) = scene.solid;
+    let rays: String = scene.lines.iter().map(|ends| path(ends, camera)).collect();
+    let svg = html! {
+        svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) }
+            fill="none" stroke-linejoin="round" stroke-linecap="round"
+        {
+            path d=(trace(solid, camera)) fill=(hex(colour)) fill-opacity="0.3" fill-rule="evenodd"
+                stroke=(hex(colour)) stroke-width=(if solid.is_bare() { 9.0 } else { 1.4 }) {}
+            path d=(rays) stroke=(hex(DARK)) stroke-width="0.6" {}
+            @for (shape, colour) in &scene.outlines {
+                path d=(trace(shape, camera)) stroke=(hex(*colour))
+                    stroke-width=(if shape.is_bare() { 4.0 } else { 1.1 }) {}
+            }
+            @if let Some(centre) = scene.ring.map(|place| camera.see(&place)) {
+                circle cx=(centre.x) cy=(centre.y) r=(RING_RADIUS) stroke=(hex(RING)) stroke-width="1.5" {}
+            }
+        }
+    };
+    svg.into_string()
+}
+
+fn path<const D: usize>(points: &[Vector<D>], camera: &Camera<D>) -> String {
+    let spots = points.iter().map(|point| camera.see(point));
+    spots.fold("M".into(), |path, spot| format!("{path} {:.1},{:.1}", spot.x, spot.y))
+}
+
+/// A closed path for each ring of an outline. A landmark is a path of no length, drawn as a dot.
+fn trace<const D: usize>(shape: &Boundary<D>, camera: &Camera<D>) -> String {
+    let mut next = vec![None; shape.points.len()];
+    shape.cells.iter().for_each(|cell| next[cell[0] as usize] = Some(cell[1] as usize));
+    let mut rings = String::new();
+    for start in 0..next.len() {
+        if shape.is_bare() || next[start].is_some() {
+            let ring = std::iter::successors(Some(start), |&at| next[at].take());
+            rings += &(path(&ring.map(|at| shape.points[at]).collect::<Vec<_>>(), camera) + "Z");
+        }
+    }
+    rings
+}

@@ -1,0 +1,233 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+use super::style::{font, ink, marker, px};
+use super::{Curve, Figure, Panel};
+
+type Area<B> = DrawingArea<B, Shift>;
+type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
+
+const PANEL_WIDTH: f64 = 330.0;
+const PANEL_HEIGHT: f64 = 300.0;
+/// The strip on the left that names the quantity.
+const QUANTITY_WIDTH: f64 = 24.0;
+const LEGEND_ROW: f64 = 20.0;
+const LEGEND_SWATCH: f64 = 28.0;
+const TEXT: f64 = 14.5;
+const SMALL_TEXT: f64 = 13.0;
+const GREY: RGBColor = RGBColor(110, 110, 110);
+const BAND_OPACITY: f64 = 0.18;
+
+/// What a legend entry stands for.
+#[derive(Clone, Copy)]
+enum Key {
+    Model(usize),
+    Floor,
+    Band,
+}
+
+pub(super) fn size(figure: &Figure) -> (u32, u32) {
+    let height = px(PANEL_HEIGHT + 6.0) + px(LEGEND_ROW) * legend_rows(figure).len() as i32;
+    (width(figure) as u32, height as u32)
+}
+
+fn width(figure: &Figure) -> i32 {
+    px(QUANTITY_WIDTH + PANEL_WIDTH * figure.panels.len() as f64)
+}
+
+pub(super) fn figure<B: DrawingBackend>(figure: &Figure, area: Area<B>) -> Drawn<B> {
+    area.fill(&WHITE)?;
+    let (above, below) = area.split_vertically(px(PANEL_HEIGHT));
+    let (strip, panels) = above.split_horizontally(px(QUANTITY_WIDTH));
+    let upright = anchored(TEXT, HPos::Center).transform(FontTransform::Rotate270);
+    strip.draw_text(&figure.quantity, &upright, (px(QUANTITY_WIDTH / 2.0), px(PANEL_HEIGHT / 2.0 - 7.0)))?;
+    let scale = Scale::holding(figure);
+    for (one, area) in figure.panels.iter().zip(panels.split_evenly((1, figure.panels.len()))) {
+        panel(one, &scale, &area)?;
+    }
+    legend(figure, &below)?;
+    area.present()
+}
+
+fn anchored(size: f64, across: HPos) -> TextStyle<'static> {
+    TextStyle::from(font(size)).pos(Pos::new(across, VPos::Center))
+}
+
+fn text_width(text: &str) -> i32 {
+    font(SMALL_TEXT).box_size(text).map_or(0, |size| size.0 as i32)
+}
+
+/// A vertical axis from zero, or through it, that ends on round numbers.
+struct Scale {
+    range: Range<f64>,
+    step: f64,
+}
+
+impl Scale {
+    fn holding(figure: &Figure) -> Self {
+        let values = figure.curves().flat_map(|curve| curve.points.iter().map(|p| p.1).chain(curve.floor));
+        let (low, high) = values.fold((0f64, 0f64), |(low, high), v| (low.min(v.low), high.max(v.high)));
+        let high = if high > low { high } else { 1.0 };
+        let decade = 10f64.powf(((high - low) / 7.0).log10().floor());
+        let fits = |step: &f64| (high - low) / step <= 7.0;
+        let step = [1.0, 2.0, 5.0].map(|lead| lead * decade).into_iter().find(fits).unwrap_or(10.0 * decade);
+        // Rounding error must not add a step above 100%.
+        Self { range: (low / step).floor() * step..(high / step - 1e-9).ceil() * step, step }
+    }
+
+    fn ticks(&self) -> usize {
+        ((self.range.end - self.range.start) / self.step).round() as usize + 1
+    }
+
+    fn label(&self, value: f64) -> String {
+        let decimals = (-self.step.log10() - 1e-9).ceil().max(0.0) as usize;
+        match value {
+            _ if value.abs() < 0.5 * self.step => "0".into(),
+            _ if decimals > 4 || self.step >= 1e5 => format!("{value:.1e}"),
+            _ => format!("{value:.decimals$}"),
+        }
+        .replace('-', "−")
+    }
+}
+
+/// Powers of two, and the largest count if its label has room.
+fn mode_ticks(most: usize) -> Vec<f64> {
+    let powers = (0..=most.ilog2()).map(|power| 1usize << power);
+    let spaced = powers.filter(|power| *power as f64 * 1.24 < most as f64);
+    spaced.chain([most]).collect::<BTreeSet<_>>().into_iter().map(|count| count as f64).collect()
+}
+
+fn panel<B: DrawingBackend>(panel: &Panel, scale: &Scale, area: &Area<B>) -> Drawn<B> {
+    let most = panel.curves.iter().flat_map(|curve| &curve.points).map(|point| point.0).max().unwrap_or(1);
+    let (left, right) = (0.85, most as f64 / 0.85);
+    let labels =
+        [scale.range.start, scale.step, scale.range.end].map(|value| text_width(&scale.label(value)));
+    let mut chart = ChartBuilder::on(area)
+        .margin_top(px(28.0))
+        .margin_right(px(10.0))
+        .x_label_area_size(px(42.0))
+        .y_label_area_size(labels.into_iter().fold(0, i32::max) + px(14.0))
+        .build_cartesian_2d(
+            (left..right).log_scale().with_key_points(mode_ticks(most)),
+            scale.range.clone(),
+        )?;
+    chart
+        .configure_mesh()
+        .disable_x_mesh()
+        .max_light_lines(0)
+        .bold_line_style(RGBColor(228, 228, 228).stroke_width(px(0.7) as u32))
+        .axis_style(GREY.stroke_width(px(0.8) as u32))
+        .set_all_tick_mark_size(px(4.0))
+        .label_style(font(SMALL_TEXT))
+        .x_label_formatter(&|count| format!("{count:.0}"))
+        .y_labels(scale.ticks() + 1)
+        .y_label_formatter(&|value| scale.label(*value))
+        .draw()?;
+
+    // From here on, positions are in the panel's own pixels.
+    let (x0, y0) = area.get_base_pixel();
+    let at = |x: f64, y: f64| {
+        let (x, y) = chart.backend_coord(&(x, y));
+        (x - x0, y - y0)
+    };
+    let middle = at((left * right).sqrt(), 0.0).0;
+    area.draw_text(panel.title, &anchored(TEXT, HPos::Center), (middle, px(13.0)))?;
+    area.draw_text("Number of modes", &anchored(TEXT, HPos::Center), (middle, px(PANEL_HEIGHT - 11.0)))?;
+    if scale.range.start < 0.0 {
+        area.draw(&PathElement::new([at(left, 0.0), at(right, 0.0)], GREY.stroke_width(px(0.8) as u32)))?;
+    }
+    for curve in &panel.curves {
+        area.draw(&Polygon::new(band(curve, at), ink(curve.model).mix(BAND_OPACITY)))?;
+        if let Some(floor) = curve.floor {
+            dashes(area, at(left, floor.mean), at(right, floor.mean).0, ink(curve.model))?;
+            // An open marker tells the floors apart in grey.
+            let spot = at(1.2 * 1.2f64.powi(curve.model as i32).min(right / 1.25), floor.mean);
+            let corners = marker(curve.model, spot);
+            area.draw(&Polygon::new(corners.clone(), WHITE))?;
+            let ring = [&corners[..], &corners[..2]].concat();
+            area.draw(&PathElement::new(ring, ink(curve.model).stroke_width(px(1.0) as u32)))?;
+        }
+    }
+    for curve in &panel.curves {
+        let points: Vec<_> =
+            curve.points.iter().map(|(modes, value)| at(*modes as f64, value.mean)).collect();
+        // Markers on every point of a dense curve would hide it.
+        let marked = curve.points.iter().zip(&points).filter(|(p, _)| p.0.is_power_of_two() || p.0 == most);
+        line(area, curve.model, points.clone(), marked.map(|(_, spot)| *spot))?;
+    }
+    Ok(())
+}
+
+/// The outline of a curve's confidence band. A lone point gets a narrow bar.
+fn band(curve: &Curve, at: impl Fn(f64, f64) -> (i32, i32)) -> Vec<(i32, i32)> {
+    let points: Vec<_> = match curve.points[..] {
+        [(modes, value)] => vec![(modes as f64 * 0.99, value), (modes as f64 * 1.01, value)],
+        _ => curve.points.iter().map(|&(modes, value)| (modes as f64, value)).collect(),
+    };
+    let upper = points.iter().map(|(x, value)| at(*x, value.high));
+    upper.chain(points.iter().rev().map(|(x, value)| at(*x, value.low))).collect()
+}
+
+fn line<B: DrawingBackend>(
+    area: &Area<B>,
+    model: usize,
+    points: Vec<(i32, i32)>,
+    marked: impl IntoIterator<Item = (i32, i32)>,
+) -> Drawn<B> {
+    area.draw(&PathElement::new(points, ink(model).stroke_width(px(1.6) as u32)))?;
+    marked.into_iter().try_for_each(|spot| area.draw(&Polygon::new(marker(model, spot), ink(model))))
+}
+
+fn dashes<B: DrawingBackend>(area: &Area<B>, (start, y): (i32, i32), end: i32, colour: RGBColor) -> Drawn<B> {
+    let dash =
+        |x: i32| PathElement::new([(x, y), (end.min(x + px(6.0)), y)], colour.stroke_width(px(1.2) as u32));
+    (start..end).step_by(px(10.0) as usize).try_for_each(|x| area.draw(&dash(x)))
+}
+
+fn entry_width(label: &str) -> i32 {
+    px(LEGEND_SWATCH + 20.0) + text_width(label)
+}
+
+/// The legend's entries, wrapped to the figure's width.
+fn legend_rows(figure: &Figure) -> Vec<Vec<(Key, &str)>> {
+    let models: BTreeMap<_, _> = figure.curves().map(|curve| (curve.model, curve.label.as_str())).collect();
+    let has_floor = figure.curves().any(|curve| curve.floor.is_some());
+    let has_band = figure.curves().flat_map(|curve| &curve.points).any(|point| point.1.low < point.1.high);
+    let entries = (models.into_iter().map(|(model, label)| (Key::Model(model), label)))
+        .chain(has_floor.then_some((Key::Floor, "floor")))
+        .chain(has_band.then_some((Key::Band, "95% interval")));
+    let (mut rows, mut room) = (Vec::<Vec<_>>::new(), 0);
+    for entry in entries {
+        if entry_width(entry.1) > room {
+            rows.push(Vec::new());
+            room = width(figure);
+        }
+        room -= entry_width(entry.1);
+        rows.last_mut().expect("a row was begun").push(entry);
+    }
+    rows
+}
+
+fn legend<B: DrawingBackend>(figure: &Figure, area: &Area<B>) -> Drawn<B> {
+    for (row, entries) in (0..).zip(legend_rows(figure)) {
+        let y = px(LEGEND_ROW * (f64::from(row) + 0.7));
+        let spare = width(figure) - entries.iter().map(|entry| entry_width(entry.1)).sum::<i32>();
+        let mut x = px(7.0) + (spare / 2 + px(QUANTITY_WIDTH)).min(spare).max(0);
+        for (key, label) in entries {
+            let end = x + px(LEGEND_SWATCH);
+            match key {
+                Key::Model(model) => line(area, model, vec![(x, y), (end, y)], [((x + end) / 2, y)])?,
+                Key::Floor => dashes(area, (x, y), end, GREY)?,
+                Key::Band => area
+                    .draw(&Rectangle::new([(x, y - px(5.0)), (end, y + px(5.0))], GREY.mix(0.25).filled()))?,
+            }
+            area.draw_text(label, &anchored(SMALL_TEXT, HPos::Left), (end + px(6.0), y))?;
+            x += entry_width(label);
+        }
+    }
+    Ok(())
+}

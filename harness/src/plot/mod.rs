@@ -1,0 +1,75 @@
+//! Curves against the number of modes, as SVG and PNG.
+
+mod draw;
+mod style;
+
+use image::{RgbImage, imageops};
+use plotters::prelude::{BitMapBackend, IntoDrawingArea, SVGBackend};
+use shapefit::{Error, Result};
+
+pub(crate) use style::colour;
+
+use crate::bootstrap::Interval;
+use crate::measurement::Role;
+use crate::picture::png_bytes;
+
+/// One model's values in one panel.
+pub(crate) struct Curve {
+    /// The model's place in the comparison, which fixes how it is drawn in every figure.
+    pub model: usize,
+    /// The model's name in tables.
+    pub name: String,
+    /// Its name in the legend.
+    pub label: String,
+    /// Mode counts in rising order, with their values. There is at least one.
+    pub points: Vec<(usize, Interval)>,
+    /// The level that no number of modes is expected to beat.
+    pub floor: Option<Interval>,
+}
+
+/// One pair of axes.
+pub(crate) struct Panel {
+    pub title: &'static str,
+    pub split: Role,
+    pub curves: Vec<Curve>,
+}
+
+/// Panels side by side, with one vertical scale and one legend.
+pub(crate) struct Figure {
+    /// The stem of its files' names.
+    pub name: &'static str,
+    /// What the vertical axis shows, with the unit.
+    pub quantity: String,
+    pub panels: Vec<Panel>,
+}
+
+impl Figure {
+    pub fn curves(&self) -> impl Iterator<Item = &Curve> {
+        self.panels.iter().flat_map(|panel| &panel.curves)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.curves().next().is_none()
+    }
+
+    pub fn svg(&self) -> Result<String> {
+        let (width, height) = draw::size(self);
+        let mut svg = String::new();
+        draw::figure(self, SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area())
+            .map_err(Error::invalid)?;
+        // The view box keeps the fine grid, and the picture gets its natural size.
+        let size = |scale| format!(r#"width="{}" height="{}""#, width / scale, height / scale);
+        let natural = format!(r#"{} stroke-linejoin="round""#, size(style::FINENESS));
+        Ok(svg.replacen(&size(1), &natural, 1))
+    }
+
+    /// About 300 dots an inch at the width of a page.
+    pub fn png(&self) -> Result<Vec<u8>> {
+        let (width, height) = draw::size(self);
+        let mut pixels = RgbImage::new(width, height);
+        draw::figure(self, BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area())
+            .map_err(Error::invalid)?;
+        // Plotters does not smooth wide lines; halving the picture does.
+        png_bytes(&imageops::thumbnail(&pixels, width / 2, height / 2))
+    }
+}

@@ -1,0 +1,51 @@
+//! A comparison as files.
+
+mod csv_files;
+mod figures;
+mod gallery;
+mod page;
+pub(crate) mod tables;
+
+use std::path::Path;
+
+use serde_json::json;
+use shapefit::{Error, Result};
+
+use crate::compare::Comparison;
+use crate::files::Files;
+use crate::measurement::Method;
+use crate::summary::Summary;
+
+impl<const D: usize> Comparison<D> {
+    /// Writes `report.html`, the plots and the tables into `dir`: all of them, or none.
+    pub fn write(&self, dir: &Path) -> Result<()> {
+        self.files()?.write(dir)
+    }
+
+    pub(crate) fn files(&self) -> Result<Files> {
+        let mut files = self.summary.files()?;
+        files.add("report.html", page::page(self)?.into_string());
+        files.add("approximation.csv", csv_files::measurements(self, Method::Projected)?);
+        files.add("fitted.csv", csv_files::measurements(self, Method::Fitted)?);
+        files.add("folds.csv", csv_files::folds(&self.members)?);
+        Ok(files)
+    }
+}
+
+impl Summary {
+    /// The curves, means and settings, which say nothing about any single case.
+    pub(crate) fn files(&self) -> Result<Files> {
+        let mut files = Files::default();
+        for figure in figures::all(self) {
+            files.add(format!("{}.svg", figure.name), figure.svg()?);
+            files.add(format!("{}.csv", figure.name), csv_files::figure(&figure)?);
+        }
+        files.add("hausdorff.png", figures::hausdorff(self, Method::Projected).png()?);
+        files.add("summary.csv", csv_files::summary(self)?);
+        let mut settings = json!(self.setup);
+        settings["models"] = self.models.iter().map(|model| model.name.as_str()).collect();
+        settings["version"] = env!("CARGO_PKG_VERSION").into();
+        files.add("settings.json", serde_json::to_string_pretty(&settings).map_err(Error::invalid)? + "\n");
+        Ok(files)
+    }
+}

@@ -1,0 +1,74 @@
+//! The tables that people read, from a summary.
+
+use crate::measurement::{Method, Modes, Role};
+use crate::summary::{MeanError, Summary};
+use crate::text::{Table, number};
+
+const MISSING: &str = "–";
+
+/// How a table sets each later model against the first.
+#[derive(Clone, Copy)]
+enum Contrast {
+    /// The paired difference in Hausdorff error.
+    Difference,
+    /// The ratio of the values shown.
+    Ratio,
+}
+
+/// Mean Hausdorff errors.
+pub(crate) fn hausdorff(summary: &Summary, method: Method, split: Role) -> Table {
+    by_modes(summary, method, split, |error| error.hausdorff.mean, Contrast::Difference)
+}
+
+/// Hausdorff errors summed over the training shapes.
+pub(crate) fn hausdorff_sum(summary: &Summary) -> Table {
+    by_modes(summary, Method::Projected, Role::Train, |error| error.hausdorff_sum().mean, Contrast::Ratio)
+}
+
+/// Mean distances of the unseen shapes.
+pub(crate) fn mean_distance(summary: &Summary) -> Table {
+    by_modes(summary, Method::Projected, Role::Test, |error| error.mean_distance.mean, Contrast::Ratio)
+}
+
+/// Feature size and build time.
+pub(crate) fn cost(summary: &Summary) -> Table {
+    let rows = summary.models.iter().map(|model| {
+        let features = model.features.map_or(MISSING.into(), |count| count.to_string());
+        vec![model.label.clone(), features, number(model.build_seconds)]
+    });
+    Table { header: ["model", "features", "seconds to build"].map(String::from).into(), rows: rows.collect() }
+}
+
+fn by_modes(
+    summary: &Summary,
+    method: Method,
+    split: Role,
+    value: fn(&MeanError) -> f64,
+    contrast: Contrast,
+) -> Table {
+    let (first, later) = (&summary.models[0].label, &summary.models[1..]);
+    let mut header = vec!["modes".to_owned()];
+    header.extend(summary.models.iter().map(|model| model.label.clone()));
+    header.extend(later.iter().map(|model| match contrast {
+        Contrast::Difference => format!("{} − {first} [95% interval]", model.label),
+        Contrast::Ratio => format!("{} / {first}", model.label),
+    }));
+
+    let against = |error: &MeanError, first: &MeanError| match contrast {
+        Contrast::Difference => error
+            .difference
+            .map(|gap| format!("{} [{}, {}]", number(gap.mean), number(gap.low), number(gap.high))),
+        // A first model with no error but rounding gives no ratio.
+        Contrast::Ratio => Some(value(error) / value(first)).filter(|r| *r < 1e6).map(|r| format!("{r:.2}")),
+    };
+    let row = |modes: Modes| {
+        let errors: Vec<_> =
+            summary.models.iter().map(|m| summary.error(&m.name, method, split, modes)).collect();
+        let values = errors.iter().map(|error| error.map(value).map(number));
+        let contrasts = errors[1..].iter().map(|&error| against(error?, errors[0]?));
+        let cells = values.chain(contrasts).map(|cell| cell.unwrap_or(MISSING.into()));
+        errors.iter().any(Option::is_some).then(|| [modes.to_string()].into_iter().chain(cells).collect())
+    };
+    let counts = summary.setup.modes.iter().map(|&count| Modes::Count(count));
+    Table { header, rows: counts.chain([Modes::Floor]).filter_map(row).collect() }
+}

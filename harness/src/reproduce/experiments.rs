@@ -1,0 +1,145 @@
+//! The experiments behind `reports/`. To add one, add a row to [`EXPERIMENTS`].
+
+use std::path::Path;
+
+use shapefit::io::{Data, ReadOptions, read_data};
+use shapefit::training::{Cases, Correspondence, Options};
+use shapefit::{Error, Progress, Result};
+
+use crate::compare::{Settings, compare};
+use crate::design::Split;
+use crate::folds::FoldCount;
+use crate::summary::Summary;
+use crate::synth::{Contours, Deformation, Subdivision};
+
+pub(super) struct Experiment {
+    pub folder: &'static str,
+    pub title: &'static str,
+    pub source: Source,
+}
+
+pub(super) enum Source {
+    /// The paper's experiment on one kind of contour.
+    Contours(Subdivision, Deformation),
+    /// A manifest of a real set, at this many points or the default.
+    Real { set: &'static RealSet, manifest: &'static str, unseen: Unseen, points: Option<usize> },
+}
+
+pub(super) enum Unseen {
+    Folds(FoldCount),
+    Manifest(&'static str),
+}
+
+pub(super) struct RealSet {
+    /// Its folder within the data folder.
+    pub folder: &'static str,
+    pub unit: Option<&'static str>,
+    pub credit: &'static str,
+}
+
+const HIPPOCAMPUS: RealSet = RealSet {
+    folder: "hippocampus",
+    unit: Some("mm"),
+    credit: "Medical Segmentation Decathlon task 4, Vanderbilt University Medical Center; Simpson et al. 2019, \
+             arXiv:1902.09063; CC BY-SA 4.0",
+};
+
+const MOUSE_VERTEBRA: RealSet = RealSet {
+    folder: "mouse-vertebra",
+    unit: None,
+    credit: "R package shapes; Dryden and Mardia 2016; data from O'Higgins and Johnson; GPL-2",
+};
+
+pub(super) const EXPERIMENTS: &[Experiment] = &[
+    Experiment {
+        folder: "contours-four-point",
+        title: "Contours, four-point subdivision",
+        source: Source::Contours(Subdivision::FourPoint, Deformation::Free),
+    },
+    Experiment {
+        folder: "contours-midpoint",
+        title: "Contours, midpoint subdivision",
+        source: Source::Contours(Subdivision::Midpoint, Deformation::Free),
+    },
+    Experiment {
+        folder: "contours-radial",
+        title: "Contours, radial deformation",
+        source: Source::Contours(Subdivision::FourPoint, Deformation::Radial),
+    },
+    Experiment {
+        folder: "mouse-vertebra",
+        title: "Mouse vertebrae, leave-one-out",
+        source: Source::Real {
+            set: &MOUSE_VERTEBRA,
+            manifest: "all.csv",
+            unseen: Unseen::Folds(FoldCount::LeaveOneOut),
+            points: None,
+        },
+    },
+    Experiment {
+        folder: "hippocampus",
+        title: "Hippocampi, cross-validated",
+        source: Source::Real {
+            set: &HIPPOCAMPUS,
+            manifest: "all.csv",
+            unseen: Unseen::Folds(FoldCount::Auto),
+            points: None,
+        },
+    },
+    Experiment {
+        folder: "hippocampus-test",
+        title: "Hippocampi, training set to test set",
+        source: Source::Real {
+            set: &HIPPOCAMPUS,
+            manifest: "train.csv",
+            unseen: Unseen::Manifest("test.csv"),
+            points: Some(1000),
+        },
+    },
+];
+
+impl Experiment {
+    /// The result, or none if it needs the `data` folder and there is none.
+    pub fn run(&self, data: Option<&Path>, progress: &dyn Progress) -> Result<Option<Summary>> {
+        let mut run =
+            Run { settings: Settings { title: self.title.into(), ..Settings::default() }, progress };
+        match (&self.source, data) {
+            (&Source::Contours(subdivision, deformation), _) => {
+                let recipe = Contours { subdivision, deformation, ..Contours::default() };
+                let (points, correspondence) = (Some(Contours::POINTS), Correspondence::Given);
+                run.settings.options = Options { points, correspondence, ..Options::default() };
+                // The paper trains on all its contours, so the unseen ones are drawn afresh.
+                let [training, test] = [0, 1].map(|seed| recipe.generate(seed));
+                run.on(&training, Split::Test(&test)).map(Some)
+            }
+            (Source::Real { .. }, None) => Ok(None),
+            (Source::Real { set, manifest, unseen, points }, Some(data)) => {
+                (run.settings.unit, run.settings.options.points) = (set.unit.map(String::from), *points);
+                let read =
+                    |name| read_data(data.join(set.folder).join(name), &ReadOptions::default(), progress);
+                let summary = match (read(*manifest)?, unseen) {
+                    (Data::Plane(cases), Unseen::Folds(folds)) => run.on(&cases, Split::Folds(*folds)),
+                    (Data::Space(cases), Unseen::Folds(folds)) => run.on(&cases, Split::Folds(*folds)),
+                    (cases, Unseen::Manifest(name)) => match (cases, read(name)?) {
+                        (Data::Plane(cases), Data::Plane(test)) => run.on(&cases, Split::Test(&test)),
+                        (Data::Space(cases), Data::Space(test)) => run.on(&cases, Split::Test(&test)),
+                        _ => Err(Error::invalid(format!("{manifest} and {name} differ in dimension"))),
+                    },
+                };
+                summary.map(Some)
+            }
+        }
+    }
+}
+
+/// Lets one call serve either dimension, which a closure cannot.
+struct Run<'a> {
+    settings: Settings,
+    progress: &'a dyn Progress,
+}
+
+impl Run<'_> {
+    fn on<const D: usize>(&self, cases: &dyn Cases<D>, split: Split<D>) -> Result<Summary> {
+        Ok(compare(cases, split, &self.settings, self.progress)?.summary)
+    }
+}

@@ -1,0 +1,45 @@
+mod experiments;
+mod readme;
+
+use std::path::Path;
+
+use shapefit::io::OutputDir;
+use shapefit::{Error, Progress, Result};
+
+use self::experiments::{EXPERIMENTS, Source};
+use crate::files::Files;
+use crate::summary::{Filed, Summaries};
+
+/// Regenerates the project's published results in `dir`: a folder an experiment, and `README.md`.
+///
+/// The experiments on real data run only if their `data` folder is given. Only curves and means are
+/// written, so that nothing of the data itself is published.
+pub fn reproduce(dir: &Path, data: Option<&Path>, progress: &dyn Progress) -> Result<Summaries> {
+    let output = OutputDir::new(dir)?;
+    if let Some(data) = data {
+        find_sets(data)?;
+    }
+    let (mut files, mut results) = (Files::default(), Vec::new());
+    for experiment in EXPERIMENTS {
+        if let Some(summary) = experiment.run(data, progress)? {
+            files.add_folder(experiment.folder, summary.files()?);
+            results.push((experiment, summary));
+        }
+    }
+    files.add("README.md", readme::readme(&results));
+    files.finish(output)?;
+    let filed =
+        results.into_iter().map(|(experiment, summary)| Filed { folder: experiment.folder.into(), summary });
+    Ok(Summaries { comparisons: filed.collect() })
+}
+
+/// Names every missing manifest before the long work begins.
+fn find_sets(data: &Path) -> Result<()> {
+    let manifests = EXPERIMENTS.iter().filter_map(|experiment| match experiment.source {
+        Source::Real { set, manifest, .. } => Some(data.join(set.folder).join(manifest)),
+        Source::Contours(..) => None,
+    });
+    let missing = manifests.filter(|path| !path.is_file());
+    Error::gather(missing.map(|path| Err::<(), _>(Error::file(path, "is missing from the data folder"))))
+        .map(drop)
+}

@@ -1,0 +1,65 @@
+//! Numbers, lists and tables, as people read them.
+
+use std::fmt::{self, Display};
+
+/// Three significant figures.
+pub(crate) fn number(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".into(),
+        1e-5..1e7 => format!("{value:.*}", (2.0 - value.abs().log10().floor()).max(0.0) as usize),
+        _ => format!("{value:.2e}"),
+    }
+}
+
+/// "1 mode", "2 modes".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// "a", "a and b", "a, b and c".
+pub(crate) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// A small table for a page, a README or the terminal.
+pub(crate) struct Table {
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn markdown(&self) -> String {
+        let line = |cells: &Vec<String>| format!("| {} |\n", cells.join(" | "));
+        let rule = vec!["--:".to_owned(); self.header.len()];
+        [&self.header, &rule].into_iter().chain(&self.rows).map(line).collect()
+    }
+}
+
+impl Display for Table {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let lines = || std::iter::once(&self.header).chain(&self.rows);
+        let width = |column: usize| lines().map(|cells| cells[column].chars().count()).max().unwrap_or(0);
+        for cells in lines() {
+            for (column, cell) in cells.iter().enumerate() {
+                write!(out, "  {cell:>0$}", width(column))?;
+            }
+            writeln!(out)?;
+        }
+        Ok(())
+    }
+}
+
+impl maud::Render for Table {
+    fn render(&self) -> maud::Markup {
+        maud::html! {
+            div.scroll { table {
+                tr { @for cell in &self.header { th { (cell) } } }
+                @for row in &self.rows { tr { @for cell in row { td { (cell) } } } }
+            } }
+        }
+    }
+}

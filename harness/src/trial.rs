@@ -1,0 +1,197 @@
+//! Trains and measures every contender on every fold.
+
+use std::time::Instant;
+
+use rayon::prelude::*;
+use shapefit::geometry::{Boundary, Distances, distances};
+use shapefit::training::{Cases, Plan, Subset};
+use shapefit::{Error, Progress, Result, Silent};
+
+use crate::contender::{Contender, Request, Trained};
+use crate::design::{Fold, Probe};
+use crate::measurement::{Condition, Measurement, Method, Modes, Role};
+use crate::portrait::Portrait;
+
+const USUAL_MODES: [usize; 6] = [1, 2, 4, 8, 16, 32];
+const MOST_MODES: usize = 40;
+const WORST_CASES: usize = 3;
+
+/// An unseen shape, and its projection onto the most modes tried.
+pub(crate) struct Miss<const D: usize> {
+    pub id: String,
+    pub hausdorff: f64,
+    pub original: Boundary<D>,
+    pub projected: Boundary<D>,
+}
+
+/// What one contender has shown so far.
+#[derive(Default)]
+pub(crate) struct Record<const D: usize> {
+    pub measurements: Vec<Measurement>,
+    /// One time a fold.
+    pub build_seconds: Vec<f64>,
+    /// The worst first.
+    pub worst: Vec<Miss<D>>,
+    /// Its model of the first fold.
+    pub portrait: Portrait<D>,
+}
+
+pub(crate) struct Trial<'a, const D: usize> {
+    pub cases: &'a dyn Cases<D>,
+    pub folds: &'a [Fold<'a, D>],
+    pub contenders: &'a [&'a dyn Contender<D>],
+    pub plan: Plan,
+    pub seed: u64,
+    pub progress: &'a dyn Progress,
+    /// Hears what the builds have to say.
+    pub notes: &'a dyn Progress,
+}
+
+impl<const D: usize> Trial<'_, D> {
+    /// The mode counts that every model of every fold allows, and each contender's record at them.
+    pub fn run(&self) -> Result<(Vec<usize>, Vec<Record<D>>)> {
+        let smallest = self.folds.iter().map(|fold| fold.training.len()).min().unwrap_or(0);
+        let mut most = MOST_MODES.min(smallest.saturating_sub(1));
+        let (mut records, mut done) = (self.begin(), 0);
+        // A rank is known only after training, and all the folds' models may not fit in memory. In the
+        // rare case that a later fold has a lower rank, the folds before it come round again.
+        for fold in self.folds.iter().cycle() {
+            let training = Subset { all: self.cases, indices: &fold.training };
+            let models: Vec<_> =
+                self.contenders.iter().map(|c| self.train(*c, &training, fold)).collect::<Result<_>>()?;
+            let rank = models.iter().map(|(model, _)| model.modes()).fold(most, usize::min);
+            if rank == 0 {
+                return Err(
+                    self.fault(fold, "the training shapes do not vary, so there are no modes to compare")
+                );
+            }
+            if rank < most && done > 0 {
+                (records, done) = (self.begin(), 0);
+            }
+            most = rank;
+            for (place, (model, seconds)) in models.iter().enumerate() {
+                records[place].build_seconds.push(*seconds);
+                self.measure(place, &**model, fold, &mode_counts(most), &mut records[place])?;
+            }
+            done += 1;
+            if done == self.folds.len() {
+                break;
+            }
+        }
+        Ok((mode_counts(most), records))
+    }
+
+    fn begin(&self) -> Vec<Record<D>> {
+        let steps: usize = self.folds.iter().map(|fold| 1 + fold.probes.len()).sum();
+        self.progress.stage("Comparing models", steps * self.contenders.len());
+        self.contenders.iter().map(|_| Record::default()).collect()
+    }
+
+    /// A model, and the seconds that it took.
+    fn train<'a>(
+        &self,
+        contender: &dyn Contender<D>,
+        training: &'a dyn Cases<D>,
+        fold: &Fold<D>,
+    ) -> Result<(Box<dyn Trained<D> + 'a>, f64)> {
+        // Two folds train on every case between them; the rest would only repeat their notes.
+        let listener = if fold.number <= 2 { self.notes } else { &Silent };
+        let start = Instant::now();
+        let model = (contender.train(training, &self.plan, listener))
+            .map_err(|cause| self.fault(fold, &format!("cannot build the {}: {cause}", contender.label())))?;
+        self.progress.step();
+        Ok((model, start.elapsed().as_secs_f64()))
+    }
+
+    fn fault(&self, fold: &Fold<D>, cause: &str) -> Error {
+        match self.folds.len() {
+            1 => Error::invalid(cause),
+            count => Error::invalid(format!("fold {} of {count}: {cause}", fold.number)),
+        }
+    }
+
+    fn measure(
+        &self,
+        place: usize,
+        model: &dyn Trained<D>,
+        fold: &Fold<D>,
+        modes: &[usize],
+        record: &mut Record<D>,
+    ) -> Result<()> {
+        let (label, progress, bare) = (self.contenders[place].label(), self.progress, self.plan.bare);
+        let results: Vec<_> = (fold.probes.par_iter())
+            .map(|probe| {
+                let result = approximate(model, probe, modes, probe.fit && !bare);
+                progress.step();
+                result.map_err(|cause| {
+                    Error::invalid(format!("the {label} cannot reconstruct {}: {cause}", probe.id()))
+                })
+            })
+            .collect();
+        let mut unseen = Vec::new();
+        for (probe, approximation) in fold.probes.iter().zip(Error::gather(results)?) {
+            record.measurements.extend(approximation.errors.into_iter().map(|(condition, errors)| {
+                Measurement {
+                    model: place,
+                    condition,
+                    fold: fold.number,
+                    id: probe.id().into(),
+                    subject: probe.subject,
+                    errors,
+                }
+            }));
+            unseen.extend(approximation.closest.map(|(hausdorff, projected)| (hausdorff, projected, probe)));
+        }
+        unseen.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for (hausdorff, projected, probe) in unseen.into_iter().take(WORST_CASES) {
+            let original = probe.source.shape(probe.index)?.into_owned();
+            record.worst.push(Miss { id: probe.id().into(), hausdorff, original, projected });
+        }
+        record.worst.sort_by(|a, b| b.hausdorff.total_cmp(&a.hausdorff));
+        record.worst.truncate(WORST_CASES);
+        if fold.number == 1 {
+            record.portrait = Portrait::of(model, modes, self.seed)?;
+        }
+        Ok(())
+    }
+}
+
+fn mode_counts(most: usize) -> Vec<usize> {
+    USUAL_MODES.into_iter().filter(|&count| count < most).chain([most]).collect()
+}
+
+struct Approximation<const D: usize> {
+    errors: Vec<(Condition, Distances)>,
+    /// For an unseen shape, its projection onto the most modes, after the Hausdorff error of that.
+    closest: Option<(f64, Boundary<D>)>,
+}
+
+fn approximate<const D: usize>(
+    model: &dyn Trained<D>,
+    probe: &Probe<D>,
+    modes: &[usize],
+    fit: bool,
+) -> Result<Approximation<D>> {
+    let (shape, split) = (probe.source.shape(probe.index)?, probe.role());
+    let mut made =
+        model.reconstruct(&Request { shape: &shape, training_index: probe.training_index, modes, fit })?;
+    if made.projected.len() != modes.len() || ![0, modes.len()].contains(&made.fitted.len()) {
+        return Err(Error::invalid("it did not give one boundary for each mode count"));
+    }
+    let counts = || modes.iter().map(|&count| Modes::Count(count));
+    let projected = counts().zip(&made.projected).chain(made.floor.iter().map(|floor| (Modes::Floor, floor)));
+    let all = (projected.map(|made| (Method::Projected, made)))
+        .chain(counts().zip(&made.fitted).map(|made| (Method::Fitted, made)));
+    let mut errors = Vec::new();
+    for (method, (modes, boundary)) in all {
+        if boundary.points.is_empty() || !boundary.points.iter().flatten().all(|x| x.is_finite()) {
+            return Err(Error::invalid("it gave a boundary that is empty or not finite"));
+        }
+        errors.push((Condition { method, split, modes }, distances(&shape, boundary)));
+    }
+    let closest = made.projected.pop().filter(|_| split == Role::Test);
+    Ok(Approximation {
+        closest: closest.map(|closest| (errors[modes.len() - 1].1.hausdorff, closest)),
+        errors,
+    })
+}
