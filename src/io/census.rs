@@ -1,29 +1,23 @@
 //! What can only be told by looking at all the cases of a set together.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::PointsAs;
 use super::dataset::Member;
-use super::words::{counted, rounded, sizes, some_of};
+use super::words::{sizes, some_of};
+use super::{PointsAs, Shape};
 use crate::Error;
-use crate::geometry::{Layout, Vector};
+use crate::geometry::{Layout, Vector, ends_at_start};
 
 /// Points are outlines if this share of the cases trace one. Landmarks may do so by chance.
 const OUTLINE_VOTE: f64 = 0.75;
-/// A case this many times longer or shorter than the median is probably in other units.
-const ODD_SCALE: f64 = 6.0;
+/// Fewer points than this, as many in every case, were placed as landmarks whatever they trace.
+const FEWEST_ON_OUTLINE: usize = 10;
 
 /// The commonest of `values`, and the least of those in a tie.
-fn commonest<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
+pub(super) fn commonest<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
     let mut counts = BTreeMap::new();
     values.for_each(|value| *counts.entry(value).or_insert(0) += 1);
     counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(value, _)| value)
-}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }
 
 /// Makes all lists of points outlines, or leaves them all bare, and says which.
@@ -42,10 +36,16 @@ pub(super) fn settle_points<const D: usize>(
     if lists.is_empty() {
         return None;
     }
-    let is_outline = asked.map(|asked| asked == PointsAs::Outline).unwrap_or_else(|| {
-        let tracing = lists.iter().filter(|member| member.shape.traces_outline()).count();
-        lists.len() < total || tracing as f64 >= OUTLINE_VOTE * total as f64
-    });
+    let most = |test: &dyn Fn(&Shape<D>) -> bool| {
+        lists.iter().filter(|member| test(&member.shape)).count() as f64 >= OUTLINE_VOTE * total as f64
+    };
+    let count = commonest(lists.iter().map(|member| member.shape.boundary.points.len())).unwrap_or(0);
+    let are_few = count < FEWEST_ON_OUTLINE
+        && most(&|shape| shape.boundary.points.len() == count && !ends_at_start(&shape.boundary.points));
+    let is_outline = match asked {
+        Some(asked) => asked == PointsAs::Outline,
+        None => lists.len() < total || (!are_few && most(&Shape::traces_outline)),
+    };
     if is_outline {
         faults
             .extend(lists.iter_mut().filter_map(|m| m.shape.close_outline().err().map(|e| m.entry.blame(e))));
@@ -57,7 +57,11 @@ pub(super) fn settle_points<const D: usize>(
     for (at, cause) in match_points(sets) {
         faults.push(lists[at].entry.blame(Error::invalid(format!("{cause}{hint}"))));
     }
-    let why = if D == 2 { "do not trace outlines" } else { "have no triangles" };
+    let why = match (D, are_few) {
+        (2, true) => "are too few for outlines",
+        (2, false) => "do not trace outlines",
+        _ => "have no triangles",
+    };
     let overrule = if D == 2 { " (--as outline overrules this)" } else { "" };
     asked.is_none().then(|| format!("The points {why}, and are read as bare landmarks{overrule}."))
 }
@@ -114,66 +118,4 @@ pub(super) fn check_layouts<const D: usize>(members: &[Member<D>], usual: Layout
             layout(member)
         )))
     }));
-}
-
-/// What the user should know about a sound set, in a few lines however many cases it has.
-pub(super) fn notes<const D: usize>(members: &[Member<D>]) -> Vec<String> {
-    let those = |test: &dyn Fn(&Member<D>) -> bool| {
-        let ids: Vec<&String> = members.iter().filter(|member| test(member)).map(|m| &m.entry.id).collect();
-        (!ids.is_empty()).then(|| format!("{} ({})", counted(ids.len(), "case", "cases"), some_of(ids)))
-    };
-    let findings = || members.iter().map(|member| &member.shape.findings);
-    let mut notes = Vec::new();
-
-    if findings().any(|found| found.labels.len() > 1) {
-        let labels: BTreeSet<&i64> = findings().flat_map(|found| &found.labels).collect();
-        notes.push(format!("Labels {} are merged into one object (--label picks some).", some_of(labels)));
-    }
-    let typical = |sizes: fn(&super::Findings) -> &Vec<f64>| {
-        let ranks = 0..commonest(findings().map(|found| sizes(found).len())).unwrap_or(0);
-        ranks.map(|rank| median(findings().filter_map(|f| sizes(f).get(rank).copied()))).collect::<Vec<_>>()
-    };
-    let (kept, usual) = (sizes(&typical(|found| &found.pieces.kept)), layout(&members[0]));
-    if usual != (Layout { pieces: 1, holes: 0 }) {
-        let hint = if usual.pieces > 1 { " (--component picks one)" } else { "" };
-        notes.push(format!("Each case has {usual}, of median size {kept}{hint}."));
-    }
-    if let Some(cases) = those(&|member| !member.shape.findings.pieces.passed_over.is_empty()) {
-        let others =
-            sizes(&[median(findings().filter_map(|found| found.pieces.passed_over.first().copied()))]);
-        notes.push(format!("Kept a piece of median size {kept}, and not the next, of {others}, in {cases}."));
-    }
-    let removed = |found: &super::Findings| {
-        let pieces = &found.pieces;
-        pieces.specks.iter().chain(&pieces.cavities).sum::<f64>() / pieces.kept.iter().sum::<f64>()
-    };
-    let most = members.iter().filter(|member| removed(&member.shape.findings) > 0.0);
-    if let Some(most) = most.max_by(|a, b| removed(&a.shape.findings).total_cmp(&removed(&b.shape.findings)))
-    {
-        let cases = those(&|member| removed(&member.shape.findings) > 0.0).unwrap_or_default();
-        let (share, id) = (rounded(100.0 * removed(&most.shape.findings)), &most.entry.id);
-        notes.push(format!(
-            "Removed specks or filled cavities in {cases}: at most {share}% of the size, in {id}."
-        ));
-    }
-    let repaired =
-        those(&|m| m.shape.findings.pieces.turned || m.shape.findings.repairs != Default::default());
-    notes.extend(repaired.map(|cases| format!("Repaired the mesh of {cases}.")));
-    notes.extend(those(&|member| member.entry.mirror).map(|cases| format!("Mirrored {cases}.")));
-
-    for warning in findings().flat_map(|found| &found.warnings).collect::<BTreeSet<_>>() {
-        let cases = those(&|member| member.shape.findings.warnings.contains(warning));
-        notes.extend(cases.map(|cases| format!("In {cases}, {warning}.")));
-    }
-    let extent = median(members.iter().map(|member| member.extent));
-    let odd = members.iter().filter(|m| m.extent > ODD_SCALE * extent || m.extent < extent / ODD_SCALE);
-    let odd: Vec<String> = odd.map(|m| format!("{} is {} across", m.entry.id, rounded(m.extent))).collect();
-    if !odd.is_empty() {
-        notes.push(format!(
-            "Check the units: most cases are about {} across, but {}.",
-            rounded(extent),
-            some_of(odd)
-        ));
-    }
-    notes
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+use super::notes::notes;
 use super::words::{counted, some_of};
 use super::{Content, Entry, Findings, Listing, ReadOptions, Shape, census};
 use crate::geometry::{Boundary, Layout, Vector};
@@ -141,8 +142,14 @@ impl<const D: usize> Dataset<D> {
         }
         Error::gather(faults.into_iter().map(Err::<(), _>))?;
         progress.note(&format!("Read {} in {D}D.", counted(members.len(), "case", "cases")));
-        decision.into_iter().chain(census::notes(&members)).for_each(|note| progress.note(&note));
+        decision.into_iter().chain(notes(&members)).for_each(|note| progress.note(&note));
         Ok(Self { members })
+    }
+
+    /// The unit of the coordinates, if all cases have the same known one.
+    pub fn unit(&self) -> Option<&'static str> {
+        let first = self.findings(0).unit;
+        first.filter(|_| self.members.iter().all(|member| member.shape.findings.unit == first))
     }
 
     /// How a case was listed: its files and its columns.

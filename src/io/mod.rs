@@ -8,6 +8,7 @@ mod folder;
 mod formats;
 mod listing;
 mod model_file;
+mod notes;
 mod output;
 mod raster;
 mod shape;

@@ -79,6 +79,8 @@ pub struct Raster {
     pub(super) grid: Grid<3>,
     /// Whether the format can state a voxel's size.
     pub(super) has_spacing: bool,
+    /// Whether the file declares its unit, which was then converted to millimetres.
+    pub(super) in_millimetres: bool,
     pub(super) bytes: Vec<u8>,
     pub(super) number: Number,
     pub(super) big_endian: bool,

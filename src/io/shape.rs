@@ -24,6 +24,8 @@ pub struct Findings {
     pub pieces: Pieces,
     /// What was mended, if it is from a mesh.
     pub repairs: Repairs,
+    /// The unit of its coordinates, where that is known: `mm` or `pixels`.
+    pub unit: Option<&'static str>,
     /// What is odd about it, though it could be read.
     pub warnings: Vec<String>,
 }
@@ -171,6 +173,8 @@ impl Entry {
         if let Some([x, y]) = self.spacing.filter(|_| !raster.has_spacing) {
             raster.grid.to_world.linear.set_diagonal(&[x, y, 1.0].into());
         }
+        let in_pixels = !raster.has_spacing && self.spacing.is_none();
+        shape.findings.unit = if in_pixels { Some("pixels") } else { raster.in_millimetres.then_some("mm") };
         let mask = raster.mask(&self.labels)?;
         shape.findings.warnings.append(&mut raster.warnings);
         if mask.looks_inverted {

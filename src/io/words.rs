@@ -20,8 +20,10 @@ pub(super) fn some_of(items: impl IntoIterator<Item: Display>) -> String {
 
 /// A positive quantity to three significant figures, or to the unit.
 pub(super) fn rounded(value: f64) -> String {
-    let decimals = if value > 0.0 { (2.0 - value.log10().floor()).max(0.0) as usize } else { 0 };
-    format!("{value:.decimals$}")
+    match if value > 0.0 { (2.0 - value.log10().floor()) as usize } else { 0 } {
+        decimals @ ..=6 => format!("{value:.decimals$}"),
+        _ => format!("{value:.1e}"),
+    }
 }
 
 /// Sizes, rounded and listed.

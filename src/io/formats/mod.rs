@@ -13,6 +13,9 @@ use super::table::Columns;
 use crate::geometry::{Boundary, Vector};
 use crate::{Error, Result};
 
+/// Deflate cannot shrink data by more than this factor, so a header that claims more is wrong.
+const BEST_COMPRESSION: usize = 1032;
+
 /// What a file holds, in the LPS world frame, before any cleaning.
 #[derive(Clone, Debug)]
 pub enum Content {

@@ -4,15 +4,13 @@ use std::io::Read;
 
 use nalgebra::{Quaternion, UnitQuaternion};
 
-use super::Content;
+use super::{BEST_COMPRESSION, Content};
 use crate::geometry::{Matrix, Pose, Vector};
 use crate::image::Grid;
 use crate::io::raster::{Number, Raster};
 use crate::{Error, Result};
 
 const HEADER_BYTES: usize = 348;
-/// Deflate cannot shrink data by more than this factor.
-const BEST_COMPRESSION: usize = 1032;
 
 pub(super) fn parse(file: &[u8]) -> Result<Content> {
     let raster = match file.starts_with(&[0x1f, 0x8b]) {
@@ -57,7 +55,16 @@ fn read(mut stream: impl Read, most: usize) -> Result<Raster> {
         [slope, _] if slope == 0.0 || !slope.is_finite() => [1.0, 0.0],
         [slope, intercept] => [slope, if intercept.is_finite() { intercept } else { 0.0 }],
     };
-    Ok(Raster { grid, has_spacing: true, bytes, number, big_endian: header.big_endian, scale, warnings })
+    Ok(Raster {
+        grid,
+        has_spacing: true,
+        in_millimetres: header.millimetres().is_some(),
+        bytes,
+        number,
+        big_endian: header.big_endian,
+        scale,
+        warnings,
+    })
 }
 
 struct Header {
@@ -171,11 +178,16 @@ impl Header {
             warnings.push("there is no sform or qform; the voxel axes were taken as LPS".to_owned());
             Pose { linear: self.spacing(), ..Pose::identity() }
         });
-        let millimetres = match self.bytes[123] & 7 {
-            1 => 1e3,
-            3 => 1e-3,
-            _ => 1.0,
-        };
-        pose.then(&Pose::scaling(millimetres))
+        pose.then(&Pose::scaling(self.millimetres().unwrap_or(1.0)))
+    }
+
+    /// The millimetres in the file's unit, if it declares one.
+    fn millimetres(&self) -> Option<f64> {
+        match self.bytes[123] & 7 {
+            1 => Some(1e3),
+            2 => Some(1.0),
+            3 => Some(1e-3),
+            _ => None,
+        }
     }
 }

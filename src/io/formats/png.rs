@@ -4,14 +4,11 @@ use std::io::Cursor;
 
 use png::{BitDepth, ColorType, Info};
 
-use super::Content;
+use super::{BEST_COMPRESSION, Content};
 use crate::geometry::Pose;
 use crate::image::Grid;
 use crate::io::raster::{Number, Raster};
 use crate::{Error, Result};
-
-/// Deflate cannot shrink data by more than this factor.
-const BEST_COMPRESSION: usize = 1032;
 
 pub(super) fn parse(file: &[u8]) -> Result<Content> {
     let damaged =
@@ -36,7 +33,16 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
     };
     let grid = Grid { size, to_world: Pose::identity() };
     let (scale, warnings) = ([1.0, 0.0], Vec::new());
-    Ok(Content::Image(Raster { grid, has_spacing: false, bytes, number, big_endian: true, scale, warnings }))
+    Ok(Content::Image(Raster {
+        grid,
+        has_spacing: false,
+        in_millimetres: false,
+        bytes,
+        number,
+        big_endian: true,
+        scale,
+        warnings,
+    }))
 }
 
 /// The first `count` samples of a row, each `bits` wide.

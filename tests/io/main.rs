@@ -1,0 +1,10 @@
+//! Files as users have them, made here, and what must be read from them.
+
+mod datasets;
+mod fixtures;
+mod masks;
+mod meshes;
+mod nifti;
+mod outputs;
+mod points;
+mod real_data;
