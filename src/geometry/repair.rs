@@ -53,8 +53,11 @@ pub fn repair_mesh(mesh: &mut Boundary<3>) -> Result<Repairs> {
     let mut sides = sorted_sides(mesh);
     if edges(&sides).any(|edge| edge.len() != 2 || edge[0].from == edge[0].to) {
         let before = mesh.cells.len();
-        weld(mesh, &sides);
-        drop_degenerate(mesh);
+        // A repeated triangle hides a seam, and welding a seam can make one.
+        drop_repeated(mesh);
+        weld(mesh);
+        drop_repeated(mesh);
+        drop_flaps(mesh);
         repairs.triangles_dropped = before - mesh.cells.len();
         sides = sorted_sides(mesh);
     }
@@ -94,9 +97,11 @@ fn border(sides: &[Side]) -> impl Iterator<Item = Side> {
 }
 
 /// Joins border vertices that lie in one place.
-fn weld(mesh: &mut Boundary<3>, sides: &[Side]) {
+fn weld(mesh: &mut Boundary<3>) {
     let mut on_border = vec![false; mesh.points.len()];
-    border(sides).flat_map(|side| [side.from, side.to]).for_each(|v| on_border[v as usize] = true);
+    border(&sorted_sides(mesh))
+        .flat_map(|side| [side.from, side.to])
+        .for_each(|v| on_border[v as usize] = true);
     let mut first = HashMap::new();
     // Adding zero makes -0 and 0 the same bits.
     let place = |v: u32| [0, 1, 2].map(|k| (mesh.points[v as usize][k] + 0.0).to_bits());
@@ -107,13 +112,17 @@ fn weld(mesh: &mut Boundary<3>, sides: &[Side]) {
     mesh.cells.iter_mut().flatten().for_each(|v| *v = welded[*v as usize]);
 }
 
-/// Drops triangles that repeat a vertex or another triangle, and flat ones that hang loose.
-fn drop_degenerate(mesh: &mut Boundary<3>) {
+/// Drops triangles that repeat a vertex or another triangle.
+fn drop_repeated(mesh: &mut Boundary<3>) {
     let mut seen = HashSet::new();
     mesh.cells.retain(|&(mut cell)| {
         cell.sort_unstable();
         cell[0] != cell[1] && cell[1] != cell[2] && seen.insert(cell)
     });
+}
+
+/// Drops triangles of no area that have a free side.
+fn drop_flaps(mesh: &mut Boundary<3>) {
     let is_flat = |cell: u32| {
         let corners = mesh.corners(&mesh.cells[cell as usize]);
         area_normal(&corners).norm() <= 1e-6 * (corners[1] - corners[0]).norm_squared()

@@ -123,7 +123,14 @@ fn split(text: &str, delimiter: u8) -> Vec<Row> {
         let position = record.position()?;
         let blank = text.bytes().skip(position.byte() as usize).take_while(|&byte| byte == b'\n').count();
         let mut cells: Vec<String> = record.iter().map(unwrap_cell).collect();
-        cells.retain(|cell| delimiter != b' ' || !cell.is_empty());
+        if delimiter == b' ' {
+            cells.retain(|cell| !cell.is_empty());
+            // In `# x y` the sign is no column.
+            if cells.len() > 1 && cells[0] == "#" {
+                cells.remove(0);
+                cells[0].insert(0, '#');
+            }
+        }
         cells.truncate(cells.iter().rposition(|cell| !cell.is_empty())? + 1);
         Some(Row { line: position.line() as usize + blank, cells })
     };

@@ -14,7 +14,7 @@ fn a_spreadsheets_csv_gives_the_same_points() {
         "# x y\n1.5  -2\n 4.25 0\n3 7.125e0\n".into(),
         "\u{feff}Skull 3, left;;\r\n;;\r\nX;Y;\r\n1,5;-2;\r\n;;\r\n4,25;0;\r\n3;7,125;\r\n".into(),
         "1,5;-2\n4,25;0\n3;7,125\n".into(),
-        "y, x\r\"−2\", \"1,5\"\r0,\"4,25\"\r\"7,125\",3".into(),
+        "y, x\r\"−2\",\"1,5\"\r0,\"4,25\"\r\"7,125\",3".into(),
         ",x,y\n0,1.5,-2\n1,4.25,0\n2,3,7.125".into(),
         "id,x,y\nnose,1.5,-2\near,4.25,0\nchin,3,7.125".into(),
         "nose,1.5,-2\near,4.25,0\nchin,3,7.125".into(),

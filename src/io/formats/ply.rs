@@ -69,6 +69,10 @@ impl Body<'_> {
                 items.extend((wanted == Some(at)).then_some(item));
             }
         }
+        // MeshLab has written lines with more on them than the header declares.
+        if self.big_endian.is_none() {
+            self.rest = &self.rest[self.rest.iter().take_while(|&&byte| byte != b'\n').count()..];
+        }
         Ok(())
     }
 }
