@@ -44,6 +44,7 @@ pub use design::Split;
 pub use folds::{FoldCount, Folds};
 pub use linear::Linear;
 pub use measurement::{Condition, Measurement, Method, Modes, Role};
+pub use report::REPORT_FILES;
 pub use reproduce::reproduce;
 pub use summary::{Filed, MeanError, ModelSummary, Setup, Summaries, Summary};
 pub use verdict::{Errors, Lead, Verdict};

@@ -2,7 +2,6 @@
 
 use std::f64::consts::TAU;
 use std::fmt;
-use std::str::FromStr;
 
 use super::{Boundary, Vector, centroid, resize};
 use crate::{Error, Result};
@@ -17,7 +16,7 @@ const PIECE: f64 = 0.05;
 const HOLE: f64 = 0.15;
 
 /// Which of a shape's separate pieces are the object.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Component {
     /// Every piece that is not a speck.
@@ -29,20 +28,6 @@ pub enum Component {
     Left,
     /// Of the two largest, the one on the patient's right.
     Right,
-}
-
-impl FromStr for Component {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name.to_lowercase().as_str() {
-            "all" => Ok(Self::All),
-            "largest" => Ok(Self::Largest),
-            "left" => Ok(Self::Left),
-            "right" => Ok(Self::Right),
-            _ => Err(Error::invalid(format!("\"{name}\" is not all, largest, left or right"))),
-        }
-    }
 }
 
 /// How many separate pieces a shape has, and how many enclosed holes.

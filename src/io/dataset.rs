@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::notes::notes;
-use super::words::{counted, some_of};
-use super::{Content, Entry, Findings, Listing, ReadOptions, Shape, census};
+use super::words::counted;
+use super::{Content, Entry, Findings, Listing, PointsAs, ReadOptions, Shape, census};
 use crate::geometry::{Boundary, Layout, Vector};
 use crate::training::Cases;
 use crate::{Error, Progress, Result};
@@ -20,6 +20,21 @@ pub enum Data {
     Plane(Dataset<2>),
     /// 3D shapes.
     Space(Dataset<3>),
+}
+
+impl Data {
+    /// What its lists of points were taken for, if all its cases are such lists.
+    pub fn points_as(&self) -> Option<PointsAs> {
+        fn of<const D: usize>(members: &[Member<D>]) -> Option<PointsAs> {
+            let kind =
+                if members[0].shape.boundary.is_bare() { PointsAs::Landmarks } else { PointsAs::Outline };
+            members.iter().all(|member| member.is_points).then_some(kind)
+        }
+        match self {
+            Self::Plane(cases) => of(&cases.members),
+            Self::Space(cases) => of(&cases.members),
+        }
+    }
 }
 
 /// Cases that have all been read once and found sound. Mirrored cases are served reflected.
@@ -76,16 +91,8 @@ enum AnyMember {
 
 impl Listing {
     /// Reads every case that is not `partial`, as [`read_data`] does.
-    pub fn read(self, progress: &dyn Progress) -> Result<Data> {
-        let (partial, entries): (Vec<_>, Vec<_>) = self.entries.into_iter().partition(|entry| entry.partial);
-        if entries.is_empty() {
-            return Err(Error::invalid("there is no case to read that is not marked `partial`"));
-        }
-        if !partial.is_empty() {
-            let (count, ids) =
-                (counted(partial.len(), "case", "cases"), some_of(partial.iter().map(|e| &e.id)));
-            progress.note(&format!("Left out {count} marked `partial`: {ids}."));
-        }
+    pub fn read(&self, progress: &dyn Progress) -> Result<Data> {
+        let entries = self.whole(progress)?;
         progress.stage("Reading", entries.len());
         let memory = AtomicUsize::new(self.options.memory);
         let read = |entry: Entry| {
@@ -95,7 +102,8 @@ impl Listing {
                 _ => Member::new(entry, content, None, &memory).map(AnyMember::Space),
             }
         };
-        let results: Vec<_> = entries.into_par_iter().map(read).inspect(|_| progress.step()).collect();
+        let results: Vec<_> =
+            entries.into_par_iter().cloned().map(read).inspect(|_| progress.step()).collect();
         let (mut plane, mut space, mut faults) = (Vec::new(), Vec::new(), Vec::new());
         for result in results {
             match result {

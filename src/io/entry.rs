@@ -2,33 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use super::Specimen;
+use super::formats::stem;
 use super::table::{Columns, is_missing, number};
 use crate::geometry::Component;
 use crate::{Error, Result};
 
 /// What a list of 2D points stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PointsAs {
     /// Points with no boundary between them.
     Landmarks,
     /// The corners of a closed polygon.
     Outline,
-}
-
-impl FromStr for PointsAs {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        match name {
-            "landmarks" => Ok(Self::Landmarks),
-            "outline" => Ok(Self::Outline),
-            _ => Err(Error::invalid(format!("\"{name}\" is not landmarks or outline"))),
-        }
-    }
 }
 
 /// How to read a data set.
@@ -79,6 +67,26 @@ pub struct Entry {
     pub(super) specimen: Option<Specimen>,
 }
 
+impl Entry {
+    /// The case that is one file, with no manifest.
+    pub fn of_file(path: impl Into<PathBuf>, options: &ReadOptions) -> Self {
+        let shape = path.into();
+        Self {
+            id: stem(&shape),
+            shape,
+            image: None,
+            landmarks: None,
+            mirror: options.mirror,
+            partial: false,
+            columns: Columns::new(),
+            spacing: None,
+            labels: options.labels.clone(),
+            component: options.component,
+            specimen: None,
+        }
+    }
+}
+
 /// A case as it was found, before it has a name and its columns have a meaning.
 #[derive(Default)]
 pub(super) struct Draft {
@@ -114,7 +122,9 @@ impl Draft {
             spacing: cells.get("spacing", "a pixel size such as 0.5 or 0.5x0.8", spacing)?,
             labels: cells.get("label", "whole numbers", labels)?.unwrap_or_else(|| options.labels.clone()),
             component: cells
-                .get("component", "all, largest, left or right", |cell| cell.parse().ok())?
+                .get("component", "all, largest, left or right", |cell| {
+                    serde_json::from_value(cell.to_lowercase().into()).ok()
+                })?
                 .unwrap_or(options.component),
             id,
             shape,

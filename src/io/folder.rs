@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::entry::Draft;
-use super::formats::{readable, recognise};
+use super::formats::{readable, recognise, stem};
 use super::listing::is_manifest;
 use super::words::some_of;
 use crate::{Error, Progress, Result};
@@ -95,7 +95,7 @@ fn in_case_folder(files: &[PathBuf]) -> Vec<Draft> {
 
 /// Gives each mask the image of the same name, which nnU-Net ends with `_0000`.
 fn pair(drafts: &mut [Draft], images: Vec<PathBuf>, progress: &dyn Progress) {
-    let stem = |path: &Path| recognise(path).map(|(_, stem)| stem.to_lowercase()).unwrap_or_default();
+    let stem = |path: &Path| stem(path).to_lowercase();
     let images: HashMap<String, PathBuf> = images.into_iter().map(|image| (stem(&image), image)).collect();
     for draft in drafts.iter_mut() {
         let name = stem(&draft.shape);

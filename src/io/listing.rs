@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::entry::{Draft, locate};
-use super::formats::{in_file, parse_file, recognise};
+use super::formats::{in_file, parse_file, recognise, stem};
 use super::table::Table;
-use super::words::some_of;
+use super::words::{counted, some_of};
 use super::{Content, Entry, ReadOptions, folder, read_file};
 use crate::{Error, Progress, Result};
 
@@ -15,8 +15,10 @@ use crate::{Error, Progress, Result};
 pub struct Listing {
     /// The cases, in the order of the manifest or of the files' names.
     pub entries: Vec<Entry>,
-    pub(super) options: ReadOptions,
-    sources: Vec<PathBuf>,
+    /// The options that they were listed with. Those about the whole set apply when it is read.
+    pub options: ReadOptions,
+    /// The folders and files that they were found in.
+    pub sources: Vec<PathBuf>,
 }
 
 impl Listing {
@@ -41,6 +43,20 @@ impl Listing {
             _ => error,
         })?;
         Ok(Self { entries, options: options.clone(), sources })
+    }
+
+    /// The cases that are not marked `partial`. The others are noted. Fails if there are none.
+    pub fn whole(&self, progress: &dyn Progress) -> Result<Vec<&Entry>> {
+        let (partial, whole): (Vec<_>, Vec<_>) = self.entries.iter().partition(|entry| entry.partial);
+        if whole.is_empty() {
+            return Err(Error::invalid("there is no case that is not marked `partial`"));
+        }
+        if !partial.is_empty() {
+            let (count, ids) =
+                (counted(partial.len(), "case", "cases"), some_of(partial.iter().map(|e| &e.id)));
+            progress.note(&format!("Left out {count} marked `partial`: {ids}."));
+        }
+        Ok(whole)
     }
 
     /// Every file that the data set names, so that no output replaces one.
@@ -106,18 +122,14 @@ fn specimens(path: &Path) -> Vec<Draft> {
 
 /// Each case's id: the one given, or its file's name, or its folder's name where files' names repeat.
 fn ids(drafts: &[Draft]) -> Result<Vec<String>> {
-    let name = |path: &Path| path.file_name().map(|name| name.to_string_lossy().into_owned());
-    let stem = |draft: &Draft| {
-        recognise(&draft.shape).map(|(_, stem)| stem).or(name(&draft.shape)).unwrap_or_default()
-    };
     let mut folders: HashMap<String, Vec<&Path>> = HashMap::new();
     for draft in drafts.iter().filter(|draft| !draft.columns.contains_key("id")) {
-        folders.entry(stem(draft).to_lowercase()).or_default().push(parent(&draft.shape));
+        folders.entry(stem(&draft.shape).to_lowercase()).or_default().push(parent(&draft.shape));
     }
     let id = |draft: &Draft| {
-        let (stem, folder) = (stem(draft), parent(&draft.shape));
+        let (stem, folder) = (stem(&draft.shape), parent(&draft.shape));
         let repeats = folders[&stem.to_lowercase()].iter().any(|other| *other != folder);
-        name(folder).filter(|_| repeats).unwrap_or(stem)
+        folder.file_name().filter(|_| repeats).map_or(stem, |name| name.display().to_string())
     };
     let ids: Vec<String> =
         drafts.iter().map(|draft| draft.columns.get("id").cloned().unwrap_or_else(|| id(draft))).collect();

@@ -26,10 +26,7 @@ pub(super) fn notes<const D: usize>(members: &[Member<D>]) -> Vec<String> {
     let findings = || members.iter().map(|member| &member.shape.findings);
     let mut notes = Vec::new();
 
-    if findings().any(|found| found.labels.len() > 1) {
-        let labels: BTreeSet<&i64> = findings().flat_map(|found| &found.labels).collect();
-        notes.push(format!("Labels {} are merged into one object (--label picks some).", some_of(labels)));
-    }
+    notes.extend(Findings::merged_labels(findings()));
     let typical = |sizes: fn(&Findings) -> &Vec<f64>| {
         let ranks = 0..commonest(findings().map(|found| sizes(found).len())).unwrap_or(0);
         ranks.map(|rank| median(findings().filter_map(|f| sizes(f).get(rank).copied()))).collect::<Vec<_>>()

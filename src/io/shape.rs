@@ -1,5 +1,6 @@
 //! From one case's files to a clean shape.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::formats::in_file;
@@ -31,6 +32,14 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// A note on the labels that were merged in any of these cases, if some were.
+    pub fn merged_labels<'a>(cases: impl Iterator<Item = &'a Self>) -> Option<String> {
+        let merged = cases.filter(|case| case.labels.len() > 1);
+        let labels: BTreeSet<&i64> = merged.flat_map(|case| &case.labels).collect();
+        (!labels.is_empty())
+            .then(|| format!("Labels {} are merged into one object (--label picks some).", some_of(labels)))
+    }
+
     /// What was cleaned, in words. Empty if nothing was.
     pub fn cleaned(&self) -> String {
         let Self { pieces, repairs, .. } = self;

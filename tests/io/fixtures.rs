@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use shapefit::geometry::{Boundary, Vector};
-use shapefit::io::{Data, Dataset, Listing, ReadOptions, Shape, read_data};
+use shapefit::io::{Data, Dataset, Entry, ReadOptions, Shape, read_data};
 use shapefit::{Progress, Result, Silent};
 
 /// A temporary folder to put inputs in.
@@ -75,7 +75,7 @@ pub fn shape_with<const D: usize>(
     options: &ReadOptions,
 ) -> Result<Shape<D>> {
     let folder = Folder::new();
-    let entry = Listing::new(&[folder.put(name, bytes).path(name)], options, &Silent)?.entries.remove(0);
+    let entry = Entry::of_file(folder.put(name, bytes).path(name), options);
     entry.shape(entry.content()?, options.points_as, None)
 }
 

@@ -16,6 +16,33 @@ use crate::files::Files;
 use crate::measurement::Method;
 use crate::summary::Summary;
 
+/// Every file that [`Comparison::write`] may write, so that a caller can protect its inputs beforehand.
+pub const REPORT_FILES: &[&str] = &[
+    "report.html",
+    "approximation.csv",
+    "fitted.csv",
+    "folds.csv",
+    "summary.csv",
+    "settings.json",
+    "hausdorff.png",
+    "compactness.csv",
+    "compactness.svg",
+    "difference.csv",
+    "difference.svg",
+    "difference_fitted.csv",
+    "difference_fitted.svg",
+    "generalisation.csv",
+    "generalisation.svg",
+    "hausdorff.csv",
+    "hausdorff.svg",
+    "hausdorff_fitted.csv",
+    "hausdorff_fitted.svg",
+    "hausdorff_sum.csv",
+    "hausdorff_sum.svg",
+    "specificity.csv",
+    "specificity.svg",
+];
+
 impl<const D: usize> Comparison<D> {
     /// Writes `report.html`, the plots and the tables into `dir`: all of them, or none.
     pub fn write(&self, dir: &Path) -> Result<()> {

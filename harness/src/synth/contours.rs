@@ -2,7 +2,7 @@ use std::f64::consts::TAU;
 
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::training::Case;
 
@@ -12,7 +12,7 @@ const SUBDIVISIONS: i32 = 3;
 const FIRST_AMPLITUDE: f64 = 0.15;
 
 /// How a polygon gets a new point between each two old ones.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Subdivision {
     /// On the cubic through the four nearest points, which gives smooth contours.
@@ -23,7 +23,7 @@ pub enum Subdivision {
 }
 
 /// Which way the points move.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Deformation {
     /// In x and y independently, so along the contour as well as across it.

@@ -103,6 +103,12 @@ pub(super) fn recognise(path: &Path) -> Option<(&'static Format, String)> {
     })
 }
 
+/// A file's name without the extension of its format.
+pub(super) fn stem(path: &Path) -> String {
+    recognise(path)
+        .map_or_else(|| path.file_name().unwrap_or_default().display().to_string(), |(_, stem)| stem)
+}
+
 /// The formats that can be read, for a message.
 pub(super) fn readable() -> String {
     let readable = FORMATS.iter().filter(|format| format.parse.is_some());

@@ -1,0 +1,129 @@
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+use shapefit::io::{Data, Dataset, Listing, OutputDir, refuse_overwrite, save_model, write_atomic};
+use shapefit::training::{Built, Cases, Kind, Plan, build};
+use shapefit::{Progress, Result};
+
+use crate::options::{BuildArgs, DataArgs};
+use crate::sheet::Sheet;
+use crate::terminal::Outcome;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Choice {
+    /// A PDM for bare landmarks, and otherwise a DDM
+    Auto,
+    /// Point distribution model
+    Pdm,
+    /// Displacement distribution model
+    Ddm,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder of shapes, a manifest, or one CSV of many specimens
+    data: PathBuf,
+    /// The model file, NAME.shapefit. NAME.cases.csv is written beside it
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    /// The kind of model
+    #[arg(long, value_name = "KIND", default_value = "auto")]
+    model: Choice,
+    /// Keep this many modes [default: all]
+    #[arg(long, value_name = "K", conflicts_with = "variance")]
+    modes: Option<NonZeroUsize>,
+    /// Keep the fewest modes that hold this share of the variance, such as 0.95
+    #[arg(long, value_name = "F", value_parser = share)]
+    variance: Option<f64>,
+    #[command(flatten)]
+    build: BuildArgs,
+    #[command(flatten)]
+    read: DataArgs,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|share| 0.0 < *share && *share <= 1.0).ok_or("give a share above 0 and up to 1")
+}
+
+impl Args {
+    pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
+        let listing = Listing::new(&[&self.data], &self.read.options(), progress)?;
+        refuse_overwrite([&self.output, &self.table()], listing.inputs())?;
+        // Finds a folder that cannot be written now, and not after the build.
+        OutputDir::new(self.output.parent().unwrap_or(Path::new("")))?;
+        match listing.read(progress)? {
+            Data::Plane(cases) => self.build(&cases, progress),
+            Data::Space(cases) => self.build(&cases, progress),
+        }
+    }
+
+    fn table(&self) -> PathBuf {
+        let mut table = self.output.clone();
+        if table.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shapefit")) {
+            table.set_extension("");
+        }
+        table.with_added_extension("cases.csv")
+    }
+
+    fn kind(&self, plan: &Plan, progress: &dyn Progress) -> Kind {
+        let (kind, reason) = match self.model {
+            Choice::Pdm => return Kind::Pdm,
+            Choice::Ddm => return Kind::Ddm,
+            Choice::Auto if plan.bare => (Kind::Pdm, "a PDM, as the shapes are bare landmarks"),
+            Choice::Auto if plan.trusted => (Kind::Pdm, "a PDM, as the correspondence is given"),
+            Choice::Auto => (Kind::Ddm, "a DDM, as the shapes have boundaries (--model overrules this)"),
+        };
+        progress.note(&format!("Building {reason}."));
+        kind
+    }
+
+    fn build<const D: usize>(&self, cases: &Dataset<D>, progress: &dyn Progress) -> Result<Outcome> {
+        let plan = Plan::new(cases, &self.build.options(), progress)?;
+        let kind = self.kind(&plan, progress);
+        let mut built = build(cases, kind, &plan, progress)?;
+        let all = built.model.shape.modes();
+        let asked =
+            self.modes.map(NonZeroUsize::get).or(self.variance.map(|f| built.model.shape.modes_for(f)));
+        let modes = super::capped_modes(asked, all, progress);
+        built.model.shape = built.model.shape.truncate(modes);
+
+        let table = cases_table(&built, cases)?;
+        save_model(&built.model, &self.output)?;
+        write_atomic(self.table(), table)?;
+
+        let shape = &built.model.shape;
+        let held =
+            if modes == all { 1.0 } else { shape.variances().iter().sum::<f64>() / shape.total_variance() };
+        let text = format!(
+            "Built a {} of {} points from {} cases. Its {modes} modes hold {:.1}% of the variance.\nWrote {} and {}.",
+            kind.to_string().to_uppercase(),
+            shape.mean().points.len(),
+            cases.count(),
+            100.0 * held,
+            self.output.display(),
+            self.table().display()
+        );
+        let mut json = serde_json::Value::from_iter(super::info::model(&built.model));
+        json["files"] = json!([self.output.to_string_lossy(), self.table().to_string_lossy()]);
+        Ok(Outcome::new(json, text))
+    }
+}
+
+fn cases_table<const D: usize>(built: &Built<D>, cases: &Dataset<D>) -> Result<Vec<u8>> {
+    let columns = ["size", "residual", "hausdorff", "missed_rays", "folded_cells", "oddness", "cleaned"];
+    let mut sheet = Sheet::new(&columns, built.model.shape.modes())?;
+    for case in built.quality(cases)? {
+        let numbers = [
+            case.size,
+            case.residual,
+            case.hausdorff,
+            case.missed_rays as f64,
+            case.folded_cells as f64,
+            case.oddness,
+        ];
+        let cells = numbers.iter().map(f64::to_string).chain([cases.findings(case.index).cleaned()]);
+        sheet.row(cases.id(case.index), cells.collect(), &case.scores)?;
+    }
+    sheet.into_bytes()
+}

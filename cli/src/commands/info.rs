@@ -1,0 +1,132 @@
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+use shapefit::geometry::Boundary;
+use shapefit::io::{AnyModel, Content, Data, Dataset, Entry, Listing, Raster, load_model};
+use shapefit::training::{Cases, Model};
+use shapefit::{Error, Progress, Result};
+
+use crate::options::DataArgs;
+use crate::terminal::Outcome;
+
+type Fields = Vec<(&'static str, Value)>;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An image, a mesh, points, a model, a manifest or a folder
+    file: PathBuf,
+    #[command(flatten)]
+    read: DataArgs,
+}
+
+impl Args {
+    pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
+        // A model may have any name, so it is tried first. Only its usual name earns it the blame.
+        let fields = match load_model(&self.file) {
+            Ok(AnyModel::Plane(loaded)) => model(&loaded),
+            Ok(AnyModel::Space(loaded)) => model(&loaded),
+            Err(error) if self.file.extension().is_some_and(|e| e.eq_ignore_ascii_case("shapefit")) => {
+                return Err(error);
+            }
+            Err(_) => self.data(progress)?,
+        };
+        Ok(Outcome::fields(fields))
+    }
+
+    fn data(&self, progress: &dyn Progress) -> Result<Fields> {
+        let listing = Listing::new(&[&self.file], &self.read.options(), progress)?;
+        match &listing.entries[..] {
+            [entry] if entry.shape == self.file => match entry.content()? {
+                content if content.dimension() == 2 => self.single::<2>(entry, content, progress),
+                content => self.single::<3>(entry, content, progress),
+            },
+            _ => match listing.read(progress)? {
+                Data::Plane(cases) => dataset(&cases),
+                Data::Space(cases) => dataset(&cases),
+            },
+        }
+    }
+
+    fn single<const D: usize>(
+        &self,
+        entry: &Entry,
+        content: Content,
+        progress: &dyn Progress,
+    ) -> Result<Fields> {
+        Ok(match content {
+            Content::Image(raster) => {
+                raster
+                    .warnings
+                    .iter()
+                    .for_each(|warning| progress.note(&format!("{}: {warning}.", entry.id)));
+                image::<D>(&raster)
+            }
+            Content::Mesh(mesh) => vec![
+                ("kind", json!("mesh")),
+                ("vertices", json!(mesh.points.len())),
+                ("triangles", json!(mesh.cells.len())),
+                ("bounds", bounds(&mesh)),
+            ],
+            points => {
+                let shape = entry.shape::<D>(points, self.read.options().points_as, None)?.boundary;
+                vec![
+                    ("kind", json!(if shape.is_bare() { "landmarks" } else { "outline" })),
+                    ("dimension", json!(D)),
+                    ("points", json!(shape.points.len())),
+                    ("size", json!(shape.size())),
+                    ("bounds", bounds(&shape)),
+                ]
+            }
+        })
+    }
+}
+
+fn bounds<const D: usize>(shape: &Boundary<D>) -> Value {
+    json!(shape.bounds().map(|corner| corner.as_slice().to_vec()))
+}
+
+fn image<const D: usize>(raster: &Raster) -> Fields {
+    let grid = raster.grid::<D>();
+    let spacing = grid.spacing();
+    let direction: Vec<f64> =
+        (0..D * D).map(|at| grid.to_world.linear[(at / D, at % D)] / spacing[at % D]).collect();
+    vec![
+        ("kind", json!("image")),
+        ("size", json!(grid.size[..])),
+        ("spacing", json!(spacing.as_slice())),
+        ("origin", json!(grid.to_world.shift.as_slice())),
+        ("direction", json!(direction)),
+        ("sum", json!(raster.sum())),
+    ]
+}
+
+fn dataset<const D: usize>(cases: &Dataset<D>) -> Result<Fields> {
+    let all = 0..cases.count();
+    let measures =
+        all.clone().map(|index| cases.shape(index).map(|shape| (shape.points.len(), shape.size())));
+    let (points, sizes): (Vec<_>, Vec<_>) = Error::gather(measures)?.into_iter().unzip();
+    Ok(vec![
+        ("kind", json!("data")),
+        ("dimension", json!(D)),
+        ("cases", json!(cases.count())),
+        ("unit", json!(cases.unit())),
+        ("ids", all.map(|index| cases.id(index)).collect()),
+        ("points", json!(points)),
+        ("sizes", json!(sizes)),
+    ])
+}
+
+pub fn model<const D: usize>(model: &Model<D>) -> Fields {
+    let shape = &model.shape;
+    vec![
+        ("kind", json!("model")),
+        ("model", json!(model.encoder.kind())),
+        ("dimension", json!(D)),
+        ("cases", json!(shape.cases())),
+        ("points", json!(shape.mean().points.len())),
+        ("features", json!(shape.feature_count())),
+        ("modes", json!(shape.modes())),
+        ("variances", json!(shape.variances())),
+        ("total_variance", json!(shape.total_variance())),
+    ]
+}

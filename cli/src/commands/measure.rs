@@ -1,0 +1,82 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+use shapefit::geometry::distances;
+use shapefit::image::dice;
+use shapefit::io::{Content, Entry, PointsAs, Shape};
+use shapefit::{Error, Progress, Result};
+
+use crate::options::ShapeArgs;
+use crate::terminal::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A mask, a mesh, an outline or landmarks
+    #[arg(value_name = "SHAPE")]
+    first: PathBuf,
+    /// Another, in the same world frame
+    #[arg(value_name = "SHAPE")]
+    second: PathBuf,
+    #[command(flatten)]
+    read: ShapeArgs,
+}
+
+impl Args {
+    pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
+        let options = self.read.options();
+        let entries = [&self.first, &self.second].map(|path| Entry::of_file(path, &options));
+        let contents = Error::gather(entries.iter().map(Entry::content))?;
+        match contents[0].dimension() {
+            2 => measure::<2>(&entries, &contents, options.points_as, progress),
+            _ => measure::<3>(&entries, &contents, options.points_as, progress),
+        }
+    }
+}
+
+fn measure<const D: usize>(
+    entries: &[Entry; 2],
+    contents: &[Content],
+    points_as: Option<PointsAs>,
+    progress: &dyn Progress,
+) -> Result<Outcome> {
+    let read = |points_as| -> Result<Vec<Shape<D>>> {
+        Error::gather(entries.iter().zip(contents).map(|(entry, c)| entry.shape(c.clone(), points_as, None)))
+    };
+    let mut shapes = read(points_as)?;
+    if points_as.is_none() && shapes[0].boundary.is_bare() != shapes[1].boundary.is_bare() {
+        // The two are read alike: beside a mask points are an outline, and beside landmarks, landmarks.
+        let all_points = contents.iter().all(|content| matches!(content, Content::Points(_)));
+        let counts_agree = shapes[0].boundary.points.len() == shapes[1].boundary.points.len();
+        shapes =
+            read(Some(if all_points && counts_agree { PointsAs::Landmarks } else { PointsAs::Outline }))?;
+    }
+    super::note_labels(shapes.iter().map(|shape| &shape.findings), progress);
+    entries
+        .iter()
+        .zip(&shapes)
+        .for_each(|(entry, shape)| super::note_findings(entry, &shape.findings, progress));
+
+    let (a, b) = (&shapes[0].boundary, &shapes[1].boundary);
+    if a.is_bare() || b.is_bare() {
+        if a.is_bare() != b.is_bare() || a.points.len() != b.points.len() {
+            let ([first, second], n, m) =
+                (entries.each_ref().map(|e| e.shape.display()), a.points.len(), b.points.len());
+            return Err(Error::invalid(format!(
+                "landmarks are measured against as many other landmarks, but {first} has {n} points and {second} {m}; \
+                 if they are outlines, use --as outline"
+            )));
+        }
+        progress.note("The points are bare landmarks, and are measured point to point.");
+    }
+    let apart = distances(a, b);
+    let mut fields = vec![
+        ("hausdorff", json!(apart.hausdorff)),
+        ("hd95", json!(apart.hd95)),
+        ("mean_distance", json!(apart.mean_distance)),
+        ("sizes", json!([a.size(), b.size()])),
+    ];
+    if let (Some(a), Some(b)) = (&shapes[0].mask, &shapes[1].mask) {
+        fields.push(("dice", json!(dice(a, b))));
+    }
+    Ok(Outcome::fields(fields))
+}

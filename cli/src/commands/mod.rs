@@ -1,0 +1,74 @@
+//! One module a command.
+
+mod build;
+mod compare;
+mod demo;
+mod info;
+mod measure;
+mod project;
+mod reproduce;
+mod synth;
+
+use shapefit::io::{Entry, Findings};
+use shapefit::{Progress, Result};
+
+use crate::terminal::Outcome;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Compare the models on synthetic contours and kidneys; needs no files
+    Demo(demo::Args),
+    /// Report which kind of model suits a data set
+    Compare(compare::Args),
+    /// Build a shape model
+    Build(build::Args),
+    /// Approximate shapes with a model, and give their scores
+    Project(project::Args),
+    /// Measure the distances between two shapes, where they lie
+    Measure(measure::Args),
+    /// Describe an image, a mesh, points, a data set or a model
+    Info(info::Args),
+    /// Make a synthetic data set
+    #[command(subcommand)]
+    Synth(synth::Set),
+    /// Regenerate the project's reports
+    Reproduce(reproduce::Args),
+}
+
+impl Command {
+    pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
+        match self {
+            Self::Demo(args) => args.run(seed, progress),
+            Self::Compare(args) => args.run(seed, progress),
+            Self::Build(args) => args.run(progress),
+            Self::Project(args) => args.run(progress),
+            Self::Measure(args) => args.run(progress),
+            Self::Info(args) => args.run(progress),
+            Self::Synth(set) => set.run(seed),
+            Self::Reproduce(args) => args.run(progress),
+        }
+    }
+}
+
+/// Tells what was cleaned from a case that was read on its own, and what is odd about it.
+fn note_findings(entry: &Entry, findings: &Findings, progress: &dyn Progress) {
+    let cleaned = Some(findings.cleaned()).filter(|cleaned| !cleaned.is_empty());
+    for message in cleaned.iter().chain(&findings.warnings) {
+        progress.note(&format!("{}: {message}.", entry.id));
+    }
+}
+
+/// Says once which labels were merged in cases that were read on their own.
+fn note_labels<'a>(findings: impl Iterator<Item = &'a Findings>, progress: &dyn Progress) {
+    if let Some(note) = Findings::merged_labels(findings) {
+        progress.note(&note);
+    }
+}
+
+/// The modes that were `asked` for, as far as the model has them.
+fn capped_modes(asked: Option<usize>, all: usize, progress: &dyn Progress) -> usize {
+    if let Some(asked) = asked.filter(|&asked| asked > all) {
+        progress.note(&format!("The model has only {all} modes, not {asked}."));
+    }
+    asked.map_or(all, |asked| asked.min(all))
+}

@@ -1,0 +1,25 @@
+use std::path::PathBuf;
+
+use shapefit::{Progress, Result};
+
+use crate::terminal::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder for the reports
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// The folder of the public data sets. Without it, only the synthetic experiments run
+    #[arg(long, value_name = "FOLDER", env = "SHAPEFIT_DATA")]
+    data: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
+        let summaries = shapefit_harness::reproduce(&self.output, self.data.as_deref(), progress)?;
+        Ok(Outcome::new(
+            &summaries,
+            format!("{}\n\nWrote {}.", summaries.to_string().trim_end(), self.output.display()),
+        ))
+    }
+}

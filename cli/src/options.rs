@@ -1,0 +1,98 @@
+//! Options that several commands share.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use serde::de::DeserializeOwned;
+use shapefit::geometry::{Alignment, Component};
+use shapefit::io::{PointsAs, ReadOptions};
+use shapefit::training::{Correspondence, Options};
+
+/// Parses one of `names` into the library's enum that has it as its serialised name.
+pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
+    names: &'static [&'static str],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(names).try_map(|name| serde_json::from_value(name.into()))
+}
+
+/// What the object in a file is.
+#[derive(Args)]
+pub struct ShapeArgs {
+    /// The labels that make up a mask's object [default: all but 0]
+    #[arg(
+        long,
+        value_name = "L[,L...]",
+        value_delimiter = ',',
+        allow_negative_numbers = true,
+        help_heading = "Reading"
+    )]
+    label: Vec<i64>,
+    /// Which pieces of a mask or mesh to use; left is the patient's
+    #[arg(long, default_value = "all", help_heading = "Reading")]
+    #[arg(value_parser = one_of::<Component>(&["all", "largest", "left", "right"]))]
+    component: Component,
+    /// What files of 2D points stand for [default: what they look like]
+    #[arg(long = "as", value_name = "KIND", help_heading = "Reading")]
+    #[arg(value_parser = one_of::<PointsAs>(&["landmarks", "outline"]))]
+    points_as: Option<PointsAs>,
+}
+
+impl ShapeArgs {
+    pub fn options(&self) -> ReadOptions {
+        let Self { label, component, points_as } = self;
+        ReadOptions {
+            labels: label.clone(),
+            component: *component,
+            points_as: *points_as,
+            ..Default::default()
+        }
+    }
+}
+
+/// How to read a data set.
+#[derive(Args)]
+pub struct DataArgs {
+    #[command(flatten)]
+    shape: ShapeArgs,
+    /// More manifest columns, joined on `id`
+    #[arg(long, value_name = "CSV", help_heading = "Reading")]
+    table: Option<PathBuf>,
+}
+
+impl DataArgs {
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions { table: self.table.clone(), ..self.shape.options() }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Appearance {
+    None,
+}
+
+/// How to build a model.
+#[derive(Args)]
+pub struct BuildArgs {
+    /// The number of points; given landmarks keep their own [default: 100 in 2D, 1000 in 3D]
+    #[arg(long, value_name = "N", help_heading = "Building")]
+    points: Option<usize>,
+    /// What counts as position rather than shape
+    #[arg(long, default_value = "similarity", help_heading = "Building")]
+    #[arg(value_parser = one_of::<Alignment>(&["similarity", "rigid", "affine", "none"]))]
+    align: Alignment,
+    /// Whether a PDM uses the shapes' own points, or finds its own by registration
+    #[arg(long, default_value = "auto", help_heading = "Building")]
+    #[arg(value_parser = one_of::<Correspondence>(&["auto", "given", "find"]))]
+    correspondence: Correspondence,
+    /// What to learn from the images
+    #[arg(long, default_value = "none", help_heading = "Building")]
+    appearance: Appearance,
+}
+
+impl BuildArgs {
+    pub fn options(&self) -> Options {
+        let Self { points, align: alignment, correspondence, appearance: Appearance::None } = *self;
+        Options { points, alignment, correspondence }
+    }
+}

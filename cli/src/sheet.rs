@@ -1,0 +1,32 @@
+//! The CSV tables that commands write, a row to a case.
+
+use shapefit::io::text_cell;
+use shapefit::{Error, Result};
+
+/// A table whose rows start with a case's id and end with its scores.
+pub struct Sheet {
+    writer: csv::Writer<Vec<u8>>,
+    modes: usize,
+}
+
+impl Sheet {
+    pub fn new(columns: &[&str], modes: usize) -> Result<Self> {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        let named = ["id"].iter().chain(columns).map(|name| name.to_string());
+        writer
+            .write_record(named.chain((1..=modes).map(|mode| format!("pc{mode}"))))
+            .map_err(Error::invalid)?;
+        Ok(Self { writer, modes })
+    }
+
+    /// Adds a row. Scores beyond the sheet's modes are dropped, and missing ones left empty.
+    pub fn row(&mut self, id: &str, cells: Vec<String>, scores: &[f64]) -> Result<()> {
+        let scores = (0..self.modes).map(|mode| scores.get(mode).map(f64::to_string).unwrap_or_default());
+        let row = [text_cell(id).into_owned()].into_iter().chain(cells).chain(scores);
+        self.writer.write_record(row).map_err(Error::invalid)
+    }
+
+    pub fn into_bytes(self) -> Result<Vec<u8>> {
+        self.writer.into_inner().map_err(Error::invalid)
+    }
+}

@@ -1,0 +1,114 @@
+//! Everything that the command prints. Results go to standard output, and the rest to standard error.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write, stderr, stdout};
+use std::process::ExitCode;
+use std::sync::{Mutex, PoisonError};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Serialize;
+use serde_json::{Value, json};
+use shapefit::{Error, Progress, Result};
+
+/// What a command has to say when it has run to its end.
+pub struct Outcome {
+    /// For `--json`: an object.
+    json: Value,
+    text: String,
+    /// The cases that failed while the others went on.
+    failures: Option<Error>,
+}
+
+impl Outcome {
+    pub fn new(json: impl Serialize, text: impl Display) -> Self {
+        Self { json: json!(json), text: text.to_string(), failures: None }
+    }
+
+    /// An outcome whose text is a line for each field, in their order.
+    pub fn fields(fields: Vec<(&str, Value)>) -> Self {
+        let width = fields.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+        let lines = fields.iter().map(|(name, value)| format!("{name:width$}  {}\n", shown(value)));
+        let text: String = lines.collect();
+        Self::new(Value::from_iter(fields), text)
+    }
+
+    pub fn with_failures(self, failures: Option<Error>) -> Self {
+        Self { failures, ..self }
+    }
+}
+
+/// A value for people: numbers to six figures, and long lists cut short.
+fn shown(value: &Value) -> String {
+    const ITEMS: usize = 10;
+    match value {
+        Value::Null => "unknown".to_owned(),
+        Value::String(text) => text.clone(),
+        Value::Number(number) if number.is_f64() => {
+            let rounded = format!("{:.5e}", number.as_f64().unwrap_or_default() + 0.0);
+            rounded.parse::<f64>().map_or(rounded, |number| format!("{number:?}"))
+        }
+        Value::Array(items) => {
+            let more = (items.len() > ITEMS).then(|| format!("and {} more", items.len() - ITEMS));
+            format!("[{}]", items.iter().take(ITEMS).map(shown).chain(more).collect::<Vec<_>>().join(", "))
+        }
+        other => other.to_string(),
+    }
+}
+
+/// Shows progress and notes as they come.
+pub struct Terminal {
+    quiet: bool,
+    /// Hidden unless standard error is a terminal.
+    bar: ProgressBar,
+    notes: Mutex<Vec<String>>,
+}
+
+impl Terminal {
+    pub fn new(quiet: bool) -> Self {
+        let target = if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+        let style = ProgressStyle::with_template("{msg:36!} {wide_bar} {pos}/{len} {elapsed:>4}");
+        let bar =
+            ProgressBar::with_draw_target(Some(0), target).with_style(style.expect("the template is valid"));
+        Self { quiet, bar, notes: Mutex::default() }
+    }
+
+    /// Prints how the command ended, and gives its exit status.
+    pub fn finish(&self, outcome: Result<Outcome>, as_json: bool) -> ExitCode {
+        self.bar.finish_and_clear();
+        let Outcome { mut json, text, mut failures } =
+            outcome.unwrap_or_else(|error| Outcome::new(json!({}), "").with_failures(Some(error)));
+        if let Some(error) = &failures {
+            json["error"] = error.to_string().into();
+        }
+        json["messages"] = json!(*self.notes.lock().unwrap_or_else(PoisonError::into_inner));
+        let output = if as_json { json.to_string() } else { text };
+        let written = output.lines().try_for_each(|line| writeln!(stdout(), "{line}"));
+        // A reader that has seen enough, such as `head`, is no fault.
+        if let Some(cause) = written.err().filter(|cause| cause.kind() != ErrorKind::BrokenPipe) {
+            failures.get_or_insert(Error::invalid(format!("cannot write to standard output: {cause}")));
+        }
+        failures.map_or(ExitCode::SUCCESS, |error| {
+            _ = writeln!(stderr(), "error: {error}");
+            ExitCode::FAILURE
+        })
+    }
+}
+
+impl Progress for Terminal {
+    fn stage(&self, name: &str, steps: usize) {
+        self.bar.set_message(name.to_owned());
+        self.bar.set_length(steps as u64);
+        self.bar.set_position(0);
+    }
+
+    fn step(&self) {
+        self.bar.inc(1);
+    }
+
+    fn note(&self, message: &str) {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(message.to_owned());
+        if !self.quiet {
+            self.bar.suspend(|| _ = writeln!(stderr(), "{message}"));
+        }
+    }
+}

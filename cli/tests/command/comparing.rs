@@ -1,0 +1,46 @@
+use std::collections::BTreeSet;
+
+use shapefit_harness::REPORT_FILES;
+
+use crate::scratch::*;
+
+fn values(scratch: &Scratch, column: &str) -> Vec<String> {
+    let rows = scratch.rows("out/approximation.csv");
+    rows.iter().map(|row| row[column].clone()).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+#[test]
+fn compare_writes_its_report_for_both_models() {
+    let (scratch, _) = Scratch::with_contours();
+    assert_eq!(scratch.json("compare data -o out --folds 2")["cases"], 8);
+    let written = scratch.list("out");
+    assert_eq!(
+        BTreeSet::from_iter(written.iter().map(String::as_str)),
+        REPORT_FILES.iter().copied().collect()
+    );
+    assert_eq!(values(&scratch, "model"), ["ddm", "pdm"]);
+    assert_eq!(values(&scratch, "fold").len(), 2);
+}
+
+#[test]
+fn compare_tests_on_another_set() {
+    let (scratch, names) = Scratch::with_contours();
+    scratch.run("synth contours -o more --count 1 --seed 5", 0);
+    scratch.put("test.csv", format!("id,shape\nunseen,more/{}", names[0]));
+    scratch.run("compare data --test test.csv -o out --models pdm", 0);
+    assert_eq!(values(&scratch, "model"), ["pdm"]);
+    let rows = scratch.rows("out/approximation.csv");
+    assert!(rows.iter().all(|row| (row["split"] == "test") == (row["id"] == "unseen")));
+
+    scratch.put("solid.ply", egg(2.0)).refuses("compare data --test solid.ply -o other", "3D");
+    assert!(!scratch.path("other").exists());
+}
+
+#[test]
+fn the_demo_needs_no_files() {
+    let scratch = Scratch::new();
+    assert!(scratch.run("demo", 0).out.contains("report.html"));
+    for set in ["contours", "kidneys"] {
+        assert!(scratch.list(&format!("shapefit-demo/{set}")).contains(&"report.html".to_owned()));
+    }
+}
