@@ -54,6 +54,7 @@ impl<const D: usize> Contender<D> for Kind {
     fn label(&self) -> String {
         match self {
             Kind::Pdm | Kind::Ddm => self.to_string().to_uppercase(),
+            Kind::Hybrid => "Hybrid".into(),
         }
     }
 

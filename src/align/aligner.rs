@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::turn_search::TurnSearch;
-use super::{Matcher, Motion, rms_gap};
+use super::{Matcher, Motion, procrustes_pose, rms_gap};
 use crate::geometry::{Alignment, Boundary, Matrix, Moments, Pose, Surface, rotation_angle};
 use crate::tune;
 
@@ -56,10 +56,9 @@ const SLIGHT: f64 = 0.8;
 impl<const D: usize> Aligner<D> {
     /// An aligner that takes whichever rotation fits best. `template` must have cells.
     pub fn new(template: Boundary<D>, alignment: Alignment) -> Self {
-        let (moments, surface) = own_frame(&template);
+        let (moments, mut surface) = own_frame(&template);
         let search = TurnSearch::new(surface.boundary());
-        let mut surface = surface;
-        surface.move_to(template.points);
+        surface.replace(template);
         Self { template: surface, moments, search, alignment, turning: Turning::Free }
     }
 
@@ -73,6 +72,10 @@ impl<const D: usize> Aligner<D> {
         self.template.boundary()
     }
 
+    pub(super) fn surface(&self) -> &Surface<D> {
+        &self.template
+    }
+
     /// The pose that takes the template onto `shape`, which must have cells. It never reflects.
     pub fn align(&self, shape: &Boundary<D>) -> Pose<D> {
         self.bring(shape).0.pose
@@ -83,7 +86,7 @@ impl<const D: usize> Aligner<D> {
         let (moments, mut surface) = own_frame(shape);
         let outcome = self.explore_in(&moments, &surface);
         let fit = outcome.slight_within(tune("slight", 1.4)).unwrap_or(outcome.best);
-        surface.move_to(fit.pose.inverse().apply_all(&shape.points));
+        surface.replace(shape.transformed(&fit.pose.inverse()));
         (fit, surface)
     }
 
@@ -110,6 +113,11 @@ impl<const D: usize> Aligner<D> {
             let start = Pose::through(turn * scale, &self.moments.centre, &moments.centre);
             self.polish(moments, shape, start.then(&to_own), 30)
         };
+        let [own, theirs] = [&self.template, shape].map(|surface| &surface.boundary().anchors);
+        if own.len() >= D && own.len() == theirs.len() {
+            let turn = moments.axes * procrustes_pose(own, theirs, Alignment::Rigid).linear;
+            return Outcome { best: from(turn), slight: None };
+        }
         let given = (self.turning != Turning::Free).then(|| from(Matrix::identity()));
         let mut fits = Vec::from_iter(given);
         if self.turning != Turning::Never {
@@ -133,6 +141,7 @@ impl<const D: usize> Aligner<D> {
     /// Iterated closest points from `pose`, which takes the template into the shape's own frame.
     fn polish(&self, moments: &Moments<D>, shape: &Surface<D>, mut pose: Pose<D>, steps: usize) -> Fit<D> {
         let mut matcher = Matcher::sampled(self.template.clone(), shape, tune("asamples", 300.0) as usize);
+        matcher.least_cosine = tune("acos", -0.5);
         let turns = self.turning != Turning::Never;
         let motion = Motion {
             alignment: self.alignment,

@@ -6,7 +6,7 @@ use crate::tune;
 /// Moves each vertex of a boundary on its own, held back only by its neighbours.
 #[derive(Clone)]
 pub(crate) struct Elastic {
-    neighbours: Neighbours,
+    pub neighbours: Neighbours,
     /// For each vertex, its share of the area.
     shares: Vec<f64>,
 }

@@ -1,4 +1,4 @@
-use crate::geometry::{Boundary, Hint, Matrix, Place, Surface, Vector, area_normal, mix};
+use crate::geometry::{Boundary, Filter, Hint, Matrix, Place, Surface, Vector, area_normal, mix, unit};
 
 /// A wish that a place on a shape should lie at a target.
 #[derive(Clone, Copy, Debug)]
@@ -71,8 +71,8 @@ pub(crate) struct Matcher<'a, const D: usize> {
     /// The places that look for a match, on the moving boundary and on the target, each with its
     /// share of the area and where it last found one.
     probes: [Vec<(Place<D>, f64, Option<Hint>)>; 2],
-    /// Whether a match must face the same way.
-    pub oriented: bool,
+    /// The least cosine between the normals of a match.
+    pub least_cosine: f64,
 }
 
 impl<'a, const D: usize> Matcher<'a, D> {
@@ -82,16 +82,16 @@ impl<'a, const D: usize> Matcher<'a, D> {
             probes: [Self::even(&moving, count), Self::even(target, count)],
             moving,
             target,
-            oriented: true,
+            least_cosine: -2.0,
         }
     }
 
     /// Matches every moving vertex, and `count` even samples of the target.
     pub fn of_vertices(moving: Surface<D>, target: &'a Surface<D>, count: usize) -> Self {
-        let Boundary { points, cells } = moving.boundary();
+        let points = &moving.boundary().points;
         let mut probes = Vec::with_capacity(points.len());
         let (mut seen, shares) = (vec![false; points.len()], area_shares(moving.boundary()));
-        debug_assert!(!cells.is_empty());
+
         for &v in moving.cells_in_order().flatten() {
             if !std::mem::replace(&mut seen[v as usize], true) {
                 let (zero, weights) = (Vector::zeros(), std::array::from_fn(|k| f64::from(k == 0)));
@@ -99,7 +99,7 @@ impl<'a, const D: usize> Matcher<'a, D> {
                 probes.push((place, shares[v as usize], None));
             }
         }
-        Self { probes: [probes, Self::even(target, count)], moving, target, oriented: true }
+        Self { probes: [probes, Self::even(target, count)], moving, target, least_cosine: -2.0 }
     }
 
     fn even(surface: &Surface<D>, count: usize) -> Vec<(Place<D>, f64, Option<Hint>)> {
@@ -109,18 +109,23 @@ impl<'a, const D: usize> Matcher<'a, D> {
     /// The matches once the moving boundary has these points. Each direction's weights sum to one.
     pub fn observe(&mut self, points: &[Vector<D>]) -> Vec<Observation<D>> {
         self.moving.move_to(points.to_vec());
-        let normals = self.moving.boundary().normals();
+        let oriented = self.least_cosine > -1.0;
+        let normals = if oriented { self.moving.boundary().normals() } else { Vec::new() };
         let mut observations = Vec::with_capacity(self.probes[0].len() + self.probes[1].len());
         for (probes, forward) in self.probes.iter_mut().zip([true, false]) {
             let mut last = Hint::default();
             for (probe, weight, hint) in probes {
                 if forward {
                     probe.point = mix(&probe.cell.map(|v| points[v as usize]), &probe.weights);
-                    probe.normal = mix(&probe.cell.map(|v| normals[v as usize]), &probe.weights);
+                    if oriented {
+                        probe.normal = unit(mix(&probe.cell.map(|v| normals[v as usize]), &probe.weights));
+                    }
                 }
-                let facing = if self.oriented { probe.normal } else { Vector::zeros() };
-                let other = if forward { self.target } else { &self.moving };
-                let found = other.nearest_facing(&probe.point, &facing, hint.unwrap_or(last));
+                let (own, other) =
+                    if forward { (&self.moving, self.target) } else { (self.target, &self.moving) };
+                let label = own.boundary().label(probe.cell[0] as usize);
+                let filter = Filter { facing: probe.normal, least_cosine: self.least_cosine, label };
+                let found = other.nearest_where(&probe.point, &filter, hint.unwrap_or(last));
                 (*hint, last) = (Some(found.hint), found.hint);
                 // From an edge or a vertex, the distance grows along the gap and not along a cell's normal.
                 let gap = found.point - probe.point;

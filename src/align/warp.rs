@@ -16,6 +16,8 @@ pub(crate) struct Warp {
     fields: Mat<f64>,
     /// The mean square of each field.
     powers: Vec<f64>,
+    /// The vertices that are the control points.
+    pub controls: Vec<usize>,
 }
 
 impl Warp {
@@ -24,22 +26,29 @@ impl Warp {
         let count = if D == 2 { tune("controls2", 24.0) } else { tune("controls", 100.0) } as usize;
         let controls = farthest_points(points, &moments.centre, count);
         // Matérn 3/2: as supple as a thin plate nearby, and fading with distance.
+        let reach = tune("klen", 1.0) * moments.radius;
         let kernel = |a: &Vector<D>, b: &Vector<D>| {
-            let r = (a - b).norm() / (tune("klen", 1.0) * moments.radius);
+            let r = (a - b).norm() / reach;
             (1.0 + r) * (-r).exp()
         };
         let eigen = |matrix: Mat<f64>| matrix.self_adjoint_eigen(Side::Lower).expect("the points are finite");
-        let among =
-            eigen(Mat::from_fn(controls.len(), controls.len(), |i, j| kernel(&controls[i], &controls[j])));
+        let among = eigen(Mat::from_fn(controls.len(), controls.len(), |i, j| {
+            kernel(&points[controls[i]], &points[controls[j]])
+        }));
         let whiten = Mat::from_fn(controls.len(), controls.len(), |i, j| {
             among.U()[(i, j)] / among.S()[j].max(1e-10).sqrt()
         });
         let fields =
-            Mat::from_fn(points.len(), controls.len(), |i, j| kernel(&points[i], &controls[j])) * whiten;
+            Mat::from_fn(points.len(), controls.len(), |i, j| kernel(&points[i], &points[controls[j]]))
+                * whiten;
         let shares = area_shares(boundary);
         let weighted = Mat::from_fn(points.len(), controls.len(), |i, j| fields[(i, j)] * shares[i]);
         let overlap = eigen(fields.transpose() * weighted);
-        Self { fields: fields * overlap.U(), powers: overlap.S().column_vector().iter().copied().collect() }
+        Self {
+            fields: fields * overlap.U(),
+            powers: overlap.S().column_vector().iter().copied().collect(),
+            controls,
+        }
     }
 
     /// The amounts of the fields that leave a boundary as it is.
@@ -90,12 +99,12 @@ impl Warp {
 }
 
 /// Up to `count` of the points, each as far as can be from those before it.
-fn farthest_points<const D: usize>(points: &[Vector<D>], centre: &Vector<D>, count: usize) -> Vec<Vector<D>> {
+fn farthest_points<const D: usize>(points: &[Vector<D>], centre: &Vector<D>, count: usize) -> Vec<usize> {
     let mut gaps: Vec<f64> = points.iter().map(|p| (p - centre).norm_squared()).collect();
     let pick = |round: usize| {
-        let farthest = (0..points.len()).max_by(|&a, &b| gaps[a].total_cmp(&gaps[b])).map(|i| points[i])?;
+        let farthest = (0..points.len()).max_by(|&a, &b| gaps[a].total_cmp(&gaps[b]))?;
         for (gap, point) in gaps.iter_mut().zip(points) {
-            *gap = (point - farthest).norm_squared().min(if round == 0 { f64::MAX } else { *gap });
+            *gap = (point - points[farthest]).norm_squared().min(if round == 0 { f64::MAX } else { *gap });
         }
         Some(farthest)
     };

@@ -1,4 +1,4 @@
-use super::{Pose, Vector, area_normal, unit};
+use super::{Pose, Vector, area_normal, subdivide, unit};
 
 /// A shape: closed polygons in the plane, a closed triangle mesh in space, or bare landmarks.
 ///
@@ -10,13 +10,18 @@ pub struct Boundary<const D: usize> {
     pub points: Vec<Vector<D>>,
     /// The segments or triangles, as indices into `points`.
     pub cells: Vec<[u32; D]>,
+    /// For a shape of several parts, the label of each vertex's part; otherwise empty. Each part is closed
+    /// by itself, so parts that touch each have their own cells there.
+    pub labels: Vec<i64>,
+    /// A few corresponding points beside the boundary, if it has any. They guide alignment and warps.
+    pub anchors: Vec<Vector<D>>,
 }
 
 impl Boundary<2> {
     /// The closed polygon through `points`, which keep their order and may run either way round.
     pub fn outline(points: Vec<Vector<2>>) -> Self {
         let count = points.len() as u32;
-        let mut outline = Self { points, cells: (0..count).map(|i| [i, (i + 1) % count]).collect() };
+        let mut outline = Self::new(points, (0..count).map(|i| [i, (i + 1) % count]).collect());
         if outline.size() < 0.0 {
             outline.flip();
         }
@@ -25,9 +30,14 @@ impl Boundary<2> {
 }
 
 impl<const D: usize> Boundary<D> {
+    /// A shape of one part, with no anchors.
+    pub fn new(points: Vec<Vector<D>>, cells: Vec<[u32; D]>) -> Self {
+        Self { points, cells, ..Self::default() }
+    }
+
     /// Points with no boundary between them.
     pub fn landmarks(points: Vec<Vector<D>>) -> Self {
-        Self { points, cells: Vec::new() }
+        Self::new(points, Vec::new())
     }
 
     /// Whether these are landmarks with no boundary between them.
@@ -35,9 +45,9 @@ impl<const D: usize> Boundary<D> {
         self.cells.is_empty()
     }
 
-    /// The same cells on other points.
+    /// The same cells and parts on other points, without the anchors.
     pub fn with_points(&self, points: Vec<Vector<D>>) -> Self {
-        Self { points, cells: self.cells.clone() }
+        Self { points, cells: self.cells.clone(), labels: self.labels.clone(), anchors: Vec::new() }
     }
 
     /// The positions of a cell's vertices.
@@ -85,6 +95,7 @@ impl<const D: usize> Boundary<D> {
     /// The shape under `pose`. It still faces outwards after a reflection.
     pub fn transformed(&self, pose: &Pose<D>) -> Self {
         let mut moved = self.with_points(pose.apply_all(&self.points));
+        moved.anchors = pose.apply_all(&self.anchors);
         if pose.determinant() < 0.0 {
             moved.flip();
         }
@@ -92,73 +103,22 @@ impl<const D: usize> Boundary<D> {
     }
 
     /// The same shape under another name for its dimension, for code that exists in only one.
-    pub(super) fn resized<const E: usize>(&self) -> Boundary<E> {
+    pub(crate) fn resized<const E: usize>(&self) -> Boundary<E> {
         let cells = self.cells.iter().map(|cell| std::array::from_fn(|k| cell[k])).collect();
-        Boundary { points: self.points.iter().map(super::resize).collect(), cells }
+        Boundary::new(self.points.iter().map(super::resize).collect(), cells)
     }
 
-    /// Whether the cells form closed, consistently facing manifolds that use every vertex.
-    pub fn is_closed_manifold(&self) -> bool {
-        // Around each vertex, the cells must chain into exactly one ring.
-        let mut rings = vec![Vec::new(); self.points.len()];
+    /// The same shape with each edge cut into `cuts`. The cells share no vertices.
+    pub(crate) fn subdivided(&self, cuts: usize) -> Self {
+        let mut fine = Self { anchors: self.anchors.clone(), ..Self::default() };
         for cell in &self.cells {
-            for k in 0..D {
-                let link =
-                    if D == 2 { (k as u32, 1 - k as u32) } else { (cell[(k + 1) % D], cell[(k + 2) % D]) };
-                rings[cell[k] as usize].push(link);
-            }
+            subdivide(&self.corners(cell), cuts, |corners| {
+                fine.cells.push(std::array::from_fn(|k| (fine.points.len() + k) as u32));
+                fine.points.extend(corners);
+                fine.labels
+                    .extend(self.label(cell[0] as usize).map(|label| [label; D]).into_iter().flatten());
+            });
         }
-        rings.iter().all(|ring| {
-            let Some(&(start, _)) = ring.first() else { return false };
-            let next = |at: &u32| ring.iter().find(|link| link.0 == *at).map(|link| link.1);
-            let mut walk = std::iter::successors(next(&start), next).take(ring.len());
-            ring.len() >= D && walk.position(|at| at == start) == Some(ring.len() - 1)
-        })
-    }
-
-    /// The connected pieces, each with its vertices in their old order. Unused vertices are dropped.
-    pub fn pieces(&self) -> Vec<Self> {
-        fn root(parents: &mut [u32], mut v: u32) -> usize {
-            while parents[v as usize] != v {
-                parents[v as usize] = parents[parents[v as usize] as usize];
-                v = parents[v as usize];
-            }
-            v as usize
-        }
-        let mut parents: Vec<u32> = (0..self.points.len() as u32).collect();
-        for cell in &self.cells {
-            for &v in &cell[1..] {
-                let (a, b) = (root(&mut parents, cell[0]), root(&mut parents, v));
-                parents[a.max(b)] = a.min(b) as u32;
-            }
-        }
-        let mut pieces: Vec<Self> = Vec::new();
-        // For each vertex, its piece and its index there. A root comes before the rest of its piece.
-        let mut places: Vec<(usize, u32)> = Vec::with_capacity(self.points.len());
-        for (v, point) in self.points.iter().enumerate() {
-            let first = root(&mut parents, v as u32);
-            if first == v {
-                pieces.push(Self::default());
-            }
-            let piece = if first == v { pieces.len() - 1 } else { places[first].0 };
-            places.push((piece, pieces[piece].points.len() as u32));
-            pieces[piece].points.push(*point);
-        }
-        for cell in &self.cells {
-            pieces[places[cell[0] as usize].0].cells.push(cell.map(|v| places[v as usize].1));
-        }
-        pieces.retain(|piece| !piece.is_bare());
-        pieces
-    }
-
-    /// Several pieces as one shape.
-    pub fn join(pieces: impl IntoIterator<Item = Self>) -> Self {
-        let mut whole = Self::default();
-        for piece in pieces {
-            let offset = whole.points.len() as u32;
-            whole.cells.extend(piece.cells.iter().map(|cell| cell.map(|v| v + offset)));
-            whole.points.extend(piece.points);
-        }
-        whole
+        fine
     }
 }

@@ -19,13 +19,21 @@ pub struct Distances {
 /// The symmetric distances between two continuous boundaries, as they lie.
 ///
 /// The Hausdorff distance is found by branch and bound; the other two are integrated over several
-/// thousand patches. If either shape is bare landmarks, points are paired in order.
+/// thousand patches. If either shape is bare landmarks, points are paired in order. If both have the same
+/// parts, each part is measured against its like.
 pub fn distances<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> Distances {
     if a.is_bare() || b.is_bare() {
         return summarise(a.points.iter().zip(&b.points).map(|(p, q)| ((p - q).norm(), 1.0)).collect());
     }
-    let (a, b) = (Surface::new(a.clone()), Surface::new(b.clone()));
-    let (there, back) = (directed(&a, &b), directed(&b, &a));
+    let pairs = match a.part_labels() {
+        labels if !labels.is_empty() && labels == b.part_labels() => {
+            a.parts().into_iter().zip(b.parts()).collect()
+        }
+        _ => vec![(a.clone(), b.clone())],
+    };
+    let pairs: Vec<_> = pairs.into_iter().map(|(a, b)| (Surface::new(a), Surface::new(b))).collect();
+    let (there, back) =
+        (directed(pairs.iter().map(|(a, b)| (a, b))), directed(pairs.iter().map(|(a, b)| (b, a))));
     Distances {
         hausdorff: there.hausdorff.max(back.hausdorff),
         hd95: there.hd95.max(back.hd95),
@@ -60,25 +68,29 @@ impl<const D: usize> Patch<D> {
     }
 }
 
-fn directed<const D: usize>(from: &Surface<D>, to: &Surface<D>) -> Distances {
-    // At these densities the mean is within about 1% of its limit.
-    let side = side_of::<D>(from.boundary().area() / if D == 2 { 1500.0 } else { 2500.0 });
-    let (mut patches, mut weighted, mut hint) = (Vec::new(), Vec::new(), Hint::default());
-    for cell in from.cells_in_order() {
-        let corners = from.boundary().corners(cell);
-        // The offset keeps regular shapes away from where rounding would change the count.
-        let cuts =
-            ((longest_edge(&corners) / side + 0.417) as usize).clamp(1, if D == 2 { 1500 } else { 64 });
-        let area = area_normal(&corners).norm() / cuts.pow(D as u32 - 1) as f64;
-        subdivide(&corners, cuts, |corners| {
-            let patch = Patch::new(corners, to, hint);
-            hint = patch.nearest;
-            weighted.push((patch.distance, area));
-            patches.push(patch);
-        });
+/// The distances from the first of each pair to the second, taken together.
+fn directed<'a, const D: usize>(pairs: impl Iterator<Item = (&'a Surface<D>, &'a Surface<D>)>) -> Distances {
+    let (mut weighted, mut hausdorff) = (Vec::new(), 0.0f64);
+    for (from, to) in pairs {
+        // At these densities the mean is within about 1% of its limit.
+        let side = side_of::<D>(from.boundary().area() / if D == 2 { 1500.0 } else { 2500.0 });
+        let (mut patches, mut hint) = (Vec::new(), Hint::default());
+        for cell in from.cells_in_order() {
+            let corners = from.boundary().corners(cell);
+            // The offset keeps regular shapes away from where rounding would change the count.
+            let cuts =
+                ((longest_edge(&corners) / side + 0.417) as usize).clamp(1, if D == 2 { 1500 } else { 64 });
+            let area = area_normal(&corners).norm() / cuts.pow(D as u32 - 1) as f64;
+            subdivide(&corners, cuts, |corners| {
+                let patch = Patch::new(corners, to, hint);
+                (hint, hausdorff) = (patch.nearest, hausdorff.max(patch.distance));
+                weighted.push((patch.distance, area));
+                patches.push(patch);
+            });
+        }
+        hausdorff = farthest(patches, hausdorff, to, 1e-11 * side);
     }
-    let sampled = summarise(weighted);
-    Distances { hausdorff: farthest(patches, sampled.hausdorff, to, 1e-11 * side), ..sampled }
+    Distances { hausdorff, ..summarise(weighted) }
 }
 
 /// The largest distance from any point of `patches` to `to`, known to be at least `lower`.

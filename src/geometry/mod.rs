@@ -13,6 +13,7 @@ mod remesh;
 mod repair;
 mod rings;
 mod surface;
+mod topology;
 mod tree;
 
 pub use boundary::Boundary;
@@ -27,4 +28,4 @@ pub use outline::traces_outline;
 pub use pose::{Alignment, Pose};
 pub use remesh::remesh;
 pub use repair::{Repairs, repair_mesh};
-pub use surface::{Hint, Place, Surface};
+pub use surface::{Filter, Hint, Place, Surface};

@@ -2,9 +2,9 @@
 //!
 //! No operation is fused or reordered, so every processor gives the same bits.
 
-use fearless_simd::{Simd, f64x8, prelude::*};
+use fearless_simd::{Simd, f64x8, mask64x8, prelude::*};
 
-use super::{Boundary, Vector};
+use super::{Boundary, Filter, Vector};
 
 pub(super) const WIDTH: usize = 8;
 pub(super) type Lanes = [f64; WIDTH];
@@ -18,6 +18,7 @@ pub(super) struct Packet<const D: usize> {
     /// By corner, then by axis.
     corners: [[Lanes; D]; D],
     normals: [Lanes; D],
+    labels: Lanes,
 }
 
 #[inline(always)]
@@ -65,9 +66,10 @@ impl<const D: usize> Packet<D> {
     /// Packs up to eight cells. The last one fills the spare lanes, and never wins a tie.
     #[inline(always)]
     pub fn new<S: Simd>(simd: S, boundary: &Boundary<D>, cells: &[u32]) -> Self {
-        let mut corners = [[[0.0; WIDTH]; D]; D];
+        let (mut corners, mut labels) = ([[[0.0; WIDTH]; D]; D], [0.0; WIDTH]);
         for lane in 0..WIDTH {
             let cell = &boundary.cells[cells[lane.min(cells.len() - 1)] as usize];
+            labels[lane] = boundary.label(cell[0] as usize).unwrap_or(0) as f64;
             for (corner, &vertex) in corners.iter_mut().zip(cell) {
                 let point = &boundary.points[vertex as usize];
                 corner.iter_mut().zip(point.as_slice()).for_each(|(axis, x)| axis[lane] = *x);
@@ -85,7 +87,16 @@ impl<const D: usize> Packet<D> {
         for k in 0..D {
             normals[k] = (normal[k] / length).to_array();
         }
-        Self { corners, normals }
+        Self { corners, normals, labels }
+    }
+
+    /// `costs`, but infinite for the cells that are not `allowed` or not of the part `label`.
+    #[inline(always)]
+    fn only<S: Simd>(&self, costs: f64x8<S>, mut allowed: mask64x8<S>, label: Option<i64>) -> f64x8<S> {
+        if let Some(label) = label {
+            allowed &= f64x8::load_array(costs.simd, self.labels).simd_eq(label as f64);
+        }
+        allowed.select(costs, f64x8::splat(costs.simd, f64::INFINITY))
     }
 
     #[inline(always)]
@@ -105,14 +116,14 @@ impl<const D: usize> Packet<D> {
         Vector::from_fn(|k, _| self.normals[k][lane])
     }
 
-    /// The squared distance to each cell, infinite if it faces against `facing`, and the weights of
+    /// The squared distance to each cell, infinite if `filter` rejects it, and the weights of
     /// the second and third corners at the closest point.
     #[inline(always)]
     pub fn closest<S: Simd>(
         &self,
         simd: S,
         point: &Vector<D>,
-        facing: &Vector<D>,
+        filter: &Filter<D>,
     ) -> (f64x8<S>, [f64x8<S>; 2]) {
         let zero = f64x8::splat(simd, 0.0);
         let a = load(simd, &self.corners[0]);
@@ -141,8 +152,9 @@ impl<const D: usize> Packet<D> {
         for k in 0..D {
             gap[k] -= ab[k] * u + ac[k] * v;
         }
-        let allowed = dot(&load(simd, &self.normals), &splat(simd, facing)).simd_ge(0.0);
-        (allowed.select(dot(&gap, &gap), f64x8::splat(simd, f64::INFINITY)), [u, v])
+        let allowed =
+            dot(&load(simd, &self.normals), &splat(simd, &filter.facing)).simd_ge(filter.least_cosine);
+        (self.only(dot(&gap, &gap), allowed, filter.label), [u, v])
     }
 
     /// How far along a line, either way, it crosses each cell that faces along it; else infinity.
@@ -156,6 +168,7 @@ impl<const D: usize> Packet<D> {
         origin: &Vector<D>,
         direction: &Vector<D>,
         across: &[Vector<D>; 2],
+        label: Option<i64>,
     ) -> (f64x8<S>, [f64x8<S>; 2]) {
         let [mut x, mut y, mut depth] = [[f64x8::splat(simd, 0.0); 3]; 3];
         for k in 0..D {
@@ -171,6 +184,6 @@ impl<const D: usize> Packet<D> {
         let sum = a + b + c;
         let hit = a.min(b).min(c).simd_ge(0.0) & sum.simd_gt(0.0);
         let distance = ((a * depth[0] + b * depth[1] + c * depth[2]) / sum).abs();
-        (hit.select(distance, f64x8::splat(simd, f64::INFINITY)), [b / sum, c / sum])
+        (self.only(distance, hit, label), [b / sum, c / sum])
     }
 }

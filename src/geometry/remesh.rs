@@ -4,19 +4,26 @@ use std::collections::BinaryHeap;
 use ordered_float::OrderedFloat;
 
 use super::rings::Rings;
-use super::{Boundary, Hint, Neighbours, Surface, Vector, area_normal, centroid, side_of, unit};
+use super::{Boundary, Filter, Hint, Neighbours, Surface, Vector, area_normal, centroid, side_of, unit};
 use crate::{Error, Result, tune};
 
 /// Resamples a fine, closed boundary to exactly `count` points, closer together where it curves more.
-/// The topology is kept.
+/// The topology, parts and anchors are kept.
 ///
 /// # Errors
 /// If `count` points cannot hold that topology.
 pub fn remesh<const D: usize>(fine: &Boundary<D>, count: usize) -> Result<Boundary<D>> {
-    let coarse = match D {
-        2 => space_along(fine, &densities(fine, count), count),
-        _ => decimate(&fine.resized(), densities(fine, count), count).resized(),
-    };
+    let (mut points_left, mut area_left) = (count, fine.area());
+    let mut coarse = Boundary::join(fine.parts().into_iter().map(|part| {
+        let share = ((points_left as f64 * part.area() / area_left).round() as usize).max(D + 1);
+        (points_left, area_left) = (points_left.saturating_sub(share), area_left - part.area());
+        let coarse = match D {
+            2 => space_along(&part, &densities(&part, share), share),
+            _ => decimate(&part.resized(), densities(&part, share), share).resized(),
+        };
+        coarse.labelled(part.label(0))
+    }));
+    coarse.anchors.clone_from(&fine.anchors);
     match coarse.points.len() {
         found if found == count => Ok(coarse),
         found => Err(Error::invalid(format!(
@@ -98,7 +105,11 @@ fn decimate(fine: &Boundary<3>, densities: Vec<f64>, count: usize) -> Boundary<3
     for _ in 0..tune("relax", 8.0) as usize {
         for v in mesh.rings.vertices().collect::<Vec<_>>() {
             let (point, normal) = mesh.relaxed(v);
-            let place = surface.nearest_facing(&point, &normal, hints[v]);
+            let place = surface.nearest_where(
+                &point,
+                &Filter { facing: normal, least_cosine: 0.0, label: None },
+                hints[v],
+            );
             if mesh.keeps_facing(v, v, &place.point, 0.5) {
                 (mesh.rings.points[v], hints[v]) = (place.point, place.hint);
                 mesh.densities[v] =

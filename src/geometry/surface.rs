@@ -1,5 +1,5 @@
 use super::tree::{Found, Tree};
-use super::{Boundary, Pose, Vector, area_normal, mix};
+use super::{Boundary, Vector, area_normal, mix};
 
 /// A boundary that answers closest-point and ray queries.
 #[derive(Clone)]
@@ -27,6 +27,24 @@ pub struct Place<const D: usize> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Hint(usize);
 
+/// Which cells a query may find.
+#[derive(Clone, Copy, Debug)]
+pub struct Filter<const D: usize> {
+    /// A unit vector that the cell's normal is compared with. This keeps the two sides of a thin part apart.
+    pub facing: Vector<D>,
+    /// The least cosine between the two.
+    pub least_cosine: f64,
+    /// The part that the cell must belong to.
+    pub label: Option<i64>,
+}
+
+impl<const D: usize> Filter<D> {
+    /// Any cell of one part, or any at all.
+    pub fn part(label: Option<i64>) -> Self {
+        Self { facing: Vector::zeros(), least_cosine: -1.0, label }
+    }
+}
+
 impl<const D: usize> Surface<D> {
     /// Indexes the cells of `boundary`.
     pub fn new(boundary: Boundary<D>) -> Self {
@@ -44,9 +62,20 @@ impl<const D: usize> Surface<D> {
         self.tree.refit(&self.boundary);
     }
 
-    /// Applies a pose that does not reflect.
-    pub fn transform(&mut self, pose: &Pose<D>) {
-        self.move_to(pose.apply_all(&self.boundary.points));
+    /// Takes on another boundary with the same cells.
+    pub(crate) fn replace(&mut self, boundary: Boundary<D>) {
+        self.boundary = boundary;
+        self.tree.refit(&self.boundary);
+    }
+
+    /// Moves the vertices and the anchors by a map that does not reflect.
+    pub fn map_points(&mut self, map: impl Fn(&Vector<D>) -> Vector<D>) {
+        self.boundary
+            .points
+            .iter_mut()
+            .chain(&mut self.boundary.anchors)
+            .for_each(|point| *point = map(point));
+        self.tree.refit(&self.boundary);
     }
 
     /// The closest place to `point`.
@@ -54,24 +83,29 @@ impl<const D: usize> Surface<D> {
     /// # Panics
     /// If the boundary has no cells.
     pub fn nearest(&self, point: &Vector<D>, hint: Hint) -> Place<D> {
-        self.nearest_facing(point, &Vector::zeros(), hint)
+        self.nearest_where(point, &Filter::part(None), hint)
     }
 
-    /// The closest place to `point` among cells that do not face against `facing`. This keeps the two
-    /// sides of a thin part apart.
+    /// The closest place to `point` among the cells that pass `filter`; any place if none does.
     ///
     /// # Panics
     /// If the boundary has no cells.
-    pub fn nearest_facing(&self, point: &Vector<D>, facing: &Vector<D>, hint: Hint) -> Place<D> {
-        // A closed boundary has cells facing every way, so only a point that is not finite finds none.
-        let found = self.tree.nearest(point, facing, hint.0);
+    #[inline]
+    pub fn nearest_where(&self, point: &Vector<D>, filter: &Filter<D>, hint: Hint) -> Place<D> {
+        let found = self.tree.nearest(point, filter, hint.0);
         self.place(found.unwrap_or(Found { slot: 0, along: [0.0; 2], cost: 0.0 }))
     }
 
     /// How far along the unit vector `direction`, or back if negative, lies the nearest crossing within
-    /// `reach` whose cell faces the same way. A ray never slips between cells.
-    pub fn cast(&self, origin: &Vector<D>, direction: &Vector<D>, reach: f64) -> Option<f64> {
-        let found = self.tree.cast(origin, direction, reach)?;
+    /// `reach` whose cell faces the same way and is of the part `label`. A ray never slips between cells.
+    pub fn cast(
+        &self,
+        origin: &Vector<D>,
+        direction: &Vector<D>,
+        reach: f64,
+        label: Option<i64>,
+    ) -> Option<f64> {
+        let found = self.tree.cast(origin, direction, reach, label)?;
         Some((self.place(found).point - origin).dot(direction))
     }
 

@@ -5,7 +5,7 @@ use fearless_simd::{Level, Simd, dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::packet::{Lanes, Packet, WIDTH};
-use super::{Boundary, Vector};
+use super::{Boundary, Filter, Vector};
 
 /// The boxes of a node's children. An absent child's box is NaN, which fails every comparison.
 #[derive(Clone)]
@@ -78,22 +78,28 @@ impl<const D: usize> Tree<D> {
         self.packets[slot / WIDTH].normal(slot % WIDTH)
     }
 
-    /// The closest place among cells that do not face against `facing`; its cost is the squared
+    /// The closest place among cells that pass `filter`; its cost is the squared
     /// distance. The search starts at `hint`, a slot that is probably close.
-    pub fn nearest(&self, point: &Vector<D>, facing: &Vector<D>, hint: usize) -> Option<Found> {
-        dispatch!(self.simd, simd => self.search(simd, &Closest { point, facing }, Some(hint), f64::INFINITY))
+    pub fn nearest(&self, point: &Vector<D>, filter: &Filter<D>, hint: usize) -> Option<Found> {
+        dispatch!(self.simd, simd => self.search(simd, &Closest { point, filter }, Some(hint), f64::INFINITY))
     }
 
     /// The squared distance from `point` to the cell at `slot`.
     pub fn distance_squared(&self, point: &Vector<D>, slot: usize) -> f64 {
         let packet = &self.packets[slot / WIDTH];
-        dispatch!(self.simd, simd => packet.closest(simd, point, &Vector::zeros()).0[slot % WIDTH])
+        dispatch!(self.simd, simd => packet.closest(simd, point, &Filter::part(None)).0[slot % WIDTH])
     }
 
     /// The nearest crossing, ahead or behind, of a line with a cell that faces along it; its cost is
     /// the distance.
-    pub fn cast(&self, origin: &Vector<D>, direction: &Vector<D>, reach: f64) -> Option<Found> {
-        let line = Line { origin, direction, across: super::perpendiculars(direction) };
+    pub fn cast(
+        &self,
+        origin: &Vector<D>,
+        direction: &Vector<D>,
+        reach: f64,
+        label: Option<i64>,
+    ) -> Option<Found> {
+        let line = Line { origin, direction, label, across: super::perpendiculars(direction) };
         dispatch!(self.simd, simd => self.search(simd, &line, None, reach))
     }
 
@@ -161,7 +167,7 @@ trait Query<const D: usize> {
 
 struct Closest<'a, const D: usize> {
     point: &'a Vector<D>,
-    facing: &'a Vector<D>,
+    filter: &'a Filter<D>,
 }
 
 impl<const D: usize> Query<D> for Closest<'_, D> {
@@ -180,7 +186,7 @@ impl<const D: usize> Query<D> for Closest<'_, D> {
 
     #[inline(always)]
     fn cost<S: Simd>(&self, simd: S, packet: &Packet<D>) -> (f64x8<S>, [f64x8<S>; 2]) {
-        packet.closest(simd, self.point, self.facing)
+        packet.closest(simd, self.point, self.filter)
     }
 }
 
@@ -188,6 +194,7 @@ struct Line<'a, const D: usize> {
     origin: &'a Vector<D>,
     direction: &'a Vector<D>,
     across: [Vector<D>; 2],
+    label: Option<i64>,
 }
 
 impl<const D: usize> Query<D> for Line<'_, D> {
@@ -209,7 +216,7 @@ impl<const D: usize> Query<D> for Line<'_, D> {
 
     #[inline(always)]
     fn cost<S: Simd>(&self, simd: S, packet: &Packet<D>) -> (f64x8<S>, [f64x8<S>; 2]) {
-        packet.cross(simd, self.origin, self.direction, &self.across)
+        packet.cross(simd, self.origin, self.direction, &self.across, self.label)
     }
 }
 

@@ -12,4 +12,4 @@ pub use distance_transform::{distance_transform, signed_distance};
 pub use grid::{Grid, Image};
 pub use isosurface::{contour_implicit, contour_mask, isosurface};
 pub use overlap::dice;
-pub use rasterise::rasterise;
+pub use rasterise::{rasterise, rasterise_part};

@@ -3,11 +3,22 @@ use crate::geometry::{Boundary, Vector};
 
 /// The mask of the voxels whose centres lie inside a closed boundary.
 pub fn rasterise<const D: usize>(boundary: &Boundary<D>, grid: &Grid<D>) -> Image<u8, D> {
+    rasterise_part(boundary, None, grid)
+}
+
+/// The same for the part with this label, or with none for the whole.
+pub fn rasterise_part<const D: usize>(
+    boundary: &Boundary<D>,
+    label: Option<i64>,
+    grid: &Grid<D>,
+) -> Image<u8, D> {
     let points = grid.to_world.inverse().apply_all(&boundary.points);
     let (strides, width) = (grid.strides(), grid.size[0]);
     // Along each row, the steps of the winding number, and then the number itself.
     let mut values = vec![0u8; grid.count()];
-    for cell in &boundary.cells {
+    for cell in
+        boundary.cells.iter().filter(|cell| label.is_none() || boundary.label(cell[0] as usize) == label)
+    {
         let corners = cell.map(|v| points[v as usize]);
         let rows = |axis: usize| {
             let (low, high) =

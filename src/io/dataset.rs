@@ -60,7 +60,7 @@ pub(super) struct Member<const D: usize> {
 impl<const D: usize> Member<D> {
     fn new(entry: Entry, content: Content, expected: Option<Layout>, memory: &AtomicUsize) -> Result<Self> {
         let mut shape = Shape { mask: None, ..entry.prepare(content, expected)? };
-        let Boundary { points, cells } = &mut shape.boundary;
+        let Boundary { points, cells, .. } = &mut shape.boundary;
         points.shrink_to_fit();
         cells.shrink_to_fit();
         let (bytes, is_points) = (size_of_val(&points[..]) + size_of_val(&cells[..]), cells.is_empty());

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::archive::{Fault, Reader, Writer};
 use super::write_atomic;
-use crate::align::{Aligner, Turning};
-use crate::geometry::{Alignment, Boundary, Vector};
+use crate::align::{Aligner, Registration, Turning};
+use crate::geometry::{Alignment, Boundary, Matrix, Vector};
 use crate::model::{Pca, ShapeModel};
-use crate::training::{Correspondence, Ddm, Encoder, Kind, Model, Pdm, Registration, Representation};
+use crate::training::{Correspondence, Ddm, Encoder, Hybrid, Kind, Model, Pdm, Representation};
 use crate::{Error, Result};
 
 const FORMAT_VERSION: u64 = 1;
@@ -33,6 +33,9 @@ struct Header {
     cases: usize,
     points: usize,
     cells: usize,
+    /// The labels of the parts, if there are parts.
+    parts: Vec<i64>,
+    anchors: usize,
     features: usize,
     modes: usize,
     total_variance: f64,
@@ -78,7 +81,8 @@ fn to_bytes<const D: usize>(Model { shape, encoder }: &Model<D>) -> Result<Vec<u
             let found = pdm.registration.get().filter(|_| pdm.correspondence == Correspondence::Find);
             (found.map(|registration| &registration.aligner), pdm.correspondence)
         }
-        Encoder::Ddm(ddm) => (Some(&ddm.aligner), Correspondence::Find),
+        Encoder::Ddm(ddm) => (Some(&ddm.registration.aligner), Correspondence::Find),
+        Encoder::Hybrid(hybrid) => (Some(&hybrid.registration.aligner), Correspondence::Find),
     };
     let header = Header {
         format_version: FORMAT_VERSION,
@@ -87,6 +91,8 @@ fn to_bytes<const D: usize>(Model { shape, encoder }: &Model<D>) -> Result<Vec<u
         cases: shape.cases(),
         points: shape.mean.points.len(),
         cells: shape.mean.cells.len(),
+        parts: shape.mean.part_labels(),
+        anchors: aligner.map_or(0, |aligner| aligner.template().anchors.len()),
         features: shape.feature_count(),
         modes: shape.modes(),
         total_variance: shape.total_variance(),
@@ -103,12 +109,14 @@ fn to_bytes<const D: usize>(Model { shape, encoder }: &Model<D>) -> Result<Vec<u
     file.json("model.json", &header)?;
     file.array("shape/mean", &[points, D], &flat(&shape.mean.points))?;
     file.array("shape/cells", &[cells, D], shape.mean.cells.as_flattened())?;
+    file.array("shape/labels", &[shape.mean.labels.len()], &shape.mean.labels)?;
     file.array("shape/basis", &[modes, points, D], &by_mode(&shape.basis))?;
     file.array("shape/variances", &[modes], shape.variances())?;
     file.array("shape/feature_mean", &[features], &shape.pca.mean)?;
     file.array("shape/feature_modes", &[modes, features], &by_mode(&shape.pca.components))?;
     if let Some(aligner) = aligner {
         file.array("encoder/domain", &[points, D], &flat(&aligner.template().points))?;
+        file.array("encoder/anchors", &[header.anchors, D], &flat(&aligner.template().anchors))?;
     }
     match encoder {
         Encoder::Pdm(pdm) => file.array("encoder/reference", &[points, D], &flat(&pdm.reference.points))?,
@@ -116,20 +124,26 @@ fn to_bytes<const D: usize>(Model { shape, encoder }: &Model<D>) -> Result<Vec<u
             file.array("encoder/directions", &[points, D], &flat(&ddm.rays.directions))?;
             file.array("encoder/hull", &[2, points], &ddm.hull.concat())?;
         }
+        Encoder::Hybrid(hybrid) => {
+            let metric: Vec<f64> = hybrid.metric.iter().flatten().flatten().copied().collect();
+            file.array("encoder/metric", &[points, 2, D, D], &metric)?;
+        }
     }
     file.finish()
 }
 
 fn read_model<const D: usize>(file: &mut Reader, header: &Header) -> Result<Model<D>, Fault> {
     let Header { points, features, modes, cases, total_variance, alignment, correspondence, .. } = *header;
-    let vectors = |file: &mut Reader, name: &str| -> Result<Vec<Vector<D>>, Fault> {
-        Ok(file.floats(name, &[points, D])?.as_chunks::<D>().0.iter().map(|&point| point.into()).collect())
+    let some_vectors = |file: &mut Reader, name: &str, count: usize| -> Result<Vec<Vector<D>>, Fault> {
+        Ok(file.floats(name, &[count, D])?.as_chunks::<D>().0.iter().map(|&point| point.into()).collect())
     };
+    let vectors = |file: &mut Reader, name: &str| some_vectors(file, name, points);
     let by_mode =
         |values: Vec<f64>, rows: usize| MatRef::from_column_major_slice(&values, rows, modes).to_owned();
 
     let mut mean = Boundary::landmarks(vectors(file, "shape/mean")?);
     mean.cells = file.array::<u32>("shape/cells", &[header.cells, D])?.as_chunks::<D>().0.to_vec();
+    mean.labels = file.array("shape/labels", &[if header.parts.is_empty() { 0 } else { points }])?;
     let in_range = mean.cells.iter().flatten().all(|&vertex| (vertex as usize) < points);
     let pca = Pca {
         mean: file.floats("shape/feature_mean", &[features])?,
@@ -148,27 +162,34 @@ fn read_model<const D: usize>(file: &mut Reader, header: &Header) -> Result<Mode
         return Err("the model is damaged: its arrays do not fit together".into());
     }
 
-    let aligner = |file: &mut Reader| -> Result<Aligner<D>, Fault> {
-        let domain = mean.with_points(vectors(file, "encoder/domain")?);
+    let registration = |file: &mut Reader| -> Result<Registration<D>, Fault> {
+        let mut domain = mean.with_points(vectors(file, "encoder/domain")?);
+        domain.anchors = some_vectors(file, "encoder/anchors", header.anchors)?;
         let turning = header.turning.filter(|_| domain.is_closed_manifold() && domain.size() > 0.0);
         let turning = turning.ok_or("the model is damaged: its domain is not a closed boundary")?;
-        Ok(Aligner::new(domain, alignment).turning(turning))
+        Ok(Registration::new(Aligner::new(domain, alignment).turning(turning)))
     };
     let encoder = match header.model {
         Kind::Pdm => {
             let reference = mean.with_points(vectors(file, "encoder/reference")?);
             let registration = match correspondence {
-                Correspondence::Find => OnceLock::from(Registration::new(aligner(file)?)),
+                Correspondence::Find => OnceLock::from(registration(file)?),
                 Correspondence::Auto | Correspondence::Given => OnceLock::new(),
             };
             Encoder::Pdm(Pdm { reference, alignment, correspondence, registration }.into())
         }
         Kind::Ddm => {
-            let mut ddm = Ddm::new(aligner(file)?);
+            let mut ddm = Ddm::new(registration(file)?);
             ddm.rays.directions = vectors(file, "encoder/directions")?;
             let hull = file.floats("encoder/hull", &[2, points])?;
             ddm.hull = [hull[..points].to_vec(), hull[points..].to_vec()];
             Encoder::Ddm(ddm.into())
+        }
+        Kind::Hybrid => {
+            let values = file.floats("encoder/metric", &[points, 2, D, D])?;
+            let pair = |pair: &[f64]| [0, D * D].map(|at| Matrix::from_column_slice(&pair[at..at + D * D]));
+            let metric = values.chunks_exact(2 * D * D).map(pair).collect();
+            Encoder::Hybrid(Hybrid { registration: registration(file)?, metric }.into())
         }
     };
     Ok(Model { shape: ShapeModel { mean, basis, pca }, encoder })

@@ -162,8 +162,7 @@ impl Entry {
             Content::Image(raster) => self.contour(raster, &mut shape)?,
             Content::Mesh(mut mesh) => {
                 shape.findings.repairs = repair_mesh(&mut mesh)?;
-                let cells = mesh.cells.iter().map(|cell| std::array::from_fn(|k| cell[k])).collect();
-                Boundary { points: mesh.points.iter().map(resize).collect(), cells }
+                mesh.resized()
             }
             Content::Points(specimens) => {
                 (shape.boundary.points, shape.names[0]) = only_specimen(specimens)?;

@@ -119,7 +119,7 @@ impl<const D: usize> Fitter<'_, D> {
         }
         // Indexed in the model's frame, the samples do not depend on the shape's pose.
         let mut target = Surface::new(shape.transformed(&start.pose.inverse()));
-        target.transform(&start.pose);
+        target.replace(shape.clone());
         let mut matcher =
             Matcher::sampled(Surface::new(self.model.mean.clone()), &target, if D == 2 { 500 } else { 1000 });
         self.fit(start, |points| matcher.observe(points))

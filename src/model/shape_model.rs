@@ -18,10 +18,9 @@ pub struct ShapeModel<const D: usize> {
 }
 
 impl<const D: usize> ShapeModel<D> {
-    /// The model whose features follow `pca`, and become points on `cells` through `decode`.
-    pub fn new(pca: Pca, cells: &[[u32; D]], decode: impl Fn(&[f64]) -> Vec<Vector<D>>) -> Self {
-        let mut mean = Boundary::landmarks(decode(&pca.mean));
-        mean.cells = cells.to_vec();
+    /// The model whose features follow `pca`, and become the points of `layout` through `decode`.
+    pub fn new(pca: Pca, layout: &Boundary<D>, decode: impl Fn(&[f64]) -> Vec<Vector<D>>) -> Self {
+        let mean = layout.with_points(decode(&pca.mean));
         let mut basis = Mat::zeros(mean.points.len() * D, pca.variances.len());
         for (mode, variance) in pca.variances.iter().enumerate() {
             // A central difference is exact for a linear `decode`, and the tangent to any other.

@@ -1,7 +1,8 @@
 use rayon::prelude::*;
 
-use crate::geometry::{Boundary, Hint, Moments, Pose, Surface, side_of};
-use crate::image::{Grid, Image, isosurface, rasterise};
+use crate::geometry::{Boundary, Filter, Hint, Moments, Pose, Surface, Vector, side_of};
+use crate::image::{Grid, Image, isosurface, rasterise_part};
+use crate::{Error, Result};
 
 /// The average of aligned shapes: the zero level of the sum of their signed squared distance fields
 /// (after Liersch, Sovakar and Kobbelt 2003). The grid has about `detail` voxels on the boundary of
@@ -12,16 +13,31 @@ pub(super) fn average<const D: usize>(
     shapes: &[Surface<D>],
     like: &Boundary<D>,
     detail: usize,
-) -> Boundary<D> {
+) -> Result<Boundary<D>> {
     // A grid along the principal axes is tight, and turns with the shapes.
     let moments = Moments::of(like);
     let frame = Pose { linear: moments.axes, shift: moments.centre };
     let [low, high] = like.transformed(&frame.inverse()).bounds();
-    let margin = crate::geometry::Vector::repeat(0.3 * moments.radius);
+    let margin = Vector::repeat(0.3 * moments.radius);
     let mut grid = Grid::around([low - margin, high + margin], side_of::<D>(like.area() / detail as f64), 1);
     grid.to_world = grid.to_world.then(&frame);
 
-    let masks: Vec<_> = shapes.par_iter().map(|shape| rasterise(shape.boundary(), &grid).values).collect();
+    let labels = like.part_labels();
+    let labels = if labels.is_empty() { vec![None] } else { labels.into_iter().map(Some).collect() };
+    let part = |label| Ok(without_crumbs(&isosurface(&summed_field(shapes, label, grid)))?.labelled(label));
+    let mut average = Boundary::join(labels.into_iter().map(part).collect::<Result<Vec<_>>>()?);
+    let anchors: Vec<_> =
+        shapes.iter().map(|shape| &shape.boundary().anchors).filter(|a| !a.is_empty()).collect();
+    let mean = |i: usize| anchors.iter().map(|set| set[i]).sum::<Vector<D>>() / anchors.len() as f64;
+    average.anchors = (0..anchors.iter().map(|set| set.len()).min().unwrap_or(0)).map(mean).collect();
+    Ok(average)
+}
+
+/// A field with the sign of the sum everywhere, and the root of its value next to the zero level.
+fn summed_field<const D: usize>(shapes: &[Surface<D>], label: Option<i64>, grid: Grid<D>) -> Image<f32, D> {
+    let voxel_size = grid.to_world.scale();
+    let masks: Vec<_> =
+        shapes.par_iter().map(|shape| rasterise_part(shape.boundary(), label, &grid).values).collect();
     // The majority's vote says where to start looking.
     let mut votes = vec![0.5 * shapes.len() as f32 - 0.25; grid.count()];
     masks
@@ -36,9 +52,9 @@ pub(super) fn average<const D: usize>(
         let squares = |(shape, mask): (&Surface<D>, &Vec<u8>)| {
             let mut hint = Hint::default();
             let square = |(&voxel, position)| {
-                let nearest = shape.nearest(position, hint);
+                let nearest = shape.nearest_where(position, &Filter::part(label), hint);
                 hint = nearest.hint;
-                let square = ((nearest.point - position).norm_squared() / moments.radius.powi(2)) as f32;
+                let square = ((nearest.point - position).norm_squared() / voxel_size.powi(2)) as f32;
                 if mask[voxel] == 0 { square } else { -square }
             };
             changed.iter().zip(&positions).map(square).collect::<Vec<f32>>()
@@ -50,7 +66,17 @@ pub(super) fn average<const D: usize>(
             field.values[voxel] = sum.abs().sqrt().copysign(sum);
         }
     }
-    isosurface(&field)
+    field
+}
+
+/// Drops the crumbs that averaging leaves where the cases disagree.
+fn without_crumbs<const D: usize>(average: &Boundary<D>) -> Result<Boundary<D>> {
+    let pieces = average.pieces();
+    let largest = pieces.iter().map(Boundary::size).fold(0.0, f64::max);
+    if largest == 0.0 {
+        return Err(Error::invalid("the aligned shapes overlap too little to have an average"));
+    }
+    Ok(Boundary::join(pieces.into_iter().filter(|piece| piece.size().abs() > 0.005 * largest)))
 }
 
 /// The ends of the grid edges at `voxels` along which the field changes sign, unless `taken` already.

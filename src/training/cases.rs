@@ -114,12 +114,18 @@ pub(crate) fn peek<const D: usize, T: Send>(
     for_each(cases, "", &Silent, work)
 }
 
-/// Refuses a shape that has no inside to model.
-pub(super) fn require_boundary<const D: usize>(shape: &Boundary<D>) -> Result<()> {
+/// Refuses a shape that has no inside to model, or other parts than `like`.
+pub(super) fn require_like<const D: usize>(shape: &Boundary<D>, like: &Boundary<D>) -> Result<()> {
     if shape.is_bare() {
         return Err(Error::invalid("these are bare landmarks, and a closed boundary is needed here"));
     }
     require_points(shape)?;
+    let (found, wanted) = (shape.part_labels(), like.part_labels());
+    if found != wanted {
+        return Err(Error::invalid(format!(
+            "its parts have the labels {found:?}, where {wanted:?} are needed"
+        )));
+    }
     let [low, high] = shape.bounds();
     match shape.size() / (high - low).norm().powi(D as i32) {
         size if size > 1e-9 => Ok(()),
@@ -134,6 +140,8 @@ pub(super) fn require_points<const D: usize>(shape: &Boundary<D>) -> Result<()> 
         Err(Error::invalid("a coordinate is not a finite number"))
     } else if shape.cells.iter().flatten().any(|&v| v as usize >= shape.points.len()) {
         Err(Error::invalid("a cell names a point that does not exist"))
+    } else if ![0, shape.points.len()].contains(&shape.labels.len()) {
+        Err(Error::invalid("there must be a label for every point, or for none"))
     } else if shape.points.iter().all(|point| *point == shape.points[0]) {
         Err(Error::invalid("all the points are in one place"))
     } else {

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::Cases;
 use super::cases::peek;
-use super::domain::{Sample, median};
+use super::sample::{Sample, median};
 use crate::Result;
 use crate::align::{Aligner, centroid_size, procrustes_mean, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, rotation_angle};
@@ -17,7 +17,7 @@ pub(super) fn same_layout<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> b
         cells.sort_unstable();
         cells
     };
-    a.points.len() == b.points.len() && (a.cells == b.cells || sorted(a) == sorted(b))
+    a.points.len() == b.points.len() && a.labels == b.labels && (a.cells == b.cells || sorted(a) == sorted(b))
 }
 
 /// How much worse a shape's points align it with a template than its boundary does. Near one if the

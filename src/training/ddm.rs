@@ -1,27 +1,26 @@
-use super::cases::require_boundary;
-use super::{Encoding, Rays, Representation};
+use super::cases::require_like;
+use super::{Encoding, Representation};
 use crate::Result;
-use crate::align::{Aligner, Elastic};
-use crate::geometry::{Alignment, Boundary, Surface, Vector};
+use crate::align::{Rays, Registration};
+use crate::geometry::{Alignment, Boundary, Vector};
 
 /// The Displacement Distribution Model's representation (Liersch, Sovakar and Kobbelt 2003): one
 /// number a point, its displacement along a ray from the average shape. It needs no landmarks.
 #[derive(Clone)]
 pub struct Ddm<const D: usize> {
-    pub(crate) aligner: Aligner<D>,
+    pub(crate) registration: Registration<D>,
     pub(crate) rays: Rays<D>,
     /// The smallest and the largest displacement of each point over the training cases.
     pub(crate) hull: [Vec<f64>; 2],
-    indexed: Surface<D>,
-    elastic: Elastic,
 }
 
 impl<const D: usize> Ddm<D> {
-    /// The representation whose domain is the aligner's template.
-    pub(crate) fn new(aligner: Aligner<D>) -> Self {
-        let domain = aligner.template().clone();
-        let (indexed, elastic) = (Surface::new(domain.clone()), Elastic::new(&domain));
-        Self { aligner, rays: Rays::new(domain), hull: Default::default(), indexed, elastic }
+    pub(crate) fn new(registration: Registration<D>) -> Self {
+        Self {
+            rays: registration.rays(registration.domain().points.clone()),
+            registration,
+            hull: Default::default(),
+        }
     }
 
     pub(super) fn record_hull(&mut self, encodings: &[Encoding<D>]) {
@@ -34,15 +33,15 @@ impl<const D: usize> Ddm<D> {
 }
 
 impl<const D: usize> Representation<D> for Ddm<D> {
-    fn cells(&self) -> &[[u32; D]] {
-        &self.rays.domain.cells
+    fn layout(&self) -> &Boundary<D> {
+        &self.rays.domain
     }
 
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
-        require_boundary(shape)?;
-        let (fit, target) = self.aligner.bring(shape);
-        let (features, missed_rays) = self.rays.measure(&target, &self.indexed, &self.elastic);
-        Ok(Encoding { pose: fit.pose, features, missed_rays })
+        require_like(shape, self.layout())?;
+        let (fit, target) = self.registration.aligner.bring(shape);
+        let (points, missed_rays) = self.registration.along(&self.rays, &target);
+        Ok(Encoding { pose: fit.pose, features: self.rays.displacements(&points), missed_rays })
     }
 
     fn decode(&self, features: &[f64]) -> Vec<Vector<D>> {
@@ -50,6 +49,6 @@ impl<const D: usize> Representation<D> for Ddm<D> {
     }
 
     fn alignment(&self) -> Alignment {
-        self.aligner.alignment
+        self.registration.aligner.alignment
     }
 }

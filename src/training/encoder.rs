@@ -2,8 +2,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ddm, Pdm, Rays};
+use super::{Ddm, Hybrid, Pdm};
 use crate::Result;
+use crate::align::Rays;
 use crate::geometry::{Alignment, Boundary, Pose, Vector};
 
 /// A shape in a representation's terms.
@@ -20,8 +21,8 @@ pub struct Encoding<const D: usize> {
 /// How a boundary becomes a feature vector, and how features become points. This is all that kinds of
 /// model differ in: implement it, and [`Model::train`](super::Model::train) gives a model of your own.
 pub trait Representation<const D: usize>: Sync {
-    /// The connectivity of the decoded points; empty for bare landmarks.
-    fn cells(&self) -> &[[u32; D]];
+    /// Any shape with the cells and parts that decoded points go with.
+    fn layout(&self) -> &Boundary<D>;
 
     /// The pose and features of a shape. Features have the same length for every shape.
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>>;
@@ -43,6 +44,8 @@ pub enum Kind {
     Pdm,
     /// The Displacement Distribution Model.
     Ddm,
+    /// A warp of the domain by control points, and displacements for the rest.
+    Hybrid,
 }
 
 impl fmt::Display for Kind {
@@ -58,6 +61,8 @@ pub enum Encoder<const D: usize> {
     Pdm(Box<Pdm<D>>),
     /// Displacements along rays.
     Ddm(Box<Ddm<D>>),
+    /// A warp, and displacements.
+    Hybrid(Box<Hybrid<D>>),
 }
 
 impl<const D: usize> Encoder<D> {
@@ -66,13 +71,14 @@ impl<const D: usize> Encoder<D> {
         match self {
             Self::Pdm(_) => Kind::Pdm,
             Self::Ddm(_) => Kind::Ddm,
+            Self::Hybrid(_) => Kind::Hybrid,
         }
     }
 
     /// The domain and its rays, if it has them.
     pub fn rays(&self) -> Option<&Rays<D>> {
         match self {
-            Self::Pdm(_) => None,
+            Self::Pdm(_) | Self::Hybrid(_) => None,
             Self::Ddm(ddm) => Some(&ddm.rays),
         }
     }
@@ -81,13 +87,14 @@ impl<const D: usize> Encoder<D> {
         match self {
             Self::Pdm(pdm) => &**pdm,
             Self::Ddm(ddm) => &**ddm,
+            Self::Hybrid(hybrid) => &**hybrid,
         }
     }
 }
 
 impl<const D: usize> Representation<D> for Encoder<D> {
-    fn cells(&self) -> &[[u32; D]] {
-        self.inner().cells()
+    fn layout(&self) -> &Boundary<D> {
+        self.inner().layout()
     }
 
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {

@@ -1,6 +1,7 @@
 use super::cases::for_each;
 use super::domain::find_domain;
-use super::{Cases, Ddm, Encoder, Encoding, Kind, Pdm, Plan, Representation};
+use super::sample::Sample;
+use super::{Cases, Ddm, Encoder, Encoding, Hybrid, Kind, Pdm, Plan, Representation};
 use crate::align::centroid_size;
 use crate::geometry::Boundary;
 use crate::model::{Fitter, Pca, ShapeModel, State};
@@ -57,11 +58,15 @@ pub fn build<const D: usize>(
             (Encoder::Pdm(pdm.into()), encodings)
         }
         Kind::Ddm => {
-            let mut ddm = Ddm::new(find_domain(cases, plan, progress)?);
+            let mut ddm = Ddm::new(find_domain(&Sample::of(cases)?, plan, progress)?);
             let encodings =
                 for_each(cases, "Measuring displacements", progress, |_, shape| ddm.encode(shape))?;
             ddm.record_hull(&encodings);
             (Encoder::Ddm(ddm.into()), encodings)
+        }
+        Kind::Hybrid => {
+            let hybrid = Hybrid::new(find_domain(&Sample::of(cases)?, plan, progress)?);
+            return Model::train(Encoder::Hybrid(hybrid.into()), cases, progress);
         }
     };
     Model::from_encodings(encoder, encodings)
@@ -81,7 +86,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         let features: Vec<&[f64]> = encodings.iter().map(|encoding| &encoding.features[..]).collect();
         // Identical shapes differ by rounding, which is no mode.
         let noise = features.first().map_or(0.0, |first| 1e-10 * centroid_size(&encoder.decode(first)));
-        let shape = ShapeModel::new(Pca::new(&features, noise)?, encoder.cells(), |features| {
+        let shape = ShapeModel::new(Pca::new(&features, noise)?, encoder.layout(), |features| {
             encoder.decode(features)
         });
         Ok(Built { model: Self { shape, encoder }, encodings })

@@ -1,11 +1,11 @@
 use std::sync::OnceLock;
 
-use super::cases::{for_each, peek, require_boundary, require_points};
+use super::cases::{for_each, peek, require_like, require_points};
 use super::correspondence::{MOST_MISMATCH, mismatch, same_layout};
 use super::domain::find_domain;
-use super::registration::Registration;
+use super::sample::Sample;
 use super::{Cases, Correspondence, Encoding, Plan, Representation};
-use crate::align::{Aligner, procrustes_mean, procrustes_pose};
+use crate::align::{Aligner, Registration, procrustes_mean, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Vector};
 use crate::{Error, Progress, Result};
 
@@ -33,11 +33,11 @@ impl<const D: usize> Pdm<D> {
             let sets = peek(cases, |_, shape| Ok(shape.points.clone()))?;
             (cases.shape(0)?.into_owned(), sets, OnceLock::new())
         } else {
-            let registration = Registration::new(find_domain(cases, plan, progress)?);
+            let registration = find_domain(&Sample::of(cases)?, plan, progress)?;
             let sets = for_each(cases, "Finding correspondence", progress, |_, shape| {
-                Ok(registration.points_on(shape))
+                Ok(points_on(&registration, shape))
             })?;
-            (registration.aligner.template().clone(), sets, OnceLock::from(registration))
+            (registration.domain().clone(), sets, OnceLock::from(registration))
         };
         let sets: Vec<&[Vector<D>]> = sets.iter().map(Vec::as_slice).collect();
         let correspondence = match (plan.given, plan.trusted) {
@@ -86,8 +86,8 @@ impl<const D: usize> Pdm<D> {
 }
 
 impl<const D: usize> Representation<D> for Pdm<D> {
-    fn cells(&self) -> &[[u32; D]] {
-        &self.reference.cells
+    fn layout(&self) -> &Boundary<D> {
+        &self.reference
     }
 
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
@@ -111,8 +111,8 @@ impl<const D: usize> Representation<D> for Pdm<D> {
                 "there are {found} points, and the model has {wanted} landmarks"
             )));
         }
-        require_boundary(shape)?;
-        self.encode_points(&self.registration().points_on(shape))
+        require_like(shape, &self.reference)?;
+        self.encode_points(&points_on(self.registration(), shape))
     }
 
     fn decode(&self, features: &[f64]) -> Vec<Vector<D>> {
@@ -129,4 +129,10 @@ impl<const D: usize> Representation<D> for Pdm<D> {
     fn alignment(&self) -> Alignment {
         self.alignment
     }
+}
+
+/// The domain's points on `shape`, in the shape's frame.
+fn points_on<const D: usize>(registration: &Registration<D>, shape: &Boundary<D>) -> Vec<Vector<D>> {
+    let (fit, target) = registration.aligner.bring(shape);
+    fit.pose.apply_all(&registration.corresponding(&target))
 }
