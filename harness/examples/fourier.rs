@@ -5,7 +5,7 @@
 use std::f64::consts::TAU;
 
 use shapefit::align::Aligner;
-use shapefit::geometry::{Boundary, Vector};
+use shapefit::geometry::{Alignment, Boundary, Vector};
 use shapefit::training::{Cases, Encoding, Plan, Representation};
 use shapefit::{Result, Silent};
 use shapefit_harness::synth::Contours;
@@ -18,6 +18,7 @@ const SAMPLES: usize = 256;
 /// An outline as a Fourier series in its arc length, for x and for y.
 struct Fourier {
     aligner: Aligner<2>,
+    alignment: Alignment,
     cells: Vec<[u32; 2]>,
 }
 
@@ -29,13 +30,17 @@ impl Fourier {
         template.points.iter_mut().for_each(|point| *point -= centre);
         let count = plan.points as u32;
         let cells = (0..count).map(|i| [i, (i + 1) % count]).collect();
-        Ok(Self { aligner: Aligner::new(template, plan.alignment), cells })
+        Ok(Self { aligner: Aligner::new(template, plan.alignment), alignment: plan.alignment, cells })
     }
 }
 
 impl Representation<2> for Fourier {
     fn cells(&self) -> &[[u32; 2]] {
         &self.cells
+    }
+
+    fn alignment(&self) -> Alignment {
+        self.alignment
     }
 
     fn encode(&self, shape: &Boundary<2>) -> Result<Encoding<2>> {

@@ -11,8 +11,9 @@ use crate::folds::FoldCount;
 use crate::summary::{Filed, Summaries};
 use crate::synth::{Contours, kidneys};
 
-/// Small enough for a laptop to finish in seconds, and large enough for 16 modes.
-const KIDNEYS: usize = 26;
+// Enough for a verdict, and few enough for a laptop to finish in seconds.
+const CONTOURS: usize = 100;
+const KIDNEYS: usize = 21;
 const KIDNEY_FOLDS: usize = 3;
 const KIDNEY_POINTS: usize = 500;
 
@@ -22,7 +23,8 @@ pub fn demo(dir: &Path, seed: u64, progress: &dyn Progress) -> Result<Summaries>
     let mut demo = Demo { files: Files::default(), summaries: Summaries::default(), progress };
 
     let settings = Settings { title: "synthetic contours".into(), seed, ..Settings::default() };
-    demo.run("contours", &Contours::default().generate(seed), FoldCount::Auto, &settings)?;
+    let contours = Contours { count: CONTOURS, ..Contours::default() }.generate(seed);
+    demo.run("contours", &contours, FoldCount::Auto, &settings)?;
 
     let options = Options { points: Some(KIDNEY_POINTS), ..Options::default() };
     let settings =

@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 
 /// Three significant figures.
 pub(crate) fn number(value: f64) -> String {
+    // Rounded first, so that 0.9999 counts as 1.00.
+    let value: f64 = format!("{value:.2e}").parse().unwrap_or(value);
     match value.abs() {
         0.0 => "0".into(),
         1e-5..1e7 => format!("{value:.*}", (2.0 - value.abs().log10().floor()).max(0.0) as usize),

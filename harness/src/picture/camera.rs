@@ -6,7 +6,7 @@ const ROOM: Vector2<f64> = Vector2::new(270.0, 220.0);
 /// Enough for a ring on the shape's edge.
 const MARGIN: f64 = 14.0;
 /// A little off the principal axes, depth is easier to read. In radians.
-const TILT: f64 = 0.35;
+const TILT: f64 = -0.35;
 
 /// A parallel projection onto a picture: x to the right, y down, z away from the viewer.
 pub(crate) struct Camera<const D: usize> {
@@ -20,8 +20,8 @@ impl<const D: usize> Camera<D> {
     /// A view that holds all of `shapes`.
     ///
     /// 2D shapes lie as in their image. In 3D the first shape lies lengthwise, and is turned so that
-    /// the direction `reveal`, if given, is seen from the side.
-    pub fn framing(shapes: &[&Boundary<D>], reveal: Option<Vector<D>>) -> Self {
+    /// the segment `reveal`, if given, is in front and is seen from the side.
+    pub fn framing(shapes: &[&Boundary<D>], reveal: Option<[Vector<D>; 2]>) -> Self {
         let turn = if D == 2 { Matrix3::identity() } else { side_view(shapes[0], reveal) };
         let seen = shapes.iter().flat_map(|shape| &shape.points).map(|point| turn * in_space(point));
         let [low, high] = Boundary::landmarks(seen.collect()).bounds();
@@ -45,7 +45,7 @@ fn in_space<const D: usize>(v: &Vector<D>) -> Vector3<f64> {
     Vector3::from_fn(|k, _| if k < D { v[k] } else { 0.0 })
 }
 
-fn side_view<const D: usize>(shape: &Boundary<D>, reveal: Option<Vector<D>>) -> Matrix3<f64> {
+fn side_view<const D: usize>(shape: &Boundary<D>, reveal: Option<[Vector<D>; 2]>) -> Matrix3<f64> {
     let points = || shape.points.iter().map(in_space);
     let centre = points().sum::<Vector3<f64>>() / shape.points.len() as f64;
     let spread = points().map(|p| (p - centre) * (p - centre).transpose()).sum::<Matrix3<f64>>();
@@ -57,7 +57,10 @@ fn side_view<const D: usize>(shape: &Boundary<D>, reveal: Option<Vector<D>>) -> 
         let axis = eigen.eigenvectors.column(k).into_owned();
         axis * points().map(|p| (p - centre).dot(&axis).powi(3)).sum::<f64>().signum()
     });
-    let revealing = reveal.and_then(|direction| right.cross(&in_space(&direction)).try_normalize(0.0));
+    let revealing = reveal.map(|ends| ends.map(|end| in_space(&end))).and_then(|[from, to]| {
+        let across = right.cross(&(to - from)).try_normalize(0.0)?;
+        Some(across * across.dot(&(centre - from)).signum())
+    });
     let away = revealing.unwrap_or_else(|| Rotation3::new(right * TILT) * right.cross(&middle));
     Matrix3::from_columns(&[right, away.cross(&right), away]).transpose()
 }

@@ -9,8 +9,8 @@ pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> Stri
     let (solid, colour) = scene.solid;
     let rays: String = scene.lines.iter().map(|ends| path(ends, camera)).collect();
     let svg = html! {
-        svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) }
-            fill="none" stroke-linejoin="round" stroke-linecap="round"
+        svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height)
+            viewBox={ "0 0 " (width) " " (height) } fill="none" stroke-linejoin="round" stroke-linecap="round"
         {
             path d=(trace(solid, camera)) fill=(hex(colour)) fill-opacity="0.3" fill-rule="evenodd"
                 stroke=(hex(colour)) stroke-width=(if solid.is_bare() { 9.0 } else { 1.4 }) {}

@@ -1,4 +1,4 @@
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use plotters::coord::Shift;
@@ -39,7 +39,8 @@ fn width(figure: &Figure) -> i32 {
     px(QUANTITY_WIDTH + PANEL_WIDTH * figure.panels.len() as f64)
 }
 
-pub(super) fn figure<B: DrawingBackend>(figure: &Figure, area: Area<B>) -> Drawn<B> {
+/// `sink` moves down the text that must line up with a mark, since back ends centre text differently.
+pub(super) fn figure<B: DrawingBackend>(figure: &Figure, area: Area<B>, sink: i32) -> Drawn<B> {
     area.fill(&WHITE)?;
     let (above, below) = area.split_vertically(px(PANEL_HEIGHT));
     let (strip, panels) = above.split_horizontally(px(QUANTITY_WIDTH));
@@ -47,9 +48,9 @@ pub(super) fn figure<B: DrawingBackend>(figure: &Figure, area: Area<B>) -> Drawn
     strip.draw_text(&figure.quantity, &upright, (px(QUANTITY_WIDTH / 2.0), px(PANEL_HEIGHT / 2.0 - 7.0)))?;
     let scale = Scale::holding(figure);
     for (one, area) in figure.panels.iter().zip(panels.split_evenly((1, figure.panels.len()))) {
-        panel(one, &scale, &area)?;
+        panel(one, &scale, &area, sink)?;
     }
-    legend(figure, &below)?;
+    legend(figure, &below, sink)?;
     area.present()
 }
 
@@ -94,14 +95,13 @@ impl Scale {
     }
 }
 
-/// Powers of two, and the largest count if its label has room.
+/// The largest count, and the powers of two whose labels have room beside it.
 fn mode_ticks(most: usize) -> Vec<f64> {
-    let powers = (0..=most.ilog2()).map(|power| 1usize << power);
-    let spaced = powers.filter(|power| *power as f64 * 1.24 < most as f64);
-    spaced.chain([most]).collect::<BTreeSet<_>>().into_iter().map(|count| count as f64).collect()
+    let powers = (0..=most.ilog2()).map(|power| f64::from(1 << power));
+    powers.filter(|power| power * 1.3 < most as f64).chain([most as f64]).collect()
 }
 
-fn panel<B: DrawingBackend>(panel: &Panel, scale: &Scale, area: &Area<B>) -> Drawn<B> {
+fn panel<B: DrawingBackend>(panel: &Panel, scale: &Scale, area: &Area<B>, sink: i32) -> Drawn<B> {
     let most = panel.curves.iter().flat_map(|curve| &curve.points).map(|point| point.0).max().unwrap_or(1);
     let (left, right) = (0.85, most as f64 / 0.85);
     let labels =
@@ -124,6 +124,7 @@ fn panel<B: DrawingBackend>(panel: &Panel, scale: &Scale, area: &Area<B>) -> Dra
         .set_all_tick_mark_size(px(4.0))
         .label_style(font(SMALL_TEXT))
         .x_label_formatter(&|count| format!("{count:.0}"))
+        .y_label_offset(sink)
         .y_labels(scale.ticks() + 1)
         .y_label_formatter(&|value| scale.label(*value))
         .draw()?;
@@ -146,10 +147,8 @@ fn panel<B: DrawingBackend>(panel: &Panel, scale: &Scale, area: &Area<B>) -> Dra
             dashes(area, at(left, floor.mean), at(right, floor.mean).0, ink(curve.model))?;
             // An open marker tells the floors apart in grey.
             let spot = at(1.2 * 1.2f64.powi(curve.model as i32).min(right / 1.25), floor.mean);
-            let corners = marker(curve.model, spot);
-            area.draw(&Polygon::new(corners.clone(), WHITE))?;
-            let ring = [&corners[..], &corners[..2]].concat();
-            area.draw(&PathElement::new(ring, ink(curve.model).stroke_width(px(1.0) as u32)))?;
+            area.draw(&Polygon::new(marker(curve.model, spot, 1.15), ink(curve.model)))?;
+            area.draw(&Polygon::new(marker(curve.model, spot, 0.7), WHITE))?;
         }
     }
     for curve in &panel.curves {
@@ -179,7 +178,7 @@ fn line<B: DrawingBackend>(
     marked: impl IntoIterator<Item = (i32, i32)>,
 ) -> Drawn<B> {
     area.draw(&PathElement::new(points, ink(model).stroke_width(px(1.6) as u32)))?;
-    marked.into_iter().try_for_each(|spot| area.draw(&Polygon::new(marker(model, spot), ink(model))))
+    marked.into_iter().try_for_each(|spot| area.draw(&Polygon::new(marker(model, spot, 1.0), ink(model))))
 }
 
 fn dashes<B: DrawingBackend>(area: &Area<B>, (start, y): (i32, i32), end: i32, colour: RGBColor) -> Drawn<B> {
@@ -212,7 +211,7 @@ fn legend_rows(figure: &Figure) -> Vec<Vec<(Key, &str)>> {
     rows
 }
 
-fn legend<B: DrawingBackend>(figure: &Figure, area: &Area<B>) -> Drawn<B> {
+fn legend<B: DrawingBackend>(figure: &Figure, area: &Area<B>, sink: i32) -> Drawn<B> {
     for (row, entries) in (0..).zip(legend_rows(figure)) {
         let y = px(LEGEND_ROW * (f64::from(row) + 0.7));
         let spare = width(figure) - entries.iter().map(|entry| entry_width(entry.1)).sum::<i32>();
@@ -225,7 +224,7 @@ fn legend<B: DrawingBackend>(figure: &Figure, area: &Area<B>) -> Drawn<B> {
                 Key::Band => area
                     .draw(&Rectangle::new([(x, y - px(5.0)), (end, y + px(5.0))], GREY.mix(0.25).filled()))?,
             }
-            area.draw_text(label, &anchored(SMALL_TEXT, HPos::Left), (end + px(6.0), y))?;
+            area.draw_text(label, &anchored(SMALL_TEXT, HPos::Left), (end + px(6.0), y + sink))?;
             x += entry_width(label);
         }
     }

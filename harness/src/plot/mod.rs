@@ -55,7 +55,7 @@ impl Figure {
     pub fn svg(&self) -> Result<String> {
         let (width, height) = draw::size(self);
         let mut svg = String::new();
-        draw::figure(self, SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area())
+        draw::figure(self, SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area(), 0)
             .map_err(Error::invalid)?;
         // The view box keeps the fine grid, and the picture gets its natural size.
         let size = |scale| format!(r#"width="{}" height="{}""#, width / scale, height / scale);
@@ -67,8 +67,8 @@ impl Figure {
     pub fn png(&self) -> Result<Vec<u8>> {
         let (width, height) = draw::size(self);
         let mut pixels = RgbImage::new(width, height);
-        draw::figure(self, BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area())
-            .map_err(Error::invalid)?;
+        let area = BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area();
+        draw::figure(self, area, style::px(2.5)).map_err(Error::invalid)?;
         // Plotters does not smooth wide lines; halving the picture does.
         png_bytes(&imageops::thumbnail(&pixels, width / 2, height / 2))
     }

@@ -41,8 +41,9 @@ pub(super) fn ink(model: usize) -> RGBColor {
 }
 
 /// The corners of a model's marker at `(x, y)`.
-pub(super) fn marker(model: usize, (x, y): (i32, i32)) -> Vec<(i32, i32)> {
+pub(super) fn marker(model: usize, (x, y): (i32, i32), scale: f64) -> Vec<(i32, i32)> {
     let (corners, turn, radius) = MARKERS[model % MARKERS.len()];
+    let radius = radius * scale;
     let angles = (0..corners).map(|corner| TAU * (turn + f64::from(corner) / f64::from(corners)));
     angles.map(|angle| (x + px(radius * angle.sin()), y - px(radius * angle.cos()))).collect()
 }

@@ -59,7 +59,7 @@ pub(super) fn generalisation(summary: &Summary) -> Figure {
 pub(super) fn specificity(summary: &Summary) -> Figure {
     let curves = curves(summary, |model| (model.specificity.clone(), None));
     let panels = vec![Panel { title: "Specificity", split: Role::Train, curves }];
-    Figure { name: "specificity", quantity: summary.setup.in_units("Distance to nearest shape"), panels }
+    Figure { name: "specificity", quantity: summary.setup.in_units("Mean distance"), panels }
 }
 
 type Pick = fn(&MeanError) -> Option<Interval>;

@@ -64,25 +64,30 @@ pub(super) fn modes<const D: usize>(
     row(pictures)
 }
 
-/// Each original in grey, under the outline of its projection.
+/// Each original in grey, under the outline of its projection. An outline says little of a surface, so
+/// those are shown the other way round too.
 pub(super) fn worst<const D: usize>(
     misses: &[Miss<D>],
     colour: Colour,
     unit: Option<&str>,
 ) -> Result<Markup> {
-    row(misses.iter().map(|miss| {
-        let [from, to] = widest_gap(&miss.original, &miss.projected);
-        let camera = Camera::framing(&[&miss.original, &miss.projected], Some(to - from));
-        let scene = Scene {
-            ring: Some(from.lerp(&to, 0.5)),
-            ..Scene::new((&miss.original, GREY), (&miss.projected, colour))
-        };
-        picture(
-            &scene,
-            &camera,
-            &format!("{}: {} {}", miss.id, number(miss.hausdorff), unit.unwrap_or_default()),
-        )
-    }))
+    let (mut originals, mut projections) = (Vec::new(), Vec::new());
+    for Miss { id, hausdorff, original, projected } in misses {
+        let gap = widest_gap(original, projected);
+        let camera = Camera::framing(&[original, projected], Some(gap));
+        let ringed =
+            |solid, outline| Scene { ring: Some(gap[0].lerp(&gap[1], 0.5)), ..Scene::new(solid, outline) };
+        let caption = format!("{id}: {} {}", number(*hausdorff), unit.unwrap_or_default());
+        originals.push(picture(&ringed((original, GREY), (projected, colour)), &camera, &caption));
+        if D == 3 && !original.is_bare() {
+            projections.push(picture(
+                &ringed((projected, colour), (original, DARK)),
+                &camera,
+                "its projection",
+            ));
+        }
+    }
+    Ok(html! { (row(originals)?) (row(projections)?) })
 }
 
 /// The vertex of either shape that is farthest from the other, and its nearest point there.

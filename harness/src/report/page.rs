@@ -64,14 +64,15 @@ fn errors(summary: &Summary, method: Method) -> Result<Markup> {
             (titled(summary, "Training shapes", tables::hausdorff(summary, method, Role::Train)))
             (titled(summary, "Unseen shapes", tables::hausdorff(summary, method, Role::Test)))
         }
-        @if summary.models.len() > 1 {
+        @if summary.models.len() > 1 && method == Method::Projected {
             p {
-                "The bands above can overlap although the models differ, since some shapes are hard for all \
-                 of them. The difference on each shape is the sharper test. Below zero, a model has a smaller \
-                 Hausdorff error than the " (summary.models[0].label) "; above zero, a larger one."
+                "The bands above can overlap although the models differ, since some shapes are hard for \
+                 all of them. The difference on each shape is the sharper test. Below zero, a model has a \
+                 smaller Hausdorff error than the " (summary.models[0].label) "; above zero, a larger \
+                 one."
             }
-            (plot(figures::difference(summary, method))?)
         }
+        (plot(figures::difference(summary, method))?)
     })
 }
 
@@ -79,13 +80,16 @@ fn projected(summary: &Summary) -> Result<Markup> {
     Ok(html! {
         h2 { "Approximation" }
         p {
-            "Each shape is encoded, projected onto a number of modes, and decoded. Its Hausdorff error is the \
-             largest distance between the result and the original. A model's floor is the error of encoding \
-             and decoding alone."
+            "Each shape is encoded, projected onto a number of modes, and decoded. Its Hausdorff error is \
+             the largest distance between the result and the original. A model's floor is the error of \
+             encoding and decoding alone."
         }
         (errors(summary, Method::Projected)?)
-        p { "Summed over the training shapes, the error is the measure in figure 3 of Liersch, Sovakar and Kobbelt." }
-        div.beside {
+        p {
+            "Summed over the training shapes, the error is the measure in figure 3 of Liersch, Sovakar \
+             and Kobbelt."
+        }
+        div.pair {
             (plot(figures::hausdorff_sum(summary))?)
             (titled(summary, "Summed error", tables::hausdorff_sum(summary)))
         }
@@ -98,11 +102,12 @@ fn fitted(summary: &Summary) -> Result<Markup> {
         @if let Some(training) = first {
             h2 { "Fitted to the surface" }
             p {
-                "Here pose and mode weights are fitted to the original boundary, so a model's points may slide \
-                 along it, as they do in an image search."
+                "Here pose and mode weights are fitted to the original boundary, so a model's points may \
+                 slide along it, as they do in an image search. The fit lowers the squared distances, so \
+                 the largest one can still grow."
                 @if training.cases < summary.setup.cases {
-                    " To save time, the training curve uses " (training.cases) " of the " (summary.setup.cases)
-                    " shapes, drawn at random and the same for every model."
+                    " To save time, the training curve uses " (training.cases) " of the "
+                    (summary.setup.cases) " shapes, drawn at random and the same for every model."
                 }
             }
             (errors(summary, Method::Fitted)?)
@@ -113,21 +118,21 @@ fn fitted(summary: &Summary) -> Result<Markup> {
 fn statistics(summary: &Summary) -> Result<Markup> {
     Ok(html! {
         h2 { "Compactness, generalisation and specificity" }
-        div.beside {
+        div.pair {
             (plot(figures::compactness(summary))?)
             p {
-                b { "Compactness" } " is the share of a model's variance in its first modes. Each model measures \
-                variance in its own features, so a higher curve need not mean a closer fit."
+                b { "Compactness" } " is the share of a model's variance in its first modes. Each model \
+                measures variance in its own features, so a higher curve need not mean a closer fit."
             }
         }
-        div.beside {
+        div.pair {
             (plot(figures::generalisation(summary))?)
             div {
-                p { b { "Generalisation" } " is the mean distance of an" br; "unseen shape from its projection." }
+                p { b { "Generalisation" } " is the mean distance of an unseen shape from its projection." }
                 (tables::mean_distance(summary))
             }
         }
-        div.beside {
+        div.pair {
             (plot(figures::specificity(summary))?)
             p {
                 b { "Specificity" } " is the mean distance from a random shape of the model to the nearest \
@@ -157,7 +162,10 @@ fn shapes<const D: usize>(comparison: &Comparison<D>) -> Result<Markup> {
             }
         }
         h2 { "The first modes" }
-        p { "Each mode at ±" (SHOWN_WEIGHT) " standard deviations. The mean is in the middle, and in dark over each." }
+        p {
+            "Each mode at ±" (SHOWN_WEIGHT) " standard deviations. The mean is in the middle, and its dark \
+             outline is over each."
+        }
         @for (colour, (label, record)) in models() {
             @if let Some(mean) = &record.portrait.mean {
                 h3 { (label) }
@@ -180,17 +188,20 @@ fn method(summary: &Summary) -> Markup {
     html! {
         h2 { "Method" }
         ul {
-            li { "Every model gets the same shapes, point count and folds, and learns from the training shapes alone." }
+            li {
+                "Every model gets the same shapes, point count and folds, and learns from the \
+                 training shapes alone."
+            }
             @if summary.setup.folds > 1 {
                 li {
-                    "The cases of one subject stay in one fold. Each case is measured once unseen, and once as a \
-                     training shape of the next fold."
+                    "The cases of one subject stay in one fold. Each case is measured once unseen, and \
+                     once as a training shape of the next fold."
                 }
                 li { "Compactness, specificity, feature size, domain and modes are those of the first fold." }
             }
             li {
-                "Bands and intervals come from resampling subjects. They show the luck of the measured shapes, \
-                 not that of the training set."
+                "Bands and intervals come from resampling subjects. They show the luck of the measured \
+                 shapes, not that of the training set."
             }
             li { "Made by shapefit " (env!("CARGO_PKG_VERSION")) " with seed " (summary.setup.seed) "." }
         }

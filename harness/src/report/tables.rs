@@ -54,12 +54,14 @@ fn by_modes(
         Contrast::Ratio => format!("{} / {first}", model.label),
     }));
 
+    // Given landmarks have a floor of zero, which should not show as its rounding error.
+    let noise = 1e-10 * summary.errors.iter().map(value).fold(0.0, f64::max);
+    let value = |error: &MeanError| Some(value(error)).filter(|value| *value > noise).unwrap_or(0.0);
     let against = |error: &MeanError, first: &MeanError| match contrast {
         Contrast::Difference => error
             .difference
             .map(|gap| format!("{} [{}, {}]", number(gap.mean), number(gap.low), number(gap.high))),
-        // A first model with no error but rounding gives no ratio.
-        Contrast::Ratio => Some(value(error) / value(first)).filter(|r| *r < 1e6).map(|r| format!("{r:.2}")),
+        Contrast::Ratio => (value(first) > 0.0).then(|| format!("{:.2}", value(error) / value(first))),
     };
     let row = |modes: Modes| {
         let errors: Vec<_> =

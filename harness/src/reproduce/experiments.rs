@@ -40,8 +40,8 @@ pub(super) struct RealSet {
 const HIPPOCAMPUS: RealSet = RealSet {
     folder: "hippocampus",
     unit: Some("mm"),
-    credit: "Medical Segmentation Decathlon task 4, Vanderbilt University Medical Center; Simpson et al. 2019, \
-             arXiv:1902.09063; CC BY-SA 4.0",
+    credit: "Medical Segmentation Decathlon task 4, Vanderbilt University Medical Center; Simpson et al. \
+             2019, arXiv:1902.09063; CC BY-SA 4.0",
 };
 
 const MOUSE_VERTEBRA: RealSet = RealSet {

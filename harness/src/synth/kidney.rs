@@ -10,10 +10,12 @@ use shapefit::training::Case;
 const SEMI_AXES: [f64; 3] = [29.0, 21.0, 54.0];
 /// How much wider the upper pole is than the lower. With the hilum, it leaves no symmetry.
 const TAPER: f64 = 0.14;
+/// The exponent of the lengthwise profile. An ellipse has 2, and more makes the poles fuller.
+const FULLNESS: f64 = 2.5;
 /// The hollow where the vessels enter: on the inner side, a little forwards and below the middle.
-const HILUM: Bump = Bump { direction: Vector::<3>::new(0.94, 0.32, -0.12), height: -0.45, width: 0.4 };
-/// Fine enough for the hilum, and gives about 3,000 vertices.
-const MESH_SPACING: f64 = 3.0;
+const HILUM: Bump = Bump { direction: Vector::<3>::new(0.94, 0.32, -0.12), height: -0.45, width: 0.36 };
+/// Fine enough for the hilum, and gives about 1,500 vertices.
+const MESH_SPACING: f64 = 4.0;
 
 /// A smooth rise or hollow on a [`Kidney`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,7 +48,7 @@ impl Default for Kidney {
     fn default() -> Self {
         Self {
             scales: Vector::repeat(1.0),
-            bend: [14.0, 0.0].into(),
+            bend: [10.0, 0.0].into(),
             bumps: Vec::new(),
             pose: Pose::identity(),
         }
@@ -58,7 +60,7 @@ impl Kidney {
     pub fn random(random: &mut impl Rng) -> Self {
         let typical = Self::default();
         let scales = Vector::from_fn(|_, _| random.random_range(0.85..1.15));
-        let bend = typical.bend + Vector::from_fn(|_, _| random.random_range(-5.0..5.0));
+        let bend = typical.bend + Vector::from_fn(|_, _| random.random_range(-4.0..4.0));
         let bump = |_| Bump {
             direction: random.sample::<[f64; 3], _>(UnitSphere).into(),
             height: random.random_range(-0.1..0.1),
@@ -85,7 +87,9 @@ impl Kidney {
             let rise = |bump: &Bump| {
                 bump.height * (-0.5 * (direction - bump.direction).norm_squared() / bump.width.powi(2)).exp()
             };
-            on_ball.norm() - 1.0 - rise(&HILUM) - self.bumps.iter().map(rise).sum::<f64>()
+            let radius =
+                (on_ball.xy().norm().powf(FULLNESS) + along.abs().powf(FULLNESS)).powf(FULLNESS.recip());
+            radius - 1.0 - rise(&HILUM) - self.bumps.iter().map(rise).sum::<f64>()
         }
     }
 

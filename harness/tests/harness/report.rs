@@ -56,8 +56,8 @@ fn surfaces_get_a_report_with_shaded_pictures() {
     let dir = tempfile::tempdir().unwrap();
     compare(&training, Split::Test(&test), &settings, &Silent).unwrap().write(dir.path()).unwrap();
     let page = fs::read_to_string(dir.path().join("report.html")).unwrap();
-    // The domain thrice; and for each model, two modes thrice and one worst case.
-    assert_eq!(page.matches("data:image/png").count(), 3 + 2 * (6 + 1));
+    // The domain thrice; and for each model, two modes thrice and one worst case twice.
+    assert_eq!(page.matches("data:image/png").count(), 3 + 2 * (6 + 2));
     assert!(page.len() < 2_000_000);
 }
 

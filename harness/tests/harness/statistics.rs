@@ -48,8 +48,8 @@ fn judge(cases: usize, models: &[(&str, [f64; 2])]) -> Verdict {
 fn pairing_finds_a_small_lead_and_the_sentence_gives_its_size() {
     let verdict = judge(40, &[("A", [0.0; 2]), ("B", [-0.05; 2])]);
     assert_eq!(verdict.winner.as_deref(), Some("B"));
-    let start = "The B is better here: on unseen shapes, averaged over 1 to 2 modes, the B's Hausdorff error is \
-                 0.0500 mm (2.5%) below the A's (95% interval 0.04";
+    let start = "The B is better here: on unseen shapes, averaged over 1 to 2 modes, the B's Hausdorff \
+                 error is 0.0500 mm (2.5%) below the A's (95% interval 0.04";
     assert!(verdict.sentence.starts_with(start), "{}", verdict.sentence);
 }
 

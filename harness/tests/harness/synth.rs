@@ -42,7 +42,7 @@ fn kidneys_are_closed_life_sized_and_do_not_correspond() {
     for case in &cases {
         assert!(case.shape.is_closed_manifold());
         assert_eq!(case.shape.pieces().len(), 1);
-        assert!((80e3..200e3).contains(&case.shape.size()), "{} mm³", case.shape.size());
+        assert!((90e3..230e3).contains(&case.shape.size()), "{} mm³", case.shape.size());
     }
     assert_ne!(cases[0].shape.points.len(), cases[1].shape.points.len());
 }
