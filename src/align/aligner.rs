@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::turn_search::TurnSearch;
-use super::{Matcher, Motion, procrustes_pose, rms_gap};
+use super::{Matcher, Motion, procrustes_pose, rms_gap, stress_far};
 use crate::geometry::{Alignment, Boundary, Matrix, Moments, Pose, Surface, rotation_angle};
 use crate::tune;
 
@@ -141,7 +141,7 @@ impl<const D: usize> Aligner<D> {
     /// Iterated closest points from `pose`, which takes the template into the shape's own frame.
     fn polish(&self, moments: &Moments<D>, shape: &Surface<D>, mut pose: Pose<D>, steps: usize) -> Fit<D> {
         let mut matcher = Matcher::sampled(self.template.clone(), shape, tune("asamples", 300.0) as usize);
-        matcher.least_cosine = tune("acos", -0.5);
+        matcher.least_cosine = tune("acos", -2.0);
         let turns = self.turning != Turning::Never;
         let motion = Motion {
             alignment: self.alignment,
@@ -152,12 +152,13 @@ impl<const D: usize> Aligner<D> {
         let mut residual = 0.0;
         for step in 0..=steps {
             let points = pose.apply_all(&self.template().points);
-            let matches = matcher.observe(&points);
+            let mut matches = matcher.observe(&points);
             residual = rms_gap(&points, &matches);
             if step == steps {
                 break;
             }
-            let (change, distance) = motion.step_to(&points, &matches);
+            stress_far(&points, &mut matches, tune("astress", 2.0));
+let (change, distance) = motion.step_to(&points, &matches);
             pose = pose.then(&change);
             if distance < tune("atol", 0.002) {
                 break;

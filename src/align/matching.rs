@@ -161,3 +161,11 @@ pub(crate) fn rms_gap<const D: usize>(points: &[Vector<D>], observations: &[Obse
     let total: f64 = observations.iter().map(|o| o.weight).sum();
     (observations.iter().map(|o| o.weight * o.gap(points).norm_squared()).sum::<f64>() / total).sqrt()
 }
+
+/// Counts a match double at `far` times the typical gap, and more beyond. Least squares alone would give
+/// up a small tip for a little gain all round.
+pub(super) fn stress_far<const D: usize>(points: &[Vector<D>], matches: &mut [Observation<D>], far: f64) {
+    let square = (far * rms_gap(points, matches)).powi(2) + f64::MIN_POSITIVE;
+    let most = crate::tune("stresscap", 20.0);
+    matches.iter_mut().for_each(|m| m.weight *= 1.0 + (m.gap(points).norm_squared() / square).min(most));
+}

@@ -14,6 +14,7 @@ mod warp;
 pub use aligner::{Aligner, Turning};
 use elastic::Elastic;
 pub use matching::Observation;
+use matching::stress_far;
 pub(crate) use matching::{Matcher, rms_gap};
 pub(crate) use motion::Motion;
 pub(crate) use procrustes::centroid_size;

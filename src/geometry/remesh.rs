@@ -37,7 +37,7 @@ fn densities<const D: usize>(fine: &Boundary<D>, count: usize) -> Vec<f64> {
     let neighbours = Neighbours::new(fine);
     // Curvature matters at the scale of the coarse edges, and is noise below it.
     let ratio = side_of::<D>(fine.points.len() as f64 / count as f64);
-    let rounds = ((tune("csmooth", 0.5) * ratio * ratio) as usize).clamp(1, 200);
+    let rounds = ((tune("csmooth", 2.0) * ratio * ratio) as usize).clamp(1, 200);
     let normals: Vec<_> = neighbours.smooth(fine.normals(), rounds).into_iter().map(unit).collect();
     let change = |values: &[Vector<D>]| {
         let around = |v: usize| neighbours.of(v).map(|other| (values[other] - values[v]).norm()).sum::<f64>();
