@@ -100,6 +100,16 @@ fn match_points<const D: usize>(sets: Vec<(&mut Vec<Vector<D>>, &Vec<String>)>) 
     faults
 }
 
+/// Refuses pictures with no `spacing` among ones that have it, as they would be in other units.
+pub(super) fn check_spacing<const D: usize>(members: &[Member<D>], faults: &mut Vec<Error>) {
+    if members.iter().any(|member| member.entry.spacing.is_some()) {
+        let in_pixels = members.iter().filter(|member| member.shape.findings.unit == Some("pixels"));
+        faults.extend(in_pixels.map(|Member { entry, .. }| {
+            entry.blame(Error::invalid(format!("case {} has no `spacing`, but other cases do", entry.id)))
+        }));
+    }
+}
+
 pub(super) fn layout<const D: usize>(member: &Member<D>) -> Layout {
     if member.is_points { Layout { pieces: 1, holes: 0 } } else { member.shape.findings.pieces.layout() }
 }

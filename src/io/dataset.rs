@@ -137,6 +137,7 @@ impl<const D: usize> Dataset<D> {
     ) -> Result<Self> {
         let decision = census::settle_points(&mut members, options.points_as, &mut faults);
         census::match_landmarks(&mut members, &mut faults);
+        census::check_spacing(&members, &mut faults);
         if let Some(usual) = census::usual_layout(&members) {
             let unusual = members.par_iter_mut().filter(|m| !m.is_points && census::layout(m) != usual);
             let reread = unusual.map(|member| {

@@ -23,6 +23,14 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
         if let Some(images) = images {
             pair(&mut drafts, contents(images)?.0, progress);
         }
+        let manifests: Vec<_> =
+            files.iter().filter(|file| is_manifest(file)).map(|file| file.display()).collect();
+        if !manifests.is_empty() {
+            progress.note(&format!(
+                "A manifest is used only if it is given as the data: {}.",
+                some_of(manifests)
+            ));
+        }
         return Ok(drafts);
     }
 

@@ -87,10 +87,6 @@ pub(super) fn is_manifest(path: &Path) -> bool {
 fn manifest(bytes: &[u8], folder: &Path) -> Result<Vec<Draft>> {
     let mut table = Table::parse(bytes)?;
     table.find_header(&["shape"])?;
-    // A comment is a row that has nothing but its remark.
-    table.rows.retain(|row| {
-        !(row.cell(0).starts_with("# ") || (row.cell(0).starts_with('#') && row.cells.len() == 1))
-    });
     if table.rows.is_empty() {
         return Err(Error::invalid("it lists no cases"));
     }

@@ -1,72 +1,18 @@
 //! From one case's files to a clean shape.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::formats::in_file;
-use super::words::{counted, sizes, some_of};
-use super::{Content, Entry, PointsAs, Raster, Specimen, read_file};
+use super::words::some_of;
+use super::{Content, Entry, Findings, PointsAs, Raster, Specimen, read_file};
 use crate::geometry::{
-    Boundary, Layout, Pieces, Pose, Repairs, Vector, clean, ends_at_start, repair_mesh, resize,
-    traces_outline,
+    Boundary, Layout, Pieces, Pose, Vector, clean, ends_at_start, repair_mesh, resize, traces_outline,
 };
 use crate::image::{Image, contour_mask};
 use crate::{Error, Result};
 
 /// A landmark is named if it is further than this share of its shape's extent from every vertex.
 const STRAY_LANDMARK: f64 = 0.25;
-
-/// What reading a case found, and what it changed.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Findings {
-    /// The labels that make up the object, if it is from a mask.
-    pub labels: Vec<i64>,
-    /// The pieces that were kept and removed, if it is from a mask or a mesh.
-    pub pieces: Pieces,
-    /// What was mended, if it is from a mesh.
-    pub repairs: Repairs,
-    /// The unit of its coordinates, where that is known: `mm` or `pixels`.
-    pub unit: Option<&'static str>,
-    /// What is odd about it, though it could be read.
-    pub warnings: Vec<String>,
-}
-
-impl Findings {
-    /// A note on the labels that were merged in any of these cases, if some were.
-    pub fn merged_labels<'a>(cases: impl Iterator<Item = &'a Self>) -> Option<String> {
-        let merged = cases.filter(|case| case.labels.len() > 1);
-        let labels: BTreeSet<&i64> = merged.flat_map(|case| &case.labels).collect();
-        (!labels.is_empty())
-            .then(|| format!("Labels {} are merged into one object (--label picks some).", some_of(labels)))
-    }
-
-    /// What was cleaned, in words. Empty if nothing was.
-    pub fn cleaned(&self) -> String {
-        let Self { pieces, repairs, .. } = self;
-        let sized = |all: &[f64], one, many, done| {
-            let total = all.iter().sum();
-            (!all.is_empty())
-                .then(|| format!("{} {done} (size {})", counted(all.len(), one, many), sizes(&[total])))
-        };
-        let plain =
-            |count, one, many, done| (count > 0).then(|| format!("{} {done}", counted(count, one, many)));
-        let parts = [
-            sized(&pieces.specks, "speck", "specks", "removed"),
-            sized(&pieces.cavities, "cavity", "cavities", "filled"),
-            plain(
-                repairs.vertices_dropped,
-                "duplicate or unused vertex",
-                "duplicate or unused vertices",
-                "dropped",
-            ),
-            plain(repairs.triangles_dropped, "degenerate triangle", "degenerate triangles", "dropped"),
-            plain(repairs.triangles_turned, "triangle", "triangles", "turned"),
-            plain(repairs.holes_closed, "small hole", "small holes", "closed"),
-            pieces.turned.then(|| "inverted winding turned outwards".to_owned()),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
-    }
-}
 
 /// One case, read and cleaned. If its [`Entry`] says `mirror`, all of it is reflected.
 #[derive(Clone, Debug, Default)]
@@ -164,6 +110,17 @@ impl Entry {
                 shape.findings.repairs = repair_mesh(&mut mesh)?;
                 mesh.resized()
             }
+            Content::Points(specimens) if matches!(&specimens[..], [only] if only.pieces.len() > 1) => {
+                let mut points = specimens[0].points.iter().map(resize);
+                let outlines = specimens[0]
+                    .pieces
+                    .iter()
+                    .map(|&count| Boundary::outline(points.by_ref().take(count).collect()));
+                // The order of a piece's points says nothing about which side is inside.
+                let (closed, pieces) = clean(Boundary::join(outlines).resized(), self.component, expected)?;
+                (shape.boundary, shape.findings.pieces) = (closed, Pieces { turned: false, ..pieces });
+                return Ok(shape);
+            }
             Content::Points(specimens) => {
                 (shape.boundary.points, shape.names[0]) = only_specimen(specimens)?;
                 let points = &shape.boundary.points;
@@ -215,7 +172,7 @@ impl<const D: usize> Shape<D> {
         if outline.size() <= 1e-12 * outline.area().powi(2) {
             return Err(Error::invalid("the outline encloses nothing"));
         }
-        self.boundary.cells = outline.cells.iter().map(|cell| std::array::from_fn(|k| cell[k])).collect();
+        self.boundary = outline.resized();
         Ok(())
     }
 }

@@ -22,6 +22,13 @@ pub(super) struct Row {
 }
 
 impl Row {
+    /// Whether it is a remark. A spreadsheet's `#N/A` or `#DIV/0!` is not, nor is a row named `#3`.
+    pub fn is_comment(&self) -> bool {
+        let Some(rest) = self.cell(0).strip_prefix('#') else { return false };
+        let is_error = rest == "N/A" || (rest.ends_with(['!', '?']) && !rest.contains(char::is_lowercase));
+        !is_error && (self.cells.len() == 1 || !rest.starts_with(|c: char| c.is_ascii_digit()))
+    }
+
     pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", String::as_str)
     }
@@ -65,17 +72,13 @@ impl Table {
         let Some(at) = self.rows.iter().take(50).position(has_names) else { return Ok(false) };
         self.header = self.rows.drain(..=at).next_back().map(|row| row.cells).unwrap_or_default();
         // Files that were joined end to end repeat their header.
-        self.rows.retain(|row| row.cells != self.header);
+        self.rows.retain(|row| row.cells != self.header && !row.is_comment());
         for (at, name) in self.header.iter().map(|cell| column_name(cell)).enumerate() {
             if !name.is_empty() && self.column(&name) != Some(at) {
                 return Err(Error::invalid(format!("two columns are called \"{name}\"")));
             }
         }
-        match self
-            .rows
-            .iter()
-            .find(|row| row.cells.len() > self.header.len() && !row.cell(0).starts_with('#'))
-        {
+        match self.rows.iter().find(|row| row.cells.len() > self.header.len()) {
             None => Ok(true),
             Some(Row { line, cells }) => Err(Error::invalid(format!(
                 "line {line} has {} cells, but the header has {}; quote any cell with \"{}\" in it",

@@ -1,6 +1,6 @@
 use png::{BitDepth, ColorType};
 use shapefit::geometry::{Component, Layout, Vector};
-use shapefit::io::ReadOptions;
+use shapefit::io::{ReadOptions, shape_bytes};
 use shapefit::training::Cases;
 
 use crate::fixtures::*;
@@ -70,6 +70,8 @@ fn the_spacing_column_sizes_a_picture() {
     let (cases, _) = folder.plane("all.csv", &defaults());
     assert_eq!(cases.shape(0).unwrap().bounds()[1], Vector::from([11.75, 5.75]));
     assert_eq!(cases.shape(1).unwrap().bounds()[1], Vector::from([47.0, 5.75]));
+    folder.put("all.csv", "id,shape,spacing\nround,a.png,0.5\nflat,a.png,NA");
+    assert_says(&folder.refusal("all.csv", &defaults()), &["case flat has no `spacing`"]);
 }
 
 #[test]
@@ -108,6 +110,14 @@ fn a_ring_and_a_shell_keep_their_hole() {
     assert_eq!(Layout::of(&shape::<2>("a.png", ring(8.0)).boundary), hollow);
     let shell = Nifti::balls(&[([11, 11, 11], 9.0, 1), ([11, 11, 11], 6.0, 0)]);
     assert_eq!(Layout::of(&shell.shape::<3>().boundary), hollow);
+}
+
+#[test]
+fn a_ring_survives_being_written_as_csv() {
+    let boundary = shape::<2>("a.png", ring(8.0)).boundary;
+    let again = shape::<2>("a.csv", shape_bytes(&boundary));
+    assert_same(&again.boundary, &boundary);
+    assert_eq!(again.findings.cleaned(), "");
 }
 
 #[test]

@@ -71,10 +71,8 @@ fn winding_is_mended_without_moving_vertices() {
 fn loose_triangles_are_welded_and_degenerate_ones_dropped() {
     let whole = sphere(1.0);
     let points = whole.cells.iter().flat_map(|cell| whole.corners(cell)).collect();
-    let mut soup = Boundary {
-        points,
-        cells: (0..whole.cells.len() as u32).map(|c| [3 * c, 3 * c + 1, 3 * c + 2]).collect(),
-    };
+    let cells = (0..whole.cells.len() as u32).map(|c| [3 * c, 3 * c + 1, 3 * c + 2]).collect();
+    let mut soup = Boundary::new(points, cells);
     soup.points.push(0.5 * (soup.points[0] + soup.points[1]));
     soup.cells.extend([[0, 0, 1], [3, 4, 5], [0, 1, soup.points.len() as u32 - 1]]);
     let read = through_file(&soup);

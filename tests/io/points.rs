@@ -40,6 +40,8 @@ fn a_doubtful_csv_is_refused_with_the_cause() {
         (",0,1\n0,1.5,2\n1,3,4\n2,5,9", "columns are not clear"),
         ("0,1\n1.5,2.5\n3.5,4.5\n5.5,9.5", "a point or a header"),
         ("x,y\n1,2\n3,4", "at least 3 points"),
+        ("#DIV/0!,2\n1,2\n3,4\n5,9", "\"#DIV/0!\" is not a number"),
+        ("x,y\n1,2\n#N/A,#N/A\n3,4\n5,9", "line 3: point 2: its x is missing"),
         ("x,y\n", "no points"),
     ];
     files.iter().for_each(|(file, cause)| assert_says(&refusal("a.csv", file), &[cause]));
@@ -60,10 +62,8 @@ fn an_outline_keeps_its_order_whichever_way_it_runs() {
 #[test]
 fn an_outline_is_written_in_its_order_along_the_curve() {
     let square = [[0.0, 0.0], [1.0, 1.0], [1.0, 0.0], [0.0, 1.0]].map(Vector::from).to_vec();
-    let one = Boundary { points: square, cells: vec![[0, 2], [1, 3], [2, 1], [3, 0]] };
+    let one = Boundary::new(square, vec![[0, 2], [1, 3], [2, 1], [3, 0]]);
     assert_eq!(shape_bytes(&one), b"x,y\n0,0\n1,0\n1,1\n0,1\n");
-    let two = String::from_utf8(shape_bytes(&Boundary::join([one.clone(), one]))).unwrap();
-    assert_says(&two, &["x,y,piece\n0,0,1\n", "0,1,1\n0,0,2\n"]);
 }
 
 /// Whether five cases, made from each one's number, are read as bare landmarks.

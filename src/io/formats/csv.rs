@@ -20,13 +20,11 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
         true => ["x", "y", "z"].iter().filter_map(|axis| table.column(axis)).collect(),
         false => unnamed_axes(&mut table)?,
     };
-    table.rows.retain(|row| !row.cell(0).starts_with('#') || axes.iter().any(|&k| is_number(row.cell(k))));
+
     if table.rows.is_empty() {
         return Err(Error::invalid("it has no points"));
     }
-    if table.column("piece").is_some() {
-        return Err(Error::invalid("an outline of several pieces cannot be read from CSV yet; use a mask"));
-    }
+    let piece = table.column("piece").filter(|_| axes.len() == 2);
     let point = POINT.iter().find_map(|name| table.column(name));
     // A column that differs in every row names points, whatever it is called.
     let repeats = |&column: &usize| {
@@ -61,7 +59,12 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
         columns
             .retain(|name, cell| table.column(name).is_some_and(|k| rows.iter().all(|r| r.cell(k) == cell)));
         columns.extend(specimen.map(|_| ("id".to_owned(), id.to_string())));
-        Ok(Specimen { dimension: axes.len(), points, names, columns })
+        let pieces = piece
+            .iter()
+            .flat_map(|&k| rows.chunk_by(move |a, b| a.cell(k) == b.cell(k)))
+            .map(<[_]>::len)
+            .collect();
+        Ok(Specimen { dimension: axes.len(), points, names, pieces, columns })
     });
     Error::gather(specimens).map(Content::Points)
 }
@@ -71,7 +74,7 @@ fn unnamed_axes(table: &mut Table) -> Result<Vec<usize>> {
     let is_data = |row: &Row| {
         row.cells.iter().any(|cell| is_number(cell)) || row.cells.iter().all(|cell| is_missing(cell))
     };
-    table.rows.retain(|row| !row.cell(0).starts_with('#'));
+    table.rows.retain(|row| !row.is_comment());
     table.rows.drain(..table.rows.iter().position(is_data).unwrap_or(table.rows.len()));
     // Data frames are saved with their columns' numbers for a header.
     if table.rows.first().is_some_and(|row| row.cells == ["0", "1", "2"][..row.cells.len().min(3)]) {

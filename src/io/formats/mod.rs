@@ -47,6 +47,8 @@ pub struct Specimen {
     pub points: Vec<Vector<3>>,
     /// The points' names, if the file gives any.
     pub names: Vec<String>,
+    /// How many points each outline has, if the file says that they are outlines of several pieces.
+    pub pieces: Vec<usize>,
     /// What a file of many specimens says about this one, its `id` included.
     pub(super) columns: Columns,
 }

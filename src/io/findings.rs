@@ -1,0 +1,58 @@
+//! The record of what reading did to one case.
+
+use std::collections::BTreeSet;
+
+use super::words::{counted, sizes, some_of};
+use crate::geometry::{Pieces, Repairs};
+
+/// What reading a case found, and what it changed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Findings {
+    /// The labels that make up the object, if it is from a mask.
+    pub labels: Vec<i64>,
+    /// The pieces that were kept and removed, if it is from a mask or a mesh.
+    pub pieces: Pieces,
+    /// What was mended, if it is from a mesh.
+    pub repairs: Repairs,
+    /// The unit of its coordinates, where that is known: `mm` or `pixels`.
+    pub unit: Option<&'static str>,
+    /// What is odd about it, though it could be read.
+    pub warnings: Vec<String>,
+}
+
+impl Findings {
+    /// A note on the labels that were merged in any of these cases, if some were.
+    pub fn merged_labels<'a>(cases: impl Iterator<Item = &'a Self>) -> Option<String> {
+        let merged = cases.filter(|case| case.labels.len() > 1);
+        let labels: BTreeSet<&i64> = merged.flat_map(|case| &case.labels).collect();
+        (!labels.is_empty())
+            .then(|| format!("Labels {} are merged into one object (--label picks some).", some_of(labels)))
+    }
+
+    /// What was cleaned, in words. Empty if nothing was.
+    pub fn cleaned(&self) -> String {
+        let Self { pieces, repairs, .. } = self;
+        let sized = |all: &[f64], one, many, done| {
+            let total = all.iter().sum();
+            (!all.is_empty())
+                .then(|| format!("{} {done} (size {})", counted(all.len(), one, many), sizes(&[total])))
+        };
+        let plain =
+            |count, one, many, done| (count > 0).then(|| format!("{} {done}", counted(count, one, many)));
+        let parts = [
+            sized(&pieces.specks, "speck", "specks", "removed"),
+            sized(&pieces.cavities, "cavity", "cavities", "filled"),
+            plain(
+                repairs.vertices_dropped,
+                "duplicate or unused vertex",
+                "duplicate or unused vertices",
+                "dropped",
+            ),
+            plain(repairs.triangles_dropped, "degenerate triangle", "degenerate triangles", "dropped"),
+            plain(repairs.triangles_turned, "triangle", "triangles", "turned"),
+            plain(repairs.holes_closed, "small hole", "small holes", "closed"),
+            pieces.turned.then(|| "inverted winding turned outwards".to_owned()),
+        ];
+        parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
+    }
+}
