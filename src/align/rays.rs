@@ -1,0 +1,64 @@
+use crate::geometry::{Boundary, Filter, Hint, Neighbours, Surface, Vector, side_of, unit};
+use crate::tune;
+
+/// A domain, and the line along which each of its points is displaced.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rays<const D: usize> {
+    /// Where the rays start.
+    pub domain: Boundary<D>,
+    /// A unit vector for each point: its outward normal, smoothed a little.
+    pub directions: Vec<Vector<D>>,
+}
+
+impl<const D: usize> Rays<D> {
+    pub(super) fn new(domain: Boundary<D>, neighbours: &Neighbours) -> Self {
+        // Raw normals cross each other soon after they leave a hollow. Smoothing stops short of where it
+        // would lay a ray flat, as at the rim of a thin part.
+        let normals = domain.normals();
+        let rounds = if D == 2 { tune("dsmooth2", 1.0) } else { tune("dsmooth", 30.0) } as usize;
+        let directions = (0..rounds).fold(normals.clone(), |directions, _| {
+            let smoothed = neighbours.smooth(directions.clone(), 1).into_iter().map(unit);
+            let steep = |((new, old), normal): ((Vector<D>, _), _)| {
+                if new.dot(normal) > tune("dsteep", 0.5) { new } else { old }
+            };
+            smoothed.zip(directions).zip(&normals).map(steep).collect()
+        });
+        Self { domain, directions }
+    }
+
+    /// The points at these displacements.
+    pub fn points(&self, displacements: &[f64]) -> Vec<Vector<D>> {
+        let rays = self.domain.points.iter().zip(&self.directions);
+        rays.zip(displacements)
+            .map(|((origin, direction), displacement)| origin + direction * *displacement)
+            .collect()
+    }
+
+    /// The displacements of points that lie on the rays.
+    pub(crate) fn displacements(&self, points: &[Vector<D>]) -> Vec<f64> {
+        let rays = self.domain.points.iter().zip(&self.directions);
+        rays.zip(points).map(|((origin, direction), point)| (point - origin).dot(direction)).collect()
+    }
+
+    /// Where each ray meets `target`, and how many miss it. A ray that misses stops where it passes closest.
+    pub(super) fn cast(&self, target: &Surface<D>) -> (Vec<Vector<D>>, usize) {
+        let edge = side_of::<D>(self.domain.area() / self.directions.len() as f64);
+        let (mut hint, mut missed) = (Hint::default(), 0);
+        let cast = |(v, (origin, direction)): (usize, (&Vector<D>, &Vector<D>))| {
+            let label = self.domain.label(v);
+            let nearest =
+                target.nearest_where(origin, &Filter { facing: *direction, least_cosine: 0.0, label }, hint);
+            let gap = nearest.point - origin;
+            hint = nearest.hint;
+            // A hit much farther off than the boundary has grazed it, or belongs to another side of the shape.
+            target.cast(origin, direction, tune("reach", 2.0) * gap.norm() + edge, label).unwrap_or_else(
+                || {
+                    missed += 1;
+                    gap.dot(direction)
+                },
+            )
+        };
+        let hits: Vec<f64> = self.domain.points.iter().zip(&self.directions).enumerate().map(cast).collect();
+        (self.points(&hits), missed)
+    }
+}

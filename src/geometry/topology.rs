@@ -1,0 +1,110 @@
+//! How a boundary hangs together: its pieces, its parts and its handles.
+
+use super::Boundary;
+
+impl<const D: usize> Boundary<D> {
+    /// The label of a vertex's part, if the shape has parts.
+    #[inline(always)]
+    pub fn label(&self, vertex: usize) -> Option<i64> {
+        self.labels.get(vertex).copied()
+    }
+
+    /// The labels of the parts, in rising order; none for a shape of one part.
+    pub fn part_labels(&self) -> Vec<i64> {
+        let mut labels: Vec<i64> = self.labels.chunk_by(i64::eq).map(|run| run[0]).collect();
+        labels.sort_unstable();
+        labels.dedup();
+        labels
+    }
+
+    /// The parts, in the order of their labels. A shape without labels is its own one part.
+    pub fn parts(&self) -> Vec<Self> {
+        if self.labels.is_empty() {
+            return vec![self.with_points(self.points.clone())];
+        }
+        let pieces = self.pieces();
+        let part = |label| Self::join(pieces.iter().filter(|piece| piece.label(0) == Some(label)).cloned());
+        self.part_labels().into_iter().map(part).collect()
+    }
+
+    /// The same shape as one part with this label, or with none.
+    pub fn labelled(self, label: Option<i64>) -> Self {
+        Self { labels: label.map_or_else(Vec::new, |label| vec![label; self.points.len()]), ..self }
+    }
+
+    /// The number of holes that go right through a closed mesh (its genus); zero in the plane.
+    pub fn handles(&self) -> usize {
+        if D == 2 {
+            0
+        } else {
+            (2 * self.pieces().len() + self.cells.len() / 2).saturating_sub(self.points.len()) / 2
+        }
+    }
+
+    /// Whether the cells form closed, consistently facing manifolds that use every vertex.
+    pub fn is_closed_manifold(&self) -> bool {
+        // Around each vertex, the cells must chain into exactly one ring.
+        let mut rings = vec![Vec::new(); self.points.len()];
+        for cell in &self.cells {
+            for k in 0..D {
+                let link =
+                    if D == 2 { (k as u32, 1 - k as u32) } else { (cell[(k + 1) % D], cell[(k + 2) % D]) };
+                rings[cell[k] as usize].push(link);
+            }
+        }
+        rings.iter().all(|ring| {
+            let Some(&(start, _)) = ring.first() else { return false };
+            let next = |at: &u32| ring.iter().find(|link| link.0 == *at).map(|link| link.1);
+            let mut walk = std::iter::successors(next(&start), next).take(ring.len());
+            ring.len() >= D && walk.position(|at| at == start) == Some(ring.len() - 1)
+        })
+    }
+
+    /// The connected pieces, each with its vertices in their old order. Unused vertices are dropped.
+    pub fn pieces(&self) -> Vec<Self> {
+        fn root(parents: &mut [u32], mut v: u32) -> usize {
+            while parents[v as usize] != v {
+                parents[v as usize] = parents[parents[v as usize] as usize];
+                v = parents[v as usize];
+            }
+            v as usize
+        }
+        let mut parents: Vec<u32> = (0..self.points.len() as u32).collect();
+        for cell in &self.cells {
+            for &v in &cell[1..] {
+                let (a, b) = (root(&mut parents, cell[0]), root(&mut parents, v));
+                parents[a.max(b)] = a.min(b) as u32;
+            }
+        }
+        let mut pieces: Vec<Self> = Vec::new();
+        // For each vertex, its piece and its index there. A root comes before the rest of its piece.
+        let mut places: Vec<(usize, u32)> = Vec::with_capacity(self.points.len());
+        for (v, point) in self.points.iter().enumerate() {
+            let first = root(&mut parents, v as u32);
+            if first == v {
+                pieces.push(Self::default());
+            }
+            let piece = if first == v { pieces.len() - 1 } else { places[first].0 };
+            places.push((piece, pieces[piece].points.len() as u32));
+            pieces[piece].points.push(*point);
+            pieces[piece].labels.extend(self.label(v));
+        }
+        for cell in &self.cells {
+            pieces[places[cell[0] as usize].0].cells.push(cell.map(|v| places[v as usize].1));
+        }
+        pieces.retain(|piece| !piece.is_bare());
+        pieces
+    }
+
+    /// Several pieces as one shape.
+    pub fn join(pieces: impl IntoIterator<Item = Self>) -> Self {
+        let mut whole = Self::default();
+        for piece in pieces {
+            let offset = whole.points.len() as u32;
+            whole.cells.extend(piece.cells.iter().map(|cell| cell.map(|v| v + offset)));
+            whole.points.extend(piece.points);
+            whole.labels.extend(piece.labels);
+        }
+        whole
+    }
+}
