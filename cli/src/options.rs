@@ -28,6 +28,9 @@ pub struct ShapeArgs {
         help_heading = "Reading"
     )]
     label: Vec<i64>,
+    /// Keep each label as a part of its own, instead of merging them
+    #[arg(long, help_heading = "Reading")]
+    parts: bool,
     /// Which pieces of a mask or mesh to use; left is the patient's
     #[arg(long, default_value = "all", help_heading = "Reading")]
     #[arg(value_parser = one_of::<Component>(&["all", "largest", "left", "right"]))]
@@ -40,9 +43,10 @@ pub struct ShapeArgs {
 
 impl ShapeArgs {
     pub fn options(&self) -> ReadOptions {
-        let Self { label, component, points_as } = self;
+        let Self { label, parts, component, points_as } = self;
         ReadOptions {
             labels: label.clone(),
+            parts: *parts,
             component: *component,
             points_as: *points_as,
             ..Default::default()

@@ -19,7 +19,7 @@ const SAMPLES: usize = 256;
 struct Fourier {
     aligner: Aligner<2>,
     alignment: Alignment,
-    cells: Vec<[u32; 2]>,
+    layout: Boundary<2>,
 }
 
 impl Fourier {
@@ -28,15 +28,14 @@ impl Fourier {
         let mut template = cases.shape(0)?.into_owned();
         let centre = template.points.iter().sum::<Vector<2>>() / template.points.len() as f64;
         template.points.iter_mut().for_each(|point| *point -= centre);
-        let count = plan.points as u32;
-        let cells = (0..count).map(|i| [i, (i + 1) % count]).collect();
-        Ok(Self { aligner: Aligner::new(template, plan.alignment), alignment: plan.alignment, cells })
+        let layout = Boundary::outline(vec![Vector::zeros(); plan.points]);
+        Ok(Self { aligner: Aligner::new(template, plan.alignment), alignment: plan.alignment, layout })
     }
 }
 
 impl Representation<2> for Fourier {
-    fn cells(&self) -> &[[u32; 2]] {
-        &self.cells
+    fn layout(&self) -> &Boundary<2> {
+        &self.layout
     }
 
     fn alignment(&self) -> Alignment {
@@ -62,7 +61,7 @@ impl Representation<2> for Fourier {
     }
 
     fn decode(&self, features: &[f64]) -> Vec<Vector<2>> {
-        let (count, pairs) = (self.cells.len(), features.as_chunks::<2>().0);
+        let (count, pairs) = (self.layout.points.len(), features.as_chunks::<2>().0);
         let point =
             |k| pairs.iter().zip(waves(k, count)).map(|(pair, wave)| Vector::from(*pair) * wave).sum();
         (0..count).map(point).collect()

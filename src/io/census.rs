@@ -1,10 +1,10 @@
 //! What can only be told by looking at all the cases of a set together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::dataset::Member;
 use super::words::{sizes, some_of};
-use super::{PointsAs, Shape};
+use super::{ByPart, PointsAs, Shape};
 use crate::Error;
 use crate::geometry::{Layout, Vector, ends_at_start};
 
@@ -70,7 +70,9 @@ pub(super) fn settle_points<const D: usize>(
 pub(super) fn match_landmarks<const D: usize>(members: &mut [Member<D>], faults: &mut Vec<Error>) {
     let (paths, sets): (Vec<_>, Vec<_>) = members
         .iter_mut()
-        .filter_map(|m| Some((m.entry.landmarks.as_ref()?, (m.shape.landmarks.as_mut()?, &m.shape.names[1]))))
+        .filter_map(|m| {
+            Some((m.entry.landmarks.as_ref()?, (&mut m.shape.boundary.anchors, &m.shape.names[1])))
+        })
         .unzip();
     faults.extend(match_points(sets).into_iter().map(|(at, cause)| Error::file(paths[at], cause)));
 }
@@ -110,22 +112,55 @@ pub(super) fn check_spacing<const D: usize>(members: &[Member<D>], faults: &mut 
     }
 }
 
-pub(super) fn layout<const D: usize>(member: &Member<D>) -> Layout {
-    if member.is_points { Layout { pieces: 1, holes: 0 } } else { member.shape.findings.pieces.layout() }
+/// The layout of each of a case's parts.
+pub(super) fn layouts<const D: usize>(member: &Member<D>) -> ByPart<Layout> {
+    match member.is_points {
+        true => [(None, Layout { pieces: 1, holes: 0 })].into(),
+        false => {
+            member.shape.findings.parts.iter().map(|(&label, pieces)| (label, pieces.layout())).collect()
+        }
+    }
 }
 
-pub(super) fn usual_layout<const D: usize>(members: &[Member<D>]) -> Option<Layout> {
-    commonest(members.iter().map(layout))
+/// The commonest layout of each part that any case has.
+pub(super) fn usual_layouts<const D: usize>(members: &[Member<D>]) -> ByPart<Layout> {
+    let all: Vec<_> = members.iter().map(layouts).collect();
+    let labels: BTreeSet<_> = all.iter().flat_map(ByPart::keys).collect();
+    let usual = |label| commonest(all.iter().filter_map(|parts| parts.get(label).copied()));
+    labels.into_iter().filter_map(|label| Some((*label, usual(label)?))).collect()
 }
 
-pub(super) fn check_layouts<const D: usize>(members: &[Member<D>], usual: Layout, faults: &mut Vec<Error>) {
-    faults.extend(members.iter().filter(|member| layout(member) != usual).map(|member| {
-        let kept = &member.shape.findings.pieces.kept;
-        let sized = if kept.is_empty() { String::new() } else { format!(" (size {})", sizes(kept)) };
-        member.entry.blame(Error::invalid(format!(
-            "case {} has {}{sized}, but most cases have {usual}; pick the object with --label or --component",
-            member.entry.id,
-            layout(member)
-        )))
-    }));
+/// Refuses cases that lack a part, or whose pieces and holes are not the `usual` ones.
+pub(super) fn check_layouts<const D: usize>(
+    members: &[Member<D>],
+    usual: &ByPart<Layout>,
+    faults: &mut Vec<Error>,
+) {
+    let all: Vec<_> = members.iter().map(layouts).collect();
+    for (label, usual) in usual {
+        let (with, without): (Vec<_>, Vec<_>) =
+            members.iter().zip(&all).partition(|(_, parts)| parts.contains_key(label));
+        let name = label.map_or_else(String::new, |label| format!("label {label}"));
+        // Whichever are fewer are the odd ones.
+        let (odd, own, others) = match with.len() < without.len() {
+            true => (&with, format!("has {name}"), format!("is missing from {}", without.len())),
+            false => (&without, format!("has no {name}"), format!("is in {}", with.len())),
+        };
+        faults.extend(odd.iter().map(|(Member { entry, .. }, _)| {
+            entry.blame(Error::invalid(format!(
+                "case {} {own}, which {others} of the {} cases; pick the parts that all have with --label",
+                entry.id,
+                members.len()
+            )))
+        }));
+        faults.extend(with.iter().filter(|(_, parts)| parts[label] != *usual).map(|(member, parts)| {
+            let kept = member.shape.findings.parts.get(label);
+            let sized = kept.map_or_else(String::new, |pieces| format!(" (size {})", sizes(&pieces.kept)));
+            let of = if label.is_some() { format!(" of {name}") } else { String::new() };
+            member.entry.blame(Error::invalid(format!(
+                "case {} has {}{of}{sized}, but most cases have {usual}; pick the object with --label or --component",
+                member.entry.id, parts[label]
+            )))
+        }));
+    }
 }

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use super::notes::notes;
 use super::words::counted;
-use super::{Content, Entry, Findings, Listing, PointsAs, ReadOptions, Shape, census};
-use crate::geometry::{Boundary, Layout, Vector};
+use super::{ByPart, Content, Entry, Findings, Listing, PointsAs, ReadOptions, Shape, census};
+use crate::geometry::{Boundary, Layout};
 use crate::training::Cases;
 use crate::{Error, Progress, Result};
 
@@ -46,11 +46,11 @@ pub struct Dataset<const D: usize> {
 #[derive(Debug)]
 pub(super) struct Member<const D: usize> {
     pub entry: Entry,
-    /// Without its mask, and without its boundary unless it is `resident`.
+    /// Without its masks, and with only the anchors of its boundary unless it is `resident`.
     pub shape: Shape<D>,
     resident: bool,
     /// The layout that settled its doubtful pieces, which must do so again when it is read again.
-    expected: Option<Layout>,
+    expected: ByPart<Layout>,
     /// Whether its file gave points rather than a mask or a mesh.
     pub is_points: bool,
     /// The diagonal of the box around it.
@@ -58,12 +58,14 @@ pub(super) struct Member<const D: usize> {
 }
 
 impl<const D: usize> Member<D> {
-    fn new(entry: Entry, content: Content, expected: Option<Layout>, memory: &AtomicUsize) -> Result<Self> {
-        let mut shape = Shape { mask: None, ..entry.prepare(content, expected)? };
-        let Boundary { points, cells, .. } = &mut shape.boundary;
+    fn new(entry: Entry, content: Content, expected: ByPart<Layout>, memory: &AtomicUsize) -> Result<Self> {
+        let mut shape = Shape { masks: ByPart::new(), ..entry.prepare(content, &expected)? };
+        let Boundary { points, cells, labels, .. } = &mut shape.boundary;
         points.shrink_to_fit();
         cells.shrink_to_fit();
-        let (bytes, is_points) = (size_of_val(&points[..]) + size_of_val(&cells[..]), cells.is_empty());
+        labels.shrink_to_fit();
+        let bytes = size_of_val(&points[..]) + size_of_val(&cells[..]) + size_of_val(&labels[..]);
+        let is_points = cells.is_empty();
         let [low, high] = shape.boundary.bounds();
         // Points are small, and what they stand for is yet to be decided, so they always stay.
         let resident = is_points
@@ -71,7 +73,7 @@ impl<const D: usize> Member<D> {
                 .try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(bytes))
                 .is_ok();
         if !resident {
-            shape.boundary = Boundary::default();
+            shape.boundary = Boundary { anchors: shape.boundary.anchors, ..Boundary::default() };
         }
         Ok(Self { entry, shape, resident, expected, is_points, extent: (high - low).norm() })
     }
@@ -98,8 +100,8 @@ impl Listing {
         let read = |entry: Entry| {
             let content = entry.content()?;
             match content.dimension() {
-                2 => Member::new(entry, content, None, &memory).map(AnyMember::Plane),
-                _ => Member::new(entry, content, None, &memory).map(AnyMember::Space),
+                2 => Member::new(entry, content, ByPart::new(), &memory).map(AnyMember::Plane),
+                _ => Member::new(entry, content, ByPart::new(), &memory).map(AnyMember::Space),
             }
         };
         let results: Vec<_> =
@@ -138,17 +140,17 @@ impl<const D: usize> Dataset<D> {
         let decision = census::settle_points(&mut members, options.points_as, &mut faults);
         census::match_landmarks(&mut members, &mut faults);
         census::check_spacing(&members, &mut faults);
-        if let Some(usual) = census::usual_layout(&members) {
-            let unusual = members.par_iter_mut().filter(|m| !m.is_points && census::layout(m) != usual);
-            let reread = unusual.map(|member| {
-                let again = Member::new(member.entry.clone(), member.entry.content()?, Some(usual), memory)?;
-                let landmarks = member.shape.landmarks.take();
-                *member = Member { shape: Shape { landmarks, ..again.shape }, ..again };
-                Ok(())
-            });
-            faults.extend(reread.filter_map(Result::err).collect::<Vec<_>>());
-            census::check_layouts(&members, usual, &mut faults);
-        }
+        let usual = census::usual_layouts(&members);
+        let unusual = members.par_iter_mut().filter(|m| !m.is_points && census::layouts(m) != usual);
+        let reread = unusual.map(|member| {
+            let mut again =
+                Member::new(member.entry.clone(), member.entry.content()?, usual.clone(), memory)?;
+            again.shape.boundary.anchors = std::mem::take(&mut member.shape.boundary.anchors);
+            *member = again;
+            Ok(())
+        });
+        faults.extend(reread.filter_map(Result::err).collect::<Vec<_>>());
+        census::check_layouts(&members, &usual, &mut faults);
         Error::gather(faults.into_iter().map(Err::<(), _>))?;
         progress.note(&format!("Read {} in {D}D.", counted(members.len(), "case", "cases")));
         decision.into_iter().chain(notes(&members)).for_each(|note| progress.note(&note));
@@ -185,15 +187,15 @@ impl<const D: usize> Cases<D> for Dataset<D> {
         let Member { entry, shape, resident, expected, .. } = &self.members[index];
         match resident {
             true => Ok(Cow::Borrowed(&shape.boundary)),
-            false => Ok(Cow::Owned(entry.prepare(entry.content()?, *expected)?.boundary)),
+            // The anchors were put in the order that the whole set has.
+            false => Ok(Cow::Owned(Boundary {
+                anchors: shape.boundary.anchors.clone(),
+                ..entry.prepare(entry.content()?, expected)?.boundary
+            })),
         }
     }
 
     fn subject(&self, index: usize) -> Option<&str> {
         self.entry(index).columns.get("subject").map(String::as_str)
-    }
-
-    fn landmarks(&self, index: usize) -> Option<&[Vector<D>]> {
-        self.members[index].shape.landmarks.as_deref()
     }
 }

@@ -24,7 +24,9 @@ pub enum PointsAs {
 pub struct ReadOptions {
     /// The labels that make up a mask's object. With none, all but zero do.
     pub labels: Vec<i64>,
-    /// Which pieces of a mask or mesh are the object.
+    /// Whether each label is a part of its own, rather than all of them one object.
+    pub parts: bool,
+    /// Which pieces of a mask or mesh are the object, or each part of it.
     pub component: Component,
     /// What lists of points stand for. With `None`, the points themselves decide.
     pub points_as: Option<PointsAs>,
@@ -38,8 +40,15 @@ pub struct ReadOptions {
 
 impl Default for ReadOptions {
     fn default() -> Self {
-        let component = Component::All;
-        Self { labels: Vec::new(), component, points_as: None, table: None, mirror: false, memory: 512 << 20 }
+        Self {
+            labels: Vec::new(),
+            parts: false,
+            component: Component::All,
+            points_as: None,
+            table: None,
+            mirror: false,
+            memory: 512 << 20,
+        }
     }
 }
 
@@ -62,6 +71,7 @@ pub struct Entry {
     pub columns: BTreeMap<String, String>,
     pub(super) spacing: Option<[f64; 2]>,
     pub(super) labels: Vec<i64>,
+    pub(super) parts: bool,
     pub(super) component: Component,
     /// Its points, if it is one of many in a file.
     pub(super) specimen: Option<Specimen>,
@@ -81,6 +91,7 @@ impl Entry {
             columns: Columns::new(),
             spacing: None,
             labels: options.labels.clone(),
+            parts: options.parts,
             component: options.component,
             specimen: None,
         }
@@ -126,6 +137,7 @@ impl Draft {
                     serde_json::from_value(cell.to_lowercase().into()).ok()
                 })?
                 .unwrap_or(options.component),
+            parts: options.parts,
             id,
             shape,
             image,

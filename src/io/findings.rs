@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::ByPart;
 use super::words::{counted, sizes, some_of};
 use crate::geometry::{Pieces, Repairs};
 
@@ -12,6 +13,8 @@ pub struct Findings {
     pub labels: Vec<i64>,
     /// The pieces that were kept and removed, if it is from a mask or a mesh.
     pub pieces: Pieces,
+    /// The same for each part, or for the whole of a shape without parts.
+    pub parts: ByPart<Pieces>,
     /// What was mended, if it is from a mesh.
     pub repairs: Repairs,
     /// The unit of its coordinates, where that is known: `mm` or `pixels`.
@@ -23,10 +26,14 @@ pub struct Findings {
 impl Findings {
     /// A note on the labels that were merged in any of these cases, if some were.
     pub fn merged_labels<'a>(cases: impl Iterator<Item = &'a Self>) -> Option<String> {
-        let merged = cases.filter(|case| case.labels.len() > 1);
+        let merged = cases.filter(|case| case.labels.len() > 1 && case.parts.contains_key(&None));
         let labels: BTreeSet<&i64> = merged.flat_map(|case| &case.labels).collect();
-        (!labels.is_empty())
-            .then(|| format!("Labels {} are merged into one object (--label picks some).", some_of(labels)))
+        (!labels.is_empty()).then(|| {
+            format!(
+                "Labels {} are merged into one object (--label picks some, and --parts keeps them apart).",
+                some_of(labels)
+            )
+        })
     }
 
     /// What was cleaned, in words. Empty if nothing was.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Findings;
-use super::census::{commonest, layout};
+use super::census::commonest;
 use super::dataset::Member;
 use super::words::{counted, rounded, sizes, some_of};
 use crate::geometry::Layout;
@@ -31,10 +31,25 @@ pub(super) fn notes<const D: usize>(members: &[Member<D>]) -> Vec<String> {
         let ranks = 0..commonest(findings().map(|found| sizes(found).len())).unwrap_or(0);
         ranks.map(|rank| median(findings().filter_map(|f| sizes(f).get(rank).copied()))).collect::<Vec<_>>()
     };
-    let (kept, usual) = (sizes(&typical(|found| &found.pieces.kept)), layout(&members[0]));
-    if usual != (Layout { pieces: 1, holes: 0 }) {
-        let hint = if usual.pieces > 1 { " (--component picks one)" } else { "" };
-        notes.push(format!("Each case has {usual}, of median size {kept}{hint}."));
+    let (kept, usual) =
+        (sizes(&typical(|found| &found.pieces.kept)), members[0].shape.findings.pieces.layout());
+    let part = |label: &i64| {
+        let all = || findings().map(|found| &found.parts[&Some(*label)]);
+        let size = median(all().map(|part| part.kept.iter().sum::<f64>() - part.holes.iter().sum::<f64>()));
+        format!(
+            "{label} ({}, median size {})",
+            members[0].shape.findings.parts[&Some(*label)].layout(),
+            rounded(size)
+        )
+    };
+    match &Vec::from_iter(members[0].shape.findings.parts.keys().flatten().copied())[..] {
+        [] if usual > (Layout { pieces: 1, holes: 0 }) => {
+            let hint = if usual.pieces > 1 { " (--component picks one)" } else { "" };
+            notes.push(format!("Each case has {usual}, of median size {kept}{hint}."));
+        }
+        [] => {}
+        [only] => notes.push(format!("The only label is {only}, so --parts gives one part.")),
+        labels => notes.push(format!("The parts are labels {}.", some_of(labels.iter().map(part)))),
     }
     if let Some(cases) = those(&|member| !member.shape.findings.pieces.passed_over.is_empty()) {
         let others =

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::words::some_of;
+use super::parts::lacks;
 use crate::geometry::{Matrix, Pose, Vector, resize, resize_matrix};
 use crate::image::{Grid, Image};
 use crate::{Error, Result};
@@ -90,12 +90,22 @@ pub struct Raster {
     pub warnings: Vec<String>,
 }
 
+/// Voxels of one label in a row along the first axis.
+struct Run {
+    /// Where it starts in memory.
+    start: usize,
+    length: usize,
+    label: i64,
+}
+
 /// The object in a label image.
 pub(super) struct Mask<const D: usize> {
-    /// Its voxels, cropped to the box around them.
-    pub image: Image<u8, D>,
+    grid: Grid<D>,
+    runs: Vec<Run>,
     /// The labels that make it up.
     pub labels: Vec<i64>,
+    /// The image's other labels.
+    pub others: Vec<i64>,
     /// Whether it has every corner of the image, but not every voxel.
     pub looks_inverted: bool,
 }
@@ -152,8 +162,7 @@ impl Raster {
         let width = grid.size[0];
         let mut row = vec![0f32; width];
         let mut present = BTreeSet::new();
-        // The object as runs along the first axis: where each starts in memory, and its length.
-        let mut runs: Vec<(usize, usize)> = Vec::new();
+        let mut runs = Vec::new();
         for (line, bytes) in self.bytes.chunks_exact(width * self.number.bytes()).enumerate() {
             if blank_is_background && bytes.iter().fold(0, |any, byte| any | byte) == 0 {
                 continue;
@@ -166,7 +175,7 @@ impl Raster {
                     present.insert(label);
                 }
                 if is_object(label) {
-                    runs.push((start, run.len()));
+                    runs.push(Run { start, length: run.len(), label });
                 }
                 start += run.len();
             }
@@ -178,18 +187,18 @@ impl Raster {
             }
         }
         if runs.is_empty() {
-            return Err(Error::invalid(match (present.is_empty(), wanted) {
-                (true, _) => "the mask is empty: its only label is 0".to_owned(),
-                _ => format!("it has no label {}; its labels are {}", some_of(wanted), some_of(&present)),
-            }));
+            return Err(match present.is_empty() {
+                true => Error::invalid("the mask is empty: its only label is 0"),
+                false => lacks(wanted, present),
+            });
         }
-        let holds = |offset| runs.iter().any(|&(start, length)| (start..start + length).contains(&offset));
+        let holds = |offset| runs.iter().any(|run| (run.start..run.start + run.length).contains(&offset));
         let corner = |c: usize| (0..D).map(|k| (c >> k & 1) * (grid.size[k] - 1) * grid.strides()[k]).sum();
         let looks_inverted = wanted.is_empty()
             && (0..1 << D).all(|c| holds(corner(c)))
-            && runs.iter().map(|run| run.1).sum::<usize>() < grid.count();
-        present.retain(|&label| is_object(label));
-        Ok(Mask { image: crop(&grid, &runs), labels: present.into_iter().collect(), looks_inverted })
+            && runs.iter().map(|run| run.length).sum::<usize>() < grid.count();
+        let (labels, others) = present.into_iter().partition(|&label| is_object(label));
+        Ok(Mask { grid, runs, labels, others, looks_inverted })
     }
 }
 
@@ -202,23 +211,29 @@ fn whole(value: f32) -> Result<i64> {
     }
 }
 
-/// Paints `runs` of `grid` on the smallest part of it that holds them.
-fn crop<const D: usize>(grid: &Grid<D>, runs: &[(usize, usize)]) -> Image<u8, D> {
-    let (mut low, mut end) = (grid.size, [0; D]);
-    for &(start, length) in runs {
-        for (k, at) in grid.index(start).into_iter().enumerate() {
-            low[k] = low[k].min(at);
-            end[k] = end[k].max(at + if k == 0 { length } else { 1 });
+impl<const D: usize> Mask<D> {
+    /// The voxels of one of its labels, or of all, on the smallest part of the grid that holds them.
+    pub fn image(&self, label: Option<i64>) -> Image<u8, D> {
+        let grid = &self.grid;
+        let runs = || self.runs.iter().filter(|run| label.is_none_or(|label| label == run.label));
+        let (mut low, mut end) = (grid.size, [0; D]);
+        for run in runs() {
+            for (k, at) in grid.index(run.start).into_iter().enumerate() {
+                low[k] = low[k].min(at);
+                end[k] = end[k].max(at + if k == 0 { run.length } else { 1 });
+            }
         }
+        let shift = grid.to_world.apply(&low.map(|at| at as f64).into());
+        let part = Grid {
+            size: std::array::from_fn(|k| end[k] - low[k]),
+            to_world: Pose { shift, ..grid.to_world },
+        };
+        let (mut values, strides) = (vec![0; part.count()], part.strides());
+        for run in runs() {
+            let index = grid.index(run.start);
+            let at: usize = (0..D).map(|k| (index[k] - low[k]) * strides[k]).sum();
+            values[at..at + run.length].fill(1);
+        }
+        Image { grid: part, values }
     }
-    let shift = grid.to_world.apply(&low.map(|at| at as f64).into());
-    let part =
-        Grid { size: std::array::from_fn(|k| end[k] - low[k]), to_world: Pose { shift, ..grid.to_world } };
-    let (mut values, strides) = (vec![0; part.count()], part.strides());
-    for &(start, length) in runs {
-        let index = grid.index(start);
-        let at: usize = (0..D).map(|k| (index[k] - low[k]) * strides[k]).sum();
-        values[at..at + length].fill(1);
-    }
-    Image { grid: part, values }
 }

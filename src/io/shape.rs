@@ -1,13 +1,13 @@
 //! From one case's files to a clean shape.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::formats::in_file;
+use super::parts::{lacks, outlines};
 use super::words::some_of;
-use super::{Content, Entry, Findings, PointsAs, Raster, Specimen, read_file};
-use crate::geometry::{
-    Boundary, Layout, Pieces, Pose, Vector, clean, ends_at_start, repair_mesh, resize, traces_outline,
-};
+use super::{ByPart, Content, Entry, Findings, PointsAs, Raster, Specimen, read_file};
+use crate::geometry::{Boundary, Layout, Pose, Vector, ends_at_start, resize, traces_outline};
 use crate::image::{Image, contour_mask};
 use crate::{Error, Result};
 
@@ -17,12 +17,11 @@ const STRAY_LANDMARK: f64 = 0.25;
 /// One case, read and cleaned. If its [`Entry`] says `mirror`, all of it is reflected.
 #[derive(Clone, Debug, Default)]
 pub struct Shape<const D: usize> {
-    /// The shape.
+    /// The shape. Its anchors are the points of its `landmarks` file.
     pub boundary: Boundary<D>,
-    /// The object's voxels before cleaning, cropped to the box around them, if it is from a mask.
-    pub mask: Option<Image<u8, D>>,
-    /// The points of its `landmarks` file.
-    pub landmarks: Option<Vec<Vector<D>>>,
+    /// If it is from a mask, the voxels of the whole and of each part before cleaning, cropped to the
+    /// box around them.
+    pub masks: ByPart<Image<u8, D>>,
     /// What reading it found.
     pub findings: Findings,
     /// The names of its points, and of its landmarks, where the files give any.
@@ -46,7 +45,7 @@ impl Entry {
         &self,
         content: Content,
         points_as: Option<PointsAs>,
-        expected: Option<Layout>,
+        expected: &ByPart<Layout>,
     ) -> Result<Shape<D>> {
         let mut shape = self.prepare(content, expected)?;
         if shape.boundary.is_bare() && points_as.map_or(shape.traces_outline(), |p| p == PointsAs::Outline) {
@@ -74,23 +73,23 @@ impl Entry {
     pub(super) fn prepare<const D: usize>(
         &self,
         content: Content,
-        expected: Option<Layout>,
+        expected: &ByPart<Layout>,
     ) -> Result<Shape<D>> {
         let mut shape = self.convert(content, expected).map_err(|error| self.blame(error))?;
         if let Some(path) = &self.landmarks {
             let (points, names) = read_landmarks(path)?;
             shape.findings.warnings.extend(stray_landmarks(&shape.boundary, &points));
-            shape.landmarks = Some(self.reflect(Boundary::landmarks(points)).points);
+            shape.boundary.anchors = points;
             shape.names[1] = names;
         }
         shape.boundary = self.reflect(shape.boundary);
-        if let Some(mask) = shape.mask.as_mut().filter(|_| self.mirror) {
+        for mask in shape.masks.values_mut().filter(|_| self.mirror) {
             mask.grid.to_world = mask.grid.to_world.then(&Pose::mirror());
         }
         Ok(shape)
     }
 
-    fn convert<const D: usize>(&self, content: Content, expected: Option<Layout>) -> Result<Shape<D>> {
+    fn convert<const D: usize>(&self, content: Content, expected: &ByPart<Layout>) -> Result<Shape<D>> {
         if content.dimension() != D {
             return Err(Error::invalid(format!(
                 "it is {}D, where a {D}D shape is needed",
@@ -101,40 +100,53 @@ impl Entry {
         if self.spacing.is_some() && !matches!(&content, Content::Image(raster) if !raster.has_spacing) {
             shape.findings.warnings.push("`spacing` is for pictures only, and was ignored".to_owned());
         }
-        if !self.labels.is_empty() && !matches!(content, Content::Image(_)) {
-            shape.findings.warnings.push("labels are for masks only, and were ignored".to_owned());
-        }
-        let closed = match content {
+        let is_mask = matches!(content, Content::Image(_));
+        let parts = match content {
             Content::Image(raster) => self.contour(raster, &mut shape)?,
-            Content::Mesh(mut mesh) => {
-                shape.findings.repairs = repair_mesh(&mut mesh)?;
-                mesh.resized()
-            }
-            Content::Points(specimens) if matches!(&specimens[..], [only] if only.pieces.len() > 1) => {
-                let mut points = specimens[0].points.iter().map(resize);
-                let outlines = specimens[0]
-                    .pieces
-                    .iter()
-                    .map(|&count| Boundary::outline(points.by_ref().take(count).collect()));
-                // The order of a piece's points says nothing about which side is inside.
-                let (closed, pieces) = clean(Boundary::join(outlines).resized(), self.component, expected)?;
-                (shape.boundary, shape.findings.pieces) = (closed, Pieces { turned: false, ..pieces });
-                return Ok(shape);
-            }
-            Content::Points(specimens) => {
-                (shape.boundary.points, shape.names[0]) = only_specimen(specimens)?;
-                let points = &shape.boundary.points;
-                if points.len() < 3 || points.iter().all(|point| *point == points[0]) {
-                    return Err(Error::invalid("a shape needs at least 3 points, not all in one place"));
+            Content::Mesh(mesh) => self.surfaces(mesh, &mut shape.findings)?,
+            Content::Points(specimens) => match &specimens[..] {
+                [only]
+                    if only.pieces.first() != only.pieces.last()
+                        || (self.parts && !only.labels.is_empty()) =>
+                {
+                    outlines(only)
                 }
-                return Ok(shape);
-            }
+                _ => {
+                    (shape.boundary.points, shape.names[0]) = only_specimen(specimens)?;
+                    let points = &shape.boundary.points;
+                    if points.len() < 3 || points.iter().all(|point| *point == points[0]) {
+                        return Err(Error::invalid("a shape needs at least 3 points, not all in one place"));
+                    }
+                    ByPart::new()
+                }
+            },
         };
-        (shape.boundary, shape.findings.pieces) = clean(closed, self.component, expected)?;
+        if !is_mask && parts.keys().all(Option::is_none) {
+            if self.parts {
+                return Err(Error::invalid(
+                    "it has no labels to tell its parts by; a mask has them, and a mesh or an outline needs a `label` for each point",
+                ));
+            }
+            if !self.labels.is_empty() {
+                shape
+                    .findings
+                    .warnings
+                    .push("there are no labels to pick from, so all of it is read".to_owned());
+            }
+        }
+        if !parts.is_empty() {
+            shape.boundary = self.assemble(parts, expected, &mut shape.findings)?;
+            // The order of an outline's points says nothing about which side is inside.
+            shape.findings.pieces.turned &= D == 3;
+        }
         Ok(shape)
     }
 
-    fn contour<const D: usize>(&self, mut raster: Raster, shape: &mut Shape<D>) -> Result<Boundary<D>> {
+    fn contour<const D: usize>(
+        &self,
+        mut raster: Raster,
+        shape: &mut Shape<D>,
+    ) -> Result<ByPart<Boundary<D>>> {
         if let Some([x, y]) = self.spacing.filter(|_| !raster.has_spacing) {
             raster.grid.to_world.linear.set_diagonal(&[x, y, 1.0].into());
         }
@@ -146,8 +158,17 @@ impl Entry {
             let warning = "the object fills every corner of the image; if it is the dark part, use --label 0";
             shape.findings.warnings.push(warning.to_owned());
         }
+        let missing: Vec<i64> = self.labels.iter().copied().filter(|l| !mask.labels.contains(l)).collect();
+        if self.parts && !missing.is_empty() {
+            return Err(lacks(&missing, BTreeSet::from_iter(mask.labels.into_iter().chain(mask.others))));
+        }
+        let parts = if self.parts { mask.labels.iter().copied().map(Some).collect() } else { vec![None] };
+        shape.masks = BTreeSet::from_iter(parts.iter().chain([&None]))
+            .into_iter()
+            .map(|&l| (l, mask.image(l)))
+            .collect();
         shape.findings.labels = mask.labels;
-        Ok(contour_mask(shape.mask.insert(mask.image)))
+        Ok(parts.into_iter().map(|label| (label, contour_mask(&shape.masks[&label]))).collect())
     }
 }
 
@@ -172,7 +193,7 @@ impl<const D: usize> Shape<D> {
         if outline.size() <= 1e-12 * outline.area().powi(2) {
             return Err(Error::invalid("the outline encloses nothing"));
         }
-        self.boundary = outline.resized();
+        self.boundary = Boundary { anchors: std::mem::take(&mut self.boundary.anchors), ..outline.resized() };
         Ok(())
     }
 }

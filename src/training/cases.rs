@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::geometry::{Boundary, Vector};
+use crate::geometry::Boundary;
 use crate::{Error, Progress, Result, Silent};
 
 /// A source of training shapes that can be walked more than once, so that large sets need not fit
@@ -19,11 +19,6 @@ pub trait Cases<const D: usize>: Sync {
 
     /// Whom a case belongs to. Cases of one subject stay in one fold.
     fn subject(&self, _index: usize) -> Option<&str> {
-        None
-    }
-
-    /// A few corresponding points beside the shape, in the same frame.
-    fn landmarks(&self, _index: usize) -> Option<&[Vector<D>]> {
         None
     }
 }
@@ -82,10 +77,6 @@ impl<const D: usize> Cases<D> for Subset<'_, D> {
 
     fn subject(&self, index: usize) -> Option<&str> {
         self.all.subject(self.indices[index])
-    }
-
-    fn landmarks(&self, index: usize) -> Option<&[Vector<D>]> {
-        self.all.landmarks(self.indices[index])
     }
 }
 

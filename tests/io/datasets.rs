@@ -103,7 +103,7 @@ fn mirror_reflects_shape_and_landmarks_once_and_partial_cases_stay_out() {
     assert_eq!(left, right.transformed(&Pose::mirror()));
     assert_eq!(cases.entry(1).reflect(left), right);
     let fold = Subset { all: &cases, indices: &[1] };
-    assert_eq!(fold.landmarks(0).unwrap(), [Vector::from([-7.0, 0.0]), Vector::from([-5.0, 1.0])]);
+    assert_eq!(fold.shape(0).unwrap().anchors, [Vector::from([-7.0, 0.0]), Vector::from([-5.0, 1.0])]);
 }
 
 #[test]

@@ -76,7 +76,7 @@ pub fn shape_with<const D: usize>(
 ) -> Result<Shape<D>> {
     let folder = Folder::new();
     let entry = Entry::of_file(folder.put(name, bytes).path(name), options);
-    entry.shape(entry.content()?, options.points_as, None)
+    entry.shape(entry.content()?, options.points_as, &Default::default())
 }
 
 pub fn shape<const D: usize>(name: &str, bytes: impl AsRef<[u8]>) -> Shape<D> {

@@ -35,7 +35,7 @@ fn every_set_gives_one_piece_a_case() {
         assert_solid(&plane(&data(name).join("all.csv"), &defaults()).0, count);
     }
     let (vertebrae, notes) = space(&data("vertebra/all.csv"), &defaults());
-    assert_eq!(vertebrae.landmarks(0).unwrap().len(), 10);
+    assert_eq!(vertebrae.shape(0).unwrap().anchors.len(), 10);
     assert_says(&notes, &["specks", "(verse010)"]);
 }
 

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use shapefit::geometry::Boundary;
-use shapefit::io::{AnyModel, Content, Data, Dataset, Entry, Listing, Raster, load_model};
+use shapefit::io::{AnyModel, ByPart, Content, Data, Dataset, Entry, Listing, Raster, load_model};
 use shapefit::training::{Cases, Model};
 use shapefit::{Error, Progress, Result};
 
@@ -68,7 +68,7 @@ impl Args {
                 ("bounds", bounds(&mesh)),
             ],
             points => {
-                let shape = entry.shape::<D>(points, self.read.options().points_as, None)?.boundary;
+                let shape = entry.shape::<D>(points, self.read.options().points_as, &ByPart::new())?.boundary;
                 vec![
                     ("kind", json!(if shape.is_bare() { "landmarks" } else { "outline" })),
                     ("dimension", json!(D)),
@@ -124,6 +124,7 @@ pub fn model<const D: usize>(model: &Model<D>) -> Fields {
         ("dimension", json!(D)),
         ("cases", json!(shape.cases())),
         ("points", json!(shape.mean().points.len())),
+        ("parts", json!(shape.mean().part_labels())),
         ("features", json!(shape.feature_count())),
         ("modes", json!(shape.modes())),
         ("variances", json!(shape.variances())),

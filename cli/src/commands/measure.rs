@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use serde_json::json;
 use shapefit::geometry::distances;
 use shapefit::image::dice;
-use shapefit::io::{Content, Entry, PointsAs, Shape};
+use shapefit::io::{ByPart, Content, Entry, PointsAs, Shape};
 use shapefit::{Error, Progress, Result};
 
 use crate::options::ShapeArgs;
@@ -40,7 +40,9 @@ fn measure<const D: usize>(
     progress: &dyn Progress,
 ) -> Result<Outcome> {
     let read = |points_as| -> Result<Vec<Shape<D>>> {
-        Error::gather(entries.iter().zip(contents).map(|(entry, c)| entry.shape(c.clone(), points_as, None)))
+        Error::gather(
+            entries.iter().zip(contents).map(|(entry, c)| entry.shape(c.clone(), points_as, &ByPart::new())),
+        )
     };
     let mut shapes = read(points_as)?;
     if points_as.is_none() && shapes[0].boundary.is_bare() != shapes[1].boundary.is_bare() {
@@ -75,7 +77,7 @@ fn measure<const D: usize>(
         ("mean_distance", json!(apart.mean_distance)),
         ("sizes", json!([a.size(), b.size()])),
     ];
-    if let (Some(a), Some(b)) = (&shapes[0].mask, &shapes[1].mask) {
+    if let (Some(a), Some(b)) = (shapes[0].masks.get(&None), shapes[1].masks.get(&None)) {
         fields.push(("dice", json!(dice(a, b))));
     }
     Ok(Outcome::fields(fields))

@@ -2,12 +2,12 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use serde_json::json;
-use shapefit::geometry::{Distances, Layout, distances};
+use shapefit::geometry::{Boundary, Distances, Layout, distances};
 use shapefit::io::{
-    AnyModel, Entry, Findings, Listing, OutputDir, PointsAs, ReadOptions, file_name, load_model,
-    refuse_overwrite, shape_bytes, shape_extension, text_cell,
+    AnyModel, ByPart, Entry, Findings, Listing, OutputDir, PointsAs, ReadOptions, by_part, file_name,
+    load_model, refuse_overwrite, shape_bytes, shape_extension, text_cell,
 };
-use shapefit::training::Model;
+use shapefit::training::{Model, Representation};
 use shapefit::{Error, Progress, Result};
 
 use crate::options::DataArgs;
@@ -49,7 +49,7 @@ struct Job<'a, const D: usize> {
     model: &'a Model<D>,
     modes: usize,
     points_as: PointsAs,
-    layout: Layout,
+    layouts: ByPart<Layout>,
     output: OutputDir,
 }
 
@@ -61,8 +61,25 @@ impl Args {
         }
     }
 
-    fn project<const D: usize>(&self, model: &Model<D>, progress: &dyn Progress) -> Result<Outcome> {
+    /// How to read shapes for a model with these `parts`.
+    fn options(&self, parts: Vec<i64>) -> Result<ReadOptions> {
         let options = ReadOptions { mirror: self.mirror, ..self.read.options() };
+        match parts.is_empty() {
+            true if options.parts => {
+                Err(Error::file(&self.model, "the model has no parts; leave out --parts, or build with it"))
+            }
+            true => Ok(options),
+            false if options.labels.iter().any(|label| !parts.contains(label)) => Err(Error::file(
+                &self.model,
+                format!("the model's parts have the labels {parts:?}; leave out --label"),
+            )),
+            false => Ok(ReadOptions { parts: true, labels: parts, ..options }),
+        }
+    }
+
+    fn project<const D: usize>(&self, model: &Model<D>, progress: &dyn Progress) -> Result<Outcome> {
+        let mean = model.shape.mean();
+        let options = self.options(mean.part_labels())?;
         let listing = Listing::new(&self.shapes, &options, progress)?;
         let entries = listing.whole(progress)?;
         let names: Vec<String> =
@@ -75,13 +92,12 @@ impl Args {
         let outputs = names.iter().map(String::as_str).chain([SCORES]).map(|name| self.output.join(name));
         refuse_overwrite(outputs, listing.inputs().chain([&self.model]))?;
 
-        let mean = model.shape.mean();
         let like_mean = if mean.is_bare() { PointsAs::Landmarks } else { PointsAs::Outline };
         let job = Job {
             model,
             modes: super::capped_modes(self.modes, model.shape.modes(), progress),
             points_as: options.points_as.unwrap_or(like_mean),
-            layout: Layout::of(mean),
+            layouts: layouts(mean),
             output: OutputDir::new(&self.output)?,
         };
         progress.stage("Projecting", entries.len());
@@ -119,20 +135,29 @@ impl Args {
 impl<const D: usize> Job<'_, D> {
     /// Projects one case, and stages the result as `name`.
     fn project(&self, entry: &Entry, name: &str) -> Result<Projected> {
-        let shape = entry.shape::<D>(entry.content()?, Some(self.points_as), Some(self.layout))?;
+        let shape = entry.shape::<D>(entry.content()?, Some(self.points_as), &self.layouts)?;
         let encoding = self.model.encode(&shape.boundary).map_err(|error| entry.blame(error))?;
         let projection = self.model.project(&encoding, self.modes);
         let error = distances(&shape.boundary, &projection.boundary);
         self.output.write(name, shape_bytes(&entry.reflect(projection.boundary)))?;
-        let (layout, mut findings) = (Layout::of(&shape.boundary), shape.findings);
-        if layout != self.layout {
-            let usual = self.layout;
-            findings
-                .warnings
-                .push(format!("it has {layout}, but the model has {usual}; see --label and --component"));
+        let mut findings = shape.findings;
+        for ((label, layout), usual) in layouts(&shape.boundary).into_iter().zip(self.layouts.values()) {
+            let subject = label.map_or("it".to_owned(), |label| format!("label {label}"));
+            findings.warnings.extend((layout != *usual).then(|| {
+                format!("{subject} has {layout}, but the model has {usual}; see --label and --component")
+            }));
         }
+        let (given, usual) = (shape.boundary.anchors.len(), self.model.encoder.layout().anchors.len());
+        findings.warnings.extend(
+            (given > 0 && given != usual)
+                .then(|| format!("its {given} landmarks are not used, as the model was built with {usual}")),
+        );
         Ok(Projected { scores: projection.weights, error, missed_rays: encoding.missed_rays, findings })
     }
+}
+
+fn layouts<const D: usize>(shape: &Boundary<D>) -> ByPart<Layout> {
+    by_part(shape).into_iter().map(|(label, part)| (label, Layout::of(&part))).collect()
 }
 
 fn scores_table(entries: &[&Entry], results: &[Result<Projected>], modes: usize) -> Result<Vec<u8>> {

@@ -25,6 +25,7 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
         return Err(Error::invalid("it has no points"));
     }
     let piece = table.column("piece").filter(|_| axes.len() == 2);
+    let label = table.column("label").filter(|_| axes.len() == 2);
     let point = POINT.iter().find_map(|name| table.column(name));
     // A column that differs in every row names points, whatever it is called.
     let repeats = |&column: &usize| {
@@ -62,9 +63,13 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
         let pieces = piece
             .iter()
             .flat_map(|&k| rows.chunk_by(move |a, b| a.cell(k) == b.cell(k)))
-            .map(<[_]>::len)
+            .enumerate()
+            .flat_map(|(piece, rows)| vec![piece; rows.len()])
             .collect();
-        Ok(Specimen { dimension: axes.len(), points, names, pieces, columns })
+        // Landmarks' names go by this heading too, and they are no parts.
+        let whole = |row: &&Row| number(row.cell(label?)).filter(|n| n.fract() == 0.0).map(|n| n as i64);
+        let labels = rows.iter().map(whole).collect::<Option<_>>().unwrap_or_default();
+        Ok(Specimen { dimension: axes.len(), points, names, pieces, labels, columns })
     });
     Error::gather(specimens).map(Content::Points)
 }
@@ -167,10 +172,12 @@ fn millimetres(heading: &str) -> f64 {
 }
 
 /// A 2D shape as CSV, each outline's points in their order along it. Several outlines are told apart
-/// by a `piece` column.
+/// by a `piece` column, and parts by a `label` column.
 pub(super) fn bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
     let pieces = if shape.is_bare() { vec![shape.clone()] } else { shape.pieces() };
-    let mut text = String::from(if pieces.len() > 1 { "x,y,piece\n" } else { "x,y\n" });
+    let (several, labelled) = (pieces.len() > 1, !shape.labels.is_empty());
+    let mut text =
+        format!("x,y{}{}\n", if several { ",piece" } else { "" }, if labelled { ",label" } else { "" });
     for (piece, number) in pieces.iter().zip(1..) {
         let mut order: Vec<usize> = (0..piece.points.len()).collect();
         let mut next = order.clone();
@@ -179,7 +186,8 @@ pub(super) fn bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
         if !piece.is_bare() && !(1..next.len()).all(|at| next[at] == at - 1) {
             (1..order.len()).for_each(|at| order[at] = next[order[at - 1]]);
         }
-        let tail = if pieces.len() > 1 { format!(",{number}") } else { String::new() };
+        let tail: String =
+            several.then_some(number).into_iter().chain(piece.label(0)).map(|n| format!(",{n}")).collect();
         text.extend(
             order.iter().map(|&at| format!("{},{}{tail}\n", piece.points[at][0], piece.points[at][1])),
         );

@@ -21,7 +21,7 @@ const BEST_COMPRESSION: usize = 1032;
 pub enum Content {
     /// An image or a mask.
     Image(Raster),
-    /// A triangle mesh.
+    /// A triangle mesh, with the labels that the file gives its vertices.
     Mesh(Boundary<3>),
     /// The points of one specimen or more, all of one dimension.
     Points(Vec<Specimen>),
@@ -47,8 +47,10 @@ pub struct Specimen {
     pub points: Vec<Vector<3>>,
     /// The points' names, if the file gives any.
     pub names: Vec<String>,
-    /// How many points each outline has, if the file says that they are outlines of several pieces.
+    /// Which outline each point is on, counting from 0, if the file says so.
     pub pieces: Vec<usize>,
+    /// The label of each point's part, if the file gives any.
+    pub labels: Vec<i64>,
     /// What a file of many specimens says about this one, its `id` included.
     pub(super) columns: Columns,
 }

@@ -99,6 +99,7 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
             }
             _ => (None, None),
         };
+        let label = properties.iter().position(|property| property.name == "label");
         let mut values = vec![0.0; properties.len()];
         for at in 0..*count {
             let place = |cause| Error::invalid(format!("{cause}, at {name} {} of {count}", at + 1));
@@ -106,6 +107,7 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
                 .map_err(|cause| place(cause.to_string()))?;
             if let Some([x, y, z]) = axes {
                 mesh.points.push(Vector::from([flip * values[x], flip * values[y], values[z]]));
+                mesh.labels.extend(label.map(|label| values[label] as i64));
             }
             if let Some(index) = corners.iter().find(|index| !is_vertex(index)) {
                 return Err(place(format!("there is no vertex {index}")));
@@ -178,15 +180,29 @@ fn number(name: &str) -> Option<Number> {
 
 /// A 3D shape as binary PLY.
 pub(super) fn bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
+    // Few programs read PLY's 64-bit integers, and a double holds any label that a mask can.
+    let is_small = shape.labels.iter().all(|&label| i32::try_from(label).is_ok());
+    let label = match (shape.labels.is_empty(), is_small) {
+        (true, _) => "",
+        (_, true) => "property int label\n",
+        (_, false) => "property double label\n",
+    };
     let header = format!(
         "ply\nformat binary_little_endian 1.0\ncomment SPACE=LPS\n\
-         element vertex {}\nproperty double x\nproperty double y\nproperty double z\n\
+         element vertex {}\nproperty double x\nproperty double y\nproperty double z\n{label}\
          element face {}\nproperty list uchar int vertex_indices\nend_header\n",
         shape.points.len(),
         shape.cells.len()
     );
     let mut bytes = header.into_bytes();
-    bytes.extend(shape.points.iter().flatten().flat_map(|coordinate| coordinate.to_le_bytes()));
+    for (vertex, point) in shape.points.iter().enumerate() {
+        bytes.extend(point.iter().flat_map(|coordinate| coordinate.to_le_bytes()));
+        match shape.label(vertex) {
+            Some(label) if is_small => bytes.extend((label as i32).to_le_bytes()),
+            Some(label) => bytes.extend((label as f64).to_le_bytes()),
+            None => {}
+        }
+    }
     for cell in &shape.cells {
         bytes.push(D as u8);
         bytes.extend(cell.iter().flat_map(|vertex| vertex.to_le_bytes()));

@@ -1,0 +1,124 @@
+//! The labelled parts of a shape: each is read and cleaned by itself, so that parts may touch or nest.
+
+use std::collections::BTreeMap;
+
+use super::words::some_of;
+use super::{Entry, Findings, Specimen};
+use crate::geometry::{Boundary, Layout, Pieces, clean, ends_at_start, repair_mesh, resize};
+use crate::{Error, Result};
+
+/// Something for each part of a shape, by its label. The whole shape goes by `None`.
+pub type ByPart<T> = BTreeMap<Option<i64>, T>;
+
+/// The parts of a clean shape, or the whole of one that has none.
+pub fn by_part<const D: usize>(shape: &Boundary<D>) -> ByPart<Boundary<D>> {
+    shape.parts().into_iter().map(|part| (part.label(0), part)).collect()
+}
+
+/// The error for a file that lacks `wanted` labels.
+pub(super) fn lacks(wanted: &[i64], present: impl IntoIterator<Item = i64>) -> Error {
+    Error::invalid(format!("it has no label {}; its labels are {}", some_of(wanted), some_of(present)))
+}
+
+/// Says which part `error` is about.
+fn in_part(label: Option<i64>, error: Error) -> Error {
+    match label {
+        Some(label) => Error::invalid(format!("label {label}: {error}")),
+        None => error,
+    }
+}
+
+/// The outlines in a list of points that marks where each of them ends.
+pub(super) fn outlines<const D: usize>(specimen: &Specimen) -> ByPart<Boundary<D>> {
+    let Specimen { points, pieces, labels, .. } = specimen;
+    let (all, mut parts) = (Vec::from_iter(0..points.len()), ByPart::<Vec<Boundary<D>>>::new());
+    for run in all.chunk_by(|&a, &b| (pieces.get(a), labels.get(a)) == (pieces.get(b), labels.get(b))) {
+        let mut corners: Vec<_> = run.iter().map(|&at| resize(&points[at])).collect();
+        corners.truncate(run.len() - usize::from(ends_at_start(&corners)));
+        parts.entry(labels.get(run[0]).copied()).or_default().push(Boundary::outline(corners).resized());
+    }
+    parts.into_iter().map(|(label, pieces)| (label, Boundary::join(pieces))).collect()
+}
+
+impl Entry {
+    /// The parts of a mesh, repaired.
+    pub(super) fn surfaces<const D: usize>(
+        &self,
+        mut mesh: Boundary<3>,
+        findings: &mut Findings,
+    ) -> Result<ByPart<Boundary<D>>> {
+        if !mesh.labels.is_empty() {
+            let is_divided = mesh
+                .cells
+                .iter()
+                .all(|c| c.iter().all(|&v| mesh.label(v as usize) == mesh.label(c[0] as usize)));
+            if self.parts && !is_divided {
+                return Err(Error::invalid(
+                    "its labels mark regions of one surface, but --parts needs a closed surface for each label",
+                ));
+            }
+            // Other programs label regions too, and those must not take a surface apart.
+            if !(self.parts || (is_divided && mesh.is_closed_manifold())) {
+                mesh.labels.clear();
+            }
+        }
+        let parts = if mesh.labels.is_empty() { [(None, mesh)].into() } else { by_part(&mesh) };
+        let repair = |(label, part): (_, Boundary<3>)| {
+            let mut part = part.labelled(None);
+            let (done, all) = (repair_mesh(&mut part).map_err(|e| in_part(label, e))?, &mut findings.repairs);
+            all.vertices_dropped += done.vertices_dropped;
+            all.triangles_dropped += done.triangles_dropped;
+            all.triangles_turned += done.triangles_turned;
+            all.holes_closed += done.holes_closed;
+            Ok((label, part.resized()))
+        };
+        parts.into_iter().map(repair).collect()
+    }
+
+    /// Cleans the parts that were asked for, and joins them. They keep their labels only under `parts`.
+    pub(super) fn assemble<const D: usize>(
+        &self,
+        mut parts: ByPart<Boundary<D>>,
+        expected: &ByPart<Layout>,
+        findings: &mut Findings,
+    ) -> Result<Boundary<D>> {
+        if !parts.contains_key(&None) && !self.labels.is_empty() {
+            let missing: Vec<i64> =
+                self.labels.iter().copied().filter(|&l| !parts.contains_key(&Some(l))).collect();
+            if missing.len() == self.labels.len() || (self.parts && !missing.is_empty()) {
+                return Err(lacks(&missing, parts.into_keys().flatten()));
+            }
+            parts.retain(|label, _| label.is_some_and(|label| self.labels.contains(&label)));
+        }
+        if parts.len() > 1 && !self.parts {
+            let warning = "its labelled parts are read as pieces of one object, with any walls between them; \
+                           --parts tells them apart";
+            findings.warnings.push(warning.to_owned());
+        }
+        let mut cleaned = Vec::new();
+        for (label, part) in parts {
+            let (part, pieces) =
+                clean(part, self.component, expected.get(&label).copied()).map_err(|e| in_part(label, e))?;
+            let label = label.filter(|_| self.parts);
+            merge(findings.parts.entry(label).or_default(), &pieces);
+            merge(&mut findings.pieces, &pieces);
+            cleaned.push(part.labelled(label));
+        }
+        Ok(Boundary::join(cleaned))
+    }
+}
+
+fn merge(all: &mut Pieces, more: &Pieces) {
+    let Pieces { kept, holes, passed_over, specks, cavities, turned } = more;
+    all.turned |= turned;
+    for (all, more) in [
+        (&mut all.kept, kept),
+        (&mut all.holes, holes),
+        (&mut all.passed_over, passed_over),
+        (&mut all.specks, specks),
+        (&mut all.cavities, cavities),
+    ] {
+        all.extend(more);
+        all.sort_by(|a, b| b.total_cmp(a));
+    }
+}
