@@ -1,8 +1,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::turn_search::TurnSearch;
-use super::{Matcher, Motion, procrustes_pose, rms_gap, stress_far};
-use crate::geometry::{Alignment, Boundary, Matrix, Moments, Pose, Surface, rotation_angle};
+use super::{Matcher, Motion, procrustes_pose};
+use crate::geometry::{Alignment, Boundary, Matrix, Moments, Pose, Surface, Vector, rotation_angle};
 use crate::tune;
 
 /// How much the orientation that a shape comes in is trusted.
@@ -53,6 +53,18 @@ impl<const D: usize> Outcome<D> {
 /// The largest turn, in radians, that counts as slight.
 const SLIGHT: f64 = 0.8;
 
+/// How hard to work at a fit. It stops once a step is under `tolerance` radii.
+#[derive(Clone, Copy)]
+struct Effort {
+    samples: usize,
+    steps: usize,
+    tolerance: f64,
+}
+
+/// Enough to tell one pose from another.
+const ROUGH: Effort = Effort { samples: 100, steps: 10, tolerance: 0.015 };
+const FINE: Effort = Effort { samples: 400, steps: 20, tolerance: 0.002 };
+
 impl<const D: usize> Aligner<D> {
     /// An aligner that takes whichever rotation fits best. `template` must have cells.
     pub fn new(template: Boundary<D>, alignment: Alignment) -> Self {
@@ -85,12 +97,13 @@ impl<const D: usize> Aligner<D> {
     pub(crate) fn bring(&self, shape: &Boundary<D>) -> (Fit<D>, Surface<D>) {
         let (moments, mut surface) = own_frame(shape);
         let outcome = self.explore_in(&moments, &surface);
-        let fit = outcome.slight_within(tune("slight", 1.4)).unwrap_or(outcome.best);
+        let rough = outcome.slight_within(tune("slight", 1.4)).unwrap_or(outcome.best);
+        let fit = self.polish(&moments, &surface, &rough.pose, FINE);
         surface.replace(shape.transformed(&fit.pose.inverse()));
         (fit, surface)
     }
 
-    /// The fits that [`Self::bring`] chooses between.
+    /// The rough fits that [`Self::bring`] chooses between.
     pub(crate) fn explore(&self, shape: &Boundary<D>) -> Outcome<D> {
         let (moments, surface) = own_frame(shape);
         self.explore_in(&moments, &surface)
@@ -99,20 +112,16 @@ impl<const D: usize> Aligner<D> {
     /// The root mean square distance between `shape` and the template under `pose`, in radii.
     pub(crate) fn residual(&self, shape: &Boundary<D>, pose: &Pose<D>) -> f64 {
         let (moments, surface) = own_frame(shape);
-        self.polish(&moments, &surface, pose.then(&moments.frame().inverse()), 0).residual
+        self.polish(&moments, &surface, pose, Effort { steps: 0, ..ROUGH }).residual
     }
 
     fn explore_in(&self, moments: &Moments<D>, shape: &Surface<D>) -> Outcome<D> {
-        let to_own = moments.frame().inverse();
         if self.alignment == Alignment::None {
-            return Outcome { best: self.polish(moments, shape, to_own, 0), slight: None };
+            return Outcome { best: self.polish(moments, shape, &Pose::identity(), ROUGH), slight: None };
         }
-        let scale =
-            if self.alignment == Alignment::Rigid { 1.0 } else { moments.radius / self.moments.radius };
-        let from = |turn: Matrix<D>| {
-            let start = Pose::through(turn * scale, &self.moments.centre, &moments.centre);
-            self.polish(moments, shape, start.then(&to_own), 30)
-        };
+        let scale = if self.alignment == Alignment::Rigid { 1.0 } else { moments.radius / self.moments.radius };
+        let start = |turn: Matrix<D>| Pose::through(turn * scale, &self.moments.centre, &moments.centre);
+        let from = |turn| self.polish(moments, shape, &start(turn), ROUGH);
         let [own, theirs] = [&self.template, shape].map(|surface| &surface.boundary().anchors);
         if own.len() >= D && own.len() == theirs.len() {
             let turn = moments.axes * procrustes_pose(own, theirs, Alignment::Rigid).linear;
@@ -121,11 +130,10 @@ impl<const D: usize> Aligner<D> {
         let given = (self.turning != Turning::Free).then(|| from(Matrix::identity()));
         let mut fits = Vec::from_iter(given);
         if self.turning != Turning::Never {
-            let points: Vec<_> =
-                shape.samples(if D == 2 { 48 } else { 64 }).iter().map(|place| place.point).collect();
+            let points: Vec<_> = shape.samples(48).iter().map(|place| place.point).collect();
             for pose in self.search.candidates(&points, [moments.spread, self.moments.spread]) {
                 let turn = moments.axes * pose.linear.transpose() * self.moments.axes.transpose();
-                if fits.iter().all(|fit| rotation_angle(&(fit.pose.rotation().transpose() * turn)) > 0.2) {
+                if fits.iter().all(|fit| rotation_angle(&(fit.pose.rotation().transpose() * turn)) > 0.3) {
                     fits.push(from(turn));
                 }
             }
@@ -138,32 +146,21 @@ impl<const D: usize> Aligner<D> {
         }
     }
 
-    /// Iterated closest points from `pose`, which takes the template into the shape's own frame.
-    fn polish(&self, moments: &Moments<D>, shape: &Surface<D>, mut pose: Pose<D>, steps: usize) -> Fit<D> {
-        let mut matcher = Matcher::sampled(self.template.clone(), shape, tune("asamples", 300.0) as usize);
-        matcher.least_cosine = tune("acos", -2.0);
+    /// Iterated closest points from `start`. `shape` is in the frame of its `moments`.
+    fn polish(&self, moments: &Moments<D>, shape: &Surface<D>, start: &Pose<D>, effort: Effort) -> Fit<D> {
+        let mut pose = start.then(&moments.frame().inverse());
+        let mut matcher = Matcher::sampled(self.template.clone(), shape, effort.samples);
         let turns = self.turning != Turning::Never;
-        let motion = Motion {
-            alignment: self.alignment,
-            turns,
-            centre: crate::geometry::Vector::zeros(),
-            radius: 1.0,
-        };
-        let mut residual = 0.0;
-        for step in 0..=steps {
+        let motion = Motion { alignment: self.alignment, turns, centre: Vector::zeros(), radius: 1.0 };
+        for _ in 0..effort.steps {
             let points = pose.apply_all(&self.template().points);
-            let mut matches = matcher.observe(&points);
-            residual = rms_gap(&points, &matches);
-            if step == steps {
-                break;
-            }
-            stress_far(&points, &mut matches, tune("astress", 2.0));
-let (change, distance) = motion.step_to(&points, &matches);
+            let (change, distance) = motion.step_to(&points, matcher.observe(&points));
             pose = pose.then(&change);
-            if distance < tune("atol", 0.002) {
+            if distance < effort.tolerance {
                 break;
             }
         }
+        let residual = matcher.rms_gap(&pose.apply_all(&self.template().points));
         Fit { pose: pose.then(&moments.frame()), residual }
     }
 }

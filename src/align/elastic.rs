@@ -1,5 +1,5 @@
-use super::Observation;
-use super::matching::{Pull, area_shares};
+use super::matching::area_shares;
+use super::{Observation, Pull};
 use crate::geometry::{Boundary, Matrix, Neighbours, Vector};
 use crate::tune;
 

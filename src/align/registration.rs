@@ -29,14 +29,13 @@ impl<const D: usize> Registration<D> {
         }
         let samples = if D == 2 { 300 } else { tune("wsamples", 700.0) as usize };
         let mut matcher = Matcher::sampled(self.aligner.surface().clone(), target, samples);
-        let steps = tune("wsteps", 8.0) as usize;
+        matcher.least_cosine = tune("wcos", -0.5);
+let steps = tune("wsteps", 8.0) as usize;
         for step in 0..steps {
-            matcher.least_cosine =
-                if step < tune("woriented", 99.0) as usize { tune("wcos", -0.5) } else { -2.0 };
-            let mut matches = matcher.observe(&points);
-            stress_far(&points, &mut matches, tune("wstress", 3.0));
-matches.extend(&anchors);
-            self.warp.step(&mut amounts, &mut points, &matches, between(first, last, step, steps));
+            let matches = matcher.observe(&points);
+            stress_far(&points, matches, tune("wstress", 3.0));
+
+            self.warp.step(&mut amounts, &mut points, matches.iter().chain(&anchors), between(first, last, step, steps));
         }
         points
     }
@@ -110,9 +109,9 @@ matches.extend(&anchors);
         for step in 0..steps {
             matcher.least_cosine =
                 if step < tune("soriented", 0.0) as usize { tune("scos", -0.5) } else { -2.0 };
-            let mut matches = matcher.observe(&points);
-            stress_far(&points, &mut matches, tune("stress", 1.5));
-            self.elastic.step(&mut points, rest, rails, &matches, between(first, last, step, steps));
+            let matches = matcher.observe(&points);
+            stress_far(&points, matches, tune("stress", 1.5));
+            self.elastic.step(&mut points, rest, rails, matches, between(first, last, step, steps));
         }
         points
     }

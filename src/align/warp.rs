@@ -1,7 +1,7 @@
 use faer::{Mat, Side};
 
-use super::Observation;
-use super::matching::{Pull, area_shares};
+use super::matching::area_shares;
+use super::{Observation, Pull};
 use crate::geometry::{Boundary, Moments, Vector};
 use crate::tune;
 
@@ -14,6 +14,8 @@ pub(crate) struct Warp {
     /// A column for each scalar field on the vertices. Each has unit prior variance, and they are
     /// orthogonal over the area.
     fields: Mat<f64>,
+/// The same, transposed: a product with few columns is several times quicker from its own layout.
+transposed: Mat<f64>,
     /// The mean square of each field.
     powers: Vec<f64>,
     /// The vertices that are the control points.
@@ -44,8 +46,8 @@ impl Warp {
         let shares = area_shares(boundary);
         let weighted = Mat::from_fn(points.len(), controls.len(), |i, j| fields[(i, j)] * shares[i]);
         let overlap = eigen(fields.transpose() * weighted);
-        Self {
-            fields: fields * overlap.U(),
+        let fields = fields * overlap.U();
+Self { transposed: fields.transpose().to_owned(), fields,
             powers: overlap.S().column_vector().iter().copied().collect(),
             controls,
         }
@@ -58,18 +60,18 @@ impl Warp {
 
     /// Changes `amounts`, and `points` with them, to meet the observations. `stiffness` weighs the
     /// prior against them.
-    pub fn step<const D: usize>(
+    pub fn step<'a, const D: usize>(
         &self,
         amounts: &mut Mat<f64>,
         points: &mut [Vector<D>],
-        observations: &[Observation<D>],
+        observations: impl IntoIterator<Item = &'a Observation<D>>,
         stiffness: f64,
     ) {
         let pulls = Pull::gather(points, observations, tune("wdamp", 0.02));
         let row = |matrix: &Mat<f64>, i: usize| Vector::<D>::from_fn(|k, _| matrix[(i, k)]);
         let gather = |force: &dyn Fn(usize) -> Vector<D>| {
             let forces: Vec<_> = (0..pulls.len()).map(force).collect();
-            self.fields.transpose() * Mat::from_fn(pulls.len(), D, |i, k| forces[i][k])
+            &self.transposed * Mat::from_fn(pulls.len(), D, |i, k| forces[i][k])
         };
         let dot = |a: &Mat<f64>, b: &Mat<f64>| (0..D).map(|k| a.col(k).transpose() * b.col(k)).sum::<f64>();
         let typical = pulls.iter().map(|pull| pull.stiffness.trace()).sum::<f64>() / D as f64;

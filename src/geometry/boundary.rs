@@ -87,6 +87,12 @@ impl<const D: usize> Boundary<D> {
         sums.into_iter().map(unit).collect()
     }
 
+    /// How many cells face against the same cell of `reference`.
+    pub fn folded_cells(&self, reference: &Self) -> usize {
+        let folded = |cell: &&[u32; D]| area_normal(&reference.corners(cell)).dot(&area_normal(&self.corners(cell))) < 0.0;
+        self.cells.iter().filter(folded).count()
+    }
+
     /// Turns every cell to face the other way.
     pub fn flip(&mut self) {
         self.cells.iter_mut().for_each(|cell| cell.swap(0, 1));

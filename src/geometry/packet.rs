@@ -19,6 +19,7 @@ pub(super) struct Packet<const D: usize> {
     corners: [[Lanes; D]; D],
     normals: [Lanes; D],
     labels: Lanes,
+pub areas: Lanes,
 }
 
 #[inline(always)]
@@ -87,7 +88,7 @@ impl<const D: usize> Packet<D> {
         for k in 0..D {
             normals[k] = (normal[k] / length).to_array();
         }
-        Self { corners, normals, labels }
+        Self { corners, normals, labels, areas: (length / (D - 1) as f64).to_array() }
     }
 
     /// `costs`, but infinite for the cells that are not `allowed` or not of the part `label`.

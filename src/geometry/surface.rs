@@ -1,5 +1,5 @@
 use super::tree::{Found, Tree};
-use super::{Boundary, Vector, area_normal, mix};
+use super::{Boundary, Vector, mix};
 
 /// A boundary that answers closest-point and ray queries.
 #[derive(Clone)]
@@ -57,9 +57,11 @@ impl<const D: usize> Surface<D> {
     }
 
     /// Moves the vertices, at a fraction of the cost of indexing anew.
-    pub fn move_to(&mut self, points: Vec<Vector<D>>) {
-        self.boundary.points = points;
-        self.tree.refit(&self.boundary);
+    pub fn move_to(&mut self, points: &[Vector<D>]) { self.boundary.points.copy_from_slice(points); self.tree.refit(&self.boundary); }
+
+    /// The perimeter or surface area.
+    pub fn area(&self) -> f64 {
+        self.tree.areas().sum()
     }
 
     /// Takes on another boundary with the same cells.
@@ -114,12 +116,9 @@ impl<const D: usize> Surface<D> {
     pub fn samples(&self, count: usize) -> Vec<Place<D>> {
         // The golden ratio's multiples fill a triangle's width most evenly.
         const GOLDEN: f64 = 0.618_033_988_749_895;
-        let area =
-            |&cell: &u32| area_normal(&self.boundary.corners(&self.boundary.cells[cell as usize])).norm();
-        let areas: Vec<f64> = self.tree.order.iter().map(area).collect();
-        let share = areas.iter().sum::<f64>() / count as f64;
+        let share = self.area() / count as f64;
         let (mut places, mut next) = (Vec::with_capacity(count), 0.5 * share);
-        for (slot, area) in areas.into_iter().enumerate() {
+        for (slot, area) in self.tree.areas().enumerate() {
             while next < area && places.len() < count {
                 let (depth, width) = (next / area, (places.len() as f64 * GOLDEN).fract());
                 let along =

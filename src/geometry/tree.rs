@@ -1,6 +1,7 @@
 //! A tree of boxes over a boundary's cells. It is eight wide, so one vector instruction tests all
 //! the children of a node or all the cells of a leaf.
 
+use arrayvec::ArrayVec;
 use fearless_simd::{Level, Simd, dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -74,6 +75,11 @@ impl<const D: usize> Tree<D> {
         }
     }
 
+    /// The area of the cell at each slot.
+    pub fn areas(&self) -> impl Iterator<Item = f64> {
+        self.packets.iter().flat_map(|packet| &packet.areas).copied().take(self.order.len())
+    }
+
     pub fn normal(&self, slot: usize) -> Vector<D> {
         self.packets[slot / WIDTH].normal(slot % WIDTH)
     }
@@ -117,28 +123,25 @@ impl<const D: usize> Tree<D> {
         if let Some(packet) = first {
             self.visit(simd, query, packet, &mut best);
         }
-        let mut stack = [(0.0, 0u32, 0u32); STACK];
-        stack[0].1 = self.levels.len().checked_sub(1)? as u32;
-        let mut depth = 1;
-        while depth > 0 {
-            depth -= 1;
-            let (bound, level, index) = stack[depth];
+        let mut stack = ArrayVec::<(f64, u32, u32), STACK>::new();
+        stack.push((0.0, self.levels.len().checked_sub(1)? as u32, 0));
+        while let Some((bound, level, index)) = stack.pop() {
             if bound >= best.cost {
                 continue;
             }
             let bounds = query.bound(simd, &self.levels[level as usize][index as usize]);
             let mut open = bounds.simd_lt(best.cost).to_bitmask();
-            let (bounds, base) = (bounds.to_array(), depth);
+            let (bounds, base) = (bounds.to_array(), stack.len());
             while open != 0 {
                 let lane = open.trailing_zeros() as usize % WIDTH;
                 open &= open - 1;
                 let child = index as usize * WIDTH + lane;
                 if level > 0 {
-                    stack[depth] = (bounds[lane], level - 1, child as u32);
-                    if depth > base && stack[depth].0 > stack[depth - 1].0 {
-                        stack.swap(depth, depth - 1);
+                    let mut entry = (bounds[lane], level - 1, child as u32);
+                    if let Some(top) = stack[base..].last_mut().filter(|top| top.0 < entry.0) {
+                        std::mem::swap(top, &mut entry);
                     }
-                    depth += 1;
+                    stack.push(entry);
                 } else if Some(child) != first && bounds[lane] < best.cost {
                     self.visit(simd, query, child, &mut best);
                 }

@@ -122,6 +122,6 @@ impl<const D: usize> Fitter<'_, D> {
         target.replace(shape.clone());
         let mut matcher =
             Matcher::sampled(Surface::new(self.model.mean.clone()), &target, if D == 2 { 500 } else { 1000 });
-        self.fit(start, |points| matcher.observe(points))
+        self.fit(start, |points| matcher.observe(points).to_vec())
     }
 }

@@ -2,6 +2,7 @@
 
 mod average;
 mod cases;
+mod choice;
 mod correspondence;
 mod ddm;
 mod domain;
@@ -15,6 +16,7 @@ mod sample;
 mod turning;
 
 pub use cases::{Case, Cases, Subset};
+pub use choice::{build_auto, folded_share};
 pub use ddm::Ddm;
 pub use encoder::{Encoder, Encoding, Kind, Representation};
 pub use hybrid::Hybrid;

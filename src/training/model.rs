@@ -52,24 +52,21 @@ pub fn build<const D: usize>(
             "these shapes are bare landmarks with no boundary, so only a PDM can model them",
         ));
     }
-    let (encoder, encodings) = match kind {
+    let domain = || find_domain(&Sample::of(cases)?, plan, progress);
+    match kind {
         Kind::Pdm => {
             let (pdm, encodings) = Pdm::train(cases, plan, progress)?;
-            (Encoder::Pdm(pdm.into()), encodings)
+            Model::from_encodings(Encoder::Pdm(pdm.into()), encodings)
         }
-        Kind::Ddm => {
-            let mut ddm = Ddm::new(find_domain(&Sample::of(cases)?, plan, progress)?);
-            let encodings =
-                for_each(cases, "Measuring displacements", progress, |_, shape| ddm.encode(shape))?;
-            ddm.record_hull(&encodings);
-            (Encoder::Ddm(ddm.into()), encodings)
-        }
-        Kind::Hybrid => {
-            let hybrid = Hybrid::new(find_domain(&Sample::of(cases)?, plan, progress)?);
-            return Model::train(Encoder::Hybrid(hybrid.into()), cases, progress);
-        }
-    };
-    Model::from_encodings(encoder, encodings)
+        Kind::Ddm => build_ddm(Ddm::new(domain()?), cases, progress),
+        Kind::Hybrid => Model::train(Encoder::Hybrid(Hybrid::new(domain()?).into()), cases, progress),
+    }
+}
+
+pub(super) fn build_ddm<const D: usize>(ddm: Ddm<D>, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Built<D>> {
+    let Built { model: Model { shape, encoder: mut ddm }, encodings } = Model::train(ddm, cases, progress)?;
+    ddm.record_hull(&encodings);
+    Ok(Built { model: Model { shape, encoder: Encoder::Ddm(ddm.into()) }, encodings })
 }
 
 impl<const D: usize, R: Representation<D>> Model<D, R> {
@@ -78,7 +75,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     /// # Errors
     /// If there are fewer than two cases, or any cannot be encoded.
     pub fn train(representation: R, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Built<D, R>> {
-        let encodings = for_each(cases, "Encoding", progress, |_, shape| representation.encode(shape))?;
+        let encodings = for_each(cases, "Encoding the shapes", progress, |_, shape| representation.encode(shape))?;
         Self::from_encodings(representation, encodings)
     }
 

@@ -2,6 +2,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Cases;
 use super::cases::{peek, require_points};
+use super::choice::points_for;
+use super::sample::Sample;
 use super::correspondence::{objection, same_layout};
 use crate::geometry::Alignment;
 use crate::{Error, Progress, Result};
@@ -100,12 +102,23 @@ impl Plan {
                 ));
             }
         }
-        let mut points = options.points.unwrap_or(if D == 2 { 100 } else { 1000 });
-        if given {
-            points = first.points.len();
-            progress
-                .note(&format!("The shapes' {points} points correspond, and a PDM uses them as they are."));
-        }
+        let points = match options.points {
+            _ if given => {
+                let count = first.points.len();
+                let mut note = format!("The shapes' {count} points correspond, and a PDM uses them as they are.");
+                if options.points.is_some_and(|points| points != count) && !bare {
+                    note += " `--correspondence find` gives it the number of points asked for.";
+                }
+                progress.note(&note);
+                count
+            }
+            Some(points) => points,
+            None => {
+                let points = points_for(&Sample::of(cases)?)?;
+                progress.note(&format!("The shapes' detail calls for {points} points; `--points` overrules this."));
+                points
+            }
+        };
         Ok(Self { points, alignment: options.alignment, given, trusted, bare })
     }
 }

@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use super::Cases;
 use super::cases::{peek, require_like};
 use crate::geometry::{Boundary, Moments, Vector};
-use crate::{Result, tune};
+use crate::{Error, Result, tune};
 
 /// The most cases that a domain is averaged from. It is only a frame to measure from, and the mean of
 /// every case's measurements is added to it, so more would cost time and change little.
@@ -19,7 +19,8 @@ pub(super) struct Sample<'a, const D: usize> {
 
 impl<'a, const D: usize> Sample<'a, D> {
     pub fn of(cases: &'a dyn Cases<D>) -> Result<Self> {
-        let first = cases.shape(0)?;
+        if cases.count() < 2 { return Err(Error::invalid("a model needs at least two shapes")); }
+let first = cases.shape(0)?;
         // Proportions: the spread along each axis, and how full the shape is.
         let traits = peek(cases, |_, shape| {
             require_like(shape, &first)?;

@@ -111,13 +111,13 @@ impl Args {
 }
 
 fn cases_table<const D: usize>(built: &Built<D>, cases: &Dataset<D>) -> Result<Vec<u8>> {
-    let columns = ["size", "residual", "hausdorff", "missed_rays", "folded_cells", "oddness", "cleaned"];
+    let columns = ["size", "residual",  "missed_rays", "folded_cells", "oddness", "cleaned"];
     let mut sheet = Sheet::new(&columns, built.model.shape.modes())?;
-    for case in built.quality(cases)? {
+    for case in built.quality(cases, &shapefit::Silent)? {
         let numbers = [
             case.size,
             case.residual,
-            case.hausdorff,
+            
             case.missed_rays as f64,
             case.folded_cells as f64,
             case.oddness,
