@@ -2,6 +2,7 @@
 
 mod commands;
 mod options;
+mod review;
 mod sheet;
 mod terminal;
 

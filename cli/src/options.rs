@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use serde::de::DeserializeOwned;
+use shapefit::Progress;
 use shapefit::geometry::{Alignment, Component};
 use shapefit::io::{PointsAs, ReadOptions};
-use shapefit::training::{Correspondence, Options};
+use shapefit::training::{Correspondence, Options, Plan};
 
 /// Parses one of `names` into the library's enum that has it as its serialised name.
 pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
@@ -78,7 +79,7 @@ enum Appearance {
 /// How to build a model.
 #[derive(Args)]
 pub struct BuildArgs {
-    /// The number of points; given landmarks keep their own [default: 100 in 2D, 1000 in 3D]
+    /// The number of points; given landmarks keep their own [default: as the shapes' detail needs]
     #[arg(long, value_name = "N", help_heading = "Building")]
     points: Option<usize>,
     /// What counts as position rather than shape
@@ -98,5 +99,12 @@ impl BuildArgs {
     pub fn options(&self) -> Options {
         let Self { points, align: alignment, correspondence, appearance: Appearance::None } = *self;
         Options { points, alignment, correspondence }
+    }
+
+    /// Whether given landmarks took the place of `--points`. If so, a note says it.
+    pub fn points_overruled(&self, plan: &Plan, progress: &dyn Progress) -> bool {
+        let Some(asked) = self.points.filter(|&asked| asked != plan.points) else { return false };
+        progress.note(&format!("--points {asked} is overruled by the {} given landmarks.", plan.points));
+        true
     }
 }

@@ -10,9 +10,9 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    pub fn new(columns: &[&str], modes: usize) -> Result<Self> {
+    pub fn new(columns: &[impl AsRef<str>], modes: usize) -> Result<Self> {
         let mut writer = csv::Writer::from_writer(Vec::new());
-        let named = ["id"].iter().chain(columns).map(|name| name.to_string());
+        let named = ["id"].into_iter().chain(columns.iter().map(AsRef::as_ref)).map(String::from);
         writer
             .write_record(named.chain((1..=modes).map(|mode| format!("pc{mode}"))))
             .map_err(Error::invalid)?;

@@ -32,6 +32,17 @@ impl Outcome {
         Self::new(Value::from_iter(fields), text)
     }
 
+    /// Adds `fields` as a paragraph of the text, and as an object in the JSON's `list`.
+    pub fn with_item(mut self, list: &str, fields: Vec<(&str, Value)>) -> Self {
+        let item = Self::fields(fields);
+        self.text += &format!("\n{}", item.text);
+        match self.json[list].as_array_mut() {
+            Some(items) => items.push(item.json),
+            None => self.json[list] = json!([item.json]),
+        }
+        self
+    }
+
     pub fn with_failures(self, failures: Option<Error>) -> Self {
         Self { failures, ..self }
     }

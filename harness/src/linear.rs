@@ -44,7 +44,7 @@ where
 }
 
 /// The kinds that are compared unless the user picks some.
-pub(crate) const KINDS: &[Kind] = &[Kind::Pdm, Kind::Ddm];
+pub(crate) const KINDS: &[Kind] = &[Kind::Pdm, Kind::Ddm, Kind::Hybrid];
 
 impl<const D: usize> Contender<D> for Kind {
     fn name(&self) -> String {

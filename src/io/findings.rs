@@ -36,6 +36,12 @@ impl Findings {
         })
     }
 
+    /// The volume or area of each labelled part, in the order of the labels.
+    pub fn part_sizes(&self) -> Vec<f64> {
+        let size = |part: &Pieces| part.kept.iter().sum::<f64>() - part.holes.iter().sum::<f64>();
+        self.parts.range(Some(i64::MIN)..).map(|(_, part)| size(part)).collect()
+    }
+
     /// What was cleaned, in words. Empty if nothing was.
     pub fn cleaned(&self) -> String {
         let Self { pieces, repairs, .. } = self;

@@ -27,3 +27,4 @@ pub use output::{OutputDir, file_name, refuse_overwrite, text_cell, write_atomic
 pub use parts::{ByPart, by_part};
 pub use raster::Raster;
 pub use shape::Shape;
+pub use words::some_of;

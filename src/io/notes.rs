@@ -6,7 +6,7 @@ use super::Findings;
 use super::census::commonest;
 use super::dataset::Member;
 use super::words::{counted, rounded, sizes, some_of};
-use crate::geometry::Layout;
+use crate::geometry::{Layout, Pieces};
 
 /// A case this many times longer or shorter than the median is probably in other units.
 const ODD_SCALE: f64 = 6.0;
@@ -33,23 +33,19 @@ pub(super) fn notes<const D: usize>(members: &[Member<D>]) -> Vec<String> {
     };
     let (kept, usual) =
         (sizes(&typical(|found| &found.pieces.kept)), members[0].shape.findings.pieces.layout());
-    let part = |label: &i64| {
-        let all = || findings().map(|found| &found.parts[&Some(*label)]);
-        let size = median(all().map(|part| part.kept.iter().sum::<f64>() - part.holes.iter().sum::<f64>()));
-        format!(
-            "{label} ({}, median size {})",
-            members[0].shape.findings.parts[&Some(*label)].layout(),
-            rounded(size)
-        )
+    let part = |(at, (label, pieces)): (usize, (&Option<i64>, &Pieces))| {
+        let (label, layout) = ((*label)?, pieces.layout());
+        let size = median(findings().map(|found| found.part_sizes()[at]));
+        Some(format!("{label} ({layout}, median size {})", rounded(size)))
     };
-    match &Vec::from_iter(members[0].shape.findings.parts.keys().flatten().copied())[..] {
+    match &Vec::from_iter(members[0].shape.findings.parts.iter().enumerate().filter_map(part))[..] {
         [] if usual > (Layout { pieces: 1, holes: 0 }) => {
             let hint = if usual.pieces > 1 { " (--component picks one)" } else { "" };
             notes.push(format!("Each case has {usual}, of median size {kept}{hint}."));
         }
         [] => {}
         [only] => notes.push(format!("The only label is {only}, so --parts gives one part.")),
-        labels => notes.push(format!("The parts are labels {}.", some_of(labels.iter().map(part)))),
+        parts => notes.push(format!("The parts are labels {}.", some_of(parts))),
     }
     if let Some(cases) = those(&|member| !member.shape.findings.pieces.passed_over.is_empty()) {
         let others =

@@ -7,8 +7,8 @@ pub(super) fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
-/// The first few of `items`, and how many more there are.
-pub(super) fn some_of(items: impl IntoIterator<Item: Display>) -> String {
+/// The first few of `items`, and how many more there are, for a message.
+pub fn some_of(items: impl IntoIterator<Item: Display>) -> String {
     const SHOWN: usize = 8;
     let mut items = items.into_iter();
     let shown = items.by_ref().take(SHOWN).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");

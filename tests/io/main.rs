@@ -6,5 +6,6 @@ mod masks;
 mod meshes;
 mod nifti;
 mod outputs;
+mod parts;
 mod points;
 mod real_data;

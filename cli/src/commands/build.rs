@@ -3,21 +3,23 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use shapefit::io::{Data, Dataset, Listing, OutputDir, refuse_overwrite, save_model, write_atomic};
-use shapefit::training::{Built, Cases, Kind, Plan, build};
+use shapefit::training::{Cases, Kind, Plan, build, build_auto};
 use shapefit::{Progress, Result};
 
 use crate::options::{BuildArgs, DataArgs};
-use crate::sheet::Sheet;
+use crate::review::Review;
 use crate::terminal::Outcome;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Choice {
-    /// A PDM for bare landmarks, and otherwise a DDM
+    /// A PDM for landmarks; otherwise a DDM if it is faithful to the shapes, or else the hybrid
     Auto,
     /// Point distribution model
     Pdm,
     /// Displacement distribution model
     Ddm,
+    /// A warp by control points, and displacements for the rest
+    Hybrid,
 }
 
 #[derive(clap::Args)]
@@ -66,29 +68,23 @@ impl Args {
         table.with_added_extension("cases.csv")
     }
 
-    fn kind(&self, plan: &Plan, progress: &dyn Progress) -> Kind {
-        let (kind, reason) = match self.model {
-            Choice::Pdm => return Kind::Pdm,
-            Choice::Ddm => return Kind::Ddm,
-            Choice::Auto if plan.bare => (Kind::Pdm, "a PDM, as the shapes are bare landmarks"),
-            Choice::Auto if plan.trusted => (Kind::Pdm, "a PDM, as the correspondence is given"),
-            Choice::Auto => (Kind::Ddm, "a DDM, as the shapes have boundaries (--model overrules this)"),
-        };
-        progress.note(&format!("Building {reason}."));
-        kind
-    }
-
     fn build<const D: usize>(&self, cases: &Dataset<D>, progress: &dyn Progress) -> Result<Outcome> {
         let plan = Plan::new(cases, &self.build.options(), progress)?;
-        let kind = self.kind(&plan, progress);
-        let mut built = build(cases, kind, &plan, progress)?;
+        let overruled = self.build.points_overruled(&plan, progress);
+        let mut built = match self.model {
+            Choice::Auto => build_auto(cases, &plan, progress),
+            Choice::Pdm => build(cases, Kind::Pdm, &plan, progress),
+            Choice::Ddm => build(cases, Kind::Ddm, &plan, progress),
+            Choice::Hybrid => build(cases, Kind::Hybrid, &plan, progress),
+        }?;
         let all = built.model.shape.modes();
         let asked =
             self.modes.map(NonZeroUsize::get).or(self.variance.map(|f| built.model.shape.modes_for(f)));
         let modes = super::capped_modes(asked, all, progress);
         built.model.shape = built.model.shape.truncate(modes);
 
-        let table = cases_table(&built, cases)?;
+        let review = Review::new(&built, cases, progress)?;
+        let table = review.table()?;
         save_model(&built.model, &self.output)?;
         write_atomic(self.table(), table)?;
 
@@ -97,33 +93,21 @@ impl Args {
             if modes == all { 1.0 } else { shape.variances().iter().sum::<f64>() / shape.total_variance() };
         let text = format!(
             "Built a {} of {} points from {} cases. Its {modes} modes hold {:.1}% of the variance.\nWrote {} and {}.",
-            kind.to_string().to_uppercase(),
+            match built.model.encoder.kind() {
+                Kind::Hybrid => "hybrid model".to_owned(),
+                kind => kind.to_string().to_uppercase(),
+            },
             shape.mean().points.len(),
             cases.count(),
             100.0 * held,
             self.output.display(),
             self.table().display()
         );
-        let mut json = serde_json::Value::from_iter(super::info::model(&built.model));
+        let mut json = serde_json::Value::from_iter(
+            [super::info::model(&built.model), review.doubts(progress)].concat(),
+        );
+        json["points_overruled"] = overruled.into();
         json["files"] = json!([self.output.to_string_lossy(), self.table().to_string_lossy()]);
         Ok(Outcome::new(json, text))
     }
-}
-
-fn cases_table<const D: usize>(built: &Built<D>, cases: &Dataset<D>) -> Result<Vec<u8>> {
-    let columns = ["size", "residual",  "missed_rays", "folded_cells", "oddness", "cleaned"];
-    let mut sheet = Sheet::new(&columns, built.model.shape.modes())?;
-    for case in built.quality(cases, &shapefit::Silent)? {
-        let numbers = [
-            case.size,
-            case.residual,
-            
-            case.missed_rays as f64,
-            case.folded_cells as f64,
-            case.oddness,
-        ];
-        let cells = numbers.iter().map(f64::to_string).chain([cases.findings(case.index).cleaned()]);
-        sheet.row(cases.id(case.index), cells.collect(), &case.scores)?;
-    }
-    sheet.into_bytes()
 }

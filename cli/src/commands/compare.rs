@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(long, value_name = "K|loo")]
     folds: Option<FoldCount>,
     /// The kinds of model to compare [default: all that suit the data]
-    #[arg(long, value_name = "KIND[,KIND...]", value_delimiter = ',', value_parser = one_of::<Kind>(&["pdm", "ddm"]))]
+    #[arg(long, value_name = "KIND[,KIND...]", value_delimiter = ',', value_parser = one_of::<Kind>(&["pdm", "ddm", "hybrid"]))]
     models: Vec<Kind>,
     #[command(flatten)]
     build: BuildArgs,
@@ -71,6 +71,7 @@ impl Args {
         let comparison = compare(cases, split, &settings, progress)?;
         comparison.write(&self.output)?;
         let summary = comparison.summary();
+        self.build.points_overruled(&summary.setup.plan, progress);
         let text = format!(
             "{}\nWrote {}.",
             summary.to_string().trim_end(),

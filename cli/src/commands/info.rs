@@ -65,6 +65,7 @@ impl Args {
                 ("kind", json!("mesh")),
                 ("vertices", json!(mesh.points.len())),
                 ("triangles", json!(mesh.cells.len())),
+                ("parts", json!(mesh.part_labels())),
                 ("bounds", bounds(&mesh)),
             ],
             points => {
@@ -73,6 +74,7 @@ impl Args {
                     ("kind", json!(if shape.is_bare() { "landmarks" } else { "outline" })),
                     ("dimension", json!(D)),
                     ("points", json!(shape.points.len())),
+                    ("parts", json!(shape.part_labels())),
                     ("size", json!(shape.size())),
                     ("bounds", bounds(&shape)),
                 ]
@@ -109,6 +111,7 @@ fn dataset<const D: usize>(cases: &Dataset<D>) -> Result<Fields> {
         ("kind", json!("data")),
         ("dimension", json!(D)),
         ("cases", json!(cases.count())),
+        ("parts", json!(cases.shape(0)?.part_labels())),
         ("unit", json!(cases.unit())),
         ("ids", all.map(|index| cases.id(index)).collect()),
         ("points", json!(points)),
@@ -125,6 +128,7 @@ pub fn model<const D: usize>(model: &Model<D>) -> Fields {
         ("cases", json!(shape.cases())),
         ("points", json!(shape.mean().points.len())),
         ("parts", json!(shape.mean().part_labels())),
+        ("handles", json!(shape.mean().handles())),
         ("features", json!(shape.feature_count())),
         ("modes", json!(shape.modes())),
         ("variances", json!(shape.variances())),

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use shapefit::geometry::distances;
+use shapefit::geometry::{Boundary, distances};
 use shapefit::image::dice;
-use shapefit::io::{ByPart, Content, Entry, PointsAs, Shape};
+use shapefit::io::{ByPart, Content, Entry, PointsAs, Shape, by_part};
 use shapefit::{Error, Progress, Result};
 
 use crate::options::ShapeArgs;
@@ -70,15 +70,32 @@ fn measure<const D: usize>(
         }
         progress.note("The points are bare landmarks, and are measured point to point.");
     }
-    let apart = distances(a, b);
-    let mut fields = vec![
-        ("hausdorff", json!(apart.hausdorff)),
-        ("hd95", json!(apart.hd95)),
-        ("mean_distance", json!(apart.mean_distance)),
-        ("sizes", json!([a.size(), b.size()])),
-    ];
-    if let (Some(a), Some(b)) = (shapes[0].masks.get(&None), shapes[1].masks.get(&None)) {
-        fields.push(("dice", json!(dice(a, b))));
+    let parts = shapes.iter().map(|shape| by_part(&shape.boundary)).collect::<Vec<_>>();
+    for (own, other) in [(0, 1), (1, 0)] {
+        if let Some(label) =
+            parts[other].keys().flatten().find(|&&label| !parts[own].contains_key(&Some(label)))
+        {
+            let other = entries[other].shape.display();
+            return Err(entries[own].blame(Error::invalid(format!(
+                "it has no label {label}, which {other} has; pick the parts that both have with --label"
+            ))));
+        }
     }
-    Ok(Outcome::fields(fields))
+    let measures = |label: Option<i64>, a: &Boundary<D>, b: &Boundary<D>| {
+        let apart = distances(a, b);
+        let masks = shapes[0].masks.get(&label).zip(shapes[1].masks.get(&label));
+        let fields = [
+            ("hausdorff", json!(apart.hausdorff)),
+            ("hd95", json!(apart.hd95)),
+            ("mean_distance", json!(apart.mean_distance)),
+            ("sizes", json!([a.size(), b.size()])),
+        ];
+        fields.into_iter().chain(masks.map(|(a, b)| ("dice", json!(dice(a, b))))).collect::<Vec<_>>()
+    };
+    let mut outcome = Outcome::fields(measures(None, a, b));
+    for (label, (a, b)) in a.part_labels().into_iter().zip(parts[0].values().zip(parts[1].values())) {
+        outcome =
+            outcome.with_item("parts", [vec![("label", json!(label))], measures(Some(label), a, b)].concat());
+    }
+    Ok(outcome)
 }

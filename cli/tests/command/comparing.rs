@@ -10,7 +10,7 @@ fn values(scratch: &Scratch, column: &str) -> Vec<String> {
 }
 
 #[test]
-fn compare_writes_its_report_for_both_models() {
+fn compare_writes_its_report_for_every_model() {
     let (scratch, _) = Scratch::with_contours();
     assert_eq!(scratch.json("compare data -o out --folds 2")["cases"], 8);
     let written = scratch.list("out");
@@ -18,7 +18,7 @@ fn compare_writes_its_report_for_both_models() {
         BTreeSet::from_iter(written.iter().map(String::as_str)),
         REPORT_FILES.iter().copied().collect()
     );
-    assert_eq!(values(&scratch, "model"), ["ddm", "pdm"]);
+    assert_eq!(values(&scratch, "model"), ["ddm", "hybrid", "pdm"]);
     assert_eq!(values(&scratch, "fold").len(), 2);
 }
 

@@ -3,5 +3,9 @@
 mod comparing;
 mod inspecting;
 mod modelling;
+mod organs;
+mod parts;
+mod poses;
+mod reviewing;
 mod scratch;
 mod usage;

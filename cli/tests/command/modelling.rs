@@ -3,9 +3,9 @@ use serde_json::{Value, json};
 use crate::scratch::*;
 
 #[test]
-fn build_writes_a_model_and_its_cases_worst_first() {
+fn build_writes_a_model_and_a_table_of_its_cases() {
     let (scratch, names) = Scratch::with_contours();
-    assert!(scratch.run("build data -o out/m.v1.shapefit", 0).err.contains("Building a DDM"));
+    scratch.run("build data -o out/m.v1.shapefit --model ddm", 0);
     assert_eq!(scratch.list("out"), ["m.v1.cases.csv", "m.v1.shapefit"]);
     let info = scratch.json("info out/m.v1.shapefit");
     assert_eq!(
@@ -16,7 +16,7 @@ fn build_writes_a_model_and_its_cases_worst_first() {
     let rows = scratch.rows("out/m.v1.cases.csv");
     let column = |name: &str| rows.iter().map(|row| row[name].parse().unwrap()).collect::<Vec<f64>>();
     assert!(rows.iter().all(|row| names.contains(&format!("{}.csv", row["id"]))));
-    assert!(column("residual").is_sorted_by(|a, b| a >= b));
+    assert!(rows.iter().all(|row| [&row["handles"], &row["outlier"], &row["mirrored"]] == ["0", "no", "no"]));
     assert_near(&json!(column("pc7").iter().map(|score| score * score).sum::<f64>() / 7.0), 1.0, 1e-6);
 }
 

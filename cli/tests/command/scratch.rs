@@ -5,7 +5,9 @@ use std::process::Command;
 use serde_json::Value;
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::image::contour_implicit;
-use shapefit::io::{shape_bytes, write_atomic};
+use shapefit::io::{ByPart, Entry, ReadOptions, shape_bytes, write_atomic};
+
+pub const KINDS: [&str; 3] = ["pdm", "ddm", "hybrid"];
 
 /// A temporary folder to run the command in.
 pub struct Scratch(tempfile::TempDir);
@@ -39,6 +41,12 @@ impl Scratch {
 
     pub fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
+    }
+
+    /// The shape in a file, whole or in `parts`.
+    pub fn shape<const D: usize>(&self, name: &str, parts: bool) -> Boundary<D> {
+        let entry = Entry::of_file(self.path(name), &ReadOptions { parts, ..ReadOptions::default() });
+        entry.shape(entry.content().unwrap(), None, &ByPart::new()).unwrap().boundary
     }
 
     /// The sorted names in a folder, hidden ones too.

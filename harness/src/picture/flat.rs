@@ -1,22 +1,23 @@
 use maud::html;
 use shapefit::geometry::{Boundary, Vector};
 
-use super::{Camera, DARK, RING, RING_RADIUS, Scene, hex};
+use super::{Camera, DARK, RING, RING_RADIUS, Scene, coloured_parts, hex};
 
 /// The scene as SVG.
 pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> String {
     let [width, height] = camera.size;
-    let (solid, colour) = scene.solid;
     let rays: String = scene.lines.iter().map(|ends| path(ends, camera)).collect();
     let svg = html! {
         svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height)
             viewBox={ "0 0 " (width) " " (height) } fill="none" stroke-linejoin="round" stroke-linecap="round"
         {
-            path d=(trace(solid, camera)) fill=(hex(colour)) fill-opacity="0.3" fill-rule="evenodd"
-                stroke=(hex(colour)) stroke-width=(if solid.is_bare() { 9.0 } else { 1.4 }) {}
+            @for (part, colour) in coloured_parts(scene.solid) {
+                path d=(trace(&part, camera)) fill=(hex(colour)) fill-opacity="0.3" fill-rule="evenodd"
+                    stroke=(hex(colour)) stroke-width=(if part.is_bare() { 9.0 } else { 1.4 }) {}
+            }
             path d=(rays) stroke=(hex(DARK)) stroke-width="0.6" {}
-            @for (shape, colour) in &scene.outlines {
-                path d=(trace(shape, camera)) stroke=(hex(*colour))
+            @for (shape, colour) in scene.outlines.iter().copied().flat_map(coloured_parts) {
+                path d=(trace(&shape, camera)) stroke=(hex(colour))
                     stroke-width=(if shape.is_bare() { 4.0 } else { 1.1 }) {}
             }
             @if let Some(centre) = scene.ring.map(|place| camera.see(&place)) {

@@ -12,12 +12,16 @@ use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::{Error, Result};
 
+use crate::contender::Domain;
+
 pub(crate) use camera::Camera;
 
 pub(crate) type Colour = [u8; 3];
 
 pub(crate) const DARK: Colour = [45, 45, 45];
 pub(crate) const GREY: Colour = [170, 170, 170];
+/// For a shape's later parts. No model has these, and they differ in lightness as well as in hue.
+const PARTS: [Colour; 5] = [[213, 60, 40], [110, 60, 170], [215, 205, 40], [110, 70, 30], [60, 200, 220]];
 const RING: Colour = [200, 20, 40];
 const RING_RADIUS: f64 = 11.0;
 
@@ -38,13 +42,41 @@ impl<'a, const D: usize> Scene<'a, D> {
         Self { solid, outlines: vec![outline], lines: Vec::new(), ring: None }
     }
 
+    /// A domain, its rays and the outline of its hull.
+    pub fn rays(Domain { boundary, hull: [inner, outer] }: &'a Domain<D>, colour: Colour) -> Self {
+        Self {
+            solid: (boundary, colour),
+            outlines: vec![(inner, GREY), (outer, GREY)],
+            lines: inner.points.iter().zip(&outer.points).map(|(from, to)| [*from, *to]).collect(),
+            ring: None,
+        }
+    }
+
+    /// The picture of a surface, at twice the size that it is shown.
+    pub fn shaded(&self, camera: &Camera<D>) -> RgbImage {
+        shaded::draw(self, camera)
+    }
+
     /// The picture, as a URL that holds it.
     pub fn url(&self, camera: &Camera<D>) -> Result<String> {
         if D == 2 || self.solid.0.is_bare() {
             return Ok(svg_url(&flat::draw(self, camera)));
         }
-        Ok(data_url("png", &png_bytes(&shaded::draw(self, camera))?))
+        Ok(data_url("png", &png_bytes(&self.shaded(camera))?))
     }
+}
+
+/// Each part of a shape, with a colour of its own. The first has the shape's, and grey ones stay grey.
+fn coloured_parts<const D: usize>(
+    (shape, colour): (&Boundary<D>, Colour),
+) -> impl Iterator<Item = (Boundary<D>, Colour)> {
+    let later = PARTS.into_iter().cycle().zip([120, 215, 70].into_iter().cycle());
+    let later = later.map(move |(hue, grey)| match colour {
+        DARK => DARK,
+        GREY => [grey; 3],
+        _ => hue,
+    });
+    shape.parts().into_iter().zip([colour].into_iter().chain(later))
 }
 
 /// A colour as CSS and SVG write it.

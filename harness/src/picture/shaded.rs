@@ -4,7 +4,7 @@ use image::{Rgb, RgbImage, imageops};
 use nalgebra::{Vector2, Vector3};
 use shapefit::geometry::Boundary;
 
-use super::{Camera, Colour, DARK, RING, RING_RADIUS, Scene};
+use super::{Camera, Colour, DARK, RING, RING_RADIUS, Scene, coloured_parts};
 
 /// Samples along a pixel as shown. They are averaged in pairs, which leaves two for sharp screens.
 const SAMPLES: u32 = 4;
@@ -15,15 +15,16 @@ const LIGHT: Vector3<f64> = Vector3::new(-0.36, -0.48, -0.8);
 pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> RgbImage {
     let [width, height] = camera.size.map(|length| length * SAMPLES);
     let mut canvas = Canvas::new(width, height);
-    canvas.surface(scene.solid, camera);
+    coloured_parts(scene.solid).for_each(|(part, colour)| canvas.surface((&part, colour), camera));
     for ends in &scene.lines {
         let [from, to] = ends.map(|end| camera.see(&end) * f64::from(SAMPLES));
         let steps = (to - from).xy().norm().ceil().max(1.0);
         (0..=steps as u32).for_each(|k| canvas.dot(from.lerp(&to, f64::from(k) / steps), 0.3, DARK));
     }
-    for &(shape, colour) in &scene.outlines {
+    // An outline lies over everything, so it shows a part that another one hides.
+    for (shape, colour) in scene.outlines.iter().copied().flat_map(coloured_parts) {
         let mut cover = Canvas::new(width, height);
-        cover.surface((shape, colour), camera);
+        cover.surface((&shape, colour), camera);
         cover.rim().for_each(|spot| canvas.dot(spot.push(f64::NEG_INFINITY), 0.5, colour));
     }
     if let Some(centre) = scene.ring.map(|place| camera.see(&place).xy()) {

@@ -54,7 +54,7 @@ pub(super) fn figure<B: DrawingBackend>(figure: &Figure, area: Area<B>, sink: i3
     area.present()
 }
 
-fn anchored(size: f64, across: HPos) -> TextStyle<'static> {
+pub(super) fn anchored(size: f64, across: HPos) -> TextStyle<'static> {
     TextStyle::from(font(size)).pos(Pos::new(across, VPos::Center))
 }
 

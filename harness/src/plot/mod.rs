@@ -5,6 +5,7 @@ mod style;
 
 use image::{RgbImage, imageops};
 use plotters::prelude::{BitMapBackend, IntoDrawingArea, SVGBackend};
+use plotters::style::text_anchor::HPos;
 use shapefit::{Error, Result};
 
 pub(crate) use style::colour;
@@ -72,4 +73,12 @@ impl Figure {
         // Plotters does not smooth wide lines; halving the picture does.
         png_bytes(&imageops::thumbnail(&pixels, width / 2, height / 2))
     }
+}
+
+/// Writes `text` into a picture, around `middle`, in letters of this `height`. Both are in pixels.
+pub(crate) fn caption(picture: &mut RgbImage, text: &str, height: u32, middle: [u32; 2]) -> Result<()> {
+    let size = picture.dimensions();
+    let style = draw::anchored(f64::from(height) / f64::from(style::FINENESS), HPos::Center);
+    let area = BitMapBackend::with_buffer(picture, size).into_drawing_area();
+    area.draw_text(text, &style, (middle[0] as i32, middle[1] as i32)).map_err(Error::invalid)
 }

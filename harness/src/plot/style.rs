@@ -8,9 +8,9 @@ pub(super) const FINENESS: u32 = 6;
 
 const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
 
-/// From Okabe and Ito's palette for colour-blind readers, with dark and light in turn for print in grey.
+/// From Okabe and Ito's palette for colour-blind readers.
 const COLOURS: [[u8; 3]; 6] =
-    [[0, 114, 178], [230, 159, 0], [0, 0, 0], [204, 121, 167], [0, 158, 115], [86, 180, 233]];
+    [[0, 114, 178], [230, 159, 0], [0, 158, 115], [204, 121, 167], [0, 0, 0], [86, 180, 233]];
 
 /// Each marker is a regular polygon: its corners, its turn and its radius.
 const MARKERS: [(u32, f64, f64); 5] =

@@ -24,15 +24,9 @@ fn row(pictures: impl IntoIterator<Item = Result<Markup>>) -> Result<Markup> {
 pub(super) fn domain<const D: usize>(domain: &Domain<D>, colour: Colour) -> Result<Markup> {
     let Domain { boundary, hull: [inner, outer] } = domain;
     let camera = Camera::framing(&[boundary, inner, outer], None);
-    let rays = Scene {
-        solid: (boundary, colour),
-        outlines: vec![(inner, GREY), (outer, GREY)],
-        lines: inner.points.iter().zip(&outer.points).map(|(from, to)| [*from, *to]).collect(),
-        ring: None,
-    };
     let side = |hull, caption| picture(&Scene::new((hull, colour), (boundary, DARK)), &camera, caption);
     row([
-        picture(&rays, &camera, "domain, rays and hull"),
+        picture(&Scene::rays(domain, colour), &camera, "domain, rays and hull"),
         side(inner, "smallest displacements"),
         side(outer, "largest displacements"),
     ])

@@ -50,6 +50,18 @@ const MOUSE_VERTEBRA: RealSet = RealSet {
     credit: "R package shapes; Dryden and Mardia 2016; data from O'Higgins and Johnson; GPL-2",
 };
 
+const MANDIBLE: RealSet = RealSet {
+    folder: "mandible",
+    unit: Some("mm"),
+    credit: "OpenKBP; Babier et al. 2021, Medical Physics 48:5549; MIT, as its repository states",
+};
+
+const VERTEBRA: RealSet = RealSet {
+    folder: "vertebra",
+    unit: Some("mm"),
+    credit: "VerSe; Sekuboyina et al. 2021; meshes by Dennis Madsen; CC BY-SA 4.0",
+};
+
 pub(super) const EXPERIMENTS: &[Experiment] = &[
     Experiment {
         folder: "contours-four-point",
@@ -94,6 +106,26 @@ pub(super) const EXPERIMENTS: &[Experiment] = &[
             manifest: "train.csv",
             unseen: Unseen::Manifest("test.csv"),
             points: Some(1000),
+        },
+    },
+    Experiment {
+        folder: "mandible-test",
+        title: "Mandibles, training set to test set",
+        source: Source::Real {
+            set: &MANDIBLE,
+            manifest: "train.csv",
+            unseen: Unseen::Manifest("test.csv"),
+            points: None,
+        },
+    },
+    Experiment {
+        folder: "vertebra",
+        title: "Lumbar vertebrae, leave-one-out",
+        source: Source::Real {
+            set: &VERTEBRA,
+            manifest: "all.csv",
+            unseen: Unseen::Folds(FoldCount::LeaveOneOut),
+            points: None,
         },
     },
 ];

@@ -1,3 +1,4 @@
+mod cover;
 mod experiments;
 mod readme;
 
@@ -10,7 +11,8 @@ use self::experiments::{EXPERIMENTS, Source};
 use crate::files::Files;
 use crate::summary::{Filed, Summaries};
 
-/// Regenerates the project's published results in `dir`: a folder an experiment, and `README.md`.
+/// Regenerates the project's published results in `dir`: a folder an experiment, `README.md`, and a
+/// picture of a model of synthetic kidneys.
 ///
 /// The experiments on real data run only if their `data` folder is given. Only curves and means are
 /// written, so that nothing of the data itself is published.
@@ -26,6 +28,7 @@ pub fn reproduce(dir: &Path, data: Option<&Path>, progress: &dyn Progress) -> Re
             results.push((experiment, summary));
         }
     }
+    files.add(cover::FILE, cover::draw(progress)?);
     files.add("README.md", readme::readme(&results));
     files.finish(output)?;
     let filed =

@@ -1,5 +1,5 @@
 use super::experiments::{EXPERIMENTS, Experiment, Source};
-use crate::measurement::{Method, Role};
+use crate::measurement::Method;
 use crate::report::tables;
 use crate::summary::Summary;
 use crate::verdict::Verdict;
@@ -12,7 +12,8 @@ explains them.
 
 The contours are our reconstruction of the experiment in Liersch, Sovakar and Kobbelt, \"Parameter \
 Reduction and Automatic Generation of Active Shape Models\". The PDM takes each contour's 64 points as \
-landmarks, and the DDM has a domain of 64 points. The paper gives neither its subdivision rule nor its \
+landmarks, and the DDM and the hybrid have a domain of 64 points. The paper gives neither its subdivision \
+rule nor its \
 deformation, so several stand side by side. It measures training shapes only; the unseen shapes here are a \
 second draw.";
 
@@ -38,7 +39,7 @@ fn section(experiment: &Experiment, summary: &Summary) -> Vec<String> {
     parts.extend(summary.warning.clone());
     parts
         .push(format!("![Hausdorff error against the number of modes]({}/hausdorff.svg)", experiment.folder));
-    let unseen = |method| tables::hausdorff(summary, method, Role::Test);
+    let unseen = |method| tables::hausdorff_in_full(summary, method);
     let tables = [
         ("Summed Hausdorff error on the training shapes", tables::hausdorff_sum(summary)),
         ("Mean Hausdorff error on unseen shapes", unseen(Method::Projected)),

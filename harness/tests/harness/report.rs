@@ -1,9 +1,12 @@
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use shapefit::Silent;
+use shapefit::geometry::{Boundary, Pose};
 use shapefit::io::{Data, ReadOptions, read_data};
-use shapefit::training::{Cases, Options};
+use shapefit::training::{Case, Cases, Kind, Options};
 use shapefit_harness::{FoldCount, Settings, Split, compare, reproduce, synth};
 
 use crate::fixtures::contours;
@@ -31,8 +34,8 @@ fn the_files_agree_with_each_other_and_ids_stay_text() {
     assert!(table.starts_with("model,split,fold,modes,id,hausdorff,hd95,mean_distance\n"));
     assert!(table.contains(",'=1+1,") && !table.contains(",=1+1,"));
     let cases = rows(&file("approximation.csv"));
-    // Two models, two splits, one mode and the floor, three cases.
-    assert_eq!((cases.len(), rows(&file("fitted.csv")).len(), rows(&file("folds.csv")).len()), (24, 12, 3));
+    // Three models, two splits, one mode and the floor, three cases.
+    assert_eq!((cases.len(), rows(&file("fitted.csv")).len(), rows(&file("folds.csv")).len()), (36, 18, 3));
     for point in rows(&file("hausdorff.csv")) {
         let same =
             cases.iter().filter(|row| [&row[0], &row[1], &row[3]] == [&point[0], &point[1], &point[2]]);
@@ -57,8 +60,32 @@ fn surfaces_get_a_report_with_shaded_pictures() {
     compare(&training, Split::Test(&test), &settings, &Silent).unwrap().write(dir.path()).unwrap();
     let page = fs::read_to_string(dir.path().join("report.html")).unwrap();
     // The domain thrice; and for each model, two modes thrice and one worst case twice.
-    assert_eq!(page.matches("data:image/png").count(), 3 + 2 * (6 + 2));
+    assert_eq!(page.matches("data:image/png").count(), 3 + 3 * (6 + 2));
     assert!(page.len() < 2_000_000);
+}
+
+#[test]
+fn pictures_give_each_part_its_own_colour() {
+    let beside = Pose { shift: [4.0, 0.5].into(), ..Pose::identity() };
+    let pair = |two: &[Case<2>]| {
+        Boundary::join([
+            two[0].shape.clone().labelled(Some(1)),
+            two[1].shape.transformed(&beside).labelled(Some(2)),
+        ])
+    };
+    let cases = Case::numbered("pair", contours(6).chunks(2).map(pair));
+    let settings = Settings { models: vec![Kind::Pdm], ..Settings::default() };
+    let dir = tempfile::tempdir().unwrap();
+    compare(&cases, Split::Folds(FoldCount::Auto), &settings, &Silent).unwrap().write(dir.path()).unwrap();
+    let page = fs::read_to_string(dir.path().join("report.html")).unwrap();
+    let figures = page.split("<figure><img src=\"data:image/svg+xml;base64,").skip(1);
+    let fills = figures.map(|figure| {
+        let svg =
+            String::from_utf8(BASE64_STANDARD.decode(figure.split('"').next().unwrap()).unwrap()).unwrap();
+        BTreeSet::from_iter(svg.split("fill=\"#").skip(1).map(|rest| &rest[..6])).len()
+    });
+    // One mode thrice, and three worst cases.
+    assert_eq!(fills.collect::<Vec<_>>(), [2; 6]);
 }
 
 #[test]
@@ -74,6 +101,6 @@ fn written_contours_are_a_data_set() {
 fn reproduce_names_missing_data_and_writes_nothing() {
     let dir = tempfile::tempdir().unwrap();
     let refusal = reproduce(&dir.path().join("out"), Some(dir.path()), &Silent).unwrap_err().to_string();
-    assert!(refusal.contains("hippocampus") && refusal.contains("mouse-vertebra"));
+    assert!(["hippocampus", "mouse-vertebra", "mandible"].iter().all(|set| refusal.contains(set)));
     assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
 }

@@ -1,0 +1,70 @@
+//! What a build decides, and which cases it names.
+
+use serde_json::json;
+
+use crate::organs::*;
+use crate::scratch::*;
+
+#[test]
+fn the_default_says_which_model_it_chose() {
+    let built = Scratch::with_cases("png", |case| lobe(case, false)).json("build data -o m");
+    assert_eq!(built["model"], "ddm");
+    assert!(built["messages"].to_string().contains("Chose the DDM"));
+    assert_eq!(json!([built["outliers"], built["mirrored"], built["cleaned"]]), json!([[], [], []]));
+}
+
+#[test]
+fn an_outlier_is_named_and_comes_first() {
+    let scratch = Scratch::with_cases("png", |case| lobe(case, false));
+    let built = scratch.put("data/disc.png", picture(|p| (p.norm() < 36.0).into())).json("build data -o m");
+    assert_eq!(built["outliers"], json!(["disc"]));
+    assert!(built["messages"].to_string().contains("Outliers, worth a look: disc."));
+    let worst = &scratch.rows("m.cases.csv")[0];
+    assert_eq!([&worst["id"], &worst["outlier"]], ["disc", "yes"]);
+}
+
+#[test]
+fn a_case_with_a_hole_through_it_or_a_loose_piece_is_named() {
+    let scratch = Scratch::with_cases("nii", |case| {
+        volume(|p| {
+            let in_egg = (p.x / 12.0 / varied(case, 0)).hypot(p.y / (8.0 + 0.2 * p.x)).hypot(p.z / 5.0) < 1.0;
+            ((in_egg && (case != 2 || p.xy().norm() > 2.0)) || (case == 5 && p.min() > 15.0)).into()
+        })
+    });
+    let built = scratch.json("build data -o m --model ddm --points 200");
+    assert_eq!(json!([built["handles"], built["other_handles"], built["cleaned"]]), json!([0, ["2"], ["5"]]));
+    let notes = built["messages"].to_string();
+    assert!(notes.contains("the model has 0, but 2 has 1.") && notes.contains("in 1 case (5)"), "{notes}");
+    assert!(scratch.rows("m.cases.csv").iter().all(|row| (row["handles"] == "1") == (row["id"] == "2")));
+}
+
+#[test]
+fn given_landmarks_overrule_points_and_say_so() {
+    let (scratch, _) = Scratch::with_contours();
+    let given = scratch.json("build data -o m --model pdm --points 40");
+    assert_eq!(json!([given["points"], given["points_overruled"]]), json!([64, true]));
+    assert!(given["messages"].to_string().contains("--points 40 is overruled"));
+    let found = scratch.json("build data -o m --model pdm --points 40 --correspondence find");
+    assert_eq!(json!([found["points"], found["points_overruled"]]), json!([40, false]));
+}
+
+#[test]
+fn a_manifests_landmarks_guide_project_too() {
+    // Only the landmarks tell an ellipse's two ends apart.
+    let scratch = Scratch::with_cases("png", |case| {
+        picture(|p| ((p.x / 40.0).hypot(p.y / 20.0 / varied(case, 0)) < 1.0).into())
+    });
+    scratch.put("up.csv", "x,y\n103,63\n63,83\n24,63").put("down.csv", "x,y\n24,64\n64,44\n103,64");
+    let rows = (0..CASES).map(|case| format!("data/{case}.png,up.csv\n"));
+    scratch.put("all.csv", format!("shape,landmarks\n{}", String::from_iter(rows)));
+    scratch.run("build all.csv -o m --model hybrid", 0);
+    scratch.put("two.csv", "x,y\n1,1\n2,2");
+    scratch.put(
+        "new.csv",
+        "id,shape,landmarks\nup,data/0.png,up.csv\ndown,data/0.png,down.csv\nfew,data/0.png,two.csv",
+    );
+    assert!(scratch.run("project m new.csv -o out", 0).err.contains("few: its 2 landmarks are not used"));
+    let [up, down] = ["up", "down"].map(|id| scratch.shape::<2>(&format!("out/{id}.csv"), false).points);
+    // Each point lies across the picture's middle from its twin.
+    assert!(up.iter().zip(&down).all(|(a, b)| (a + b).add_scalar(-f64::from(SIDE - 1)).norm() < 3.0));
+}
