@@ -13,8 +13,8 @@ use crate::synth::{Contours, kidneys};
 
 // Enough for a verdict, and few enough for a laptop to finish in seconds.
 const CONTOURS: usize = 100;
-const KIDNEYS: usize = 21;
-const KIDNEY_FOLDS: usize = 3;
+const TRAINING_KIDNEYS: usize = 17;
+const TEST_KIDNEYS: usize = 9;
 const KIDNEY_POINTS: usize = 500;
 
 /// Compares the models on synthetic contours and kidneys, into `dir/contours` and `dir/kidneys`.
@@ -24,12 +24,14 @@ pub fn demo(dir: &Path, seed: u64, progress: &dyn Progress) -> Result<Summaries>
 
     let settings = Settings { title: "synthetic contours".into(), seed, ..Settings::default() };
     let contours = Contours { count: CONTOURS, ..Contours::default() }.generate(seed);
-    demo.run("contours", &contours, FoldCount::Auto, &settings)?;
+    demo.run("contours", &contours, Split::Folds(FoldCount::Auto), &settings)?;
 
     let options = Options { points: Some(KIDNEY_POINTS), ..Options::default() };
     let settings =
         Settings { title: "synthetic kidneys".into(), unit: Some("mm".into()), options, ..settings };
-    demo.run("kidneys", &kidneys(KIDNEYS, seed), FoldCount::Exactly(KIDNEY_FOLDS), &settings)?;
+    let mut training = kidneys(TRAINING_KIDNEYS + TEST_KIDNEYS, seed);
+    let test = training.split_off(TRAINING_KIDNEYS);
+    demo.run("kidneys", &training, Split::Test(&test), &settings)?;
 
     demo.files.finish(output)?;
     Ok(demo.summaries)
@@ -46,10 +48,10 @@ impl Demo<'_> {
         &mut self,
         folder: &str,
         cases: &dyn Cases<D>,
-        folds: FoldCount,
+        split: Split<D>,
         settings: &Settings,
     ) -> Result<()> {
-        let comparison = compare(cases, Split::Folds(folds), settings, self.progress)?;
+        let comparison = compare(cases, split, settings, self.progress)?;
         self.files.add_folder(folder, comparison.files()?);
         self.summaries.comparisons.push(Filed { folder: folder.into(), summary: comparison.summary });
         Ok(())

@@ -124,7 +124,8 @@ impl Entry {
         if !is_mask && parts.keys().all(Option::is_none) {
             if self.parts {
                 return Err(Error::invalid(
-                    "it has no labels to tell its parts by; a mask has them, and a mesh or an outline needs a `label` for each point",
+                    "it has no labels to tell its parts by: a mesh or an outline needs a `label`, \
+                     a whole number, for every point",
                 ));
             }
             if !self.labels.is_empty() {

@@ -58,7 +58,7 @@ fn parts_are_measured_one_by_one() {
     let split = |at: f64| picture(|p| u8::from(p.abs().max() < 10.0) * (1 + u8::from(p.x > at)));
     let scratch = Scratch::new();
     scratch.put("a.png", split(0.0)).put("b.png", split(5.0)).put("whole.png", split(20.0));
-    assert_eq!(scratch.json("measure a.png b.png")["hausdorff"], 0.0);
+    assert_near(&scratch.json("measure a.png b.png")["hausdorff"], 0.0, 1e-9);
     let measured = scratch.json("measure a.png b.png --parts");
     assert_near(&measured["hausdorff"], 5.0, 1e-3);
     assert_near(&measured["dice"], 1.0, 1e-9);

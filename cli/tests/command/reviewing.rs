@@ -1,6 +1,8 @@
 //! What a build decides, and which cases it names.
 
-use serde_json::json;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
 
 use crate::organs::*;
 use crate::scratch::*;
@@ -67,4 +69,19 @@ fn a_manifests_landmarks_guide_project_too() {
     let [up, down] = ["up", "down"].map(|id| scratch.shape::<2>(&format!("out/{id}.csv"), false).points);
     // Each point lies across the picture's middle from its twin.
     assert!(up.iter().zip(&down).all(|(a, b)| (a + b).add_scalar(-f64::from(SIDE - 1)).norm() < 3.0));
+}
+
+#[test]
+#[ignore = "needs SHAPEFIT_DATA"]
+fn the_vertebrae_with_an_extra_hole_and_a_loose_piece_are_named() {
+    let data = PathBuf::from(std::env::var_os("SHAPEFIT_DATA").expect("SHAPEFIT_DATA is not set"));
+    let scratch = Scratch::new();
+    let output = scratch.command("build -o m --json").arg(data.join("vertebra/all.csv")).output().unwrap();
+    let built: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(
+        json!([built["handles"], built["other_handles"], built["cleaned"]]),
+        json!([1, ["verse024"], ["verse010"]])
+    );
+    let notes = String::from_utf8(output.stderr).unwrap();
+    assert!(notes.contains("verse024 has 2") && notes.contains("(verse010)"), "{notes}");
 }
