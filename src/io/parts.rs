@@ -54,7 +54,7 @@ impl Entry {
                 .all(|c| c.iter().all(|&v| mesh.label(v as usize) == mesh.label(c[0] as usize)));
             if self.parts && !is_divided {
                 return Err(Error::invalid(
-                    "its labels mark regions of one surface, but --parts needs a closed surface for each label",
+                    "its labels mark regions of one surface, but --parts needs a closed surface for each",
                 ));
             }
             // Other programs label regions too, and those must not take a surface apart.

@@ -13,9 +13,8 @@ explains them.
 The contours are our reconstruction of the experiment in Liersch, Sovakar and Kobbelt, \"Parameter \
 Reduction and Automatic Generation of Active Shape Models\". The PDM takes each contour's 64 points as \
 landmarks, and the DDM and the hybrid have a domain of 64 points. The paper gives neither its subdivision \
-rule nor its \
-deformation, so several stand side by side. It measures training shapes only; the unseen shapes here are a \
-second draw.";
+rule nor its deformation, so several stand side by side. It measures training shapes only; the unseen \
+shapes here are a second draw.";
 
 /// The verdicts, and then each experiment's tables, in Markdown.
 pub(super) fn readme(results: &[(&Experiment, Summary)]) -> String {
