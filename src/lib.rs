@@ -13,14 +13,3 @@ pub mod training;
 
 pub use error::{Error, Result};
 pub use progress::{Progress, Silent};
-
-pub(crate) fn tune(name: &str, default: f64) -> f64 {
-    static VALUES: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        let text = std::env::var("TUNE").unwrap_or_default();
-        text.split(',')
-            .filter_map(|pair| pair.split_once('='))
-            .map(|(k, v)| (k.into(), v.parse().unwrap()))
-            .collect()
-    });
-    VALUES.iter().find(|pair| pair.0 == name).map_or(default, |pair| pair.1)
-}

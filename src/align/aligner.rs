@@ -3,7 +3,6 @@ use serde::{Deserialize, Serialize};
 use super::turn_search::TurnSearch;
 use super::{Matcher, Motion, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Matrix, Moments, Pose, Surface, Vector, rotation_angle};
-use crate::tune;
 
 /// How much the orientation that a shape comes in is trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,7 +96,7 @@ impl<const D: usize> Aligner<D> {
     pub(crate) fn bring(&self, shape: &Boundary<D>) -> (Fit<D>, Surface<D>) {
         let (moments, mut surface) = own_frame(shape);
         let outcome = self.explore_in(&moments, &surface);
-        let rough = outcome.slight_within(tune("slight", 1.4)).unwrap_or(outcome.best);
+        let rough = outcome.slight_within(1.4).unwrap_or(outcome.best);
         let fit = self.polish(&moments, &surface, &rough.pose, FINE);
         surface.replace(shape.transformed(&fit.pose.inverse()));
         (fit, surface)
@@ -119,7 +118,8 @@ impl<const D: usize> Aligner<D> {
         if self.alignment == Alignment::None {
             return Outcome { best: self.polish(moments, shape, &Pose::identity(), ROUGH), slight: None };
         }
-        let scale = if self.alignment == Alignment::Rigid { 1.0 } else { moments.radius / self.moments.radius };
+        let scale =
+            if self.alignment == Alignment::Rigid { 1.0 } else { moments.radius / self.moments.radius };
         let start = |turn: Matrix<D>| Pose::through(turn * scale, &self.moments.centre, &moments.centre);
         let from = |turn| self.polish(moments, shape, &start(turn), ROUGH);
         let [own, theirs] = [&self.template, shape].map(|surface| &surface.boundary().anchors);

@@ -1,7 +1,6 @@
 use super::matching::area_shares;
 use super::{Observation, Pull};
 use crate::geometry::{Boundary, Matrix, Neighbours, Vector};
-use crate::tune;
 
 /// Moves each vertex of a boundary on its own, held back only by its neighbours.
 #[derive(Clone)]
@@ -40,7 +39,7 @@ impl Elastic {
             };
             (pull.force + pull.stiffness * moves[v], yields)
         };
-        let damping = if rails.is_some() { tune("rdamp", 0.1) } else { tune("edamp", 0.05) };
+        let damping = if rails.is_some() { 0.1 } else { 0.05 };
         let balances: Vec<_> =
             Pull::gather(points, observations, damping).into_iter().enumerate().map(balance).collect();
         // Gauss-Seidel. The springs reach only a few edges, so a few sweeps do.

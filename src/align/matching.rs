@@ -38,12 +38,17 @@ impl<'a, const D: usize> Matcher<'a, D> {
             let place = Place { cell: [v; D], weights, point: zero, normal: zero, hint: Hint::default() };
             Some(Probe { place, share: shares[v as usize].take()?, last: None })
         };
-        Self::new([moving.cells_in_order().flatten().filter_map(probe).collect(), even(target, count)], moving, target)
+        Self::new(
+            [moving.cells_in_order().flatten().filter_map(probe).collect(), even(target, count)],
+            moving,
+            target,
+        )
     }
 
     fn new(probes: [Vec<Probe<D>>; 2], moving: Surface<D>, target: &'a Surface<D>) -> Self {
-        let matches = vec![Observation::of_vertex(0, Vector::zeros(), None, 0.0); probes[0].len() + probes[1].len()];
-        let slack = crate::tune("slack", 0.15) * side_of::<D>(target.area() / probes[1].len().max(1000) as f64);
+        let matches =
+            vec![Observation::of_vertex(0, Vector::zeros(), None, 0.0); probes[0].len() + probes[1].len()];
+        let slack = 0.15 * side_of::<D>(target.area() / probes[1].len().max(1000) as f64);
         Self { moving, target, probes, matches, slack, least_cosine: -2.0 }
     }
 
@@ -54,11 +59,14 @@ impl<'a, const D: usize> Matcher<'a, D> {
         let normals = if oriented { self.moving.boundary().normals() } else { Vec::new() };
         let mut matches = self.matches.iter_mut();
         for (probes, forward) in self.probes.iter_mut().zip([true, false]) {
-            let (own, other) = if forward { (&self.moving, self.target) } else { (self.target, &self.moving) };
+            let (own, other) =
+                if forward { (&self.moving, self.target) } else { (self.target, &self.moving) };
             let mut previous = Hint::default();
             for (Probe { place, share, last }, matched) in probes.iter_mut().zip(&mut matches) {
                 matched.weight = *share;
-                let held = |then: &Vector<D>| (matched.target - matched.position(points) - then).norm_squared() < self.slack.powi(2);
+                let held = |then: &Vector<D>| {
+                    (matched.target - matched.position(points) - then).norm_squared() < self.slack.powi(2)
+                };
                 if last.is_some_and(|(_, then)| held(&then)) {
                     continue;
                 }
@@ -76,7 +84,13 @@ impl<'a, const D: usize> Matcher<'a, D> {
                 // From an edge or a vertex, the distance grows along the gap and not along a cell's normal.
                 let on_edge = found.weights.iter().any(|&w| w < 1e-12) && gap.norm_squared() > 0.0;
                 let normal = Some(if on_edge { unit(gap) } else { found.normal });
-                *matched = Observation { vertices: from.cell, shares: from.weights, target: to.point, normal, weight: *share };
+                *matched = Observation {
+                    vertices: from.cell,
+                    shares: from.weights,
+                    target: to.point,
+                    normal,
+                    weight: *share,
+                };
                 (*last, previous) = (Some((found.hint, gap)), found.hint);
             }
         }
@@ -90,7 +104,11 @@ impl<'a, const D: usize> Matcher<'a, D> {
 }
 
 fn even<const D: usize>(surface: &Surface<D>, count: usize) -> Vec<Probe<D>> {
-    surface.samples(count).into_iter().map(|place| Probe { place, share: 1.0 / count as f64, last: None }).collect()
+    surface
+        .samples(count)
+        .into_iter()
+        .map(|place| Probe { place, share: 1.0 / count as f64, last: None })
+        .collect()
 }
 
 /// The share of a boundary's area that each vertex stands for.

@@ -14,10 +14,10 @@ mod warp;
 
 pub use aligner::{Aligner, Turning};
 use elastic::Elastic;
-pub use observation::Observation;
-use observation::{Pull, rms_gap, stress_far};
 pub(crate) use matching::Matcher;
 pub(crate) use motion::Motion;
+pub use observation::Observation;
+use observation::{Pull, rms_gap, stress_far};
 pub(crate) use procrustes::centroid_size;
 pub use procrustes::{procrustes_mean, procrustes_pose};
 pub use rays::Rays;

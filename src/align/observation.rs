@@ -47,7 +47,11 @@ pub(super) struct Pull<const D: usize> {
 impl<const D: usize> Pull<D> {
     /// Shares each observation out to its vertices. That overstates the stiffness, so steps are safe, and
     /// leaves the optimum where it was. `damping` resists sliding, which the matches say nothing about.
-    pub fn gather<'a>(points: &[Vector<D>], observations: impl IntoIterator<Item = &'a Observation<D>>, damping: f64) -> Vec<Self> {
+    pub fn gather<'a>(
+        points: &[Vector<D>],
+        observations: impl IntoIterator<Item = &'a Observation<D>>,
+        damping: f64,
+    ) -> Vec<Self> {
         let mut pulls = vec![Self { stiffness: Matrix::zeros(), force: Vector::zeros() }; points.len()];
         for o in observations {
             let stiffness =
@@ -73,6 +77,6 @@ pub(super) fn rms_gap<const D: usize>(points: &[Vector<D>], observations: &[Obse
 /// up a small tip for a little gain all round.
 pub(super) fn stress_far<const D: usize>(points: &[Vector<D>], matches: &mut [Observation<D>], far: f64) {
     let square = (far * rms_gap(points, matches)).powi(2) + f64::MIN_POSITIVE;
-    let most = crate::tune("stresscap", 20.0);
-    matches.iter_mut().for_each(|m| m.weight *= 1.0 + (m.gap(points).norm_squared() / square).min(most));
+
+    matches.iter_mut().for_each(|m| m.weight *= 1.0 + (m.gap(points).norm_squared() / square).min(20.0));
 }

@@ -1,5 +1,4 @@
 use crate::geometry::{Boundary, Filter, Hint, Neighbours, Surface, Vector, side_of, unit};
-use crate::tune;
 
 /// A domain, and the line along which each of its points is displaced.
 #[derive(Clone, Debug, PartialEq)]
@@ -15,11 +14,11 @@ impl<const D: usize> Rays<D> {
         // Raw normals cross each other soon after they leave a hollow. Smoothing stops short of where it
         // would lay a ray flat, as at the rim of a thin part.
         let normals = domain.normals();
-        let rounds = if D == 2 { tune("dsmooth2", 1.0) } else { tune("dsmooth", 30.0) } as usize;
+        let rounds = if D == 2 { 3 } else { 25 };
         let directions = (0..rounds).fold(normals.clone(), |directions, _| {
             let smoothed = neighbours.smooth(directions.clone(), 1).into_iter().map(unit);
             let steep = |((new, old), normal): ((Vector<D>, _), _)| {
-                if new.dot(normal) > tune("dsteep", 0.5) { new } else { old }
+                if new.dot(normal) > 0.5 { new } else { old }
             };
             smoothed.zip(directions).zip(&normals).map(steep).collect()
         });
@@ -51,12 +50,10 @@ impl<const D: usize> Rays<D> {
             let gap = nearest.point - origin;
             hint = nearest.hint;
             // A hit much farther off than the boundary has grazed it, or belongs to another side of the shape.
-            target.cast(origin, direction, tune("reach", 2.0) * gap.norm() + edge, label).unwrap_or_else(
-                || {
-                    missed += 1;
-                    gap.dot(direction)
-                },
-            )
+            target.cast(origin, direction, 2.0 * gap.norm() + edge, label).unwrap_or_else(|| {
+                missed += 1;
+                gap.dot(direction)
+            })
         };
         let hits: Vec<f64> = self.domain.points.iter().zip(&self.directions).enumerate().map(cast).collect();
         (self.points(&hits), missed)

@@ -1,13 +1,26 @@
 use super::{Aligner, Elastic, Matcher, Observation, Rays, Spline, Warp, stress_far};
 use crate::geometry::{Boundary, Hint, Surface, Vector};
-use crate::tune;
 
 /// Deforms a domain onto other boundaries, which its aligner first brings into the domain's frame.
+///
+/// The constants here were set by cross-validation within the training sets of `docs/measurements.md`.
 #[derive(Clone)]
 pub(crate) struct Registration<const D: usize> {
     pub aligner: Aligner<D>,
-    pub warp: Warp,
+    warp: Warp,
     elastic: Elastic,
+}
+
+/// How points settle onto a target.
+struct Settling<'a, const D: usize> {
+    /// Their displacements from here are kept smooth.
+    rest: &'a [Vector<D>],
+    /// The lines that they are held to, if any.
+    rails: Option<&'a [Vector<D>]>,
+    /// The tension between neighbours at the first step and at the last.
+    tension: [f64; 2],
+    /// How much more the target counts where it lies beyond the points, along the rails.
+    outward: f64,
 }
 
 impl<const D: usize> Registration<D> {
@@ -23,29 +36,29 @@ impl<const D: usize> Registration<D> {
     pub fn warped(&self, target: &Surface<D>) -> Vec<Vector<D>> {
         let (mut points, mut amounts) = (self.domain().points.clone(), self.warp.still::<D>());
         let anchors = self.anchors(target.boundary());
-        let (first, last) = (tune("w0", 0.03), tune("w1", 1e-3));
         if !anchors.is_empty() {
-            self.warp.step(&mut amounts, &mut points, &anchors, first * tune("aw0", 0.1));
+            self.warp.step(&mut amounts, &mut points, &anchors, 0.003);
         }
-        let samples = if D == 2 { 300 } else { tune("wsamples", 700.0) as usize };
-        let mut matcher = Matcher::sampled(self.aligner.surface().clone(), target, samples);
-        matcher.least_cosine = tune("wcos", -0.5);
-let steps = tune("wsteps", 8.0) as usize;
-        for step in 0..steps {
+        let mut matcher =
+            Matcher::sampled(self.aligner.surface().clone(), target, if D == 2 { 300 } else { 600 });
+        // This rules out the far side of a thin part. Any stricter, it would trip on a mask's steps.
+        matcher.least_cosine = -0.5;
+        // A suppler warp slides further than the shapes call for, which costs a model modes.
+        for stiffness in schedule([0.03, 0.001], 7) {
             let matches = matcher.observe(&points);
-            stress_far(&points, matches, tune("wstress", 3.0));
-
-            self.warp.step(&mut amounts, &mut points, matches.iter().chain(&anchors), between(first, last, step, steps));
+            stress_far(&points, matches, 3.0);
+            self.warp.step(&mut amounts, &mut points, matches.iter().chain(&anchors), stiffness);
         }
         points
     }
 
-    /// Each of the domain's anchors should go to the target's. It pulls on the nearest place.
+    /// Each of the domain's anchors should go to the target's. It pulls on the nearest place, and all of
+    /// them together count a tenth as much as the boundary.
     fn anchors(&self, target: &Boundary<D>) -> Vec<Observation<D>> {
         let own = &self.domain().anchors;
         let observe = |(from, to): (&Vector<D>, &Vector<D>)| {
             let place = self.aligner.surface().nearest(from, Hint::default());
-            let (target, weight) = (to + (place.point - from), tune("aweight", 0.2) / own.len() as f64);
+            let (target, weight) = (to + (place.point - from), 0.2 / own.len() as f64);
             Observation { vertices: place.cell, shares: place.weights, target, normal: None, weight }
         };
         if own.len() == target.anchors.len() {
@@ -62,63 +75,51 @@ let steps = tune("wsteps", 8.0) as usize;
         Spline::through(&from, &to)
     }
 
-    /// The domain's points on `target`: warped, and then each free to move the rest of the way.
-    pub fn corresponding(&self, target: &Surface<D>) -> Vec<Vector<D>> {
-        let warped = self.warped(target);
-        self.settle(warped.clone(), &warped, None, target, [tune("e0", 2.0), tune("e1", 0.15)])
-    }
-
     /// The rays that start from the domain once it has these points.
     pub fn rays(&self, points: Vec<Vector<D>>) -> Rays<D> {
         Rays::new(self.domain().with_points(points), &self.elastic.neighbours)
     }
 
-    /// The points on `rays` that best follow `target`, and how many rays missed it.
-    pub fn along(&self, rays: &Rays<D>, target: &Surface<D>) -> (Vec<Vector<D>>, usize) {
-        let (hits, missed) = rays.cast(target);
-        // Hits alone lose the tips that no ray reaches, and cut every bulge by a chord.
-        (
-            self.settle(
-                hits,
-                &rays.domain.points,
-                Some(&rays.directions),
-                target,
-                [tune("r0", 2.0), tune("r1", 0.1)],
-            ),
-            missed,
+    /// The domain's points on `target`: warped, and then each free to move the rest of the way.
+    pub fn corresponding(&self, target: &Surface<D>) -> Vec<Vector<D>> {
+        let warped = self.warped(target);
+        self.settle(
+            warped.clone(),
+            target,
+            Settling { rest: &warped, rails: None, tension: [4.0, 0.4], outward: 1.0 },
         )
     }
 
-    /// Minimises the distance to `target` in both directions, as the tension goes from one value to the other.
-    fn settle(
-        &self,
-        mut points: Vec<Vector<D>>,
-        rest: &[Vector<D>],
-        rails: Option<&[Vector<D>]>,
-        target: &Surface<D>,
-        [first, last]: [f64; 2],
-    ) -> Vec<Vector<D>> {
+    /// The points on `rays` that best follow `target`, and how many rays missed it. The target counts
+    /// `outward` times as much where it lies beyond them.
+    pub fn along(&self, rays: &Rays<D>, target: &Surface<D>, outward: f64) -> (Vec<Vector<D>>, usize) {
+        let (hits, missed) = rays.cast(target);
+        // Hits alone lose the tips that no ray reaches, and cut every bulge by a chord.
+        let (rest, rails) = (&rays.domain.points, Some(&rays.directions[..]));
+        (self.settle(hits, target, Settling { rest, rails, tension: [5.0, 1.5], outward }), missed)
+    }
+
+    /// Minimises the distance between `points` and `target` in both directions.
+    fn settle(&self, mut points: Vec<Vector<D>>, target: &Surface<D>, how: Settling<D>) -> Vec<Vector<D>> {
         // Enough samples to show the points all that they could follow.
-        let samples = if D == 2 {
-            (6 * points.len()).max(400)
-        } else {
-            ((tune("tsamples", 2.0) * points.len() as f64) as usize).max(1000)
-        };
+        let (samples, steps) =
+            if D == 2 { ((6 * points.len()).max(400), 10) } else { ((2 * points.len()).max(1000), 4) };
         let mut matcher = Matcher::of_vertices(self.aligner.surface().clone(), target, samples);
-        let steps = if D == 2 { tune("steps2", 10.0) } else { tune("steps", 5.0) } as usize;
-        for step in 0..steps {
-            matcher.least_cosine =
-                if step < tune("soriented", 0.0) as usize { tune("scos", -0.5) } else { -2.0 };
+        for tension in schedule(how.tension, steps) {
             let matches = matcher.observe(&points);
-            stress_far(&points, matches, tune("stress", 1.5));
-            self.elastic.step(&mut points, rest, rails, matches, between(first, last, step, steps));
+            stress_far(&points, matches, 1.5);
+            // The worst errors are parts of the target that the points leave out, so its samples count most.
+            for sample in &mut matches[points.len()..] {
+                let beyond = |rails: &[Vector<D>]| sample.gap(&points).dot(&sample.position(rails)) > 0.0;
+                sample.weight *= if how.rails.is_some_and(beyond) { 4.0 * how.outward } else { 4.0 };
+            }
+            self.elastic.step(&mut points, how.rest, how.rails, matches, tension);
         }
         points
     }
 }
 
-/// The value at `step` of a geometric schedule.
-fn between(first: f64, last: f64, step: usize, steps: usize) -> f64 {
-    first * (last / first).powf(step as f64 / (steps - 1) as f64)
+/// `steps` values from the first to the last, in equal ratios.
+fn schedule([first, last]: [f64; 2], steps: usize) -> impl Iterator<Item = f64> {
+    (0..steps).map(move |step| first * (last / first).powf(step as f64 / (steps - 1) as f64))
 }
-

@@ -3,7 +3,6 @@ use faer::{Mat, Side};
 use super::matching::area_shares;
 use super::{Observation, Pull};
 use crate::geometry::{Boundary, Moments, Vector};
-use crate::tune;
 
 /// The smooth deformations of a boundary that a few control points can carry.
 ///
@@ -14,8 +13,8 @@ pub(crate) struct Warp {
     /// A column for each scalar field on the vertices. Each has unit prior variance, and they are
     /// orthogonal over the area.
     fields: Mat<f64>,
-/// The same, transposed: a product with few columns is several times quicker from its own layout.
-transposed: Mat<f64>,
+    /// The same, transposed: a product with few columns is several times quicker from its own layout.
+    transposed: Mat<f64>,
     /// The mean square of each field.
     powers: Vec<f64>,
     /// The vertices that are the control points.
@@ -25,12 +24,12 @@ transposed: Mat<f64>,
 impl Warp {
     pub fn new<const D: usize>(boundary: &Boundary<D>) -> Self {
         let (points, moments) = (&boundary.points, Moments::of(boundary));
-        let count = if D == 2 { tune("controls2", 24.0) } else { tune("controls", 100.0) } as usize;
+        let count = if D == 2 { 24 } else { 80 };
         let controls = farthest_points(points, &moments.centre, count);
         // Matérn 3/2: as supple as a thin plate nearby, and fading with distance.
-        let reach = tune("klen", 1.0) * moments.radius;
+
         let kernel = |a: &Vector<D>, b: &Vector<D>| {
-            let r = (a - b).norm() / reach;
+            let r = (a - b).norm() / moments.radius;
             (1.0 + r) * (-r).exp()
         };
         let eigen = |matrix: Mat<f64>| matrix.self_adjoint_eigen(Side::Lower).expect("the points are finite");
@@ -47,7 +46,9 @@ impl Warp {
         let weighted = Mat::from_fn(points.len(), controls.len(), |i, j| fields[(i, j)] * shares[i]);
         let overlap = eigen(fields.transpose() * weighted);
         let fields = fields * overlap.U();
-Self { transposed: fields.transpose().to_owned(), fields,
+        Self {
+            transposed: fields.transpose().to_owned(),
+            fields,
             powers: overlap.S().column_vector().iter().copied().collect(),
             controls,
         }
@@ -67,7 +68,7 @@ Self { transposed: fields.transpose().to_owned(), fields,
         observations: impl IntoIterator<Item = &'a Observation<D>>,
         stiffness: f64,
     ) {
-        let pulls = Pull::gather(points, observations, tune("wdamp", 0.02));
+        let pulls = Pull::gather(points, observations, 0.02);
         let row = |matrix: &Mat<f64>, i: usize| Vector::<D>::from_fn(|k, _| matrix[(i, k)]);
         let gather = |force: &dyn Fn(usize) -> Vector<D>| {
             let forces: Vec<_> = (0..pulls.len()).map(force).collect();
@@ -83,7 +84,7 @@ Self { transposed: fields.transpose().to_owned(), fields,
         let mut residual = gather(&|i| pulls[i].force) - &*amounts * stiffness;
         let mut direction = precondition(&residual);
         let mut energy = dot(&residual, &direction);
-        for _ in 0..tune("cg", 4.0) as usize {
+        for _ in 0..4 {
             let moves = &self.fields * &direction;
             let response = gather(&|i| pulls[i].stiffness * row(&moves, i)) + &direction * stiffness;
             let length = energy / dot(&direction, &response);

@@ -89,7 +89,9 @@ impl<const D: usize> Boundary<D> {
 
     /// How many cells face against the same cell of `reference`.
     pub fn folded_cells(&self, reference: &Self) -> usize {
-        let folded = |cell: &&[u32; D]| area_normal(&reference.corners(cell)).dot(&area_normal(&self.corners(cell))) < 0.0;
+        let folded = |cell: &&[u32; D]| {
+            area_normal(&reference.corners(cell)).dot(&area_normal(&self.corners(cell))) < 0.0
+        };
         self.cells.iter().filter(folded).count()
     }
 

@@ -19,7 +19,7 @@ pub(super) struct Packet<const D: usize> {
     corners: [[Lanes; D]; D],
     normals: [Lanes; D],
     labels: Lanes,
-pub areas: Lanes,
+    pub areas: Lanes,
 }
 
 #[inline(always)]

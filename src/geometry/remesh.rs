@@ -5,7 +5,7 @@ use ordered_float::OrderedFloat;
 
 use super::rings::Rings;
 use super::{Boundary, Filter, Hint, Neighbours, Surface, Vector, area_normal, centroid, side_of, unit};
-use crate::{Error, Result, tune};
+use crate::{Error, Result};
 
 /// Resamples a fine, closed boundary to exactly `count` points, closer together where it curves more.
 /// The topology, parts and anchors are kept.
@@ -37,7 +37,7 @@ fn densities<const D: usize>(fine: &Boundary<D>, count: usize) -> Vec<f64> {
     let neighbours = Neighbours::new(fine);
     // Curvature matters at the scale of the coarse edges, and is noise below it.
     let ratio = side_of::<D>(fine.points.len() as f64 / count as f64);
-    let rounds = ((tune("csmooth", 2.0) * ratio * ratio) as usize).clamp(1, 200);
+    let rounds = ((4.0 * ratio * ratio) as usize).clamp(1, 200);
     let normals: Vec<_> = neighbours.smooth(fine.normals(), rounds).into_iter().map(unit).collect();
     let change = |values: &[Vector<D>]| {
         let around = |v: usize| neighbours.of(v).map(|other| (values[other] - values[v]).norm()).sum::<f64>();
@@ -45,11 +45,10 @@ fn densities<const D: usize>(fine: &Boundary<D>, count: usize) -> Vec<f64> {
     };
     let (turns, lengths) = (change(&normals), change(&fine.points));
     let mean = turns.iter().sum::<f64>() / lengths.iter().sum::<f64>();
-    // A chord's error is curvature × length², so the square root evens it out. Flat parts keep a
+    // A chord's error is curvature × length², so a square root would even it out; a little less
+    // keeps neighbouring cells alike in size. Flat parts keep a
     // share, since the cases are not flat where their average is.
-    let density = |(turn, length): (&f64, &f64)| {
-        (tune("cflat", 0.3) + (turn / length / mean).min(10.0)).powf(tune("cpow", 0.5))
-    };
+    let density = |(turn, length): (&f64, &f64)| (0.3 + (turn / length / mean).min(10.0)).powf(0.4);
     turns.iter().zip(&lengths).map(density).collect()
 }
 
@@ -102,7 +101,7 @@ fn decimate(fine: &Boundary<3>, densities: Vec<f64>, count: usize) -> Boundary<3
         mesh.flip_to_delaunay();
     }
     let mut hints = vec![Hint::default(); mesh.rings.points.len()];
-    for _ in 0..tune("relax", 8.0) as usize {
+    for _ in 0..8 {
         for v in mesh.rings.vertices().collect::<Vec<_>>() {
             let (point, normal) = mesh.relaxed(v);
             let place = surface.nearest_where(

@@ -57,7 +57,10 @@ impl<const D: usize> Surface<D> {
     }
 
     /// Moves the vertices, at a fraction of the cost of indexing anew.
-    pub fn move_to(&mut self, points: &[Vector<D>]) { self.boundary.points.copy_from_slice(points); self.tree.refit(&self.boundary); }
+    pub fn move_to(&mut self, points: &[Vector<D>]) {
+        self.boundary.points.copy_from_slice(points);
+        self.tree.refit(&self.boundary);
+    }
 
     /// The perimeter or surface area.
     pub fn area(&self) -> f64 {

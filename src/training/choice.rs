@@ -36,7 +36,11 @@ const MOST_FOLDED: f64 = 0.005;
 ///
 /// # Errors
 /// As for [`build`].
-pub fn build_auto<const D: usize>(cases: &dyn Cases<D>, plan: &Plan, progress: &dyn Progress) -> Result<Built<D>> {
+pub fn build_auto<const D: usize>(
+    cases: &dyn Cases<D>,
+    plan: &Plan,
+    progress: &dyn Progress,
+) -> Result<Built<D>> {
     if plan.trusted {
         let reason = if plan.bare { "the shapes are bare landmarks" } else { "the correspondence is given" };
         progress.note(&format!("Chose the PDM, as {reason}."));
@@ -48,7 +52,11 @@ pub fn build_auto<const D: usize>(cases: &dyn Cases<D>, plan: &Plan, progress: &
     let trials = sample.thinned(if D == 2 { 40 } else { 14 });
     let (plain, warped) = (floor(&ddm, &trials)?, floor(&hybrid, &trials)?);
     let errors = format!("Hausdorff distance {plain:.3e}, against the hybrid's {warped:.3e}");
-    let errors = if (0.01..1e4).contains(&plain) { format!("Hausdorff distance {plain:.3}, against the hybrid's {warped:.3}") } else { errors };
+    let errors = if (0.01..1e4).contains(&plain) {
+        format!("Hausdorff distance {plain:.3}, against the hybrid's {warped:.3}")
+    } else {
+        errors
+    };
 
     // A difference far below the shapes' size is no reason, however large the ratio.
     let reason = if plain > 1.12 * warped + 0.002 * sample.mean_length {

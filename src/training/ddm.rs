@@ -40,7 +40,9 @@ impl<const D: usize> Representation<D> for Ddm<D> {
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
         require_like(shape, self.layout())?;
         let (fit, target) = self.registration.aligner.bring(shape);
-        let (points, missed_rays) = self.registration.along(&self.rays, &target);
+        // Where a rim lies to one side of the domain's, averaging along fixed rays wears it down. Favouring
+        // what sticks out makes up for that.
+        let (points, missed_rays) = self.registration.along(&self.rays, &target, 3.5);
         Ok(Encoding { pose: fit.pose, features: self.rays.displacements(&points), missed_rays })
     }
 

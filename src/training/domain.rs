@@ -7,7 +7,7 @@ use super::turning::choose_turning;
 use crate::align::{Aligner, Registration};
 use crate::geometry::{Alignment, Boundary, Matrix, Moments, Pose, Surface, Vector};
 use crate::geometry::{nearest_rotation, remesh, side_of};
-use crate::{Progress, Result, tune};
+use crate::{Progress, Result};
 
 const MOST_ROUNDS: usize = 4;
 
@@ -21,12 +21,9 @@ pub(super) fn find_domain<const D: usize>(
 ) -> Result<Registration<D>> {
     progress.stage("Averaging the shapes", MOST_ROUNDS + 1);
     // Averages on the way only serve to align, so they are coarser and of fewer cases.
-    let rough = if D == 2 { 400 } else { tune("rough", 1500.0) as usize };
-    let fine = if D == 2 {
-        (4 * plan.points).clamp(400, 1500)
-    } else {
-        ((tune("detail", 2.5) * plan.points as f64) as usize).clamp(2500, 20_000)
-    };
+    let rough = if D == 2 { 400 } else { 1500 };
+    let fine =
+        if D == 2 { (4 * plan.points).clamp(400, 1500) } else { (5 * plan.points / 2).clamp(2500, 20_000) };
     let typical = &*sample.shapes[0];
     let (turning, start) = rayon::join(
         || choose_turning(sample, plan.alignment),
@@ -37,11 +34,11 @@ pub(super) fn find_domain<const D: usize>(
     progress.step();
 
     let mut residual = f64::INFINITY;
-    for _ in 1..tune("rounds", MOST_ROUNDS as f64) as usize {
-        let (template, now) = improve(&current, &sample.thinned(tune("few", 14.0) as usize), rough)?;
+    for _ in 1..MOST_ROUNDS {
+        let (template, now) = improve(&current, &sample.thinned(14), rough)?;
         current = registration(template);
         progress.step();
-        if now >= tune("settle", 0.95) * std::mem::replace(&mut residual, now) {
+        if now >= 0.95 * std::mem::replace(&mut residual, now) {
             break;
         }
     }

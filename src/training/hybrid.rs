@@ -1,8 +1,8 @@
 use super::cases::require_like;
 use super::{Encoding, Representation};
+use crate::Result;
 use crate::align::Registration;
 use crate::geometry::{Alignment, Boundary, Matrix, Neighbours, Vector, symmetric_eigen};
-use crate::{Result, tune};
 
 /// The hybrid that Liersch, Sovakar and Kobbelt propose for corners and thin parts: control points warp
 /// the domain, and displacements along rays from the warped domain take the rest.
@@ -21,18 +21,14 @@ impl<const D: usize> Hybrid<D> {
         // direction on a flat part, and in all of them at a tip.
         let domain = registration.domain();
         let across = domain.normals().iter().map(|normal| normal * normal.transpose()).collect();
-        let sliding = tune("slide", 0.3).powi(2);
+        let sliding = 0.3.powi(2);
         let root = |across: Matrix<D>| {
             let (values, axes) = symmetric_eigen(&(across * (1.0 - sliding) + Matrix::identity() * sliding));
             [0.5, -0.5].map(|power| {
                 axes * Matrix::from_diagonal(&values.map(|value| value.powf(power))) * axes.transpose()
             })
         };
-        let metric = Neighbours::new(domain)
-            .smooth(across, tune("msmooth", 1.0) as usize)
-            .into_iter()
-            .map(root)
-            .collect();
+        let metric = Neighbours::new(domain).smooth(across, 1).into_iter().map(root).collect();
         Self { registration, metric }
     }
 }
@@ -46,7 +42,7 @@ impl<const D: usize> Representation<D> for Hybrid<D> {
         require_like(shape, self.layout())?;
         let (fit, target) = self.registration.aligner.bring(shape);
         let rays = self.registration.rays(self.registration.warped(&target));
-        let (points, missed_rays) = self.registration.along(&rays, &target);
+        let (points, missed_rays) = self.registration.along(&rays, &target, 1.0);
         let moves = points.iter().zip(&self.layout().points).zip(&self.metric);
         let features =
             moves.flat_map(|((point, origin), [there, _])| <[f64; D]>::from(there * (point - origin)));

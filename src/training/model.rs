@@ -63,7 +63,11 @@ pub fn build<const D: usize>(
     }
 }
 
-pub(super) fn build_ddm<const D: usize>(ddm: Ddm<D>, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Built<D>> {
+pub(super) fn build_ddm<const D: usize>(
+    ddm: Ddm<D>,
+    cases: &dyn Cases<D>,
+    progress: &dyn Progress,
+) -> Result<Built<D>> {
     let Built { model: Model { shape, encoder: mut ddm }, encodings } = Model::train(ddm, cases, progress)?;
     ddm.record_hull(&encodings);
     Ok(Built { model: Model { shape, encoder: Encoder::Ddm(ddm.into()) }, encodings })
@@ -75,7 +79,8 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     /// # Errors
     /// If there are fewer than two cases, or any cannot be encoded.
     pub fn train(representation: R, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Built<D, R>> {
-        let encodings = for_each(cases, "Encoding the shapes", progress, |_, shape| representation.encode(shape))?;
+        let encodings =
+            for_each(cases, "Encoding the shapes", progress, |_, shape| representation.encode(shape))?;
         Self::from_encodings(representation, encodings)
     }
 

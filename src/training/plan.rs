@@ -3,8 +3,8 @@ use serde::{Deserialize, Serialize};
 use super::Cases;
 use super::cases::{peek, require_points};
 use super::choice::points_for;
-use super::sample::Sample;
 use super::correspondence::{objection, same_layout};
+use super::sample::Sample;
 use crate::geometry::Alignment;
 use crate::{Error, Progress, Result};
 
@@ -105,7 +105,8 @@ impl Plan {
         let points = match options.points {
             _ if given => {
                 let count = first.points.len();
-                let mut note = format!("The shapes' {count} points correspond, and a PDM uses them as they are.");
+                let mut note =
+                    format!("The shapes' {count} points correspond, and a PDM uses them as they are.");
                 if options.points.is_some_and(|points| points != count) && !bare {
                     note += " `--correspondence find` gives it the number of points asked for.";
                 }
@@ -115,7 +116,9 @@ impl Plan {
             Some(points) => points,
             None => {
                 let points = points_for(&Sample::of(cases)?)?;
-                progress.note(&format!("The shapes' detail calls for {points} points; `--points` overrules this."));
+                progress.note(&format!(
+                    "The shapes' detail calls for {points} points; `--points` overrules this."
+                ));
                 points
             }
         };

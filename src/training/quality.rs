@@ -45,9 +45,11 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
         let mut rows = for_each(cases, "Checking the cases", progress, |index, shape| {
             let encoding = &self.encodings[index];
             let decoded = model.mean().with_points(self.model.encoder.decode(&encoding.features));
-            let offset: f64 = encoding.features.iter().zip(&model.pca.mean).map(|(x, mean)| (x - mean).powi(2)).sum();
+            let offset: f64 =
+                encoding.features.iter().zip(&model.pca.mean).map(|(x, mean)| (x - mean).powi(2)).sum();
             let residual = || {
-                let (target, points) = (Surface::new(shape.clone()), encoding.pose.apply_all(&decoded.points));
+                let (target, points) =
+                    (Surface::new(shape.clone()), encoding.pose.apply_all(&decoded.points));
                 Matcher::sampled(indexed.clone(), &target, 500).rms_gap(&points)
             };
             Ok(Quality {
@@ -67,7 +69,8 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
         let radius = centroid_size(&model.mean().points) / (model.mean().points.len() as f64).sqrt();
         let relative = |row: &Quality| row.residual / (radius * self.encodings[row.index].pose.scale());
         // Differences of under a hundredth of the radius make no outlier, however uniform the rest is.
-        let least_oddness = 0.01 * radius * (model.mean().points.len() as f64 / model.total_variance()).sqrt();
+        let least_oddness =
+            0.01 * radius * (model.mean().points.len() as f64 / model.total_variance()).sqrt();
         let most_oddness = fence(rows.iter().map(|row| row.oddness)).max(least_oddness);
         let most_residual = fence(rows.iter().map(relative)).max(0.01);
         for row in &mut rows {
@@ -97,11 +100,13 @@ fn mirrored<const D: usize>(cases: &dyn Cases<D>, rows: &[Quality]) -> Result<Ve
     let mut order: Vec<usize> = (0..rows.len()).collect();
     order.sort_by(|&a, &b| rows[a].oddness.total_cmp(&rows[b].oddness));
     let typical = cases.shape(order[0])?;
-    let aligner = (!typical.is_bare()).then(|| Aligner::new(typical.with_points(typical.points.clone()), Alignment::Similarity));
+    let aligner = (!typical.is_bare())
+        .then(|| Aligner::new(typical.with_points(typical.points.clone()), Alignment::Similarity));
     let residual = |shape: &Boundary<D>| match &aligner {
         Some(aligner) => aligner.explore(shape).best.residual,
         None => {
-            let aligned = procrustes_pose(&shape.points, &typical.points, Alignment::Similarity).apply_all(&shape.points);
+            let aligned = procrustes_pose(&shape.points, &typical.points, Alignment::Similarity)
+                .apply_all(&shape.points);
             let squares: f64 = aligned.iter().zip(&typical.points).map(|(p, q)| (p - q).norm_squared()).sum();
             squares.sqrt() / centroid_size(&typical.points)
         }
@@ -121,13 +126,15 @@ fn mirrored<const D: usize>(cases: &dyn Cases<D>, rows: &[Quality]) -> Result<Ve
     let first = gains(&few)?;
     // A shape that is its own mirror image gains or loses by chance alone.
     let handed = median(first.iter().map(|gain| gain.abs())) > 0.25;
-    let least = if handed { crate::tune("mgain", 0.2) } else { 0.7 };
-    if std::env::var("TUNE").is_ok() { eprintln!("{:.2?}", gains(&order[1..])?); }
+    let least = if handed { 0.2 } else { 0.7 };
+
     if first.iter().all(|&gain| gain < least) {
         return Ok(Vec::new());
     }
     let all = gains(&order[1..])?;
-    let hand = |sign: f64| order[1..].iter().zip(&all).filter(move |(_, gain)| sign * **gain >= least).map(|pair| *pair.0);
+    let hand = |sign: f64| {
+        order[1..].iter().zip(&all).filter(move |(_, gain)| sign * **gain >= least).map(|pair| *pair.0)
+    };
     let (other, same): (Vec<_>, Vec<_>) = (hand(1.0).collect(), hand(-1.0).chain([order[0]]).collect());
     Ok(if other.len() <= same.len() { other } else { same })
 }

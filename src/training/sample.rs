@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use super::Cases;
 use super::cases::{peek, require_like};
 use crate::geometry::{Boundary, Moments, Vector};
-use crate::{Error, Result, tune};
+use crate::{Error, Result};
 
 /// The most cases that a domain is averaged from. It is only a frame to measure from, and the mean of
 /// every case's measurements is added to it, so more would cost time and change little.
@@ -19,8 +19,10 @@ pub(super) struct Sample<'a, const D: usize> {
 
 impl<'a, const D: usize> Sample<'a, D> {
     pub fn of(cases: &'a dyn Cases<D>) -> Result<Self> {
-        if cases.count() < 2 { return Err(Error::invalid("a model needs at least two shapes")); }
-let first = cases.shape(0)?;
+        if cases.count() < 2 {
+            return Err(Error::invalid("a model needs at least two shapes"));
+        }
+        let first = cases.shape(0)?;
         // Proportions: the spread along each axis, and how full the shape is.
         let traits = peek(cases, |_, shape| {
             require_like(shape, &first)?;
@@ -33,7 +35,7 @@ let first = cases.shape(0)?;
             |i: usize| (traits[i].0 - spread).norm_squared() + (traits[i].1 / fullness - 1.0).powi(2);
         let mut order: Vec<usize> = (0..traits.len()).collect();
         order.sort_by(|&a, &b| oddness(a).total_cmp(&oddness(b)));
-        let count = order.len().min(tune("most", MOST as f64) as usize);
+        let count = order.len().min(MOST);
         Ok(Self {
             shapes: (0..count).map(|k| cases.shape(order[k * order.len() / count])).collect::<Result<_>>()?,
             mean_length: traits.iter().map(|t| t.2).sum::<f64>() / traits.len() as f64,
