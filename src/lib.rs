@@ -2,6 +2,7 @@
 
 mod error;
 mod progress;
+mod words;
 
 pub mod align;
 pub mod geometry;
@@ -13,3 +14,4 @@ pub mod training;
 
 pub use error::{Error, Result};
 pub use progress::{Progress, Silent};
+pub use words::some_of;

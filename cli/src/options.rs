@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use shapefit::Progress;
 use shapefit::geometry::{Alignment, Component};
 use shapefit::io::{PointsAs, ReadOptions};
-use shapefit::training::{Correspondence, Options, Plan};
+use shapefit::training::{Correspondence, Options};
 
 /// Parses one of `names` into the library's enum that has it as its serialised name.
 pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
@@ -102,9 +102,11 @@ impl BuildArgs {
     }
 
     /// Whether given landmarks took the place of `--points`. If so, a note says it.
-    pub fn points_overruled(&self, plan: &Plan, progress: &dyn Progress) -> bool {
-        let Some(asked) = self.points.filter(|&asked| asked != plan.points) else { return false };
-        progress.note(&format!("--points {asked} is overruled by the {} given landmarks.", plan.points));
+    pub fn points_overruled(&self, points: usize, progress: &dyn Progress) -> bool {
+        let Some(asked) = self.points.filter(|&asked| asked != points) else { return false };
+        progress.note(&format!(
+            "--points {asked} is overruled by the {points} given landmarks; see --correspondence find."
+        ));
         true
     }
 }

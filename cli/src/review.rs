@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use serde_json::{Value, json};
 use shapefit::geometry::Boundary;
-use shapefit::io::{Dataset, some_of};
+use shapefit::io::Dataset;
+use shapefit::some_of;
 use shapefit::training::{Built, Cases, Quality};
 use shapefit::{Progress, Result};
 

@@ -77,8 +77,12 @@ pub fn compare_with<const D: usize>(
     let warning = split.leak(cases)?;
     warning.iter().for_each(|warning| progress.note(warning));
     let notes = Notes::new(progress);
-    let plan = Plan::new(cases, &settings.options, &notes)?;
+    let mut plan = Plan::new(cases, &settings.options, &notes)?;
     let kinds = suitable(&settings.models, &plan, &notes)?;
+    if let Some(count) = plan.given.filter(|_| kinds.contains(&Kind::Pdm)) {
+        // A PDM cannot change the number of its landmarks, so the others follow it.
+        plan.points = count;
+    }
     let ours = kinds.iter().map(|kind| kind as &dyn Contender<D>);
     let contenders: Vec<_> = ours.chain(others.iter().copied()).collect();
     let names: Vec<_> = contenders.iter().map(|contender| contender.name()).collect();

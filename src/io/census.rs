@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::dataset::Member;
-use super::words::{sizes, some_of};
 use super::{ByPart, PointsAs, Shape};
 use crate::Error;
 use crate::geometry::{Layout, Vector, ends_at_start};
+use crate::words::{sizes, some_of};
 
 /// Points are outlines if this share of the cases trace one. Landmarks may do so by chance.
 const OUTLINE_VOTE: f64 = 0.75;

@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::notes::notes;
-use super::words::counted;
 use super::{ByPart, Content, Entry, Findings, Listing, PointsAs, ReadOptions, Shape, census};
 use crate::geometry::{Boundary, Layout};
 use crate::training::Cases;
+use crate::words::counted;
 use crate::{Error, Progress, Result};
 
 /// A data set of either dimension.

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::ByPart;
-use super::words::{counted, sizes, some_of};
 use crate::geometry::{Pieces, Repairs};
+use crate::words::{counted, sizes, some_of};
 
 /// What reading a case found, and what it changed.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::entry::Draft;
 use super::formats::{readable, recognise, stem};
 use super::listing::is_manifest;
-use super::words::some_of;
+use crate::words::some_of;
 use crate::{Error, Progress, Result};
 
 /// The folders of masks and of their images, in the plain layout and in the Decathlon's.

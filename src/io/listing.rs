@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::entry::{Draft, locate};
 use super::formats::{in_file, parse_file, recognise, stem};
 use super::table::Table;
-use super::words::{counted, some_of};
 use super::{Content, Entry, ReadOptions, folder, read_file};
+use crate::words::{counted, some_of};
 use crate::{Error, Progress, Result};
 
 /// The cases of a data set, listed and named but not yet read.

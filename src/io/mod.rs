@@ -15,7 +15,6 @@ mod parts;
 mod raster;
 mod shape;
 mod table;
-mod words;
 
 pub use dataset::{Data, Dataset, read_data};
 pub use entry::{Entry, PointsAs, ReadOptions};
@@ -27,4 +26,3 @@ pub use output::{OutputDir, file_name, refuse_overwrite, text_cell, write_atomic
 pub use parts::{ByPart, by_part};
 pub use raster::Raster;
 pub use shape::Shape;
-pub use words::some_of;

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::Findings;
 use super::census::commonest;
 use super::dataset::Member;
-use super::words::{counted, rounded, sizes, some_of};
 use crate::geometry::{Layout, Pieces};
+use crate::words::{counted, rounded, sizes, some_of};
 
 /// A case this many times longer or shorter than the median is probably in other units.
 const ODD_SCALE: f64 = 6.0;

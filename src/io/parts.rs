@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::words::some_of;
 use super::{Entry, Findings, Specimen};
 use crate::geometry::{Boundary, Layout, Pieces, clean, ends_at_start, repair_mesh, resize};
+use crate::words::some_of;
 use crate::{Error, Result};
 
 /// Something for each part of a shape, by its label. The whole shape goes by `None`.

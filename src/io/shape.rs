@@ -5,10 +5,10 @@ use std::path::Path;
 
 use super::formats::in_file;
 use super::parts::{lacks, outlines};
-use super::words::some_of;
 use super::{ByPart, Content, Entry, Findings, PointsAs, Raster, Specimen, read_file};
 use crate::geometry::{Boundary, Layout, Pose, Vector, ends_at_start, resize, traces_outline};
 use crate::image::{Image, contour_mask};
+use crate::words::some_of;
 use crate::{Error, Result};
 
 /// A landmark is named if it is further than this share of its shape's extent from every vertex.

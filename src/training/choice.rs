@@ -9,13 +9,14 @@ use super::sample::Sample;
 use super::{Built, Cases, Ddm, Encoder, Hybrid, Kind, Model, Plan, Representation};
 use crate::geometry::{Boundary, Moments, Surface, distances, remesh};
 use crate::model::ShapeModel;
+use crate::words::rounded;
 use crate::{Progress, Result};
 
 /// The fewest points, on a scale of round numbers, that follow a typical case closely.
 pub(super) fn points_for<const D: usize>(sample: &Sample<D>) -> Result<usize> {
     let (scale, tolerance, detail): (&[usize], _, _) = match D {
         2 => (&[64, 100, 150, 200, 300], 0.002, 1500),
-        _ => (&[500, 1000, 1500, 2000, 3000, 5000], 0.006, 5000),
+        _ => (&[500, 1000, 1500, 2000, 3000, 5000], 0.004, 5000),
     };
     let typical = &*sample.shapes[0];
     let fine = average(&[Surface::new(typical.clone())], typical, detail)?;
@@ -51,12 +52,7 @@ pub fn build_auto<const D: usize>(
     let (ddm, hybrid) = (Ddm::new(registration.clone()), Hybrid::new(registration));
     let trials = sample.thinned(if D == 2 { 40 } else { 14 });
     let (plain, warped) = (floor(&ddm, &trials)?, floor(&hybrid, &trials)?);
-    let errors = format!("Hausdorff distance {plain:.3e}, against the hybrid's {warped:.3e}");
-    let errors = if (0.01..1e4).contains(&plain) {
-        format!("Hausdorff distance {plain:.3}, against the hybrid's {warped:.3}")
-    } else {
-        errors
-    };
+    let errors = format!("Hausdorff distance {}, against the hybrid's {}", rounded(plain), rounded(warped));
 
     // A difference far below the shapes' size is no reason, however large the ratio.
     let reason = if plain > 1.12 * warped + 0.002 * sample.mean_length {

@@ -5,9 +5,9 @@ use rayon::prelude::*;
 use super::Cases;
 use super::cases::peek;
 use super::sample::{Sample, median};
-use crate::Result;
 use crate::align::{Aligner, centroid_size, procrustes_mean, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, rotation_angle};
+use crate::{Result, some_of};
 
 /// Whether two shapes have as many points and the same cells, winding aside.
 pub(super) fn same_layout<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> bool {
@@ -53,6 +53,5 @@ pub(super) fn objection<const D: usize>(cases: &dyn Cases<D>) -> Result<Option<S
     let mismatches = peek(cases, |_, shape| Ok(mismatch(&aligner, shape)))?;
     let odd: Vec<_> =
         (0..cases.count()).filter(|&i| mismatches[i] > MOST_MISMATCH).map(|i| cases.id(i)).collect();
-    Ok((!odd.is_empty())
-        .then(|| format!("the points of {} do not match up with the others'", super::plan::listed(&odd))))
+    Ok((!odd.is_empty()).then(|| format!("the points of {} do not match up with the others'", some_of(&odd))))
 }

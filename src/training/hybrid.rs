@@ -4,6 +4,9 @@ use crate::Result;
 use crate::align::Registration;
 use crate::geometry::{Alignment, Boundary, Matrix, Neighbours, Vector, symmetric_eigen};
 
+/// What a movement along the boundary counts for, against one across it. At one, this would be a PDM.
+const SLIDING: f64 = 0.3;
+
 /// The hybrid that Liersch, Sovakar and Kobbelt propose for corners and thin parts: control points warp
 /// the domain, and displacements along rays from the warped domain take the rest.
 ///
@@ -21,7 +24,7 @@ impl<const D: usize> Hybrid<D> {
         // direction on a flat part, and in all of them at a tip.
         let domain = registration.domain();
         let across = domain.normals().iter().map(|normal| normal * normal.transpose()).collect();
-        let sliding = 0.3.powi(2);
+        let sliding = SLIDING.powi(2);
         let root = |across: Matrix<D>| {
             let (values, axes) = symmetric_eigen(&(across * (1.0 - sliding) + Matrix::identity() * sliding));
             [0.5, -0.5].map(|power| {

@@ -29,7 +29,7 @@ impl<const D: usize> Pdm<D> {
         plan: &Plan,
         progress: &dyn Progress,
     ) -> Result<(Self, Vec<Encoding<D>>)> {
-        let (layout, sets, registration) = if plan.given {
+        let (layout, sets, registration) = if plan.given.is_some() {
             let sets = peek(cases, |_, shape| Ok(shape.points.clone()))?;
             (cases.shape(0)?.into_owned(), sets, OnceLock::new())
         } else {
@@ -40,7 +40,7 @@ impl<const D: usize> Pdm<D> {
             (registration.domain().clone(), sets, OnceLock::from(registration))
         };
         let sets: Vec<&[Vector<D>]> = sets.iter().map(Vec::as_slice).collect();
-        let correspondence = match (plan.given, plan.trusted) {
+        let correspondence = match (plan.given.is_some(), plan.trusted) {
             (true, true) => Correspondence::Given,
             (true, false) => Correspondence::Auto,
             (false, _) => Correspondence::Find,

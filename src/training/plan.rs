@@ -6,7 +6,7 @@ use super::choice::points_for;
 use super::correspondence::{objection, same_layout};
 use super::sample::Sample;
 use crate::geometry::Alignment;
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, some_of};
 
 /// Where a PDM's corresponding points come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub enum Correspondence {
 /// What the user asks of a build.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Options {
-    /// The number of points. Given landmarks keep their own.
+    /// The number of points; by default, as the shapes' detail calls for. Given landmarks keep their own.
     pub points: Option<usize>,
     /// What counts as position rather than shape.
     pub alignment: Alignment,
@@ -35,12 +35,12 @@ pub struct Options {
 /// The options, settled for one data set. Models built from one plan can be compared.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Plan {
-    /// The number of points, unless they are given.
+    /// The number of points of a domain.
     pub points: usize,
     /// What counts as position rather than shape.
     pub alignment: Alignment,
-    /// Whether a PDM uses the shapes' own points.
-    pub given: bool,
+    /// The number of the shapes' own points, if a PDM uses them.
+    pub given: Option<usize>,
     /// Whether the user said so, so that no shape's points are doubted.
     pub trusted: bool,
     /// Whether the shapes are landmarks with no boundary, which only a PDM can model.
@@ -51,8 +51,8 @@ pub struct Plan {
 const MOST_POINTS: usize = 200_000;
 
 impl Plan {
-    /// Decides what the cases are, and tells `progress`. If their points correspond, that sets the
-    /// number of points for every kind of model.
+    /// Decides what the cases are, and tells `progress`. If their points correspond, their number is the
+    /// default for every kind of model.
     ///
     /// # Errors
     /// If there are fewer than two cases, a case is unusable, or the options do not fit the data.
@@ -86,7 +86,7 @@ impl Plan {
             ));
         }
         if trusted && !unlike.is_empty() {
-            let (names, id, count) = (listed(&unlike), cases.id(0), first.points.len());
+            let (names, id, count) = (some_of(&unlike), cases.id(0), first.points.len());
             return Err(Error::invalid(format!(
                 "given points must correspond, but {id} has {count}, and their number or connectivity differs in {names}"
             )));
@@ -102,17 +102,12 @@ impl Plan {
                 ));
             }
         }
-        let points = match options.points {
-            _ if given => {
-                let count = first.points.len();
-                let mut note =
-                    format!("The shapes' {count} points correspond, and a PDM uses them as they are.");
-                if options.points.is_some_and(|points| points != count) && !bare {
-                    note += " `--correspondence find` gives it the number of points asked for.";
-                }
-                progress.note(&note);
-                count
-            }
+        let given = given.then_some(first.points.len());
+        if let Some(count) = given {
+            progress
+                .note(&format!("The shapes' {count} points correspond, and a PDM uses them as they are."));
+        }
+        let points = match options.points.or(given) {
             Some(points) => points,
             None => {
                 let points = points_for(&Sample::of(cases)?)?;
@@ -123,13 +118,5 @@ impl Plan {
             }
         };
         Ok(Self { points, alignment: options.alignment, given, trusted, bare })
-    }
-}
-
-/// The first few names, for a message.
-pub(super) fn listed(names: &[&str]) -> String {
-    match names.len() {
-        0..=6 => names.join(", "),
-        count => format!("{} and {} more", names[..5].join(", "), count - 5),
     }
 }

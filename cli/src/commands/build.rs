@@ -70,13 +70,14 @@ impl Args {
 
     fn build<const D: usize>(&self, cases: &Dataset<D>, progress: &dyn Progress) -> Result<Outcome> {
         let plan = Plan::new(cases, &self.build.options(), progress)?;
-        let overruled = self.build.points_overruled(&plan, progress);
+
         let mut built = match self.model {
             Choice::Auto => build_auto(cases, &plan, progress),
             Choice::Pdm => build(cases, Kind::Pdm, &plan, progress),
             Choice::Ddm => build(cases, Kind::Ddm, &plan, progress),
             Choice::Hybrid => build(cases, Kind::Hybrid, &plan, progress),
         }?;
+        let overruled = self.build.points_overruled(built.model.shape.mean().points.len(), progress);
         let all = built.model.shape.modes();
         let asked =
             self.modes.map(NonZeroUsize::get).or(self.variance.map(|f| built.model.shape.modes_for(f)));

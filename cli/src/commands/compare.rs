@@ -71,7 +71,7 @@ impl Args {
         let comparison = compare(cases, split, &settings, progress)?;
         comparison.write(&self.output)?;
         let summary = comparison.summary();
-        self.build.points_overruled(&summary.setup.plan, progress);
+        self.build.points_overruled(summary.setup.plan.points, progress);
         let text = format!(
             "{}\nWrote {}.",
             summary.to_string().trim_end(),

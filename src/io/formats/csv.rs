@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Content, Specimen};
 use crate::geometry::{Boundary, Vector};
 use crate::io::table::{Row, Table, is_missing, is_number, number};
-use crate::io::words::some_of;
+use crate::words::some_of;
 use crate::{Error, Result};
 
 /// What the column of specimens may be called, the likeliest first.

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 /// Such as "1 speck" or "3 specks".
-pub(super) fn counted(count: usize, one: &str, many: &str) -> String {
+pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
@@ -19,7 +19,7 @@ pub fn some_of(items: impl IntoIterator<Item: Display>) -> String {
 }
 
 /// A positive quantity to three significant figures, or to the unit.
-pub(super) fn rounded(value: f64) -> String {
+pub(crate) fn rounded(value: f64) -> String {
     match if value > 0.0 { (2.0 - value.log10().floor()) as usize } else { 0 } {
         decimals @ ..=6 => format!("{value:.decimals$}"),
         _ => format!("{value:.1e}"),
@@ -27,6 +27,6 @@ pub(super) fn rounded(value: f64) -> String {
 }
 
 /// Sizes, rounded and listed.
-pub(super) fn sizes(values: &[f64]) -> String {
+pub(crate) fn sizes(values: &[f64]) -> String {
     some_of(values.iter().map(|&value| rounded(value)))
 }

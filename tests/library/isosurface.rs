@@ -1,7 +1,11 @@
 //! Iso-surfaces are closed, manifold, and where they should be.
 
+use proptest::prelude::*;
+use rand::RngExt;
 use shapefit::geometry::{Pose, Vector};
-use shapefit::image::{Grid, Image, contour_implicit, contour_mask};
+use shapefit::image::{Grid, Image, contour_implicit, contour_mask, isosurface, rasterise};
+
+use crate::shapes::*;
 
 #[test]
 fn every_cube_is_one_closed_outward_piece() {
@@ -20,4 +24,28 @@ fn implicit_balls_have_their_size() {
     assert!(disc.is_closed_manifold() && ball.is_closed_manifold());
     assert!((disc.size() - std::f64::consts::PI).abs() < 1e-3);
     assert!((ball.size() - std::f64::consts::PI * 4.0 / 3.0).abs() < 1e-2);
+}
+
+/// Noise meets every ambiguous case, and the image's edge.
+fn noise_is_closed<const D: usize>(seed: u64) {
+    let mut random = random(seed);
+    let mask = random_mask::<D>(&mut random, 7);
+    let field = Image {
+        grid: mask.grid,
+        values: mask.values.iter().map(|&v| random.random_range(0..3) as f32 - 3.0 * f32::from(v)).collect(),
+    };
+    for boundary in [contour_mask(&mask), isosurface(&field)] {
+        assert!(boundary.is_closed_manifold() && boundary.size() > 0.0);
+        assert_eq!(rasterise(&boundary, &mask.grid), mask);
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(100))]
+
+    #[test]
+    fn any_mask_gives_a_closed_manifold_that_encloses_exactly_its_voxels(seed: u64) {
+        noise_is_closed::<2>(seed);
+        noise_is_closed::<3>(seed);
+    }
 }

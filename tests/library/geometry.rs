@@ -1,0 +1,146 @@
+//! Queries, distances and remeshing, against brute force and closed forms.
+
+use proptest::prelude::*;
+use shapefit::geometry::{Boundary, Hint, Pose, Surface, Vector, distances, remesh};
+use shapefit::image::{contour_implicit, contour_mask};
+
+use crate::shapes::*;
+
+/// The distance to a simplex: to its plane if the foot lies inside, and else to its nearest side.
+fn distance_to<const D: usize>(point: &Vector<D>, corners: &[Vector<D>]) -> f64 {
+    let (a, gap) = (corners[0], point - corners[0]);
+    match *corners {
+        [_, b] => (gap - (b - a) * (gap.dot(&(b - a)) / (b - a).norm_squared()).clamp(0.0, 1.0)).norm(),
+        [_, b, c] => {
+            let edges = nalgebra::SMatrix::<f64, D, 2>::from_columns(&[b - a, c - a]);
+            let foot = (edges.transpose() * edges).try_inverse().unwrap() * (edges.transpose() * gap);
+            match foot.min() >= 0.0 && foot.sum() <= 1.0 {
+                true => (gap - edges * foot).norm(),
+                false => [[a, b], [b, c], [c, a]]
+                    .iter()
+                    .map(|side| distance_to(point, side))
+                    .fold(f64::MAX, f64::min),
+            }
+        }
+        _ => unreachable!(),
+    }
+}
+
+fn brute_distance<const D: usize>(point: &Vector<D>, to: &Boundary<D>) -> f64 {
+    to.cells.iter().map(|cell| distance_to(point, &to.corners(cell))).fold(f64::MAX, f64::min)
+}
+
+fn nearest_matches_brute_force<const D: usize>(seed: u64) {
+    let mut random = random(seed);
+    let surface = Surface::new(contour_mask(&random_mask::<D>(&mut random, 9)));
+    let mut hint = Hint::default();
+    for _ in 0..50 {
+        let point = surface.boundary().points[0] + vector(&mut random) * 5.0;
+        let place = surface.nearest(&point, hint);
+        assert_close((place.point - point).norm(), brute_distance(&point, surface.boundary()), 1e-9, seed);
+        hint = place.hint;
+    }
+}
+
+/// Rays aimed exactly at vertices and edges are the ones that slip through an ordinary test.
+fn rays_never_leak<const D: usize>(seed: u64) {
+    let mut random = random(seed);
+    for pose in [Pose::identity(), similarity(&mut random)] {
+        let shape = Blob::random(&mut random).on(&coarse_ball::<D>()).transformed(&pose);
+        let surface = Surface::new(shape.clone());
+        let middles = shape.cells.iter().map(|cell| 0.5 * (shape.corners(cell)[0] + shape.corners(cell)[1]));
+        let axes = (0..D).map(|axis| pose.shift + Vector::from_fn(|k, _| f64::from(k == axis)));
+        for aim in shape.points.iter().copied().chain(middles).chain(axes) {
+            let direction = (aim - pose.shift).normalize();
+            let along = surface.cast(&pose.shift, &direction, f64::INFINITY, None).expect("a ray leaked");
+            let hit = pose.shift + direction * along;
+            assert!((surface.nearest(&hit, Hint::default()).point - hit).norm() < 1e-7 * pose.scale());
+        }
+    }
+}
+
+fn distances_match_brute_force<const D: usize>(seed: u64) {
+    let mut random = random(seed);
+    let a = Blob::random(&mut random).on(&ball::<D>(0.7));
+    let b = Blob::random(&mut random)
+        .on(&ball(0.6))
+        .transformed(&Pose { shift: vector(&mut random) * 0.1, ..rigid(&mut random) });
+    let directed = |from: &Boundary<D>, to: &Boundary<D>| {
+        let places = Surface::new(from.clone()).samples(20_000).into_iter().map(|place| place.point);
+        let mut all: Vec<f64> = places.map(|point| brute_distance(&point, to)).collect();
+        all.sort_by(f64::total_cmp);
+        let corners = from.points.iter().map(|point| brute_distance(point, to));
+        [corners.fold(all[19_999], f64::max), all[19_000], all.iter().sum::<f64>() / 20_000.0]
+    };
+    let (there, back, found) = (directed(&a, &b), directed(&b, &a), distances(&a, &b));
+    // No sample can lie beyond the true largest distance.
+    assert!(found.hausdorff >= there[0].max(back[0]) - 1e-9);
+    assert_close(found.hausdorff, there[0].max(back[0]), 0.01, "Hausdorff");
+    assert_close(found.hd95, there[1].max(back[1]), 0.02, "95th percentile");
+    assert_close(found.mean_distance, 0.5 * (there[2] + back[2]), 0.01, "mean");
+    assert_eq!(found, distances(&b, &a));
+}
+
+proptest! {
+    #![proptest_config(cases(12))]
+
+    #[test]
+    fn closest_points_match_brute_force(seed: u64) {
+        nearest_matches_brute_force::<2>(seed);
+        nearest_matches_brute_force::<3>(seed);
+    }
+
+    #[test]
+    fn rays_never_leak_through_a_closed_boundary(seed: u64) {
+        rays_never_leak::<2>(seed);
+        rays_never_leak::<3>(seed);
+    }
+
+    #[test]
+    fn boundary_distances_match_brute_force(seed: u64) {
+        distances_match_brute_force::<2>(seed);
+        distances_match_brute_force::<3>(seed);
+    }
+}
+
+#[test]
+fn the_largest_distance_is_found_between_vertices() {
+    let outline = |points: &[[f64; 2]]| Boundary::outline(points.iter().map(|&p| p.into()).collect());
+    let square = outline(&[[0.0, 0.0], [4.0, 0.0], [4.0, 4.0], [0.0, 4.0]]);
+    // The middle of the top is 4/√5 from the sides of the notch; the notch's tip is 0 from the bottom.
+    let notched = outline(&[[0.0, 0.0], [4.0, 0.0], [4.0, 4.0], [2.0, 1e-9], [0.0, 4.0]]);
+    assert_close(distances(&square, &notched).hausdorff, 4.0 / 5f64.sqrt(), 1e-8, "notch");
+    assert!(distances(&square, &square).hausdorff < 1e-12);
+}
+
+#[test]
+fn remeshing_keeps_topology_and_gives_exactly_the_points_asked_for() {
+    let torus = |p: &Vector<3>| (p.xy().norm() - 1.0).hypot(p.z) - 0.35;
+    let fine = contour_implicit(torus, [Vector::repeat(-1.5), Vector::repeat(1.5)], 0.07);
+    for count in [60, 500, 3 * fine.points.len()] {
+        let coarse = remesh(&fine, count).unwrap();
+        assert!(coarse.is_closed_manifold());
+        assert_eq!((coarse.points.len(), coarse.handles()), (count, 1));
+        assert!(distances(&fine, &coarse).mean_distance < 8.0 / count as f64, "{count}");
+    }
+    assert!(remesh(&fine, 6).unwrap_err().to_string().contains("too few"));
+}
+
+fn remeshing_favours_curvature<const D: usize>(count: usize) {
+    // A rod with round ends: they curve twice as much as its side in 3D, and alone in 2D.
+    let rod = |p: &Vector<D>| {
+        Vector::<D>::from_fn(|k, _| if k == 0 { (p[0].abs() - 4.0).max(0.0) } else { p[k] }).norm() - 1.0
+    };
+    let fine = contour_implicit(rod, [Vector::repeat(-5.0), Vector::repeat(5.0)], 0.13);
+    let at_ends = |points: Vec<Vector<D>>| {
+        points.iter().filter(|p| p[0].abs() > 4.0).count() as f64 / points.len() as f64
+    };
+    let even = at_ends(Surface::new(fine.clone()).samples(5000).iter().map(|place| place.point).collect());
+    assert!(at_ends(remesh(&fine, count).unwrap().points) > 1.12 * even);
+}
+
+#[test]
+fn remeshing_puts_more_points_where_the_boundary_curves() {
+    remeshing_favours_curvature::<2>(60);
+    remeshing_favours_curvature::<3>(1500);
+}

@@ -1,0 +1,14 @@
+//! Properties of the library's algorithms, on shapes made in code.
+
+mod alignment;
+mod correspondence;
+mod fitter;
+mod geometry;
+mod image;
+mod invariance;
+mod isosurface;
+mod models;
+mod pca;
+mod real_data;
+mod shapes;
+mod storage;

@@ -1,0 +1,111 @@
+//! Each kind of model finds the variation that was put in, and the defaults are sound.
+
+use shapefit::Silent;
+use shapefit::geometry::{Boundary, Pose, Vector, distances};
+use shapefit::image::contour_implicit;
+use shapefit::stats::{compactness, specificity};
+use shapefit::training::{Case, Correspondence, Kind, Options, Plan, build_auto, folded_share};
+
+use crate::shapes::*;
+
+fn one_mode_in_one_mode_out<const D: usize>() {
+    let mut random = random(1);
+    let ball = ball::<D>(if D == 2 { 0.03 } else { 0.11 });
+    let stretched =
+        |weight: f64| Blob([weight, 0.0, 0.0, 0.0].into()).on(&ball).transformed(&Pose::scaling(10.0));
+    let shapes: Vec<_> =
+        (-3..=3).map(|k| stretched(0.5 * f64::from(k)).transformed(&rigid(&mut random))).collect();
+    let unseen = stretched(1.2).transformed(&rigid(&mut random));
+    for kind in KINDS {
+        let built = train(&shapes, kind, &options::<D>(Correspondence::Find));
+        let model = &built.model;
+        assert!(compactness(&model.shape)[0] > 0.97 && model.shape.modes_for(0.95) == 1, "{kind}");
+        assert_close(model.shape.mean().size(), stretched(0.0).size(), 0.03, (kind, "size"));
+        let encoding = model.encode(&unseen).unwrap();
+        let error = |modes| distances(&unseen, &model.project(&encoding, modes).boundary).mean_distance;
+        assert!(error(1) < 0.07 && error(0) > 4.0 * error(1), "{kind}: {} and {}", error(0), error(1));
+        assert!(
+            distances(&unseen, &model.fit(&unseen, &encoding, 1).boundary).mean_distance < 1.05 * error(1)
+        );
+        let nearest = specificity(&built, &Case::numbered("case", shapes.clone()), 1, 9, 0).unwrap();
+        assert!(nearest.iter().sum::<f64>() / 9.0 < 0.5 * error(0), "{kind}");
+    }
+}
+
+#[test]
+fn one_kind_of_variation_gives_one_mode() {
+    one_mode_in_one_mode_out::<2>();
+    one_mode_in_one_mode_out::<3>();
+}
+
+#[test]
+fn the_hull_of_concentric_balls_is_the_smallest_and_the_largest() {
+    let shapes = [0.8, 1.0, 1.3].map(|radius| ball::<3>(0.08).transformed(&Pose::scaling(radius)));
+    let options =
+        Options { alignment: shapefit::geometry::Alignment::None, points: Some(1000), ..Options::default() };
+    let model = train(&shapes, Kind::Ddm, &options).model;
+    assert_eq!(model.shape.feature_count(), 1000);
+    for (hull, radius) in model.hull().unwrap().iter().zip([0.8, 1.3]) {
+        hull.points.iter().for_each(|point| assert_close(point.norm(), radius, 0.01, "hull"));
+    }
+}
+
+#[test]
+fn identical_shapes_have_no_modes_and_still_project() {
+    let shapes = vec![Blob::default().on(&coarse_ball::<2>()); 3];
+    for kind in KINDS {
+        let built = train(&shapes, kind, &options::<2>(Correspondence::Find));
+        assert_eq!(built.model.shape.modes(), 0);
+        assert!(
+            distances(&built.model.project(&built.encodings[0], 5).boundary, &shapes[0]).hausdorff < 0.03
+        );
+    }
+}
+
+/// A disc with a thin arm that swings too far for two arms to overlap, and perhaps a pinhole.
+fn with_arm<const D: usize>(angle: f64, hole: bool) -> Boundary<D> {
+    let field = |p: &Vector<D>| {
+        let along = Vector::<D>::from_fn(|k, _| [angle.cos(), angle.sin(), 0.0][k]);
+        let body = Vector::<D>::from_fn(|k, _| p[k] / [1.0, 1.6, 0.8][k]).norm() - 1.0;
+        let solid = body.min((p - along * p.dot(&along).clamp(0.0, 2.4)).norm() - 0.17);
+        if hole { solid.max(0.15 - p[0].hypot(p[1] + 0.7)) } else { solid }
+    };
+    contour_implicit(field, [Vector::repeat(-1.7), Vector::repeat(2.7)], if D == 2 { 0.02 } else { 0.08 })
+}
+
+fn auto<const D: usize>(shapes: Vec<Boundary<D>>) -> shapefit::training::Built<D> {
+    let cases = Case::numbered("case", shapes);
+    build_auto(&cases, &Plan::new(&cases, &Options::default(), &Silent).unwrap(), &Silent).unwrap()
+}
+
+fn thin_parts_get_the_hybrid<const D: usize>() {
+    let shapes: Vec<_> = (-3..=3).map(|k| with_arm::<D>(0.13 * f64::from(k), D == 3 && k == 0)).collect();
+    let built = auto(shapes.clone());
+    let mean = built.model.shape.mean();
+    assert_eq!((built.model.encoder.kind(), mean.pieces().len(), mean.handles()), (Kind::Hybrid, 1, 0));
+    assert!(mean.bounds()[1][0] - mean.bounds()[0][0] > 3.3, "the mean lost its arm");
+    assert!(folded_share(&built.model.shape) < 0.005);
+    for case in [0, 6] {
+        assert!(distances(&shapes[case], &built.model.floor(&built.encodings[case])).hausdorff < 0.08);
+    }
+}
+
+#[test]
+fn the_default_is_the_ddm_for_smooth_shapes_and_the_hybrid_for_thin_parts() {
+    assert_eq!(auto(blobs::<2>(&mut random(3), 8)).model.encoder.kind(), Kind::Ddm);
+    assert_eq!(auto(blobs::<3>(&mut random(3), 8)).model.encoder.kind(), Kind::Ddm);
+    thin_parts_get_the_hybrid::<2>();
+    thin_parts_get_the_hybrid::<3>();
+}
+
+#[test]
+fn finer_detail_gets_more_points() {
+    let points = |ripples: f64| {
+        let wavy = |size: f64| {
+            let field = |p: &Vector<2>| p.norm() - size - 0.08 * (ripples * p.y.atan2(p.x)).sin();
+            contour_implicit(field, [Vector::repeat(-1.5), Vector::repeat(1.5)], 0.01)
+        };
+        Plan::new(&Case::numbered("case", [1.0, 1.2].map(wavy)), &Options::default(), &Silent).unwrap().points
+    };
+    assert!(points(16.0) >= 2 * points(2.0));
+}

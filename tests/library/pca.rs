@@ -1,0 +1,34 @@
+//! PCA against spectra that are known.
+
+use shapefit::model::Pca;
+
+use crate::shapes::*;
+
+fn pca(vectors: &[Vec<f64>]) -> shapefit::Result<Pca> {
+    Pca::new(&vectors.iter().map(Vec::as_slice).collect::<Vec<_>>(), 1e-12)
+}
+
+#[test]
+fn variances_are_right_with_more_features_than_cases_and_with_fewer() {
+    for length in [2, 50] {
+        let corner = |[a, b]: [f64; 2]| {
+            (0..length).map(|i| 7.0 + [0.6 * a - 0.8 * b, 0.8 * a + 0.6 * b, 0.0][i.min(2)]).collect()
+        };
+        let vectors = [[3.0, 1.0], [3.0, -1.0], [-3.0, 1.0], [-3.0, -1.0]].map(corner);
+        let pca = pca(&vectors).unwrap();
+        assert_eq!(pca.variances().len(), 2);
+        assert_close(pca.variances()[0], 12.0, 1e-12, length);
+        assert_close(pca.variances()[1], 4.0 / 3.0, 1e-12, length);
+        let weights = pca.project(&vectors[0], usize::MAX);
+        assert_close(weights[0].abs(), 0.75f64.sqrt(), 1e-12, "in standard deviations");
+        assert!(pca.features(&weights).iter().zip(&vectors[0]).all(|(a, b)| (a - b).abs() < 1e-12));
+    }
+}
+
+#[test]
+fn modes_stop_at_the_numerical_rank() {
+    assert!(pca(&vec![vec![0.1, 0.7, 0.3]; 5]).unwrap().variances().is_empty());
+    assert_eq!(pca(&[vec![0.1, 0.7, 0.3], vec![0.2, 0.5, 0.9]]).unwrap().variances().len(), 1);
+    assert!(pca(&[vec![0.1, 0.7]]).is_err());
+    assert!(pca(&[vec![0.1, 0.7], vec![0.1, f64::NAN]]).is_err());
+}
