@@ -62,7 +62,7 @@ struct Effort {
 
 /// Enough to tell one pose from another.
 const ROUGH: Effort = Effort { samples: 100, steps: 10, tolerance: 0.015 };
-const FINE: Effort = Effort { samples: 400, steps: 20, tolerance: 0.002 };
+const FINE: Effort = Effort { samples: 1000, steps: 20, tolerance: 0.002 };
 
 impl<const D: usize> Aligner<D> {
     /// An aligner that takes whichever rotation fits best. `template` must have cells.
@@ -127,21 +127,30 @@ impl<const D: usize> Aligner<D> {
             let turn = moments.axes * procrustes_pose(own, theirs, Alignment::Rigid).linear;
             return Outcome { best: from(turn), slight: None };
         }
-        let given = (self.turning != Turning::Free).then(|| from(Matrix::identity()));
-        let mut fits = Vec::from_iter(given);
-        if self.turning != Turning::Never {
-            let points: Vec<_> = shape.samples(48).iter().map(|place| place.point).collect();
-            for pose in self.search.candidates(&points, [moments.spread, self.moments.spread]) {
-                let turn = moments.axes * pose.linear.transpose() * self.moments.axes.transpose();
-                if fits.iter().all(|fit| rotation_angle(&(fit.pose.rotation().transpose() * turn)) > 0.3) {
-                    fits.push(from(turn));
-                }
-            }
+        if self.turning == Turning::Never {
+            return Outcome { best: from(Matrix::identity()), slight: None };
         }
-        let best = fits.into_iter().min_by(|a, b| a.residual.total_cmp(&b.residual));
+        let points: Vec<_> = shape.samples(48).iter().map(|place| place.point).collect();
+        let candidates = self.search.candidates(&points, [moments.spread, self.moments.spread]).into_iter();
+        let fits: Vec<_> = candidates
+            .map(|pose| from(moments.axes * pose.linear.transpose() * self.moments.axes.transpose()))
+            .collect();
+        let by_residual = |a: &Fit<D>, b: &Fit<D>| a.residual.total_cmp(&b.residual);
+
+        // The search's own fits do not depend on the given pose, so they stand in wherever they are close.
+        let found_near = |turn: Matrix<D>| {
+            let near = |fit: &Fit<D>| rotation_angle(&(fit.pose.rotation().transpose() * turn)) < 0.35;
+            fits.iter().copied().filter(near).min_by(by_residual)
+        };
+        let from_given = || {
+            let fit = from(Matrix::identity());
+            found_near(fit.pose.rotation()).unwrap_or(fit)
+        };
+        let given = (self.turning == Turning::Slight)
+            .then(|| found_near(Matrix::identity()).unwrap_or_else(from_given));
         Outcome {
             // Only a shape that is not finite leaves no candidate.
-            best: best.unwrap_or_else(|| from(Matrix::identity())),
+            best: fits.iter().copied().chain(given).min_by(by_residual).unwrap_or_else(from_given),
             slight: given.filter(|fit| rotation_angle(&fit.pose.rotation()) < SLIGHT),
         }
     }

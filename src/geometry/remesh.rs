@@ -101,7 +101,7 @@ fn decimate(fine: &Boundary<3>, densities: Vec<f64>, count: usize) -> Boundary<3
         mesh.flip_to_delaunay();
     }
     let mut hints = vec![Hint::default(); mesh.rings.points.len()];
-    for _ in 0..8 {
+    for _ in 0..16 {
         for v in mesh.rings.vertices().collect::<Vec<_>>() {
             let (point, normal) = mesh.relaxed(v);
             let place = surface.nearest_where(
@@ -202,7 +202,7 @@ impl Sized {
         let (mut normal, mut sum, mut total) = (Vector::zeros(), Vector::zeros(), 0.0);
         for [b, c] in self.rings.fan(v) {
             let area = self.normal([v, b, c]);
-            let weight = area.norm() * (self.densities[v] + self.densities[b] + self.densities[c]).powi(3);
+            let weight = area.norm() * (self.densities[v] + self.densities[b] + self.densities[c]).powi(4);
             normal += area;
             sum += centroid(&[v, b, c].map(|corner| self.rings.points[corner])) * weight;
             total += weight;

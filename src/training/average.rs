@@ -1,5 +1,6 @@
 use rayon::prelude::*;
 
+use super::sample::median_and_deviation;
 use crate::geometry::{Boundary, Filter, Hint, Moments, Pose, Surface, Vector, side_of};
 use crate::image::{Grid, Image, isosurface, rasterise_part};
 use crate::{Error, Result};
@@ -49,24 +50,38 @@ fn summed_field<const D: usize>(shapes: &[Surface<D>], label: Option<i64>, grid:
     while !changed.is_empty() {
         changed = at_sign_changes(&field, &changed, &mut exact);
         let positions: Vec<_> = changed.iter().map(|&voxel| grid.position(voxel)).collect();
-        let squares = |(shape, mask): (&Surface<D>, &Vec<u8>)| {
+        let distances = |(shape, mask): (&Surface<D>, &Vec<u8>)| {
             let mut hint = Hint::default();
-            let square = |(&voxel, position)| {
+            let distance = |(&voxel, position)| {
                 let nearest = shape.nearest_where(position, &Filter::part(label), hint);
                 hint = nearest.hint;
-                let square = ((nearest.point - position).norm_squared() / voxel_size.powi(2)) as f32;
-                if mask[voxel] == 0 { square } else { -square }
+                (nearest.point - position).norm() / if mask[voxel] == 0 { voxel_size } else { -voxel_size }
             };
-            changed.iter().zip(&positions).map(square).collect::<Vec<f32>>()
+            changed.iter().zip(&positions).map(distance).collect::<Vec<f64>>()
         };
-        let terms: Vec<_> = shapes.par_iter().zip(&masks).map(squares).collect();
-        for (i, &voxel) in changed.iter().enumerate() {
-            let sum: f32 = terms.iter().map(|terms| terms[i]).sum();
+        let distances: Vec<_> = shapes.par_iter().zip(&masks).map(distances).collect();
+        let sums: Vec<f64> = (0..changed.len())
+            .into_par_iter()
+            .map(|i| signed_squares(distances.iter().map(|d| d[i])))
+            .collect();
+        for (&voxel, sum) in changed.iter().zip(sums) {
             // The root has the same zero level, and is closer to linear between voxels.
-            field.values[voxel] = sum.abs().sqrt().copysign(sum);
+            field.values[voxel] = sum.abs().sqrt().copysign(sum) as f32;
         }
     }
     field
+}
+
+/// The sum of `d · |d|` over the cases' signed distances at one place.
+///
+/// A case that lacks a thin part or a narrow hole is far from the boundary there, and its square would
+/// outweigh all the others'. So no distance counts as more than three median deviations from the median.
+fn signed_squares(distances: impl Iterator<Item = f64> + Clone) -> f64 {
+    let (middle, deviation) = median_and_deviation(distances.clone());
+    distances
+        .map(|d| d.max(middle - 3.0 * deviation).min(middle + 3.0 * deviation))
+        .map(|d| d * d.abs())
+        .sum()
 }
 
 /// Drops the crumbs that averaging leaves where the cases disagree.

@@ -2,7 +2,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::cases::for_each;
-use super::sample::median;
+use super::sample::{median, median_and_deviation};
 use super::{Built, Cases, Representation};
 use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Pose, Surface};
@@ -89,8 +89,8 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
 /// The value beyond which one of `values` is an outlier: twice their median, and five robust standard
 /// deviations above it.
 fn fence(values: impl Iterator<Item = f64> + Clone) -> f64 {
-    let middle = median(values.clone());
-    middle + middle.max(5.0 * 1.4826 * median(values.map(|value| (value - middle).abs())))
+    let (middle, deviation) = median_and_deviation(values);
+    middle + middle.max(5.0 * 1.4826 * deviation)
 }
 
 /// The cases of the rarer hand, if there are two.

@@ -34,7 +34,9 @@ impl<'a, const D: usize> Sample<'a, D> {
         let oddness =
             |i: usize| (traits[i].0 - spread).norm_squared() + (traits[i].1 / fullness - 1.0).powi(2);
         let mut order: Vec<usize> = (0..traits.len()).collect();
-        order.sort_by(|&a, &b| oddness(a).total_cmp(&oddness(b)));
+        // Two cases are equally far from their median; rounding must not be what decides between them.
+        let key = |i: usize| oddness(i) + 1e-6 * traits[i].1;
+        order.sort_by(|&a, &b| key(a).total_cmp(&key(b)));
         let count = order.len().min(MOST);
         Ok(Self {
             shapes: (0..count).map(|k| cases.shape(order[k * order.len() / count])).collect::<Result<_>>()?,
@@ -53,9 +55,16 @@ pub(super) fn length<const D: usize>(shape: &Boundary<D>) -> f64 {
     shape.size().powf(1.0 / D as f64)
 }
 
-/// The middle value, or the upper of the two.
+/// The middle value, or the mean of the two.
 pub(super) fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    let (middle, even) = (values.len() / 2, values.len().is_multiple_of(2));
+    let (lower, &mut upper, _) = values.select_nth_unstable_by(middle, f64::total_cmp);
+    if even { 0.5 * (lower.iter().copied().fold(f64::MIN, f64::max) + upper) } else { upper }
+}
+
+/// The median, and the median distance from it.
+pub(super) fn median_and_deviation(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
+    let middle = median(values.clone());
+    (middle, median(values.map(|value| (value - middle).abs())))
 }

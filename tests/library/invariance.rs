@@ -54,7 +54,7 @@ fn poses_order_and_scale<const D: usize>(seed: u64, make: fn(&mut Random, usize)
 fn sampling<const D: usize>(seed: u64) {
     let mut random = random(seed);
     let blobs: Vec<_> = (0..10).map(|_| Blob::random(&mut random)).collect();
-    let fine = ball::<D>(if D == 2 { 0.013 } else { 0.07 });
+    let fine = ball::<D>(if D == 2 { 0.013 } else { 0.035 });
     let even: Vec<_> = blobs.iter().map(|blob| blob.on(&fine)).collect();
     let slide = |blob: &Blob| {
         let towards = vector::<D>(&mut random).normalize() * 0.3;

@@ -79,7 +79,7 @@ fn auto<const D: usize>(shapes: Vec<Boundary<D>>) -> shapefit::training::Built<D
 }
 
 fn thin_parts_get_the_hybrid<const D: usize>() {
-    let shapes: Vec<_> = (-3..=3).map(|k| with_arm::<D>(0.13 * f64::from(k), D == 3 && k == 0)).collect();
+    let shapes: Vec<_> = (-3..=3).map(|k| with_arm::<D>(0.13 * f64::from(k), false)).collect();
     let built = auto(shapes.clone());
     let mean = built.model.shape.mean();
     assert_eq!((built.model.encoder.kind(), mean.pieces().len(), mean.handles()), (Kind::Hybrid, 1, 0));
@@ -96,6 +96,18 @@ fn the_default_is_the_ddm_for_smooth_shapes_and_the_hybrid_for_thin_parts() {
     assert_eq!(auto(blobs::<3>(&mut random(3), 8)).model.encoder.kind(), Kind::Ddm);
     thin_parts_get_the_hybrid::<2>();
     thin_parts_get_the_hybrid::<3>();
+}
+
+#[test]
+fn the_mean_has_the_topology_of_most_cases_and_the_others_show() {
+    for (holes, handles) in [(2, 0), (5, 1)] {
+        let shapes: Vec<_> =
+            (0..7).map(|k| with_arm::<3>(0.03 * f64::from((3 * k) % 7), k < holes)).collect();
+        let built = train(&shapes, Kind::Hybrid, &options::<3>(Correspondence::Find));
+        assert_eq!(built.model.shape.mean().handles(), handles);
+        let rows = built.quality(&Case::numbered("case", shapes), &Silent).unwrap();
+        assert_eq!(rows.iter().filter(|row| row.handles != handles).count(), 2);
+    }
 }
 
 #[test]

@@ -110,7 +110,7 @@ pub fn random_mask<const D: usize>(random: &mut Random, most: usize) -> Image<u8
 }
 
 pub fn options<const D: usize>(correspondence: Correspondence) -> Options {
-    Options { points: Some(if D == 2 { 80 } else { 400 }), correspondence, ..Options::default() }
+    Options { points: Some(if D == 2 { 80 } else { 1000 }), correspondence, ..Options::default() }
 }
 
 pub fn train<const D: usize>(shapes: &[Boundary<D>], kind: Kind, options: &Options) -> Built<D> {
