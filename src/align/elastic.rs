@@ -27,8 +27,8 @@ impl Elastic {
         tension: f64,
     ) {
         let mut moves: Vec<_> = points.iter().zip(rest).map(|(point, rest)| point - rest).collect();
-        let spring =
-            |a: usize, b: usize| tension * (self.shares[a] + self.shares[b]) / (2 * D * (D - 1)) as f64;
+        let each = tension / (2 * D * (D - 1)) as f64;
+        let spring = |a: usize, b: usize| each * (self.shares[a] + self.shares[b]);
         // At each vertex: where the observations alone would put it, and how it yields to a force.
         let balance = |(v, pull): (usize, Pull<D>)| {
             let springs: f64 = self.neighbours.of(v).map(|other| spring(v, other)).sum();
@@ -43,7 +43,7 @@ impl Elastic {
         let balances: Vec<_> =
             Pull::gather(points, observations, damping).into_iter().enumerate().map(balance).collect();
         // Gauss-Seidel. The springs reach only a few edges, so a few sweeps do.
-        for _ in 0..(3.0 + 3.0 * tension).min(12.0) as usize {
+        for _ in 0..(3.0 + 1.5 * tension).min(8.0) as usize {
             for (v, (force, yields)) in balances.iter().enumerate() {
                 moves[v] = yields
                     * self.neighbours.of(v).fold(*force, |sum, other| sum + moves[other] * spring(v, other));

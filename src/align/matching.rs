@@ -1,5 +1,7 @@
 use super::{Observation, rms_gap};
-use crate::geometry::{Boundary, Filter, Hint, Place, Surface, Vector, area_normal, mix, side_of, unit};
+use crate::geometry::{
+    Boundary, Filter, Hint, Place, Surface, Vector, area_normal, gather, mix, side_of, unit,
+};
 
 /// Matches a moving boundary with a fixed one, by closest points in both directions. One direction
 /// alone would let the moving one leave out whatever it does not reach.
@@ -71,9 +73,9 @@ impl<'a, const D: usize> Matcher<'a, D> {
                     continue;
                 }
                 if forward {
-                    place.point = mix(&place.cell.map(|v| points[v as usize]), &place.weights);
+                    place.point = mix(&gather(points, &place.cell), &place.weights);
                     if oriented {
-                        place.normal = unit(mix(&place.cell.map(|v| normals[v as usize]), &place.weights));
+                        place.normal = unit(mix(&gather(&normals, &place.cell), &place.weights));
                     }
                 }
                 let label = own.boundary().label(place.cell[0] as usize);

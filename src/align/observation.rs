@@ -1,4 +1,4 @@
-use crate::geometry::{Matrix, Vector, mix};
+use crate::geometry::{Matrix, Vector, gather, mix};
 
 /// A wish that a place on a shape should lie at a target.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +25,7 @@ impl<const D: usize> Observation<D> {
     /// Where the place is, on a shape with these points.
     #[inline(always)]
     pub fn position(&self, points: &[Vector<D>]) -> Vector<D> {
-        mix(&self.vertices.map(|v| points[v as usize]), &self.shares)
+        mix(&gather(points, &self.vertices), &self.shares)
     }
 
     /// The way from the place to its target, or to the target's plane.

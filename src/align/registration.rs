@@ -1,5 +1,5 @@
-use super::{Aligner, Elastic, Matcher, Observation, Rays, Spline, Warp, stress_far};
-use crate::geometry::{Boundary, Hint, Surface, Vector};
+use super::{Aligner, Elastic, Matcher, Observation, Rays, Spline, Turning, Warp, stress_far};
+use crate::geometry::{Alignment, Boundary, Hint, Surface, Vector};
 
 /// Deforms a domain onto other boundaries, which its aligner first brings into the domain's frame.
 ///
@@ -24,8 +24,10 @@ struct Settling<'a, const D: usize> {
 }
 
 impl<const D: usize> Registration<D> {
-    pub fn new(aligner: Aligner<D>) -> Self {
-        Self { warp: Warp::new(aligner.template()), elastic: Elastic::new(aligner.template()), aligner }
+    pub fn new(domain: &Boundary<D>, alignment: Alignment, turning: Turning) -> Self {
+        let (aligner, warp) =
+            rayon::join(|| Aligner::new(domain.clone(), alignment).turning(turning), || Warp::new(domain));
+        Self { aligner, warp, elastic: Elastic::new(domain) }
     }
 
     pub fn domain(&self) -> &Boundary<D> {

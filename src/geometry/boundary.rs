@@ -1,4 +1,4 @@
-use super::{Pose, Vector, area_normal, subdivide, unit};
+use super::{Pose, Vector, area_normal, gather, subdivide, unit};
 
 /// A shape: closed polygons in the plane, a closed triangle mesh in space, or bare landmarks.
 ///
@@ -53,7 +53,7 @@ impl<const D: usize> Boundary<D> {
     /// The positions of a cell's vertices.
     #[inline(always)]
     pub fn corners(&self, cell: &[u32; D]) -> [Vector<D>; D] {
-        std::array::from_fn(|k| self.points[cell[k] as usize])
+        gather(&self.points, cell)
     }
 
     /// The enclosed area or volume. It is negative if the cells face inwards, and zero for landmarks.

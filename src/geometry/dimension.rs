@@ -11,7 +11,11 @@ pub type Matrix<const D: usize> = SMatrix<f64, D, D>;
 /// Drops the last coordinate, or adds a zero one.
 #[inline(always)]
 pub(crate) fn resize<const A: usize, const B: usize>(v: &Vector<A>) -> Vector<B> {
-    Vector::from_fn(|i, _| if i < A { v[i] } else { 0.0 })
+    let mut resized = Vector::zeros();
+    for i in 0..A.min(B) {
+        resized.data.0[0][i] = v.data.0[0][i];
+    }
+    resized
 }
 
 /// Drops the last row and column, or adds those of the identity.
@@ -27,8 +31,13 @@ pub(crate) fn determinant<const D: usize>(m: &Matrix<D>) -> f64 {
 #[inline(always)]
 pub(crate) fn area_normal<const D: usize>(corners: &[Vector<D>; D]) -> Vector<D> {
     const { assert!(D == 2 || D == 3, "shapes are 2D or 3D") };
-    let edge = |k: usize| resize::<D, 3>(&(corners[k] - corners[0]));
-    resize(&if D == 2 { edge(1).cross(&Vector3::z()) } else { 0.5 * edge(1).cross(&edge(2)) })
+    let (u, v) = (corners[1] - corners[0], corners[D - 1] - corners[0]);
+    let mut normal = u;
+    for k in 0..D {
+        let (i, j) = ((k + 1) % D, (k + 2) % D);
+        normal[k] = if D == 2 { u[i] * [1.0, -1.0][k % 2] } else { 0.5 * (u[i] * v[j] - u[j] * v[i]) };
+    }
+    normal
 }
 
 /// Two unit vectors across the unit vector `v`, right-handed with it. In the plane the second is zero.
@@ -37,6 +46,17 @@ pub(crate) fn perpendiculars<const D: usize>(v: &Vector<D>) -> [Vector<D>; 2] {
     let least_along = if D == 2 { 2 } else { v.iamin() };
     let first = unit(Vector3::ith(least_along, 1.0).cross(&v));
     [resize(&first), resize(&v.cross(&first))]
+}
+
+/// The `values` at a cell's vertices.
+#[inline(always)]
+pub(crate) fn gather<const D: usize>(values: &[Vector<D>], cell: &[u32; D]) -> [Vector<D>; D] {
+    // A plain loop stays in registers, where `map` goes through memory at several times the cost.
+    let mut corners = [Vector::zeros(); D];
+    for k in 0..D {
+        corners[k] = values[cell[k] as usize];
+    }
+    corners
 }
 
 /// The point that `weights` mix from `corners`.

@@ -18,7 +18,8 @@ impl<const D: usize> Moments<D> {
         let (mut total, mut first, mut second) = (0.0, Vector::zeros(), Matrix::zeros());
         let mut masses = Vec::with_capacity(boundary.cells.len());
         for cell in &boundary.cells {
-            let corners = boundary.corners(cell).map(|corner| corner - origin);
+            let mut corners = boundary.corners(cell);
+            corners.iter_mut().for_each(|corner| *corner -= origin);
             let (area, middle) = (area_normal(&corners).norm(), centroid(&corners));
             // The exact second moment of a simplex.
             let sum = middle * D as f64;

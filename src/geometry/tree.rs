@@ -42,9 +42,9 @@ const STACK: usize = 72;
 
 impl<const D: usize> Tree<D> {
     pub fn new(boundary: &Boundary<D>) -> Self {
-        let origin = boundary.points.first().copied().unwrap_or_else(Vector::zeros) * D as f64;
+        let origin = boundary.bounds()[0] * D as f64;
         let centre =
-            |cell| (boundary.corners(cell).iter().sum::<Vector<D>>() - origin).map(|x| x as f32).into();
+            |cell| (boundary.corners(cell).iter().sum::<Vector<D>>() - origin).map(|x| x.abs() as f32).into();
         let mut items: Vec<([f32; D], u32)> = boundary.cells.iter().map(centre).zip(0..).collect();
         split(&mut items);
         let order = items.iter().map(|item| item.1).collect();
@@ -238,7 +238,8 @@ fn split<const D: usize>(items: &mut [([f32; D], u32)]) {
     let axis = (0..D).max_by(|&a, &b| (high[a] - low[a]).total_cmp(&(high[b] - low[b]))).unwrap_or(0);
     let run = WIDTH.pow((items.len() - 1).ilog(WIDTH));
     let middle = items.len().div_ceil(run) / 2 * run;
-    items.select_nth_unstable_by(middle, |a, b| a.0[axis].total_cmp(&b.0[axis]));
+    // The bits of floats that are not negative sort as the floats do, and faster.
+    items.select_nth_unstable_by_key(middle, |item| item.0[axis].to_bits());
     let (left, right) = items.split_at_mut(middle);
     split(left);
     split(right);

@@ -46,8 +46,10 @@ pub fn distance_transform<const D: usize>(mask: &Image<u8, D>) -> Image<f32, D> 
 /// The distance from each voxel centre to a mask's boundary, negative inside, to within half a voxel.
 pub fn signed_distance<const D: usize>(mask: &Image<u8, D>) -> Image<f32, D> {
     let half = 0.5 * mask.grid.spacing().min() as f32;
-    let mut field = distance_transform(mask);
-    let depths = distance_transform(&mask.map(|&value| u8::from(value == 0)));
+    let (mut field, depths) = rayon::join(
+        || distance_transform(mask),
+        || distance_transform(&mask.map(|&value| u8::from(value == 0))),
+    );
     for (value, depth) in field.values.iter_mut().zip(depths.values) {
         *value = if depth > 0.0 { half - depth } else { *value - half };
     }

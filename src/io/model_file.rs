@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::archive::{Fault, Reader, Writer};
 use super::write_atomic;
-use crate::align::{Aligner, Registration, Turning};
+use crate::align::{Registration, Turning};
 use crate::geometry::{Alignment, Boundary, Matrix, Vector};
 use crate::model::{Pca, ShapeModel};
 use crate::training::{Correspondence, Ddm, Encoder, Hybrid, Kind, Model, Pdm, Representation};
@@ -167,7 +167,7 @@ fn read_model<const D: usize>(file: &mut Reader, header: &Header) -> Result<Mode
         domain.anchors = some_vectors(file, "encoder/anchors", header.anchors)?;
         let turning = header.turning.filter(|_| domain.is_closed_manifold() && domain.size() > 0.0);
         let turning = turning.ok_or("the model is damaged: its domain is not a closed boundary")?;
-        Ok(Registration::new(Aligner::new(domain, alignment).turning(turning)))
+        Ok(Registration::new(&domain, alignment, turning))
     };
     let encoder = match header.model {
         Kind::Pdm => {

@@ -1,6 +1,7 @@
 use faer::{ColRef, Mat};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
+use rayon::prelude::*;
 
 use super::Pca;
 use crate::geometry::{Boundary, Vector};
@@ -19,21 +20,19 @@ pub struct ShapeModel<const D: usize> {
 
 impl<const D: usize> ShapeModel<D> {
     /// The model whose features follow `pca`, and become the points of `layout` through `decode`.
-    pub fn new(pca: Pca, layout: &Boundary<D>, decode: impl Fn(&[f64]) -> Vec<Vector<D>>) -> Self {
+    pub fn new(pca: Pca, layout: &Boundary<D>, decode: impl Fn(&[f64]) -> Vec<Vector<D>> + Sync) -> Self {
         let mean = layout.with_points(decode(&pca.mean));
-        let mut basis = Mat::zeros(mean.points.len() * D, pca.variances.len());
-        for (mode, variance) in pca.variances.iter().enumerate() {
+
+        let column = |(mode, variance): (usize, &f64)| {
             // A central difference is exact for a linear `decode`, and the tangent to any other.
             let [ahead, behind] = [1.0, -1.0].map(|sign| {
                 let along = pca.mean.iter().zip(pca.components.col_as_slice(mode));
                 decode(&along.map(|(mean, step)| mean + sign * variance.sqrt() * step).collect::<Vec<_>>())
             });
-            for (rows, (a, b)) in
-                basis.col_as_slice_mut(mode).chunks_exact_mut(D).zip(ahead.iter().zip(&behind))
-            {
-                rows.copy_from_slice((0.5 * (a - b)).as_slice());
-            }
-        }
+            ahead.iter().zip(&behind).flat_map(|(a, b)| <[f64; D]>::from(0.5 * (a - b))).collect()
+        };
+        let columns: Vec<Vec<f64>> = pca.variances.par_iter().enumerate().map(column).collect();
+        let basis = Mat::from_fn(mean.points.len() * D, columns.len(), |row, mode| columns[mode][row]);
         Self { mean, basis, pca }
     }
 

@@ -4,7 +4,7 @@ use super::Plan;
 use super::average::average;
 use super::sample::{Sample, length};
 use super::turning::choose_turning;
-use crate::align::{Aligner, Registration};
+use crate::align::Registration;
 use crate::geometry::{Alignment, Boundary, Matrix, Moments, Pose, Surface, Vector};
 use crate::geometry::{nearest_rotation, remesh, side_of};
 use crate::{Progress, Result};
@@ -29,7 +29,7 @@ pub(super) fn find_domain<const D: usize>(
         || choose_turning(sample, plan.alignment),
         || average(&[Surface::new(typical.clone())], typical, rough),
     );
-    let registration = |template| Registration::new(Aligner::new(template, plan.alignment).turning(turning));
+    let registration = |template| Registration::new(&template, plan.alignment, turning);
     let mut current = registration(start?);
     progress.step();
 

@@ -5,7 +5,7 @@ use super::correspondence::{MOST_MISMATCH, mismatch, same_layout};
 use super::domain::find_domain;
 use super::sample::Sample;
 use super::{Cases, Correspondence, Encoding, Plan, Representation};
-use crate::align::{Aligner, Registration, procrustes_mean, procrustes_pose};
+use crate::align::{Registration, Turning, procrustes_mean, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Vector};
 use crate::{Error, Progress, Result};
 
@@ -80,8 +80,11 @@ impl<const D: usize> Pdm<D> {
     }
 
     fn registration(&self) -> &Registration<D> {
-        self.registration
-            .get_or_init(|| Registration::new(Aligner::new(self.reference.clone(), Alignment::Similarity)))
+        // Built outside the lock: a thread that waits on parallel work may pick up another case, and come back here.
+        self.registration.get().unwrap_or_else(|| {
+            let built = Registration::new(&self.reference, Alignment::Similarity, Turning::Free);
+            self.registration.get_or_init(|| built)
+        })
     }
 }
 

@@ -82,7 +82,9 @@ impl Args {
         let asked =
             self.modes.map(NonZeroUsize::get).or(self.variance.map(|f| built.model.shape.modes_for(f)));
         let modes = super::capped_modes(asked, all, progress);
-        built.model.shape = built.model.shape.truncate(modes);
+        if modes < all {
+            built.model.shape = built.model.shape.truncate(modes);
+        }
 
         let review = Review::new(&built, cases, progress)?;
         let table = review.table()?;
