@@ -104,14 +104,5 @@ fn lapack_eigen(matrix: &Mat<f64>) -> Result<Eigen> {
     Ok((eigen.eigenvalues.as_slice().to_vec(), Mat::from_fn(size, size, |i, j| eigen.eigenvectors[(i, j)])))
 }
 
-#[cfg(all(test, feature = "lapack"))]
-#[test]
-fn lapack_agrees_with_faer() {
-    let data = Mat::from_fn(30, 50, |i, j| ((i * i + 7 * j * j + i * j) as f64).sin());
-    let product = &data * data.transpose();
-    let (ours, theirs) = (faer_eigen(&product).unwrap(), lapack_eigen(&product).unwrap());
-    for k in 0..30 {
-        assert!((ours.0[k] - theirs.0[k]).abs() < 1e-10);
-        assert!(((ours.1.col(k).transpose() * theirs.1.col(k)).abs() - 1.0).abs() < 1e-8);
-    }
-}
+#[cfg(test)]
+mod tests;

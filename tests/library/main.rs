@@ -8,7 +8,6 @@ mod image;
 mod invariance;
 mod isosurface;
 mod models;
-mod pca;
 mod real_data;
 mod shapes;
 mod storage;

@@ -1,5 +1,6 @@
 //! The harness's tests, in one binary to keep linking short.
 
+mod accuracy;
 mod compare;
 mod fixtures;
 mod folds;

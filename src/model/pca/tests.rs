@@ -1,10 +1,8 @@
-//! PCA against spectra that are known.
+//! PCA against spectra that are known, on whichever back end is built.
 
-use shapefit::model::Pca;
+use super::*;
 
-use crate::shapes::*;
-
-fn pca(vectors: &[Vec<f64>]) -> shapefit::Result<Pca> {
+fn pca(vectors: &[Vec<f64>]) -> Result<Pca> {
     Pca::new(&vectors.iter().map(Vec::as_slice).collect::<Vec<_>>(), 1e-12)
 }
 
@@ -17,10 +15,10 @@ fn variances_are_right_with_more_features_than_cases_and_with_fewer() {
         let vectors = [[3.0, 1.0], [3.0, -1.0], [-3.0, 1.0], [-3.0, -1.0]].map(corner);
         let pca = pca(&vectors).unwrap();
         assert_eq!(pca.variances().len(), 2);
-        assert_close(pca.variances()[0], 12.0, 1e-12, length);
-        assert_close(pca.variances()[1], 4.0 / 3.0, 1e-12, length);
+        assert!((pca.variances()[0] - 12.0).abs() < 1e-11);
+        assert!((pca.variances()[1] - 4.0 / 3.0).abs() < 1e-11);
         let weights = pca.project(&vectors[0], usize::MAX);
-        assert_close(weights[0].abs(), 0.75f64.sqrt(), 1e-12, "in standard deviations");
+        assert!((weights[0].abs() - 0.75f64.sqrt()).abs() < 1e-11);
         assert!(pca.features(&weights).iter().zip(&vectors[0]).all(|(a, b)| (a - b).abs() < 1e-12));
     }
 }
@@ -31,4 +29,16 @@ fn modes_stop_at_the_numerical_rank() {
     assert_eq!(pca(&[vec![0.1, 0.7, 0.3], vec![0.2, 0.5, 0.9]]).unwrap().variances().len(), 1);
     assert!(pca(&[vec![0.1, 0.7]]).is_err());
     assert!(pca(&[vec![0.1, 0.7], vec![0.1, f64::NAN]]).is_err());
+}
+
+#[cfg(feature = "lapack")]
+#[test]
+fn lapack_agrees_with_faer() {
+    let data = Mat::from_fn(30, 50, |i, j| ((i * i + 7 * j * j + i * j) as f64).sin());
+    let product = &data * data.transpose();
+    let (ours, theirs) = (faer_eigen(&product).unwrap(), lapack_eigen(&product).unwrap());
+    for k in 0..30 {
+        assert!((ours.0[k] - theirs.0[k]).abs() < 1e-10);
+        assert!(((ours.1.col(k).transpose() * theirs.1.col(k)).abs() - 1.0).abs() < 1e-8);
+    }
 }

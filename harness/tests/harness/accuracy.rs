@@ -1,0 +1,70 @@
+//! The accuracy that the project publishes must not get worse.
+
+use std::path::PathBuf;
+
+use shapefit::Silent;
+use shapefit::io::{Data, ReadOptions, read_data};
+use shapefit::training::{Cases, Kind, Options};
+use shapefit_harness::synth::Contours;
+use shapefit_harness::{FoldCount, Method, Modes, Role, Settings, Split, Summary, compare};
+
+fn read(name: &str) -> Data {
+    let folder = PathBuf::from(std::env::var_os("SHAPEFIT_DATA").expect("SHAPEFIT_DATA is not set"));
+    read_data(folder.join(name), &ReadOptions::default(), &Silent).unwrap()
+}
+
+fn summary<const D: usize>(cases: &dyn Cases<D>, split: Split<D>, rival: Kind, points: usize) -> Summary {
+    let options = Options { points: Some(points), ..Options::default() };
+    let settings = Settings { models: vec![Kind::Pdm, rival], options, ..Settings::default() };
+    compare(cases, split, &settings, &Silent).unwrap().summary()
+}
+
+/// The mean Hausdorff distance and the mean distance.
+fn errors(summary: &Summary, model: &str, role: Role, modes: Modes) -> (f64, f64) {
+    let error = summary.error(model, Method::Projected, role, modes).unwrap();
+    (error.hausdorff.mean, error.mean_distance.mean)
+}
+
+#[test]
+fn the_ddm_leads_on_the_papers_contours() {
+    let unseen = Contours { count: 6, ..Contours::default() }.generate(1);
+    let summary = summary(&Contours::default().generate(0), Split::Test(&unseen), Kind::Ddm, 64);
+    assert_eq!(summary.setup.plan.given, Some(64));
+    for modes in [8, 16] {
+        let [pdm, ddm] =
+            ["pdm", "ddm"].map(|model| errors(&summary, model, Role::Train, Modes::Count(modes)).0);
+        assert!(ddm <= 0.8 * pdm, "{modes} modes: {ddm} against {pdm}");
+    }
+}
+
+#[test]
+#[ignore = "needs SHAPEFIT_DATA"]
+fn the_hybrid_leads_on_mouse_vertebrae() {
+    let Data::Plane(cases) = read("mouse-vertebra/all.csv") else { panic!("not 2D") };
+    let summary = summary(&cases, Split::Folds(FoldCount::LeaveOneOut), Kind::Hybrid, 60);
+    for (modes, full_strength) in [(8, 4.6), (16, 3.7)] {
+        let [pdm, hybrid] =
+            ["pdm", "hybrid"].map(|model| errors(&summary, model, Role::Test, Modes::Count(modes)).0);
+        assert!(pdm <= full_strength && hybrid <= 0.9 * pdm, "{modes} modes: {hybrid} against {pdm}");
+    }
+}
+
+#[test]
+#[ignore = "needs SHAPEFIT_DATA"]
+fn unseen_hippocampi_are_approximated_closely() {
+    let [Data::Space(train), Data::Space(test)] = ["hippocampus/train.csv", "hippocampus/test.csv"].map(read)
+    else {
+        panic!("not 3D")
+    };
+    let summary = summary(&train, Split::Test(&test), Kind::Ddm, 1000);
+    for (model, most) in [("pdm", (1.75, 0.30)), ("ddm", (1.85, 0.31))] {
+        let (found, floor) = (
+            errors(&summary, model, Role::Test, Modes::Count(40)),
+            errors(&summary, model, Role::Test, Modes::Floor),
+        );
+        assert!(
+            found.0 <= most.0 && found.1 <= most.1 && floor.0 <= 1.1,
+            "{model}: {found:?}, floor {floor:?}"
+        );
+    }
+}
