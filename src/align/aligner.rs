@@ -1,8 +1,11 @@
 use serde::{Deserialize, Serialize};
 
+use super::procrustes::covariance;
 use super::turn_search::TurnSearch;
 use super::{Matcher, Motion, procrustes_pose};
-use crate::geometry::{Alignment, Boundary, Matrix, Moments, Pose, Surface, Vector, rotation_angle};
+use crate::geometry::{
+    Alignment, Boundary, Matrix, Moments, Pose, Surface, Vector, rotation_angle, symmetric_eigen,
+};
 
 /// How much the orientation that a shape comes in is trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,16 +39,16 @@ pub(crate) struct Fit<const D: usize> {
     pub residual: f64,
 }
 
-/// The best fit of all, and the best within a slight turn of the given orientation, if there is one.
+/// The best fit of all, and the one that anchors or a shared orientation speak for, if there is one.
 pub(crate) struct Outcome<const D: usize> {
     pub best: Fit<D>,
-    pub slight: Option<Fit<D>>,
+    pub preferred: Option<Fit<D>>,
 }
 
 impl<const D: usize> Outcome<D> {
-    /// The slight turn, if it leaves no more than `factor` times the best residual.
-    pub fn slight_within(&self, factor: f64) -> Option<Fit<D>> {
-        self.slight.filter(|fit| fit.residual <= factor * self.best.residual + 0.002)
+    /// The preferred fit, if it leaves no more than `factor` times the best residual.
+    pub fn preferred_within(&self, factor: f64) -> Option<Fit<D>> {
+        self.preferred.filter(|fit| fit.residual <= factor * self.best.residual + 0.002)
     }
 }
 
@@ -96,7 +99,7 @@ impl<const D: usize> Aligner<D> {
     pub(crate) fn bring(&self, shape: &Boundary<D>) -> (Fit<D>, Surface<D>) {
         let (moments, mut surface) = own_frame(shape);
         let outcome = self.explore_in(&moments, &surface);
-        let rough = outcome.slight_within(1.4).unwrap_or(outcome.best);
+        let rough = outcome.preferred_within(1.4).unwrap_or(outcome.best);
         let fit = self.polish(&moments, &surface, &rough.pose, FINE);
         surface.replace(shape.transformed(&fit.pose.inverse()));
         (fit, surface)
@@ -116,19 +119,15 @@ impl<const D: usize> Aligner<D> {
 
     fn explore_in(&self, moments: &Moments<D>, shape: &Surface<D>) -> Outcome<D> {
         if self.alignment == Alignment::None {
-            return Outcome { best: self.polish(moments, shape, &Pose::identity(), ROUGH), slight: None };
+            return Outcome { best: self.polish(moments, shape, &Pose::identity(), ROUGH), preferred: None };
         }
         let scale =
             if self.alignment == Alignment::Rigid { 1.0 } else { moments.radius / self.moments.radius };
         let start = |turn: Matrix<D>| Pose::through(turn * scale, &self.moments.centre, &moments.centre);
         let from = |turn| self.polish(moments, shape, &start(turn), ROUGH);
-        let [own, theirs] = [&self.template, shape].map(|surface| &surface.boundary().anchors);
-        if own.len() >= D && own.len() == theirs.len() {
-            let turn = moments.axes * procrustes_pose(own, theirs, Alignment::Rigid).linear;
-            return Outcome { best: from(turn), slight: None };
-        }
+        let anchored = self.anchored_turn(shape.boundary()).map(|turn| from(moments.axes * turn));
         if self.turning == Turning::Never {
-            return Outcome { best: from(Matrix::identity()), slight: None };
+            return Outcome { best: from(Matrix::identity()), preferred: anchored };
         }
         let points: Vec<_> = shape.samples(48).iter().map(|place| place.point).collect();
         let candidates = self.search.candidates(&points, [moments.spread, self.moments.spread]).into_iter();
@@ -146,13 +145,30 @@ impl<const D: usize> Aligner<D> {
             let fit = from(Matrix::identity());
             found_near(fit.pose.rotation()).unwrap_or(fit)
         };
-        let given = (self.turning == Turning::Slight)
+        let given = (self.turning == Turning::Slight && anchored.is_none())
             .then(|| found_near(Matrix::identity()).unwrap_or_else(from_given));
         Outcome {
             // Only a shape that is not finite leaves no candidate.
-            best: fits.iter().copied().chain(given).min_by(by_residual).unwrap_or_else(from_given),
-            slight: given.filter(|fit| rotation_angle(&fit.pose.rotation()) < SLIGHT),
+            best: fits
+                .iter()
+                .copied()
+                .chain(given)
+                .chain(anchored)
+                .min_by(by_residual)
+                .unwrap_or_else(from_given),
+            preferred: anchored.or(given.filter(|fit| rotation_angle(&fit.pose.rotation()) < SLIGHT)),
         }
+    }
+
+    /// The rotation of the template's anchors onto the shape's, if they are spread widely enough to fix one.
+    fn anchored_turn(&self, shape: &Boundary<D>) -> Option<Matrix<D>> {
+        let own = &self.template().anchors;
+        if own.len() < D || own.len() != shape.anchors.len() {
+            return None;
+        }
+        let narrowest = symmetric_eigen(&covariance(own, own)).0[D - 2] / own.len() as f64;
+        (narrowest.sqrt() > 0.15 * self.moments.radius)
+            .then(|| procrustes_pose(own, &shape.anchors, Alignment::Rigid).linear)
     }
 
     /// Iterated closest points from `start`. `shape` is in the frame of its `moments`.

@@ -1,4 +1,4 @@
-use crate::geometry::{Alignment, Matrix, Pose, Vector, centroid, nearest_rotation};
+use crate::geometry::{Alignment, Matrix, Pose, Vector, centroid, determinant, nearest_rotation};
 
 /// The root of the summed squared distances of points from their mean.
 pub(crate) fn centroid_size<const D: usize>(points: &[Vector<D>]) -> f64 {
@@ -7,13 +7,13 @@ pub(crate) fn centroid_size<const D: usize>(points: &[Vector<D>]) -> f64 {
 }
 
 /// The sum of `to · fromᵀ` over pairs of points, each set about its own mean.
-fn covariance<const D: usize>(from: &[Vector<D>], to: &[Vector<D>]) -> Matrix<D> {
+pub(super) fn covariance<const D: usize>(from: &[Vector<D>], to: &[Vector<D>]) -> Matrix<D> {
     let (a, b) = (centroid(from), centroid(to));
     from.iter().zip(to).map(|(p, q)| (q - b) * (p - a).transpose()).sum()
 }
 
-/// The pose that best takes the points `from` to the corresponding points `to`, never by a reflection
-/// unless it is affine. A similarity matches the two centroid sizes, so it is the same both ways.
+/// The pose that best takes the points `from` to the corresponding points `to`, never by a
+/// reflection. A similarity matches the two centroid sizes, so it is the same both ways.
 pub fn procrustes_pose<const D: usize>(
     from: &[Vector<D>],
     to: &[Vector<D>],
@@ -23,9 +23,12 @@ pub fn procrustes_pose<const D: usize>(
     let linear = match alignment {
         Alignment::None => return Pose::identity(),
         Alignment::Rigid => nearest_rotation(&cross),
-        Alignment::Similarity => nearest_rotation(&cross) * (centroid_size(to) / centroid_size(from)),
-        Alignment::Affine => {
+        Alignment::Affine if determinant(&cross) > 0.0 => {
             cross * Pose { linear: covariance(from, from), ..Pose::identity() }.inverse().linear
+        }
+        // The best affine map onto a mirror image would reflect, and between flat sets there is none.
+        Alignment::Similarity | Alignment::Affine => {
+            nearest_rotation(&cross) * (centroid_size(to) / centroid_size(from))
         }
     };
     Pose::through(linear, &centroid(from), &centroid(to))

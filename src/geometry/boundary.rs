@@ -71,6 +71,11 @@ impl<const D: usize> Boundary<D> {
         self.cells.iter().map(|cell| area_normal(&self.corners(cell)).norm()).sum()
     }
 
+    /// The mean thickness: exact for a thin sheet or strip, and the radius for a tube or a disc.
+    pub(crate) fn thickness(&self) -> f64 {
+        2.0 * self.size() / self.area()
+    }
+
     /// The lowest and the highest corner of the box around the points.
     pub fn bounds(&self) -> [Vector<D>; 2] {
         let empty = [Vector::repeat(f64::INFINITY), Vector::repeat(f64::NEG_INFINITY)];

@@ -25,6 +25,7 @@ pub(crate) use moments::Moments;
 pub(crate) use neighbours::Neighbours;
 pub(crate) use outline::ends_at_start;
 pub use outline::traces_outline;
+pub(crate) use pose::mean_linear;
 pub use pose::{Alignment, Pose};
 pub use remesh::remesh;
 pub use repair::{Repairs, repair_mesh};

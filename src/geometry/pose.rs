@@ -86,3 +86,16 @@ impl<const D: usize> Pose<D> {
         nearest_rotation(&self.linear)
     }
 }
+
+/// The mean rotation of some poses, after their mean scale and shear. Averaged apart, they do not cancel.
+pub(crate) fn mean_linear<'a, const D: usize>(
+    poses: impl ExactSizeIterator<Item = &'a Pose<D>>,
+) -> Matrix<D> {
+    let (count, mut turns, mut strains) = (poses.len() as f64, Matrix::zeros(), Matrix::zeros());
+    for pose in poses {
+        let turn = pose.rotation();
+        turns += turn;
+        strains += turn.transpose() * pose.linear;
+    }
+    nearest_rotation(&turns) * strains / count
+}

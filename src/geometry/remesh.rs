@@ -7,12 +7,15 @@ use super::rings::Rings;
 use super::{Boundary, Filter, Hint, Neighbours, Surface, Vector, area_normal, centroid, side_of, unit};
 use crate::{Error, Result};
 
-/// Resamples a fine, closed boundary to exactly `count` points, closer together where it curves more.
+/// Resamples a closed manifold to exactly `count` points, closer together where it curves more.
 /// The topology, parts and anchors are kept.
 ///
 /// # Errors
-/// If `count` points cannot hold that topology.
+/// If it is not one, or `count` points cannot hold that topology.
 pub fn remesh<const D: usize>(fine: &Boundary<D>, count: usize) -> Result<Boundary<D>> {
+    if !fine.is_closed_manifold() {
+        return Err(Error::invalid("only a closed manifold can be remeshed"));
+    }
     let (mut points_left, mut area_left) = (count, fine.area());
     let mut coarse = Boundary::join(fine.parts().into_iter().map(|part| {
         let share = ((points_left as f64 * part.area() / area_left).round() as usize).max(D + 1);
@@ -94,7 +97,8 @@ fn space_along<const D: usize>(fine: &Boundary<D>, densities: &[f64], count: usi
 fn decimate(fine: &Boundary<3>, densities: Vec<f64>, count: usize) -> Boundary<3> {
     let surface = Surface::new(fine.clone());
     let mut mesh = Sized { rings: Rings::new(fine), densities: densities.clone() };
-    mesh.split_up_to(count);
+    // With points to spare, the collapses can even out a mesh of long, thin triangles.
+    mesh.split_up_to(2 * count);
     // A collapse that would fold a triangle is the last resort.
     for least_cosine in [0.5, 0.0, 0.0, -2.0] {
         mesh.collapse_down_to(count, least_cosine);

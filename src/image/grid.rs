@@ -22,6 +22,11 @@ impl<const D: usize> Grid<D> {
         self.size.iter().product()
     }
 
+    /// The world position of the middle.
+    pub fn centre(&self) -> Vector<D> {
+        self.to_world.apply(&self.size.map(|length| 0.5 * (length as f64 - 1.0)).into())
+    }
+
     /// The distance between voxel centres along each axis.
     pub fn spacing(&self) -> Vector<D> {
         Vector::from_fn(|k, _| self.to_world.linear.column(k).norm())

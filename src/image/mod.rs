@@ -6,6 +6,7 @@ mod interpolate;
 mod isosurface;
 mod marching_table;
 mod overlap;
+mod pyramid;
 mod rasterise;
 
 pub use distance_transform::{distance_transform, signed_distance};

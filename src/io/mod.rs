@@ -13,6 +13,7 @@ mod notes;
 mod output;
 mod parts;
 mod raster;
+mod segmenter_section;
 mod shape;
 mod table;
 

@@ -7,22 +7,23 @@ use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
 
 use super::archive::{Fault, Reader, Writer};
-use super::write_atomic;
+use super::{segmenter_section, write_atomic};
 use crate::align::{Registration, Turning};
 use crate::geometry::{Alignment, Boundary, Matrix, Vector};
 use crate::model::{Pca, ShapeModel};
+use crate::segment::Segmenter;
 use crate::training::{Correspondence, Ddm, Encoder, Hybrid, Kind, Model, Pdm, Representation};
 use crate::{Error, Result};
 
 const FORMAT_VERSION: u64 = 1;
 
-/// A model of either dimension.
+/// A model of either dimension, and its segmenter if it learned from images.
 #[derive(Clone)]
 pub enum AnyModel {
     /// A 2D model.
-    Plane(Model<2>),
+    Plane(Model<2>, Option<Segmenter<2>>),
     /// A 3D model.
-    Space(Model<3>),
+    Space(Model<3>, Option<Segmenter<3>>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,14 +44,19 @@ struct Header {
     /// How shapes are turned onto the domain, if there is one.
     turning: Option<Turning>,
     correspondence: Correspondence,
+    segmenter: Option<segmenter_section::Header>,
 }
 
 /// Writes a model, whole or not at all. The file holds nothing about any single case.
 ///
 /// # Errors
 /// If the file cannot be written.
-pub fn save_model<const D: usize>(model: &Model<D>, path: impl AsRef<Path>) -> Result<()> {
-    write_atomic(&path, to_bytes(model).map_err(|cause| Error::file(&path, cause))?)
+pub fn save_model<const D: usize>(
+    model: &Model<D>,
+    segmenter: Option<&Segmenter<D>>,
+    path: impl AsRef<Path>,
+) -> Result<()> {
+    write_atomic(&path, to_bytes(model, segmenter).map_err(|cause| Error::file(&path, cause))?)
 }
 
 /// Reads a model. No code in the file is run.
@@ -67,23 +73,21 @@ pub fn load_model(path: impl AsRef<Path>) -> Result<AnyModel> {
         let header: Header =
             serde_json::from_value(json).map_err(|cause| format!("the model is damaged: {cause}"))?;
         match header.dimension {
-            2 => Ok(AnyModel::Plane(read_model(&mut file, &header)?)),
-            3 => Ok(AnyModel::Space(read_model(&mut file, &header)?)),
+            2 => read_model(&mut file, &header).map(|(model, segmenter)| AnyModel::Plane(model, segmenter)),
+            3 => read_model(&mut file, &header).map(|(model, segmenter)| AnyModel::Space(model, segmenter)),
             other => Err(format!("a model is 2D or 3D, and not {other}D").into()),
         }
     };
     read().map_err(|cause| Error::file(&path, cause))
 }
 
-fn to_bytes<const D: usize>(Model { shape, encoder }: &Model<D>) -> Result<Vec<u8>, Fault> {
-    let (aligner, correspondence) = match encoder {
-        Encoder::Pdm(pdm) => {
-            let found = pdm.registration.get().filter(|_| pdm.correspondence == Correspondence::Find);
-            (found.map(|registration| &registration.aligner), pdm.correspondence)
-        }
-        Encoder::Ddm(ddm) => (Some(&ddm.registration.aligner), Correspondence::Find),
-        Encoder::Hybrid(hybrid) => (Some(&hybrid.registration.aligner), Correspondence::Find),
-    };
+fn to_bytes<const D: usize>(
+    Model { shape, encoder }: &Model<D>,
+    segmenter: Option<&Segmenter<D>>,
+) -> Result<Vec<u8>, Fault> {
+    let aligner = encoder.aligner();
+    let correspondence =
+        if let Encoder::Pdm(pdm) = encoder { pdm.correspondence } else { Correspondence::Find };
     let header = Header {
         format_version: FORMAT_VERSION,
         model: encoder.kind(),
@@ -99,6 +103,7 @@ fn to_bytes<const D: usize>(Model { shape, encoder }: &Model<D>) -> Result<Vec<u
         alignment: encoder.alignment(),
         turning: aligner.map(|aligner| aligner.turning),
         correspondence,
+        segmenter: segmenter.map(segmenter_section::header),
     };
     let Header { points, cells, features, modes, .. } = header;
     let flat = |points: &[Vector<D>]| points.iter().flatten().copied().collect::<Vec<f64>>();
@@ -129,10 +134,16 @@ fn to_bytes<const D: usize>(Model { shape, encoder }: &Model<D>) -> Result<Vec<u
             file.array("encoder/metric", &[points, 2, D, D], &metric)?;
         }
     }
+    if let Some(segmenter) = segmenter {
+        segmenter_section::write(&mut file, segmenter)?;
+    }
     file.finish()
 }
 
-fn read_model<const D: usize>(file: &mut Reader, header: &Header) -> Result<Model<D>, Fault> {
+fn read_model<const D: usize>(
+    file: &mut Reader,
+    header: &Header,
+) -> Result<(Model<D>, Option<Segmenter<D>>), Fault> {
     let Header { points, features, modes, cases, total_variance, alignment, correspondence, .. } = *header;
     let some_vectors = |file: &mut Reader, name: &str, count: usize| -> Result<Vec<Vector<D>>, Fault> {
         Ok(file.floats(name, &[count, D])?.as_chunks::<D>().0.iter().map(|&point| point.into()).collect())
@@ -192,5 +203,7 @@ fn read_model<const D: usize>(file: &mut Reader, header: &Header) -> Result<Mode
             Encoder::Hybrid(Hybrid { registration: registration(file)?, metric }.into())
         }
     };
-    Ok(Model { shape: ShapeModel { mean, basis, pca }, encoder })
+    let segmenter =
+        header.segmenter.as_ref().map(|header| segmenter_section::read(file, header, &mean)).transpose()?;
+    Ok((Model { shape: ShapeModel { mean, basis, pca }, encoder }, segmenter))
 }

@@ -6,16 +6,11 @@ use super::Findings;
 use super::census::commonest;
 use super::dataset::Member;
 use crate::geometry::{Layout, Pieces};
+use crate::median::median;
 use crate::words::{counted, rounded, sizes, some_of};
 
 /// A case this many times longer or shorter than the median is probably in other units.
 const ODD_SCALE: f64 = 6.0;
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
 
 /// What the user should know about a sound set, in a few lines however many cases it has.
 pub(super) fn notes<const D: usize>(members: &[Member<D>]) -> Vec<String> {

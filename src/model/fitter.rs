@@ -23,6 +23,8 @@ pub struct Fitter<'a, const D: usize> {
     pub model: &'a ShapeModel<D>,
     /// The group that the pose is held to.
     pub alignment: Alignment,
+    /// Whether the pose may rotate.
+    pub turns: bool,
     /// The standard deviation of an observation of weight one, in world units. The smaller it is, the
     /// less the prior counts.
     pub noise: f64,
@@ -40,7 +42,8 @@ impl<const D: usize> Fitter<'_, D> {
     pub fn step(&self, state: &State<D>, observations: &[Observation<D>]) -> State<D> {
         let points = self.shape(state).points;
         let radius = centroid_size(&points) / (points.len() as f64).sqrt();
-        let motion = Motion { alignment: self.alignment, turns: true, centre: centroid(&points), radius };
+        let motion =
+            Motion { alignment: self.alignment, turns: self.turns, centre: centroid(&points), radius };
         let modes = state.weights.len().min(self.model.modes());
         // A column for each coordinate, so that an observation reads its modes in one run.
         let basis = self.model.basis.subcols(0, modes).transpose().to_owned();

@@ -1,37 +1,34 @@
 use rayon::prelude::*;
 
-use super::sample::median_and_deviation;
 use crate::geometry::{Boundary, Filter, Hint, Moments, Pose, Surface, Vector, side_of};
 use crate::image::{Grid, Image, isosurface, rasterise_part};
-use crate::{Error, Result};
+use crate::median::median_and_deviation;
 
 /// The average of aligned shapes: the zero level of the sum of their signed squared distance fields
 /// (after Liersch, Sovakar and Kobbelt 2003). The grid has about `detail` voxels on the boundary of
-/// `like`, an earlier guess.
+/// `like`, an earlier guess. There is none if the shapes overlap too little.
 ///
 /// Distances are exact, and are computed only next to the zero level.
 pub(super) fn average<const D: usize>(
     shapes: &[Surface<D>],
     like: &Boundary<D>,
     detail: usize,
-) -> Result<Boundary<D>> {
+) -> Option<Boundary<D>> {
     // A grid along the principal axes is tight, and turns with the shapes.
     let moments = Moments::of(like);
     let frame = Pose { linear: moments.axes, shift: moments.centre };
     let [low, high] = like.transformed(&frame.inverse()).bounds();
     let margin = Vector::repeat(0.3 * moments.radius);
-    let mut grid = Grid::around([low - margin, high + margin], side_of::<D>(like.area() / detail as f64), 1);
+    // A thin shape needs a finer grid than its area calls for, within reason.
+    let spacing = side_of::<D>(like.area() / detail as f64);
+    let spacing = (0.7 * like.thickness()).max(0.5 * spacing).min(spacing);
+    let mut grid = Grid::around([low - margin, high + margin], spacing, 1);
     grid.to_world = grid.to_world.then(&frame);
 
     let labels = like.part_labels();
     let labels = if labels.is_empty() { vec![None] } else { labels.into_iter().map(Some).collect() };
-    let part = |label| Ok(without_crumbs(&isosurface(&summed_field(shapes, label, grid)))?.labelled(label));
-    let mut average = Boundary::join(labels.into_iter().map(part).collect::<Result<Vec<_>>>()?);
-    let anchors: Vec<_> =
-        shapes.iter().map(|shape| &shape.boundary().anchors).filter(|a| !a.is_empty()).collect();
-    let mean = |i: usize| anchors.iter().map(|set| set[i]).sum::<Vector<D>>() / anchors.len() as f64;
-    average.anchors = (0..anchors.iter().map(|set| set.len()).min().unwrap_or(0)).map(mean).collect();
-    Ok(average)
+    let part = |label| Some(without_crumbs(&isosurface(&summed_field(shapes, label, grid)))?.labelled(label));
+    Some(Boundary::join(labels.into_iter().map(part).collect::<Option<Vec<_>>>()?))
 }
 
 /// A field with the sign of the sum everywhere, and the root of its value next to the zero level.
@@ -85,13 +82,11 @@ fn signed_squares(distances: impl Iterator<Item = f64> + Clone) -> f64 {
 }
 
 /// Drops the crumbs that averaging leaves where the cases disagree.
-fn without_crumbs<const D: usize>(average: &Boundary<D>) -> Result<Boundary<D>> {
+fn without_crumbs<const D: usize>(average: &Boundary<D>) -> Option<Boundary<D>> {
     let pieces = average.pieces();
     let largest = pieces.iter().map(Boundary::size).fold(0.0, f64::max);
-    if largest == 0.0 {
-        return Err(Error::invalid("the aligned shapes overlap too little to have an average"));
-    }
-    Ok(Boundary::join(pieces.into_iter().filter(|piece| piece.size().abs() > 0.005 * largest)))
+    (largest > 0.0)
+        .then(|| Boundary::join(pieces.into_iter().filter(|piece| piece.size().abs() > 0.005 * largest)))
 }
 
 /// The ends of the grid edges at `voxels` along which the field changes sign, unless `taken` already.

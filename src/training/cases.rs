@@ -3,6 +3,7 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use crate::geometry::Boundary;
+use crate::image::Image;
 use crate::{Error, Progress, Result, Silent};
 
 /// A source of training shapes that can be walked more than once, so that large sets need not fit
@@ -16,6 +17,16 @@ pub trait Cases<const D: usize>: Sync {
 
     /// A case's shape, in its own world frame.
     fn shape(&self, index: usize) -> Result<Cow<'_, Boundary<D>>>;
+
+    /// Whether every case has an image.
+    fn has_images(&self) -> bool {
+        false
+    }
+
+    /// The image that a case's shape was drawn on, in the same world.
+    fn image(&self, _index: usize) -> Result<Cow<'_, Image<f32, D>>> {
+        Err(Error::invalid("it has no image"))
+    }
 
     /// Whom a case belongs to. Cases of one subject stay in one fold.
     fn subject(&self, _index: usize) -> Option<&str> {
@@ -78,6 +89,14 @@ impl<const D: usize> Cases<D> for Subset<'_, D> {
     fn subject(&self, index: usize) -> Option<&str> {
         self.all.subject(self.indices[index])
     }
+
+    fn has_images(&self) -> bool {
+        self.all.has_images()
+    }
+
+    fn image(&self, index: usize) -> Result<Cow<'_, Image<f32, D>>> {
+        self.all.image(self.indices[index])
+    }
 }
 
 /// Does `work` on every case's shape in parallel, as one stage of `progress`. Every failure is
@@ -88,21 +107,53 @@ pub(crate) fn for_each<const D: usize, T: Send>(
     progress: &dyn Progress,
     work: impl Fn(usize, &Boundary<D>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
+    for_each_of(cases, stage, progress, |index| cases.shape(index), work)
+}
+
+/// The same, on every case's image.
+pub(crate) fn for_each_image<const D: usize, T: Send>(
+    cases: &dyn Cases<D>,
+    stage: &str,
+    progress: &dyn Progress,
+    work: impl Fn(usize, &Image<f32, D>) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    for_each_of(cases, stage, progress, |index| cases.image(index), work)
+}
+
+fn for_each_of<'a, const D: usize, X: Clone + 'a, T: Send>(
+    cases: &dyn Cases<D>,
+    stage: &str,
+    progress: &dyn Progress,
+    load: impl Fn(usize) -> Result<Cow<'a, X>> + Sync,
+    work: impl Fn(usize, &X) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     progress.stage(stage, cases.count());
     let one = |index: usize| {
-        let result = work(index, &*cases.shape(index)?);
+        let result = load(index).and_then(|loaded| work(index, &loaded));
         progress.step();
-        result.map_err(|cause| Error::invalid(format!("{}: {cause}", cases.id(index))))
+        result.map_err(|error| match error {
+            Error::Invalid(cause) => Error::invalid(format!("{}: {cause}", cases.id(index))),
+            named => named,
+        })
     };
     Error::gather((0..cases.count()).into_par_iter().with_max_len(1).map(one).collect::<Vec<_>>())
 }
 
-/// The same, for work too quick to report.
+/// The same on every case's shape, for work too quick to report.
 pub(crate) fn peek<const D: usize, T: Send>(
     cases: &dyn Cases<D>,
     work: impl Fn(usize, &Boundary<D>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     for_each(cases, "", &Silent, work)
+}
+
+pub(super) fn require_two<const D: usize>(cases: &dyn Cases<D>) -> Result<()> {
+    match ["none", "one"].get(cases.count()) {
+        Some(count) => {
+            Err(Error::invalid(format!("a model needs at least two shapes, and there is {count}")))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Refuses a shape that has no inside to model, or other parts than `like`.

@@ -2,12 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::average::average;
-use super::domain::find_domain;
+use super::domain::{find_domain, resampled_typical};
 use super::model::{build, build_ddm};
 use super::sample::Sample;
 use super::{Built, Cases, Ddm, Encoder, Hybrid, Kind, Model, Plan, Representation};
-use crate::geometry::{Boundary, Moments, Surface, distances, remesh};
+use crate::geometry::{Boundary, Moments, distances, remesh};
 use crate::model::ShapeModel;
 use crate::words::rounded;
 use crate::{Progress, Result};
@@ -18,11 +17,13 @@ pub(super) fn points_for<const D: usize>(sample: &Sample<D>) -> Result<usize> {
         2 => (&[64, 100, 150, 200, 300], 0.002, 1500),
         _ => (&[500, 1000, 1500, 2000, 3000, 5000], 0.004, 5000),
     };
-    let typical = &*sample.shapes[0];
-    let fine = average(&[Surface::new(typical.clone())], typical, detail)?;
+    let fine = resampled_typical(sample, detail)?;
     let Ok(trial) = remesh(&fine, scale[1]) else { return Ok(scale[scale.len() - 1]) };
+
+    // On a thin shape, what matters is the share of its size that the chords cut off.
+    let tolerance = (tolerance * Moments::of(&fine).radius).min(0.025 * fine.thickness());
+    let excess = distances(&trial, &fine).mean_distance / tolerance;
     // A chord's error goes with the square of its length.
-    let excess = distances(&trial, &fine).mean_distance / (tolerance * Moments::of(typical).radius);
     let needed = scale[1] as f64 * excess.powf(0.5 * (D - 1) as f64);
     Ok(scale.iter().copied().find(|&points| points as f64 >= needed).unwrap_or(scale[scale.len() - 1]))
 }
@@ -55,7 +56,7 @@ pub fn build_auto<const D: usize>(
     let errors = format!("Hausdorff distance {}, against the hybrid's {}", rounded(plain), rounded(warped));
 
     // A difference far below the shapes' size is no reason, however large the ratio.
-    let reason = if plain > 1.12 * warped + 0.002 * sample.mean_length {
+    let reason = if plain > 1.12 * warped + 0.002 * sample.mean_radius {
         format!("plain rays miss parts of these shapes ({errors})")
     } else {
         let built = build_ddm(ddm, cases, progress)?;

@@ -4,9 +4,10 @@ use rayon::prelude::*;
 
 use super::Cases;
 use super::cases::peek;
-use super::sample::{Sample, median};
+use super::sample::Sample;
 use crate::align::{Aligner, centroid_size, procrustes_mean, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, rotation_angle};
+use crate::median::median;
 use crate::{Result, some_of};
 
 /// Whether two shapes have as many points and the same cells, winding aside.
@@ -42,9 +43,14 @@ pub(super) const MOST_MISMATCH: f64 = 2.0;
 pub(super) fn objection<const D: usize>(cases: &dyn Cases<D>) -> Result<Option<String>> {
     // Points that do not correspond have no meaningful mean, so a typical case is the first judge.
     let sample = Sample::of(cases)?;
-    let aligner = Aligner::new(sample.shapes[0].clone().into_owned(), Alignment::Similarity);
-    let mismatches: Vec<f64> = sample.shapes[1..].par_iter().map(|shape| mismatch(&aligner, shape)).collect();
-    if median(mismatches.into_iter()) > 1.4 {
+    let condemns = |judge: usize| {
+        let aligner = Aligner::new(sample.shapes[judge].clone().into_owned(), Alignment::Similarity);
+        let others = (0..sample.shapes.len()).into_par_iter().filter(|&other| other != judge);
+        median(others.map(|other| mismatch(&aligner, &sample.shapes[other])).collect::<Vec<_>>().into_iter())
+            > 1.4
+    };
+    // The first judge may be the odd one itself.
+    if condemns(0) && condemns(1) {
         return Ok(Some("the shapes have equal point counts, but their points do not match up".into()));
     }
     let sets: Vec<_> = sample.shapes.iter().map(|shape| &shape.points[..]).collect();

@@ -2,11 +2,11 @@ use rayon::prelude::*;
 
 use super::Plan;
 use super::average::average;
-use super::sample::{Sample, length};
+use super::sample::Sample;
 use super::turning::choose_turning;
-use crate::align::Registration;
-use crate::geometry::{Alignment, Boundary, Matrix, Moments, Pose, Surface, Vector};
-use crate::geometry::{nearest_rotation, remesh, side_of};
+use crate::align::{Registration, Turning};
+use crate::geometry::{Alignment, Boundary, Moments, Pose, Surface, Vector};
+use crate::geometry::{mean_linear, remesh, side_of};
 use crate::{Progress, Result};
 
 const MOST_ROUNDS: usize = 4;
@@ -24,40 +24,67 @@ pub(super) fn find_domain<const D: usize>(
     let rough = if D == 2 { 400 } else { 1500 };
     let fine =
         if D == 2 { (4 * plan.points).clamp(400, 1500) } else { (5 * plan.points / 2).clamp(2500, 20_000) };
-    let typical = &*sample.shapes[0];
-    let (turning, start) = rayon::join(
-        || choose_turning(sample, plan.alignment),
-        || average(&[Surface::new(typical.clone())], typical, rough),
-    );
+    let (turning, start) =
+        rayon::join(|| choose_turning(sample, plan.alignment), || resampled_typical(sample, rough));
+    if turning == Turning::Never && plan.alignment != Alignment::None {
+        progress.note(
+            "The shapes are too round to fix a rotation, so they keep the orientation that they came in.",
+        );
+    }
     let registration = |template| Registration::new(&template, plan.alignment, turning);
     let mut current = registration(start?);
     progress.step();
 
     let mut residual = f64::INFINITY;
     for _ in 1..MOST_ROUNDS {
-        let (template, now) = improve(&current, &sample.thinned(14), rough)?;
+        let (template, now) = improve(&current, sample, 14, rough);
         current = registration(template);
         progress.step();
         if now >= 0.95 * std::mem::replace(&mut residual, now) {
             break;
         }
     }
-    let mut domain = remesh(&improve(&current, &sample.thinned(usize::MAX), fine)?.0, plan.points)?;
+    let mut domain = remesh(&improve(&current, sample, usize::MAX, fine).0, plan.points)?;
     if matches!(plan.alignment, Alignment::Similarity | Alignment::Affine) {
-        domain = domain.transformed(&Pose::scaling(sample.mean_length / length(&domain)));
+        // It has the sample's mean size, and should have that of all the cases.
+        let radii: f64 =
+            sample.shapes.par_iter().map(|shape| Moments::of(shape).radius).collect::<Vec<_>>().iter().sum();
+        domain = domain.transformed(&Pose::scaling(sample.mean_radius * sample.shapes.len() as f64 / radii));
     }
     Ok(registration(domain))
 }
 
-/// A better average of `shapes` than the current domain, and how far they are from the current one.
+/// The most typical case with about `detail` points, spread the same however it was sampled.
+pub(super) fn resampled_typical<const D: usize>(sample: &Sample<D>, detail: usize) -> Result<Boundary<D>> {
+    let typical = &*sample.shapes[0];
+    match average(&[Surface::new(typical.clone())], typical, detail) {
+        Some(gridded) if is_whole(&gridded, typical, sample) || !typical.is_closed_manifold() => {
+            Ok(Boundary { anchors: typical.anchors.clone(), ..gridded })
+        }
+        _ => remesh(typical, detail),
+    }
+}
+
+/// Whether an average kept all of the shape that it should be `like`. A grid tears what is thinner than
+/// its voxels, and averaging tears what is thinner than the cases' differences.
+fn is_whole<const D: usize>(average: &Boundary<D>, like: &Boundary<D>, sample: &Sample<D>) -> bool {
+    let keeps = |extent: fn(&Boundary<D>) -> f64| extent(average) > 0.85 * extent(like);
+    sample.shares_topology(average)
+        && keeps(Boundary::size)
+        && keeps(|shape| Moments::of(shape).radius.powi(2))
+}
+
+/// A better average of `most` of the cases than the current domain, and how far they are from the current one.
 ///
 /// Where thin parts do not overlap, a plain average erodes them. So each shape is first warped smoothly
-/// onto the mean of all their warps.
+/// onto the mean of all their warps. If even that average is torn, the mean warp itself stands in.
 fn improve<const D: usize>(
     current: &Registration<D>,
-    shapes: &[&Boundary<D>],
+    sample: &Sample<D>,
+    most: usize,
     detail: usize,
-) -> Result<(Boundary<D>, f64)> {
+) -> (Boundary<D>, f64) {
+    let shapes = sample.thinned(most);
     let register = |shape: &&Boundary<D>| {
         let (fit, aligned) = current.aligner.bring(shape);
         (fit, (current.warped(&aligned), aligned))
@@ -68,10 +95,7 @@ fn improve<const D: usize>(
     let mut mean = current.domain().with_points((0..current.domain().points.len()).map(mean).collect());
     if current.aligner.alignment != Alignment::None {
         // The model takes the cases' mean orientation and proportions, not those of the case it began with.
-        let turns: Matrix<D> = fits.iter().map(|fit| fit.pose.rotation()).sum();
-        let strains: Matrix<D> =
-            fits.iter().map(|fit| fit.pose.rotation().transpose() * fit.pose.linear).sum();
-        let linear = nearest_rotation(&turns) * strains / count;
+        let linear = mean_linear(fits.iter().map(|fit| &fit.pose));
         mean = mean.transformed(&Pose::through(linear, &Moments::of(&mean).centre, &Vector::zeros()));
     }
 
@@ -87,5 +111,11 @@ fn improve<const D: usize>(
         shape
     };
     let shapes: Vec<_> = warps.into_par_iter().with_max_len(1).map(unwarp).collect();
-    Ok((average(&shapes, &mean, detail)?, fits.iter().map(|fit| fit.residual).sum()))
+    let mut domain =
+        average(&shapes, &mean, detail).filter(|average| is_whole(average, &mean, sample)).unwrap_or(mean);
+    let anchors: Vec<_> =
+        shapes.iter().map(|shape| &shape.boundary().anchors).filter(|a| !a.is_empty()).collect();
+    let anchor = |i: usize| anchors.iter().map(|set| set[i]).sum::<Vector<D>>() / anchors.len() as f64;
+    domain.anchors = (0..anchors.iter().map(|set| set.len()).min().unwrap_or(0)).map(anchor).collect();
+    (domain, fits.iter().map(|fit| fit.residual).sum())
 }

@@ -2,9 +2,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Ddm, Hybrid, Pdm};
+use super::{Correspondence, Ddm, Hybrid, Pdm};
 use crate::Result;
-use crate::align::Rays;
+use crate::align::{Aligner, Rays, Turning};
 use crate::geometry::{Alignment, Boundary, Pose, Vector};
 
 /// A shape in a representation's terms.
@@ -33,6 +33,16 @@ pub trait Representation<const D: usize>: Sync {
     /// The group that poses are held to.
     fn alignment(&self) -> Alignment {
         Alignment::Similarity
+    }
+
+    /// Whether poses may rotate. They do not for shapes too round to fix a rotation.
+    fn turns(&self) -> bool {
+        true
+    }
+
+    /// The least and the greatest value of each feature in training, if that is a meaningful hull.
+    fn limits(&self) -> Option<&[Vec<f64>; 2]> {
+        None
     }
 }
 
@@ -83,6 +93,18 @@ impl<const D: usize> Encoder<D> {
         }
     }
 
+    /// The aligner onto its domain. A PDM of given points has none.
+    pub fn aligner(&self) -> Option<&Aligner<D>> {
+        let registration = match self {
+            Self::Pdm(pdm) => {
+                pdm.registration.get().filter(|_| pdm.correspondence == Correspondence::Find)?
+            }
+            Self::Ddm(ddm) => &ddm.registration,
+            Self::Hybrid(hybrid) => &hybrid.registration,
+        };
+        Some(&registration.aligner)
+    }
+
     fn inner(&self) -> &dyn Representation<D> {
         match self {
             Self::Pdm(pdm) => &**pdm,
@@ -107,5 +129,13 @@ impl<const D: usize> Representation<D> for Encoder<D> {
 
     fn alignment(&self) -> Alignment {
         self.inner().alignment()
+    }
+
+    fn turns(&self) -> bool {
+        self.aligner().is_none_or(|aligner| aligner.turning != Turning::Never)
+    }
+
+    fn limits(&self) -> Option<&[Vec<f64>; 2]> {
+        if let Self::Ddm(ddm) = self { Some(&ddm.hull) } else { None }
     }
 }

@@ -15,6 +15,7 @@ mod quality;
 mod sample;
 mod turning;
 
+pub(crate) use cases::for_each_image;
 pub use cases::{Case, Cases, Subset};
 pub use choice::{build_auto, folded_share};
 pub use ddm::Ddm;

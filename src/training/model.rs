@@ -1,4 +1,4 @@
-use super::cases::for_each;
+use super::cases::{for_each, require_two};
 use super::domain::find_domain;
 use super::sample::Sample;
 use super::{Cases, Ddm, Encoder, Encoding, Hybrid, Kind, Pdm, Plan, Representation};
@@ -44,9 +44,7 @@ pub fn build<const D: usize>(
     plan: &Plan,
     progress: &dyn Progress,
 ) -> Result<Built<D>> {
-    if cases.count() < 2 {
-        return Err(Error::invalid("a model needs at least two shapes"));
-    }
+    require_two(cases)?;
     if plan.bare && kind != Kind::Pdm {
         return Err(Error::invalid(
             "these shapes are bare landmarks with no boundary, so only a PDM can model them",
@@ -86,8 +84,8 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
 
     fn from_encodings(encoder: R, encodings: Vec<Encoding<D>>) -> Result<Built<D, R>> {
         let features: Vec<&[f64]> = encodings.iter().map(|encoding| &encoding.features[..]).collect();
-        // Identical shapes differ by rounding, which is no mode.
-        let noise = features.first().map_or(0.0, |first| 1e-10 * centroid_size(&encoder.decode(first)));
+        // Identical shapes differ by rounding and by where iterations stop, which is no mode.
+        let noise = features.first().map_or(0.0, |first| 2e-6 * centroid_size(&encoder.decode(first)));
         let shape = ShapeModel::new(Pca::new(&features, noise)?, encoder.layout(), |features| {
             encoder.decode(features)
         });
@@ -118,11 +116,16 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         let points = &self.shape.mean().points;
         let radius = encoding.pose.scale() * centroid_size(points) / (points.len() as f64).sqrt();
         // The whole shape is known, so the prior is only there to hold what it leaves free.
-        let (alignment, noise) = (self.encoder.alignment(), 1e-3 * radius);
-        let fitter = Fitter { model: &self.shape, alignment, noise, outlier_gap: f64::INFINITY };
+        let fitter = self.fitter(1e-3 * radius);
         let start = State { pose: encoding.pose, weights: self.shape.project(&encoding.features, modes) };
         let state = fitter.fit_shape(start, shape);
         Projection { boundary: fitter.shape(&state), weights: state.weights }
+    }
+
+    /// The least-squares fitter for this model, for observations with this much `noise`.
+    pub fn fitter(&self, noise: f64) -> Fitter<'_, D> {
+        let (alignment, turns) = (self.encoder.alignment(), self.encoder.turns());
+        Fitter { model: &self.shape, alignment, turns, noise, outlier_gap: f64::INFINITY }
     }
 
     fn place(&self, encoding: &Encoding<D>, features: &[f64]) -> Boundary<D> {
@@ -133,11 +136,11 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
 impl<const D: usize> Model<D> {
     /// For a DDM, the shapes of the smallest and of the largest displacements in training.
     pub fn hull(&self) -> Option<[Boundary<D>; 2]> {
-        let Encoder::Ddm(ddm) = &self.encoder else { return None };
         Some(
-            ddm.hull
+            self.encoder
+                .limits()?
                 .each_ref()
-                .map(|displacements| ddm.rays.domain.with_points(ddm.rays.points(displacements))),
+                .map(|limit| self.shape.mean().with_points(self.encoder.decode(limit))),
         )
     }
 }

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Cases;
-use super::cases::{peek, require_points};
+use super::cases::{peek, require_points, require_two};
 use super::choice::points_for;
 use super::correspondence::{objection, same_layout};
 use super::sample::Sample;
@@ -51,8 +51,7 @@ pub struct Plan {
 const MOST_POINTS: usize = 200_000;
 
 impl Plan {
-    /// Decides what the cases are, and tells `progress`. If their points correspond, their number is the
-    /// default for every kind of model.
+    /// Decides what the cases are, and tells `progress`.
     ///
     /// # Errors
     /// If there are fewer than two cases, a case is unusable, or the options do not fit the data.
@@ -61,12 +60,7 @@ impl Plan {
         options: &Options,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        if cases.count() < 2 {
-            return Err(Error::invalid(format!(
-                "a model needs at least two shapes, and there is {}",
-                ["none", "one"][cases.count()]
-            )));
-        }
+        require_two(cases)?;
         if let Some(points) = options.points.filter(|points| !(2 * D..=MOST_POINTS).contains(points)) {
             return Err(Error::invalid(format!(
                 "a model takes from {} to {MOST_POINTS} points, not {points}",
@@ -105,15 +99,17 @@ impl Plan {
         let given = given.then_some(first.points.len());
         if let Some(count) = given {
             progress
-                .note(&format!("The shapes' {count} points correspond, and a PDM uses them as they are."));
+                .note(&format!("The shapes' {count} points correspond, so a PDM can use them as they are."));
         }
-        let points = match options.points.or(given) {
+        let points = match options.points.or(given.filter(|_| bare)) {
             Some(points) => points,
             None => {
                 let points = points_for(&Sample::of(cases)?)?;
-                progress.note(&format!(
-                    "The shapes' detail calls for {points} points; `--points` overrules this."
-                ));
+                if given.is_none() {
+                    progress.note(&format!(
+                        "The shapes' detail calls for {points} points; `--points` overrules this."
+                    ));
+                }
                 points
             }
         };

@@ -2,10 +2,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::cases::for_each;
-use super::sample::{median, median_and_deviation};
 use super::{Built, Cases, Representation};
 use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Pose, Surface};
+use crate::median::{median, median_and_deviation};
 use crate::{Progress, Result};
 
 /// How well a model holds one of its training cases, and how the case stands among the others.

@@ -1,9 +1,12 @@
 use std::borrow::Cow;
 
+use rayon::prelude::*;
+
 use super::Cases;
-use super::cases::{peek, require_like};
+use super::cases::{peek, require_like, require_two};
+use crate::Result;
 use crate::geometry::{Boundary, Moments, Vector};
-use crate::{Error, Result};
+use crate::median::median;
 
 /// The most cases that a domain is averaged from. It is only a frame to measure from, and the mean of
 /// every case's measurements is added to it, so more would cost time and change little.
@@ -13,21 +16,21 @@ const MOST: usize = 40;
 pub(super) struct Sample<'a, const D: usize> {
     /// The most typical comes first.
     pub shapes: Vec<Cow<'a, Boundary<D>>>,
-    /// The mean [`length`] of all the cases.
-    pub mean_length: f64,
+    /// The mean radius of all the cases.
+    pub mean_radius: f64,
+    /// The median number of pieces, and the lower quartile and the median of the number of handles.
+    topology: [usize; 3],
 }
 
 impl<'a, const D: usize> Sample<'a, D> {
     pub fn of(cases: &'a dyn Cases<D>) -> Result<Self> {
-        if cases.count() < 2 {
-            return Err(Error::invalid("a model needs at least two shapes"));
-        }
+        require_two(cases)?;
         let first = cases.shape(0)?;
         // Proportions: the spread along each axis, and how full the shape is.
         let traits = peek(cases, |_, shape| {
             require_like(shape, &first)?;
-            let (moments, length) = (Moments::of(shape), length(shape));
-            Ok((moments.spread, length / moments.radius, length))
+            let moments = Moments::of(shape);
+            Ok((moments.spread, shape.size().powf(1.0 / D as f64) / moments.radius, moments.radius))
         })?;
         let spread = Vector::<D>::from_fn(|k, _| median(traits.iter().map(|t| t.0[k])));
         let fullness = median(traits.iter().map(|t| t.1));
@@ -38,33 +41,32 @@ impl<'a, const D: usize> Sample<'a, D> {
         let key = |i: usize| oddness(i) + 1e-6 * traits[i].1;
         order.sort_by(|&a, &b| key(a).total_cmp(&key(b)));
         let count = order.len().min(MOST);
+        let mut shapes: Vec<_> =
+            (0..count).map(|k| cases.shape(order[k * order.len() / count])).collect::<Result<_>>()?;
+
+        let topologies: Vec<_> =
+            shapes.par_iter().map(|shape| [shape.pieces().len(), shape.handles()]).collect();
+        let ranked = |which: usize, rank: usize| {
+            *topologies.iter().map(|t| t[which]).collect::<Vec<_>>().select_nth_unstable(rank).1
+        };
+        let topology = [ranked(0, (count - 1) / 2), ranked(1, count / 4), ranked(1, (count - 1) / 2)];
+        let first = topologies.iter().position(|own| *own == [topology[0], topology[2]]).unwrap_or(0);
+        shapes[..=first].rotate_right(1);
         Ok(Self {
-            shapes: (0..count).map(|k| cases.shape(order[k * order.len() / count])).collect::<Result<_>>()?,
-            mean_length: traits.iter().map(|t| t.2).sum::<f64>() / traits.len() as f64,
+            shapes,
+            mean_radius: traits.iter().map(|t| t.2).sum::<f64>() / traits.len() as f64,
+            topology,
         })
+    }
+
+    /// Whether `shape` has the pieces and handles of most cases. It may lack handles that come and go.
+    pub fn shares_topology(&self, shape: &Boundary<D>) -> bool {
+        let [pieces, few, usual] = self.topology;
+        shape.pieces().len() == pieces && (few.min(usual)..=usual).contains(&shape.handles())
     }
 
     /// At most `count` of the shapes, evenly from the typical to the odd.
     pub fn thinned(&self, count: usize) -> Vec<&Boundary<D>> {
         self.shapes.iter().step_by(self.shapes.len().div_ceil(count)).map(|shape| &**shape).collect()
     }
-}
-
-/// The side of a square or cube of the same size.
-pub(super) fn length<const D: usize>(shape: &Boundary<D>) -> f64 {
-    shape.size().powf(1.0 / D as f64)
-}
-
-/// The middle value, or the mean of the two.
-pub(super) fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    let (middle, even) = (values.len() / 2, values.len().is_multiple_of(2));
-    let (lower, &mut upper, _) = values.select_nth_unstable_by(middle, f64::total_cmp);
-    if even { 0.5 * (lower.iter().copied().fold(f64::MIN, f64::max) + upper) } else { upper }
-}
-
-/// The median, and the median distance from it.
-pub(super) fn median_and_deviation(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
-    let middle = median(values.clone());
-    (middle, median(values.map(|value| (value - middle).abs())))
 }

@@ -3,9 +3,10 @@ use std::f64::consts::PI;
 use nalgebra::Vector3;
 use rayon::prelude::*;
 
-use super::sample::{Sample, median};
+use super::sample::Sample;
 use crate::align::{Aligner, Turning};
 use crate::geometry::{Alignment, Moments, Pose, rotation, rotation_axes};
+use crate::median::median;
 
 /// Sees whether the cases share an orientation, and whether their shape can fix one at all.
 pub(super) fn choose_turning<const D: usize>(sample: &Sample<D>, alignment: Alignment) -> Turning {
@@ -22,11 +23,9 @@ pub(super) fn choose_turning<const D: usize>(sample: &Sample<D>, alignment: Alig
         let linear = moments.axes * rotation::<D>(turn) * moments.axes.transpose();
         aligner.residual(shapes[0], &Pose::through(linear, &moments.centre, &moments.centre))
     });
-    if shapes[0].anchors.is_empty()
-        && asymmetries.all(|asymmetry| asymmetry < (4.0 * variation).clamp(0.03, 0.1))
-    {
+    if asymmetries.all(|asymmetry| asymmetry < (4.0 * variation).clamp(0.03, 0.1)) {
         Turning::Never
-    } else if 4 * outcomes.iter().filter_map(|outcome| outcome.slight_within(1.5)).count()
+    } else if 4 * outcomes.iter().filter_map(|outcome| outcome.preferred_within(1.5)).count()
         >= 3 * outcomes.len()
     {
         Turning::Slight

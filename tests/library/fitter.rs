@@ -11,8 +11,13 @@ fn recovers_a_state<const D: usize>() {
     let mut random = random(2);
     let model =
         train(&blobs::<D>(&mut random, 20), Kind::Pdm, &options::<D>(Correspondence::Given)).model.shape;
-    let fitter =
-        Fitter { model: &model, alignment: Alignment::Similarity, noise: 1e-4, outlier_gap: f64::INFINITY };
+    let fitter = Fitter {
+        model: &model,
+        alignment: Alignment::Similarity,
+        turns: true,
+        noise: 1e-4,
+        outlier_gap: f64::INFINITY,
+    };
     let truth = State { pose: rigid(&mut random), weights: vec![1.5, -1.0, 0.5] };
     let shape = fitter.shape(&truth);
     let start = State {

@@ -10,12 +10,12 @@ use shapefit::training::{Correspondence, Kind, Model};
 use crate::shapes::*;
 
 fn plane(path: &Path) -> Model<2> {
-    let Ok(AnyModel::Plane(model)) = load_model(path) else { panic!("not a 2D model") };
+    let Ok(AnyModel::Plane(model, _)) = load_model(path) else { panic!("not a 2D model") };
     model
 }
 
 fn space(path: &Path) -> Model<3> {
-    let Ok(AnyModel::Space(model)) = load_model(path) else { panic!("not a 3D model") };
+    let Ok(AnyModel::Space(model, _)) = load_model(path) else { panic!("not a 3D model") };
     model
 }
 
@@ -25,7 +25,7 @@ fn round_trip<const D: usize>(mut shapes: Vec<Boundary<D>>, load: fn(&Path) -> M
     let found = KINDS.map(|kind| (kind, Correspondence::Find));
     for (kind, correspondence) in found.into_iter().chain([(Kind::Pdm, Correspondence::Auto)]) {
         let model = train(&shapes, kind, &options::<D>(correspondence)).model;
-        save_model(&model, file.path()).unwrap();
+        save_model(&model, None, file.path()).unwrap();
         let loaded = load(file.path());
         assert!(
             loaded.shape == model.shape && loaded.hull() == model.hull() && loaded.encoder.kind() == kind
@@ -52,7 +52,7 @@ fn a_damaged_model_is_refused_by_name_or_loads_unharmed() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("blobs.shapefit");
     let model = train(&blobs::<2>(&mut random(0), 4), Kind::Ddm, &options::<2>(Correspondence::Find)).model;
-    save_model(&model, &path).unwrap();
+    save_model(&model, None, &path).unwrap();
     let whole = std::fs::read(&path).unwrap();
     for at in (0..whole.len()).step_by(97) {
         let mut flipped = whole.clone();

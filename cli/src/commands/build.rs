@@ -88,7 +88,7 @@ impl Args {
 
         let review = Review::new(&built, cases, progress)?;
         let table = review.table()?;
-        save_model(&built.model, &self.output)?;
+        save_model(&built.model, None, &self.output)?;
         write_atomic(self.table(), table)?;
 
         let shape = &built.model.shape;

@@ -23,8 +23,8 @@ impl Args {
     pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
         // A model may have any name, so it is tried first. Only its usual name earns it the blame.
         let fields = match load_model(&self.file) {
-            Ok(AnyModel::Plane(loaded)) => model(&loaded),
-            Ok(AnyModel::Space(loaded)) => model(&loaded),
+            Ok(AnyModel::Plane(loaded, _)) => model(&loaded),
+            Ok(AnyModel::Space(loaded, _)) => model(&loaded),
             Err(error) if self.file.extension().is_some_and(|e| e.eq_ignore_ascii_case("shapefit")) => {
                 return Err(error);
             }

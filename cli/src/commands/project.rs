@@ -7,7 +7,7 @@ use shapefit::io::{
     AnyModel, ByPart, Entry, Findings, Listing, OutputDir, PointsAs, ReadOptions, by_part, file_name,
     load_model, refuse_overwrite, shape_bytes, shape_extension, text_cell,
 };
-use shapefit::training::{Model, Representation};
+use shapefit::training::Model;
 use shapefit::{Error, Progress, Result};
 
 use crate::options::DataArgs;
@@ -56,8 +56,8 @@ struct Job<'a, const D: usize> {
 impl Args {
     pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
         match load_model(&self.model)? {
-            AnyModel::Plane(model) => self.project(&model, progress),
-            AnyModel::Space(model) => self.project(&model, progress),
+            AnyModel::Plane(model, _) => self.project(&model, progress),
+            AnyModel::Space(model, _) => self.project(&model, progress),
         }
     }
 
@@ -147,7 +147,10 @@ impl<const D: usize> Job<'_, D> {
                 format!("{subject} has {layout}, but the model has {usual}; see --label and --component")
             }));
         }
-        let (given, usual) = (shape.boundary.anchors.len(), self.model.encoder.layout().anchors.len());
+        let (given, usual) = (
+            shape.boundary.anchors.len(),
+            self.model.encoder.aligner().map_or(0, |aligner| aligner.template().anchors.len()),
+        );
         findings.warnings.extend(
             (given > 0 && given != usual)
                 .then(|| format!("its {given} landmarks are not used, as the model was built with {usual}")),

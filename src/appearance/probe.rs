@@ -1,0 +1,107 @@
+//! Taking profiles from an image: the same way in training and in a search.
+
+use serde::{Deserialize, Serialize};
+
+use crate::geometry::{Boundary, Moments, Pose, Vector};
+use crate::image::Image;
+use crate::{Error, Result, tune};
+
+/// What is made of the samples along a normal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ProfileKind {
+    /// The intensities.
+    Intensity,
+    /// Their differences, scaled so that a faint edge looks much like a strong one.
+    Derivative,
+    /// Both.
+    #[default]
+    Both,
+}
+
+/// The settings of [`Profiles`](super::Profiles). Lengths are in samples.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProfileOptions {
+    /// What is made of the samples.
+    pub kind: ProfileKind,
+    /// The samples on each side of the boundary.
+    pub half_length: usize,
+    /// How far each way a match is sought.
+    pub reach: usize,
+    /// The number of levels, each twice as coarse as the next; by default, as the shape's size calls for.
+    pub levels: Option<usize>,
+    /// The distance between samples at the finest level, in world units; by default about a voxel.
+    pub step: Option<f64>,
+}
+
+impl Default for ProfileOptions {
+    fn default() -> Self {
+        Self {
+            kind: ProfileKind::Both,
+            half_length: tune("half", 4.0) as usize,
+            reach: tune("reach", 4.0) as usize,
+            levels: None,
+            step: None,
+        }
+    }
+}
+
+impl ProfileOptions {
+    /// The number of values in a profile.
+    pub(crate) fn features(&self) -> usize {
+        let differences = 2 * self.half_length;
+        match self.kind {
+            ProfileKind::Intensity => differences + 1,
+            ProfileKind::Derivative => differences,
+            ProfileKind::Both => 2 * differences + 1,
+        }
+    }
+
+    /// Appends the profile of `2 · half_length + 1` samples.
+    pub(super) fn describe(&self, samples: &[f32], profile: &mut Vec<f32>) {
+        if self.kind != ProfileKind::Derivative {
+            profile.extend(samples);
+        }
+        if self.kind != ProfileKind::Intensity {
+            let differences = samples.windows(2).map(|pair| pair[1] - pair[0]);
+            // The constant keeps the noise of a flat stretch from being blown up into an edge.
+            let scale = 3.0 / (differences.clone().map(f32::abs).sum::<f32>() + 0.5);
+            profile.extend(differences.map(|difference| difference * scale));
+        }
+    }
+}
+
+/// An image near a shape, normalised and smoothed for one distance between samples.
+pub(super) struct Probe<const D: usize> {
+    image: Image<f32, D>,
+    to_index: Pose<D>,
+    pub step: f64,
+}
+
+impl<const D: usize> Probe<D> {
+    /// One for each of `steps`, which go from coarse to fine.
+    pub fn pyramid(image: &Image<f32, D>, shape: &Boundary<D>, steps: &[f64]) -> Result<Vec<Self>> {
+        // Only the shape's surroundings count, so that neither time nor contrast depends on the field of view.
+        let moments = Moments::of(shape);
+        let extent = shape.points.iter().map(|p| (p - moments.centre).norm()).fold(0.0, f64::max);
+        let near = image.around(&moments.centre, extent + 1.5 * moments.radius);
+        let near = near.ok_or_else(|| Error::invalid("the shape lies outside the image"))?;
+        let near = near.normalised().ok_or_else(|| Error::invalid("the image is blank around the shape"))?;
+        let mut probes: Vec<Self> = Vec::new();
+        for &step in steps.iter().rev() {
+            let image = probes.last().map_or(&near, |finer| &finer.image).reduced(step);
+            probes.push(Self { to_index: image.grid.to_world.inverse(), image, step });
+        }
+        probes.reverse();
+        Ok(probes)
+    }
+
+    /// Fills `samples` along `normal`, with `point` in the middle.
+    pub fn sample(&self, point: &Vector<D>, normal: &Vector<D>, samples: &mut [f32]) {
+        let stride = self.to_index.linear * normal * self.step;
+        let first = self.to_index.apply(point) - stride * (samples.len() / 2) as f64;
+        for (i, sample) in samples.iter_mut().enumerate() {
+            *sample = self.image.interpolate(&(first + stride * i as f64)).0 as f32;
+        }
+    }
+}

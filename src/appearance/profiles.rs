@@ -1,0 +1,178 @@
+use rayon::prelude::*;
+
+use super::probe::Probe;
+use super::{Gaussians, ProfileOptions};
+use crate::align::Observation;
+use crate::geometry::{Boundary, Moments, Neighbours, Vector, unit};
+use crate::image::Image;
+use crate::search::{Appearance, View};
+use crate::training::{Built, Cases, Representation, for_each_image};
+use crate::{Error, Progress, Result, tune};
+
+/// Grey-level profiles along the outward normals, matched by Mahalanobis distance (Cootes and Taylor).
+#[derive(Clone)]
+pub struct Profiles {
+    pub(crate) options: ProfileOptions,
+    /// From coarse to fine.
+    pub(crate) levels: Vec<Level>,
+    pub(crate) neighbours: Neighbours,
+}
+
+#[derive(Clone)]
+pub(crate) struct Level {
+    /// The distance between samples, in world units.
+    pub step: f64,
+    pub gaussians: Gaussians,
+}
+
+impl Profiles {
+    /// Learns the profiles at a model's points, from the cases that it was built from. Two are enough.
+    ///
+    /// # Errors
+    /// If the model is of bare landmarks, or an image is missing, unreadable, blank or off its shape.
+    pub fn train<const D: usize, R: Representation<D>>(
+        built: &Built<D, R>,
+        cases: &dyn Cases<D>,
+        options: ProfileOptions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        Ok(Self::train_with_centres(built, cases, options, progress)?.0)
+    }
+
+    /// The same, and each image's centre, so that no image is read twice.
+    pub(crate) fn train_with_centres<const D: usize, R: Representation<D>>(
+        built: &Built<D, R>,
+        cases: &dyn Cases<D>,
+        options: ProfileOptions,
+        progress: &dyn Progress,
+    ) -> Result<(Self, Vec<Vector<D>>)> {
+        let mean = built.model.shape.mean();
+        if !mean.is_closed_manifold() {
+            return Err(Error::invalid(
+                "profiles are taken across a closed boundary, and these shapes have none",
+            ));
+        }
+        if options.half_length == 0 || options.reach == 0 || options.levels == Some(0) {
+            return Err(Error::invalid("profiles need a length, a reach and a level"));
+        }
+        let (steps, neighbours) = (steps(mean, cases, &options)?, Neighbours::new(mean));
+        let profiles = for_each_image(cases, "Learning the appearance", progress, |index, image| {
+            let shape = built.model.floor(&built.encodings[index]);
+            let normals = normals(&shape, &neighbours);
+            let profiles = |probe: &Probe<D>| {
+                let (mut samples, mut profiles) = (vec![0.0; 2 * options.half_length + 1], Vec::new());
+                for (point, normal) in shape.points.iter().zip(&normals) {
+                    probe.sample(point, normal, &mut samples);
+                    options.describe(&samples, &mut profiles);
+                }
+                profiles
+            };
+            Ok((
+                Probe::pyramid(image, &shape, &steps)?.iter().map(profiles).collect::<Vec<_>>(),
+                image.grid.centre(),
+            ))
+        })?;
+        let (profiles, centres): (Vec<_>, Vec<_>) = profiles.into_iter().unzip();
+        let level = |(level, &step): (usize, &f64)| {
+            let cases: Vec<&[f32]> = profiles.iter().map(|case| &case[level][..]).collect();
+            Level { step, gaussians: Gaussians::learn(&cases, options.features(), &neighbours) }
+        };
+        Ok((Self { options, levels: steps.iter().enumerate().map(level).collect(), neighbours }, centres))
+    }
+}
+
+/// The distances between samples, from coarse to fine.
+fn steps<const D: usize>(
+    mean: &Boundary<D>,
+    cases: &dyn Cases<D>,
+    options: &ProfileOptions,
+) -> Result<Vec<f64>> {
+    let radius = Moments::of(mean).radius;
+    let voxel = || {
+        // By the shapes' sizes, so that the choice does not depend on the cases' order.
+        let sizes = (0..cases.count()).map(|index| Ok((cases.shape(index)?.size(), index)));
+        let mut sizes = sizes.collect::<Result<Vec<_>>>()?;
+        sizes.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let spacing =
+            |quarter: usize| Ok(cases.image(sizes[quarter * sizes.len() / 4].1)?.grid.to_world.scale());
+        Ok::<_, Error>([1, 2, 3].map(spacing).into_iter().sum::<Result<f64>>()? / 3.0)
+    };
+    // In a very fine image, samples a voxel apart would see only texture.
+    let finest = options
+        .step
+        .map_or_else(|| voxel().map(|voxel| (tune("fine", 1.0) * voxel).max(radius / 60.0)), Ok)?;
+    // The coarsest level reaches about a radius.
+    let coarsest = tune("coarse", 1.0) * radius / options.reach as f64;
+    let levels = options.levels.unwrap_or(((coarsest / finest).log2() + 1.3).clamp(1.0, 5.0) as usize);
+    Ok((0..levels as i32).rev().map(|level| finest * 2f64.powi(level)).collect())
+}
+
+/// Normals that are alike on a rough training shape and on a smooth one of the model.
+fn normals<const D: usize>(shape: &Boundary<D>, neighbours: &Neighbours) -> Vec<Vector<D>> {
+    neighbours.smooth(shape.normals(), tune("nsmooth", 2.0) as usize).into_iter().map(unit).collect()
+}
+
+impl<const D: usize> Appearance<D> for Profiles {
+    fn look<'a>(
+        &'a self,
+        image: &'a Image<f32, D>,
+        start: &Boundary<D>,
+    ) -> Result<Vec<Box<dyn View<D> + 'a>>> {
+        let steps: Vec<f64> = self.levels.iter().map(|level| level.step).collect();
+        let view = |(probe, level): (Probe<D>, &'a Level)| {
+            Box::new(ProfileView { profiles: self, gaussians: &level.gaussians, probe }) as Box<dyn View<D>>
+        };
+        Ok(Probe::pyramid(image, start, &steps)?.into_iter().zip(&self.levels).map(view).collect())
+    }
+}
+
+struct ProfileView<'a, const D: usize> {
+    profiles: &'a Profiles,
+    gaussians: &'a Gaussians,
+    probe: Probe<D>,
+}
+
+impl<const D: usize> View<D> for ProfileView<'_, D> {
+    fn resolution(&self) -> f64 {
+        self.probe.step
+    }
+
+    fn observe(&self, shape: &Boundary<D>) -> Vec<Observation<D>> {
+        let (options, normals) = (&self.profiles.options, normals(shape, &self.profiles.neighbours));
+        let buffers =
+            || (vec![0.0; 2 * (options.half_length + options.reach) + 1], [const { Vec::new() }; 3]);
+        let observe = |(samples, [profile, scratch, costs]): &mut (Vec<f32>, [Vec<f32>; 3]),
+                       vertex: usize| {
+            let (point, normal) = (shape.points[vertex], normals[vertex]);
+            self.probe.sample(&point, &normal, samples);
+            costs.clear();
+            costs.extend(samples.windows(2 * options.half_length + 1).map(|window| {
+                profile.clear();
+                options.describe(window, profile);
+                self.gaussians.distance(vertex, profile, scratch)
+            }));
+            let (place, weight) = best_match(costs);
+            let target = point + normal * ((place - options.reach as f64) * self.probe.step);
+            Observation::of_vertex(vertex, target, Some(normal), weight)
+        };
+        (0..normals.len()).into_par_iter().with_min_len(128).map_init(buffers, observe).collect()
+    }
+}
+
+/// Where `costs` are least, between samples, and a weight that is low if other places are nearly as good.
+fn best_match(costs: &[f32]) -> (f64, f64) {
+    let best = (0..costs.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b])).unwrap_or(0);
+    let mut place = best as f32;
+    if let Some(&[before, least, after]) = costs.get(best.wrapping_sub(1)..best + 2) {
+        place += 0.5 * (before - after) / (before + after - 2.0 * least).max(f32::MIN_POSITIVE);
+    }
+    // Real profiles have heavier tails than a Gaussian, so a poor best match makes every cost less sure.
+    let temperature = tune("temp", 2.0) as f32 + tune("tslope", 0.2) as f32 * costs[best];
+    let (mut total, mut spread) = (0.0, 0.0);
+    for (i, cost) in costs.iter().enumerate() {
+        let likelihood = ((costs[best] - cost) / temperature).exp();
+        total += likelihood;
+        spread += likelihood * (i as f32 - place).powi(2);
+    }
+    (place.into(), f64::from(1.0 / (tune("wfloor", 0.5) as f32 + spread / total)))
+}

@@ -1,0 +1,88 @@
+use super::{Grid, Image};
+use crate::geometry::Vector;
+
+impl<const D: usize> Image<f32, D> {
+    /// The box of voxels that holds everything within `radius` of `centre`; none if that is under two
+    /// voxels thick.
+    pub fn around(&self, centre: &Vector<D>, radius: f64) -> Option<Self> {
+        let to_index = self.grid.to_world.inverse();
+        let middle = to_index.apply(centre);
+        let end = |k: usize, side: f64| (middle[k] + side * radius * to_index.linear.row(k).norm()).round();
+        let first: [usize; D] = std::array::from_fn(|k| end(k, -1.0) as usize);
+        let size = std::array::from_fn(|k| {
+            ((end(k, 1.0) + 1.0) as usize).min(self.grid.size[k]).saturating_sub(first[k])
+        });
+        let mut grid = Grid { size, ..self.grid };
+        grid.to_world.shift = grid.to_world.apply(&first.map(|i| i as f64).into());
+        let strides = self.grid.strides();
+        let row = |start: usize| {
+            let index = grid.index(start);
+            &self.values[(0..D).map(|k| (index[k] + first[k]) * strides[k]).sum()..][..size[0]]
+        };
+        let thick = size.iter().all(|&length| length >= 2);
+        thick.then(|| Self {
+            grid,
+            values: (0..grid.count()).step_by(size[0]).map(row).collect::<Vec<_>>().concat(),
+        })
+    }
+
+    /// The image at mean zero and deviation one, so that scanners' scales do not matter; none if it is
+    /// blank. The extreme thousandths are clipped, and values that are not numbers become the mean.
+    pub fn normalised(mut self) -> Option<Self> {
+        // An odd stride does not fall into step with the rows.
+        let stride = (self.values.len() / 20_000) | 1;
+        let mut sample: Vec<f32> =
+            self.values.iter().step_by(stride).copied().filter(|v| v.is_finite()).collect();
+        let last = sample.len().checked_sub(1)?;
+        let [low, high] = [last / 1000, last - last / 1000]
+            .map(|rank| *sample.select_nth_unstable_by(rank, f32::total_cmp).1);
+        let clipped = sample.iter().map(|value| f64::from(value.clamp(low, high)));
+        let mean = clipped.clone().sum::<f64>() / sample.len() as f64;
+        let deviation =
+            (clipped.map(|value| (value - mean).powi(2)).sum::<f64>() / sample.len() as f64).sqrt();
+        let (mean, scale) = (mean as f32, deviation.recip() as f32);
+        self.values
+            .iter_mut()
+            .for_each(|v| *v = if v.is_nan() { 0.0 } else { (v.clamp(low, high) - mean) * scale });
+        (low < high).then_some(self)
+    }
+
+    /// The image smoothed and halved along each axis until its voxels are about `step` apart.
+    pub fn reduced(&self, step: f64) -> Self {
+        let too_fine = |image: &Self| {
+            (0..D).rev().find(|&k| image.grid.spacing()[k] < 0.62 * step && image.grid.size[k] > 3)
+        };
+        let mut image = too_fine(self).map_or_else(|| self.clone(), |axis| self.halved(axis));
+        while let Some(axis) = too_fine(&image) {
+            image = image.halved(axis);
+        }
+        image
+    }
+
+    /// A binomial filter, centred so that the result is the same whichever way the axis runs.
+    fn halved(&self, axis: usize) -> Self {
+        let (length, stride) = (self.grid.size[axis], self.grid.strides()[axis]);
+        let (taps, before): (&[f32], _) = if length % 2 == 1 {
+            (&[0.0625, 0.25, 0.375, 0.25, 0.0625], 2)
+        } else {
+            (&[0.125, 0.375, 0.375, 0.125], 1)
+        };
+        let mut grid = self.grid;
+        grid.size[axis] = length.div_ceil(2);
+        grid.to_world.shift +=
+            grid.to_world.linear.column(axis) * (0.5 * (taps.len() - 1) as f64 - before as f64);
+        grid.to_world.linear.column_mut(axis).scale_mut(2.0);
+        let mut values = vec![0.0; grid.count()];
+        let blocks =
+            values.chunks_exact_mut(stride * grid.size[axis]).zip(self.values.chunks_exact(stride * length));
+        for (halved, whole) in blocks {
+            for (i, sums) in halved.chunks_exact_mut(stride).enumerate() {
+                for (t, tap) in taps.iter().enumerate() {
+                    let from = (2 * i + t).saturating_sub(before).min(length - 1) * stride;
+                    sums.iter_mut().zip(&whole[from..]).for_each(|(sum, value)| *sum += tap * value);
+                }
+            }
+        }
+        Self { grid, values }
+    }
+}

@@ -1,0 +1,15 @@
+//! Summaries that a few wild values do not move.
+
+/// The middle value, or the mean of the two.
+pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    let (middle, even) = (values.len() / 2, values.len().is_multiple_of(2));
+    let (lower, &mut upper, _) = values.select_nth_unstable_by(middle, f64::total_cmp);
+    if even { 0.5 * (lower.iter().copied().fold(f64::MIN, f64::max) + upper) } else { upper }
+}
+
+/// The median, and the median distance from it.
+pub(crate) fn median_and_deviation(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
+    let middle = median(values.clone());
+    (middle, median(values.map(|value| (value - middle).abs())))
+}

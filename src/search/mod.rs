@@ -1,0 +1,174 @@
+//! The active shape search: a model follows what an appearance sees in an image.
+
+use serde::Serialize;
+
+use crate::Result;
+use crate::align::Observation;
+use crate::geometry::{Boundary, Vector};
+use crate::image::Image;
+use crate::model::{Fitter, State};
+use crate::training::{Model, Representation};
+use crate::tune;
+
+/// What a boundary looks like in an image. Implement it to search with your own.
+pub trait Appearance<const D: usize>: Sync {
+    /// Prepares an image for a search from `start`: one view a level, from coarse to fine.
+    ///
+    /// # Errors
+    /// If there is nothing to see there.
+    fn look<'a>(
+        &'a self,
+        image: &'a Image<f32, D>,
+        start: &Boundary<D>,
+    ) -> Result<Vec<Box<dyn View<D> + 'a>>>;
+}
+
+/// An image at one level of detail.
+pub trait View<const D: usize> {
+    /// The smallest distance that this level tells apart, in world units.
+    fn resolution(&self) -> f64;
+
+    /// Where the points of `shape` should be. Give each observation the normal along which it was found,
+    /// and a weight of up to about one.
+    fn observe(&self, shape: &Boundary<D>) -> Vec<Observation<D>>;
+}
+
+/// How the model follows the observations.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scheme {
+    /// Coarse to fine, point to plane, with robust weights and the Gaussian prior.
+    #[default]
+    Robust,
+    /// The classic scheme, as a baseline: the finest level only, point to point, each weight held within
+    /// ±3 standard deviations.
+    Classic,
+}
+
+/// The settings of a search.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct SearchOptions {
+    /// How the model follows the observations.
+    pub scheme: Scheme,
+    /// A level ends once no point moves further than this many times its resolution.
+    pub tolerance: f64,
+    /// The most iterations at one level.
+    pub iterations: usize,
+    /// Whether to hold a DDM inside the hull of its training displacements. Other kinds have none.
+    pub inside_hull: bool,
+}
+
+impl Default for SearchOptions {
+    fn default() -> Self {
+        Self {
+            scheme: Scheme::Robust,
+            tolerance: tune("tol", 0.15),
+            iterations: tune("its", 12.0) as usize,
+            inside_hull: false,
+        }
+    }
+}
+
+/// Where a search is after one iteration.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step<const D: usize> {
+    /// The level, counted from the coarsest at zero.
+    pub level: usize,
+    /// The pose and weights.
+    pub state: State<D>,
+    /// The shape, in the image's world.
+    pub shape: Boundary<D>,
+    /// The furthest that a point moved in this iteration.
+    pub movement: f64,
+    /// The share of the observations that lie within one resolution of the shape.
+    pub agreement: f64,
+}
+
+/// A search in progress. It yields each iteration, and the last is the result.
+pub struct Search<'a, const D: usize, R> {
+    model: &'a Model<D, R>,
+    views: Vec<Box<dyn View<D> + 'a>>,
+    options: SearchOptions,
+    state: State<D>,
+    shape: Boundary<D>,
+    level: usize,
+    iteration: usize,
+}
+
+impl<'a, const D: usize, R: Representation<D>> Search<'a, D, R> {
+    /// A search from `start`, over as many modes as it has weights.
+    ///
+    /// # Errors
+    /// If the appearance finds nothing to see.
+    pub fn new(
+        model: &'a Model<D, R>,
+        appearance: &'a dyn Appearance<D>,
+        image: &'a Image<f32, D>,
+        start: State<D>,
+        options: SearchOptions,
+    ) -> Result<Self> {
+        let shape = model.shape.instance(&start.weights).transformed(&start.pose);
+        let views = appearance.look(image, &shape)?;
+        let level = if options.scheme == Scheme::Classic { views.len().saturating_sub(1) } else { 0 };
+        Ok(Self { model, views, options, state: start, shape, level, iteration: 0 })
+    }
+
+    fn follow(&self, observations: &mut [Observation<D>], resolution: f64) -> State<D> {
+        let fitter = self.model.fitter(1e-3 * resolution);
+        let (fitter, steps) = match self.options.scheme {
+            Scheme::Classic => {
+                observations.iter_mut().for_each(|o| (o.normal, o.weight) = (None, 1.0));
+                (fitter, 3)
+            }
+            Scheme::Robust => {
+                // Neighbours see the same voxels and make the same mistakes, so all of them together are
+                // only worth so many.
+                let worth = if D == 2 { tune("worth2", 30.0) } else { tune("worth", 300.0) };
+                let noise = resolution * (observations.len() as f64 / worth).sqrt();
+                (Fitter { noise, outlier_gap: tune("gap", 2.0) * resolution, ..fitter }, 2)
+            }
+        };
+        let mut state = (0..steps).fold(self.state.clone(), |state, _| fitter.step(&state, observations));
+        if self.options.scheme == Scheme::Classic {
+            state.weights.iter_mut().for_each(|weight| *weight = weight.clamp(-3.0, 3.0));
+        }
+        state
+    }
+
+    /// The points of a state in the model's frame, held inside the hull if that is asked for.
+    fn points(&self, state: &mut State<D>) -> Vec<Vector<D>> {
+        let Model { shape: model, encoder } = self.model;
+        let Some([least, most]) = encoder.limits().filter(|_| self.options.inside_hull) else {
+            return model.instance(&state.weights).points;
+        };
+        let mut features = model.pca.features(&state.weights);
+        features
+            .iter_mut()
+            .zip(least.iter().zip(most))
+            .for_each(|(x, (least, most))| *x = x.max(*least).min(*most));
+        state.weights = model.project(&features, state.weights.len());
+        encoder.decode(&features)
+    }
+}
+
+impl<const D: usize, R: Representation<D>> Iterator for Search<'_, D, R> {
+    type Item = Step<D>;
+
+    fn next(&mut self) -> Option<Step<D>> {
+        let (level, view) = (self.level, self.views.get(self.level)?);
+        let (mut observations, resolution) = (view.observe(&self.shape), view.resolution());
+        let mut state = self.follow(&mut observations, resolution);
+        let points = state.pose.clone().apply_all(&self.points(&mut state));
+        let movement =
+            points.iter().zip(&self.shape.points).map(|(new, old)| (new - old).norm()).fold(0.0, f64::max);
+        let agreeing = observations.iter().filter(|o| o.gap(&points).norm() < resolution).count();
+        (self.state, self.shape.points) = (state, points);
+
+        self.iteration += 1;
+        if movement < self.options.tolerance * resolution || self.iteration >= self.options.iterations {
+            (self.level, self.iteration) = (level + 1, 0);
+        }
+        let agreement = agreeing as f64 / observations.len().max(1) as f64;
+        Some(Step { level, state: self.state.clone(), shape: self.shape.clone(), movement, agreement })
+    }
+}
