@@ -29,11 +29,13 @@ mod plot;
 mod portrait;
 mod report;
 mod reproduce;
+mod searching;
 mod summary;
 mod text;
 mod trial;
 mod verdict;
 
+pub mod kidney_search;
 pub mod synth;
 
 pub use bootstrap::{Bootstrap, Interval};

@@ -107,6 +107,11 @@ impl Kidney {
         [self.pose.shift - reach, self.pose.shift + reach]
     }
 
+    /// Where in the world the bent long axis is at `along`, which runs from -1 to 1 between the poles.
+    pub(super) fn axis(&self, along: f64) -> Vector<3> {
+        self.pose.apply(&self.lean(along).push(along * SEMI_AXES[2]).component_mul(&self.scales))
+    }
+
     /// The centre of the cross-section at `along`, which runs from -1 to 1 between the poles.
     fn lean(&self, along: f64) -> Vector<2> {
         // The offset keeps the centroid near the origin.

@@ -2,6 +2,9 @@
 
 mod contours;
 mod kidney;
+mod scans;
+mod slices;
+mod volumes;
 
 use std::path::Path;
 
@@ -11,6 +14,9 @@ use shapefit::training::Case;
 
 pub use contours::{Contours, Deformation, Subdivision};
 pub use kidney::{Bump, Kidney, kidneys};
+pub use scans::{Scan, Scans};
+pub use volumes::KidneyVolumes;
+pub(crate) use volumes::{random_direction, random_turn};
 
 /// Writes `ID.csv` (2D) or `ID.ply` (3D) for each case, which makes `dir` a data set.
 pub fn write<const D: usize>(dir: &Path, cases: &[Case<D>]) -> Result<()> {

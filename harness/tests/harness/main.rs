@@ -4,6 +4,7 @@ mod accuracy;
 mod compare;
 mod fixtures;
 mod folds;
+mod kidney_search;
 mod report;
 mod statistics;
 mod synth;
