@@ -86,6 +86,10 @@ impl<const D: usize> Aligner<D> {
         self.template.boundary()
     }
 
+    pub(super) fn radius(&self) -> f64 {
+        self.moments.radius
+    }
+
     pub(super) fn surface(&self) -> &Surface<D> {
         &self.template
     }
@@ -137,16 +141,16 @@ impl<const D: usize> Aligner<D> {
         let by_residual = |a: &Fit<D>, b: &Fit<D>| a.residual.total_cmp(&b.residual);
 
         // The search's own fits do not depend on the given pose, so they stand in wherever they are close.
-        let found_near = |turn: Matrix<D>| {
-            let near = |fit: &Fit<D>| rotation_angle(&(fit.pose.rotation().transpose() * turn)) < 0.35;
+        let found_near = |turn: Matrix<D>, angle: f64| {
+            let near = |fit: &Fit<D>| rotation_angle(&(fit.pose.rotation().transpose() * turn)) < angle;
             fits.iter().copied().filter(near).min_by(by_residual)
         };
         let from_given = || {
             let fit = from(Matrix::identity());
-            found_near(fit.pose.rotation()).unwrap_or(fit)
+            found_near(fit.pose.rotation(), 0.35).unwrap_or(fit)
         };
         let given = (self.turning == Turning::Slight && anchored.is_none())
-            .then(|| found_near(Matrix::identity()).unwrap_or_else(from_given));
+            .then(|| found_near(Matrix::identity(), SLIGHT).unwrap_or_else(from_given));
         Outcome {
             // Only a shape that is not finite leaves no candidate.
             best: fits

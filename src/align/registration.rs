@@ -63,11 +63,11 @@ impl<const D: usize> Registration<D> {
             let (target, weight) = (to + (place.point - from), 0.2 / own.len() as f64);
             Observation { vertices: place.cell, shares: place.weights, target, normal: None, weight }
         };
-        if own.len() == target.anchors.len() {
-            own.iter().zip(&target.anchors).map(observe).collect()
-        } else {
-            Vec::new()
-        }
+        // Anchors that the shapes' alignment leaves this far apart are in another order, and would twist the warp.
+        let apart: f64 = own.iter().zip(&target.anchors).map(|(from, to)| (to - from).norm_squared()).sum();
+        let usable = own.len() == target.anchors.len()
+            && apart < own.len() as f64 * (0.5 * self.aligner.radius()).powi(2);
+        if usable { own.iter().zip(&target.anchors).map(observe).collect() } else { Vec::new() }
     }
 
     /// The map of space that takes one warp of the domain to another.

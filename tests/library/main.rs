@@ -9,5 +9,6 @@ mod invariance;
 mod isosurface;
 mod models;
 mod real_data;
+mod search;
 mod shapes;
 mod storage;
