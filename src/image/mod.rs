@@ -6,6 +6,7 @@ mod interpolate;
 mod isosurface;
 mod marching_table;
 mod overlap;
+mod preview;
 mod pyramid;
 mod rasterise;
 
@@ -13,4 +14,5 @@ pub use distance_transform::{distance_transform, signed_distance};
 pub use grid::{Grid, Image};
 pub use isosurface::{contour_implicit, contour_mask, isosurface};
 pub use overlap::dice;
+pub use preview::preview;
 pub use rasterise::{rasterise, rasterise_part};

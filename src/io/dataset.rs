@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::notes::notes;
 use super::{ByPart, Content, Entry, Findings, Listing, PointsAs, ReadOptions, Shape, census};
 use crate::geometry::{Boundary, Layout};
+use crate::image::Image;
 use crate::training::Cases;
 use crate::words::counted;
 use crate::{Error, Progress, Result};
@@ -163,6 +164,11 @@ impl<const D: usize> Dataset<D> {
         first.filter(|_| self.members.iter().all(|member| member.shape.findings.unit == first))
     }
 
+    /// Names every image that is missing or of a format that cannot be read. It reads none, so it is quick.
+    pub fn check_images(&self) -> Result<()> {
+        Error::gather(self.members.iter().map(|member| member.entry.check_image())).map(drop)
+    }
+
     /// How a case was listed: its files and its columns.
     pub fn entry(&self, index: usize) -> &Entry {
         &self.members[index].entry
@@ -193,6 +199,15 @@ impl<const D: usize> Cases<D> for Dataset<D> {
                 ..entry.prepare(entry.content()?, expected)?.boundary
             })),
         }
+    }
+
+    fn has_images(&self) -> bool {
+        self.members.iter().all(|member| member.entry.image.is_some())
+    }
+
+    fn image(&self, index: usize) -> Result<Cow<'_, Image<f32, D>>> {
+        let Member { entry, shape, .. } = &self.members[index];
+        entry.image_under(&*self.shape(index)?, shape.canvas).map(Cow::Owned)
     }
 
     fn subject(&self, index: usize) -> Option<&str> {

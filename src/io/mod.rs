@@ -13,6 +13,7 @@ mod notes;
 mod output;
 mod parts;
 mod raster;
+mod scan;
 mod segmenter_section;
 mod shape;
 mod table;
@@ -20,7 +21,9 @@ mod table;
 pub use dataset::{Data, Dataset, read_data};
 pub use entry::{Entry, PointsAs, ReadOptions};
 pub use findings::Findings;
-pub use formats::{Content, Specimen, read_file, shape_bytes, shape_extension};
+pub use formats::{
+    Content, Specimen, image_bytes, image_extension, preview_png, read_file, shape_bytes, shape_extension,
+};
 pub use listing::Listing;
 pub use model_file::{AnyModel, load_model, save_model};
 pub use output::{OutputDir, file_name, refuse_overwrite, text_cell, write_atomic};

@@ -64,6 +64,10 @@ pub(super) fn notes<const D: usize>(members: &[Member<D>]) -> Vec<String> {
         those(&|m| m.shape.findings.pieces.turned || m.shape.findings.repairs != Default::default());
     notes.extend(repaired.map(|cases| format!("Repaired the mesh of {cases}.")));
     notes.extend(those(&|member| member.entry.mirror).map(|cases| format!("Mirrored {cases}.")));
+    if members.iter().any(|member| member.entry.image.is_some()) {
+        let without = those(&|member| member.entry.image.is_none());
+        notes.extend(without.map(|cases| format!("There is no image for {cases}, so no image is used.")));
+    }
 
     for warning in findings().flat_map(|found| &found.warnings).collect::<BTreeSet<_>>() {
         let cases = those(&|member| member.shape.findings.warnings.contains(warning));

@@ -63,6 +63,24 @@ impl Number {
         }
     }
 
+    /// The smallest type that holds all of `values` exactly, or else single precision.
+    pub(super) fn holding(values: impl Iterator<Item = f64>) -> Self {
+        let (mut low, mut high) = (0, 0);
+        for value in values {
+            let whole = value as i32;
+            if f64::from(whole) != value {
+                return Self::F32;
+            }
+            (low, high) = (whole.min(low), whole.max(high));
+        }
+        match (low, high) {
+            (0.., ..=0xff) => Self::U8,
+            (0.., ..=0xffff) => Self::U16,
+            (-0x8000.., ..=0x7fff) => Self::I16,
+            _ => Self::I32,
+        }
+    }
+
     /// The number at the start of `bytes`.
     pub(super) fn first(self, bytes: &[u8], big_endian: bool) -> f64 {
         let mut value = [0.0];
@@ -86,6 +104,8 @@ pub struct Raster {
     pub(super) big_endian: bool,
     /// The slope and intercept that take a stored number to its value.
     pub(super) scale: [f64; 2],
+    /// Each pixel's brightness, in a picture whose stored numbers stand for colours.
+    pub(super) greys: Option<Vec<f32>>,
     /// What is odd about the file, though it could be read.
     pub warnings: Vec<String>,
 }
@@ -145,6 +165,16 @@ impl Raster {
             row.iter().filter(|value| !value.is_nan()).sum::<f64>()
         };
         (0..self.grid.count()).step_by(self.grid.size[0]).map(sum_row).sum()
+    }
+
+    /// The grey values. `D` must be the [`dimension`](Self::dimension).
+    pub(super) fn image<const D: usize>(mut self) -> Image<f32, D> {
+        let values = self.greys.take().unwrap_or_else(|| {
+            let mut values = vec![0.0; self.grid.count()];
+            self.decode(0, &mut values, |value| value as f32);
+            values
+        });
+        Image { grid: self.grid(), values }
     }
 
     /// Fills `row` from the values at `start` and after.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::formats::in_file;
 use super::parts::{lacks, outlines};
+use super::scan::Canvas;
 use super::{ByPart, Content, Entry, Findings, PointsAs, Raster, Specimen, read_file};
 use crate::geometry::{Boundary, Layout, Pose, Vector, ends_at_start, resize, traces_outline};
 use crate::image::{Image, contour_mask};
@@ -26,6 +27,8 @@ pub struct Shape<const D: usize> {
     pub findings: Findings,
     /// The names of its points, and of its landmarks, where the files give any.
     pub(super) names: [Vec<String>; 2],
+    /// If it is from a mask, that mask's whole grid. It is never reflected.
+    pub(super) canvas: Option<Canvas>,
 }
 
 impl Entry {
@@ -83,13 +86,12 @@ impl Entry {
             shape.names[1] = names;
         }
         shape.boundary = self.reflect(shape.boundary);
-        for mask in shape.masks.values_mut().filter(|_| self.mirror) {
-            mask.grid.to_world = mask.grid.to_world.then(&Pose::mirror());
-        }
+        shape.masks =
+            shape.masks.into_iter().map(|(label, mask)| (label, self.reflect_image(mask))).collect();
         Ok(shape)
     }
 
-    fn convert<const D: usize>(&self, content: Content, expected: &ByPart<Layout>) -> Result<Shape<D>> {
+    fn convert<const D: usize>(&self, mut content: Content, expected: &ByPart<Layout>) -> Result<Shape<D>> {
         if content.dimension() != D {
             return Err(Error::invalid(format!(
                 "it is {}D, where a {D}D shape is needed",
@@ -97,8 +99,15 @@ impl Entry {
             )));
         }
         let mut shape = Shape::default();
+        if let Content::Image(mask) = &mut content {
+            self.place_on_image(mask);
+        }
         if self.spacing.is_some() && !matches!(&content, Content::Image(raster) if !raster.has_spacing) {
-            shape.findings.warnings.push("`spacing` is for pictures only, and was ignored".to_owned());
+            let warning = match (&content, &self.image) {
+                (Content::Points(_), Some(_)) => "`spacing` scales the picture only, and not the points",
+                _ => "`spacing` is for pictures only, and was ignored",
+            };
+            shape.findings.warnings.push(warning.to_owned());
         }
         let is_mask = matches!(content, Content::Image(_));
         let parts = match content {
@@ -148,11 +157,8 @@ impl Entry {
         mut raster: Raster,
         shape: &mut Shape<D>,
     ) -> Result<ByPart<Boundary<D>>> {
-        if let Some([x, y]) = self.spacing.filter(|_| !raster.has_spacing) {
-            raster.grid.to_world.linear.set_diagonal(&[x, y, 1.0].into());
-        }
-        let in_pixels = !raster.has_spacing && self.spacing.is_none();
-        shape.findings.unit = if in_pixels { Some("pixels") } else { raster.in_millimetres.then_some("mm") };
+        shape.findings.unit = self.place(&mut raster);
+        shape.canvas = Some(Canvas { grid: raster.grid, is_placed: raster.has_spacing });
         let mask = raster.mask(&self.labels)?;
         shape.findings.warnings.append(&mut raster.warnings);
         if mask.looks_inverted {

@@ -11,6 +11,7 @@ use std::path::Path;
 use super::Raster;
 use super::table::Columns;
 use crate::geometry::{Boundary, Vector};
+use crate::image::{Image, preview};
 use crate::{Error, Result};
 
 /// Deflate cannot shrink data by more than this factor, so a header that claims more is wrong.
@@ -145,10 +146,16 @@ pub(super) fn in_file(path: &Path, error: Error) -> Error {
 
 /// Reads an image, a mesh or points, in the format that the file's extension names.
 pub fn read_file(path: impl AsRef<Path>) -> Result<Content> {
-    let path = path.as_ref();
+    parse_file(path.as_ref(), parser(path.as_ref())?)
+}
+
+/// What reads a file, if it exists and its format can be read.
+pub(super) fn parser(path: &Path) -> Result<Parser> {
     let problem = match recognise(path) {
-        Some((Format { parse: Some(parse), .. }, _)) => return parse_file(path, parse),
-        _ if !path.exists() => return Err(Error::file(path, "there is no such file")),
+        _ if matches!(path.try_exists(), Ok(false)) => {
+            return Err(Error::file(path, "there is no such file"));
+        }
+        Some((Format { parse: Some(parse), .. }, _)) => return Ok(*parse),
         _ if path.is_dir() => "it is a folder, where one file is needed".to_owned(),
         Some((format, _)) => format!("{} files cannot be read yet", format.name),
         None => "its extension is not that of a known format".to_owned(),
@@ -164,4 +171,23 @@ pub const fn shape_extension<const D: usize>() -> &'static str {
 /// A shape as a file: binary PLY in 3D, CSV in 2D. Coordinates and their order are kept exactly.
 pub fn shape_bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
     if D == 2 { csv::bytes(shape) } else { ply::bytes(shape) }
+}
+
+/// The extension of the files that [`image_bytes`] makes.
+pub const fn image_extension<const D: usize>() -> &'static str {
+    if D == 2 { "png" } else { "nii.gz" }
+}
+
+/// An image or a mask as a file: gzipped NIfTI-1 in 3D, grey PNG in 2D, which keeps no spacing. Whole
+/// numbers are stored in the smallest type that holds them, and others in single precision.
+///
+/// # Errors
+/// If the format cannot hold the image: a PNG takes only whole numbers from 0 to 65535.
+pub fn image_bytes<T: Copy + Into<f64>, const D: usize>(image: &Image<T, D>) -> Result<Vec<u8>> {
+    if D == 2 { png::bytes(image) } else { nifti::bytes(image) }
+}
+
+/// The [`preview`] of `boundaries` on `image`, as a PNG file.
+pub fn preview_png<const D: usize>(image: &Image<f32, D>, boundaries: &[(&Boundary<D>, [u8; 3])]) -> Vec<u8> {
+    png::colour_bytes(&preview(image, boundaries))
 }

@@ -1,16 +1,33 @@
 //! NIfTI-1 in one file, plain or gzipped. Offsets and rules are those of `nifti1.h`.
 
-use std::io::Read;
+use std::io::{Read, Write};
 
-use nalgebra::{Quaternion, UnitQuaternion};
+use nalgebra::{Quaternion, Rotation3, UnitQuaternion};
 
 use super::{BEST_COMPRESSION, Content};
-use crate::geometry::{Matrix, Pose, Vector};
-use crate::image::Grid;
+use crate::geometry::{Matrix, Pose, Vector, nearest_rotation, resize, resize_matrix};
+use crate::image::{Grid, Image};
 use crate::io::raster::{Number, Raster};
 use crate::{Error, Result};
 
 const HEADER_BYTES: usize = 348;
+const DATA_TYPES: [(i16, Number); 10] = [
+    (2, Number::U8),
+    (4, Number::I16),
+    (8, Number::I32),
+    (16, Number::F32),
+    (64, Number::F64),
+    (256, Number::I8),
+    (512, Number::U16),
+    (768, Number::U32),
+    (1024, Number::I64),
+    (1280, Number::U64),
+];
+
+/// Between NIfTI's RAS and our LPS, either way.
+fn half_turn() -> Pose<3> {
+    Pose { linear: Matrix::from_diagonal(&[-1.0, -1.0, 1.0].into()), ..Pose::identity() }
+}
 
 pub(super) fn parse(file: &[u8]) -> Result<Content> {
     let raster = match file.starts_with(&[0x1f, 0x8b]) {
@@ -63,6 +80,7 @@ fn read(mut stream: impl Read, most: usize) -> Result<Raster> {
         number,
         big_endian: header.big_endian,
         scale,
+        greys: None,
         warnings,
     })
 }
@@ -108,21 +126,10 @@ impl Header {
     }
 
     fn number(&self) -> Result<Number> {
-        Ok(match self.short(70) {
-            2 => Number::U8,
-            4 => Number::I16,
-            8 => Number::I32,
-            16 => Number::F32,
-            64 => Number::F64,
-            256 => Number::I8,
-            512 => Number::U16,
-            768 => Number::U32,
-            1024 => Number::I64,
-            1280 => Number::U64,
-            code => {
-                let cause = format!("its voxels (data type {code}) are not single real numbers");
-                return Err(Error::invalid(cause));
-            }
+        let code = self.short(70);
+        let known = DATA_TYPES.iter().find(|(known, _)| i32::from(*known) == code).map(|&(_, number)| number);
+        known.ok_or_else(|| {
+            Error::invalid(format!("its voxels (data type {code}) are not single real numbers"))
         })
     }
 
@@ -173,8 +180,7 @@ impl Header {
                 warnings.push("the sform and the qform disagree; the sform was used".to_owned());
             }
         }
-        let from_ras = Pose { linear: Matrix::from_diagonal(&[-1.0, -1.0, 1.0].into()), ..Pose::identity() };
-        let pose = sform.or(qform).map(|pose| pose.then(&from_ras)).unwrap_or_else(|| {
+        let pose = sform.or(qform).map(|pose| pose.then(&half_turn())).unwrap_or_else(|| {
             warnings.push("there is no sform or qform; the voxel axes were taken as LPS".to_owned());
             Pose { linear: self.spacing(), ..Pose::identity() }
         });
@@ -190,4 +196,58 @@ impl Header {
             _ => None,
         }
     }
+}
+
+pub(super) fn bytes<T: Copy + Into<f64>, const D: usize>(image: &Image<T, D>) -> Result<Vec<u8>> {
+    let Grid { size, to_world: Pose { linear, shift } } = image.grid;
+    let to_world = Pose { linear: resize_matrix(&linear), shift: resize(&shift) };
+    let values = || image.values.iter().map(|&value| value.into());
+    let number = Number::holding(values());
+    let mut file = header(&Grid { size: std::array::from_fn(|k| size[k]), to_world }, number)?;
+    match number {
+        Number::U8 => file.extend(values().map(|value| value as u8)),
+        Number::U16 | Number::I16 => {
+            file.extend(values().flat_map(|value| (value as i32 as u16).to_le_bytes()))
+        }
+        Number::I32 => file.extend(values().flat_map(|value| (value as i32).to_le_bytes())),
+        _ => file.extend(values().flat_map(|value| (value as f32).to_le_bytes())),
+    }
+    let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(2));
+    zipped.write_all(&file).and_then(|()| zipped.finish()).map_err(Error::invalid)
+}
+
+/// A little-endian header and its extension flags. Readers differ in which transform they trust, so it
+/// has both. The qform cannot shear, and takes the nearest rotation.
+fn header(grid: &Grid<3>, number: Number) -> Result<Vec<u8>> {
+    let [Ok(x), Ok(y), Ok(z)] = grid.size.map(i16::try_from) else {
+        return Err(Error::invalid("a NIfTI-1 file holds at most 32767 voxels along an axis"));
+    };
+    let code = DATA_TYPES.iter().find(|(_, known)| *known == number).expect("every type has a code").0;
+    let (Pose { linear, shift }, spacing) = (grid.to_world.then(&half_turn()), grid.spacing());
+    let handedness = linear.determinant().signum();
+    let steps = Vector::from([spacing.x, spacing.y, handedness * spacing.z]);
+    let turn = nearest_rotation(&(linear * Matrix::from_diagonal(&steps.map(f64::recip))));
+    let turn = UnitQuaternion::from_rotation_matrix(&Rotation3::from_matrix_unchecked(turn));
+    // The real part is not stored, and is taken to be positive.
+    let axis = turn.imag() * turn.w.signum();
+
+    let shorts = |values: &[i16]| Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
+    let floats = |values: &[f64]| Vec::from_iter(values.iter().flat_map(|&v| (v as f32).to_le_bytes()));
+    let mut bytes = vec![0; HEADER_BYTES + 4];
+    let mut put = |offset: usize, field: &[u8]| bytes[offset..][..field.len()].copy_from_slice(field);
+    put(0, &(HEADER_BYTES as i32).to_le_bytes());
+    put(40, &shorts(&[3, x, y, z, 1, 1, 1, 1]));
+    put(70, &shorts(&[code, 8 * number.bytes() as i16]));
+    put(76, &floats(&[handedness, spacing.x, spacing.y, spacing.z]));
+    // Where the voxels start, and their slope.
+    put(108, &floats(&[(HEADER_BYTES + 4) as f64, 1.0]));
+    // Millimetres, and both transforms in the scanner's frame.
+    put(123, &[2]);
+    put(252, &shorts(&[1, 1]));
+    put(256, &floats(&[axis.x, axis.y, axis.z, shift.x, shift.y, shift.z]));
+    for k in 0..3 {
+        put(280 + 16 * k, &floats(&[linear[(k, 0)], linear[(k, 1)], linear[(k, 2)], shift[k]]));
+    }
+    put(344, b"n+1\0");
+    Ok(bytes)
 }

@@ -1,4 +1,4 @@
-//! PNG masks. A pixel's value is its grey level, its palette index or its colour as `0xRRGGBB`.
+//! PNG pictures and masks. In a mask, a pixel's value is its grey level, its palette index or its colour as `0xRRGGBB`.
 
 use std::io::Cursor;
 
@@ -6,7 +6,7 @@ use png::{BitDepth, ColorType, Info};
 
 use super::{BEST_COMPRESSION, Content};
 use crate::geometry::Pose;
-use crate::image::Grid;
+use crate::image::{Grid, Image};
 use crate::io::raster::{Number, Raster};
 use crate::{Error, Result};
 
@@ -20,6 +20,7 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
     bytes.truncate(frame.buffer_size());
     let size = [frame.width as usize, frame.height as usize, 1];
 
+    let mut greys = None;
     let number = match (frame.color_type, frame.bit_depth) {
         (ColorType::Grayscale, BitDepth::Eight) => Number::U8,
         (ColorType::Grayscale, BitDepth::Sixteen) => Number::U16,
@@ -28,6 +29,7 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
             let rows = bytes.chunks_exact(frame.line_size);
             let samples: Vec<u16> = rows.flat_map(|row| unpack(row, depth as usize, per_row)).collect();
             bytes = values(&samples, reader.info()).into_iter().flat_map(u32::to_be_bytes).collect();
+            greys = Some(brightness(&samples, reader.info()));
             Number::U32
         }
     };
@@ -41,6 +43,7 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
         number,
         big_endian: true,
         scale,
+        greys,
         warnings,
     }))
 }
@@ -92,4 +95,51 @@ fn values(samples: &[u16], info: &Info) -> Vec<u32> {
         .iter()
         .map(|&(value, opacity)| if opacity > half { value.max(is_black_on_clear.into()) } else { 0 })
         .collect()
+}
+
+/// Each pixel's luma, with the weights of ITU-R BT.601. Opacity is ignored.
+fn brightness(samples: &[u16], info: &Info) -> Vec<f32> {
+    let colours = info.palette.as_deref().unwrap_or_default().as_chunks::<3>().0;
+    let luma =
+        |[r, g, b]: [u16; 3]| (299 * u32::from(r) + 587 * u32::from(g) + 114 * u32::from(b)) as f32 / 1e3;
+    let grey = |pixel: &[u16]| match *pixel {
+        [r, g, b, ..] => luma([r, g, b]),
+        [at] if info.color_type == ColorType::Indexed => {
+            colours.get(usize::from(at)).map_or(0.0, |colour| luma(colour.map(u16::from)))
+        }
+        _ => pixel[0].into(),
+    };
+    samples.chunks_exact(info.color_type.samples()).map(grey).collect()
+}
+
+pub(super) fn bytes<T: Copy + Into<f64>, const D: usize>(image: &Image<T, D>) -> Result<Vec<u8>> {
+    let values = || image.values.iter().map(|&value| value.into());
+    let (depth, samples): (_, Vec<u8>) = match Number::holding(values()) {
+        Number::U8 => (BitDepth::Eight, values().map(|value| value as u8).collect()),
+        Number::U16 => (BitDepth::Sixteen, values().flat_map(|value| (value as u16).to_be_bytes()).collect()),
+        _ => return Err(Error::invalid("a PNG file holds only whole numbers from 0 to 65535")),
+    };
+    encode(&image.grid.size, ColorType::Grayscale, depth, &samples).map_err(Error::invalid)
+}
+
+pub(super) fn colour_bytes(picture: &Image<[u8; 3], 2>) -> Vec<u8> {
+    encode(&picture.grid.size, ColorType::Rgb, BitDepth::Eight, picture.values.as_flattened())
+        .expect("a preview has pixels, and memory takes every write")
+}
+
+fn encode(
+    size: &[usize],
+    colour: ColorType,
+    depth: BitDepth,
+    samples: &[u8],
+) -> Result<Vec<u8>, png::EncodingError> {
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, size[0] as u32, size[1] as u32);
+    encoder.set_color(colour);
+    encoder.set_depth(depth);
+    encoder.set_compression(png::Compression::Fast);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(samples)?;
+    writer.finish()?;
+    Ok(file)
 }

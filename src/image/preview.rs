@@ -1,0 +1,138 @@
+//! Boundaries drawn on slices of an image.
+
+use super::{Grid, Image};
+use crate::geometry::{Boundary, Pose, Vector, resize};
+
+/// The view reaches this share of the boundaries' extent beyond them, as far as the image does.
+const SURROUNDINGS: f64 = 0.4;
+/// Pixels between slices.
+const GAP: usize = 6;
+/// The distance from a line's middle, in pixels, at which it has faded out.
+const LINE_REACH: f64 = 1.3;
+
+/// A picture of `boundaries` on `image`, each in its red, green and blue, the later ones on top.
+///
+/// It shows the boundaries and their surroundings, with square pixels. A volume is shown as axial,
+/// coronal and sagittal slices through the middle of the first boundary, side by side and at one scale.
+pub fn preview<const D: usize>(
+    image: &Image<f32, D>,
+    boundaries: &[(&Boundary<D>, [u8; 3])],
+) -> Image<[u8; 3], 2> {
+    let [low, high] = field_of_view(&image.grid, boundaries);
+    let [first, last] = boundaries.first().map_or([low, high], |(boundary, _)| boundary.bounds());
+    let pixel = (high - low).max() / if D == 2 { 560.0 } else { 400.0 };
+    let planes: &[[usize; 2]] = if D == 2 { &[[0, 1]] } else { &[[0, 1], [0, 2], [1, 2]] };
+    let slices = planes.iter().map(|&axes| Slice::new(axes, [low, high], 0.5 * (first + last), pixel));
+    let slices: Vec<(Slice<D>, Image<f32, 2>)> = slices.map(|slice| (slice, slice.sample(image))).collect();
+    let [black, white] = window(slices.iter().flat_map(|(_, greys)| &greys.values));
+
+    let width = slices.iter().map(|(slice, _)| slice.size[0] + GAP).sum::<usize>() - GAP;
+    let height = slices.iter().map(|(slice, _)| slice.size[1]).max().unwrap_or(1);
+    let mut values = vec![[0; 3]; width * height];
+    let mut left = 0;
+    for (slice, greys) in &slices {
+        let mut panel = greys.map(|grey| [(255.0 * (grey - black) / (white - black)) as u8; 3]);
+        for (boundary, colour) in boundaries {
+            draw(&mut panel, slice.cut(boundary), *colour);
+        }
+        let top = (height - slice.size[1]) / 2;
+        for (y, row) in panel.values.chunks_exact(slice.size[0]).enumerate() {
+            values[(top + y) * width + left..][..row.len()].copy_from_slice(row);
+        }
+        left += slice.size[0] + GAP;
+    }
+    Image { grid: Grid { size: [width, height], to_world: Pose::identity() }, values }
+}
+
+/// The lowest and the highest corner of what is shown. It holds the boundaries even beyond the image.
+fn field_of_view<const D: usize>(grid: &Grid<D>, boundaries: &[(&Boundary<D>, [u8; 3])]) -> [Vector<D>; 2] {
+    let half = grid.to_world.linear.abs() * Vector::from(grid.size.map(|length| 0.5 * length as f64));
+    let whole = [grid.centre() - half, grid.centre() + half];
+    let boxes = boundaries.iter().map(|(boundary, _)| boundary.bounds());
+    boxes.reduce(|[a, b], [c, d]| [a.inf(&c), b.sup(&d)]).map_or(whole, |[low, high]| {
+        let margin = Vector::repeat(SURROUNDINGS * (high - low).max());
+        [(low - margin).sup(&whole[0]).inf(&low), (high + margin).inf(&whole[1]).sup(&high)]
+    })
+}
+
+/// The greys shown as black and as white. A few extreme voxels, such as metal, do not dim the rest.
+fn window<'a>(greys: impl Iterator<Item = &'a f32>) -> [f32; 2] {
+    let mut greys: Vec<f32> = greys.copied().filter(|grey| grey.is_finite()).collect();
+    let Some(last) = greys.len().checked_sub(1) else { return [0.0, 1.0] };
+    [last / 200, last - last / 200].map(|rank| *greys.select_nth_unstable_by(rank, f32::total_cmp).1)
+}
+
+/// A rectangle of pixels along two world axes.
+#[derive(Clone, Copy)]
+struct Slice<const D: usize> {
+    size: [usize; 2],
+    /// From a pixel's column, its row and the depth behind the slice.
+    to_world: Pose<D>,
+}
+
+impl<const D: usize> Slice<D> {
+    fn new(axes: [usize; 2], [low, high]: [Vector<D>; 2], through: Vector<D>, pixel: f64) -> Self {
+        let size = axes.map(|k| (((high[k] - low[k]) / pixel).round() as usize).max(1));
+        let mut to_world = Pose { shift: through, ..Pose::scaling(0.0) };
+        for (column, k) in axes.into_iter().chain((0..D).filter(|k| !axes.contains(k))).enumerate() {
+            // Rows run down, and the head is up.
+            let (start, step) = if k == 2 { (high[k], -pixel) } else { (low[k], pixel) };
+            to_world.linear[(k, column)] = step;
+            if column < 2 {
+                to_world.shift[k] = start + 0.5 * step;
+            }
+        }
+        Self { size, to_world }
+    }
+
+    /// The image at each pixel, and NaN beyond it.
+    fn sample(&self, image: &Image<f32, D>) -> Image<f32, 2> {
+        let (to_index, size) = (self.to_world.then(&image.grid.to_world.inverse()), image.grid.size);
+        Image::from_fn(Grid { size: self.size, to_world: Pose::identity() }, |pixel| {
+            let index = to_index.apply(&resize(pixel));
+            let is_inside = (0..D).all(|k| size[k] > 1 && (-0.5..size[k] as f64 - 0.5).contains(&index[k]));
+            if is_inside { image.interpolate(&index).0 as f32 } else { f32::NAN }
+        })
+    }
+
+    /// The segments in which `boundary` meets the slice, in pixels.
+    fn cut(&self, boundary: &Boundary<D>) -> Vec<[Vector<2>; 2]> {
+        let points = self.to_world.inverse().apply_all(&boundary.points);
+        let segment = |cell: &[u32; D]| {
+            let mut ends = (0..D).filter_map(|k| {
+                let [a, b] = [k, (k + 1) % D].map(|k| points[cell[k] as usize]);
+                let (from, to) = (a[D - 1], b[D - 1]);
+                match D {
+                    2 => Some(a),
+                    _ => ((from < 0.0) != (to < 0.0)).then(|| a.lerp(&b, from / (from - to))),
+                }
+            });
+            Some([resize(&ends.next()?), resize(&ends.next()?)])
+        };
+        boundary.cells.iter().filter_map(segment).collect()
+    }
+}
+
+/// Draws smooth lines. Each pixel is blended once, so that joints are no heavier than the rest.
+fn draw(panel: &mut Image<[u8; 3], 2>, segments: Vec<[Vector<2>; 2]>, colour: [u8; 3]) {
+    let size = panel.grid.size;
+    let mut cover = vec![0.0f64; panel.values.len()];
+    for [a, b] in segments {
+        let span = |k: usize| {
+            (a[k].min(b[k]) - LINE_REACH) as usize
+                ..((a[k].max(b[k]) + LINE_REACH + 1.0) as usize).min(size[k])
+        };
+        for (x, y) in span(1).flat_map(|y| span(0).map(move |x| (x, y))) {
+            let offset = Vector::from([x as f64, y as f64]) - a;
+            let along = offset.dot(&(b - a)) / (b - a).norm_squared().max(f64::MIN_POSITIVE);
+            let distance = (offset - (b - a) * along.clamp(0.0, 1.0)).norm();
+            let cover = &mut cover[y * size[0] + x];
+            *cover = cover.max((LINE_REACH - distance).min(1.0));
+        }
+    }
+    for (pixel, cover) in panel.values.iter_mut().zip(cover).filter(|(_, cover)| *cover > 0.0) {
+        *pixel = std::array::from_fn(|c| {
+            (f64::from(pixel[c]) * (1.0 - cover) + f64::from(colour[c]) * cover).round() as u8
+        });
+    }
+}
