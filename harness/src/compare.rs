@@ -7,8 +7,9 @@ use crate::design::{Fold, Split};
 use crate::linear::KINDS;
 use crate::measurement::{Measurement, Role};
 use crate::notes::Notes;
+use crate::searching::{Overlay, Row, SegmentationSummary, Starts, overlays};
 use crate::summary::{ModelSummary, Setup, Summary};
-use crate::trial::{Record, Trial};
+use crate::trial::{Findings, Record, Trial};
 
 /// What to compare, and how.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -23,6 +24,8 @@ pub struct Settings {
     pub options: Options,
     /// Fixes the folds, the bootstrap and the random shapes.
     pub seed: u64,
+    /// With these starts, the models also segment the unseen images. Every case then needs an image.
+    pub segment: Option<Starts>,
 }
 
 /// A case, and the fold that did not see it.
@@ -37,6 +40,8 @@ pub struct Comparison<const D: usize> {
     pub(crate) summary: Summary,
     pub(crate) records: Vec<Record<D>>,
     pub(crate) members: Vec<Member>,
+    pub(crate) searches: Vec<Row>,
+    pub(crate) overlays: Vec<Overlay>,
 }
 
 impl<const D: usize> Comparison<D> {
@@ -54,7 +59,7 @@ impl<const D: usize> Comparison<D> {
 /// Compares the library's models on the same shapes, point count and folds.
 ///
 /// Each model learns from the training fold alone, and is measured against the original boundaries.
-/// Apart from the build times, the results are the same for any number of threads. It is an error if
+/// Apart from the times, the results are the same for any number of threads. It is an error if
 /// there are too few cases, or if a model cannot be built or cannot reconstruct a case.
 pub fn compare<const D: usize>(
     cases: &dyn Cases<D>,
@@ -74,6 +79,7 @@ pub fn compare_with<const D: usize>(
     progress: &dyn Progress,
 ) -> Result<Comparison<D>> {
     let folds = split.folds(cases, settings.seed)?;
+    require_searchable(cases, split, settings.segment)?;
     let warning = split.leak(cases)?;
     warning.iter().for_each(|warning| progress.note(warning));
     let notes = Notes::new(progress);
@@ -91,8 +97,13 @@ pub fn compare_with<const D: usize>(
     }
 
     let seed = settings.seed;
-    let trial = Trial { cases, folds: &folds, contenders: &contenders, plan, seed, progress, notes: &notes };
-    let (modes, records) = trial.run()?;
+    let starts = settings.segment.filter(|_| !plan.bare);
+    if starts != settings.segment {
+        notes.note("Bare landmarks enclose nothing, so segmentation is not compared.");
+    }
+    let trial =
+        Trial { cases, folds: &folds, contenders: &contenders, plan, seed, starts, progress, notes: &notes };
+    let Findings { modes, records, attempts } = trial.run()?;
 
     let setup = Setup {
         title: settings.title.clone(),
@@ -114,10 +125,29 @@ pub fn compare_with<const D: usize>(
         compactness: record.portrait.compactness.clone(),
         specificity: record.portrait.specificity.clone(),
     };
-    let models = contenders.iter().zip(&records).map(describe).collect();
+    let models: Vec<_> = contenders.iter().zip(&records).map(describe).collect();
+    let segmentation = starts.map(|starts| SegmentationSummary::new(&attempts, &models, starts, seed));
+    let searches = attempts.iter().map(|attempt| Row::of(attempt, &models)).collect();
+    let overlays = overlays(&attempts, models.len())?;
     let measurements = records.iter().flat_map(|record| &record.measurements);
-    let summary = Summary { warning, notes: notes.heard(), ..Summary::new(setup, models, measurements) };
-    Ok(Comparison { summary, records, members: members(&folds) })
+    let summary =
+        Summary { warning, segmentation, notes: notes.heard(), ..Summary::new(setup, models, measurements) };
+    Ok(Comparison { summary, records, members: members(&folds), searches, overlays })
+}
+
+fn require_searchable<const D: usize>(
+    cases: &dyn Cases<D>,
+    split: Split<D>,
+    starts: Option<Starts>,
+) -> Result<()> {
+    let has_images = cases.has_images() && !matches!(split, Split::Test(test) if !test.has_images());
+    match starts {
+        Some(_) if !has_images => Err(Error::invalid("to compare segmentation, every case needs an image")),
+        Some(Starts::Offset(voxels)) if !voxels.is_finite() => {
+            Err(Error::invalid(format!("a start cannot be {voxels} voxels off")))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn suitable(asked: &[Kind], plan: &Plan, notes: &dyn Progress) -> Result<Vec<Kind>> {

@@ -1,6 +1,8 @@
 //! What the harness asks of a model. It need not be linear, nor built by this project.
 
-use shapefit::geometry::Boundary;
+use shapefit::geometry::{Boundary, Vector};
+use shapefit::image::Image;
+use shapefit::segment::Segmentation;
 use shapefit::training::{Cases, Plan};
 use shapefit::{Progress, Result};
 
@@ -56,6 +58,20 @@ pub trait Trained<const D: usize>: Sync {
     fn domain(&self) -> Option<Domain<D>> {
         None
     }
+
+    /// Learns to segment, from the images of its training fold. Called only if segmentation is compared.
+    fn searcher(&self) -> Result<Option<Box<dyn Searcher<D> + '_>>> {
+        Ok(None)
+    }
+}
+
+/// A model that can find its shape in an image. Called from many threads.
+pub trait Searcher<const D: usize>: Sync {
+    /// The shape that a search of this image usually starts from.
+    fn start(&self, image: &Image<f32, D>) -> Boundary<D>;
+
+    /// Searches from that start, moved by `shift`. An error counts as a failed search.
+    fn segment(&self, image: &Image<f32, D>, shift: Vector<D>) -> Result<Segmentation<D>>;
 }
 
 /// A shape to approximate.

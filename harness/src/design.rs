@@ -50,6 +50,12 @@ pub(crate) struct Fold<'a, const D: usize> {
     pub probes: Vec<Probe<'a, D>>,
 }
 
+impl<'a, const D: usize> Fold<'a, D> {
+    pub fn unseen(&self) -> impl Iterator<Item = &Probe<'a, D>> {
+        self.probes.iter().filter(|probe| probe.role() == Role::Test)
+    }
+}
+
 impl<'a, const D: usize> Split<'a, D> {
     /// The folds. A case is measured as a training shape only in the fold after its own, so it counts
     /// once in each curve, and the cost of measuring does not grow with the number of folds.

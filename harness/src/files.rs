@@ -1,7 +1,8 @@
 use std::path::Path;
 
-use shapefit::Result;
+use serde::Serialize;
 use shapefit::io::OutputDir;
+use shapefit::{Error, Result};
 
 /// Files in memory, by their paths within an output folder.
 #[derive(Default)]
@@ -26,4 +27,12 @@ impl Files {
         self.0.iter().try_for_each(|(name, bytes)| output.write(name, bytes))?;
         output.finish()
     }
+}
+
+/// A CSV file, under a `header` of names between commas.
+pub(crate) fn csv_table(header: &str, rows: impl IntoIterator<Item = impl Serialize>) -> Result<Vec<u8>> {
+    let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+    writer.write_record(header.split(',')).map_err(Error::invalid)?;
+    rows.into_iter().try_for_each(|row| writer.serialize(row)).map_err(Error::invalid)?;
+    writer.into_inner().map_err(Error::invalid)
 }

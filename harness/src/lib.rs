@@ -40,7 +40,7 @@ pub mod synth;
 
 pub use bootstrap::{Bootstrap, Interval};
 pub use compare::{Comparison, Settings, compare, compare_with};
-pub use contender::{Contender, Domain, Reconstruction, Request, Trained};
+pub use contender::{Contender, Domain, Reconstruction, Request, Searcher, Trained};
 pub use demo::demo;
 pub use design::Split;
 pub use folds::{FoldCount, Folds};
@@ -48,5 +48,6 @@ pub use linear::Linear;
 pub use measurement::{Condition, Measurement, Method, Modes, Role};
 pub use report::REPORT_FILES;
 pub use reproduce::reproduce;
+pub use searching::{SegmentationScore, SegmentationSummary, Starts};
 pub use summary::{Filed, MeanError, ModelSummary, Setup, Summaries, Summary};
 pub use verdict::{Errors, Lead, Verdict};

@@ -1,12 +1,16 @@
 //! Makes a contender of each of the library's models, and of any other representation.
 
-use shapefit::geometry::Boundary;
+use shapefit::appearance::ProfileOptions;
+use shapefit::geometry::{Boundary, Vector};
+use shapefit::image::Image;
+use shapefit::search::SearchOptions;
+use shapefit::segment::{Segmentation, Segmenter};
 use shapefit::training::{Built, Cases, Kind, Model, Plan, Representation, build};
-use shapefit::{Progress, Result, stats};
+use shapefit::{Progress, Result, Silent, stats};
 
-use crate::contender::{Contender, Domain, Reconstruction, Request, Trained};
+use crate::contender::{Contender, Domain, Reconstruction, Request, Searcher, Trained};
 
-/// A contender from a [`Representation`]: the library adds the PCA and the fitter.
+/// A contender from a [`Representation`]: the library adds the PCA, the fitter and the search.
 #[derive(Clone, Copy, Debug)]
 pub struct Linear<F> {
     name: &'static str,
@@ -117,5 +121,27 @@ impl<const D: usize, R: Representation<D>> Trained<D> for LinearModel<'_, D, R> 
 
     fn domain(&self) -> Option<Domain<D>> {
         self.domain.clone()
+    }
+
+    fn searcher(&self) -> Result<Option<Box<dyn Searcher<D> + '_>>> {
+        let segmenter = Segmenter::train(&self.built, self.cases, ProfileOptions::default(), &Silent)?;
+        Ok(Some(Box::new(LinearSearcher { model: &self.built.model, segmenter })))
+    }
+}
+
+struct LinearSearcher<'a, const D: usize, R> {
+    model: &'a Model<D, R>,
+    segmenter: Segmenter<D>,
+}
+
+impl<const D: usize, R: Representation<D>> Searcher<D> for LinearSearcher<'_, D, R> {
+    fn start(&self, image: &Image<f32, D>) -> Boundary<D> {
+        self.model.shape.mean().transformed(&self.segmenter.start(self.model, image).pose)
+    }
+
+    fn segment(&self, image: &Image<f32, D>, shift: Vector<D>) -> Result<Segmentation<D>> {
+        let mut start = self.segmenter.start(self.model, image);
+        start.pose.shift += shift;
+        self.segmenter.segment(self.model, image, start, SearchOptions::default())
     }
 }

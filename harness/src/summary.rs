@@ -8,6 +8,7 @@ use shapefit::training::{Options, Plan};
 use crate::bootstrap::{Bootstrap, Interval};
 use crate::measurement::{Condition, Measurement, Method, Modes, Role};
 use crate::report::tables;
+use crate::searching::SegmentationSummary;
 use crate::text::counted;
 use crate::verdict::{Errors, Verdict};
 
@@ -96,6 +97,8 @@ pub struct Summary {
     pub models: Vec<ModelSummary>,
     /// Their errors.
     pub errors: Vec<MeanError>,
+    /// How well they segment, if that was compared.
+    pub segmentation: Option<SegmentationSummary>,
 }
 
 impl Summary {
@@ -140,7 +143,7 @@ impl Summary {
         let judged: Vec<_> = models.iter().enumerate().map(of_model).collect();
         let bootstrap = Bootstrap::new(&unseen(0, setup.modes[0]).subjects, setup.seed);
         let verdict = Verdict::decide(&judged, &setup.modes, bootstrap, setup.unit.as_deref());
-        Self { setup, verdict, warning: None, notes: Vec::new(), models, errors }
+        Self { setup, verdict, warning: None, notes: Vec::new(), models, errors, segmentation: None }
     }
 
     /// The errors of the model called `name`, if they were measured under these conditions.
@@ -193,6 +196,9 @@ impl Display for Summary {
         writeln!(out, "{}", self.setup)?;
         writeln!(out, "{}:", self.setup.in_units("Mean Hausdorff error on unseen shapes"))?;
         write!(out, "{}{}", tables::hausdorff(self, Method::Projected, Role::Test), self.verdict.sentence)?;
+        if let Some(segmentation) = &self.segmentation {
+            write!(out, "\n{}:\n{}", segmentation.title(self), segmentation.table().to_string().trim_end())?;
+        }
         self.warning.iter().try_for_each(|warning| write!(out, "\n{warning}"))
     }
 }

@@ -2,6 +2,9 @@
 
 use std::fmt::{self, Display};
 
+/// In a table, where there is no value.
+pub(crate) const MISSING: &str = "–";
+
 /// Three significant figures.
 pub(crate) fn number(value: f64) -> String {
     // Rounded first, so that 0.9999 counts as 1.00.

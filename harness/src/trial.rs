@@ -11,6 +11,7 @@ use crate::contender::{Contender, Request, Trained};
 use crate::design::{Fold, Probe};
 use crate::measurement::{Condition, Measurement, Method, Modes, Role};
 use crate::portrait::Portrait;
+use crate::searching::{Attempt, Starts, search_fold};
 
 const USUAL_MODES: [usize; 6] = [1, 2, 4, 8, 16, 32];
 const MOST_MODES: usize = 40;
@@ -42,17 +43,26 @@ pub(crate) struct Trial<'a, const D: usize> {
     pub contenders: &'a [&'a dyn Contender<D>],
     pub plan: Plan,
     pub seed: u64,
+    /// Where searches begin, if segmentation is compared.
+    pub starts: Option<Starts>,
     pub progress: &'a dyn Progress,
     /// Hears what the builds have to say.
     pub notes: &'a dyn Progress,
 }
 
-impl<const D: usize> Trial<'_, D> {
-    /// The mode counts that every model of every fold allows, and each contender's record at them.
-    pub fn run(&self) -> Result<(Vec<usize>, Vec<Record<D>>)> {
+pub(crate) struct Findings<'a, const D: usize> {
+    /// The mode counts that every model of every fold allows.
+    pub modes: Vec<usize>,
+    /// Each contender's record at them.
+    pub records: Vec<Record<D>>,
+    pub attempts: Vec<Attempt<'a, D>>,
+}
+
+impl<'a, const D: usize> Trial<'a, D> {
+    pub fn run(&self) -> Result<Findings<'a, D>> {
         let smallest = self.folds.iter().map(|fold| fold.training.len()).min().unwrap_or(0);
         let mut most = MOST_MODES.min(smallest.saturating_sub(1));
-        let (mut records, mut done) = (self.begin(), 0);
+        let (mut records, mut attempts, mut done) = (self.begin(), Vec::new(), 0);
         // A rank is known only after training, and all the folds' models may not fit in memory. In the
         // rare case that a later fold has a lower rank, the folds before it come round again.
         for fold in self.folds.iter().cycle() {
@@ -66,34 +76,36 @@ impl<const D: usize> Trial<'_, D> {
                 );
             }
             if rank < most && done > 0 {
-                (records, done) = (self.begin(), 0);
+                (records, attempts, done) = (self.begin(), Vec::new(), 0);
             }
             most = rank;
             for (place, (model, seconds)) in models.iter().enumerate() {
                 records[place].build_seconds.push(*seconds);
                 self.measure(place, &**model, fold, &mode_counts(most), &mut records[place])?;
             }
+            attempts.extend(self.search(models.iter().map(|(model, _)| &**model), fold)?);
             done += 1;
             if done == self.folds.len() {
                 break;
             }
         }
-        Ok((mode_counts(most), records))
+        Ok(Findings { modes: mode_counts(most), records, attempts })
     }
 
     fn begin(&self) -> Vec<Record<D>> {
         let steps: usize = self.folds.iter().map(|fold| 1 + fold.probes.len()).sum();
-        self.progress.stage("Comparing models", steps * self.contenders.len());
+        let images = self.starts.map_or(0, |_| self.folds.iter().flat_map(Fold::unseen).count());
+        self.progress.stage("Comparing models", steps * self.contenders.len() + images);
         self.contenders.iter().map(|_| Record::default()).collect()
     }
 
     /// A model, and the seconds that it took.
-    fn train<'a>(
+    fn train<'b>(
         &self,
         contender: &dyn Contender<D>,
-        training: &'a dyn Cases<D>,
+        training: &'b dyn Cases<D>,
         fold: &Fold<D>,
-    ) -> Result<(Box<dyn Trained<D> + 'a>, f64)> {
+    ) -> Result<(Box<dyn Trained<D> + 'b>, f64)> {
         // Two folds train on every case between them; the rest would only repeat their notes.
         let listener = if fold.number <= 2 { self.notes } else { &Silent };
         let start = Instant::now();
@@ -101,6 +113,23 @@ impl<const D: usize> Trial<'_, D> {
             .map_err(|cause| self.fault(fold, &format!("cannot build the {}: {cause}", contender.label())))?;
         self.progress.step();
         Ok((model, start.elapsed().as_secs_f64()))
+    }
+
+    fn search<'b>(
+        &self,
+        models: impl Iterator<Item = &'b (dyn Trained<D> + 'b)>,
+        fold: &'a Fold<'a, D>,
+    ) -> Result<Vec<Attempt<'a, D>>> {
+        let Some(starts) = self.starts else { return Ok(Vec::new()) };
+        let mut searchers = Vec::new();
+        for (place, model) in models.enumerate() {
+            let label = self.contenders[place].label();
+            let searcher = (model.searcher()).map_err(|cause| {
+                self.fault(fold, &format!("the {label} cannot learn to segment: {cause}"))
+            })?;
+            searchers.extend(searcher.map(|searcher| (place, searcher)));
+        }
+        search_fold(&searchers, fold, starts, self.progress)
     }
 
     fn fault(&self, fold: &Fold<D>, cause: &str) -> Error {

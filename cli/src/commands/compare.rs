@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use shapefit::io::{Data, Dataset, Listing, OutputDir, ReadOptions, refuse_overwrite};
 use shapefit::training::{Cases, Kind};
 use shapefit::{Error, Progress, Result};
-use shapefit_harness::{FoldCount, REPORT_FILES, Settings, Split, compare};
+use shapefit_harness::{FoldCount, REPORT_FILES, Settings, Split, Starts, compare};
 
 use crate::options::{BuildArgs, DataArgs, one_of};
 use crate::terminal::Outcome;
@@ -66,6 +66,7 @@ impl Args {
             models: self.models.clone(),
             options: self.build.options(),
             seed,
+            segment: cases.has_images().then_some(Starts::MeanPose),
         };
         let split = test.map_or(Split::Folds(self.folds.unwrap_or_default()), Split::Test);
         let comparison = compare(cases, split, &settings, progress)?;

@@ -16,7 +16,7 @@ fn compare_writes_its_report_for_every_model() {
     let written = scratch.list("out");
     assert_eq!(
         BTreeSet::from_iter(written.iter().map(String::as_str)),
-        REPORT_FILES.iter().copied().collect()
+        REPORT_FILES.iter().copied().filter(|name| !name.starts_with("segmentation")).collect()
     );
     assert_eq!(values(&scratch, "model"), ["ddm", "hybrid", "pdm"]);
     assert_eq!(values(&scratch, "fold").len(), 2);

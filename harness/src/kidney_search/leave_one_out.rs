@@ -1,7 +1,7 @@
 use rayon::prelude::*;
 use shapefit::appearance::{ProfileKind, ProfileOptions};
 use shapefit::geometry::{Boundary, Vector};
-use shapefit::search::{Scheme, SearchOptions};
+use shapefit::search::{Scheme, Search, SearchOptions};
 use shapefit::{Progress, Result};
 
 use super::{NOISE, train};
@@ -149,7 +149,9 @@ fn search(scans: &Scans<3>, unseen: usize, outcomes: &mut [Outcome]) -> Result<(
         let run = |tolerance, iterations, most| -> Result<_> {
             let options =
                 SearchOptions { scheme: outcome.scheme, tolerance, iterations, ..SearchOptions::default() };
-            let trace = segmenter.segment(&model, &scan.image, start.clone(), options)?.trace;
+            // A search that loses the kidney still has landmarks to measure.
+            let trace: Vec<_> =
+                Search::new(&model, &segmenter.profiles, &scan.image, start.clone(), options)?.collect();
             let shapes = [&first].into_iter().chain(trace.iter().take(most).map(|step| &step.shape));
             let errors = shapes.map(|shape| LandmarkErrors::of(shape, &scan.shape)).collect();
             Ok((Run { modes, errors }, trace.chunk_by(|a, b| a.level == b.level).count()))

@@ -88,7 +88,7 @@ pub(crate) fn svg_url(svg: &str) -> String {
     data_url("svg+xml", svg.as_bytes())
 }
 
-fn data_url(format: &str, bytes: &[u8]) -> String {
+pub(crate) fn data_url(format: &str, bytes: &[u8]) -> String {
     format!("data:image/{format};base64,{}", BASE64_STANDARD.encode(bytes))
 }
 

@@ -6,7 +6,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::style::{font, ink, marker, px};
-use super::{Curve, Figure, Panel};
+use super::{Axis, Curve, Figure, Panel};
 
 type Area<B> = DrawingArea<B, Shift>;
 type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
@@ -48,7 +48,7 @@ pub(super) fn figure<B: DrawingBackend>(figure: &Figure, area: Area<B>, sink: i3
     strip.draw_text(&figure.quantity, &upright, (px(QUANTITY_WIDTH / 2.0), px(PANEL_HEIGHT / 2.0 - 7.0)))?;
     let scale = Scale::holding(figure);
     for (one, area) in figure.panels.iter().zip(panels.split_evenly((1, figure.panels.len()))) {
-        panel(one, &scale, &area, sink)?;
+        panel(one, figure.axis, &scale, &area, sink)?;
     }
     legend(figure, &below, sink)?;
     area.present()
@@ -95,15 +95,10 @@ impl Scale {
     }
 }
 
-/// The largest count, and the powers of two whose labels have room beside it.
-fn mode_ticks(most: usize) -> Vec<f64> {
-    let powers = (0..=most.ilog2()).map(|power| f64::from(1 << power));
-    powers.filter(|power| power * 1.3 < most as f64).chain([most as f64]).collect()
-}
-
-fn panel<B: DrawingBackend>(panel: &Panel, scale: &Scale, area: &Area<B>, sink: i32) -> Drawn<B> {
+fn panel<B: DrawingBackend>(panel: &Panel, axis: Axis, scale: &Scale, area: &Area<B>, sink: i32) -> Drawn<B> {
     let most = panel.curves.iter().flat_map(|curve| &curve.points).map(|point| point.0).max().unwrap_or(1);
-    let (left, right) = (0.85, most as f64 / 0.85);
+    let ticks: Vec<_> = axis.ticks(most).into_iter().map(|count| axis.place(count)).collect();
+    let (left, right) = (-axis.margin(most), axis.place(most) + axis.margin(most));
     let labels =
         [scale.range.start, scale.step, scale.range.end].map(|value| text_width(&scale.label(value)));
     let mut chart = ChartBuilder::on(area)
@@ -112,7 +107,7 @@ fn panel<B: DrawingBackend>(panel: &Panel, scale: &Scale, area: &Area<B>, sink: 
         .x_label_area_size(px(42.0))
         .y_label_area_size(labels.into_iter().fold(0, i32::max) + px(14.0))
         .build_cartesian_2d(
-            (left..right).log_scale().with_key_points(mode_ticks(most)),
+            (left..right).partial_axis(left..right).with_key_points(ticks),
             scale.range.clone(),
         )?;
     chart
@@ -123,7 +118,7 @@ fn panel<B: DrawingBackend>(panel: &Panel, scale: &Scale, area: &Area<B>, sink: 
         .axis_style(GREY.stroke_width(px(0.8) as u32))
         .set_all_tick_mark_size(px(4.0))
         .label_style(font(SMALL_TEXT))
-        .x_label_formatter(&|count| format!("{count:.0}"))
+        .x_label_formatter(&|place| format!("{:.0}", axis.count(*place)))
         .y_label_offset(sink)
         .y_labels(scale.ticks() + 1)
         .y_label_formatter(&|value| scale.label(*value))
@@ -135,37 +130,36 @@ fn panel<B: DrawingBackend>(panel: &Panel, scale: &Scale, area: &Area<B>, sink: 
         let (x, y) = chart.backend_coord(&(x, y));
         (x - x0, y - y0)
     };
-    let middle = at((left * right).sqrt(), 0.0).0;
+    let middle = at(0.5 * (left + right), 0.0).0;
     area.draw_text(panel.title, &anchored(TEXT, HPos::Center), (middle, px(13.0)))?;
-    area.draw_text("Number of modes", &anchored(TEXT, HPos::Center), (middle, px(PANEL_HEIGHT - 11.0)))?;
+    area.draw_text(axis.title(), &anchored(TEXT, HPos::Center), (middle, px(PANEL_HEIGHT - 11.0)))?;
     if scale.range.start < 0.0 {
         area.draw(&PathElement::new([at(left, 0.0), at(right, 0.0)], GREY.stroke_width(px(0.8) as u32)))?;
     }
     for curve in &panel.curves {
-        area.draw(&Polygon::new(band(curve, at), ink(curve.model).mix(BAND_OPACITY)))?;
+        area.draw(&Polygon::new(band(curve, axis, at), ink(curve.model).mix(BAND_OPACITY)))?;
         if let Some(floor) = curve.floor {
             dashes(area, at(left, floor.mean), at(right, floor.mean).0, ink(curve.model))?;
             // An open marker tells the floors apart in grey.
-            let spot = at(1.2 * 1.2f64.powi(curve.model as i32).min(right / 1.25), floor.mean);
+            let spot = at((0.18 * (curve.model + 1) as f64).min(right - 0.04), floor.mean);
             area.draw(&Polygon::new(marker(curve.model, spot, 1.15), ink(curve.model)))?;
             area.draw(&Polygon::new(marker(curve.model, spot, 0.7), WHITE))?;
         }
     }
     for curve in &panel.curves {
         let points: Vec<_> =
-            curve.points.iter().map(|(modes, value)| at(*modes as f64, value.mean)).collect();
-        // Markers on every point of a dense curve would hide it.
-        let marked = curve.points.iter().zip(&points).filter(|(p, _)| p.0.is_power_of_two() || p.0 == most);
+            curve.points.iter().map(|(count, value)| at(axis.place(*count), value.mean)).collect();
+        let marked = curve.points.iter().zip(&points).filter(|(p, _)| axis.marks(p.0, most));
         line(area, curve.model, points.clone(), marked.map(|(_, spot)| *spot))?;
     }
     Ok(())
 }
 
 /// The outline of a curve's confidence band. A lone point gets a narrow bar.
-fn band(curve: &Curve, at: impl Fn(f64, f64) -> (i32, i32)) -> Vec<(i32, i32)> {
+fn band(curve: &Curve, axis: Axis, at: impl Fn(f64, f64) -> (i32, i32)) -> Vec<(i32, i32)> {
     let points: Vec<_> = match curve.points[..] {
-        [(modes, value)] => vec![(modes as f64 * 0.99, value), (modes as f64 * 1.01, value)],
-        _ => curve.points.iter().map(|&(modes, value)| (modes as f64, value)).collect(),
+        [(count, value)] => vec![(axis.place(count) - 0.01, value), (axis.place(count) + 0.01, value)],
+        _ => curve.points.iter().map(|&(count, value)| (axis.place(count), value)).collect(),
     };
     let upper = points.iter().map(|(x, value)| at(*x, value.high));
     upper.chain(points.iter().rev().map(|(x, value)| at(*x, value.low))).collect()

@@ -1,5 +1,6 @@
-//! Curves against the number of modes, as SVG and PNG.
+//! Curves against a count, such as the number of modes, as SVG and PNG.
 
+mod axis;
 mod draw;
 mod style;
 
@@ -8,6 +9,7 @@ use plotters::prelude::{BitMapBackend, IntoDrawingArea, SVGBackend};
 use plotters::style::text_anchor::HPos;
 use shapefit::{Error, Result};
 
+pub(crate) use axis::Axis;
 pub(crate) use style::colour;
 
 use crate::bootstrap::Interval;
@@ -22,7 +24,7 @@ pub(crate) struct Curve {
     pub name: String,
     /// Its name in the legend.
     pub label: String,
-    /// Mode counts in rising order, with their values. There is at least one.
+    /// Counts in rising order, with their values. There is at least one.
     pub points: Vec<(usize, Interval)>,
     /// The level that no number of modes is expected to beat.
     pub floor: Option<Interval>,
@@ -41,6 +43,7 @@ pub(crate) struct Figure {
     pub name: &'static str,
     /// What the vertical axis shows, with the unit.
     pub quantity: String,
+    pub axis: Axis,
     pub panels: Vec<Panel>,
 }
 

@@ -1,21 +1,15 @@
 //! The tables that programs read.
 
-use serde::Serialize;
+use shapefit::Result;
 use shapefit::io::text_cell;
-use shapefit::{Error, Result};
 
 use crate::bootstrap::Interval;
 use crate::compare::{Comparison, Member};
+use crate::files::csv_table;
 use crate::measurement::{Condition, Method, Modes};
 use crate::plot::Figure;
+use crate::searching::{Row, SegmentationScore};
 use crate::summary::Summary;
-
-fn table(header: &str, rows: impl IntoIterator<Item = impl Serialize>) -> Result<Vec<u8>> {
-    let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
-    writer.write_record(header.split(',')).map_err(Error::invalid)?;
-    rows.into_iter().try_for_each(|row| writer.serialize(row)).map_err(Error::invalid)?;
-    writer.into_inner().map_err(Error::invalid)
-}
 
 /// Means need no more than single precision, which keeps their files short.
 fn cells(interval: Interval) -> [f32; 3] {
@@ -28,11 +22,11 @@ pub(super) fn measurements<const D: usize>(comparison: &Comparison<D>, method: M
         let errors = [row.errors.hausdorff, row.errors.hd95, row.errors.mean_distance];
         (text_cell(&model.name), split, row.fold, modes, text_cell(&row.id), errors)
     });
-    table("model,split,fold,modes,id,hausdorff,hd95,mean_distance", rows)
+    csv_table("model,split,fold,modes,id,hausdorff,hd95,mean_distance", rows)
 }
 
 pub(super) fn folds(members: &[Member]) -> Result<Vec<u8>> {
-    table(
+    csv_table(
         "id,subject,fold",
         members.iter().map(|m| (text_cell(&m.id), m.subject.as_deref().map(text_cell), m.fold)),
     )
@@ -45,7 +39,36 @@ pub(super) fn summary(summary: &Summary) -> Result<Vec<u8>> {
         let means = [row.hausdorff, row.hd95, row.mean_distance].map(cells);
         (text_cell(&row.model), row.condition, row.cases, means, row.hausdorff_sum().mean as f32)
     });
-    table(header, rows)
+    csv_table(header, rows)
+}
+
+pub(super) fn searches(rows: &[Row]) -> Result<Vec<u8>> {
+    let rows = rows.iter().map(|row| {
+        let Row { fold, status, dice, errors, size_error, seconds, start, .. } = *row;
+        let values = [dice, errors.hausdorff, errors.hd95, errors.mean_distance, size_error, seconds];
+        (text_cell(&row.model), fold, text_cell(&row.id), status, values, start)
+    });
+    csv_table("model,fold,id,status,dice,hausdorff,hd95,mean_distance,size_error,seconds,start", rows)
+}
+
+pub(super) fn scores(scores: &[SegmentationScore]) -> Result<Vec<u8>> {
+    let means = [
+        "dice",
+        "hausdorff",
+        "hd95",
+        "mean_distance",
+        "size_error",
+        "dice_difference",
+        "distance_difference",
+    ];
+    let means = means.map(|name| format!("{name},{name}_low,{name}_high")).join(",");
+    let rows = scores.iter().map(|s| {
+        let means = [s.dice, s.hausdorff, s.hd95, s.mean_distance, s.size_error].map(cells);
+        let differences = [s.dice_difference, s.distance_difference]
+            .map(|gap| gap.map_or([None; 3], |gap| cells(gap).map(Some)));
+        (text_cell(&s.model), [s.searches, s.failed, s.doubtful], s.worst_dice as f32, means, differences)
+    });
+    csv_table(&format!("model,searches,failed,doubtful,worst_dice,{means}"), rows)
 }
 
 pub(super) fn figure(figure: &Figure) -> Result<Vec<u8>> {
@@ -55,5 +78,5 @@ pub(super) fn figure(figure: &Figure) -> Result<Vec<u8>> {
         let all = points.chain(curve.floor.map(|floor| (Modes::Floor, floor)));
         all.map(move |(modes, value)| (text_cell(&curve.name), split, modes, cells(value)))
     });
-    table("model,split,modes,value,low,high", rows)
+    csv_table(&format!("model,split,{},value,low,high", figure.axis.column()), rows)
 }

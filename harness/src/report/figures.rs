@@ -2,7 +2,7 @@
 
 use crate::bootstrap::Interval;
 use crate::measurement::{Method, Modes, Role};
-use crate::plot::{Curve, Figure, Panel};
+use crate::plot::{Axis, Curve, Figure, Panel};
 use crate::summary::{MeanError, ModelSummary, Summary};
 
 /// Every figure that has something to show.
@@ -23,13 +23,14 @@ pub(super) fn all(summary: &Summary) -> impl Iterator<Item = Figure> {
 pub(super) fn hausdorff(summary: &Summary, method: Method) -> Figure {
     let name = if method == Method::Fitted { "hausdorff_fitted" } else { "hausdorff" };
     let panels = both_splits(summary, method, |error| Some(error.hausdorff));
-    Figure { name, quantity: summary.setup.in_units("Mean Hausdorff error"), panels }
+    Figure { name, axis: Axis::Modes, quantity: summary.setup.in_units("Mean Hausdorff error"), panels }
 }
 
 pub(super) fn hausdorff_sum(summary: &Summary) -> Figure {
     let panel = errors(summary, Method::Projected, Role::Train, |error| Some(error.hausdorff_sum()));
     Figure {
         name: "hausdorff_sum",
+        axis: Axis::Modes,
         quantity: summary.setup.in_units("Summed Hausdorff error"),
         panels: vec![panel],
     }
@@ -40,26 +41,41 @@ pub(super) fn difference(summary: &Summary, method: Method) -> Figure {
     let quantity = summary.setup.in_units(&format!("Error less the {}'s", summary.models[0].label));
     let mut panels = both_splits(summary, method, |error| error.difference);
     panels.iter_mut().flat_map(|panel| &mut panel.curves).for_each(|curve| curve.floor = None);
-    Figure { name, quantity, panels }
+    Figure { name, axis: Axis::Modes, quantity, panels }
 }
 
 pub(super) fn compactness(summary: &Summary) -> Figure {
     let percent = |share: &f64| Interval::exact(100.0 * share);
     let curves = curves(summary, |model| ((1..).zip(model.compactness.iter().map(percent)).collect(), None));
     let panel = Panel { title: "Compactness", split: Role::Train, curves };
-    Figure { name: "compactness", quantity: "Variance explained (%)".into(), panels: vec![panel] }
+    Figure {
+        name: "compactness",
+        axis: Axis::Modes,
+        quantity: "Variance explained (%)".into(),
+        panels: vec![panel],
+    }
 }
 
 pub(super) fn generalisation(summary: &Summary) -> Figure {
     let panel = errors(summary, Method::Projected, Role::Test, |error| Some(error.mean_distance));
     let panels = vec![Panel { title: "Generalisation", ..panel }];
-    Figure { name: "generalisation", quantity: summary.setup.in_units("Mean distance"), panels }
+    Figure {
+        name: "generalisation",
+        axis: Axis::Modes,
+        quantity: summary.setup.in_units("Mean distance"),
+        panels,
+    }
 }
 
 pub(super) fn specificity(summary: &Summary) -> Figure {
     let curves = curves(summary, |model| (model.specificity.clone(), None));
     let panels = vec![Panel { title: "Specificity", split: Role::Train, curves }];
-    Figure { name: "specificity", quantity: summary.setup.in_units("Mean distance"), panels }
+    Figure {
+        name: "specificity",
+        axis: Axis::Modes,
+        quantity: summary.setup.in_units("Mean distance"),
+        panels,
+    }
 }
 
 type Pick = fn(&MeanError) -> Option<Interval>;

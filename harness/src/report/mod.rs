@@ -4,6 +4,7 @@ mod csv_files;
 mod figures;
 mod gallery;
 mod page;
+mod segmentation;
 pub(crate) mod tables;
 
 use std::path::Path;
@@ -14,6 +15,7 @@ use shapefit::{Error, Result};
 use crate::compare::Comparison;
 use crate::files::Files;
 use crate::measurement::Method;
+use crate::plot::Figure;
 use crate::summary::Summary;
 
 /// Every file that [`Comparison::write`] may write, so that a caller can protect its inputs beforehand.
@@ -39,6 +41,10 @@ pub const REPORT_FILES: &[&str] = &[
     "hausdorff_fitted.svg",
     "hausdorff_sum.csv",
     "hausdorff_sum.svg",
+    "segmentation.csv",
+    "segmentation_error.csv",
+    "segmentation_error.svg",
+    "segmentation_summary.csv",
     "specificity.csv",
     "specificity.svg",
 ];
@@ -55,7 +61,19 @@ impl<const D: usize> Comparison<D> {
         files.add("approximation.csv", csv_files::measurements(self, Method::Projected)?);
         files.add("fitted.csv", csv_files::measurements(self, Method::Fitted)?);
         files.add("folds.csv", csv_files::folds(&self.members)?);
+        if self.summary.segmentation.is_some() {
+            files.add("segmentation.csv", csv_files::searches(&self.searches)?);
+        }
         Ok(files)
+    }
+}
+
+impl Files {
+    /// A plot, and its values beside it.
+    pub fn add_figure(&mut self, figure: &Figure) -> Result<()> {
+        self.add(format!("{}.svg", figure.name), figure.svg()?);
+        self.add(format!("{}.csv", figure.name), csv_files::figure(figure)?);
+        Ok(())
     }
 }
 
@@ -64,12 +82,16 @@ impl Summary {
     pub(crate) fn files(&self) -> Result<Files> {
         let mut files = Files::default();
         for figure in figures::all(self) {
-            files.add(format!("{}.svg", figure.name), figure.svg()?);
-            files.add(format!("{}.csv", figure.name), csv_files::figure(&figure)?);
+            files.add_figure(&figure)?;
         }
         files.add("hausdorff.png", figures::hausdorff(self, Method::Projected).png()?);
         files.add("summary.csv", csv_files::summary(self)?);
         let mut settings = json!(self.setup);
+        if let Some(segmentation) = &self.segmentation {
+            files.add_figure(&segmentation.figure(self))?;
+            files.add("segmentation_summary.csv", csv_files::scores(&segmentation.scores)?);
+            settings["starts"] = json!(segmentation.starts);
+        }
         settings["models"] = self.models.iter().map(|model| model.name.as_str()).collect();
         settings["version"] = env!("CARGO_PKG_VERSION").into();
         files.add("settings.json", serde_json::to_string_pretty(&settings).map_err(Error::invalid)? + "\n");

@@ -34,6 +34,9 @@ pub(super) fn page<const D: usize>(comparison: &Comparison<D>) -> Result<Markup>
                 @if let Some(warning) = &summary.warning { p.warning { (warning) } }
                 p.verdict { (summary.verdict.sentence) }
                 p.aside { "The rule is the same for all data. " (Verdict::RULE) }
+                @if let Some(segmentation) = &summary.segmentation {
+                    (segmentation.section(summary, &comparison.overlays)?)
+                }
                 (projected(summary)?)
                 (fitted(summary)?)
                 (statistics(summary)?)
@@ -44,10 +47,10 @@ pub(super) fn page<const D: usize>(comparison: &Comparison<D>) -> Result<Markup>
     })
 }
 
-fn plot(figure: Figure) -> Result<Markup> {
+pub(super) fn plot(figure: Figure) -> Result<Markup> {
     Ok(html! {
         @if !figure.is_empty() {
-            img.plot src=(svg_url(&figure.svg()?)) alt={ (figure.quantity) " against the number of modes" };
+            img.plot src=(svg_url(&figure.svg()?)) alt={ (figure.quantity) ", by " (figure.axis.title().to_lowercase()) };
         }
     })
 }

@@ -2,9 +2,7 @@
 
 use crate::measurement::{Method, Modes, Role};
 use crate::summary::{MeanError, Summary};
-use crate::text::{Table, number};
-
-const MISSING: &str = "–";
+use crate::text::{MISSING, Table, number};
 
 /// How a table sets each later model against the first.
 #[derive(Clone, Copy)]

@@ -9,6 +9,7 @@ use shapefit::{Error, Progress, Result};
 use crate::compare::{Settings, compare};
 use crate::design::Split;
 use crate::folds::FoldCount;
+use crate::searching::Starts;
 use crate::summary::Summary;
 use crate::synth::{Contours, Deformation, Subdivision};
 
@@ -21,8 +22,14 @@ pub(super) struct Experiment {
 pub(super) enum Source {
     /// The paper's experiment on one kind of contour.
     Contours(Subdivision, Deformation),
-    /// A manifest of a real set, at this many points or the default.
-    Real { set: &'static RealSet, manifest: &'static str, unseen: Unseen, points: Option<usize> },
+    /// A manifest of a real set, at this many points or the default, and perhaps with searches.
+    Real {
+        set: &'static RealSet,
+        manifest: &'static str,
+        unseen: Unseen,
+        points: Option<usize>,
+        segment: Option<Starts>,
+    },
 }
 
 pub(super) enum Unseen {
@@ -62,6 +69,12 @@ const VERTEBRA: RealSet = RealSet {
     credit: "VerSe; Sekuboyina et al. 2021; meshes by Dennis Madsen; CC BY-SA 4.0",
 };
 
+const VENTRICLE: RealSet = RealSet {
+    folder: "ventricle",
+    unit: Some("pixels"),
+    credit: "Sunnybrook Cardiac Data; Radau et al. 2009; CC0",
+};
+
 pub(super) const EXPERIMENTS: &[Experiment] = &[
     Experiment {
         folder: "contours-four-point",
@@ -86,6 +99,18 @@ pub(super) const EXPERIMENTS: &[Experiment] = &[
             manifest: "all.csv",
             unseen: Unseen::Folds(FoldCount::LeaveOneOut),
             points: None,
+            segment: None,
+        },
+    },
+    Experiment {
+        folder: "ventricle",
+        title: "Left ventricles, leave-one-out",
+        source: Source::Real {
+            set: &VENTRICLE,
+            manifest: "all.csv",
+            unseen: Unseen::Folds(FoldCount::LeaveOneOut),
+            points: None,
+            segment: Some(Starts::Offset(5.0)),
         },
     },
     Experiment {
@@ -96,6 +121,7 @@ pub(super) const EXPERIMENTS: &[Experiment] = &[
             manifest: "all.csv",
             unseen: Unseen::Folds(FoldCount::Auto),
             points: None,
+            segment: None,
         },
     },
     Experiment {
@@ -106,6 +132,7 @@ pub(super) const EXPERIMENTS: &[Experiment] = &[
             manifest: "train.csv",
             unseen: Unseen::Manifest("test.csv"),
             points: Some(1000),
+            segment: Some(Starts::MeanPose),
         },
     },
     Experiment {
@@ -116,6 +143,7 @@ pub(super) const EXPERIMENTS: &[Experiment] = &[
             manifest: "train.csv",
             unseen: Unseen::Manifest("test.csv"),
             points: None,
+            segment: Some(Starts::MeanPose),
         },
     },
     Experiment {
@@ -126,6 +154,7 @@ pub(super) const EXPERIMENTS: &[Experiment] = &[
             manifest: "all.csv",
             unseen: Unseen::Folds(FoldCount::LeaveOneOut),
             points: None,
+            segment: None,
         },
     },
 ];
@@ -145,7 +174,8 @@ impl Experiment {
                 run.on(&training, Split::Test(&test)).map(Some)
             }
             (Source::Real { .. }, None) => Ok(None),
-            (Source::Real { set, manifest, unseen, points }, Some(data)) => {
+            (Source::Real { set, manifest, unseen, points, segment }, Some(data)) => {
+                run.settings.segment = *segment;
                 (run.settings.unit, run.settings.options.points) = (set.unit.map(String::from), *points);
                 let read =
                     |name| read_data(data.join(set.folder).join(name), &ReadOptions::default(), progress);

@@ -1,5 +1,6 @@
 mod cover;
 mod experiments;
+mod kidneys;
 mod readme;
 
 use std::path::Path;
@@ -28,8 +29,10 @@ pub fn reproduce(dir: &Path, data: Option<&Path>, progress: &dyn Progress) -> Re
             results.push((experiment, summary));
         }
     }
+    let (kidney_files, kidney_text) = kidneys::run(progress)?;
+    files.add_folder(kidneys::FOLDER, kidney_files);
     files.add(cover::FILE, cover::draw(progress)?);
-    files.add("README.md", readme::readme(&results));
+    files.add("README.md", readme::readme(&results, kidney_text));
     files.finish(output)?;
     let filed =
         results.into_iter().map(|(experiment, summary)| Filed { folder: experiment.folder.into(), summary });

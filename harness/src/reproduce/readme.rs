@@ -7,7 +7,7 @@ use crate::verdict::Verdict;
 const OPENING: &str = "# Results
 
 `shapefit reproduce -o reports --data FOLDER` writes this page and the folders beside it. Each folder \
-has the plots with their values, `summary.csv` and `settings.json`. [Comparing models](../docs/comparing.md) \
+has the plots with their values, and a comparison's has `summary.csv` and `settings.json`. [Comparing models](../docs/comparing.md) \
 explains them.
 
 The contours are our reconstruction of the experiment in Liersch, Sovakar and Kobbelt, \"Parameter \
@@ -16,8 +16,13 @@ landmarks, and the DDM and the hybrid have a domain of 64 points. The paper give
 rule nor its deformation, so several stand side by side. It measures training shapes only; the unseen \
 shapes here are a second draw.";
 
-/// The verdicts, and then each experiment's tables, in Markdown.
-pub(super) fn readme(results: &[(&Experiment, Summary)]) -> String {
+const SEGMENTATION: &str = "The search with the PDM is an active shape model (ASM), and the same search with \
+the DDM is the paper's active displacement model (ADM). The paper reports practically no difference between \
+the two. Here all models have grey-level profiles and the default settings, and the same folds and starts. “No \
+search” takes the PDM's start as the result. A failed search counts in every mean, with Dice 0.";
+
+/// The verdicts, the searches, and then each experiment's tables, in Markdown.
+pub(super) fn readme(results: &[(&Experiment, Summary)], kidneys: Vec<String>) -> String {
     let mut parts = vec![OPENING.into(), "## Verdicts".into(), Verdict::RULE.into()];
     let verdict = |(experiment, summary): &(&Experiment, Summary)| {
         format!("- **{}.** {}", experiment.title, summary.verdict.sentence)
@@ -26,8 +31,27 @@ pub(super) fn readme(results: &[(&Experiment, Summary)]) -> String {
     if results.len() < EXPERIMENTS.len() {
         parts.push("The experiments on real data were not run: they need `--data`.".into());
     }
+    let searches: Vec<_> =
+        results.iter().flat_map(|(experiment, summary)| searches(experiment, summary)).collect();
+    if !searches.is_empty() {
+        parts.extend(["## Segmentation: ASM against ADM".into(), SEGMENTATION.into()]);
+    }
+    parts.extend(searches.into_iter().chain(kidneys));
     parts.extend(results.iter().flat_map(|(experiment, summary)| section(experiment, summary)));
     parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
+fn searches(experiment: &Experiment, summary: &Summary) -> Vec<String> {
+    let Some(segmentation) = &summary.segmentation else { return Vec::new() };
+    vec![
+        format!("### {}", experiment.title),
+        segmentation.title(summary) + ":",
+        segmentation.table().markdown(),
+        format!(
+            "![Distance to the truth against the iteration]({}/segmentation_error.svg)",
+            experiment.folder
+        ),
+    ]
 }
 
 fn section(experiment: &Experiment, summary: &Summary) -> Vec<String> {

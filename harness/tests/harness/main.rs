@@ -6,5 +6,6 @@ mod fixtures;
 mod folds;
 mod kidney_search;
 mod report;
+mod segmentation;
 mod statistics;
 mod synth;

@@ -1,0 +1,101 @@
+//! What the report shows of the searches: a table, a plot, and its part of the page.
+
+use maud::{Markup, html};
+use shapefit::Result;
+
+use super::page::plot;
+use crate::measurement::Role;
+use crate::picture::data_url;
+use crate::plot::{Axis, Curve, Figure, Panel};
+use crate::searching::{Overlay, SegmentationScore, SegmentationSummary};
+use crate::summary::Summary;
+use crate::text::{MISSING, Table, number};
+
+impl SegmentationSummary {
+    /// The table's title.
+    pub(crate) fn title(&self, summary: &Summary) -> String {
+        let unit = summary.setup.unit.as_deref().unwrap_or("data units");
+        format!(
+            "Segmentation of unseen images from {} (distances in {unit})",
+            self.starts.described(summary.setup.dimension)
+        )
+    }
+
+    pub(crate) fn table(&self) -> Table {
+        let contrast = format!("Dice − {} [95% interval]", self.scores[0].label);
+        let header = [
+            "model",
+            "Dice",
+            &contrast,
+            "worst",
+            "Hausdorff",
+            "HD95",
+            "mean distance",
+            "size error",
+            "failed",
+        ];
+        let row = |score: &SegmentationScore| {
+            let gap = score.dice_difference.map(|d| format!("{:.3} [{:.3}, {:.3}]", d.mean, d.low, d.high));
+            vec![
+                score.label.clone(),
+                format!("{:.3}", score.dice.mean),
+                gap.unwrap_or(MISSING.into()),
+                format!("{:.3}", score.worst_dice),
+                number(score.hausdorff.mean),
+                number(score.hd95.mean),
+                number(score.mean_distance.mean),
+                format!("{:.1}%", 100.0 * score.size_error.mean),
+                format!("{} of {}", score.failed, score.searches),
+            ]
+        };
+        Table { header: header.map(String::from).into(), rows: self.scores.iter().map(row).collect() }
+    }
+
+    /// The error against the iteration.
+    pub(super) fn figure(&self, summary: &Summary) -> Figure {
+        let models = &summary.models;
+        let curve = |score: &SegmentationScore| Curve {
+            model: models.iter().position(|model| model.name == score.model).unwrap_or(models.len()),
+            name: score.model.clone(),
+            label: score.label.clone(),
+            points: score.by_iteration.iter().copied().enumerate().collect(),
+            floor: None,
+        };
+        let panel = Panel {
+            title: "Unseen images",
+            split: Role::Test,
+            curves: self.scores.iter().map(curve).collect(),
+        };
+        let quantity = summary.setup.in_units("Distance to the truth");
+        Figure { name: "segmentation_error", quantity, axis: Axis::Iterations, panels: vec![panel] }
+    }
+
+    pub(super) fn section(&self, summary: &Summary, overlays: &[Overlay]) -> Result<Markup> {
+        Ok(html! {
+            h2 { "Segmentation" }
+            p {
+                "Each model learns grey-level profiles from its training fold, and searches the unseen images. \
+                 “No search” takes the " (self.scores[0].label) "'s start as the result. A failed search counts \
+                 in every mean: as Dice 0, a size error of 100%, and the image's diagonal for each distance."
+            }
+            h3 { (self.title(summary)) }
+            (self.table())
+            div.pair {
+                (plot(self.figure(summary))?)
+                p {
+                    "The mean distance from a model's points to the true boundary, over all levels of the \
+                     search. A search that has ended keeps its last value."
+                }
+            }
+            p { "Each model's best, median and worst search, by Dice. The truth is white, and the result is in colour." }
+            @for group in overlays.chunk_by(|a, b| a.model == b.model) {
+                h3 { (summary.models[group[0].model].label) }
+                div.(if summary.setup.dimension == 2 { "shapes" } else { "volumes" }) {
+                    @for Overlay { caption, png, .. } in group {
+                        figure { img src=(data_url("png", png)) alt=(caption); figcaption { (caption) } }
+                    }
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! One search, measured against the truth.
+
+use std::time::Instant;
+
+use shapefit::Result;
+use shapefit::geometry::{Boundary, Distances, Hint, Surface, Vector, distances};
+use shapefit::image::{Image, dice, rasterise};
+use shapefit::segment::{Segmentation, Status};
+
+use crate::design::Probe;
+
+/// Each iteration is measured at about this many points, since exact distances cost more than the search.
+const TRACED_POINTS: usize = 100;
+
+/// What one model made of one image, from one start.
+pub(crate) struct Attempt<'a, const D: usize> {
+    pub probe: &'a Probe<'a, D>,
+    pub fold: usize,
+    /// The model's place in the comparison, or none for the baseline.
+    pub model: Option<usize>,
+    /// The start's number, from one.
+    pub start: usize,
+    pub status: Status,
+    pub dice: f64,
+    pub errors: Distances,
+    /// The size less the true size, as a share of the true size.
+    pub size_error: f64,
+    pub seconds: f64,
+    /// The mean distance to the truth at the start, and after each iteration.
+    pub trace: Vec<f64>,
+    /// The result, unless the search failed.
+    pub boundary: Option<Boundary<D>>,
+}
+
+/// An unseen case, prepared for measuring against.
+pub(super) struct Truth<'a, 'b, const D: usize> {
+    probe: &'a Probe<'a, D>,
+    fold: usize,
+    shape: &'b Boundary<D>,
+    surface: Surface<D>,
+    mask: Image<u8, D>,
+}
+
+impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
+    pub fn new(probe: &'a Probe<'a, D>, fold: usize, shape: &'b Boundary<D>, image: &Image<f32, D>) -> Self {
+        Self { probe, fold, shape, surface: Surface::new(shape.clone()), mask: rasterise(shape, &image.grid) }
+    }
+
+    /// The start itself, taken as the result.
+    pub fn unsearched(&self, number: usize, start: &Boundary<D>) -> Attempt<'a, D> {
+        self.measured(start.clone(), &rasterise(start, &self.mask.grid), self.failure(number, start))
+    }
+
+    pub fn searched(
+        &self,
+        model: usize,
+        number: usize,
+        start: &Boundary<D>,
+        search: impl FnOnce() -> Result<Segmentation<D>>,
+    ) -> Attempt<'a, D> {
+        let clock = Instant::now();
+        let (found, seconds) = (search(), clock.elapsed().as_secs_f64());
+        let mut attempt = Attempt { model: Some(model), seconds, ..self.failure(number, start) };
+        let Ok(Segmentation { boundary, mask, status, trace, .. }) = found else {
+            attempt.trace.push(attempt.errors.mean_distance);
+            return attempt;
+        };
+        attempt.trace.extend(trace.iter().map(|step| self.distance(&step.shape)));
+        Attempt { status, ..self.measured(boundary, &mask, attempt) }
+    }
+
+    /// The scores of no result at all. They are the worst there are, so that failing never improves a mean.
+    fn failure(&self, number: usize, start: &Boundary<D>) -> Attempt<'a, D> {
+        let grid = &self.mask.grid;
+        let diagonal = (grid.to_world.linear * Vector::from(grid.size.map(|length| length as f64))).norm();
+        Attempt {
+            probe: self.probe,
+            fold: self.fold,
+            model: None,
+            start: number,
+            status: Status::Failed,
+            dice: 0.0,
+            errors: Distances { hausdorff: diagonal, hd95: diagonal, mean_distance: diagonal },
+            size_error: -1.0,
+            seconds: 0.0,
+            trace: vec![self.distance(start)],
+            boundary: None,
+        }
+    }
+
+    fn measured(
+        &self,
+        boundary: Boundary<D>,
+        mask: &Image<u8, D>,
+        attempt: Attempt<'a, D>,
+    ) -> Attempt<'a, D> {
+        Attempt {
+            status: Status::Ok,
+            // Two empty masks give NaN, which this makes zero.
+            dice: dice(&self.mask, mask).max(0.0),
+            errors: distances(self.shape, &boundary),
+            size_error: boundary.size() / self.shape.size() - 1.0,
+            boundary: Some(boundary),
+            ..attempt
+        }
+    }
+
+    fn distance(&self, shape: &Boundary<D>) -> f64 {
+        let points = shape.points.iter().step_by(shape.points.len().div_ceil(TRACED_POINTS).max(1));
+        let count = points.len() as f64;
+        points.map(|point| (self.surface.nearest(point, Hint::default()).point - point).norm()).sum::<f64>()
+            / count
+    }
+}
