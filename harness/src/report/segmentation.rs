@@ -87,7 +87,7 @@ impl SegmentationSummary {
                      search. A search that has ended keeps its last value."
                 }
             }
-            p { "Each model's best, median and worst search, by Dice. The truth is white, and the result is in colour." }
+            p { "Each model's best, median and worst search, by Dice. The truth is red, and the result has its model's colour." }
             @for group in overlays.chunk_by(|a, b| a.model == b.model) {
                 h3 { (summary.models[group[0].model].label) }
                 div.(if summary.setup.dimension == 2 { "shapes" } else { "volumes" }) {

@@ -13,7 +13,7 @@ use crate::text::Table;
 pub(super) const FOLDER: &str = "kidney-search";
 
 /// Each offset, and its number of starts: one or two a volume, but for the offset that we make a claim about.
-const OFFSETS: [(usize, usize); 6] = [(0, 19), (10, 19), (20, 200), (30, 38), (40, 38), (50, 38)];
+const OFFSETS: [(usize, usize); 6] = [(0, 19), (20, 200), (40, 38), (50, 38), (60, 38), (80, 38)];
 
 /// The experiments whose long runs the dissertation reports, each with a mean error of 2.2 voxels at the end.
 const LONG_RUNS: [usize; 2] = [3, 4];

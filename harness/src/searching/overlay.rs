@@ -4,7 +4,8 @@ use shapefit::io::preview_png;
 use super::Attempt;
 use crate::plot::colour;
 
-const TRUTH: [u8; 3] = [255; 3];
+/// No model has it, and it shows on dark and on bright tissue.
+const TRUTH: [u8; 3] = [255, 40, 40];
 
 /// A picture of a search's result and the truth, on the image.
 pub(crate) struct Overlay {
