@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use serde::de::DeserializeOwned;
-use shapefit::Progress;
 use shapefit::geometry::{Alignment, Component};
-use shapefit::io::{PointsAs, ReadOptions};
-use shapefit::training::{Correspondence, Options};
+use shapefit::io::{Dataset, PointsAs, ReadOptions};
+use shapefit::training::{Cases, Correspondence, Options};
+use shapefit::{Error, Progress, Result};
 
 /// Parses one of `names` into the library's enum that has it as its serialised name.
 pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
@@ -73,14 +73,18 @@ impl DataArgs {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Appearance {
+    /// Grey-level profiles across the boundary, so that the model can segment
+    Profile,
+    /// Nothing: no image is read
     None,
 }
 
 /// How to build a model.
 #[derive(Args)]
 pub struct BuildArgs {
-    /// The number of points; given landmarks keep their own [default: as the shapes' detail needs]
+    /// The number of points; a PDM of given points keeps their number [default: as the shapes' detail needs]
     #[arg(long, value_name = "N", help_heading = "Building")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(4..=200_000))]
     points: Option<usize>,
     /// What counts as position rather than shape
     #[arg(long, default_value = "similarity", help_heading = "Building")]
@@ -90,15 +94,37 @@ pub struct BuildArgs {
     #[arg(long, default_value = "auto", help_heading = "Building")]
     #[arg(value_parser = one_of::<Correspondence>(&["auto", "given", "find"]))]
     correspondence: Correspondence,
-    /// What to learn from the images
-    #[arg(long, default_value = "none", help_heading = "Building")]
-    appearance: Appearance,
+    /// What to learn from the images [default: profile, if every case has an image and a boundary]
+    #[arg(long, help_heading = "Building")]
+    appearance: Option<Appearance>,
 }
 
 impl BuildArgs {
     pub fn options(&self) -> Options {
-        let Self { points, align: alignment, correspondence, appearance: Appearance::None } = *self;
+        let Self { points, align: alignment, correspondence, .. } = *self;
         Options { points, alignment, correspondence }
+    }
+
+    /// Whether to learn from the images of these data sets. If so, any that are missing are named now.
+    pub fn uses_images<const D: usize>(&self, sets: &[&Dataset<D>], progress: &dyn Progress) -> Result<bool> {
+        if matches!(self.appearance, Some(Appearance::None)) {
+            return Ok(false);
+        }
+        let lack = if !sets.iter().all(|set| set.has_images()) {
+            Some("an image for every case")
+        } else {
+            sets[0]
+                .shape(0)?
+                .is_bare()
+                .then_some("shapes with a closed boundary, and these are bare landmarks")
+        };
+        match (lack, self.appearance) {
+            (Some(lack), Some(_)) => Err(Error::invalid(format!("--appearance profile needs {lack}"))),
+            (Some(_), None) => Ok(false),
+            (None, _) => Error::gather(sets.iter().map(|set| set.check_images()))
+                .map(|_| true)
+                .inspect_err(|_| progress.note("With --appearance none, no image is needed.")),
+        }
     }
 
     /// Whether given landmarks took the place of `--points`. If so, a note says it.

@@ -62,6 +62,32 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
     Ok(drafts)
 }
 
+/// The images in `folder`, or in its `images/`, or else those beside the masks in the folders just below it.
+pub(super) fn images(folder: &Path) -> Result<Vec<PathBuf>> {
+    let own = |mut files: Vec<PathBuf>| {
+        files.retain(|file| {
+            recognise(file).is_some_and(|(format, _)| !format.holds_points)
+                && !lower_name(file).ends_with(".preview.png")
+        });
+        files
+    };
+    let (files, folders) = contents(folder)?;
+    if let Some(below) = PAIRED.iter().find_map(|[_, name]| folders.iter().find(|f| lower_name(f) == *name)) {
+        return images(below);
+    }
+    let mut found = own(files);
+    if found.is_empty() {
+        for below in &folders {
+            found.extend(own(contents(below)?.0).into_iter().filter(|file| !is_mask(file)));
+        }
+    }
+    if found.is_empty() { Err(Error::file(folder, "it holds no images")) } else { Ok(found) }
+}
+
+fn is_mask(file: &Path) -> bool {
+    MASK_WORDS.iter().any(|word| lower_name(file).contains(word))
+}
+
 /// The files of a known format and the folders in `folder`, sorted, without the hidden ones.
 fn contents(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let paths = std::fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
@@ -92,8 +118,7 @@ fn commonest_kind(files: &[PathBuf]) -> Vec<PathBuf> {
 /// The mask in one case's folder, with its image. A folder with no such pair gives all its shapes.
 fn in_case_folder(files: &[PathBuf]) -> Vec<Draft> {
     let shapes = commonest_kind(files);
-    let is_mask = |file: &&PathBuf| MASK_WORDS.iter().any(|word| lower_name(file).contains(word));
-    let (masks, others): (Vec<_>, Vec<_>) = shapes.iter().partition(is_mask);
+    let (masks, others): (Vec<_>, Vec<_>) = shapes.iter().partition(|file| is_mask(file));
     match (&masks[..], &others[..]) {
         ([mask], [image]) => vec![Draft { image: Some(image.into()), ..Draft::of(mask) }],
         ([mask], _) => vec![Draft::of(mask)],

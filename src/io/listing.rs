@@ -26,12 +26,44 @@ impl Listing {
     ///
     /// Fails if a column holds a value that it cannot, or if two cases have one id, ignoring case.
     pub fn new(sources: &[impl AsRef<Path>], options: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
-        let sources: Vec<PathBuf> = sources.iter().map(|source| source.as_ref().to_owned()).collect();
-        let found = sources.iter().map(|source| match source.is_dir() {
+        Self::of(sources, options, progress, |source| match source.is_dir() {
             true => folder::cases(source, options.table.as_deref(), progress),
-            false if is_manifest(source) => parse_file(source, |bytes| manifest(bytes, parent(source))),
+            false if is_manifest(source) => manifest(source, "shape"),
             false => Ok(specimens(source)),
-        });
+        })
+    }
+
+    /// Lists the images in `sources`: each a folder, a manifest with an `image` column, or one image.
+    ///
+    /// Each image is also its entry's `shape`, so that it gives the default id and takes the blame.
+    pub fn of_images(
+        sources: &[impl AsRef<Path>],
+        options: &ReadOptions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let of_image = |image: PathBuf| Draft { image: Some(image.clone()), ..Draft::of(image) };
+        let mut shapes = Vec::new();
+        let mut listing = Self::of(sources, options, progress, |source| match source.is_dir() {
+            true => Ok(folder::images(source)?.into_iter().map(of_image).collect()),
+            false if is_table(source) => manifest(source, "image").inspect(|drafts| {
+                let cells = drafts.iter().filter_map(|draft| draft.columns.get("shape"));
+                shapes.extend(cells.map(|cell| locate(cell, parent(source))));
+            }),
+            false => Ok(vec![of_image(source.to_owned())]),
+        })?;
+        // A manifest's shapes are not read, but no output may replace them either.
+        listing.sources.append(&mut shapes);
+        Ok(listing)
+    }
+
+    fn of(
+        sources: &[impl AsRef<Path>],
+        options: &ReadOptions,
+        progress: &dyn Progress,
+        find: impl FnMut(&Path) -> Result<Vec<Draft>>,
+    ) -> Result<Self> {
+        let sources: Vec<PathBuf> = sources.iter().map(|source| source.as_ref().to_owned()).collect();
+        let found = sources.iter().map(PathBuf::as_path).map(find);
         let mut drafts: Vec<Draft> = Error::gather(found)?.into_iter().flatten().collect();
         let ids = ids(&drafts)?;
         if let Some(table) = &options.table {
@@ -71,30 +103,39 @@ fn parent(file: &Path) -> &Path {
     file.parent().unwrap_or(Path::new(""))
 }
 
+fn is_table(path: &Path) -> bool {
+    path.extension().is_some_and(|e| ["csv", "tsv", "txt"].iter().any(|t| e.eq_ignore_ascii_case(t)))
+}
+
 /// Whether a file is a table with a `shape` column, and not one of points.
 pub(super) fn is_manifest(path: &Path) -> bool {
-    let is_table =
-        path.extension().is_some_and(|e| ["csv", "tsv", "txt"].iter().any(|t| e.eq_ignore_ascii_case(t)));
     let check = |bytes: &[u8]| {
         let mut table = Table::parse(bytes)?;
         // A fault in the header or below it is for the manifest's reader to report.
         Ok(table.find_header(&["shape"]).unwrap_or(true)
             && table.column("x").and(table.column("y")).is_none())
     };
-    is_table && parse_file(path, check).unwrap_or(false)
+    is_table(path) && parse_file(path, check).unwrap_or(false)
 }
 
-fn manifest(bytes: &[u8], folder: &Path) -> Result<Vec<Draft>> {
+/// The cases of a manifest, each the file in its `key` column.
+fn manifest(path: &Path, key: &str) -> Result<Vec<Draft>> {
+    parse_file(path, |bytes| rows(bytes, key, parent(path)))
+}
+
+fn rows(bytes: &[u8], key: &str, folder: &Path) -> Result<Vec<Draft>> {
     let mut table = Table::parse(bytes)?;
-    table.find_header(&["shape"])?;
+    if !table.find_header(&[key])? {
+        return Err(Error::invalid(format!("it has no `{key}` column")));
+    }
     if table.rows.is_empty() {
         return Err(Error::invalid("it lists no cases"));
     }
     Error::gather(table.rows.iter().map(|row| {
         let columns = table.columns(row);
-        let shape =
-            columns.get("shape").ok_or_else(|| Error::invalid(format!("line {} has no shape", row.line)))?;
-        let mut draft = Draft::of(locate(shape, folder));
+        let file =
+            columns.get(key).ok_or_else(|| Error::invalid(format!("line {} has no {key}", row.line)))?;
+        let mut draft = Draft::of(locate(file, folder));
         draft.add(columns, folder);
         Ok(draft)
     }))

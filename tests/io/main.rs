@@ -2,6 +2,7 @@
 
 mod datasets;
 mod fixtures;
+mod images;
 mod masks;
 mod meshes;
 mod nifti;

@@ -2,7 +2,9 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
+use shapefit::appearance::ProfileOptions;
 use shapefit::io::{Data, Dataset, Listing, OutputDir, refuse_overwrite, save_model, write_atomic};
+use shapefit::segment::Segmenter;
 use shapefit::training::{Cases, Kind, Plan, build, build_auto};
 use shapefit::{Progress, Result};
 
@@ -69,6 +71,7 @@ impl Args {
     }
 
     fn build<const D: usize>(&self, cases: &Dataset<D>, progress: &dyn Progress) -> Result<Outcome> {
+        let segments = self.build.uses_images(&[cases], progress)?;
         let plan = Plan::new(cases, &self.build.options(), progress)?;
 
         let mut built = match self.model {
@@ -86,16 +89,19 @@ impl Args {
             built.model.shape = built.model.shape.truncate(modes);
         }
 
+        let segmenter = segments
+            .then(|| Segmenter::train(&built, cases, ProfileOptions::default(), progress))
+            .transpose()?;
         let review = Review::new(&built, cases, progress)?;
         let table = review.table()?;
-        save_model(&built.model, None, &self.output)?;
+        save_model(&built.model, segmenter.as_ref(), &self.output)?;
         write_atomic(self.table(), table)?;
 
         let shape = &built.model.shape;
         let held =
             if modes == all { 1.0 } else { shape.variances().iter().sum::<f64>() / shape.total_variance() };
         let text = format!(
-            "Built a {} of {} points from {} cases. Its {modes} modes hold {:.1}% of the variance.\nWrote {} and {}.",
+            "Built a {} of {} points from {} cases. Its {modes} modes hold {:.1}% of the variance.{}\nWrote {} and {}.",
             match built.model.encoder.kind() {
                 Kind::Hybrid => "hybrid model".to_owned(),
                 kind => kind.to_string().to_uppercase(),
@@ -103,11 +109,12 @@ impl Args {
             shape.mean().points.len(),
             cases.count(),
             100.0 * held,
+            if segments { " It can segment images." } else { "" },
             self.output.display(),
             self.table().display()
         );
         let mut json = serde_json::Value::from_iter(
-            [super::info::model(&built.model), review.doubts(progress)].concat(),
+            [super::info::model(&built.model, segments), review.doubts(progress)].concat(),
         );
         json["points_overruled"] = overruled.into();
         json["files"] = json!([self.output.to_string_lossy(), self.table().to_string_lossy()]);

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use shapefit::io::{Data, Dataset, Listing, OutputDir, ReadOptions, refuse_overwrite};
-use shapefit::training::{Cases, Kind};
+use shapefit::training::Kind;
 use shapefit::{Error, Progress, Result};
 use shapefit_harness::{FoldCount, REPORT_FILES, Settings, Split, Starts, compare};
 
@@ -56,19 +56,20 @@ impl Args {
     fn compare<const D: usize>(
         &self,
         cases: &Dataset<D>,
-        test: Option<&dyn Cases<D>>,
+        test: Option<&Dataset<D>>,
         seed: u64,
         progress: &dyn Progress,
     ) -> Result<Outcome> {
+        let sets: Vec<_> = [cases].into_iter().chain(test).collect();
         let settings = Settings {
             title: self.title(),
             unit: cases.unit().map(str::to_owned),
             models: self.models.clone(),
             options: self.build.options(),
             seed,
-            segment: cases.has_images().then_some(Starts::MeanPose),
+            segment: self.build.uses_images(&sets, progress)?.then_some(Starts::MeanPose),
         };
-        let split = test.map_or(Split::Folds(self.folds.unwrap_or_default()), Split::Test);
+        let split = test.map_or(Split::Folds(self.folds.unwrap_or_default()), |test| Split::Test(test));
         let comparison = compare(cases, split, &settings, progress)?;
         comparison.write(&self.output)?;
         let summary = comparison.summary();

@@ -23,8 +23,8 @@ impl Args {
     pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
         // A model may have any name, so it is tried first. Only its usual name earns it the blame.
         let fields = match load_model(&self.file) {
-            Ok(AnyModel::Plane(loaded, _)) => model(&loaded),
-            Ok(AnyModel::Space(loaded, _)) => model(&loaded),
+            Ok(AnyModel::Plane(loaded, segmenter)) => model(&loaded, segmenter.is_some()),
+            Ok(AnyModel::Space(loaded, segmenter)) => model(&loaded, segmenter.is_some()),
             Err(error) if self.file.extension().is_some_and(|e| e.eq_ignore_ascii_case("shapefit")) => {
                 return Err(error);
             }
@@ -112,6 +112,7 @@ fn dataset<const D: usize>(cases: &Dataset<D>) -> Result<Fields> {
         ("dimension", json!(D)),
         ("cases", json!(cases.count())),
         ("parts", json!(cases.shape(0)?.part_labels())),
+        ("images", json!(cases.has_images())),
         ("unit", json!(cases.unit())),
         ("ids", all.map(|index| cases.id(index)).collect()),
         ("points", json!(points)),
@@ -119,7 +120,7 @@ fn dataset<const D: usize>(cases: &Dataset<D>) -> Result<Fields> {
     ])
 }
 
-pub fn model<const D: usize>(model: &Model<D>) -> Fields {
+pub fn model<const D: usize>(model: &Model<D>, segments: bool) -> Fields {
     let shape = &model.shape;
     vec![
         ("kind", json!("model")),
@@ -128,6 +129,7 @@ pub fn model<const D: usize>(model: &Model<D>) -> Fields {
         ("cases", json!(shape.cases())),
         ("points", json!(shape.mean().points.len())),
         ("parts", json!(shape.mean().part_labels())),
+        ("segments", json!(segments)),
         ("handles", json!(shape.mean().handles())),
         ("features", json!(shape.feature_count())),
         ("modes", json!(shape.modes())),

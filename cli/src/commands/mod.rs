@@ -7,9 +7,11 @@ mod info;
 mod measure;
 mod project;
 mod reproduce;
+mod segment;
 mod synth;
 
-use shapefit::io::{Entry, Findings};
+use shapefit::geometry::{Boundary, Layout};
+use shapefit::io::{ByPart, Entry, Findings, by_part};
 use shapefit::{Progress, Result};
 
 use crate::terminal::Outcome;
@@ -24,6 +26,8 @@ pub enum Command {
     Build(build::Args),
     /// Approximate shapes with a model, and give their scores
     Project(project::Args),
+    /// Find the modelled object in images
+    Segment(segment::Args),
     /// Measure the distances between two shapes, where they lie
     Measure(measure::Args),
     /// Describe an image, a mesh, points, a data set or a model
@@ -42,6 +46,7 @@ impl Command {
             Self::Compare(args) => args.run(seed, progress),
             Self::Build(args) => args.run(progress),
             Self::Project(args) => args.run(progress),
+            Self::Segment(args) => args.run(progress),
             Self::Measure(args) => args.run(progress),
             Self::Info(args) => args.run(progress),
             Self::Synth(set) => set.run(seed),
@@ -71,4 +76,9 @@ fn capped_modes(asked: Option<usize>, all: usize, progress: &dyn Progress) -> us
         progress.note(&format!("The model has only {all} modes, not {asked}."));
     }
     asked.map_or(all, |asked| asked.min(all))
+}
+
+/// The pieces and holes of each part.
+fn layouts<const D: usize>(shape: &Boundary<D>) -> ByPart<Layout> {
+    by_part(shape).into_iter().map(|(label, part)| (label, Layout::of(&part))).collect()
 }

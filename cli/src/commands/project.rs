@@ -2,14 +2,15 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use serde_json::json;
-use shapefit::geometry::{Boundary, Distances, Layout, distances};
+use shapefit::geometry::{Distances, Layout, distances};
 use shapefit::io::{
-    AnyModel, ByPart, Entry, Findings, Listing, OutputDir, PointsAs, ReadOptions, by_part, file_name,
-    load_model, refuse_overwrite, shape_bytes, shape_extension, text_cell,
+    AnyModel, ByPart, Entry, Findings, Listing, OutputDir, PointsAs, ReadOptions, file_name, load_model,
+    refuse_overwrite, shape_bytes, shape_extension, text_cell,
 };
 use shapefit::training::Model;
 use shapefit::{Error, Progress, Result};
 
+use super::layouts;
 use crate::options::DataArgs;
 use crate::sheet::Sheet;
 use crate::terminal::Outcome;
@@ -157,10 +158,6 @@ impl<const D: usize> Job<'_, D> {
         );
         Ok(Projected { scores: projection.weights, error, missed_rays: encoding.missed_rays, findings })
     }
-}
-
-fn layouts<const D: usize>(shape: &Boundary<D>) -> ByPart<Layout> {
-    by_part(shape).into_iter().map(|(label, part)| (label, Layout::of(&part))).collect()
 }
 
 fn scores_table(entries: &[&Entry], results: &[Result<Projected>], modes: usize) -> Result<Vec<u8>> {

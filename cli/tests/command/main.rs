@@ -8,4 +8,5 @@ mod parts;
 mod poses;
 mod reviewing;
 mod scratch;
+mod segmenting;
 mod usage;

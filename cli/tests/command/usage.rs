@@ -10,6 +10,7 @@ fn bad_usage_exits_with_two() {
         "build data",
         "build data -o m --modes 2 --variance 0.9",
         "build data -o m --variance 95",
+        "build data -o m --points 3",
         "build data -o m --align loose",
         "compare data -o out --folds some",
         "compare data -o out --folds 3 --test more",
@@ -22,7 +23,18 @@ fn bad_usage_exits_with_two() {
 
 #[test]
 fn every_command_takes_the_common_options() {
-    for command in ["demo", "compare", "build", "project", "measure", "info", "synth contours", "reproduce"] {
+    for command in [
+        "demo",
+        "compare",
+        "build",
+        "project",
+        "segment",
+        "measure",
+        "info",
+        "synth contours",
+        "synth kidney",
+        "reproduce",
+    ] {
         let help = Scratch::new().run(&format!("{command} --help"), 0).out;
         assert!(["--json", "--threads", "--seed", "--quiet"].iter().all(|option| help.contains(option)));
     }

@@ -1,0 +1,233 @@
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Instant;
+
+use rayon::prelude::*;
+use serde_json::{Value, json};
+use shapefit::geometry::Boundary;
+use shapefit::io::{
+    AnyModel, Entry, Findings, Listing, OutputDir, PointsAs, ReadOptions, file_name, image_bytes,
+    image_extension, load_model, preview_png, refuse_overwrite, shape_bytes, shape_extension, text_cell,
+};
+use shapefit::search::SearchOptions;
+use shapefit::segment::{Segmenter, Status};
+use shapefit::training::{Kind, Model};
+use shapefit::{Error, Progress, Result, some_of};
+
+use crate::sheet::Sheet;
+use crate::terminal::Outcome;
+
+const RESULTS: &str = "results.csv";
+/// The parts' colours in a preview, which stand out on grey and from each other.
+const COLOURS: [[u8; 3]; 5] = [[255, 200, 0], [0, 200, 255], [255, 80, 160], [80, 230, 90], [255, 110, 40]];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A model file that `shapefit build` made from shapes with images
+    model: PathBuf,
+    /// Images, folders of them, or a manifest with an `image` column
+    #[arg(required = true, value_name = "IMAGE")]
+    images: Vec<PathBuf>,
+    /// The folder for each image's mask, boundary and preview, and results.csv
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Start in the pose of this mask, mesh or outline [default: the training shapes' mean pose]
+    #[arg(long, value_name = "SHAPE")]
+    start: Option<PathBuf>,
+    /// Reflect the images in world x for the model, and the results back
+    #[arg(long)]
+    mirror: bool,
+    /// Hold a DDM between the smallest and the largest displacements that it was trained on
+    #[arg(long)]
+    inside_hull: bool,
+}
+
+/// How one image came out.
+struct Segmented {
+    status: Status,
+    quality: f64,
+    /// Of the whole, and then of each part.
+    sizes: Vec<f64>,
+    findings: Findings,
+}
+
+/// One image's result, and the seconds that it took.
+struct Row<'a> {
+    entry: &'a Entry,
+    result: Result<Segmented>,
+    seconds: f64,
+}
+
+/// What is the same for every image.
+struct Job<'a, const D: usize> {
+    args: &'a Args,
+    model: &'a Model<D>,
+    segmenter: &'a Segmenter<D>,
+    /// The labels of the model's parts.
+    labels: Vec<i64>,
+    output: OutputDir,
+}
+
+impl Args {
+    pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
+        match load_model(&self.model)? {
+            AnyModel::Plane(model, Some(segmenter)) => self.segment(&model, &segmenter, progress),
+            AnyModel::Space(model, Some(segmenter)) => self.segment(&model, &segmenter, progress),
+            _ => Err(Error::file(
+                &self.model,
+                "this model has learned from no images, so it cannot segment; build it from shapes that all \
+                 have one, without --appearance none",
+            )),
+        }
+    }
+
+    fn segment<const D: usize>(
+        &self,
+        model: &Model<D>,
+        segmenter: &Segmenter<D>,
+        progress: &dyn Progress,
+    ) -> Result<Outcome> {
+        let labels = model.shape.mean().part_labels();
+        // The start is read by the model's parts.
+        let options = ReadOptions {
+            mirror: self.mirror,
+            parts: !labels.is_empty(),
+            labels: labels.clone(),
+            ..ReadOptions::default()
+        };
+        let listing = Listing::of_images(&self.images, &options, progress)?;
+        self.refuse_clashes::<D>(&listing)?;
+        if self.inside_hull && model.encoder.kind() != Kind::Ddm {
+            progress.note("Only a DDM has a hull, so --inside-hull does nothing.");
+        }
+        let job = Job { args: self, model, segmenter, labels, output: OutputDir::new(&self.output)? };
+        // A bad start would fail every image, so it is named once.
+        job.start_shape(&listing.entries[0])?;
+
+        progress.stage("Segmenting", listing.entries.len());
+        let rows = listing.entries.par_iter().with_max_len(1).map(|entry| {
+            let begun = Instant::now();
+            let result = job.segment(entry).map_err(|error| entry.blame(error));
+            progress.step();
+            Row { entry, result, seconds: begun.elapsed().as_secs_f64() }
+        });
+        let rows: Vec<Row> = rows.collect();
+        job.output.write(RESULTS, job.table(&rows)?)?;
+        let json = json!({ "cases": rows.iter().map(|row| job.json(row)).collect::<Vec<_>>() });
+        job.output.finish()?;
+
+        let done: Vec<_> =
+            rows.iter().filter_map(|row| Some((row.entry, row.result.as_ref().ok()?))).collect();
+        done.iter().for_each(|(entry, case)| super::note_findings(entry, &case.findings, progress));
+        let mut text = format!("Segmented {} of {} images.", done.len(), rows.len());
+        let doubtful = done.iter().filter(|(_, case)| case.status == Status::Doubtful);
+        let doubtful: Vec<_> = doubtful.map(|(entry, _)| &entry.id).collect();
+        if !doubtful.is_empty() {
+            text += &format!(" Doubtful, so look at the preview: {}.", some_of(doubtful));
+        }
+        text += &format!("\nWrote {}.", self.output.display());
+        let failures = Error::gather(rows.into_iter().map(|row| row.result)).err();
+        Ok(Outcome::new(json, text).with_failures(failures))
+    }
+
+    /// Refuses outputs that would replace an input, or each other.
+    fn refuse_clashes<const D: usize>(&self, listing: &Listing) -> Result<()> {
+        let names: Vec<String> =
+            listing.entries.iter().flat_map(names::<D>).chain([RESULTS.into()]).collect();
+        let mut seen = HashSet::new();
+        if let Some(name) = names.iter().find(|name| !seen.insert(name.to_lowercase())) {
+            return Err(Error::invalid(format!(
+                "two outputs would be called {name}; give a case another id"
+            )));
+        }
+        let outputs = names.iter().map(|name| self.output.join(name));
+        refuse_overwrite(outputs, listing.inputs().chain([&self.model]).chain(&self.start))
+    }
+}
+
+/// The files of a case's mask, boundary and preview.
+fn names<const D: usize>(entry: &Entry) -> [String; 3] {
+    [image_extension::<D>(), shape_extension::<D>(), "preview.png"].map(|end| file_name(&entry.id, end))
+}
+
+impl<const D: usize> Job<'_, D> {
+    /// The shape of `--start`, scaled and reflected as the image of `entry` is.
+    fn start_shape(&self, entry: &Entry) -> Result<Option<Boundary<D>>> {
+        let Some(path) = &self.args.start else { return Ok(None) };
+        let mut start = entry.clone();
+        (start.shape, start.landmarks) = (path.clone(), None);
+        let layouts = super::layouts(self.model.shape.mean());
+        Ok(Some(start.shape(start.content()?, Some(PointsAs::Outline), &layouts)?.boundary))
+    }
+
+    /// Segments one image, and stages its files.
+    fn segment(&self, entry: &Entry) -> Result<Segmented> {
+        let Self { args, model, segmenter, labels, output } = self;
+        let (image, findings) = entry.image_and_findings::<D>()?;
+        let start = match self.start_shape(entry)? {
+            Some(shape) => segmenter.start_at(model, &shape)?,
+            None => segmenter.start(model, &image),
+        };
+        let options = SearchOptions { inside_hull: args.inside_hull, ..SearchOptions::default() };
+        let found = segmenter.segment(model, &image, start, options)?;
+
+        let (image, boundary) = (entry.reflect_image(image), entry.reflect(found.boundary));
+        let values = [&[0][..], if labels.is_empty() { &[1][..] } else { labels }].concat();
+        let mask = entry.reflect_image(found.mask).map(|&number| values[usize::from(number)] as f32);
+        let parts = boundary.parts();
+        let drawn: Vec<_> = parts.iter().zip(COLOURS.into_iter().cycle()).collect();
+        let files = [image_bytes(&mask)?, shape_bytes(&boundary), preview_png(&image, &drawn)];
+        names::<D>(entry).iter().zip(files).try_for_each(|(name, bytes)| output.write(name, bytes))?;
+
+        let sizes = [&boundary].into_iter().chain(&parts[..labels.len()]).map(Boundary::size).collect();
+        Ok(Segmented { status: found.status, quality: found.quality, sizes, findings })
+    }
+
+    /// The columns of `results.csv` after the id.
+    fn columns(&self) -> Vec<String> {
+        let parts = self.labels.iter().map(|label| format!("size_{label}"));
+        let named = ["status", "quality", "size", "unit", "seconds"].map(String::from);
+        named.into_iter().chain(parts).chain(["note".to_owned()]).collect()
+    }
+
+    /// A case's columns by name. Those that it lacks are null.
+    fn json(&self, Row { entry, result, seconds }: &Row) -> Value {
+        let mut row = Value::from_iter(self.columns().into_iter().map(|column| (column, Value::Null)));
+        row["id"] = json!(entry.id);
+        row["seconds"] = json!((seconds * 1e3).round() / 1e3);
+        match result {
+            Ok(Segmented { status, quality, sizes, findings }) => {
+                (row["status"], row["quality"], row["size"]) =
+                    (json!(status), json!(quality), json!(sizes[0]));
+                row["unit"] = json!(findings.unit.map(|unit| if unit == "mm" {
+                    format!("mm{D}")
+                } else {
+                    unit.into()
+                }));
+                for (label, size) in self.labels.iter().zip(&sizes[1..]) {
+                    row[format!("size_{label}")] = json!(size);
+                }
+                row["note"] = json!(findings.warnings.join("; "));
+                row["files"] =
+                    json!(names::<D>(entry).map(|name| self.args.output.join(name).display().to_string()));
+            }
+            Err(error) => (row["status"], row["note"]) = (json!(Status::Failed), json!(error.to_string())),
+        }
+        row
+    }
+
+    fn table(&self, rows: &[Row]) -> Result<Vec<u8>> {
+        let columns = self.columns();
+        let mut sheet = Sheet::new(&columns, 0)?;
+        for row in rows {
+            let fields = self.json(row);
+            let cell = |column: &String| match &fields[column] {
+                Value::Null => String::new(),
+                Value::String(text) => text_cell(text).into_owned(),
+                number => number.to_string(),
+            };
+            sheet.row(&row.entry.id, columns.iter().map(cell).collect(), &[])?;
+        }
+        sheet.into_bytes()
+    }
+}
