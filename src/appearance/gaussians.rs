@@ -32,7 +32,7 @@ impl Gaussians {
         let (means, covariances): (Vec<_>, Vec<_>) =
             (0..cases[0].len() / features).into_par_iter().map(moments).unzip();
         let pooled = covariances.iter().sum::<DMatrix<f64>>() / covariances.len() as f64;
-        let floor = tune("floor", 0.002) + tune("ridge", 0.05) * pooled.trace() / features as f64;
+        let floor = tune("floor", 0.002) + tune("ridge", 0.1) * pooled.trace() / features as f64;
         let borrowed =
             (tune("borrow", 1.0) * features as f64 / (features as f64 + count)).max(tune("minb", 0.1));
         let whitener = |point: usize| {

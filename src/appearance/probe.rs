@@ -65,7 +65,7 @@ impl ProfileOptions {
         if self.kind != ProfileKind::Intensity {
             let differences = samples.windows(2).map(|pair| pair[1] - pair[0]);
             // The constant keeps the noise of a flat stretch from being blown up into an edge.
-            let scale = 3.0 / (differences.clone().map(f32::abs).sum::<f32>() + 0.5);
+            let scale = tune("dscale", 3.0) as f32 / (differences.clone().map(f32::abs).sum::<f32>() + tune("dconst", 0.5) as f32);
             profile.extend(differences.map(|difference| difference * scale));
         }
     }
@@ -84,7 +84,7 @@ impl<const D: usize> Probe<D> {
         // Only the shape's surroundings count, so that neither time nor contrast depends on the field of view.
         let moments = Moments::of(shape);
         let extent = shape.points.iter().map(|p| (p - moments.centre).norm()).fold(0.0, f64::max);
-        let near = image.around(&moments.centre, extent + 1.5 * moments.radius);
+        let near = image.around(&moments.centre, extent + tune("around", 1.5) * moments.radius);
         let near = near.ok_or_else(|| Error::invalid("the shape lies outside the image"))?;
         let near = near.normalised().ok_or_else(|| Error::invalid("the image is blank around the shape"))?;
         let mut probes: Vec<Self> = Vec::new();

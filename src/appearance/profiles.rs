@@ -1,3 +1,4 @@
+use ordered_float::OrderedFloat;
 use rayon::prelude::*;
 
 use super::probe::Probe;
@@ -100,11 +101,12 @@ fn steps<const D: usize>(
     // In a very fine image, samples a voxel apart would see only texture.
     let finest = options
         .step
-        .map_or_else(|| voxel().map(|voxel| (tune("fine", 1.0) * voxel).max(radius / 60.0)), Ok)?;
-    // The coarsest level reaches about a radius.
-    let coarsest = tune("coarse", 1.0) * radius / options.reach as f64;
-    let levels = options.levels.unwrap_or(((coarsest / finest).log2() + 1.3).clamp(1.0, 5.0) as usize);
-    Ok((0..levels as i32).rev().map(|level| finest * 2f64.powi(level)).collect())
+        .map_or_else(|| voxel().map(|voxel| (tune("fine", 0.6) * voxel).max(radius / 60.0)), Ok)?;
+    // The coarsest level reaches most of a radius. Any coarser, it would no longer see the shape.
+    let span = (tune("coarse", 0.8) * radius / options.reach as f64 / finest).clamp(1.0, 32.0);
+    let levels = options.levels.unwrap_or(1 + (span.log2() - 0.3).ceil() as usize);
+    let ratio = if options.levels.is_some() || levels == 1 { 2.0 } else { span.powf(1.0 / (levels - 1) as f64) };
+    Ok((0..levels as i32).rev().map(|level| finest * ratio.powi(level)).collect())
 }
 
 /// Normals that are alike on a rough training shape and on a smooth one of the model.
@@ -161,10 +163,13 @@ impl<const D: usize> View<D> for ProfileView<'_, D> {
 
 /// Where `costs` are least, between samples, and a weight that is low if other places are nearly as good.
 fn best_match(costs: &[f32]) -> (f64, f64) {
-    let best = (0..costs.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b])).unwrap_or(0);
+    // On a flat stretch every place ties, and the point should stay where it is.
+    let key = |i: usize| (OrderedFloat(costs[i]), i.abs_diff(costs.len() / 2));
+    let best = (0..costs.len()).min_by_key(|&i| key(i)).unwrap_or(0);
     let mut place = best as f32;
     if let Some(&[before, least, after]) = costs.get(best.wrapping_sub(1)..best + 2) {
-        place += 0.5 * (before - after) / (before + after - 2.0 * least).max(f32::MIN_POSITIVE);
+        let (left, right) = (before - least, after - least);
+        place += 0.5 * (left - right) / (left + right).max(f32::MIN_POSITIVE);
     }
     // Real profiles have heavier tails than a Gaussian, so a poor best match makes every cost less sure.
     let temperature = tune("temp", 2.0) as f32 + tune("tslope", 0.2) as f32 * costs[best];

@@ -34,7 +34,8 @@ impl<const D: usize> Image<f32, D> {
         let mut sample: Vec<f32> =
             self.values.iter().step_by(stride).copied().filter(|v| v.is_finite()).collect();
         let last = sample.len().checked_sub(1)?;
-        let [low, high] = [last / 1000, last - last / 1000]
+        let cut = last / crate::tune("clip", 1000.0) as usize;
+let [low, high] = [cut, last - cut]
             .map(|rank| *sample.select_nth_unstable_by(rank, f32::total_cmp).1);
         let clipped = sample.iter().map(|value| f64::from(value.clamp(low, high)));
         let mean = clipped.clone().sum::<f64>() / sample.len() as f64;
@@ -50,7 +51,7 @@ impl<const D: usize> Image<f32, D> {
     /// The image smoothed and halved along each axis until its voxels are about `step` apart.
     pub fn reduced(&self, step: f64) -> Self {
         let too_fine = |image: &Self| {
-            (0..D).rev().find(|&k| image.grid.spacing()[k] < 0.62 * step && image.grid.size[k] > 3)
+            (0..D).rev().find(|&k| image.grid.spacing()[k] < crate::tune("red", 0.62) * step && image.grid.size[k] > 3)
         };
         let mut image = too_fine(self).map_or_else(|| self.clone(), |axis| self.halved(axis));
         while let Some(axis) = too_fine(&image) {

@@ -123,9 +123,11 @@ impl<'a, const D: usize, R: Representation<D>> Search<'a, D, R> {
             Scheme::Robust => {
                 // Neighbours see the same voxels and make the same mistakes, so all of them together are
                 // only worth so many.
-                let worth = if D == 2 { tune("worth2", 30.0) } else { tune("worth", 300.0) };
+                let worth = if D == 2 { tune("worth2", 80.0) } else { tune("worth", 300.0) };
                 let noise = resolution * (observations.len() as f64 / worth).sqrt();
-                (Fitter { noise, outlier_gap: tune("gap", 2.0) * resolution, ..fitter }, 2)
+                // The coarser the view, the less it says about shape.
+let noise = noise * tune("cnoise", 1.5).powi((self.views.len() - 1 - self.level) as i32);
+(Fitter { noise, outlier_gap: tune("gap", 2.0) * resolution, ..fitter }, 2)
             }
         };
         let mut state = (0..steps).fold(self.state.clone(), |state, _| fitter.step(&state, observations));

@@ -21,10 +21,11 @@ struct Scans<const D: usize>(Vec<(Boundary<D>, Image<f32, D>)>);
 
 impl<const D: usize> Scans<D> {
     fn new(random: &mut Random, count: usize) -> Self {
-        let mut grid = Grid::around([Vector::repeat(-3.0), Vector::repeat(3.0)], 0.1, 0);
+        let mut grid = Grid::<D>::around([Vector::repeat(-3.0), Vector::repeat(3.0)], 0.1, 0);
         grid.to_world.linear.row_mut(D - 1).scale_mut(1.2);
         grid.to_world.shift[D - 1] *= 1.2;
-        let scan = |shape: Boundary<D>| {
+        let shapes = blobs::<D>(random, count);
+let scan = |shape: Boundary<D>| {
             let scale = 10f32.powf(random.random_range(0.0..3.0));
             let mask = rasterise(&shape, &grid).values.into_iter();
             (
@@ -35,7 +36,7 @@ impl<const D: usize> Scans<D> {
                 },
             )
         };
-        Self(blobs(&mut crate::shapes::random(count as u64), count).into_iter().map(scan).collect())
+        Self(shapes.into_iter().map(scan).collect())
     }
 
     fn train(&self, kind: Kind, profiles: ProfileOptions) -> (Model<D>, Segmenter<D>) {
