@@ -39,7 +39,7 @@ pub enum Set {
         /// Bend each kidney by up to this many voxels
         #[arg(long, value_name = "VOXELS", default_value_t = 0.0)]
         bending: f64,
-        /// Hide this share of each boundary, from 0 to 1
+        /// Hide this share of each boundary, from 0 to 0.9
         #[arg(long, value_name = "F", default_value_t = 0.0)]
         missing_edges: f64,
     },

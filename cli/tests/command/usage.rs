@@ -75,3 +75,12 @@ fn the_seed_fixes_synthetic_data() {
         ["data", "same", "other"].map(|dir| scratch.read(&format!("{dir}/{}", names[7])));
     assert!(first == same && first != other);
 }
+
+#[test]
+fn synthetic_kidneys_are_a_data_set_with_images() {
+    let scratch = Scratch::new();
+    scratch.refuses("synth kidney -o data --missing-edges 2", "from 0 to 0.9");
+    scratch.run("synth kidney -o data --rotation 10", 0);
+    let data = scratch.json("info data/all.csv");
+    assert!(data["cases"] == 19 && data["images"] == true && data["points"][0] == 224, "{data}");
+}
