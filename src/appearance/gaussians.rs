@@ -2,7 +2,6 @@ use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use crate::geometry::Neighbours;
-use crate::tune;
 
 /// A Gaussian of profiles for each point.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,9 +31,8 @@ impl Gaussians {
         let (means, covariances): (Vec<_>, Vec<_>) =
             (0..cases[0].len() / features).into_par_iter().map(moments).unzip();
         let pooled = covariances.iter().sum::<DMatrix<f64>>() / covariances.len() as f64;
-        let floor = tune("floor", 0.002) + tune("ridge", 0.1) * pooled.trace() / features as f64;
-        let borrowed =
-            (tune("borrow", 1.0) * features as f64 / (features as f64 + count)).max(tune("minb", 0.1));
+        let floor = 0.002 + 0.1 * pooled.trace() / features as f64;
+        let borrowed = (features as f64 / (features as f64 + count)).max(0.1);
         let whitener = |point: usize| {
             let around = neighbours.of(point).map(|other| &covariances[other]).sum::<DMatrix<f64>>();
             let local = (around + &covariances[point]) / (neighbours.of(point).len() + 1) as f64;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Boundary, Moments, Pose, Vector};
 use crate::image::Image;
-use crate::{Error, Result, tune};
+use crate::{Error, Result};
 
 /// What is made of the samples along a normal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,19 +30,13 @@ pub struct ProfileOptions {
     pub reach: usize,
     /// The number of levels, each twice as coarse as the next; by default, as the shape's size calls for.
     pub levels: Option<usize>,
-    /// The distance between samples at the finest level, in world units; by default about a voxel.
+    /// The distance between samples at the finest level, in world units; by default 0.6 voxels.
     pub step: Option<f64>,
 }
 
 impl Default for ProfileOptions {
     fn default() -> Self {
-        Self {
-            kind: ProfileKind::Both,
-            half_length: tune("half", 4.0) as usize,
-            reach: tune("reach", 4.0) as usize,
-            levels: None,
-            step: None,
-        }
+        Self { kind: ProfileKind::Both, half_length: 4, reach: 4, levels: None, step: None }
     }
 }
 
@@ -65,7 +59,7 @@ impl ProfileOptions {
         if self.kind != ProfileKind::Intensity {
             let differences = samples.windows(2).map(|pair| pair[1] - pair[0]);
             // The constant keeps the noise of a flat stretch from being blown up into an edge.
-            let scale = tune("dscale", 3.0) as f32 / (differences.clone().map(f32::abs).sum::<f32>() + tune("dconst", 0.5) as f32);
+            let scale = 3.0 / (differences.clone().map(f32::abs).sum::<f32>() + 0.25);
             profile.extend(differences.map(|difference| difference * scale));
         }
     }
@@ -84,7 +78,7 @@ impl<const D: usize> Probe<D> {
         // Only the shape's surroundings count, so that neither time nor contrast depends on the field of view.
         let moments = Moments::of(shape);
         let extent = shape.points.iter().map(|p| (p - moments.centre).norm()).fold(0.0, f64::max);
-        let near = image.around(&moments.centre, extent + tune("around", 1.5) * moments.radius);
+        let near = image.around(&moments.centre, extent + 1.5 * moments.radius);
         let near = near.ok_or_else(|| Error::invalid("the shape lies outside the image"))?;
         let near = near.normalised().ok_or_else(|| Error::invalid("the image is blank around the shape"))?;
         let mut probes: Vec<Self> = Vec::new();

@@ -8,7 +8,7 @@ use crate::geometry::{Boundary, Moments, Neighbours, Vector, unit};
 use crate::image::Image;
 use crate::search::{Appearance, View};
 use crate::training::{Built, Cases, Representation, for_each_image};
-use crate::{Error, Progress, Result, tune};
+use crate::{Error, Progress, Result};
 
 /// Grey-level profiles along the outward normals, matched by Mahalanobis distance (Cootes and Taylor).
 #[derive(Clone)]
@@ -98,20 +98,19 @@ fn steps<const D: usize>(
             |quarter: usize| Ok(cases.image(sizes[quarter * sizes.len() / 4].1)?.grid.to_world.scale());
         Ok::<_, Error>([1, 2, 3].map(spacing).into_iter().sum::<Result<f64>>()? / 3.0)
     };
-    // In a very fine image, samples a voxel apart would see only texture.
-    let finest = options
-        .step
-        .map_or_else(|| voxel().map(|voxel| (tune("fine", 0.6) * voxel).max(radius / 60.0)), Ok)?;
+    // In a very fine image, samples that close would see only texture.
+    let finest = options.step.map_or_else(|| voxel().map(|voxel| (0.6 * voxel).max(radius / 60.0)), Ok)?;
     // The coarsest level reaches most of a radius. Any coarser, it would no longer see the shape.
-    let span = (tune("coarse", 0.8) * radius / options.reach as f64 / finest).clamp(1.0, 32.0);
+    let span = (0.8 * radius / options.reach as f64 / finest).clamp(1.0, 32.0);
     let levels = options.levels.unwrap_or(1 + (span.log2() - 0.3).ceil() as usize);
-    let ratio = if options.levels.is_some() || levels == 1 { 2.0 } else { span.powf(1.0 / (levels - 1) as f64) };
+    let ratio =
+        if options.levels.is_some() || levels == 1 { 2.0 } else { span.powf(1.0 / (levels - 1) as f64) };
     Ok((0..levels as i32).rev().map(|level| finest * ratio.powi(level)).collect())
 }
 
 /// Normals that are alike on a rough training shape and on a smooth one of the model.
 fn normals<const D: usize>(shape: &Boundary<D>, neighbours: &Neighbours) -> Vec<Vector<D>> {
-    neighbours.smooth(shape.normals(), tune("nsmooth", 2.0) as usize).into_iter().map(unit).collect()
+    neighbours.smooth(shape.normals(), 2).into_iter().map(unit).collect()
 }
 
 impl<const D: usize> Appearance<D> for Profiles {
@@ -172,12 +171,12 @@ fn best_match(costs: &[f32]) -> (f64, f64) {
         place += 0.5 * (left - right) / (left + right).max(f32::MIN_POSITIVE);
     }
     // Real profiles have heavier tails than a Gaussian, so a poor best match makes every cost less sure.
-    let temperature = tune("temp", 2.0) as f32 + tune("tslope", 0.2) as f32 * costs[best];
+    let temperature = 2.0 + 0.2 * costs[best];
     let (mut total, mut spread) = (0.0, 0.0);
     for (i, cost) in costs.iter().enumerate() {
         let likelihood = ((costs[best] - cost) / temperature).exp();
         total += likelihood;
         spread += likelihood * (i as f32 - place).powi(2);
     }
-    (place.into(), f64::from(1.0 / (tune("wfloor", 0.5) as f32 + spread / total)))
+    (place.into(), f64::from(1.0 / (0.5 + spread / total)))
 }

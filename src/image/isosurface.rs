@@ -85,8 +85,7 @@ fn march<T, const D: usize>(
             }
             let slot = |corner: usize| (start + x + corner_offsets[corner]) & (window - 1);
             // A cube is the first to meet the edges that end in its far corner.
-            for axis in 0..D {
-                let corner = far_corner ^ (1 << axis);
+            for (axis, corner) in (0..D).map(|axis| (axis, far_corner ^ (1 << axis))) {
                 if (code >> corner ^ code >> far_corner) & 1 == 1 {
                     let index = std::array::from_fn(|k| (corner >> k & 1) + if k == 0 { x } else { row[k] });
                     vertices[slot(corner)][axis] = boundary.points.len() as u32;

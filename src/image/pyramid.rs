@@ -27,16 +27,17 @@ impl<const D: usize> Image<f32, D> {
     }
 
     /// The image at mean zero and deviation one, so that scanners' scales do not matter; none if it is
-    /// blank. The extreme thousandths are clipped, and values that are not numbers become the mean.
+    /// blank. The extreme hundredths, such as metal, are clipped, and values that are not numbers become the mean.
     pub fn normalised(mut self) -> Option<Self> {
         // An odd stride does not fall into step with the rows.
         let stride = (self.values.len() / 20_000) | 1;
         let mut sample: Vec<f32> =
             self.values.iter().step_by(stride).copied().filter(|v| v.is_finite()).collect();
         let last = sample.len().checked_sub(1)?;
-        let cut = last / crate::tune("clip", 1000.0) as usize;
-let [low, high] = [cut, last - cut]
-            .map(|rank| *sample.select_nth_unstable_by(rank, f32::total_cmp).1);
+        let mut range =
+            |cut: usize| [cut, last - cut].map(|rank| *sample.select_nth_unstable_by(rank, f32::total_cmp).1);
+        // A small object on a flat ground may be all that a hundredth holds.
+        let [low, high] = [last / 100, 0].into_iter().map(&mut range).find(|[low, high]| low < high)?;
         let clipped = sample.iter().map(|value| f64::from(value.clamp(low, high)));
         let mean = clipped.clone().sum::<f64>() / sample.len() as f64;
         let deviation =
@@ -45,13 +46,13 @@ let [low, high] = [cut, last - cut]
         self.values
             .iter_mut()
             .for_each(|v| *v = if v.is_nan() { 0.0 } else { (v.clamp(low, high) - mean) * scale });
-        (low < high).then_some(self)
+        Some(self)
     }
 
     /// The image smoothed and halved along each axis until its voxels are about `step` apart.
     pub fn reduced(&self, step: f64) -> Self {
         let too_fine = |image: &Self| {
-            (0..D).rev().find(|&k| image.grid.spacing()[k] < crate::tune("red", 0.62) * step && image.grid.size[k] > 3)
+            (0..D).rev().find(|&k| image.grid.spacing()[k] < 0.62 * step && image.grid.size[k] > 3)
         };
         let mut image = too_fine(self).map_or_else(|| self.clone(), |axis| self.halved(axis));
         while let Some(axis) = too_fine(&image) {

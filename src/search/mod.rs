@@ -8,7 +8,6 @@ use crate::geometry::{Boundary, Vector};
 use crate::image::Image;
 use crate::model::{Fitter, State};
 use crate::training::{Model, Representation};
-use crate::tune;
 
 /// What a boundary looks like in an image. Implement it to search with your own.
 pub trait Appearance<const D: usize>: Sync {
@@ -60,12 +59,7 @@ pub struct SearchOptions {
 
 impl Default for SearchOptions {
     fn default() -> Self {
-        Self {
-            scheme: Scheme::Robust,
-            tolerance: tune("tol", 0.15),
-            iterations: tune("its", 12.0) as usize,
-            inside_hull: false,
-        }
+        Self { scheme: Scheme::Robust, tolerance: 0.15, iterations: 12, inside_hull: false }
     }
 }
 
@@ -123,11 +117,11 @@ impl<'a, const D: usize, R: Representation<D>> Search<'a, D, R> {
             Scheme::Robust => {
                 // Neighbours see the same voxels and make the same mistakes, so all of them together are
                 // only worth so many.
-                let worth = if D == 2 { tune("worth2", 80.0) } else { tune("worth", 300.0) };
+                let worth = if D == 2 { 80.0 } else { 300.0 };
                 let noise = resolution * (observations.len() as f64 / worth).sqrt();
                 // The coarser the view, the less it says about shape.
-let noise = noise * tune("cnoise", 1.5).powi((self.views.len() - 1 - self.level) as i32);
-(Fitter { noise, outlier_gap: tune("gap", 2.0) * resolution, ..fitter }, 2)
+                let noise = noise * 1.5f64.powi((self.views.len() - 1 - self.level) as i32);
+                (Fitter { noise, outlier_gap: 2.0 * resolution, ..fitter }, 2)
             }
         };
         let mut state = (0..steps).fold(self.state.clone(), |state, _| fitter.step(&state, observations));

@@ -8,7 +8,7 @@ use crate::image::{Image, rasterise_part};
 use crate::model::State;
 use crate::search::{Search, SearchOptions, Step};
 use crate::training::{Built, Cases, Model, Representation};
-use crate::{Error, Progress, Result, tune};
+use crate::{Error, Progress, Result};
 
 /// What a model needs beside its shapes to segment images: how they look, and where they lie.
 #[derive(Clone)]
@@ -48,7 +48,7 @@ pub struct Segmentation<const D: usize> {
 
 /// More modes than this follow only noise, and slow the search.
 fn modes<const D: usize, R>(model: &Model<D, R>) -> usize {
-    model.shape.modes().min(tune("modes", 60.0) as usize)
+    model.shape.modes().min(60)
 }
 
 impl<const D: usize> Segmenter<D> {
@@ -115,7 +115,8 @@ impl<const D: usize> Segmenter<D> {
         if mask.values.iter().all(|&value| value == 0) {
             return Err(Error::invalid("the search ended outside the image"));
         }
-        let status = if quality >= tune("okq", 0.5) { Status::Ok } else { Status::Doubtful };
+        // In pure noise about a third of the points agree by chance.
+        let status = if quality >= 0.45 { Status::Ok } else { Status::Doubtful };
         Ok(Segmentation { boundary, mask, quality, status, trace })
     }
 }

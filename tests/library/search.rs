@@ -25,7 +25,7 @@ impl<const D: usize> Scans<D> {
         grid.to_world.linear.row_mut(D - 1).scale_mut(1.2);
         grid.to_world.shift[D - 1] *= 1.2;
         let shapes = blobs::<D>(random, count);
-let scan = |shape: Boundary<D>| {
+        let scan = |shape: Boundary<D>| {
             let scale = 10f32.powf(random.random_range(0.0..3.0));
             let mask = rasterise(&shape, &grid).values.into_iter();
             (
