@@ -5,7 +5,7 @@ use super::probe::Probe;
 use super::{Gaussians, ProfileOptions};
 use crate::align::Observation;
 use crate::geometry::{Boundary, Moments, Neighbours, Vector, unit};
-use crate::image::Image;
+use crate::image::{Grid, Image};
 use crate::search::{Appearance, View};
 use crate::training::{Built, Cases, Representation, for_each_image};
 use crate::{Error, Progress, Result};
@@ -37,16 +37,16 @@ impl Profiles {
         options: ProfileOptions,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        Ok(Self::train_with_centres(built, cases, options, progress)?.0)
+        Ok(Self::train_with_grids(built, cases, options, progress)?.0)
     }
 
-    /// The same, and each image's centre, so that no image is read twice.
-    pub(crate) fn train_with_centres<const D: usize, R: Representation<D>>(
+    /// The same, and each image's grid, so that no image is read twice.
+    pub(crate) fn train_with_grids<const D: usize, R: Representation<D>>(
         built: &Built<D, R>,
         cases: &dyn Cases<D>,
         options: ProfileOptions,
         progress: &dyn Progress,
-    ) -> Result<(Self, Vec<Vector<D>>)> {
+    ) -> Result<(Self, Vec<Grid<D>>)> {
         let mean = built.model.shape.mean();
         if !mean.is_closed_manifold() {
             return Err(Error::invalid(
@@ -68,17 +68,14 @@ impl Profiles {
                 }
                 profiles
             };
-            Ok((
-                Probe::pyramid(image, &shape, &steps)?.iter().map(profiles).collect::<Vec<_>>(),
-                image.grid.centre(),
-            ))
+            Ok((Probe::pyramid(image, &shape, &steps)?.iter().map(profiles).collect::<Vec<_>>(), image.grid))
         })?;
-        let (profiles, centres): (Vec<_>, Vec<_>) = profiles.into_iter().unzip();
+        let (profiles, grids): (Vec<_>, Vec<_>) = profiles.into_iter().unzip();
         let level = |(level, &step): (usize, &f64)| {
             let cases: Vec<&[f32]> = profiles.iter().map(|case| &case[level][..]).collect();
             Level { step, gaussians: Gaussians::learn(&cases, options.features(), &neighbours) }
         };
-        Ok((Self { options, levels: steps.iter().enumerate().map(level).collect(), neighbours }, centres))
+        Ok((Self { options, levels: steps.iter().enumerate().map(level).collect(), neighbours }, grids))
     }
 }
 

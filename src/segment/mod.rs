@@ -1,9 +1,13 @@
 //! From an image to a segmentation.
 
+mod placement;
+
 use serde::Serialize;
 
+pub(crate) use self::placement::Placement;
+
 use crate::appearance::{ProfileOptions, Profiles};
-use crate::geometry::{Boundary, Pose, Vector, centroid, mean_linear};
+use crate::geometry::{Boundary, centroid};
 use crate::image::{Image, rasterise_part};
 use crate::model::State;
 use crate::search::{Search, SearchOptions, Step};
@@ -15,8 +19,7 @@ use crate::{Error, Progress, Result};
 pub struct Segmenter<const D: usize> {
     /// The appearance.
     pub profiles: Profiles,
-    /// The mean training pose, in a world whose origin is the image's centre.
-    pub(crate) placement: Pose<D>,
+    pub(crate) placement: Placement<D>,
 }
 
 /// How a segmentation went.
@@ -62,18 +65,17 @@ impl<const D: usize> Segmenter<D> {
         options: ProfileOptions,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let (profiles, centres) = Profiles::train_with_centres(built, cases, options, progress)?;
-        let middle = centroid(&built.model.shape.mean().points);
-        let offsets: Vec<Vector<D>> =
-            built.encodings.iter().zip(centres).map(|(e, centre)| e.pose.apply(&middle) - centre).collect();
-        let linear = mean_linear(built.encodings.iter().map(|encoding| &encoding.pose));
-        Ok(Self { profiles, placement: Pose::through(linear, &middle, &centroid(&offsets)) })
+        let (profiles, grids) = Profiles::train_with_grids(built, cases, options, progress)?;
+        let poses: Vec<_> = built.encodings.iter().map(|encoding| encoding.pose).collect();
+        Ok(Self {
+            profiles,
+            placement: Placement::learn(&poses, &grids, &centroid(&built.model.shape.mean().points)),
+        })
     }
 
-    /// The mean shape, in the mean pose that the training shapes had against their images' centres.
+    /// The mean shape, in the mean pose that the training shapes had against their images.
     pub fn start<R>(&self, model: &Model<D, R>, image: &Image<f32, D>) -> State<D> {
-        let pose = Pose { shift: self.placement.shift + image.grid.centre(), ..self.placement };
-        State { pose, weights: vec![0.0; modes(model)] }
+        State { pose: self.placement.within(&image.grid), weights: vec![0.0; modes(model)] }
     }
 
     /// The mean shape, in the pose of `shape`.

@@ -167,6 +167,24 @@ fn an_image_without_the_object_is_never_ok() {
 }
 
 #[test]
+fn the_start_grows_with_images_that_are_zoomed_to_fit() {
+    let mut scans = Scans::<2>::new(&mut random(0), 9);
+    for ((shape, image), step) in scans.0.iter_mut().zip(0..) {
+        let zoom = Pose::scaling(1.2f64.powi(step));
+        (*shape, image.grid.to_world) = (shape.transformed(&zoom), image.grid.to_world.then(&zoom));
+    }
+    let (model, segmenter) = scans.train(Kind::Ddm, ProfileOptions::default());
+    for (shape, image) in [&scans.0[0], &scans.0[8]] {
+        assert_close(
+            model.shape.mean().transformed(&segmenter.start(&model, image).pose).size(),
+            shape.size(),
+            0.5,
+            "size",
+        );
+    }
+}
+
+#[test]
 fn a_saved_segmenter_gives_the_same_result() {
     let scans = Scans::<2>::new(&mut random(0), 4);
     let (model, segmenter) = scans.train(Kind::Hybrid, ProfileOptions::default());

@@ -3,8 +3,12 @@
 use std::path::PathBuf;
 
 use shapefit::Silent;
+use shapefit::appearance::ProfileOptions;
+use shapefit::image::{dice, rasterise};
 use shapefit::io::{Data, ReadOptions, read_data};
-use shapefit::training::{Cases, Kind, Options};
+use shapefit::search::SearchOptions;
+use shapefit::segment::Segmenter;
+use shapefit::training::{Cases, Kind, Options, Plan, build};
 use shapefit_harness::synth::Contours;
 use shapefit_harness::{FoldCount, Method, Modes, Role, Settings, Split, Summary, compare};
 
@@ -66,5 +70,32 @@ fn unseen_hippocampi_are_approximated_closely() {
             found.0 <= most.0 && found.1 <= most.1 && floor.0 <= 1.1,
             "{model}: {found:?}, floor {floor:?}"
         );
+    }
+}
+
+#[test]
+#[ignore = "needs SHAPEFIT_DATA"]
+fn profiles_segment_unseen_scans() {
+    for (set, kind, least) in [
+        ("hippocampus", Kind::Pdm, 0.865),
+        ("hippocampus", Kind::Ddm, 0.865),
+        ("mandible", Kind::Hybrid, 0.85),
+    ] {
+        let [Data::Space(train), Data::Space(test)] =
+            ["train", "test"].map(|split| read(&format!("{set}/{split}.csv")))
+        else {
+            panic!("not 3D")
+        };
+        let built =
+            build(&train, kind, &Plan::new(&train, &Options::default(), &Silent).unwrap(), &Silent).unwrap();
+        let segmenter = Segmenter::train(&built, &train, ProfileOptions::default(), &Silent).unwrap();
+        let score = |index| {
+            let image = test.image(index).unwrap();
+            let start = segmenter.start(&built.model, &image);
+            let found = segmenter.segment(&built.model, &image, start, SearchOptions::default()).unwrap();
+            dice(&found.mask, &rasterise(&test.shape(index).unwrap(), &image.grid))
+        };
+        let mean = (0..test.count()).map(score).sum::<f64>() / test.count() as f64;
+        assert!(mean >= least, "{set}, {kind}: {mean}");
     }
 }

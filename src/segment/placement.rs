@@ -1,0 +1,44 @@
+use crate::geometry::{Pose, Vector, centroid, mean_linear};
+use crate::image::Grid;
+
+/// Where a shape tends to lie in an image.
+#[derive(Clone, Copy)]
+pub(crate) struct Placement<const D: usize> {
+    /// The mean training pose, in a world whose origin is the image's centre.
+    pub pose: Pose<D>,
+    /// The logarithm of the training images' width: the least, the mean and the greatest.
+    pub widths: [f64; 3],
+    /// The power of an image's width that the shape's size goes with. Ultrasound is zoomed to fit its
+    /// object, so there it is near one.
+    pub zoom: f64,
+}
+
+fn log_width<const D: usize>(grid: &Grid<D>) -> f64 {
+    grid.to_world.scale().ln() + (grid.count() as f64).ln() / D as f64
+}
+
+impl<const D: usize> Placement<D> {
+    /// From each case's pose and image. `middle` is the centre of the model.
+    pub fn learn(poses: &[Pose<D>], grids: &[Grid<D>], middle: &Vector<D>) -> Self {
+        let offsets: Vec<_> =
+            poses.iter().zip(grids).map(|(pose, grid)| pose.apply(middle) - grid.centre()).collect();
+        let pairs: Vec<Vector<2>> =
+            poses.iter().zip(grids).map(|(pose, grid)| [log_width(grid), pose.scale().ln()].into()).collect();
+        let mean = centroid(&pairs);
+        let moments: Vector<2> = pairs.iter().map(|pair| (pair - mean) * (pair.x - mean.x)).sum();
+        let extreme = |pick: fn(f64, f64) -> f64| pairs.iter().map(|pair| pair.x).fold(mean.x, pick);
+        Self {
+            pose: Pose::through(mean_linear(poses.iter()), middle, &centroid(&offsets)),
+            widths: [extreme(f64::min), mean.x, extreme(f64::max)],
+            // The constant holds the slope at zero unless the widths really differ.
+            zoom: (moments.y / (moments.x + 0.05)).clamp(0.0, 1.0),
+        }
+    }
+
+    /// The likeliest pose in an image. A field of view unlike any in training says no more than the nearest.
+    pub fn within(&self, grid: &Grid<D>) -> Pose<D> {
+        let [least, mean, greatest] = self.widths;
+        let factor = (self.zoom * (log_width(grid).max(least).min(greatest) - mean)).exp();
+        self.pose.then(&Pose { shift: grid.centre(), ..Pose::scaling(factor) })
+    }
+}
