@@ -57,7 +57,7 @@ fn field_of_view<const D: usize>(grid: &Grid<D>, boundaries: &[(&Boundary<D>, [u
 
 /// The greys shown as black and as white. A few extreme voxels, such as metal, do not dim the rest.
 fn window<'a>(greys: impl Iterator<Item = &'a f32>) -> [f32; 2] {
-    let mut greys: Vec<f32> = greys.copied().filter(|grey| grey.is_finite()).collect();
+    let mut greys: Vec<f32> = greys.step_by(7).copied().filter(|grey| grey.is_finite()).collect();
     let Some(last) = greys.len().checked_sub(1) else { return [0.0, 1.0] };
     [last / 200, last - last / 200].map(|rank| *greys.select_nth_unstable_by(rank, f32::total_cmp).1)
 }
@@ -88,11 +88,14 @@ impl<const D: usize> Slice<D> {
     /// The image at each pixel, and NaN beyond it.
     fn sample(&self, image: &Image<f32, D>) -> Image<f32, 2> {
         let (to_index, size) = (self.to_world.then(&image.grid.to_world.inverse()), image.grid.size);
-        Image::from_fn(Grid { size: self.size, to_world: Pose::identity() }, |pixel| {
-            let index = to_index.apply(&resize(pixel));
+        let grey = |x: usize, y: usize| {
+            let index = to_index.apply(&resize(&[x as f64, y as f64].into()));
             let is_inside = (0..D).all(|k| size[k] > 1 && (-0.5..size[k] as f64 - 0.5).contains(&index[k]));
             if is_inside { image.interpolate(&index).0 as f32 } else { f32::NAN }
-        })
+        };
+        let mut values = Vec::with_capacity(self.size[0] * self.size[1]);
+        (0..self.size[1]).for_each(|y| values.extend((0..self.size[0]).map(|x| grey(x, y))));
+        Image { grid: Grid { size: self.size, to_world: Pose::identity() }, values }
     }
 
     /// The segments in which `boundary` meets the slice, in pixels.

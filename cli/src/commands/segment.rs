@@ -46,6 +46,7 @@ pub struct Args {
 struct Segmented {
     status: Status,
     quality: f64,
+    seconds: f64,
     /// Of the whole, and then of each part.
     sizes: Vec<f64>,
     findings: Findings,
@@ -55,7 +56,6 @@ struct Segmented {
 struct Row<'a> {
     entry: &'a Entry,
     result: Result<Segmented>,
-    seconds: f64,
 }
 
 /// What is the same for every image.
@@ -106,10 +106,9 @@ impl Args {
 
         progress.stage("Segmenting", listing.entries.len());
         let rows = listing.entries.par_iter().with_max_len(1).map(|entry| {
-            let begun = Instant::now();
             let result = job.segment(entry).map_err(|error| entry.blame(error));
             progress.step();
-            Row { entry, result, seconds: begun.elapsed().as_secs_f64() }
+            Row { entry, result }
         });
         let rows: Vec<Row> = rows.collect();
         job.output.write(RESULTS, job.table(&rows)?)?;
@@ -164,12 +163,15 @@ impl<const D: usize> Job<'_, D> {
     fn segment(&self, entry: &Entry) -> Result<Segmented> {
         let Self { args, model, segmenter, labels, output } = self;
         let (image, findings) = entry.image_and_findings::<D>()?;
-        let start = match self.start_shape(entry)? {
+        let given = self.start_shape(entry)?;
+        let begun = Instant::now();
+        let start = match given {
             Some(shape) => segmenter.start_at(model, &shape)?,
             None => segmenter.start(model, &image),
         };
         let options = SearchOptions { inside_hull: args.inside_hull, ..SearchOptions::default() };
         let found = segmenter.segment(model, &image, start, options)?;
+        let seconds = begun.elapsed().as_secs_f64();
 
         let (image, boundary) = (entry.reflect_image(image), entry.reflect(found.boundary));
         let values = [&[0][..], if labels.is_empty() { &[1][..] } else { labels }].concat();
@@ -180,7 +182,7 @@ impl<const D: usize> Job<'_, D> {
         names::<D>(entry).iter().zip(files).try_for_each(|(name, bytes)| output.write(name, bytes))?;
 
         let sizes = [&boundary].into_iter().chain(&parts[..labels.len()]).map(Boundary::size).collect();
-        Ok(Segmented { status: found.status, quality: found.quality, sizes, findings })
+        Ok(Segmented { status: found.status, quality: found.quality, sizes, seconds, findings })
     }
 
     /// The columns of `results.csv` after the id.
@@ -191,12 +193,13 @@ impl<const D: usize> Job<'_, D> {
     }
 
     /// A case's columns by name. Those that it lacks are null.
-    fn json(&self, Row { entry, result, seconds }: &Row) -> Value {
+    fn json(&self, Row { entry, result }: &Row) -> Value {
         let mut row = Value::from_iter(self.columns().into_iter().map(|column| (column, Value::Null)));
         row["id"] = json!(entry.id);
-        row["seconds"] = json!((seconds * 1e3).round() / 1e3);
+
         match result {
-            Ok(Segmented { status, quality, sizes, findings }) => {
+            Ok(Segmented { status, quality, sizes, seconds, findings }) => {
+                row["seconds"] = json!((seconds * 1e4).round() / 1e4);
                 (row["status"], row["quality"], row["size"]) =
                     (json!(status), json!(quality), json!(sizes[0]));
                 row["unit"] = json!(findings.unit.map(|unit| if unit == "mm" {
