@@ -75,12 +75,15 @@ pub(super) struct Probe<const D: usize> {
 impl<const D: usize> Probe<D> {
     /// One for each of `steps`, which go from coarse to fine.
     pub fn pyramid(image: &Image<f32, D>, shape: &Boundary<D>, steps: &[f64]) -> Result<Vec<Self>> {
-        // Only the shape's surroundings count, so that neither time nor contrast depends on the field of view.
+        // Only the shape's surroundings count, so that a wide field of view costs no time.
         let moments = Moments::of(shape);
         let extent = shape.points.iter().map(|p| (p - moments.centre).norm()).fold(0.0, f64::max);
         let near = image.around(&moments.centre, extent + 1.5 * moments.radius);
         let near = near.ok_or_else(|| Error::invalid("the shape lies outside the image"))?;
-        let near = near.normalised().ok_or_else(|| Error::invalid("the image is blank around the shape"))?;
+        let near = near
+            .unpadded()
+            .normalised()
+            .ok_or_else(|| Error::invalid("the image is blank around the shape"))?;
         let mut probes: Vec<Self> = Vec::new();
         for &step in steps.iter().rev() {
             let image = probes.last().map_or(&near, |finer| &finer.image).reduced(step);

@@ -12,6 +12,32 @@ impl<const D: usize> Image<f32, D> {
         let size = std::array::from_fn(|k| {
             ((end(k, 1.0) + 1.0) as usize).min(self.grid.size[k]).saturating_sub(first[k])
         });
+        self.cropped(first, size)
+    }
+
+    /// The image without the flat slabs that pad it. A flat value that is also common inside is the
+    /// object's true background, and stays.
+    pub fn unpadded(self) -> Self {
+        let Some(&flat) = self.values.first() else { return self };
+        let (mut low, mut high, mut others) = (self.grid.size, [0; D], 0);
+        for (row, values) in self.values.chunks_exact(self.grid.size[0]).enumerate() {
+            let Some(last) = values.iter().rposition(|&value| value != flat) else { continue };
+            let mut index = self.grid.index(row * values.len());
+            others += values.iter().filter(|&&value| value != flat).count();
+            for x in [values.iter().position(|&value| value != flat).unwrap_or(last), last] {
+                index[0] = x;
+                (0..D).for_each(|k| (low[k], high[k]) = (low[k].min(index[k]), high[k].max(index[k] + 1)));
+            }
+        }
+        let size: [usize; D] = std::array::from_fn(|k| high[k].saturating_sub(low[k]));
+        let is_padded =
+            size != self.grid.size && others as f64 > 0.95 * size.iter().product::<usize>() as f64;
+        // A bright box on a flat ground would leave a flat image.
+        let varies = |inner: &Self| inner.values.iter().any(|&value| value != inner.values[0]);
+        is_padded.then(|| self.cropped(low, size)).flatten().filter(varies).unwrap_or(self)
+    }
+
+    fn cropped(&self, first: [usize; D], size: [usize; D]) -> Option<Self> {
         let mut grid = Grid { size, ..self.grid };
         grid.to_world.shift = grid.to_world.apply(&first.map(|i| i as f64).into());
         let strides = self.grid.strides();

@@ -140,3 +140,18 @@ fn pair(drafts: &mut [Draft], images: Vec<PathBuf>, progress: &dyn Progress) {
         progress.note(&format!("No image has the name of {}.", some_of(alone)));
     }
 }
+
+/// The files of the `labels/` that goes with `images`, if that is the `images/` of a data set.
+pub(super) fn labels_beside(images: &Path) -> Vec<PathBuf> {
+    let is_named =
+        |path: &Path, name: &str| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
+    let inside = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let images = Path::new(".").join(images).canonicalize().unwrap_or_default();
+    let Some([labels, _]) = PAIRED.iter().find(|[_, name]| is_named(&images, name)) else {
+        return Vec::new();
+    };
+    inside(&images.join(".."))
+        .filter(|folder| is_named(folder, labels))
+        .flat_map(|folder| inside(&folder))
+        .collect()
+}

@@ -51,7 +51,10 @@ impl Listing {
             }),
             false => Ok(vec![of_image(source.to_owned())]),
         })?;
-        // A manifest's shapes are not read, but no output may replace them either.
+        // A data set's shapes are not read, but no output may replace them either.
+        let folders: std::collections::BTreeSet<&Path> =
+            listing.entries.iter().map(|entry| parent(&entry.shape)).collect();
+        shapes.extend(folders.into_iter().flat_map(folder::labels_beside));
         listing.sources.append(&mut shapes);
         Ok(listing)
     }

@@ -74,9 +74,12 @@ pub struct Step<const D: usize> {
     pub shape: Boundary<D>,
     /// The furthest that a point moved in this iteration.
     pub movement: f64,
-    /// The share of the observations that lie within one resolution of the shape.
+    /// The share of the observations that found something within one resolution of the shape.
     pub agreement: f64,
 }
+
+/// An observation that weighs less found nothing, as on a flat stretch, and so agrees with nothing.
+const LEAST_WEIGHT: f64 = 0.15;
 
 /// A search in progress. It yields each iteration, and the last is the result.
 pub struct Search<'a, const D: usize, R> {
@@ -157,7 +160,10 @@ impl<const D: usize, R: Representation<D>> Iterator for Search<'_, D, R> {
         let points = state.pose.clone().apply_all(&self.points(&mut state));
         let movement =
             points.iter().zip(&self.shape.points).map(|(new, old)| (new - old).norm()).fold(0.0, f64::max);
-        let agreeing = observations.iter().filter(|o| o.gap(&points).norm() < resolution).count();
+        let agreeing = observations
+            .iter()
+            .filter(|o| o.weight > LEAST_WEIGHT && o.gap(&points).norm() < resolution)
+            .count();
         (self.state, self.shape.points) = (state, points);
 
         self.iteration += 1;

@@ -28,7 +28,7 @@ pub struct Segmenter<const D: usize> {
 pub enum Status {
     /// Most of the boundary lies where the appearance expects it.
     Ok,
-    /// Much of it does not.
+    /// Much of it does not, or it has halved or doubled in width.
     Doubtful,
     /// There is no result.
     Failed,
@@ -101,8 +101,9 @@ impl<const D: usize> Segmenter<D> {
         start: State<D>,
         options: SearchOptions,
     ) -> Result<Segmentation<D>> {
+        let start_scale = start.pose.scale();
         let trace: Vec<_> = Search::new(model, &self.profiles, image, start, options)?.collect();
-        let Step { shape: boundary, agreement: quality, .. } =
+        let Step { shape: boundary, agreement: quality, state, .. } =
             trace.last().cloned().expect("profiles have a level");
         let labels = boundary.part_labels();
         let mut mask = rasterise_part(&boundary, labels.first().copied(), &image.grid);
@@ -117,8 +118,9 @@ impl<const D: usize> Segmenter<D> {
         if mask.values.iter().all(|&value| value == 0) {
             return Err(Error::invalid("the search ended outside the image"));
         }
-        // In pure noise about a third of the points agree by chance.
-        let status = if quality >= 0.45 { Status::Ok } else { Status::Doubtful };
+        // In pure noise about a third of the points agree by chance. A shape that ran away has swollen or shrunk.
+        let kept_size = (0.5..2.0).contains(&(state.pose.scale() / start_scale));
+        let status = if quality >= 0.45 && kept_size { Status::Ok } else { Status::Doubtful };
         Ok(Segmentation { boundary, mask, quality, status, trace })
     }
 }

@@ -61,3 +61,17 @@ fn an_input_is_recognised_by_any_path() {
     let error = refuse_overwrite([folder.path("data/../data/a.ply")], &inputs).unwrap_err();
     assert_says(&error.to_string(), &["a.ply", "is an input"]);
 }
+
+#[test]
+fn segmenting_a_data_set_cannot_replace_its_labels() {
+    let folder = tempfile::tempdir().unwrap();
+    let [images, labels] = ["images", "labels"].map(|name| folder.path().join(name));
+    for subfolder in [&images, &labels] {
+        shapefit::io::write_atomic(subfolder.join("case.png"), "").unwrap();
+    }
+    for source in [folder.path(), &images, &images.join("case.png")] {
+        let listing =
+            shapefit::io::Listing::of_images(&[source], &Default::default(), &shapefit::Silent).unwrap();
+        assert!(shapefit::io::refuse_overwrite([labels.join("case.png")], listing.inputs()).is_err());
+    }
+}

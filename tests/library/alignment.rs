@@ -43,12 +43,9 @@ fn holds_to_its_group<const D: usize>(seed: u64) {
         assert!(largest_gap(&template.transformed(&pose), &template) < 1e-9);
     }
     // A mirror image is another shape.
-    assert!(
-        Aligner::new(template.clone(), Alignment::Similarity)
-            .align(&moved.transformed(&Pose::mirror()))
-            .determinant()
-            > 0.0
-    );
+    let mirrored = moved.transformed(&Pose::mirror());
+    assert!(procrustes_pose(&template.points, &mirrored.points, Alignment::Affine).determinant() > 0.0);
+    assert!(Aligner::new(template.clone(), Alignment::Similarity).align(&mirrored).determinant() > 0.0);
 }
 
 proptest! {

@@ -111,6 +111,38 @@ fn the_mean_has_the_topology_of_most_cases_and_the_others_show() {
 }
 
 #[test]
+fn a_sheet_thinner_than_any_grid_stays_whole_and_keeps_its_size() {
+    let sheet = |bend: f64| {
+        let ball = ball::<3>(0.1);
+        let curl = |p: &Vector<3>| Vector::<3>::new(50.0 * p.x, 30.0 * p.y, 0.3 * p.z + bend * p.x * p.x);
+        ball.with_points(ball.points.iter().map(curl).collect())
+    };
+    let options = options::<3>(Correspondence::Find);
+    let model = train(&[12.0, 15.0, 17.0, 20.0].map(sheet), Kind::Hybrid, &options).model;
+    let mean = model.shape.mean();
+    assert_eq!((mean.pieces().len(), mean.handles()), (1, 0));
+    assert_close(mean.bounds()[1].x - mean.bounds()[0].x, 100.0, 0.03, "length");
+}
+
+#[test]
+fn anchors_in_a_line_or_out_of_order_do_no_harm() {
+    let mut random = random(8);
+    let plain = blobs::<3>(&mut random, 7);
+    let (mut in_line, mut swapped) = (plain.clone(), plain.clone());
+    for (a, b) in in_line.iter_mut().zip(&mut swapped) {
+        a.anchors = [-1.4, 0.0, 1.4].map(|x| Vector::<3>::x() * x + vector(&mut random) * 0.01).to_vec();
+        b.anchors = (0..4).map(|k| b.points[k * (b.points.len() - 1) / 3]).collect();
+    }
+    swapped[2].anchors.swap(0, 3);
+    let variance = |shapes: &[_]| {
+        train(shapes, Kind::Ddm, &options::<3>(Correspondence::Find)).model.shape.total_variance()
+    };
+    for shapes in [in_line, swapped] {
+        assert_close(variance(&shapes), variance(&plain), 0.15, "variance");
+    }
+}
+
+#[test]
 fn finer_detail_gets_more_points() {
     let points = |ripples: f64| {
         let wavy = |size: f64| {

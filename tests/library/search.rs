@@ -161,9 +161,29 @@ fn an_image_without_the_object_is_never_ok() {
     );
     assert!(status(&blank, start.clone()).unwrap_err().to_string().contains("blank"));
     assert_eq!(status(&noise, start.clone()).unwrap(), Status::Doubtful);
+    let speck = Image::from_fn(image.grid, |p| f32::from((p - Vector::repeat(2.5)).norm() < 0.2));
+    assert_eq!(status(&speck, start.clone()).unwrap(), Status::Doubtful);
     let away =
         State { pose: start.pose.then(&Pose { shift: Vector::repeat(50.0), ..Pose::identity() }), ..start };
     assert!(status(image, away).unwrap_err().to_string().contains("outside"));
+}
+
+#[test]
+fn padding_changes_nothing() {
+    let mut scans = Scans::<2>::new(&mut random(0), 6);
+    scans.0.iter_mut().flat_map(|scan| &mut scan.1.values).for_each(|value| *value += 5000.0);
+    let (model, segmenter) = scans.train(Kind::Ddm, ProfileOptions::default());
+    let image = &scans.0[0].1;
+    let mut grid = Grid { size: image.grid.size.map(|length| length + 16), ..image.grid };
+    grid.to_world.shift = image.grid.to_world.apply(&Vector::repeat(-8.0));
+    let mut padded = Image::from_fn(grid, |_| 0.0);
+    for (y, row) in image.values.chunks(image.grid.size[0]).enumerate() {
+        padded.values[(y + 8) * grid.size[0] + 8..][..row.len()].copy_from_slice(row);
+    }
+    let found = |within| {
+        segmenter.segment(&model, within, segmenter.start(&model, image), SearchOptions::default()).unwrap()
+    };
+    assert!(largest_gap(&found(&padded).boundary, &found(image).boundary) < 1e-4);
 }
 
 #[test]
