@@ -22,7 +22,8 @@ pub use dataset::{Data, Dataset, read_data};
 pub use entry::{Entry, PointsAs, ReadOptions};
 pub use findings::Findings;
 pub use formats::{
-    Content, Specimen, image_bytes, image_extension, preview_png, read_file, shape_bytes, shape_extension,
+    Content, Specimen, image_bytes, image_extension, preview_png, read_file, shape_bytes, shape_bytes_with,
+    shape_extension,
 };
 pub use listing::Listing;
 pub use model_file::{AnyModel, load_model, save_model};

@@ -1,5 +1,5 @@
 use shapefit::geometry::{Boundary, Layout, Pose, Vector};
-use shapefit::io::{ReadOptions, by_part, shape_bytes};
+use shapefit::io::{ReadOptions, by_part, shape_bytes, shape_bytes_with};
 use shapefit::training::Cases;
 
 use crate::fixtures::*;
@@ -118,4 +118,23 @@ fn a_case_that_is_read_again_keeps_its_parts_and_its_landmarks_in_order() {
     let (streamed, _) = folder.space("all.csv", &ReadOptions { memory: 0, ..parts() });
     assert_eq!(kept.shape(0).unwrap().anchors.len(), 2);
     assert_eq!(streamed.shape(2).unwrap(), kept.shape(0).unwrap());
+}
+
+#[test]
+fn values_at_the_vertices_follow_their_points_and_leave_the_shape_as_it_is() {
+    let ring = filled_ring();
+    let sums: Vec<f64> = ring.points.iter().map(|point| point.sum()).collect();
+    let file = String::from_utf8(shape_bytes_with(&ring, &[("uncertainty", &sums)])).unwrap();
+    assert!(file.starts_with("x,y,piece,label,uncertainty\n"));
+    for line in file.lines().skip(1) {
+        let cells: Vec<f64> = line.split(',').map(|cell| cell.parse().unwrap()).collect();
+        assert_eq!(cells[0] + cells[1], cells[4]);
+    }
+    let read = |file: &[u8]| shape_with::<2>("a.csv", file, &parts()).unwrap().boundary;
+    assert_eq!(read(file.as_bytes()), read(&shape_bytes(&ring)));
+
+    let mesh = shape_with::<3>("a.nii", blocks(), &parts()).unwrap().boundary;
+    let file = shape_bytes_with(&mesh, &[("uncertainty", &vec![0.5; mesh.points.len()])]);
+    assert_says(&String::from_utf8_lossy(&file), &["int label\nproperty double uncertainty\n"]);
+    assert_eq!(shape_with::<3>("a.ply", file, &parts()).unwrap().boundary, mesh);
 }

@@ -173,11 +173,13 @@ fn millimetres(heading: &str) -> f64 {
 
 /// A 2D shape as CSV, each outline's points in their order along it. Several outlines are told apart
 /// by a `piece` column, and parts by a `label` column.
-pub(super) fn bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
-    let pieces = if shape.is_bare() { vec![shape.clone()] } else { shape.pieces() };
+pub(super) fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
+    // Labelled with its own index, each vertex can be traced back from its piece.
+    let indexed = Boundary { labels: (0..shape.points.len() as i64).collect(), ..shape.clone() };
+    let pieces = if shape.is_bare() { vec![indexed] } else { indexed.pieces() };
     let (several, labelled) = (pieces.len() > 1, !shape.labels.is_empty());
-    let mut text =
-        format!("x,y{}{}\n", if several { ",piece" } else { "" }, if labelled { ",label" } else { "" });
+    let names = ["x", "y"].into_iter().chain(several.then_some("piece")).chain(labelled.then_some("label"));
+    let mut text = Vec::from_iter(names.chain(values.iter().map(|column| column.0))).join(",") + "\n";
     for (piece, number) in pieces.iter().zip(1..) {
         let mut order: Vec<usize> = (0..piece.points.len()).collect();
         let mut next = order.clone();
@@ -186,11 +188,12 @@ pub(super) fn bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
         if !piece.is_bare() && !(1..next.len()).all(|at| next[at] == at - 1) {
             (1..order.len()).for_each(|at| order[at] = next[order[at - 1]]);
         }
-        let tail: String =
-            several.then_some(number).into_iter().chain(piece.label(0)).map(|n| format!(",{n}")).collect();
-        text.extend(
-            order.iter().map(|&at| format!("{},{}{tail}\n", piece.points[at][0], piece.points[at][1])),
-        );
+        for vertex in order.into_iter().map(|at| piece.labels[at] as usize) {
+            let marks = several.then_some(number).into_iter().chain(shape.label(vertex));
+            let cells = shape.points[vertex].iter().map(f64::to_string).chain(marks.map(|n| n.to_string()));
+            let cells = cells.chain(values.iter().map(|column| column.1[vertex].to_string()));
+            text += &(Vec::from_iter(cells).join(",") + "\n");
+        }
     }
     text.into_bytes()
 }

@@ -170,7 +170,19 @@ pub const fn shape_extension<const D: usize>() -> &'static str {
 
 /// A shape as a file: binary PLY in 3D, CSV in 2D. Coordinates and their order are kept exactly.
 pub fn shape_bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
-    if D == 2 { csv::bytes(shape) } else { ply::bytes(shape) }
+    shape_bytes_with(shape, &[])
+}
+
+/// The same with named values at the vertices: properties in a PLY, further columns in a CSV.
+///
+/// # Panics
+/// Unless each name is one word, and has a value for every vertex.
+pub fn shape_bytes_with<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
+    for (name, values) in values {
+        assert!(name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'), "{name} is not one word");
+        assert_eq!(values.len(), shape.points.len(), "{name} needs a value for every vertex");
+    }
+    if D == 2 { csv::bytes(shape, values) } else { ply::bytes(shape, values) }
 }
 
 /// The extension of the files that [`image_bytes`] makes.

@@ -179,7 +179,7 @@ fn number(name: &str) -> Option<Number> {
 }
 
 /// A 3D shape as binary PLY.
-pub(super) fn bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
+pub(super) fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
     // Few programs read PLY's 64-bit integers, and a double holds any label that a mask can.
     let is_small = shape.labels.iter().all(|&label| i32::try_from(label).is_ok());
     let label = match (shape.labels.is_empty(), is_small) {
@@ -187,9 +187,10 @@ pub(super) fn bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
         (_, true) => "property int label\n",
         (_, false) => "property double label\n",
     };
+    let more: String = values.iter().map(|(name, _)| format!("property double {name}\n")).collect();
     let header = format!(
         "ply\nformat binary_little_endian 1.0\ncomment SPACE=LPS\n\
-         element vertex {}\nproperty double x\nproperty double y\nproperty double z\n{label}\
+         element vertex {}\nproperty double x\nproperty double y\nproperty double z\n{label}{more}\
          element face {}\nproperty list uchar int vertex_indices\nend_header\n",
         shape.points.len(),
         shape.cells.len()
@@ -202,6 +203,7 @@ pub(super) fn bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
             Some(label) => bytes.extend((label as f64).to_le_bytes()),
             None => {}
         }
+        bytes.extend(values.iter().flat_map(|(_, values)| values[vertex].to_le_bytes()));
     }
     for cell in &shape.cells {
         bytes.push(D as u8);
