@@ -30,3 +30,8 @@ pub(crate) fn rounded(value: f64) -> String {
 pub(crate) fn sizes(values: &[f64]) -> String {
     some_of(values.iter().map(|&value| rounded(value)))
 }
+
+/// Such as "512 × 512 × 300".
+pub(crate) fn by(lengths: impl IntoIterator<Item: Display>) -> String {
+    lengths.into_iter().map(|length| length.to_string()).collect::<Vec<_>>().join(" × ")
+}

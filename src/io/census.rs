@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::dataset::Member;
-use super::{ByPart, PointsAs, Shape};
+use super::{ByPart, PointsAs, Segment, Shape};
 use crate::Error;
 use crate::geometry::{Layout, Vector, ends_at_start};
 use crate::words::{sizes, some_of};
@@ -42,9 +42,11 @@ pub(super) fn settle_points<const D: usize>(
     let count = commonest(lists.iter().map(|member| member.shape.boundary.points.len())).unwrap_or(0);
     let are_few = count < FEWEST_ON_OUTLINE
         && most(&|shape| shape.boundary.points.len() == count && !ends_at_start(&shape.boundary.points));
+    // Outlines may differ in their number of points, but among landmarks that is a fault to be named.
+    let lack_some = lists.iter().any(|m| m.shape.are_landmarks && m.shape.boundary.points.len() != count);
     let is_outline = match asked {
         Some(asked) => asked == PointsAs::Outline,
-        None => lists.len() < total || (!are_few && most(&Shape::traces_outline)),
+        None => lists.len() < total || (!are_few && !lack_some && most(&Shape::traces_outline)),
     };
     if is_outline {
         faults
@@ -109,6 +111,44 @@ pub(super) fn check_spacing<const D: usize>(members: &[Member<D>], faults: &mut 
         faults.extend(in_pixels.map(|Member { entry, .. }| {
             entry.blame(Error::invalid(format!("case {} has no `spacing`, but other cases do", entry.id)))
         }));
+    }
+}
+
+/// Refuses TPS points with no image among ones that were turned over to lie on theirs.
+pub(super) fn check_upright<const D: usize>(members: &[Member<D>], faults: &mut Vec<Error>) {
+    if members.iter().any(|member| member.shape.is_y_up && member.shape.canvas.is_some()) {
+        let alone = members.iter().filter(|member| member.shape.is_y_up && member.shape.canvas.is_none());
+        faults.extend(alone.map(|Member { entry, .. }| {
+            let cause =
+                "has no image, so its y would run up, where that of the others runs down their images";
+            entry.blame(Error::invalid(format!("case {} {cause}", entry.id)))
+        }));
+    }
+}
+
+/// Refuses cases in which a label picks another segment than in most. Slicer numbers them as they are drawn.
+pub(super) fn check_segments<const D: usize>(members: &[Member<D>], faults: &mut Vec<Error>) {
+    // For each name, the cases that have it, with its label and the part that it is in, if it is in any.
+    let mut uses: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+    for Member { entry, shape, .. } in members {
+        for Segment { name, label, .. } in
+            shape.findings.segments.iter().filter(|s| !s.name.starts_with("Segment_"))
+        {
+            let part = (entry.labels.is_empty() || entry.labels.contains(label))
+                .then_some(entry.parts.then_some(label));
+            uses.entry(name).or_default().push((entry, label, part));
+        }
+    }
+    for (name, cases) in uses {
+        let usual = commonest(cases.iter().map(|case| (case.2.is_none(), case.2))).and_then(|usual| usual.1);
+        let Some(&(other, usual_label, _)) = cases.iter().find(|case| case.2 == usual) else { continue };
+        for (entry, label, _) in cases.iter().filter(|case| case.2 != usual && case.1 != usual_label) {
+            faults.push(entry.blame(Error::invalid(format!(
+                "its segment \"{name}\" is label {label}, but in case {} it is {usual_label}; \
+                 renumber it, or pick it in a manifest's `label` column",
+                other.id
+            ))));
+        }
     }
 }
 

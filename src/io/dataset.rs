@@ -1,13 +1,16 @@
 //! A data set, read in parallel and checked as a whole.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
 use super::notes::notes;
-use super::{ByPart, Content, Entry, Findings, Listing, PointsAs, ReadOptions, Shape, census};
+use super::{
+    ByPart, Content, Entry, Findings, Listing, PointsAs, Raster, ReadOptions, Shape, census, read_file,
+};
 use crate::geometry::{Boundary, Layout};
 use crate::image::Image;
 use crate::training::Cases;
@@ -106,7 +109,7 @@ impl Listing {
             }
         };
         let results: Vec<_> =
-            entries.into_par_iter().cloned().map(read).inspect(|_| progress.step()).collect();
+            entries.par_iter().copied().cloned().map(read).inspect(|_| progress.step()).collect();
         let (mut plane, mut space, mut faults) = (Vec::new(), Vec::new(), Vec::new());
         for result in results {
             match result {
@@ -114,6 +117,12 @@ impl Listing {
                 Ok(AnyMember::Space(member)) => space.push(member),
                 Err(error) => faults.push(error),
             }
+        }
+        // The run fails anyway, so bad images are named now, and not in the next.
+        if !faults.is_empty() {
+            let images = entries.par_iter().filter_map(|entry| read_file(entry.image.as_ref()?).err());
+            let named: HashSet<String> = faults.iter().map(Error::to_string).collect();
+            faults.extend(images.filter(|error| !named.contains(&error.to_string())).collect::<Vec<_>>());
         }
         if plane.len() > space.len() {
             faults.extend(space.iter().map(of_other_dimension));
@@ -141,6 +150,8 @@ impl<const D: usize> Dataset<D> {
         let decision = census::settle_points(&mut members, options.points_as, &mut faults);
         census::match_landmarks(&mut members, &mut faults);
         census::check_spacing(&members, &mut faults);
+        census::check_upright(&members, &mut faults);
+        census::check_segments(&members, &mut faults);
         let usual = census::usual_layouts(&members);
         let unusual = members.par_iter_mut().filter(|m| !m.is_points && census::layouts(m) != usual);
         let reread = unusual.map(|member| {
@@ -164,9 +175,15 @@ impl<const D: usize> Dataset<D> {
         first.filter(|_| self.members.iter().all(|member| member.shape.findings.unit == first))
     }
 
-    /// Names every image that is missing or of a format that cannot be read. It reads none, so it is quick.
+    /// Reads every image, and names those that cannot be read or do not lie under their shapes.
     pub fn check_images(&self) -> Result<()> {
-        Error::gather(self.members.iter().map(|member| member.entry.check_image())).map(drop)
+        let checks = (0..self.count()).into_par_iter().map(|index| self.raster(index).map(drop));
+        Error::gather(checks.collect::<Vec<_>>()).map(drop)
+    }
+
+    fn raster(&self, index: usize) -> Result<Raster> {
+        let Member { entry, shape, .. } = &self.members[index];
+        entry.raster_under(&*self.shape(index)?, shape.canvas)
     }
 
     /// How a case was listed: its files and its columns.
@@ -206,8 +223,7 @@ impl<const D: usize> Cases<D> for Dataset<D> {
     }
 
     fn image(&self, index: usize) -> Result<Cow<'_, Image<f32, D>>> {
-        let Member { entry, shape, .. } = &self.members[index];
-        entry.image_under(&*self.shape(index)?, shape.canvas).map(Cow::Owned)
+        Ok(Cow::Owned(self.entry(index).reflect_image(self.raster(index)?.image())))
     }
 
     fn subject(&self, index: usize) -> Option<&str> {

@@ -69,7 +69,8 @@ pub struct Entry {
     pub partial: bool,
     /// Its cells in the manifest and the joined table, by lower-case column name.
     pub columns: BTreeMap<String, String>,
-    pub(super) spacing: Option<[f64; 2]>,
+    /// One pixel size for every axis, or one for each.
+    pub(super) spacing: Option<Vec<f64>>,
     pub(super) labels: Vec<i64>,
     pub(super) parts: bool,
     pub(super) component: Component,
@@ -130,7 +131,7 @@ impl Draft {
         Ok(Entry {
             mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
             partial: cells.get("partial", "yes or no", flag)?.unwrap_or(false),
-            spacing: cells.get("spacing", "a pixel size such as 0.5 or 0.5x0.8", spacing)?,
+            spacing: cells.get("spacing", "a pixel size such as 0.5, 0.5x0.8 or 0.5x0.5x2", spacing)?,
             labels: cells.get("label", "whole numbers", labels)?.unwrap_or_else(|| options.labels.clone()),
             component: cells
                 .get("component", "all, largest, left or right", |cell| {
@@ -175,13 +176,10 @@ fn flag(cell: &str) -> Option<bool> {
     }
 }
 
-fn spacing(cell: &str) -> Option<[f64; 2]> {
+fn spacing(cell: &str) -> Option<Vec<f64>> {
     let parts = cell.trim_end_matches("mm").split(['x', '×', ' ', ';']).filter(|part| !part.is_empty());
-    match parts.map(|part| number(part).filter(|&size| size > 0.0)).collect::<Option<Vec<_>>>()?[..] {
-        [both] => Some([both; 2]),
-        [x, y] => Some([x, y]),
-        _ => None,
-    }
+    let sizes = parts.map(|part| number(part).filter(|size| (1e-30..1e30).contains(size)));
+    sizes.collect::<Option<Vec<_>>>().filter(|sizes| (1..=3).contains(&sizes.len()))
 }
 
 fn labels(cell: &str) -> Option<Vec<i64>> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::ByPart;
+use super::{ByPart, Segment};
 use crate::geometry::{Pieces, Repairs};
 use crate::words::{counted, sizes, some_of};
 
@@ -11,6 +11,8 @@ use crate::words::{counted, sizes, some_of};
 pub struct Findings {
     /// The labels that make up the object, if it is from a mask.
     pub labels: Vec<i64>,
+    /// The segments that its file names.
+    pub segments: Vec<Segment>,
     /// The pieces that were kept and removed, if it is from a mask or a mesh.
     pub pieces: Pieces,
     /// The same for each part, or for the whole of a shape without parts.

@@ -1,11 +1,13 @@
 //! Finding the cases in a folder.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::entry::Draft;
-use super::formats::{readable, recognise, stem};
+use super::formats::{Kind, dicom, kind, parse_file, readable, recognise, stem};
 use super::listing::is_manifest;
+use super::source::unreadable;
+use super::table::{Table, is_number, text};
 use crate::words::some_of;
 use crate::{Error, Progress, Result};
 
@@ -14,6 +16,16 @@ const PAIRED: [[&str; 2]; 2] = [["labels", "images"], ["labelstr", "imagestr"]];
 /// In a case's own folder, these words tell the mask from the image.
 const MASK_WORDS: [&str; 3] = ["seg", "label", "mask"];
 
+/// A file with the first ending stands for no case if one with the second is beside it.
+const TWINS: [(&str, &str); 6] = [
+    (".img", ".hdr"),
+    (".img.gz", ".hdr"),
+    (".img.gz", ".hdr.gz"),
+    ("_world.particles", "_local.particles"),
+    (".world.particles", ".local.particles"),
+    ("_wptsfeatures.particles", "_local.particles"),
+];
+
 /// The cases in `folder`, or in its `labels/`, or else in the folders just below it.
 pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress) -> Result<Vec<Draft>> {
     let (mut files, folders) = contents(folder)?;
@@ -21,7 +33,8 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
     if let Some((labels, images)) = PAIRED.iter().find_map(|[a, b]| Some((named(a)?, named(b)))) {
         let mut drafts = cases(labels, table, progress)?;
         if let Some(images) = images {
-            pair(&mut drafts, contents(images)?.0, progress);
+            let (files, folders) = contents(images)?;
+            pair(&mut drafts, files.into_iter().chain(folders), progress);
         }
         let manifests: Vec<_> =
             files.iter().filter(|file| is_manifest(file)).map(|file| file.display()).collect();
@@ -36,7 +49,7 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
 
     let table = table.and_then(|table| table.canonicalize().ok());
     files.retain(|file| table.is_none() || file.canonicalize().ok() != table);
-    let mut shapes = commonest_kind(&files);
+    let mut shapes = shapes_among(&files);
     let manifests: Vec<PathBuf> = shapes.extract_if(.., |file| is_manifest(file)).collect();
     if shapes.is_empty() && !manifests.is_empty() {
         let manifests = some_of(manifests.iter().map(|path| path.display()));
@@ -44,8 +57,11 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
     }
     // One stray table does not hide the folders of cases beside it.
     let mut drafts: Vec<Draft> = shapes.iter().map(Draft::of).collect();
+    if shapes.iter().all(|shape| is_drawn(shape)) && files.iter().any(|file| is_image(file)) {
+        pair(&mut drafts, files.extract_if(.., |file| is_image(file)), progress);
+    }
     if shapes.is_empty() || (shapes.len() == 1 && folders.len() > 1) {
-        let below = Error::gather(folders.iter().map(|folder| Ok(in_case_folder(&contents(folder)?.0))))?;
+        let below = Error::gather(folders.iter().map(|folder| in_case_folder(folder)))?;
         if below.iter().any(|drafts| !drafts.is_empty()) {
             drafts = below.into_iter().flatten().collect();
             shapes.clear();
@@ -64,44 +80,100 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
 
 /// The images in `folder`, or in its `images/`, or else those beside the masks in the folders just below it.
 pub(super) fn images(folder: &Path) -> Result<Vec<PathBuf>> {
-    let own = |mut files: Vec<PathBuf>| {
-        files.retain(|file| {
-            recognise(file).is_some_and(|(format, _)| !format.holds_points)
-                && !lower_name(file).ends_with(".preview.png")
-        });
-        files
-    };
-    let (files, folders) = contents(folder)?;
+    let (_, folders) = contents(folder)?;
     if let Some(below) = PAIRED.iter().find_map(|[_, name]| folders.iter().find(|f| lower_name(f) == *name)) {
         return images(below);
     }
-    let mut found = own(files);
+    let mut found = images_in(folder)?;
     if found.is_empty() {
         for below in &folders {
-            found.extend(own(contents(below)?.0).into_iter().filter(|file| !is_mask(file)));
+            found.extend(images_in(below)?.into_iter().filter(|image| !is_mask(image)));
         }
     }
     if found.is_empty() { Err(Error::file(folder, "it holds no images")) } else { Ok(found) }
+}
+
+/// The image files in a folder, the series that its DICOM files make, and the series just below it.
+fn images_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let (mut images, folders) = contents(folder)?;
+    let slices = dicom::files(folder).unwrap_or_default();
+    images.retain(|file| is_image(file) && kind(file) != Some(Kind::Dicom));
+    if slices.len() > 1 && !dicom::are_separate(&slices) {
+        // Pictures among slices are a viewer's thumbnails.
+        images.retain(|file| kind(file) != Some(Kind::Picture) && !is_mask(file));
+        images.push(folder.to_owned());
+    } else {
+        images.extend(slices);
+    }
+    images.extend(folders.into_iter().filter(|below| is_series(below)));
+    Ok(images)
+}
+
+/// Whether a folder is one DICOM image, rather than a set of shapes.
+pub(super) fn is_series(folder: &Path) -> bool {
+    let files = visible(folder).unwrap_or_default();
+    let is_shape = |file: &PathBuf| match kind(file) {
+        Some(Kind::Volume | Kind::Mesh) => true,
+        other => other == Some(Kind::Picture) && is_mask(file),
+    };
+    !files.iter().any(is_shape)
+        && files.iter().any(|file| !file.ends_with("DICOMDIR") && dicom::is_dicom(file))
 }
 
 fn is_mask(file: &Path) -> bool {
     MASK_WORDS.iter().any(|word| lower_name(file).contains(word))
 }
 
-/// The files of a known format and the folders in `folder`, sorted, without the hidden ones.
-fn contents(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+fn is_image(file: &Path) -> bool {
+    matches!(kind(file), Some(Kind::Volume | Kind::Dicom | Kind::Picture))
+}
+
+/// Whether a file is of points that are placed on a picture.
+fn is_drawn(file: &Path) -> bool {
+    has_extension(file, ".pts") || has_extension(file, ".tps")
+}
+
+pub(super) fn has_extension(file: &Path, extension: &str) -> bool {
+    lower_name(file).ends_with(extension)
+}
+
+/// What is in `folder`, sorted, without what is hidden.
+pub(super) fn visible(folder: &Path) -> Result<Vec<PathBuf>> {
     let paths = std::fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> =
-        paths.map_err(|cause| Error::file(folder, format!("cannot be read: {cause}")))?;
+    let mut paths: Vec<PathBuf> = paths.map_err(|cause| Error::file(folder, unreadable(cause)))?;
     paths.retain(|path| {
         let name = lower_name(path);
-        // Office's lock files, archive litter, and the table that a build leaves beside its model.
-        !(name.starts_with(['.', '~']) || name == "__macosx" || name.ends_with(".cases.csv"))
+        // Office's lock files, archive litter, and what shapefit leaves beside a model or a mask.
+        !(name.starts_with(['.', '~'])
+            || name == "__macosx"
+            || name.ends_with(".cases.csv")
+            || name.ends_with(".preview.png"))
     });
     paths.sort();
-    let (folders, mut files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
-    files.retain(|file| recognise(file).is_some());
+    Ok(paths)
+}
+
+/// The files of a known format, one for each image or shape, and the folders in `folder`.
+fn contents(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    let (folders, mut files): (Vec<_>, Vec<_>) = visible(folder)?.into_iter().partition(|path| path.is_dir());
+    let names: HashSet<String> = files.iter().map(|file| lower_name(file)).collect();
+    files.retain(|file| {
+        let name = lower_name(file);
+        let has_twin = |(own, other)| {
+            name.strip_suffix(own).is_some_and(|stem| names.contains(&format!("{stem}{other}")))
+        };
+        recognise(file).is_some()
+            && !TWINS.into_iter().any(has_twin)
+            && (!name.ends_with(".txt") || has_points(file))
+    });
     Ok((files, folders))
+}
+
+/// Whether most of a text's lines have several numbers, as a README's do not.
+fn has_points(file: &Path) -> bool {
+    let rows = parse_file(file, |bytes| Ok(Table::parse(&text(bytes)?).rows)).unwrap_or_default();
+    2 * rows.iter().filter(|row| row.cells.iter().filter(|cell| is_number(cell)).count() > 1).count()
+        > rows.len()
 }
 
 fn lower_name(path: &Path) -> String {
@@ -109,33 +181,48 @@ fn lower_name(path: &Path) -> String {
 }
 
 /// The masks and meshes, or the point files if they are more: tables and previews lie among shapes.
-fn commonest_kind(files: &[PathBuf]) -> Vec<PathBuf> {
-    let holds_points = |file: &PathBuf| recognise(file).is_some_and(|(format, _)| format.holds_points);
-    let (points, solids): (Vec<_>, Vec<_>) = files.iter().cloned().partition(holds_points);
+/// Pictures are the images of points that were placed on them, and the textures of meshes.
+fn shapes_among(files: &[PathBuf]) -> Vec<PathBuf> {
+    let (points, mut solids): (Vec<_>, Vec<_>) =
+        files.iter().cloned().partition(|file| kind(file) == Some(Kind::Points));
+    let has_meshes = solids.iter().any(|file| kind(file) == Some(Kind::Mesh));
+    if !has_meshes && points.iter().any(|file| is_drawn(file)) {
+        return points.into_iter().filter(|file| is_drawn(file)).collect();
+    }
+    solids.retain(|file| !(has_meshes && kind(file) == Some(Kind::Picture)));
     if points.len() > solids.len() { points } else { solids }
 }
 
 /// The mask in one case's folder, with its image. A folder with no such pair gives all its shapes.
-fn in_case_folder(files: &[PathBuf]) -> Vec<Draft> {
-    let shapes = commonest_kind(files);
-    let (masks, others): (Vec<_>, Vec<_>) = shapes.iter().partition(|file| is_mask(file));
-    match (&masks[..], &others[..]) {
-        ([mask], [image]) => vec![Draft { image: Some(image.into()), ..Draft::of(mask) }],
-        ([mask], _) => vec![Draft::of(mask)],
-        _ => shapes.iter().map(Draft::of).collect(),
+fn in_case_folder(folder: &Path) -> Result<Vec<Draft>> {
+    if is_series(folder) {
+        return Ok(vec![Draft::of(folder)]);
     }
+    let shapes = shapes_among(&contents(folder)?.0);
+    let masks: Vec<_> = shapes.iter().filter(|file| is_mask(file)).collect();
+    let shape = match (&masks[..], &shapes[..]) {
+        (&[shape], _) => shape,
+        (_, [shape]) if is_drawn(shape) => shape,
+        _ => return Ok(shapes.iter().map(Draft::of).collect()),
+    };
+    let mut images = images_in(folder)?;
+    images.retain(|image| image != shape);
+    Ok(vec![Draft { image: images.pop().filter(|_| images.is_empty()), ..Draft::of(shape) }])
 }
 
 /// Gives each mask the image of the same name, which nnU-Net ends with `_0000`.
-fn pair(drafts: &mut [Draft], images: Vec<PathBuf>, progress: &dyn Progress) {
+fn pair(drafts: &mut [Draft], images: impl Iterator<Item = PathBuf>, progress: &dyn Progress) {
     let stem = |path: &Path| stem(path).to_lowercase();
-    let images: HashMap<String, PathBuf> = images.into_iter().map(|image| (stem(&image), image)).collect();
+    let images: HashMap<String, PathBuf> = images.map(|image| (stem(&image), image)).collect();
     for draft in drafts.iter_mut() {
         let name = stem(&draft.shape);
         draft.image = images.get(&name).or_else(|| images.get(&format!("{name}_0000"))).cloned();
     }
-    let alone: Vec<_> =
-        drafts.iter().filter(|draft| draft.image.is_none()).map(|d| d.shape.display()).collect();
+    let alone: Vec<_> = drafts
+        .iter()
+        .filter(|d| d.image.is_none() && !has_extension(&d.shape, ".tps"))
+        .map(|d| d.shape.display())
+        .collect();
     if !alone.is_empty() {
         progress.note(&format!("No image has the name of {}.", some_of(alone)));
     }

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::entry::{Draft, locate};
-use super::formats::{in_file, parse_file, recognise, stem};
-use super::table::Table;
-use super::{Content, Entry, ReadOptions, folder, read_file};
+use super::formats::{Kind, in_file, kind, parse_file, stem};
+use super::limits::CASES;
+use super::table::{Table, text};
+use super::{Content, Entry, ReadOptions, Specimen, folder, read_file};
 use crate::words::{counted, some_of};
 use crate::{Error, Progress, Result};
 
@@ -27,9 +28,10 @@ impl Listing {
     /// Fails if a column holds a value that it cannot, or if two cases have one id, ignoring case.
     pub fn new(sources: &[impl AsRef<Path>], options: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
         Self::of(sources, options, progress, |source| match source.is_dir() {
-            true => folder::cases(source, options.table.as_deref(), progress),
+            true if folder::is_series(source) => Ok(vec![Draft::of(source)]),
+            true => Ok(expand(folder::cases(source, options.table.as_deref(), progress)?, progress)),
             false if is_manifest(source) => manifest(source, "shape"),
-            false => Ok(specimens(source)),
+            false => Ok(specimens(source, progress)),
         })
     }
 
@@ -68,6 +70,7 @@ impl Listing {
         let sources: Vec<PathBuf> = sources.iter().map(|source| source.as_ref().to_owned()).collect();
         let found = sources.iter().map(PathBuf::as_path).map(find);
         let mut drafts: Vec<Draft> = Error::gather(found)?.into_iter().flatten().collect();
+        CASES.check(drafts.len()).map_err(|error| in_file(&sources[0], error))?;
         let ids = ids(&drafts)?;
         if let Some(table) = &options.table {
             parse_file(table, |bytes| join(bytes, parent(table), &mut drafts, &ids, progress))?;
@@ -113,7 +116,7 @@ fn is_table(path: &Path) -> bool {
 /// Whether a file is a table with a `shape` column, and not one of points.
 pub(super) fn is_manifest(path: &Path) -> bool {
     let check = |bytes: &[u8]| {
-        let mut table = Table::parse(bytes)?;
+        let mut table = Table::parse(&text(bytes)?);
         // A fault in the header or below it is for the manifest's reader to report.
         Ok(table.find_header(&["shape"]).unwrap_or(true)
             && table.column("x").and(table.column("y")).is_none())
@@ -127,7 +130,7 @@ fn manifest(path: &Path, key: &str) -> Result<Vec<Draft>> {
 }
 
 fn rows(bytes: &[u8], key: &str, folder: &Path) -> Result<Vec<Draft>> {
-    let mut table = Table::parse(bytes)?;
+    let mut table = Table::parse(&text(bytes)?);
     if !table.find_header(&[key])? {
         return Err(Error::invalid(format!("it has no `{key}` column")));
     }
@@ -145,19 +148,63 @@ fn rows(bytes: &[u8], key: &str, folder: &Path) -> Result<Vec<Draft>> {
 }
 
 /// The cases in one file. If it cannot be read it stays one case, which fails in its turn.
-fn specimens(path: &Path) -> Vec<Draft> {
-    let holds_points = recognise(path).is_some_and(|(format, _)| format.holds_points);
-    match holds_points.then(|| read_file(path)) {
-        Some(Ok(Content::Points(specimens))) if specimens.len() > 1 => {
-            let drafts = specimens.into_iter().map(|mut specimen| {
-                let mut draft = Draft::of(path);
-                draft.add(std::mem::take(&mut specimen.columns), parent(path));
-                Draft { specimen: Some(specimen), ..draft }
-            });
-            drafts.collect()
-        }
-        _ => vec![Draft::of(path)],
+fn specimens(path: &Path, progress: &dyn Progress) -> Vec<Draft> {
+    let Some(Ok(Content::Points(mut specimens))) =
+        (kind(path) == Some(Kind::Points)).then(|| read_file(path))
+    else {
+        return vec![Draft::of(path)];
+    };
+    let images = pictures(&mut specimens, path, progress);
+    if let [_] = specimens[..] {
+        return vec![Draft { image: images.into_iter().next(), ..Draft::of(path) }];
     }
+    let drafts = specimens.into_iter().enumerate().map(|(at, mut specimen)| {
+        let mut draft = Draft { image: images.get(at).cloned(), ..Draft::of(path) };
+        draft.add(std::mem::take(&mut specimen.columns), parent(path));
+        Draft { specimen: Some(specimen), ..draft }
+    });
+    drafts.collect()
+}
+
+/// Takes out the images that a TPS file names. They are used if all are found: where it says, or beside it.
+/// Such files are mostly passed on without them.
+fn pictures(specimens: &mut [Specimen], path: &Path, progress: &dyn Progress) -> Vec<PathBuf> {
+    if !folder::has_extension(path, ".tps") {
+        return Vec::new();
+    }
+    let find = |specimen: &mut Specimen| {
+        let stated = locate(&specimen.columns.remove("image")?, parent(path));
+        let beside = parent(path).join(stated.file_name()?);
+        [stated, beside].into_iter().find(|image| specimen.on_picture.is_some() && image.is_file())
+    };
+    let found: Vec<PathBuf> = specimens.iter_mut().filter_map(find).collect();
+    if (1..specimens.len()).contains(&found.len()) {
+        let (found, all, path) = (found.len(), specimens.len(), path.display());
+        progress.note(&format!(
+            "Only {found} of the {all} specimens in {path} have their image, so none is used."
+        ));
+    }
+    if found.len() == specimens.len() { found } else { Vec::new() }
+}
+
+/// Replaces the TPS files in a folder by their specimens. Each file counts its own from zero, so among
+/// several an id starts with its file's name.
+fn expand(drafts: Vec<Draft>, progress: &dyn Progress) -> Vec<Draft> {
+    let are_several = drafts.len() > 1;
+    let expand = |draft: Draft| {
+        if !folder::has_extension(&draft.shape, ".tps") {
+            return vec![draft];
+        }
+        let mut all = specimens(&draft.shape, progress);
+        for id in all.iter_mut().filter_map(|one| one.columns.get_mut("id")).filter(|_| are_several) {
+            *id = format!("{}_{id}", stem(&draft.shape));
+        }
+        if let [only] = &mut all[..] {
+            only.image = only.image.take().or(draft.image);
+        }
+        all
+    };
+    drafts.into_iter().flat_map(expand).collect()
 }
 
 /// Each case's id: the one given, or its file's name, or its folder's name where files' names repeat.
@@ -195,7 +242,7 @@ fn join(
     ids: &[String],
     progress: &dyn Progress,
 ) -> Result<()> {
-    let mut table = Table::parse(bytes)?;
+    let mut table = Table::parse(&text(bytes)?);
     table.find_header(&["id"])?;
     let column = table.column("id").ok_or_else(|| Error::invalid("it has no `id` column to join on"))?;
     let mut rows = HashMap::new();

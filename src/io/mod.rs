@@ -1,33 +1,43 @@
 //! Files: one module a format, data sets, and outputs that are written whole or not at all.
 
 mod archive;
+mod canvas;
 mod census;
+mod convert;
+mod cursor;
 mod dataset;
 mod entry;
 mod findings;
 mod folder;
 mod formats;
+mod limits;
 mod listing;
+mod mask;
 mod model_file;
 mod notes;
+mod number;
 mod output;
+mod paint;
 mod parts;
 mod raster;
 mod scan;
 mod segmenter_section;
 mod shape;
+mod source;
 mod table;
+mod voxels;
 
+pub use convert::{Conversion, convert};
 pub use dataset::{Data, Dataset, read_data};
 pub use entry::{Entry, PointsAs, ReadOptions};
 pub use findings::Findings;
 pub use formats::{
-    Content, Specimen, image_bytes, image_extension, preview_png, read_file, shape_bytes, shape_bytes_with,
-    shape_extension,
+    Content, Specimen, image_bytes, image_extension, preview_png, read_bytes, read_file, shape_bytes,
+    shape_bytes_with, shape_extension,
 };
 pub use listing::Listing;
 pub use model_file::{AnyModel, load_model, save_model};
 pub use output::{OutputDir, file_name, refuse_overwrite, text_cell, write_atomic};
 pub use parts::{ByPart, by_part};
-pub use raster::Raster;
+pub use raster::{Raster, Segment};
 pub use shape::Shape;

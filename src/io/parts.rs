@@ -16,7 +16,7 @@ pub fn by_part<const D: usize>(shape: &Boundary<D>) -> ByPart<Boundary<D>> {
 }
 
 /// The error for a file that lacks `wanted` labels.
-pub(super) fn lacks(wanted: &[i64], present: impl IntoIterator<Item = i64>) -> Error {
+pub(super) fn lacks(wanted: &[i64], present: impl IntoIterator<Item: std::fmt::Display>) -> Error {
     Error::invalid(format!("it has no label {}; its labels are {}", some_of(wanted), some_of(present)))
 }
 
@@ -75,14 +75,9 @@ impl Entry {
         parts.into_iter().map(repair).collect()
     }
 
-    /// Cleans the parts that were asked for, and joins them. They keep their labels only under `parts`.
-    pub(super) fn assemble<const D: usize>(
-        &self,
-        mut parts: ByPart<Boundary<D>>,
-        expected: &ByPart<Layout>,
-        findings: &mut Findings,
-    ) -> Result<Boundary<D>> {
-        if !parts.contains_key(&None) && !self.labels.is_empty() {
+    /// The parts that were asked for.
+    pub(super) fn pick<const D: usize>(&self, mut parts: ByPart<Boundary<D>>) -> Result<ByPart<Boundary<D>>> {
+        if parts.keys().any(Option::is_some) && !self.labels.is_empty() {
             let missing: Vec<i64> =
                 self.labels.iter().copied().filter(|&l| !parts.contains_key(&Some(l))).collect();
             if missing.len() == self.labels.len() || (self.parts && !missing.is_empty()) {
@@ -90,6 +85,16 @@ impl Entry {
             }
             parts.retain(|label, _| label.is_some_and(|label| self.labels.contains(&label)));
         }
+        Ok(parts)
+    }
+
+    /// Cleans parts, and joins them. They keep their labels only under `parts`.
+    pub(super) fn assemble<const D: usize>(
+        &self,
+        parts: ByPart<Boundary<D>>,
+        expected: &ByPart<Layout>,
+        findings: &mut Findings,
+    ) -> Result<Boundary<D>> {
         if parts.len() > 1 && !self.parts {
             let warning = "its labelled parts are read as pieces of one object, with any walls between them; \
                            --parts tells them apart";

@@ -2,19 +2,13 @@
 
 use std::path::Path;
 
-use super::formats::parser;
-use super::{Content, Entry, Findings, Raster, read_file};
-use crate::geometry::{Boundary, Pose};
+use super::canvas::{Canvas, Known};
+use super::formats::{Kind, OnPicture, in_file, kind};
+use super::{Content, Entry, Findings, Raster, Specimen, read_file};
+use crate::geometry::{Boundary, Pose, Vector, resize};
 use crate::image::{Grid, Image};
+use crate::words::by;
 use crate::{Error, Result};
-
-/// The whole grid of a case's mask, which is also that of the picture it was drawn on.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Canvas {
-    pub grid: Grid<3>,
-    /// Whether its place in the world is from a file's header.
-    pub is_placed: bool,
-}
 
 impl Entry {
     /// The case's image in grey. If the case says `mirror`, its grid is reflected.
@@ -28,9 +22,9 @@ impl Entry {
     /// The same, with the image's unit and what is odd about its file.
     pub fn image_and_findings<const D: usize>(&self) -> Result<(Image<f32, D>, Findings)> {
         let mut raster = self.raster::<D>()?;
-        let unit = self.place(&mut raster);
+        let unit = raster.canvas.unit();
         let mut warnings = std::mem::take(&mut raster.warnings);
-        if self.spacing.is_some() && raster.has_spacing {
+        if self.spacing.is_some() && raster.canvas.known == Known::Place {
             warnings.push("`spacing` is for pictures only, and was ignored".to_owned());
         }
         Ok((self.reflect_image(raster.image()), Findings { unit, warnings, ..Findings::default() }))
@@ -44,74 +38,109 @@ impl Entry {
         image
     }
 
-    /// The image that `shape` was drawn on. `canvas` is the grid of its mask, if it is from one.
-    pub(super) fn image_under<const D: usize>(
+    /// The image that `shape` was drawn on, not yet reflected. `canvas` is the shape's own grid, if it has one.
+    pub(super) fn raster_under<const D: usize>(
         &self,
         shape: &Boundary<D>,
         canvas: Option<Canvas>,
-    ) -> Result<Image<f32, D>> {
+    ) -> Result<Raster> {
         let (path, mut raster) = (self.image_path()?, self.raster::<D>()?);
-        self.place(&mut raster);
         match canvas {
-            Some(Canvas { grid, .. }) if !raster.has_spacing && grid.size == raster.grid.size => {
-                raster.grid = grid;
+            Some(canvas) if canvas.fits(&raster.canvas) && raster.canvas.known < Known::Place => {
+                raster.canvas = canvas
             }
-            Some(Canvas { grid: Grid { size: [x, y, _], .. }, is_placed: false })
-                if [x, y, 1] != raster.grid.size =>
-            {
-                let [width, height] = raster.grid::<2>().size;
-                let cause = format!("it has {width} × {height} pixels, but its mask has {x} × {y}");
-                return Err(Error::file(path, cause));
+            Some(canvas) if !canvas.fits(&raster.canvas) && canvas.known < Known::Place => {
+                let [own, other] = [raster.canvas, canvas].map(|canvas| by(canvas.lengths()));
+                return Err(Error::file(path, format!("it has {own} pixels, but its mask has {other}")));
             }
             _ => {}
         }
-        let image = self.reflect_image(raster.image());
-        if !overlaps(shape, &image.grid) {
+        if !overlaps(
+            shape,
+            &self.reflect_image(Image::<(), D> { grid: raster.grid(), values: Vec::new() }).grid,
+        ) {
             let shape = self.shape.display();
             let cause = format!("it does not overlap {shape} in world space; check their origins and units");
             return Err(Error::file(path, cause));
         }
-        Ok(image)
+        Ok(raster)
     }
 
-    /// Fails for an image that is missing or of a format that cannot be read, without reading it.
-    pub(super) fn check_image(&self) -> Result<()> {
-        parser(self.image_path()?).map(drop)
-    }
-
-    /// Gives a picture the case's `spacing`. Returns the unit of the raster's world, if that is known.
-    pub(super) fn place(&self, raster: &mut Raster) -> Option<&'static str> {
-        match self.spacing {
-            _ if raster.has_spacing => raster.in_millimetres.then_some("mm"),
-            Some([x, y]) => {
-                raster.grid.to_world.linear.set_diagonal(&[x, y, 1.0].into());
-                None
+    /// Gives a picture the case's `spacing`.
+    fn place(&self, raster: &mut Raster) -> Result<()> {
+        let spacing = match self.spacing.as_deref().filter(|_| raster.canvas.known < Known::Place) {
+            Some(&[all]) => [all; 3],
+            Some(&[x, y, z]) => [x, y, z],
+            Some(&[x, y]) if raster.dimension() == 2 => [x, y, 1.0],
+            Some(_) => {
+                return Err(Error::invalid(
+                    "it is a stack, so its `spacing` needs three sizes, as in 0.5x0.5x2",
+                ));
             }
-            None => Some("pixels"),
-        }
+            None => return Ok(()),
+        };
+        raster.canvas = raster.canvas.spaced(spacing, false);
+        raster.warnings.retain(|warning| !warning.contains("`spacing`"));
+        Ok(())
     }
 
-    /// Gives a mask that is a picture the grid of its image, if that is a slice with a place of its own.
-    pub(super) fn place_on_image(&self, mask: &mut Raster) {
-        let is_other_format = |image: &&Path| image.extension() != self.shape.extension();
-        if !mask.has_spacing
-            && let Some(Ok(Content::Image(image))) =
-                self.image.as_deref().filter(is_other_format).map(read_file)
-            && image.has_spacing
-            && image.grid.size == mask.grid.size
-        {
-            (mask.grid, mask.has_spacing, mask.in_millimetres) = (image.grid, true, image.in_millimetres);
+    /// Gives a mask that is a picture the case's `spacing`, or the grid of an image that says more about it.
+    pub(super) fn place_mask(&self, mask: &mut Raster) -> Result<()> {
+        self.place(mask)?;
+        let may_say_more =
+            |image: &&Path| mask.canvas.known < Known::Place && kind(image) != Some(Kind::Picture);
+        // An image that cannot be read is named when it is needed.
+        if let Some(Ok(Content::Image(image))) = self.image.as_deref().filter(may_say_more).map(read_file) {
+            mask.take_grid_of(&image);
         }
+        Ok(())
+    }
+
+    /// The grid of the case's 2D image, if it has one. `scale` is a pixel size for one that has none.
+    pub(super) fn picture(&self, scale: Option<f64>) -> Result<Option<Canvas>> {
+        let canvas = self.image.as_ref().map(|_| self.raster::<2>()).transpose()?.map(|raster| raster.canvas);
+        Ok(canvas.map(|canvas| match scale.filter(|_| canvas.known == Known::Nothing) {
+            Some(scale) => canvas.spaced([scale; 3], false),
+            None => canvas,
+        }))
+    }
+
+    /// Moves points that were placed on a picture to those pixels of `canvas`, or else of the case's image.
+    /// Returns the grid that they then lie on.
+    pub(super) fn lay_on_picture(
+        &self,
+        specimen: &mut Specimen,
+        canvas: Option<Canvas>,
+    ) -> Result<Option<Canvas>> {
+        let Some(OnPicture { is_y_up, scale }) = specimen.on_picture else { return Ok(None) };
+        let canvas = canvas.map_or_else(|| self.picture(scale), |canvas| Ok(Some(canvas)))?;
+        for point in &mut specimen.points {
+            let pixel = point.xy() / scale.unwrap_or(1.0);
+            *point = match (canvas.map(|canvas| canvas.view::<2>()), &self.spacing) {
+                (Some(Grid { size: [_, height], to_world }), _) => {
+                    let row = if is_y_up { (height - 1) as f64 - pixel.y } else { pixel.y };
+                    resize(&to_world.apply(&Vector::from([pixel.x, row])))
+                }
+                (None, Some(steps)) => {
+                    Vector::from([pixel.x * steps[0], pixel.y * steps.get(1).unwrap_or(&steps[0]), 0.0])
+                }
+                (None, None) => *point,
+            };
+        }
+        Ok(canvas)
     }
 
     fn image_path(&self) -> Result<&Path> {
         self.image.as_deref().ok_or_else(|| self.blame(Error::invalid("it has no image")))
     }
 
-    fn raster<const D: usize>(&self) -> Result<Raster> {
+    /// The case's image, with its `spacing`.
+    pub(super) fn raster<const D: usize>(&self) -> Result<Raster> {
         let path = self.image_path()?;
         let cause = match read_file(path)? {
-            Content::Image(raster) if raster.dimension() == D => return Ok(raster),
+            Content::Image(mut raster) if raster.dimension() == D => {
+                return self.place(&mut raster).map(|()| raster).map_err(|error| in_file(path, error));
+            }
             Content::Image(raster) => format!("it is {}D, where a {D}D image is needed", raster.dimension()),
             _ => "it holds a mesh or points, where an image is needed".to_owned(),
         };

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::canvas::{Canvas, Known};
 use super::formats::in_file;
-use super::parts::{lacks, outlines};
-use super::scan::Canvas;
+use super::parts::outlines;
 use super::{ByPart, Content, Entry, Findings, PointsAs, Raster, Specimen, read_file};
 use crate::geometry::{Boundary, Layout, Pose, Vector, ends_at_start, resize, traces_outline};
 use crate::image::{Image, contour_mask};
@@ -27,8 +27,12 @@ pub struct Shape<const D: usize> {
     pub findings: Findings,
     /// The names of its points, and of its landmarks, where the files give any.
     pub(super) names: [Vec<String>; 2],
-    /// If it is from a mask, that mask's whole grid. It is never reflected.
+    /// The whole grid of its mask, or of the picture that its points were placed on. It is never reflected.
     pub(super) canvas: Option<Canvas>,
+    /// Whether its points are from a file in which y runs up.
+    pub(super) is_y_up: bool,
+    /// Whether its file calls its points landmarks.
+    pub(super) are_landmarks: bool,
 }
 
 impl Entry {
@@ -78,9 +82,9 @@ impl Entry {
         content: Content,
         expected: &ByPart<Layout>,
     ) -> Result<Shape<D>> {
-        let mut shape = self.convert(content, expected).map_err(|error| self.blame(error))?;
+        let mut shape = self.clean(content, expected).map_err(|error| self.blame(error))?;
         if let Some(path) = &self.landmarks {
-            let (points, names) = read_landmarks(path)?;
+            let (points, names) = self.read_landmarks(path, shape.canvas)?;
             shape.findings.warnings.extend(stray_landmarks(&shape.boundary, &points));
             shape.boundary.anchors = points;
             shape.names[1] = names;
@@ -91,7 +95,22 @@ impl Entry {
         Ok(shape)
     }
 
-    fn convert<const D: usize>(&self, mut content: Content, expected: &ByPart<Layout>) -> Result<Shape<D>> {
+    fn clean<const D: usize>(&self, content: Content, expected: &ByPart<Layout>) -> Result<Shape<D>> {
+        let (mut shape, parts) = self.take_apart(content)?;
+        if !parts.is_empty() {
+            shape.boundary = self.assemble(parts, expected, &mut shape.findings)?;
+            // The order of an outline's points says nothing about which side is inside.
+            shape.findings.pieces.turned &= D == 3;
+        }
+        Ok(shape)
+    }
+
+    /// The closed parts that were asked for, with nothing removed. A list of points has none, and is
+    /// the shape's own boundary.
+    pub(super) fn take_apart<const D: usize>(
+        &self,
+        mut content: Content,
+    ) -> Result<(Shape<D>, ByPart<Boundary<D>>)> {
         if content.dimension() != D {
             return Err(Error::invalid(format!(
                 "it is {}D, where a {D}D shape is needed",
@@ -99,10 +118,21 @@ impl Entry {
             )));
         }
         let mut shape = Shape::default();
-        if let Content::Image(mask) = &mut content {
-            self.place_on_image(mask);
-        }
-        if self.spacing.is_some() && !matches!(&content, Content::Image(raster) if !raster.has_spacing) {
+        let takes_spacing = match &mut content {
+            Content::Image(mask) => {
+                self.place_mask(mask)?;
+                mask.canvas.known < Known::Place
+            }
+            Content::Points(specimens) if specimens.len() == 1 => {
+                shape.canvas = self.lay_on_picture(&mut specimens[0], None)?;
+                shape.findings.warnings.append(&mut specimens[0].warnings);
+                shape.are_landmarks = specimens[0].are_landmarks;
+                shape.is_y_up = specimens[0].on_picture.is_some_and(|picture| picture.is_y_up);
+                specimens[0].on_picture.is_some()
+            }
+            _ => false,
+        };
+        if self.spacing.is_some() && !takes_spacing {
             let warning = match (&content, &self.image) {
                 (Content::Points(_), Some(_)) => "`spacing` scales the picture only, and not the points",
                 _ => "`spacing` is for pictures only, and was ignored",
@@ -144,12 +174,7 @@ impl Entry {
                     .push("there are no labels to pick from, so all of it is read".to_owned());
             }
         }
-        if !parts.is_empty() {
-            shape.boundary = self.assemble(parts, expected, &mut shape.findings)?;
-            // The order of an outline's points says nothing about which side is inside.
-            shape.findings.pieces.turned &= D == 3;
-        }
-        Ok(shape)
+        Ok((shape, self.pick(parts)?))
     }
 
     fn contour<const D: usize>(
@@ -157,8 +182,7 @@ impl Entry {
         mut raster: Raster,
         shape: &mut Shape<D>,
     ) -> Result<ByPart<Boundary<D>>> {
-        shape.findings.unit = self.place(&mut raster);
-        shape.canvas = Some(Canvas { grid: raster.grid, is_placed: raster.has_spacing });
+        (shape.findings.unit, shape.canvas) = (raster.canvas.unit(), Some(raster.canvas));
         let mask = raster.mask(&self.labels)?;
         shape.findings.warnings.append(&mut raster.warnings);
         if mask.looks_inverted {
@@ -167,15 +191,43 @@ impl Entry {
         }
         let missing: Vec<i64> = self.labels.iter().copied().filter(|l| !mask.labels.contains(l)).collect();
         if self.parts && !missing.is_empty() {
-            return Err(lacks(&missing, BTreeSet::from_iter(mask.labels.into_iter().chain(mask.others))));
+            return Err(
+                raster.lacks(&missing, BTreeSet::from_iter(mask.labels.into_iter().chain(mask.others)))
+            );
         }
         let parts = if self.parts { mask.labels.iter().copied().map(Some).collect() } else { vec![None] };
         shape.masks = BTreeSet::from_iter(parts.iter().chain([&None]))
             .into_iter()
             .map(|&l| (l, mask.image(l)))
             .collect();
-        shape.findings.labels = mask.labels;
+        (shape.findings.labels, shape.findings.segments) = (mask.labels, raster.segments);
         Ok(parts.into_iter().map(|label| (label, contour_mask(&shape.masks[&label]))).collect())
+    }
+
+    /// The points in a `landmarks` file and their names. `canvas` is the grid under their shape.
+    fn read_landmarks<const D: usize>(
+        &self,
+        path: &Path,
+        canvas: Option<Canvas>,
+    ) -> Result<(Vec<Vector<D>>, Vec<String>)> {
+        let Content::Points(mut specimens) = read_file(path)? else {
+            return Err(Error::file(path, "it holds an image or a mesh, where landmarks are needed"));
+        };
+        let first = &mut specimens[0];
+        // Some formats have no 2D points, and give them a z of zero.
+        if first.dimension < D || (first.dimension > D && first.points.iter().any(|point| point.z != 0.0)) {
+            return Err(Error::file(
+                path,
+                format!("the landmarks are {}D, but their shape is {D}D", first.dimension),
+            ));
+        }
+        if first.on_picture.is_some() {
+            self.lay_on_picture(
+                first,
+                canvas.map_or_else(|| self.picture(None), |canvas| Ok(Some(canvas)))?,
+            )?;
+        }
+        only_specimen(specimens).map_err(|error| in_file(path, error))
     }
 }
 
@@ -215,20 +267,11 @@ fn only_specimen<const D: usize>(specimens: Vec<Specimen>) -> Result<(Vec<Vector
     })?;
     match specimen.points.iter().position(|point| !point.sum().is_finite()) {
         Some(at) => Err(Error::invalid(format!("point {} is NaN or infinite", at + 1))),
-        None => Ok((specimen.points.iter().map(resize).collect(), specimen.names)),
+        None => Ok((
+            specimen.points.iter().map(resize).collect(),
+            if specimen.is_counted { Vec::new() } else { specimen.names },
+        )),
     }
-}
-
-fn read_landmarks<const D: usize>(path: &Path) -> Result<(Vec<Vector<D>>, Vec<String>)> {
-    let content = read_file(path)?;
-    let landmarks = match (content.dimension(), content) {
-        (found, Content::Points(specimens)) if found == D => only_specimen(specimens),
-        (found, Content::Points(_)) => {
-            Err(Error::invalid(format!("the landmarks are {found}D, but their shape is {D}D")))
-        }
-        _ => Err(Error::invalid("it holds an image or a mesh, where landmarks are needed")),
-    };
-    landmarks.map_err(|error| in_file(path, error))
 }
 
 fn stray_landmarks<const D: usize>(shape: &Boundary<D>, landmarks: &[Vector<D>]) -> Option<String> {

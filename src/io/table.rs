@@ -1,13 +1,13 @@
 //! CSV as spreadsheets save it: the one reader behind manifests and point files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::{Error, Result};
 
-/// The text of a file: UTF-8, or what its byte order mark says.
-pub(super) fn text(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {
+/// The text of a file: UTF-8, or what its byte order mark says. Every kind of line ending becomes `\n`.
+pub(super) fn text(bytes: &[u8]) -> Result<String> {
     match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text),
+        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => Err(Error::invalid("it is not UTF-8 text; save it again as UTF-8 (\"CSV UTF-8\" in Excel)")),
     }
 }
@@ -37,7 +37,7 @@ impl Row {
 /// A case's cells by the name of their column. Empty ones are left out.
 pub(super) type Columns = BTreeMap<String, String>;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Table {
     /// The header's cells as they were written. Empty until one is found.
     pub header: Vec<String>,
@@ -47,8 +47,7 @@ pub(super) struct Table {
 
 impl Table {
     /// Splits a file at whichever delimiter gives the most rows of one width.
-    pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let text = text(bytes)?.replace("\r\n", "\n").replace('\r', "\n");
+    pub fn parse(text: &str) -> Self {
         let sample = &text[..text.match_indices('\n').nth(100).map_or(text.len(), |(at, _)| at)];
         let agreement = |&delimiter: &u8| {
             let mut widths = BTreeMap::new();
@@ -62,19 +61,23 @@ impl Table {
         };
         // The last wins a tie: beside another delimiter, commas are decimal commas.
         let delimiter = b" ,|\t;".iter().copied().max_by_key(agreement).unwrap_or(b',');
-        Ok(Self { header: Vec::new(), rows: split(&text, delimiter), delimiter })
+        Self { header: Vec::new(), rows: split(text, delimiter), delimiter }
     }
 
     /// Takes the first row that has all of `names` as the header, and drops the title above it.
     pub fn find_header(&mut self, names: &[&str]) -> Result<bool> {
-        let has_names =
-            |row: &Row| names.iter().all(|name| row.cells.iter().any(|c| column_name(c) == *name));
-        let Some(at) = self.rows.iter().take(50).position(has_names) else { return Ok(false) };
+        self.take_header(|row| names.iter().all(|name| row.cells.iter().any(|c| column_name(c) == *name)))
+    }
+
+    /// The same for the first row that passes a test.
+    pub fn take_header(&mut self, is_header: impl Fn(&Row) -> bool) -> Result<bool> {
+        let Some(at) = self.rows.iter().take(50).position(is_header) else { return Ok(false) };
         self.header = self.rows.drain(..=at).next_back().map(|row| row.cells).unwrap_or_default();
         // Files that were joined end to end repeat their header.
         self.rows.retain(|row| row.cells != self.header && !row.is_comment());
-        for (at, name) in self.header.iter().map(|cell| column_name(cell)).enumerate() {
-            if !name.is_empty() && self.column(&name) != Some(at) {
+        let mut seen = HashSet::new();
+        for name in self.header.iter().map(|cell| column_name(cell)) {
+            if !name.is_empty() && !seen.insert(name.clone()) {
                 return Err(Error::invalid(format!("two columns are called \"{name}\"")));
             }
         }

@@ -1,12 +1,8 @@
 use shapefit::geometry::{Pose, Vector};
-use shapefit::io::{Dataset, ReadOptions};
+use shapefit::io::ReadOptions;
 use shapefit::training::{Cases, Subset};
 
 use crate::fixtures::*;
-
-fn ids<const D: usize>(cases: &Dataset<D>) -> Vec<&str> {
-    (0..cases.count()).map(|index| cases.id(index)).collect()
-}
 
 #[test]
 fn litter_in_a_folder_is_passed_over() {
@@ -134,7 +130,7 @@ fn all_bad_files_are_named_in_one_run() {
         "none.nii: the file is empty",
         "flat.csv: it is 2D",
         "gone.nii: there is no",
-        "NRRD",
+        "scan.nrrd: its header has no",
     ];
     let message = folder.refusal("all.csv", &defaults());
     assert_says(&message, &causes);
@@ -150,4 +146,26 @@ fn cases_beyond_the_memory_budget_are_read_again() {
     assert_eq!(streamed.shape(0).unwrap(), kept.shape(0).unwrap());
     std::fs::remove_file(folder.path("a.nii")).unwrap();
     assert!(kept.shape(0).is_ok() && streamed.shape(0).is_err());
+}
+
+#[test]
+fn bad_images_are_named_with_the_bad_masks_or_before_any_training() {
+    let folder = Folder::new();
+    for case in ["a", "b", "c"] {
+        folder.put(&format!("labels/{case}.nii"), ball(4.0)).put(&format!("images/{case}.nii"), ball(5.0));
+    }
+    folder.put("images/a.nii", &ball(5.0)[..900]).put("images/b.nii", "text");
+    let message = folder.space("", &defaults()).0.check_images().unwrap_err().to_string();
+    assert_says(&message, &["2 problems", "a.nii: the file is cut short", "b.nii: it is not a NIfTI"]);
+    assert_says(
+        &folder.put("labels/c.nii", "").refusal("", &defaults()),
+        &["3 problems", "c.nii: the file is empty"],
+    );
+}
+
+#[test]
+fn too_many_cases_are_refused_before_any_is_read() {
+    let folder = Folder::new();
+    folder.put("all.csv", format!("shape\n{}", "a.nii\n".repeat(100_001)));
+    assert_says(&folder.refusal("all.csv", &defaults()), &["all.csv", "100001 cases", "the limit is 100000"]);
 }

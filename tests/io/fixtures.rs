@@ -3,14 +3,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use shapefit::geometry::{Boundary, Vector};
-use shapefit::io::{Data, Dataset, Entry, ReadOptions, Shape, read_data};
+use shapefit::image::Image;
+use shapefit::io::{Content, Data, Dataset, Entry, Listing, ReadOptions, Shape, read_data, read_file};
+use shapefit::training::Cases;
 use shapefit::{Progress, Result, Silent};
 
 /// A temporary folder to put inputs in.
 pub struct Folder(tempfile::TempDir);
 
 #[derive(Default)]
-struct Notes(Mutex<String>);
+pub struct Notes(pub Mutex<String>);
 
 impl Progress for Notes {
     fn note(&self, message: &str) {
@@ -39,6 +41,25 @@ impl Folder {
 
     pub fn space(&self, name: &str, options: &ReadOptions) -> (Dataset<3>, String) {
         space(&self.path(name), options)
+    }
+
+    /// An image's grey values.
+    #[track_caller]
+    pub fn image<const D: usize>(&self, name: &str) -> Image<f32, D> {
+        let mut entry = Entry::of_file(self.path(name), &defaults());
+        entry.image = Some(self.path(name));
+        entry.image().unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    #[track_caller]
+    pub fn content(&self, name: &str) -> Content {
+        read_file(self.path(name)).unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// The ids of the images that `segment` would take from here.
+    pub fn images(&self, name: &str) -> Vec<String> {
+        let listing = Listing::of_images(&[self.path(name)], &defaults(), &Silent).unwrap();
+        listing.entries.into_iter().map(|entry| entry.id).collect()
     }
 
     /// The message with which a data set is refused.
@@ -175,9 +196,7 @@ impl Nifti {
     }
 
     pub fn gzipped(&self) -> Vec<u8> {
-        let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        encoder.write_all(&self.bytes()).unwrap();
-        encoder.finish().unwrap()
+        gzip(&self.bytes())
     }
 
     pub fn shape<const D: usize>(&self) -> Shape<D> {
@@ -198,4 +217,40 @@ pub fn ellipse(count: usize, width: f64) -> Vec<Vector<2>> {
 
 pub fn csv(points: &[Vector<2>]) -> String {
     points.iter().fold("x,y\n".to_owned(), |text, p| text + &format!("{},{}\n", p.x, p.y))
+}
+
+/// Valid files, each with its name.
+pub type Samples = Vec<(&'static str, Vec<u8>)>;
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+pub fn zlib(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+pub fn joined(header: impl AsRef<[u8]>, data: impl AsRef<[u8]>) -> Vec<u8> {
+    [header.as_ref(), data.as_ref()].concat()
+}
+
+#[track_caller]
+pub fn image<const D: usize>(name: &str, bytes: impl AsRef<[u8]>) -> Image<f32, D> {
+    Folder::new().put(name, bytes).image(name)
+}
+
+/// Asserts that two images have the same values in the same places.
+#[track_caller]
+pub fn assert_same_image<const D: usize>(a: &Image<f32, D>, b: &Image<f32, D>) {
+    assert_eq!((a.grid.size, &a.values), (b.grid.size, &b.values));
+    let is_near = |at| (a.grid.position(at) - b.grid.position(at)).norm() < 1e-4;
+    assert!((0..a.values.len()).all(is_near), "{:?} is not {:?}", a.grid, b.grid);
+}
+
+pub fn ids<const D: usize>(cases: &Dataset<D>) -> Vec<&str> {
+    (0..cases.count()).map(|index| cases.id(index)).collect()
 }

@@ -1,16 +1,9 @@
-use shapefit::Silent;
 use shapefit::geometry::{Matrix, Pose, Vector};
 use shapefit::image::{Grid, Image};
-use shapefit::io::{Listing, image_bytes};
+use shapefit::io::image_bytes;
 use shapefit::training::Cases;
 
 use crate::fixtures::*;
-
-fn read<const D: usize>(name: &str, bytes: &[u8]) -> Image<f32, D> {
-    let folder = Folder::new();
-    let listing = Listing::of_images(&[folder.put(name, bytes).path(name)], &defaults(), &Silent).unwrap();
-    listing.entries[0].image().unwrap()
-}
 
 fn picture(width: usize) -> Vec<u8> {
     let grid = Grid { size: [width, 10], to_world: Pose::identity() };
@@ -22,13 +15,13 @@ fn a_written_volume_keeps_its_values_and_its_grid_by_either_transform() {
     let linear = Matrix::<3>::new(0.0, 0.96, -0.56, 0.0, 0.28, 1.92, -0.5, 0.0, 0.0);
     let grid = Grid { size: [2, 3, 4], to_world: Pose { linear, shift: Vector::from([4.0, -7.0, 5.0]) } };
     for extreme in [255.0, 65535.0, -300.0, 70000.0, 0.25] {
-        let image = Image::from_fn(grid, |p| if p.x > 4.0 { extreme } else { 1f32 });
-        let zipped = image_bytes(&image).unwrap();
+        let written = Image::from_fn(grid, |p| if p.x > 4.0 { extreme } else { 1f32 });
+        let zipped = image_bytes(&written).unwrap();
         let mut qform_only = Vec::new();
         std::io::copy(&mut flate2::read::GzDecoder::new(&zipped[..]), &mut qform_only).unwrap();
         qform_only[254] = 0;
-        for back in [read::<3>("a.nii.gz", &zipped), read("a.nii", &qform_only)] {
-            assert_eq!(back.values, image.values);
+        for back in [image::<3>("a.nii.gz", &zipped), image("a.nii", &qform_only)] {
+            assert_eq!(back.values, written.values);
             assert!((0..24).all(|at| (back.grid.position(at) - grid.position(at)).norm() < 1e-4));
         }
     }
@@ -43,7 +36,7 @@ fn colours_become_their_brightness() {
         encoder.set_color(colour);
         encoder.set_palette(&colours[..]);
         encoder.write_header().unwrap().write_image_data(data).unwrap();
-        assert_eq!(read::<2>("a.png", &file).values, [76.245, 149.685]);
+        assert_eq!(image::<2>("a.png", &file).values, [76.245, 149.685]);
     }
 }
 
@@ -70,4 +63,35 @@ fn a_volume_is_scaled_and_must_overlap_its_shape() {
     let (cases, _) = folder.space("m.csv", &defaults());
     assert_eq!(cases.image(0).unwrap().values[..4], [1.5, 1.5, -1.0, -1.0]);
     assert_says(&cases.image(1).unwrap_err().to_string(), &["far.nii", "does not overlap", "mask.nii"]);
+}
+
+#[test]
+fn a_mask_on_another_grid_is_paired_in_world_space() {
+    let mut coarse = UPRIGHT.map(|row| row.map(|entry| 2.0 * entry));
+    coarse[2][3] = 1.0;
+    let scan = Nifti { sform: Some(coarse), ..Nifti::new([12; 3], |[x, _, z]| (2 * x + 2 * z + 1) as u8) };
+    let folder = Folder::new();
+    let (cases, _) =
+        folder.put("labels/a.nii", ball(4.0)).put("images/a.nii", scan.bytes()).space("", &defaults());
+    let image = cases.image(0).unwrap();
+    assert!(
+        (0..image.values.len())
+            .all(|at| f64::from(image.values[at])
+                == image.grid.position(at).dot(&Vector::from([1.0, 0.0, 1.0])))
+    );
+    assert_eq!(cases.shape(0).unwrap().bounds()[0], Vector::<3>::repeat(6.5));
+}
+
+#[test]
+fn a_png_mask_takes_the_grid_of_its_slice_whichever_way_that_is_stored() {
+    let sform = Some([[-0.5, 0.0, 0.0, -7.0], [0.0, -0.5, 0.0, -7.0], [0.0, 0.0, 0.5, 7.0]]);
+    for size in [[12, 10, 1], [12, 1, 10], [1, 12, 10]] {
+        let folder = Folder::new();
+        folder
+            .put("labels/a.png", picture(12))
+            .put("images/a.nii", Nifti { sform, ..Nifti::new(size, |_| 1) }.bytes());
+        let (cases, _) = folder.plane("", &defaults());
+        assert_eq!(cases.shape(0).unwrap().bounds(), [Vector::<2>::repeat(8.25), Vector::<2>::repeat(10.75)]);
+        assert_eq!(cases.image(0).unwrap().grid.position(0), Vector::<2>::repeat(7.0));
+    }
 }

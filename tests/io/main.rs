@@ -1,12 +1,19 @@
 //! Files as users have them, made here, and what must be read from them.
 
+mod converting;
+mod corruption;
 mod datasets;
+mod dicom;
 mod fixtures;
 mod images;
+mod landmarks;
 mod masks;
 mod meshes;
 mod nifti;
 mod outputs;
 mod parts;
+mod pictures;
 mod points;
 mod real_data;
+mod surfaces;
+mod volumes;

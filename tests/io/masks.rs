@@ -26,15 +26,15 @@ fn pixels(is_object: impl Fn(usize, usize) -> bool, object: &[u8], background: &
         .collect()
 }
 
-fn grey(is_object: impl Fn(usize, usize) -> bool) -> Vec<u8> {
+pub fn grey(is_object: impl Fn(usize, usize) -> bool) -> Vec<u8> {
     picture(ColorType::Grayscale, BitDepth::Eight, &[], &pixels(is_object, &[255], &[0]))
 }
 
-fn block(x: usize, y: usize) -> bool {
+pub fn block(x: usize, y: usize) -> bool {
     (8..24).contains(&x) && (3..12).contains(&y)
 }
 
-fn ring(hole: f64) -> Vec<u8> {
+pub fn ring(hole: f64) -> Vec<u8> {
     grey(|x, y| (hole..14.0).contains(&(x as f64 - 16.0).hypot(y as f64 - 16.0)))
 }
 

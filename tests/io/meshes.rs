@@ -4,7 +4,7 @@ use shapefit::io::{Shape, shape_bytes};
 
 use crate::fixtures::*;
 
-fn sphere(radius: f64) -> Boundary<3> {
+pub fn sphere(radius: f64) -> Boundary<3> {
     contour_implicit(|p| p.norm() - radius, [Vector::repeat(-radius), Vector::repeat(radius)], radius / 6.3)
 }
 
@@ -12,13 +12,13 @@ fn through_file(mesh: &Boundary<3>) -> Shape<3> {
     shape("a.ply", shape_bytes(mesh))
 }
 
-const CORNERS: [[u8; 3]; 8] =
+pub const CORNERS: [[u8; 3]; 8] =
     [[0, 0, 0], [1, 0, 0], [1, 2, 0], [0, 2, 0], [0, 0, 3], [1, 0, 3], [1, 2, 3], [0, 2, 3]];
-const QUADS: [[u8; 4]; 6] =
+pub const QUADS: [[u8; 4]; 6] =
     [[0, 3, 2, 1], [4, 5, 6, 7], [0, 1, 5, 4], [1, 2, 6, 5], [2, 3, 7, 6], [3, 0, 4, 7]];
 
 /// A box of quads, with properties and an element that are of no interest.
-fn box_file(format: &str, comment: &str) -> Vec<u8> {
+pub fn box_file(format: &str, comment: &str) -> Vec<u8> {
     let mut file = format!(
         "ply\r\nformat {format} 1.0\r\ncomment {comment}\r\nelement vertex 8\r\nproperty short quality\r\n\
          property short x\r\nproperty short y\r\nproperty short z\r\nelement face 6\r\n\
@@ -122,12 +122,16 @@ fn a_broken_mesh_is_refused_with_its_defect() {
         refusal("a.ply", shape_bytes(&mesh))
     };
     assert_says(&changed(|mesh| mesh.points[7].y = f64::NAN), &["vertex 7", "NaN"]);
-    assert_says(&changed(|mesh| mesh.cells[2][1] = 99999), &["no vertex 99999", "face 3"]);
+    assert_says(&changed(|mesh| mesh.cells[2][1] = 99999), &["no vertex 99999", "triangle 3"]);
     assert_says(&changed(|mesh| mesh.cells.push([mesh.cells[0][0], mesh.cells[0][1], 300])), &["branches"]);
 
     let ascii = String::from_utf8(box_file("ascii", "")).unwrap();
-    assert_says(&refusal("a.ply", ascii.replace("vertex 8", "vertex 4000000000")), &["cut short"]);
+    assert_says(&refusal("a.ply", ascii.replace("vertex 8", "vertex 40000000")), &["cut short"]);
+    assert_says(
+        &refusal("a.ply", ascii.replace("vertex 8", "vertex 4000000000")),
+        &["the limit is 50000000"],
+    );
     let binary = box_file("binary_big_endian", "");
     (1..binary.len()).step_by(5).for_each(|length| _ = refusal("a.ply", &binary[..length]));
-    assert_says(&refusal("a.stl", "solid a"), &["STL files cannot be read yet", "PLY"]);
+    assert_says(&refusal("a.off", "OFF"), &["not that of a known format", "PLY"]);
 }

@@ -122,7 +122,11 @@ fn what_is_not_one_whole_volume_is_refused() {
     let with_size = |size: &[i16]| Nifti { size: size.to_vec(), ..upright() };
     assert_says(&refusal("a.nii", with_size(&[6, 7, 4, 2]).bytes()), &["4D", "6 × 7 × 4 × 2"]);
     assert_says(&refusal("a.nii", with_size(&[6, -7, 8]).bytes()), &["6 × -7 × 8"]);
-    assert_says(&refusal("a.nii.gz", with_size(&[32000; 3]).gzipped()), &["cut short"]);
+    assert_says(&refusal("a.nii.gz", with_size(&[1000; 3]).gzipped()), &["cut short"]);
+    assert_says(
+        &refusal("a.nii", with_size(&[32000; 3]).bytes()),
+        &["32000 × 32000 × 32000", "the limit is"],
+    );
     assert_says(&refusal("a.nii", [7; 400]), &["not a NIfTI file"]);
     for (name, whole) in [("a.nii", upright().bytes()), ("a.nii.gz", upright().gzipped())] {
         for length in (2..whole.len()).step_by(7) {

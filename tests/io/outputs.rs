@@ -75,3 +75,44 @@ fn segmenting_a_data_set_cannot_replace_its_labels() {
         assert!(shapefit::io::refuse_overwrite([labels.join("case.png")], listing.inputs()).is_err());
     }
 }
+
+#[test]
+fn an_earlier_file_that_a_run_does_not_replace_is_set_aside() {
+    let folder = Folder::new();
+    folder.put("a.ply", "old").put("b.ply", "old").put("other.ply", "old");
+    let (output, notes) = (OutputDir::new(folder.path("")).unwrap(), Notes::default());
+    output.write("a.ply", "new").unwrap();
+    output.finish_instead_of(["a.ply", "b.ply", "c.ply"], &notes).unwrap();
+    let read = |name| fs::read_to_string(folder.path(name)).ok();
+    assert_eq!(["a.ply", "b.ply.old", "other.ply"].map(|name| read(name).unwrap()), ["new", "old", "old"]);
+    assert_eq!(read("b.ply"), None);
+    assert_says(&notes.0.into_inner().unwrap(), &["b.ply", ".old"]);
+}
+
+#[test]
+fn what_a_killed_run_staged_is_removed_but_not_what_a_live_one_has() {
+    let folder = Folder::new();
+    let live = OutputDir::new(folder.path("")).unwrap();
+    live.write("a", "new").unwrap();
+    folder.put(".shapefit-killed/lock", "").put(".shapefit-killed/half", "of a file");
+    write_atomic(folder.path("b"), "new").unwrap();
+    live.finish().unwrap();
+    assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 2);
+}
+
+#[test]
+fn the_data_files_of_an_input_are_inputs_too() {
+    let folder = Folder::new();
+    folder
+        .put("a.nhdr", "NRRD0004\ndata file: one.nii.gz\n")
+        .put("b.mhd", "ElementDataFile = LIST\ntwo.png\n");
+    folder.put("c.hdr", "x");
+    for (header, data) in
+        [("a.nhdr", "one.nii.gz"), ("b.mhd", "two.png"), ("c.hdr", "c.img"), ("d", "d/1.dcm")]
+    {
+        assert!(
+            refuse_overwrite([folder.put(data, "x").path(data)], [folder.path(header)]).is_err(),
+            "{data}"
+        );
+    }
+}

@@ -59,7 +59,7 @@ impl Args {
                     .warnings
                     .iter()
                     .for_each(|warning| progress.note(&format!("{}: {warning}.", entry.id)));
-                image::<D>(&raster)
+                if raster.axes() == 2 { image::<2>(&raster) } else { image::<3>(&raster) }
             }
             Content::Mesh(mesh) => vec![
                 ("kind", json!("mesh")),
@@ -69,7 +69,9 @@ impl Args {
                 ("bounds", bounds(&mesh)),
             ],
             points => {
-                let shape = entry.shape::<D>(points, self.read.options().points_as, &ByPart::new())?.boundary;
+                let shape = entry.shape::<D>(points, self.read.options().points_as, &ByPart::new())?;
+                super::note_findings(entry, &shape.findings, progress);
+                let shape = shape.boundary;
                 vec![
                     ("kind", json!(if shape.is_bare() { "landmarks" } else { "outline" })),
                     ("dimension", json!(D)),
@@ -92,14 +94,19 @@ fn image<const D: usize>(raster: &Raster) -> Fields {
     let spacing = grid.spacing();
     let direction: Vec<f64> =
         (0..D * D).map(|at| grid.to_world.linear[(at / D, at % D)] / spacing[at % D]).collect();
-    vec![
+    let segments =
+        raster.segments.iter().map(|segment| json!({ "label": segment.label, "name": segment.name }));
+    let mut fields = vec![
         ("kind", json!("image")),
+        ("dimension", json!(raster.dimension())),
         ("size", json!(grid.size[..])),
         ("spacing", json!(spacing.as_slice())),
         ("origin", json!(grid.to_world.shift.as_slice())),
         ("direction", json!(direction)),
         ("sum", json!(raster.sum())),
-    ]
+    ];
+    fields.extend((!raster.segments.is_empty()).then(|| ("segments", segments.collect())));
+    fields
 }
 
 fn dataset<const D: usize>(cases: &Dataset<D>) -> Result<Fields> {

@@ -25,7 +25,14 @@ impl Args {
     pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
         let options = self.read.options();
         let entries = [&self.first, &self.second].map(|path| Entry::of_file(path, &options));
-        let contents = Error::gather(entries.iter().map(Entry::content))?;
+        let mut contents = Error::gather(entries.iter().map(Entry::content))?;
+        if let [Content::Image(first), Content::Image(second)] = &mut contents[..]
+            && (first.take_grid_of(second) || second.take_grid_of(first))
+        {
+            progress.note(
+                "One mask is a picture with as many pixels as the other, so it takes the other's grid.",
+            );
+        }
         match contents[0].dimension() {
             2 => measure::<2>(&entries, &contents, options.points_as, progress),
             _ => measure::<3>(&entries, &contents, options.points_as, progress),

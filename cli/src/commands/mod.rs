@@ -2,6 +2,7 @@
 
 mod build;
 mod compare;
+mod convert;
 mod demo;
 mod info;
 mod measure;
@@ -32,6 +33,8 @@ pub enum Command {
     Measure(measure::Args),
     /// Describe an image, a mesh, points, a data set or a model
     Info(info::Args),
+    /// Write an image, a mesh or points in another format, or turn a mask into a mesh and back
+    Convert(convert::Args),
     /// Make a synthetic data set
     #[command(subcommand)]
     Synth(synth::Set),
@@ -49,6 +52,7 @@ impl Command {
             Self::Segment(args) => args.run(progress),
             Self::Measure(args) => args.run(progress),
             Self::Info(args) => args.run(progress),
+            Self::Convert(args) => args.run(progress),
             Self::Synth(set) => set.run(seed),
             Self::Reproduce(args) => args.run(progress),
         }

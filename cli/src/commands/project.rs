@@ -114,7 +114,7 @@ impl Args {
         // With nothing to show, an earlier run's table is worth more than a new one.
         if !done.is_empty() {
             job.output.write(SCORES, scores_table(&entries, &results, job.modes)?)?;
-            job.output.finish()?;
+            job.output.finish_instead_of(&names, progress)?;
             let hausdorff =
                 done.iter().map(|(_, case)| case.error.hausdorff).sum::<f64>() / done.len() as f64;
             text +=

@@ -113,7 +113,7 @@ impl Args {
         let rows: Vec<Row> = rows.collect();
         job.output.write(RESULTS, job.table(&rows)?)?;
         let json = json!({ "cases": rows.iter().map(|row| job.json(row)).collect::<Vec<_>>() });
-        job.output.finish()?;
+        job.output.finish_instead_of(listing.entries.iter().flat_map(names::<D>), progress)?;
 
         let done: Vec<_> =
             rows.iter().filter_map(|row| Some((row.entry, row.result.as_ref().ok()?))).collect();

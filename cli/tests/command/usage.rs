@@ -31,6 +31,7 @@ fn every_command_takes_the_common_options() {
         "segment",
         "measure",
         "info",
+        "convert",
         "synth contours",
         "synth kidney",
         "reproduce",

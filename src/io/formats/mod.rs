@@ -1,138 +1,153 @@
 //! The file formats. To add one, write its `parse` in a module here and give it a row in [`FORMATS`].
 
-mod csv;
-mod nifti;
-mod ply;
-mod png;
-mod scalismo;
+mod content;
+mod images;
+mod meshes;
+mod points;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+pub(super) use self::content::OnPicture;
+pub use self::content::{Content, Specimen};
+pub(super) use self::images::dicom;
+use self::images::{bmp, jpeg, metaimage, nifti, nrrd, png, tiff};
+use self::meshes::{obj, ply, stl, vtk, vtp};
+pub(super) use self::points::csv;
+use self::points::{particles, pts, scalismo, slicer, tps};
 use super::Raster;
-use super::table::Columns;
-use crate::geometry::{Boundary, Vector};
+use super::limits::TEXT;
+use super::source::Source;
+use crate::geometry::Boundary;
 use crate::image::{Image, preview};
 use crate::{Error, Result};
 
-/// Deflate cannot shrink data by more than this factor, so a header that claims more is wrong.
-const BEST_COMPRESSION: usize = 1032;
-
-/// What a file holds, in the LPS world frame, before any cleaning.
-#[derive(Clone, Debug)]
-pub enum Content {
-    /// An image or a mask.
-    Image(Raster),
-    /// A triangle mesh, with the labels that the file gives its vertices.
-    Mesh(Boundary<3>),
-    /// The points of one specimen or more, all of one dimension.
-    Points(Vec<Specimen>),
+/// What a format's files hold.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Volume,
+    Dicom,
+    /// A 2D image with no pixel size.
+    Picture,
+    Mesh,
+    Points,
 }
 
-impl Content {
-    /// 2 or 3.
-    pub fn dimension(&self) -> usize {
-        match self {
-            Self::Image(raster) => raster.dimension(),
-            Self::Mesh(_) => 3,
-            Self::Points(specimens) => specimens.first().map_or(3, |first| first.dimension),
-        }
+#[derive(Clone, Copy)]
+pub(super) enum Writer {
+    Image(fn(&Raster, &mut Target) -> Result<Vec<u8>>),
+    /// And whether it keeps the labels of parts.
+    Mesh(fn(&Boundary<3>) -> Result<Vec<u8>>, bool),
+    Points(fn(&[Specimen]) -> Result<Vec<u8>>),
+}
+
+type Parser = fn(Source) -> Result<Content>;
+/// Gives the other files that one needs.
+type Finder = fn(Source) -> Result<Vec<PathBuf>>;
+
+pub(super) struct Format {
+    pub name: &'static str,
+    pub kind: Kind,
+    /// In lower case. One that ends another comes after it, here and in the table.
+    extensions: &'static [&'static str],
+    parse: Parser,
+    data_files: Option<Finder>,
+    pub writer: Option<Writer>,
+}
+
+impl Format {
+    const fn new(name: &'static str, kind: Kind, extensions: &'static [&'static str], parse: Parser) -> Self {
+        Self { name, kind, extensions, parse, data_files: None, writer: None }
+    }
+
+    const fn writing(self, writer: Writer) -> Self {
+        Self { writer: Some(writer), ..self }
+    }
+
+    const fn detached(self, data_files: Finder) -> Self {
+        Self { data_files: Some(data_files), ..self }
     }
 }
 
-/// An outline's points, or a set of landmarks.
-#[derive(Clone, Debug, Default)]
-pub struct Specimen {
-    /// 2 or 3.
-    pub dimension: usize,
-    /// The points. In 2D their z is zero.
-    pub points: Vec<Vector<3>>,
-    /// The points' names, if the file gives any.
-    pub names: Vec<String>,
-    /// Which outline each point is on, counting from 0, if the file says so.
-    pub pieces: Vec<usize>,
-    /// The label of each point's part, if the file gives any.
-    pub labels: Vec<i64>,
-    /// What a file of many specimens says about this one, its `id` included.
-    pub(super) columns: Columns,
-}
-
-type Parser = fn(&[u8]) -> Result<Content>;
-
-pub(super) struct Format {
-    name: &'static str,
-    /// In lower case. One that ends another comes after it, here and in the table.
-    extensions: &'static [&'static str],
-    /// Whether it is for points rather than images or meshes.
-    pub holds_points: bool,
-    /// `None` for a format that is known by name only.
-    parse: Option<Parser>,
-}
-
-const fn solid(name: &'static str, extensions: &'static [&'static str], parse: Option<Parser>) -> Format {
-    Format { name, extensions, holds_points: false, parse }
-}
-
-const fn points(name: &'static str, extensions: &'static [&'static str], parse: Option<Parser>) -> Format {
-    Format { name, extensions, holds_points: true, parse }
-}
-
 const FORMATS: &[Format] = &[
-    solid("NIfTI-1", &[".nii.gz", ".nii"], Some(nifti::parse)),
-    solid("PNG", &[".png"], Some(png::parse)),
-    solid("PLY", &[".ply"], Some(ply::parse)),
-    points("CSV", &[".csv", ".tsv"], Some(csv::parse)),
-    points("Slicer markups", &[".mrk.json", ".fcsv"], None),
-    points("Scalismo landmarks", &[".json"], Some(scalismo::parse)),
-    solid("Analyze or two-file NIfTI", &[".hdr", ".img", ".img.gz"], None),
-    solid("NRRD", &[".seg.nrrd", ".nrrd", ".nhdr"], None),
-    solid("MetaImage", &[".mha", ".mhd"], None),
-    solid("DICOM", &[".dcm"], None),
-    solid("TIFF", &[".tif", ".tiff"], None),
-    solid("JPEG", &[".jpg", ".jpeg"], None),
-    solid("BMP", &[".bmp"], None),
-    solid("STL", &[".stl"], None),
-    solid("OBJ", &[".obj"], None),
-    solid("VTK", &[".vtk", ".vtp"], None),
-    points("TPS", &[".tps"], None),
-    points("PTS", &[".pts"], None),
-    points("ShapeWorks particles", &[".particles"], None),
+    Format::new(
+        "NIfTI",
+        Kind::Volume,
+        &[".nii.gz", ".nii", ".hdr", ".hdr.gz", ".img", ".img.gz"],
+        nifti::parse,
+    )
+    .detached(nifti::data_files)
+    .writing(Writer::Image(nifti::write)),
+    Format::new("NRRD", Kind::Volume, &[".nhdr", ".seg.nrrd", ".nrrd"], nrrd::parse)
+        .detached(nrrd::data_files)
+        .writing(Writer::Image(nrrd::write)),
+    Format::new("MetaImage", Kind::Volume, &[".mha", ".mhd"], metaimage::parse)
+        .detached(metaimage::data_files)
+        .writing(Writer::Image(metaimage::write)),
+    Format::new("DICOM", Kind::Dicom, &[".dcm", ".dicom", ".ima"], dicom::parse),
+    Format::new("TIFF", Kind::Volume, &[".ome.tif", ".ome.tiff", ".tif", ".tiff"], tiff::parse),
+    Format::new("PNG", Kind::Picture, &[".png"], png::parse).writing(Writer::Image(png::write)),
+    Format::new("JPEG", Kind::Picture, &[".jpg", ".jpeg"], jpeg::parse),
+    Format::new("BMP", Kind::Picture, &[".bmp"], bmp::parse),
+    Format::new("PLY", Kind::Mesh, &[".ply"], ply::parse).writing(Writer::Mesh(ply::write, true)),
+    Format::new("STL", Kind::Mesh, &[".stl"], stl::parse).writing(Writer::Mesh(stl::write, false)),
+    Format::new("OBJ", Kind::Mesh, &[".obj"], obj::parse).writing(Writer::Mesh(obj::write, false)),
+    Format::new("VTK", Kind::Mesh, &[".vtk"], vtk::parse).writing(Writer::Mesh(vtk::write, true)),
+    Format::new("VTP", Kind::Mesh, &[".vtp"], vtp::parse),
+    Format::new("CSV", Kind::Points, &[".csv"], csv::parse).writing(Writer::Points(csv::write)),
+    Format::new("text", Kind::Points, &[".txt", ".tsv"], csv::parse),
+    Format::new("TPS", Kind::Points, &[".tps"], tps::parse),
+    Format::new("PTS", Kind::Points, &[".pts"], pts::parse),
+    Format::new("Slicer fiducials", Kind::Points, &[".fcsv"], slicer::parse_fiducials),
+    Format::new("Slicer markups", Kind::Points, &[".mrk.json"], slicer::parse_markups)
+        .writing(Writer::Points(slicer::write)),
+    Format::new("Scalismo landmarks", Kind::Points, &[".json"], scalismo::parse),
+    Format::new("ShapeWorks particles", Kind::Points, &[".particles"], particles::parse)
+        .writing(Writer::Points(particles::write)),
 ];
 
-/// A file's format, and its name without that format's extension.
-pub(super) fn recognise(path: &Path) -> Option<(&'static Format, String)> {
+/// A file's name, taken apart.
+pub(super) struct Name {
+    pub format: &'static Format,
+    pub stem: String,
+    /// In lower case.
+    pub extension: &'static str,
+}
+
+pub(super) fn recognise(path: &Path) -> Option<Name> {
     let name = path.file_name()?.to_string_lossy();
     let lower = name.to_ascii_lowercase();
     FORMATS.iter().find_map(|format| {
-        let stem = format.extensions.iter().find_map(|extension| lower.strip_suffix(extension))?;
-        Some((format, name[..stem.len()].to_owned()))
+        let extension = format.extensions.iter().find(|&extension| lower.ends_with(extension))?;
+        Some(Name { format, stem: name[..name.len() - extension.len()].to_owned(), extension })
     })
 }
 
-/// A file's name without the extension of its format.
+pub(super) fn kind(path: &Path) -> Option<Kind> {
+    recognise(path).map(|name| name.format.kind)
+}
+
+/// A file's name without the extension of its format, or a folder's name.
 pub(super) fn stem(path: &Path) -> String {
-    recognise(path)
-        .map_or_else(|| path.file_name().unwrap_or_default().display().to_string(), |(_, stem)| stem)
+    let whole = || {
+        path.file_name()
+            .map(Into::into)
+            .or_else(|| path.canonicalize().ok()?.file_name().map(std::ffi::OsString::from))
+    };
+    recognise(path).map_or_else(|| whole().unwrap_or_default().display().to_string(), |name| name.stem)
 }
 
 /// The formats that can be read, for a message.
 pub(super) fn readable() -> String {
-    let readable = FORMATS.iter().filter(|format| format.parse.is_some());
-    readable
-        .map(|format| format!("{} ({})", format.name, format.extensions[0]))
-        .collect::<Vec<_>>()
-        .join(", ")
+    Vec::from_iter(FORMATS.iter().map(|format| format.name)).join(", ")
 }
 
-/// Reads a whole file and parses it. Every error names the file.
+/// The extensions that can be written, for a message.
+pub(super) const WRITABLE: &str =
+    ".nii.gz, .nii, .nrrd, .nhdr, .mha, .mhd, .png, .ply, .stl, .obj, .vtk, .csv, .mrk.json and .particles";
+
+/// Reads a whole table and parses it. Every error names the file.
 pub(super) fn parse_file<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-    let bytes = std::fs::read(path).map_err(|cause| match cause.kind() {
-        std::io::ErrorKind::NotFound => Error::file(path, "there is no such file"),
-        _ => Error::file(path, format!("cannot be read: {cause}")),
-    })?;
-    if bytes.is_empty() {
-        return Err(Error::file(path, "the file is empty"));
-    }
-    parse(&bytes).map_err(|error| in_file(path, error))
+    Source::file(path).within(&TEXT).and_then(|bytes| parse(&bytes)).map_err(|error| in_file(path, error))
 }
 
 /// Blames a file for whatever in `error` does not name one yet.
@@ -144,23 +159,57 @@ pub(super) fn in_file(path: &Path, error: Error) -> Error {
     }
 }
 
-/// Reads an image, a mesh or points, in the format that the file's extension names.
+/// Reads an image, a mesh or points, in the format that the file's extension names. A folder is read as
+/// a DICOM series.
 pub fn read_file(path: impl AsRef<Path>) -> Result<Content> {
-    parse_file(path.as_ref(), parser(path.as_ref())?)
+    read(Source::file(path.as_ref()))
 }
 
-/// What reads a file, if it exists and its format can be read.
-pub(super) fn parser(path: &Path) -> Result<Parser> {
-    let problem = match recognise(path) {
-        _ if matches!(path.try_exists(), Ok(false)) => {
-            return Err(Error::file(path, "there is no such file"));
-        }
-        Some((Format { parse: Some(parse), .. }, _)) => return Ok(*parse),
-        _ if path.is_dir() => "it is a folder, where one file is needed".to_owned(),
-        Some((format, _)) => format!("{} files cannot be read yet", format.name),
-        None => "its extension is not that of a known format".to_owned(),
+/// The same for the bytes of a file called `name`. It touches no file, so a detached header is refused.
+pub fn read_bytes(name: impl AsRef<Path>, bytes: &[u8]) -> Result<Content> {
+    read(Source { path: name.as_ref(), given: Some(bytes) })
+}
+
+fn read(source: Source) -> Result<Content> {
+    let (path, is_file) = (source.path, source.given.is_none());
+    let content = match recognise(path) {
+        _ if is_file && path.is_dir() => dicom::parse_folder(path),
+        Some(name) => (name.format.parse)(source),
+        None if is_file && dicom::is_dicom(path) => dicom::parse(source),
+        None => source.stream().and_then(|_| {
+            Err(Error::invalid(format!(
+                "its extension is not that of a known format; shapefit reads {}",
+                readable()
+            )))
+        }),
     };
-    Err(Error::file(path, format!("{problem}; shapefit reads {}", readable())))
+    content.map_err(|error| in_file(path, error))
+}
+
+/// The other files that reading `path` would open: a header's data, or a series' slices.
+pub(super) fn data_files(path: &Path) -> Vec<PathBuf> {
+    match recognise(path).and_then(|name| name.format.data_files) {
+        _ if path.is_dir() => dicom::files(path).unwrap_or_default(),
+        Some(find) => find(Source::file(path)).unwrap_or_default(),
+        None => Vec::new(),
+    }
+}
+
+/// The file that an image is written as.
+#[derive(Default)]
+pub(super) struct Target {
+    pub stem: String,
+    pub extension: &'static str,
+    /// The name and the bytes of a data file that goes beside it.
+    pub data: Option<(String, Vec<u8>)>,
+}
+
+impl Target {
+    /// Puts `bytes` in a data file, and gives its name.
+    fn detach(&mut self, extension: &str, bytes: Vec<u8>) -> &str {
+        // Readers take a name with this sign for a pattern.
+        &self.data.insert((format!("{}{extension}", self.stem.replace('%', "_")), bytes)).0
+    }
 }
 
 /// The extension of the files that [`shape_bytes`] makes.
@@ -196,7 +245,8 @@ pub const fn image_extension<const D: usize>() -> &'static str {
 /// # Errors
 /// If the format cannot hold the image: a PNG takes only whole numbers from 0 to 65535.
 pub fn image_bytes<T: Copy + Into<f64>, const D: usize>(image: &Image<T, D>) -> Result<Vec<u8>> {
-    if D == 2 { png::bytes(image) } else { nifti::bytes(image) }
+    let write = if D == 2 { png::write } else { nifti::write };
+    write(&Raster::of_image(image), &mut Target { extension: ".nii.gz", ..Target::default() })
 }
 
 /// The [`preview`] of `boundaries` on `image`, as a PNG file.

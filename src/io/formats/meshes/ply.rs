@@ -1,8 +1,12 @@
 //! PLY meshes and point clouds: ASCII, and binary in either byte order.
 
-use super::{Content, Specimen};
+use super::{IN_LPS, Mesh, index};
 use crate::geometry::{Boundary, Vector};
-use crate::io::raster::Number;
+use crate::io::cursor::Cursor;
+use crate::io::formats::Content;
+use crate::io::limits::{TRIANGLES, VERTICES};
+use crate::io::number::Number;
+use crate::io::source::Source;
 use crate::{Error, Result};
 
 struct Property {
@@ -22,69 +26,43 @@ struct Element {
 struct Header {
     /// `None` for ASCII.
     big_endian: Option<bool>,
-    is_ras: bool,
     elements: Vec<Element>,
 }
 
-/// What is left of the data after the header.
-struct Body<'a> {
-    rest: &'a [u8],
-    big_endian: Option<bool>,
-}
-
-impl Body<'_> {
-    fn next(&mut self, number: Number) -> Result<f64> {
-        let length = match self.big_endian {
-            Some(_) => number.bytes(),
-            None => {
-                self.rest = self.rest.trim_ascii_start();
-                self.rest.iter().position(u8::is_ascii_whitespace).unwrap_or(self.rest.len()).max(1)
-            }
-        };
-        let (bytes, rest) =
-            self.rest.split_at_checked(length).ok_or_else(|| Error::invalid("the file is cut short"))?;
-        self.rest = rest;
-        match self.big_endian {
-            Some(big_endian) => Ok(number.first(bytes, big_endian)),
-            None => {
-                let word = String::from_utf8_lossy(bytes);
-                word.parse().map_err(|_| Error::invalid(format!("\"{word:.40}\" is not a number")))
-            }
-        }
-    }
-
-    /// Reads one element: a value for each property, and the items of the property `wanted`.
+impl Element {
+    /// Reads one: a value for each property, and the indices in the property `wanted`.
+    #[inline]
     fn row(
-        &mut self,
-        of: &Element,
+        &self,
+        body: &mut Cursor,
         values: &mut [f64],
         wanted: Option<usize>,
-        items: &mut Vec<f64>,
+        indices: &mut Vec<u32>,
     ) -> Result<()> {
-        items.clear();
-        for (at, property) in of.properties.iter().enumerate() {
-            values[at] = self.next(property.length.unwrap_or(property.number))?;
+        indices.clear();
+        for (at, property) in self.properties.iter().enumerate() {
+            values[at] = body.next(property.length.unwrap_or(property.number))?;
             for _ in 0..property.length.map_or(0, |_| values[at] as usize) {
-                let item = self.next(property.number)?;
-                items.extend((wanted == Some(at)).then_some(item));
+                let item = body.next(property.number)?;
+                if wanted == Some(at) {
+                    indices.push(index(item));
+                }
             }
         }
         // MeshLab has written lines with more on them than the header declares.
-        if self.big_endian.is_none() {
-            self.rest = &self.rest[self.rest.iter().take_while(|&&byte| byte != b'\n').count()..];
+        if body.big_endian.is_none() {
+            body.line();
         }
         Ok(())
     }
 }
 
-pub(super) fn parse(file: &[u8]) -> Result<Content> {
-    let (header, rest) = parse_header(file)?;
-    let mut body = Body { rest, big_endian: header.big_endian };
-    let vertices = header.elements.iter().find(|element| element.name == "vertex").map_or(0, |e| e.count);
-    let is_vertex = |index: &f64| index.fract() == 0.0 && (0.0..vertices as f64).contains(index);
-    let flip = if header.is_ras { -1.0 } else { 1.0 };
+pub fn parse(source: Source) -> Result<Content> {
+    let (file, mut mesh) = (source.bytes()?, Mesh::default());
+    let (header, rest) = parse_header(&file, &mut mesh)?;
+    let mut body = Cursor { rest, big_endian: header.big_endian };
     // Nothing is reserved from the header's counts, which a damaged file may overstate.
-    let (mut mesh, mut corners) = (Boundary::<3>::default(), Vec::new());
+    let mut corners = Vec::new();
     for element in header.elements.iter().filter(|element| !element.properties.is_empty()) {
         let Element { name, count, properties } = element;
         let find = |wanted: &str| {
@@ -93,40 +71,30 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
         };
         let (axes, indices) = match name.as_str() {
             "vertex" => (Some([find("x")?, find("y")?, find("z")?]), None),
-            "face" => (None, Some(find("vertex_ind")?)),
-            "tristrips" => {
-                return Err(Error::invalid("triangle strips cannot be read; save it as triangles"));
-            }
+            "face" | "tristrips" => (None, Some(find("vertex_ind")?)),
             _ => (None, None),
         };
-        let label = properties.iter().position(|property| property.name == "label");
+        let (label, are_strips) =
+            (properties.iter().position(|property| property.name == "label"), name == "tristrips");
         let mut values = vec![0.0; properties.len()];
         for at in 0..*count {
             let place = |cause| Error::invalid(format!("{cause}, at {name} {} of {count}", at + 1));
-            body.row(element, &mut values, indices, &mut corners)
-                .map_err(|cause| place(cause.to_string()))?;
-            if let Some([x, y, z]) = axes {
-                mesh.points.push(Vector::from([flip * values[x], flip * values[y], values[z]]));
-                mesh.labels.extend(label.map(|label| values[label] as i64));
+            element.row(&mut body, &mut values, indices, &mut corners).map_err(place)?;
+            if let Some(axes) = axes {
+                mesh.shape.points.push(Vector::from(axes.map(|axis| values[axis])));
+                mesh.shape.labels.extend(label.map(|label| values[label] as i64));
+            } else if are_strips {
+                corners.split(|&corner| corner == index(-1.0)).try_for_each(|strip| mesh.add_strip(strip))?;
+            } else {
+                mesh.add_polygon(&corners)?;
             }
-            if let Some(index) = corners.iter().find(|index| !is_vertex(index)) {
-                return Err(place(format!("there is no vertex {index}")));
-            }
-            let fan = (2..corners.len()).map(|k| [0, k - 1, k].map(|corner| corners[corner] as u32));
-            mesh.cells.extend(fan);
         }
     }
-    match (mesh.points.len() == vertices && vertices > 0, mesh.is_bare()) {
-        (false, _) => Err(Error::invalid("it has no vertices")),
-        (_, true) => {
-            Ok(Content::Points(vec![Specimen { dimension: 3, points: mesh.points, ..Specimen::default() }]))
-        }
-        (_, false) => Ok(Content::Mesh(mesh)),
-    }
+    mesh.finish(0)
 }
 
 /// The header, and the bytes after it.
-fn parse_header(file: &[u8]) -> Result<(Header, &[u8])> {
+fn parse_header<'a>(file: &'a [u8], mesh: &mut Mesh) -> Result<(Header, &'a [u8])> {
     let mut header = Header::default();
     let mut length = 0;
     for (at, line) in file.split_inclusive(|&byte| byte == b'\n').enumerate() {
@@ -140,19 +108,25 @@ fn parse_header(file: &[u8]) -> Result<(Header, &[u8])> {
             ["format", "ascii", ..] => header.big_endian = None,
             ["format", "binary_little_endian", ..] => header.big_endian = Some(false),
             ["format", "binary_big_endian", ..] => header.big_endian = Some(true),
-            ["comment" | "obj_info", ..] => header.is_ras |= line.contains("space=ras"),
+            ["comment" | "obj_info", ..] => mesh.note_comment(line.as_bytes()),
             ["element", name, count] => {
-                let count = count.parse::<u32>().map_err(|_| unknown())? as usize;
+                let count = count.parse().map_err(|_| unknown())?;
+                let count = if name == "vertex" {
+                    VERTICES.check(count)
+                } else if name == "face" {
+                    TRIANGLES.check(count)
+                } else {
+                    Ok(count)
+                }?;
                 header.elements.push(Element { name: name.to_owned(), count, properties: Vec::new() });
             }
             ["property", ref types @ .., name] => {
                 let (length, item) = match *types {
                     [item] => (None, item),
-                    ["list", length, item] => (Some(number(length).ok_or_else(unknown)?), item),
+                    ["list", length, item] => (Some(Number::named(length)?), item),
                     _ => return Err(unknown()),
                 };
-                let property =
-                    Property { name: name.to_owned(), number: number(item).ok_or_else(unknown)?, length };
+                let property = Property { name: name.to_owned(), number: Number::named(item)?, length };
                 header.elements.last_mut().ok_or_else(unknown)?.properties.push(property);
             }
             ["end_header"] => return Ok((header, &file[length..])),
@@ -162,24 +136,12 @@ fn parse_header(file: &[u8]) -> Result<(Header, &[u8])> {
     Err(Error::invalid("the file is cut short in its header"))
 }
 
-fn number(name: &str) -> Option<Number> {
-    Some(match name {
-        "char" | "int8" => Number::I8,
-        "uchar" | "uint8" => Number::U8,
-        "short" | "int16" => Number::I16,
-        "ushort" | "uint16" => Number::U16,
-        "int" | "int32" => Number::I32,
-        "uint" | "uint32" => Number::U32,
-        "int64" => Number::I64,
-        "uint64" => Number::U64,
-        "float" | "float32" => Number::F32,
-        "double" | "float64" => Number::F64,
-        _ => return None,
-    })
+pub fn write(shape: &Boundary<3>) -> Result<Vec<u8>> {
+    Ok(bytes(shape, &[]))
 }
 
 /// A 3D shape as binary PLY.
-pub(super) fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
+pub fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
     // Few programs read PLY's 64-bit integers, and a double holds any label that a mask can.
     let is_small = shape.labels.iter().all(|&label| i32::try_from(label).is_ok());
     let label = match (shape.labels.is_empty(), is_small) {
@@ -189,7 +151,7 @@ pub(super) fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64]
     };
     let more: String = values.iter().map(|(name, _)| format!("property double {name}\n")).collect();
     let header = format!(
-        "ply\nformat binary_little_endian 1.0\ncomment SPACE=LPS\n\
+        "ply\nformat binary_little_endian 1.0\ncomment {IN_LPS}\n\
          element vertex {}\nproperty double x\nproperty double y\nproperty double z\n{label}{more}\
          element face {}\nproperty list uchar int vertex_indices\nend_header\n",
         shape.points.len(),

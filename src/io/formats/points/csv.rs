@@ -1,24 +1,34 @@
 //! Points in CSV, one a row: of one specimen, or in long form of many.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Content, Specimen};
+use super::{slicer, text_of, wide};
 use crate::geometry::{Boundary, Vector};
+use crate::io::formats::{Content, Specimen};
+use crate::io::number::millimetres;
+use crate::io::output::text_cell;
+use crate::io::source::Source;
 use crate::io::table::{Row, Table, is_missing, is_number, number};
 use crate::words::some_of;
 use crate::{Error, Result};
 
 /// What the column of specimens may be called, the likeliest first.
-const SPECIMEN: &[&str] =
+pub const SPECIMEN: &[&str] =
     &["specimen", "specimen_id", "specimen id", "id", "case", "individual", "sample", "subject"];
 /// The same for the column of the points' names or numbers.
 const POINT: &[&str] = &["landmark", "landmark_id", "landmark id", "point", "lm"];
 
-pub(super) fn parse(file: &[u8]) -> Result<Content> {
-    let mut table = Table::parse(file)?;
+pub fn parse(source: Source) -> Result<Content> {
+    let mut table = Table::parse(&text_of(source)?);
+    if let Some(content) = slicer::of_table(&mut table)? {
+        return Ok(content);
+    }
     let axes: Vec<usize> = match table.find_header(&["x", "y"])? {
         true => ["x", "y", "z"].iter().filter_map(|axis| table.column(axis)).collect(),
-        false => unnamed_axes(&mut table)?,
+        false => match wide::of_table(&mut table)? {
+            Some(content) => return Ok(content),
+            None => unnamed_axes(&mut table)?,
+        },
     };
 
     if table.rows.is_empty() {
@@ -38,19 +48,15 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
     }
 
     let read = table.numbers(&axes);
-    let units: Vec<f64> = axes.iter().map(|&k| table.header.get(k).map_or(1.0, |c| millimetres(c))).collect();
     let specimens = groups.iter().map(|Group { id, rows }| {
         let names: Vec<String> = rows.iter().filter_map(|row| Some(row.cell(point?).to_owned())).collect();
         let points = rows.iter().enumerate().map(|(at, row)| {
             let mut position = Vector::zeros();
-            for (k, cell) in axes.iter().map(|&column| row.cell(column)).enumerate() {
-                let missing = || Error::invalid(format!("its {} is missing", ["x", "y", "z"][k]));
-                let value = if is_missing(cell) { Err(missing()) } else { read(cell) };
-                position[k] = units[k]
-                    * value.map_err(|cause| {
-                        let name = names.get(at).cloned().unwrap_or_else(|| (at + 1).to_string());
-                        Error::invalid(format!("line {}: {}point {name}: {cause}", row.line, prefix(id)))
-                    })?;
+            for (k, &column) in axes.iter().enumerate() {
+                position[k] = coordinate(&table, row, column, k, &read).map_err(|cause| {
+                    let name = names.get(at).cloned().unwrap_or_else(|| (at + 1).to_string());
+                    Error::invalid(format!("line {}: {}point {name}: {cause}", row.line, prefix(id)))
+                })?;
             }
             Ok(position)
         });
@@ -69,7 +75,7 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
         // Landmarks' names go by this heading too, and they are no parts.
         let whole = |row: &&Row| number(row.cell(label?)).filter(|n| n.fract() == 0.0).map(|n| n as i64);
         let labels = rows.iter().map(whole).collect::<Option<_>>().unwrap_or_default();
-        Ok(Specimen { dimension: axes.len(), points, names, pieces, labels, columns })
+        Ok(Specimen { dimension: axes.len(), points, names, pieces, labels, columns, ..Specimen::default() })
     });
     Error::gather(specimens).map(Content::Points)
 }
@@ -98,7 +104,8 @@ fn unnamed_axes(table: &mut Table) -> Result<Vec<usize>> {
     };
     if !(first + 2..=first + 3).contains(&width) || counts_rows(0) || counts_rows(1) {
         return Err(Error::invalid(
-            "its columns are not clear: points need a header with x, y and in 3D z, and a manifest one with shape",
+            "its columns are not clear: points need a header with x, y and in 3D z, a specimen a row needs \
+             x1, y1, x2 and so on, and a manifest needs shape",
         ));
     }
     Ok((first..width).collect())
@@ -161,19 +168,80 @@ fn put_in_order(groups: &mut [Group], point: usize) -> Result<()> {
     Error::gather(checks).map(drop)
 }
 
-/// The millimetres in the unit of a heading such as `x (cm)`, or 1 if it names none that we know.
-fn millimetres(heading: &str) -> f64 {
-    match heading.split(['(', '[', ')', ']']).nth(1).map(|unit| unit.trim().to_lowercase()).as_deref() {
-        Some("m") => 1e3,
-        Some("cm") => 10.0,
-        Some("um" | "µm" | "μm") => 1e-3,
-        _ => 1.0,
+/// The coordinate along axis `k` in a cell, in millimetres if its heading has a unit, as in `x (cm)`.
+pub fn coordinate(
+    table: &Table,
+    row: &Row,
+    column: usize,
+    k: usize,
+    read: impl Fn(&str) -> Result<f64>,
+) -> Result<f64> {
+    if is_missing(row.cell(column)) {
+        return Err(Error::invalid(format!("its {} is missing", ["x", "y", "z"][k])));
     }
+    let unit =
+        table.header.get(column).and_then(|heading| millimetres(heading.split(['(', '[', ')', ']']).nth(1)?));
+    Ok(read(row.cell(column))? * unit.unwrap_or(1.0))
+}
+
+/// Points with their names, and several specimens in long form with their columns.
+pub fn write(specimens: &[Specimen]) -> Result<Vec<u8>> {
+    let any = |test: fn(&Specimen) -> bool| specimens.iter().any(test);
+    // Names that repeat cannot match points up.
+    let repeats = any(|one| HashSet::<&String>::from_iter(&one.names).len() < one.names.len());
+    let marks = [
+        ("specimen", specimens.len() > 1),
+        (if repeats { "name" } else { "landmark" }, specimens.len() > 1 || any(|one| !one.names.is_empty())),
+        ("x", true),
+        ("y", true),
+        ("z", any(|one| one.dimension == 3)),
+        ("piece", any(|one| !one.pieces.is_empty())),
+        ("label", any(|one| !one.labels.is_empty())),
+    ];
+    // Paths would lead nowhere from another folder.
+    let is_about_specimen = |name: &&String| {
+        let name = name.as_str();
+        specimens.len() > 1
+            && !["id", "image", "landmarks"].contains(&name)
+            && !POINT.contains(&name)
+            && !marks.iter().any(|mark| mark.0 == name && mark.1)
+    };
+    let columns =
+        BTreeSet::from_iter(specimens.iter().flat_map(|one| one.columns.keys()).filter(is_about_specimen));
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let mut write = |own: [String; 7], of: Option<&Specimen>| {
+        let own = own.into_iter().zip(marks).filter(|(_, mark)| mark.1).map(|(cell, _)| cell);
+        let more = columns.iter().map(|&name| of.map_or(Some(name), |one| one.columns.get(name)));
+        writer
+            .write_record(own.chain(more.map(|cell| user_text(cell.map_or("", String::as_str)))))
+            .map_err(Error::invalid)
+    };
+    write(marks.map(|mark| mark.0.to_owned()), None)?;
+    for one in specimens {
+        for (at, point) in one.points.iter().enumerate() {
+            let own = [
+                user_text(one.columns.get("id").map_or("", String::as_str)),
+                one.names.get(at).map_or_else(|| (at + 1).to_string(), |name| user_text(name)),
+                point.x.to_string(),
+                point.y.to_string(),
+                point.z.to_string(),
+                one.pieces.get(at).map_or_else(String::new, |piece| (piece + 1).to_string()),
+                one.labels.get(at).map_or_else(String::new, i64::to_string),
+            ];
+            write(own, Some(one))?;
+        }
+    }
+    writer.into_inner().map_err(Error::invalid)
+}
+
+/// A number stays one, though it may start with a sign.
+fn user_text(text: &str) -> String {
+    if is_number(text) { text.to_owned() } else { text_cell(text).into_owned() }
 }
 
 /// A 2D shape as CSV, each outline's points in their order along it. Several outlines are told apart
 /// by a `piece` column, and parts by a `label` column.
-pub(super) fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
+pub fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
     // Labelled with its own index, each vertex can be traced back from its piece.
     let indexed = Boundary { labels: (0..shape.points.len() as i64).collect(), ..shape.clone() };
     let pieces = if shape.is_bare() { vec![indexed] } else { indexed.pieces() };

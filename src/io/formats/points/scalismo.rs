@@ -1,8 +1,9 @@
 //! Scalismo's landmark files: a JSON list of `{"id", "coordinates"}`, in LPS.
 
-use super::{Content, Specimen};
+use super::{slicer, text_of};
 use crate::geometry::Vector;
-use crate::io::table::text;
+use crate::io::formats::{Content, Specimen};
+use crate::io::source::Source;
 use crate::{Error, Result};
 
 #[derive(serde::Deserialize)]
@@ -11,8 +12,13 @@ struct Landmark {
     coordinates: Vec<Option<f64>>,
 }
 
-pub(super) fn parse(file: &[u8]) -> Result<Content> {
-    let landmarks: Vec<Landmark> = serde_json::from_str(&text(file)?)
+pub fn parse(source: Source) -> Result<Content> {
+    let text = text_of(source)?;
+    // Older versions of Slicer let its markups go by this extension too.
+    if text.trim_start().starts_with('{') && text.contains("\"markups\"") {
+        return slicer::parse_markups(source);
+    }
+    let landmarks: Vec<Landmark> = serde_json::from_str(&text)
         .map_err(|cause| Error::invalid(format!("it is not a list of Scalismo landmarks: {cause}")))?;
     let longest = landmarks.iter().map(|landmark| landmark.coordinates.len()).max();
     let dimension = longest.ok_or_else(|| Error::invalid("it has no landmarks"))?.clamp(2, 3);
@@ -24,5 +30,5 @@ pub(super) fn parse(file: &[u8]) -> Result<Content> {
     };
     let points = Error::gather(landmarks.iter().map(point))?;
     let names = landmarks.into_iter().map(|landmark| landmark.id).collect();
-    Ok(Content::Points(vec![Specimen { dimension, points, names, ..Specimen::default() }]))
+    Ok(Specimen { dimension, points, names, ..Specimen::default() }.into())
 }

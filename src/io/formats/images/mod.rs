@@ -1,0 +1,34 @@
+//! The formats of images and masks.
+
+pub mod bmp;
+pub mod dicom;
+mod fields;
+pub mod jpeg;
+pub mod metaimage;
+pub mod nifti;
+pub mod nrrd;
+mod payload;
+mod picture;
+pub mod png;
+pub mod tiff;
+
+use crate::io::limits::{VOXELS, product};
+use crate::words::by;
+use crate::{Error, Result};
+
+/// The size of an image whose header gives these lengths.
+fn one_volume(lengths: &[usize]) -> Result<[usize; 3]> {
+    if lengths.len() < 2 || lengths.iter().take(3).any(|&length| length < 1) {
+        return Err(Error::invalid(format!("its size ({}) is not that of a 2D or 3D image", by(lengths))));
+    }
+    if lengths.iter().skip(3).any(|&length| length > 1) {
+        return Err(several_volumes(lengths));
+    }
+    let size = std::array::from_fn(|k| lengths.get(k).map_or(1, |&length| length));
+    VOXELS.check(product(&size)).map_err(|cause| Error::invalid(format!("at {}, {cause}", by(size))))?;
+    Ok(size)
+}
+
+fn several_volumes(lengths: &[usize]) -> Error {
+    Error::invalid(format!("it is a {}D image ({}); save one volume of it", lengths.len(), by(lengths)))
+}

@@ -1,0 +1,119 @@
+//! Pictures of any format. In a mask, a pixel's value is its grey level, its palette index or its colour
+//! as `0xRRGGBB`.
+
+use super::one_volume;
+use crate::Result;
+use crate::io::Raster;
+use crate::io::canvas::Canvas;
+use crate::io::limits::{BEST_COMPRESSION, BYTES, COLOUR_PIXELS};
+use crate::io::number::Number;
+use crate::io::source::damaged;
+use crate::io::voxels::Voxels;
+use crate::words::by;
+
+/// Gives back the `length` of a picture's pixels, if it is within the limits and a file of `stored` bytes
+/// can hold that many.
+pub fn check_claim(size: [usize; 3], length: usize, stored: usize) -> Result<usize> {
+    one_volume(&size)?;
+    if length / BEST_COMPRESSION > stored {
+        return Err(damaged(format!("it does not hold the {} pixels it claims", by(&size[..2]))));
+    }
+    BYTES.check(length)
+}
+
+/// Whether a volume's voxels of so many numbers are colours, rather than a fourth axis.
+pub fn is_colour(channels: usize, number: Number) -> bool {
+    (3..=4).contains(&channels) && number == Number::U8
+}
+
+/// An image of greys, or of colours whose `channels` alternate.
+pub fn of_voxels(canvas: Canvas, voxels: Voxels, channels: usize) -> Result<Raster> {
+    if channels == 1 {
+        return Ok(Raster::new(canvas, voxels));
+    }
+    COLOUR_PIXELS.check(canvas.grid.count())?;
+    let colours = Colours { channels, bits: 8 * voxels.number.bytes(), palette: None, opacities: &[] };
+    Ok(colours.of_samples(canvas, &voxels.values(|sample| sample as u16)))
+}
+
+/// What a picture's samples stand for.
+pub struct Colours<'a> {
+    /// Grey or red, green and blue, and perhaps opacity.
+    pub channels: usize,
+    pub bits: usize,
+    pub palette: Option<&'a [[u8; 3]]>,
+    /// Of the palette's first entries.
+    pub opacities: &'a [u8],
+}
+
+/// The first `count` samples of a row, each `bits` wide.
+pub fn unpack(row: &[u8], bits: usize, count: usize) -> impl Iterator<Item = u16> {
+    (0..count).map(move |at| match bits {
+        16 => u16::from_be_bytes([row[2 * at], row[2 * at + 1]]),
+        _ => u16::from(row[at * bits / 8]) >> (8 - bits - at * bits % 8) & ((1 << bits) - 1),
+    })
+}
+
+impl Colours<'_> {
+    /// The picture whose rows hold packed, big-endian samples.
+    pub fn raster<'r>(&self, canvas: Canvas, rows: impl Iterator<Item = &'r [u8]>) -> Result<Raster> {
+        COLOUR_PIXELS.check(canvas.grid.count())?;
+        let per_row = canvas.grid.size[0] * self.channels;
+        Ok(self.of_samples(canvas, &Vec::from_iter(rows.flat_map(|row| unpack(row, self.bits, per_row)))))
+    }
+
+    fn of_samples(&self, canvas: Canvas, samples: &[u16]) -> Raster {
+        let (values, greys) = (self.values(samples), self.brightness(samples));
+        let is_grey = values.iter().zip(&greys).all(|(&value, &grey)| value as f32 == grey);
+        Raster { greys: (!is_grey).then_some(greys), ..Raster::new(canvas, Voxels::of_values(&values)) }
+    }
+
+    /// Each pixel's value. A transparent pixel is background.
+    fn values(&self, samples: &[u16]) -> Vec<u32> {
+        let shade = |colour: &[u16], bits: usize| match *colour {
+            [r, g, b] if r != g || g != b => {
+                [r, g, b].iter().fold(0, |all, &c| all << 8 | u32::from(c >> (bits - 8)))
+            }
+            _ => u32::from(colour[0]),
+        };
+        let pixels = samples.chunks_exact(self.channels);
+        // Each pixel's value and opacity.
+        let pixels: Vec<(u32, u16)> = match (self.palette, self.channels) {
+            (Some(colours), _) => {
+                let opacity = |at: usize| self.opacities.get(at).map_or(255, |&opacity| opacity.into());
+                // Label maps have coloured palettes that start with the background. Others are pictures
+                // whose palette may be in any order.
+                let is_label_map = colours.iter().any(|[r, g, b]| r != g || g != b)
+                    && (colours[0] == [0; 3] || opacity(0) == 0);
+                let value = |at: usize| match colours.get(at) {
+                    Some(colour) if !is_label_map => shade(&colour.map(u16::from), 8),
+                    _ => at as u32,
+                };
+                samples.iter().map(|&at| (value(at.into()), opacity(at.into()))).collect()
+            }
+            (_, 2 | 4) => pixels.map(|p| (shade(&p[..p.len() - 1], self.bits), p[p.len() - 1])).collect(),
+            _ => pixels.map(|pixel| (shade(pixel, self.bits), 1)).collect(),
+        };
+        // Half of the highest opacity cuts a soft edge in its middle, and keeps a translucent overlay.
+        let half = pixels.iter().map(|pixel| pixel.1).max().unwrap_or(0) / 2;
+        let is_black_on_clear = pixels.iter().any(|pixel| pixel.1 <= half)
+            && pixels.iter().all(|pixel| pixel.0 == 0 || pixel.1 <= half);
+        pixels
+            .iter()
+            .map(|&(value, opacity)| if opacity > half { value.max(is_black_on_clear.into()) } else { 0 })
+            .collect()
+    }
+
+    /// Each pixel's luma, with the weights of ITU-R BT.601. Opacity is ignored.
+    fn brightness(&self, samples: &[u16]) -> Vec<f32> {
+        let luma = |[r, g, b]: [u16; 3]| {
+            (f64::from(299 * u32::from(r) + 587 * u32::from(g) + 114 * u32::from(b)) / 1e3) as f32
+        };
+        let grey = |pixel: &[u16]| match (pixel, self.palette) {
+            (&[r, g, b, ..], _) => luma([r, g, b]),
+            (_, Some(colours)) => colours.get(usize::from(pixel[0])).map_or(0.0, |c| luma(c.map(u16::from))),
+            _ => pixel[0].into(),
+        };
+        samples.chunks_exact(self.channels).map(grey).collect()
+    }
+}

@@ -1,0 +1,83 @@
+//! The formats of meshes, and the one way in which their faces become triangles.
+
+pub mod obj;
+pub mod ply;
+pub mod stl;
+pub mod vtk;
+pub mod vtp;
+
+use crate::geometry::{Boundary, Vector};
+use crate::io::canvas::half_turn;
+use crate::io::formats::{Content, Specimen};
+use crate::io::limits::{TRIANGLES, VERTICES};
+use crate::{Error, Result};
+
+/// How 3D Slicer marks a mesh's frame, in whatever comment the format has.
+const IN_LPS: &str = "SPACE=LPS";
+
+/// A mesh as it is being read.
+#[derive(Default)]
+struct Mesh {
+    shape: Boundary<3>,
+    is_ras: bool,
+}
+
+/// A vertex's index. What cannot be one becomes one that no mesh has.
+#[inline]
+fn index(value: f64) -> u32 {
+    if f64::from(value as u32) == value { value as u32 } else { u32::MAX }
+}
+
+impl Mesh {
+    fn note_comment(&mut self, comment: &[u8]) {
+        self.is_ras |= comment.windows(9).any(|word| word.eq_ignore_ascii_case(b"SPACE=RAS"));
+    }
+
+    fn add_points(&mut self, coordinates: &[f64]) {
+        self.shape.points.extend(coordinates.as_chunks().0.iter().map(|&point| Vector::<3>::from(point)));
+    }
+
+    /// Cuts a polygon into a fan.
+    #[inline]
+    fn add_polygon(&mut self, corners: &[u32]) -> Result<()> {
+        TRIANGLES.check(self.shape.cells.len() + corners.len().saturating_sub(2))?;
+        (2..corners.len()).for_each(|k| self.shape.cells.push([corners[0], corners[k - 1], corners[k]]));
+        Ok(())
+    }
+
+    /// Every other triangle of a strip runs the other way. A repeated vertex only joins two strips.
+    fn add_strip(&mut self, corners: &[u32]) -> Result<()> {
+        for (at, &[a, b, c]) in corners.array_windows().enumerate() {
+            if a != b && b != c && a != c {
+                self.add_polygon(&if at % 2 == 0 { [a, b, c] } else { [b, a, c] })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The mesh in LPS, or without faces its vertices as landmarks. The file counts vertices from `first`.
+    fn finish(self, first: u32) -> Result<Content> {
+        let Self { mut shape, is_ras } = self;
+        let count = VERTICES.check(shape.points.len())?;
+        if count == 0 {
+            return Err(Error::invalid("it has no vertices"));
+        }
+        if let Some(at) = shape.cells.as_flattened().iter().position(|&vertex| vertex as usize >= count) {
+            let vertex = Some(shape.cells[at / 3][at % 3]).filter(|&vertex| vertex != u32::MAX);
+            let vertex =
+                vertex.map_or("such vertex".to_owned(), |vertex| format!("vertex {}", vertex + first));
+            return Err(Error::invalid(format!("there is no {vertex}, at triangle {}", at / 3 + 1)));
+        }
+        if is_ras {
+            let signs = half_turn().linear.diagonal();
+            shape.points.iter_mut().for_each(|point| point.component_mul_assign(&signs));
+        }
+        if shape.labels.len() != count {
+            shape.labels.clear();
+        }
+        Ok(match shape.is_bare() {
+            true => Specimen { dimension: 3, points: shape.points, ..Specimen::default() }.into(),
+            false => Content::Mesh(shape),
+        })
+    }
+}

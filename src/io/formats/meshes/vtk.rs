@@ -1,0 +1,259 @@
+//! Legacy VTK up to version 5.1, ASCII and binary: polygonal data, and unstructured grids of faces.
+
+use super::{IN_LPS, Mesh, index};
+use crate::geometry::Boundary;
+use crate::io::cursor::{Cursor, count, cut_short, value};
+use crate::io::formats::Content;
+use crate::io::limits::{VERTICES, product};
+use crate::io::number::Number;
+use crate::io::source::{Source, damaged};
+use crate::{Error, Result};
+
+/// Cells as the indices of their corners, end to end, and where each cell ends among them.
+#[derive(Default)]
+pub struct Cells {
+    pub corners: Vec<u32>,
+    pub ends: Vec<u32>,
+}
+
+impl Cells {
+    pub fn each(&self) -> impl Iterator<Item = Result<&[u32]>> {
+        let starts = [&0].into_iter().chain(&self.ends);
+        starts.zip(&self.ends).map(|(&start, &end)| {
+            self.corners
+                .get(start as usize..end as usize)
+                .ok_or_else(|| damaged("its cells' offsets are out of order"))
+        })
+    }
+}
+
+struct Reader<'a> {
+    cursor: Cursor<'a>,
+    mesh: Mesh,
+    /// Of an unstructured grid, until their types are known.
+    cells: Cells,
+    /// How many values each attribute has, and whether they are of the points.
+    attributes: Option<(usize, bool)>,
+}
+
+pub fn parse(source: Source) -> Result<Content> {
+    let file = source.bytes()?;
+    let (cursor, attributes) = (Cursor::text(&file), None);
+    let mut reader = Reader { cursor, mesh: Mesh::default(), cells: Cells::default(), attributes };
+    if !String::from_utf8_lossy(reader.cursor.line()).to_lowercase().contains("vtk datafile") {
+        return Err(Error::invalid("it is not a legacy VTK file"));
+    }
+    reader.mesh.note_comment(reader.cursor.line());
+    while reader.section()? {}
+    if !reader.cells.ends.is_empty() {
+        return Err(cut_short());
+    }
+    reader.mesh.finish(0)
+}
+
+impl Reader<'_> {
+    fn word(&mut self) -> String {
+        String::from_utf8_lossy(self.cursor.word()).to_lowercase()
+    }
+
+    fn count(&mut self) -> Result<usize> {
+        count(value(self.cursor.word())?)
+    }
+
+    /// Binary data starts on the line after its keyword.
+    fn start_data(&mut self) {
+        if self.cursor.big_endian.is_some() {
+            self.cursor.line();
+        }
+    }
+
+    fn array<T: Clone>(&mut self, kind: &str, length: usize, take: fn(f64) -> T) -> Result<Vec<T>> {
+        self.start_data();
+        let values = self.cursor.array(Number::named(kind)?, length, take)?;
+        self.skip_metadata();
+        Ok(values)
+    }
+
+    /// Moves past `keyword`, if it comes next.
+    fn takes(&mut self, keyword: &str) -> bool {
+        let mut ahead = self.cursor;
+        let is_next = ahead.word().eq_ignore_ascii_case(keyword.as_bytes());
+        if is_next {
+            self.cursor = ahead;
+        }
+        is_next
+    }
+
+    fn skip_metadata(&mut self) {
+        if self.takes("metadata") {
+            self.cursor.line();
+            while !self.cursor.line().is_empty() {}
+        }
+    }
+
+    /// Reads a keyword and its data. Returns whether to go on.
+    fn section(&mut self) -> Result<bool> {
+        match self.word().as_str() {
+            "" => return Ok(false),
+            "ascii" => {}
+            "binary" => self.cursor.big_endian = Some(true),
+            "dataset" => {
+                let kind = self.word();
+                if kind != "polydata" && kind != "unstructured_grid" {
+                    return Err(Error::invalid(format!(
+                        "it holds {:.30}, and not a surface; save an image as NRRD or MetaImage",
+                        kind.to_uppercase()
+                    )));
+                }
+            }
+            "points" => {
+                let (points, kind) = (VERTICES.check(self.count()?)?, self.word());
+                let coordinates = self.array(&kind, 3 * points, |value| value)?;
+                self.mesh.add_points(&coordinates);
+            }
+            "vertices" | "lines" => _ = self.cells()?,
+            "polygons" => self.cells()?.each().try_for_each(|corners| self.mesh.add_polygon(corners?))?,
+            "triangle_strips" => {
+                self.cells()?.each().try_for_each(|corners| self.mesh.add_strip(corners?))?
+            }
+            "cells" => self.cells = self.cells()?,
+            "cell_types" => self.typed_cells()?,
+            "point_data" => self.attributes = Some((self.count()?, true)),
+            "cell_data" => self.attributes = Some((self.count()?, false)),
+            "field" => {
+                self.word();
+                for _ in 0..self.count()? {
+                    let name = self.word();
+                    if name != "null_array" {
+                        let (length, kind) = (product(&[self.count()?, self.count()?]), self.word());
+                        self.values(&name, &kind, length)?;
+                    }
+                }
+            }
+            keyword => return self.attribute(keyword),
+        }
+        Ok(true)
+    }
+
+    fn cells(&mut self) -> Result<Cells> {
+        let (number, length) = (self.count()?, self.count()?);
+        // Version 5.1 has two arrays, and counts the offsets, of which the first is zero.
+        if self.takes("offsets") {
+            let kind = self.word();
+            let ends = self.array(&kind, number, index)?.into_iter().skip(1).collect();
+            let (_, kind) = (self.word(), self.word());
+            return Ok(Cells { corners: self.array(&kind, length, index)?, ends });
+        }
+        let (list, mut cells) = (self.array("int", length, index)?, Cells::default());
+        let mut rest = &list[..];
+        for _ in 0..number {
+            let corners = rest.split_off_first().and_then(|&corners| rest.split_off(..corners as usize));
+            cells.corners.extend(corners.ok_or_else(|| damaged("its cells are longer than their list"))?);
+            cells.ends.push(cells.corners.len() as u32);
+        }
+        Ok(cells)
+    }
+
+    fn typed_cells(&mut self) -> Result<()> {
+        let (number, cells) = (self.count()?, std::mem::take(&mut self.cells));
+        if number != cells.ends.len() {
+            return Err(damaged("its cells and their types differ in number"));
+        }
+        for (kind, corners) in self.array("int", number, index)?.into_iter().zip(cells.each()) {
+            match kind {
+                // Vertices and lines.
+                0..=4 => {}
+                5 | 7 | 9 => self.mesh.add_polygon(corners?)?,
+                // A pixel's corners are in the order of a strip.
+                6 | 8 => self.mesh.add_strip(corners?)?,
+                _ => {
+                    return Err(Error::invalid(format!(
+                        "its cells of type {kind} are not flat faces; extract its surface"
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads on through the attributes in search of `label`. The shape is whole, so an unknown one ends that.
+    fn attribute(&mut self, keyword: &str) -> Result<bool> {
+        let Some((items, _)) = self.attributes else {
+            return Err(damaged(format!("{:.30} is not a keyword of VTK", format!("{keyword:?}"))));
+        };
+        let name = self.word();
+        let colour = if self.cursor.big_endian.is_some() { "uchar" } else { "float" }.to_owned();
+        let (lengths, kind) = match keyword {
+            "scalars" => {
+                let kind = self.word();
+                let components = if self.takes("lookup_table") { None } else { Some(self.count()?) };
+                if components.is_none() || self.takes("lookup_table") {
+                    self.word();
+                }
+                ([items, components.unwrap_or(1)], kind)
+            }
+            "color_scalars" => ([items, self.count()?], colour),
+            "lookup_table" => ([self.count()?, 4], colour),
+            "texture_coordinates" => ([items, self.count()?], self.word()),
+            "global_ids" | "pedigree_ids" => ([items, 1], self.word()),
+            "vectors" | "normals" => ([items, 3], self.word()),
+            "tensors" => ([items, 9], self.word()),
+            _ => return Ok(false),
+        };
+        self.values(&name, &kind, product(&lengths)).map(|()| true)
+    }
+
+    /// Reads a named array, and keeps what it says about the labels or the frame.
+    fn values(&mut self, name: &str, kind: &str, length: usize) -> Result<()> {
+        if kind.ends_with("string") {
+            self.cursor.line();
+            for _ in 0..length {
+                let text = self.string()?;
+                self.mesh.is_ras |= name == "space" && text == b"RAS";
+            }
+            self.skip_metadata();
+            return Ok(());
+        }
+        let packed =
+            if kind == "bit" && self.cursor.big_endian.is_some() { length.div_ceil(8) } else { length };
+        let values = self.array(if kind == "bit" { "uchar" } else { kind }, packed, |value| value)?;
+        if name == "label" && matches!(self.attributes, Some((_, true))) {
+            self.mesh.shape.labels = values.into_iter().map(|label| label as i64).collect();
+        }
+        Ok(())
+    }
+
+    /// A line, or in binary a length whose two highest bits say how many bytes it takes, and then the text.
+    fn string(&mut self) -> Result<Vec<u8>> {
+        let first = *self.cursor.rest.first().ok_or_else(cut_short)?;
+        if self.cursor.big_endian.is_none() {
+            return Ok(self.cursor.line().to_vec());
+        }
+        let length = self.cursor.take(8 >> (first >> 6))?[1..].iter();
+        let length = length.fold(u64::from(first & 0x3f), |all, &byte| all << 8 | u64::from(byte));
+        Ok(self.cursor.take(length as usize)?.to_vec())
+    }
+}
+
+/// Binary, in version 4.2, which old and new readers take.
+pub fn write(shape: &Boundary<3>) -> Result<Vec<u8>> {
+    let (points, cells) = (shape.points.len(), shape.cells.len());
+    let mut bytes = format!("# vtk DataFile Version 4.2\n{IN_LPS}\nBINARY\nDATASET POLYDATA\n").into_bytes();
+    bytes.extend(format!("POINTS {points} double\n").bytes());
+    bytes.extend(shape.points.iter().flatten().flat_map(|coordinate| coordinate.to_be_bytes()));
+    if shape.is_bare() {
+        // Viewers show only points that are in a cell.
+        bytes.extend(format!("\nVERTICES {points} {}\n", 2 * points).bytes());
+        bytes.extend((0..points as u32).flat_map(|vertex| [1, vertex]).flat_map(u32::to_be_bytes));
+    } else {
+        bytes.extend(format!("\nPOLYGONS {cells} {}\n", 4 * cells).bytes());
+        bytes.extend(shape.cells.iter().flat_map(|&[a, b, c]| [3, a, b, c]).flat_map(u32::to_be_bytes));
+    }
+    if !shape.labels.is_empty() {
+        bytes
+            .extend(format!("\nPOINT_DATA {points}\nSCALARS label double 1\nLOOKUP_TABLE default\n").bytes());
+        bytes.extend(shape.labels.iter().flat_map(|&label| (label as f64).to_be_bytes()));
+    }
+    bytes.push(b'\n');
+    Ok(bytes)
+}

@@ -1,0 +1,18 @@
+//! ShapeWorks' particles: the coordinates of a point on each line.
+
+use super::{lines, only, text_of};
+use crate::Result;
+use crate::io::formats::{Content, Specimen};
+use crate::io::source::Source;
+
+pub fn parse(source: Source) -> Result<Content> {
+    Specimen::of_lines(lines(&text_of(source)?)).map(Content::from)
+}
+
+pub fn write(specimens: &[Specimen]) -> Result<Vec<u8>> {
+    Ok(only(specimens)?
+        .points
+        .iter()
+        .flat_map(|p| format!("{} {} {}\n", p.x, p.y, p.z).into_bytes())
+        .collect())
+}

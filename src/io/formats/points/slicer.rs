@@ -1,0 +1,162 @@
+//! 3D Slicer's points: `.mrk.json`, `.fcsv`, and the table that its Markups module exports.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{only, text_of};
+use crate::geometry::{Pose, Vector};
+use crate::io::canvas::half_turn;
+use crate::io::formats::{Content, Specimen};
+use crate::io::number::millimetres;
+use crate::io::source::Source;
+use crate::io::table::{Table, column_name, is_missing};
+use crate::{Error, Result};
+
+const SCHEMA: &str = "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/\
+                      Schema/markups-schema-v1.0.3.json#";
+const COLUMNS: &str = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID";
+
+/// Takes a frame that Slicer names or numbers to LPS.
+fn to_lps(frame: &str) -> Result<Pose<3>> {
+    match frame.trim().to_uppercase().as_str() {
+        "LPS" | "1" => Ok(Pose::identity()),
+        "RAS" | "0" => Ok(half_turn()),
+        other => {
+            Err(Error::invalid(format!("its coordinate system, \"{other:.20}\", is neither LPS nor RAS")))
+        }
+    }
+}
+
+/// Named points, of which those without a position are faults.
+fn specimen(points: impl Iterator<Item = (String, Result<Option<Vector<3>>>)>) -> Result<Content> {
+    let points = points.zip(1usize..).map(|((name, position), at)| {
+        let point = if name.is_empty() { at.to_string() } else { format!("{at} ({name})") };
+        match position {
+            Ok(Some(position)) => Ok((name, position)),
+            Ok(None) => Err(Error::invalid(format!("point {point} is missing: its position is not defined"))),
+            Err(cause) => Err(Error::invalid(format!("point {point}: {cause}"))),
+        }
+    });
+    let (mut names, points): (Vec<String>, Vec<_>) = Error::gather(points)?.into_iter().unzip();
+    if points.is_empty() {
+        return Err(Error::invalid("it has no points"));
+    }
+    // Slicer names points F-1, F-2 and so on as they are placed, and keeps those names when they are reordered.
+    let list = |name: &String| {
+        name.rsplit_once('-').filter(|(_, n)| n.parse::<u32>().is_ok()).map(|(list, _)| list.to_owned())
+    };
+    let is_counted = names.iter().all(|name| list(name).is_some() && list(name) == list(&names[0]));
+    if names.iter().all(String::is_empty) {
+        names.clear();
+    }
+    Ok(Specimen { dimension: 3, points, names, is_counted, ..Specimen::default() }.into())
+}
+
+#[derive(Deserialize)]
+struct File {
+    markups: Vec<Markup>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Markup {
+    coordinate_system: Option<String>,
+    /// A name, or a code that starts with one.
+    #[serde(default)]
+    coordinate_units: Value,
+    #[serde(default)]
+    control_points: Vec<ControlPoint>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ControlPoint {
+    #[serde(default)]
+    label: String,
+    #[serde(default)]
+    position: Value,
+    position_status: Option<String>,
+}
+
+pub fn parse_markups(source: Source) -> Result<Content> {
+    let File { markups } = serde_json::from_str(&text_of(source)?)
+        .map_err(|cause| Error::invalid(format!("it is not a file of Slicer markups: {cause}")))?;
+    let mut points = Vec::new();
+    for Markup { coordinate_system, coordinate_units: units, control_points } in markups {
+        let unit = units.as_str().or(units[0].as_str()).unwrap_or("mm");
+        let unit = millimetres(unit)
+            .ok_or_else(|| Error::invalid(format!("its unit, \"{unit:.20}\", is not known")))?;
+        let to_world = to_lps(coordinate_system.as_deref().unwrap_or("LPS"))?.then(&Pose::scaling(unit));
+        for ControlPoint { label, position, position_status } in control_points {
+            let position = <[f64; 3]>::deserialize(position).ok();
+            let position = position.filter(|_| position_status.is_none_or(|status| status == "defined"));
+            points.push((label, Ok(position.map(|position| to_world.apply(&position.into())))));
+        }
+    }
+    specimen(points.into_iter())
+}
+
+pub fn parse_fiducials(source: Source) -> Result<Content> {
+    fiducials(Table::parse(&text_of(source)?))
+}
+
+/// What follows `# key =` in a table, if it has that remark.
+fn remark(table: &Table, key: &str) -> Option<Vec<String>> {
+    table.rows.iter().take(50).find_map(|row| {
+        let mut cells = row.cells.clone();
+        let (name, first) = row.cell(0).split_once('=')?;
+        cells[0] = first.trim().to_owned();
+        (column_name(name) == key).then_some(cells)
+    })
+}
+
+fn fiducials(mut table: Table) -> Result<Content> {
+    // Slicer wrote RAS before it named the frame.
+    let frame = remark(&table, "coordinatesystem").map_or("RAS".to_owned(), |cells| cells[0].clone());
+    table.header = remark(&table, "columns").unwrap_or_else(|| COLUMNS.split(',').map(Into::into).collect());
+    table.rows.retain(|row| !row.is_comment());
+    // After the columns that it names, Slicer 5 writes each point's status, which is 2 if it is defined.
+    let status = table.column("associatednodeid").map(|last| (last + 1, ["0", "1", "3"].as_slice()));
+    rows(&table, ["x", "y", "z"], &frame, status)
+}
+
+/// The points of a table, if it is one of Slicer's.
+pub fn of_table(table: &mut Table) -> Result<Option<Content>> {
+    if remark(table, "coordinatesystem").is_some() {
+        return fiducials(table.clone()).map(Some);
+    }
+    for (axes, frame) in [(["l", "p", "s"], "LPS"), (["r", "a", "s"], "RAS")] {
+        if table.find_header(&[&axes[..], &["label"]].concat())? {
+            return rows(table, axes, frame, table.column("defined").map(|at| (at, ["0"].as_slice())))
+                .map(Some);
+        }
+    }
+    Ok(None)
+}
+
+/// `status` is a column, and what in it says that a point has no position.
+fn rows(table: &Table, axes: [&str; 3], frame: &str, status: Option<(usize, &[&str])>) -> Result<Content> {
+    let column = |axis| table.column(axis).ok_or_else(|| Error::invalid(format!("it has no column {axis}")));
+    let axes = axes.into_iter().map(column).collect::<Result<Vec<_>>>()?;
+    let (read, label, to_world) = (table.numbers(&axes), table.column("label"), to_lps(frame)?);
+    specimen(table.rows.iter().map(|row| {
+        let is_defined = !axes.iter().any(|&axis| is_missing(row.cell(axis)))
+            && status.is_none_or(|(column, undefined)| !undefined.contains(&row.cell(column)));
+        let position = || {
+            Ok(Vector::<3>::from_vec(axes.iter().map(|&axis| read(row.cell(axis))).collect::<Result<_>>()?))
+        };
+        let position = is_defined.then(|| position().map(|position| to_world.apply(&position)));
+        (label.map_or("", |label| row.cell(label)).to_owned(), position.transpose())
+    }))
+}
+
+pub fn write(specimens: &[Specimen]) -> Result<Vec<u8>> {
+    let Specimen { points, names, .. } = only(specimens)?;
+    let point = |(at, position): (usize, &Vector<3>)| {
+        let label = names.get(at).cloned().unwrap_or_else(|| format!("F-{}", at + 1));
+        json!({ "id": (at + 1).to_string(), "label": label, "position": position.as_slice(), "positionStatus": "defined" })
+    };
+    let points: Vec<Value> = points.iter().enumerate().map(point).collect();
+    let markup = json!({ "type": "Fiducial", "coordinateSystem": "LPS", "coordinateUnits": "mm", "controlPoints": points });
+    serde_json::to_vec_pretty(&json!({ "@schema": SCHEMA, "markups": [markup] })).map_err(Error::invalid)
+}

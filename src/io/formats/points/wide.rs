@@ -1,0 +1,98 @@
+//! Wide tables: a specimen a row, under a header such as `x1,y1,x2,y2` or `nose_x,nose_y`.
+
+use std::collections::{HashMap, HashSet};
+
+use super::csv::{SPECIMEN, coordinate};
+use crate::io::formats::{Content, Specimen};
+use crate::io::table::{Row, Table, column_name, is_number};
+use crate::{Error, Result};
+
+/// The point and the axis that a heading may name, by its first letter and by its last.
+fn readings(heading: &str) -> [Option<(String, usize)>; 2] {
+    let name = column_name(heading);
+    let trimmed =
+        |point: &str| Some(point.trim_matches(['_', '.', ' ', '-']).to_owned()).filter(|p| !p.is_empty());
+    let by = |strip: for<'a> fn(&'a str, char) -> Option<&'a str>| {
+        ['x', 'y', 'z'].into_iter().zip(0..).find_map(|(axis, k)| Some((trimmed(strip(&name, axis)?)?, k)))
+    };
+    [by(|name, axis| name.strip_prefix(axis)), by(|name, axis| name.strip_suffix(axis))]
+}
+
+/// A point's name, and the columns of its x, y and z.
+type Point = (String, [Option<usize>; 3]);
+
+/// The points that a row names as a header, in whichever way gives more. Others, such as `sex`, have one axis.
+fn points(header: &[String]) -> Vec<Point> {
+    let by_end = |end: usize| {
+        let (mut points, mut places) = (Vec::<Point>::new(), HashMap::new());
+        for (column, heading) in header.iter().enumerate() {
+            let Some((name, axis)) = readings(heading)[end].take() else { continue };
+            let place = *places.entry(name.clone()).or_insert(points.len());
+            if place == points.len() {
+                points.push((name, [None; 3]));
+            }
+            points[place].1[axis] = Some(column);
+        }
+        let is_numbered = |name: &str| name.ends_with(|c: char| c.is_ascii_digit());
+        points.retain(|(name, axes)| axes.iter().flatten().count() > 1 || is_numbered(name));
+        points
+    };
+    [by_end(1), by_end(0)].into_iter().max_by_key(Vec::len).unwrap_or_default()
+}
+
+/// The specimens of a table, if it is wide.
+pub fn of_table(table: &mut Table) -> Result<Option<Content>> {
+    if !table
+        .take_header(|row| points(&row.cells).iter().filter(|point| point.1[1].is_some()).count() >= 3)?
+    {
+        return Ok(None);
+    }
+    let mut points = points(&table.header);
+    // Sorted as text, x10 comes before x2.
+    if points.iter().all(|point| is_number(&point.0)) {
+        points.sort_by_key(|point| (point.0.len(), point.0.clone()));
+    }
+    let dimension = if points.iter().any(|point| point.1[2].is_some()) { 3 } else { 2 };
+    let axes = points.iter().flat_map(|(name, axes)| {
+        (0..dimension).map(move |k| {
+            axes[k].ok_or_else(|| {
+                Error::invalid(format!("point {name} has no column for {}", ["x", "y", "z"][k]))
+            })
+        })
+    });
+    let axes = axes.collect::<Result<Vec<usize>>>()?;
+    let (read, is_axis) = (table.numbers(&axes), HashSet::<&usize>::from_iter(&axes));
+    let others = Vec::from_iter((0..table.header.len()).filter(|column| !is_axis.contains(column)));
+    let is_distinct = |&column: &usize| {
+        HashSet::<&str>::from_iter(table.rows.iter().map(|row| row.cell(column))).len() == table.rows.len()
+    };
+    let named = SPECIMEN.iter().filter(|&&name| name != "subject").find_map(|name| table.column(name));
+    let id = named.or(others.first().copied().filter(is_distinct));
+
+    let specimen = |(row, number): (&Row, usize)| {
+        let id = id
+            .map(|id| row.cell(id))
+            .filter(|id| !id.is_empty())
+            .map_or_else(|| number.to_string(), Into::into);
+        let mut specimen = Specimen::default();
+        for ((name, _), columns) in points.iter().zip(axes.chunks(dimension)) {
+            let each =
+                columns.iter().enumerate().map(|(k, &column)| coordinate(table, row, column, k, &read));
+            let place =
+                |cause| Error::invalid(format!("line {}: specimen {id}, point {name}: {cause}", row.line));
+            specimen.push(&each.collect::<Result<Vec<_>>>().map_err(place)?)?;
+            specimen.names.push(name.clone());
+        }
+        let cells =
+            others.iter().map(|&column| (column_name(&table.header[column]), row.cell(column).to_owned()));
+        specimen.columns.extend(cells.filter(|(name, cell)| !name.is_empty() && !cell.is_empty()));
+        specimen.columns.insert("id".to_owned(), id);
+        Ok(specimen)
+    };
+    match table.rows.is_empty() {
+        true => Err(Error::invalid("it has no specimens")),
+        false => {
+            Error::gather(table.rows.iter().zip(1..).map(specimen)).map(|all| Some(Content::Points(all)))
+        }
+    }
+}
