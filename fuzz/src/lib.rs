@@ -1,0 +1,17 @@
+//! What every fuzz target does with its input.
+
+use shapefit::io::{ByPart, Content, Entry, ReadOptions, read_bytes};
+
+/// Reads `bytes` as the file `name`, and goes on to make a shape of them. Only an error may stop it.
+pub fn read(name: &str, bytes: &[u8]) {
+    let Ok(content) = read_bytes(name, bytes) else { return };
+    // A few bytes may rightly unpack to an image that takes long to contour.
+    if matches!(&content, Content::Image(image) if image.grid::<3>().count() > 4096) {
+        return;
+    }
+    let entry = Entry::of_file(name, &ReadOptions::default());
+    _ = match content.dimension() {
+        2 => entry.shape::<2>(content, None, &ByPart::new()).map(drop),
+        _ => entry.shape::<3>(content, None, &ByPart::new()).map(drop),
+    };
+}
