@@ -45,11 +45,7 @@ fn peak<T>(work: impl FnOnce() -> T) -> (T, isize) {
 fn read(name: &str, file: &[u8]) {
     let begun = Instant::now();
     let (content, most) = peak(|| read_bytes(name, file));
-    // The TIFF library reserves memory for a tag's values, up to a fixed limit, before it reads them.
-    assert!(
-        most < if name.to_lowercase().contains(".tif") { 257 << 20 } else { 32 << 20 },
-        "{name}: {most} bytes"
-    );
+    assert!(most < 32 << 20, "{name}: {most} bytes");
     assert!(begun.elapsed() < Duration::from_secs(5), "{name} took {:?}", begun.elapsed());
     match content {
         Ok(Content::Image(image)) => _ = image.sum(),

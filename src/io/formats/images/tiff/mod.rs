@@ -1,4 +1,6 @@
-//! TIFF pictures and stacks, with the pixel sizes that ImageJ, OME and ITK put in them.
+//! TIFF pictures and stacks.
+
+mod about;
 
 use std::io;
 
@@ -7,16 +9,16 @@ use tiff::decoder::{Decoder, Limits};
 use tiff::tags::{SampleFormat, Tag};
 use tiff::{ColorType, TiffError};
 
+use self::about::{Description, Resolution};
+use super::one_volume;
 use super::picture::{self, unpack};
-use super::{one_volume, several_volumes};
 use crate::io::canvas::Canvas;
 use crate::io::cursor::Cursor;
 use crate::io::formats::Content;
 use crate::io::limits::{BYTES, product};
-use crate::io::number::{Number, millimetres};
+use crate::io::number::Number;
 use crate::io::source::{Source, damaged};
 use crate::io::voxels::Voxels;
-use crate::words::by;
 use crate::{Error, Result};
 
 type Tiff = Decoder<io::Cursor<Vec<u8>>>;
@@ -31,9 +33,15 @@ fn refusal(cause: TiffError) -> Error {
 }
 
 pub fn parse(source: Source) -> Result<Content> {
-    let file = source.bytes()?.into_owned();
+    let mut file = source.bytes()?.into_owned();
     let stored = file.len();
+    // The decoder reserves memory for a tag's values before it reads them, and reads the first page's
+    // before it can be given limits.
+    if entries(&mut file, None)?.any(|entry| entry.count > stored) {
+        return Err(damaged("a tag has more values than the file has bytes"));
+    }
     let mut limits = Limits::default();
+    limits.decoding_buffer_size = stored * size_of::<Value>();
     // A strip may be a whole page.
     limits.intermediate_buffer_size = stored;
     let mut tiff = Decoder::new(io::Cursor::new(file)).map_err(refusal)?.with_limits(limits);
@@ -81,22 +89,46 @@ pub fn parse(source: Source) -> Result<Content> {
     Ok(Content::Image(raster))
 }
 
+struct Entry<'a> {
+    tag: u16,
+    count: usize,
+    value: &'a mut [u8],
+}
+
+/// The entries of the directory at `offset`, or else of the first.
+fn entries(file: &mut [u8], offset: Option<usize>) -> Result<impl Iterator<Item = Entry<'_>>> {
+    let (big_endian, counter, wide) = match file {
+        [b'I', b'I', 42, 0, ..] | [b'M', b'M', 0, 42, ..] => (file[0] == b'M', Number::U16, Number::U32),
+        [b'I', b'I', 43, 0, ..] | [b'M', b'M', 0, 43, ..] => (file[0] == b'M', Number::U64, Number::U64),
+        _ => return Err(Error::invalid("it is not a TIFF file")),
+    };
+    let read = |at: usize, number| {
+        Cursor::binary(file.get(at..).unwrap_or_default(), big_endian)
+            .next(number)
+            .map(|value| value as usize)
+    };
+    let offset = offset.map_or_else(|| read(wide.bytes(), wide), Ok)?;
+    let count = read(offset, counter)?;
+    // A tag and a type, a count, and a value or its offset.
+    let all = file[offset + counter.bytes()..].chunks_exact_mut(4 + 2 * wide.bytes()).take(count);
+    Ok(all.map(move |bytes| Entry {
+        tag: Number::U16.first(bytes, big_endian) as u16,
+        count: wide.first(&bytes[4..], big_endian) as usize,
+        value: &mut bytes[4 + wide.bytes()..],
+    }))
+}
+
 /// Makes a page with a palette, or one that shows zero as white, plain grey. Those only say how to show
 /// it, and the labels are the stored numbers, but the decoder refuses the one and inverts the other.
 fn unmap_colours(tiff: &mut Tiff, index: usize) -> Result<()> {
     if !matches!(tiff.get_tag_u32(Tag::PhotometricInterpretation), Ok(0 | 3)) {
         return Ok(());
     }
-    let directory = tiff.ifd_pointer().map_or(0, |pointer| pointer.0 as usize);
-    let file = tiff.inner().get_mut();
-    let (big_endian, is_big_tiff) = (file[0] == b'M', file[2..4].contains(&43));
-    let (counter, entry, value) = if is_big_tiff { (Number::U64, 20, 12) } else { (Number::U16, 12, 8) };
-    let count = Cursor::binary(file.get(directory..).unwrap_or_default(), big_endian).next(counter)? as usize;
-    for entry in file[directory + counter.bytes()..].chunks_exact_mut(entry).take(count) {
-        if Number::U16.first(entry, big_endian) == f64::from(Tag::PhotometricInterpretation.to_u16()) {
-            entry[value..value + 2].copy_from_slice(if big_endian { &[0, 1] } else { &[1, 0] });
-        }
-    }
+    let directory = tiff.ifd_pointer().map(|pointer| pointer.0 as usize);
+    let one = if tiff.inner().get_ref()[0] == b'M' { [0, 1] } else { [1, 0] };
+    entries(tiff.inner().get_mut(), directory)?
+        .filter(|entry| entry.tag == Tag::PhotometricInterpretation.to_u16())
+        .for_each(|entry| entry.value[..2].copy_from_slice(&one));
     tiff.seek_to_image(index).map_err(refusal)
 }
 
@@ -157,85 +189,5 @@ impl Page {
         }
         voxels.push(&bytes[..pixels * self.channels * width], cfg!(target_endian = "big"));
         Ok(())
-    }
-}
-
-/// Pixels to a unit along x and y, and the unit's code.
-struct Resolution([f64; 2], u32);
-
-impl Resolution {
-    fn of(tiff: &mut Tiff) -> Self {
-        let per_unit = [Tag::XResolution, Tag::YResolution].map(|tag| match tiff.get_tag(tag) {
-            Ok(Value::Rational(above, below)) => f64::from(above) / f64::from(below),
-            _ => f64::NAN,
-        });
-        Self(per_unit, tiff.get_tag_u32(Tag::ResolutionUnit).unwrap_or(2))
-    }
-
-    /// The pixel size as ITK writes it. The same whole number of dots per inch both ways is for printing.
-    fn spacing(&self) -> Option<[f64; 3]> {
-        let Self([x, y], code) = *self;
-        let unit = [(2, 25.4), (3, 10.0)].into_iter().find(|unit| unit.0 == code)?.1;
-        let dpi = x * 25.4 / unit;
-        (x != y || (dpi - dpi.round()).abs() > 0.02).then(|| [unit / x, unit / y, 1.0])
-    }
-}
-
-/// The first page's description: ImageJ's lines of `key=value`, OME's XML, or tifffile's JSON.
-struct Description(String);
-
-impl Description {
-    fn text(&self, key: &str) -> Option<&str> {
-        let after = |before| self.0.split_once(&format!("{before}{key}=")).map(|(_, after)| after);
-        let text = after('\n').or(after(' ').filter(|text| text.starts_with('"')))?;
-        text.trim_start_matches('"').split(['\n', '"']).next()
-    }
-
-    fn number(&self, key: &str) -> Option<f64> {
-        self.text(key)?.trim().parse().ok()
-    }
-
-    /// OME's pixel size along an axis, in millimetres.
-    fn physical(&self, axis: char) -> Option<f64> {
-        let unit = millimetres(self.text(&format!("PhysicalSize{axis}Unit")).unwrap_or("um"))?;
-        Some(self.number(&format!("PhysicalSize{axis}"))? * unit)
-    }
-
-    /// The slices' distance in millimetres. ImageJ leaves out one of one unit.
-    fn depth(&self) -> Option<f64> {
-        let unit = || millimetres(self.text("zunit").or(self.text("unit"))?);
-        self.physical('Z').or_else(|| Some(self.number("spacing").map_or(1.0, f64::abs) * unit()?))
-    }
-
-    fn spacing(&self, Resolution([x, y], _): &Resolution) -> Option<[f64; 3]> {
-        let in_plane = self.text("unit").and_then(millimetres).map(|unit| (unit / x, unit / y));
-        let (x, y) = self.physical('X').zip(self.physical('Y')).or(in_plane)?;
-        Some([x, y, self.depth().unwrap_or(1.0)])
-    }
-
-    /// Fails if the pages are not all there, or run along more than one axis.
-    fn check_pages(&self, size: [usize; 2], channels: usize, pages: usize) -> Result<()> {
-        if let Some(claimed) = self.number("images").filter(|&claimed| claimed > (pages * channels) as f64) {
-            return Err(Error::invalid(format!(
-                "it claims {claimed} slices, but lists {pages}; if it is an ImageJ stack over 4 GB, save it as NRRD"
-            )));
-        }
-        let keys = ["slices", "SizeZ", "frames", "SizeT", "channels", "SizeC"];
-        let mut along: Vec<usize> = keys.iter().filter_map(|key| Some(self.number(key)? as usize)).collect();
-        if let Ok(json) = serde_json::from_str::<serde_json::Value>(&self.0) {
-            let shape = json["shape"].as_array().into_iter().flatten().filter_map(|length| length.as_u64());
-            along = shape.rev().skip(2 + usize::from(channels > 1)).map(|length| length as usize).collect();
-        }
-        along.retain(|&length| length > 1);
-        match along.len() > 1 && product(&along) == pages {
-            true => Err(several_volumes(&[&size[..], &along].concat())),
-            false if pages > 1 && along == [pages] && self.number("SizeC") == Some(pages as f64) => {
-                Err(Error::invalid(format!(
-                    "its pages are {pages} channels of {} pixels; save one of them",
-                    by(size)
-                )))
-            }
-            false => Ok(()),
-        }
     }
 }
