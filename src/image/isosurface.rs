@@ -43,10 +43,15 @@ fn march<T, const D: usize>(
     }
     let padded = Grid { size: image.grid.size.map(|length| length + 2), ..image.grid };
     let (strides, image_strides, width) = (padded.strides(), image.grid.strides(), image.grid.size[0]);
-    let mut inside = vec![0u8; padded.count()];
+    // Rows that are all outside are never written or read, so stray voxels far from an organ cost little.
+    let (mut inside, mut is_used) = (vec![0u8; padded.count()], vec![false; padded.count() / (width + 2)]);
     for (row, values) in image.values.chunks_exact(width).enumerate() {
+        if !values.iter().fold(false, |any, value| any | is_inside(value)) {
+            continue;
+        }
         let index = image.grid.index(row * width);
         let start: usize = (0..D).map(|k| (index[k] + 1) * strides[k]).sum();
+        is_used[start / (width + 2)] = true;
         inside[start..].iter_mut().zip(values).for_each(|(flag, value)| *flag = is_inside(value).into());
     }
 
@@ -68,14 +73,16 @@ fn march<T, const D: usize>(
     let mut vertices = vec![[0u32; D]; window];
     let mut codes = vec![0u8; width + 1];
     let table = table::<D>();
+    let row_offsets: Vec<usize> =
+        corner_offsets.iter().step_by(2).map(|offset| offset / (width + 2)).collect();
 
-    for start in (0..inside.len() - corner_offsets[far_corner]).step_by(width + 2) {
+    for (row, start) in (0..inside.len() - corner_offsets[far_corner]).step_by(width + 2).enumerate() {
+        if !row_offsets.iter().any(|offset| is_used[row + offset]) {
+            continue;
+        }
         codes.fill(0);
         for (corner, offset) in corner_offsets.iter().enumerate() {
             codes.iter_mut().zip(&inside[start + offset..]).for_each(|(code, flag)| *code |= flag << corner);
-        }
-        if codes.iter().fold(0, |any, code| any | code) == 0 {
-            continue;
         }
         let row = padded.index(start);
         for (x, &code) in codes.iter().enumerate() {

@@ -93,20 +93,8 @@ impl Raster {
         if let Some(greys) = &self.greys {
             return greys.iter().copied().map(f64::from).sum();
         }
-        let (mut sum, [slope, intercept]) = (0.0, self.scale);
-        for layer in &self.layers {
-            layer.for_blocks(|numbers| {
-                // Several sums side by side are several times as fast as one.
-                let mut sums = [0.0; 8];
-                for chunk in numbers.chunks(sums.len()) {
-                    for (sum, number) in sums.iter_mut().zip(chunk) {
-                        *sum += if number.is_nan() { 0.0 } else { number * slope + intercept };
-                    }
-                }
-                sum += sums.iter().sum::<f64>();
-            });
-        }
-        sum
+        let [slope, intercept] = self.scale;
+        self.layers.iter().map(Voxels::sum).map(|(sum, count)| sum * slope + count as f64 * intercept).sum()
     }
 
     /// The grey values.

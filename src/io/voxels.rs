@@ -109,6 +109,30 @@ impl Voxels {
         }
     }
 
+    /// The sum of the numbers but NaN, and how many were added.
+    pub fn sum(&self) -> (f64, usize) {
+        // Several sums side by side are several times as fast as one.
+        let (mut sums, mut count, mut values) = ([0.0; 8], 0, Vec::new());
+        for (block, bytes) in self.blocks.iter().zip(self.bytes()) {
+            let length = bytes.len() / self.number.bytes();
+            count += length;
+            if let Block::Stored(_) = block {
+                values.resize(length.next_multiple_of(sums.len()), 0.0);
+                values[length..].fill(0.0);
+                self.number.decode(bytes, false, &mut values, |value| value);
+                if matches!(self.number, Number::F32 | Number::F64) {
+                    for value in values.iter_mut().filter(|value| value.is_nan()) {
+                        (*value, count) = (0.0, count - 1);
+                    }
+                }
+                for chunk in values.as_chunks::<8>().0 {
+                    sums = std::array::from_fn(|k| sums[k] + chunk[k]);
+                }
+            }
+        }
+        (sums.iter().sum(), count)
+    }
+
     /// Gives `visit` the start, the length and the value of each stretch of equal numbers.
     pub fn for_runs(&self, mut visit: impl FnMut(usize, usize, f64) -> Result<()>) -> Result<()> {
         fn run<const N: usize>(bytes: &[u8]) -> usize {

@@ -1,4 +1,6 @@
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 use shapefit::geometry::Boundary;
@@ -21,14 +23,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
-        // A model may have any name, so it is tried first. Only its usual name earns it the blame.
-        let fields = match load_model(&self.file) {
-            Ok(AnyModel::Plane(loaded, segmenter)) => model(&loaded, segmenter.is_some()),
-            Ok(AnyModel::Space(loaded, segmenter)) => model(&loaded, segmenter.is_some()),
-            Err(error) if self.file.extension().is_some_and(|e| e.eq_ignore_ascii_case("shapefit")) => {
-                return Err(error);
-            }
-            Err(_) => self.data(progress)?,
+        // A model may have any name. Only its usual one earns it the blame.
+        let is_named =
+            self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shapefit"));
+        let fields = match (is_named || is_zip(&self.file)).then(|| load_model(&self.file)) {
+            Some(Ok(AnyModel::Plane(loaded, segmenter))) => model(&loaded, segmenter.is_some()),
+            Some(Ok(AnyModel::Space(loaded, segmenter))) => model(&loaded, segmenter.is_some()),
+            Some(Err(error)) if is_named => return Err(error),
+            _ => self.data(progress)?,
         };
         Ok(Outcome::fields(fields))
     }
@@ -83,6 +85,14 @@ impl Args {
             }
         })
     }
+}
+
+/// Looking for a model in any other file would search all of it.
+fn is_zip(path: &Path) -> bool {
+    let mut start = [0; 2];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == *b"PK"
 }
 
 fn bounds<const D: usize>(shape: &Boundary<D>) -> Value {

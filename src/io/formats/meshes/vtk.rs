@@ -11,12 +11,18 @@ use crate::{Error, Result};
 
 /// Cells as the indices of their corners, end to end, and where each cell ends among them.
 #[derive(Default)]
-pub struct Cells {
+pub(super) struct Cells {
     pub corners: Vec<u32>,
     pub ends: Vec<u32>,
 }
 
 impl Cells {
+    /// Adds them to `mesh` as polygons.
+    pub fn add_to(&self, mesh: &mut Mesh) -> Result<()> {
+        mesh.shape.cells.reserve(self.ends.len());
+        self.each().try_for_each(|corners| mesh.add_polygon(corners?))
+    }
+
     pub fn each(&self) -> impl Iterator<Item = Result<&[u32]>> {
         let starts = [&0].into_iter().chain(&self.ends);
         starts.zip(&self.ends).map(|(&start, &end)| {
@@ -112,7 +118,7 @@ impl Reader<'_> {
                 self.mesh.add_points(&coordinates);
             }
             "vertices" | "lines" => _ = self.cells()?,
-            "polygons" => self.cells()?.each().try_for_each(|corners| self.mesh.add_polygon(corners?))?,
+            "polygons" => self.cells()?.add_to(&mut self.mesh)?,
             "triangle_strips" => {
                 self.cells()?.each().try_for_each(|corners| self.mesh.add_strip(corners?))?
             }
@@ -144,14 +150,21 @@ impl Reader<'_> {
             let (_, kind) = (self.word(), self.word());
             return Ok(Cells { corners: self.array(&kind, length, index)?, ends });
         }
-        let (list, mut cells) = (self.array("int", length, index)?, Cells::default());
-        let mut rest = &list[..];
-        for _ in 0..number {
-            let corners = rest.split_off_first().and_then(|&corners| rest.split_off(..corners as usize));
-            cells.corners.extend(corners.ok_or_else(|| damaged("its cells are longer than their list"))?);
-            cells.ends.push(cells.corners.len() as u32);
+        // Each cell starts with its count. The corners close up over those, in place.
+        let (mut corners, mut ends) =
+            (self.array("int", length, index)?, Vec::with_capacity(number.min(length)));
+        let mut end = 0;
+        for cell in 0..number {
+            let start = end + cell + 1;
+            let count =
+                corners.get(start - 1).map(|&count| count as usize).filter(|count| start + count <= length);
+            for at in start..start + count.ok_or_else(|| damaged("its cells are longer than their list"))? {
+                corners[end] = corners[at];
+                end += 1;
+            }
+            ends.push(end as u32);
         }
-        Ok(cells)
+        Ok(Cells { corners, ends })
     }
 
     fn typed_cells(&mut self) -> Result<()> {

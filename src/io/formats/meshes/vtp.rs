@@ -178,7 +178,7 @@ pub fn parse(source: Source) -> Result<Content> {
         {
             mesh.shape.labels.extend(storage.array(labels, points, |label| label as i64)?);
         }
-        storage.cells(piece, "Polys", first)?.each().try_for_each(|corners| mesh.add_polygon(corners?))?;
+        storage.cells(piece, "Polys", first)?.add_to(&mut mesh)?;
         storage.cells(piece, "Strips", first)?.each().try_for_each(|corners| mesh.add_strip(corners?))?;
     }
     mesh.finish(0)
