@@ -20,6 +20,7 @@
 
 mod error;
 mod median;
+mod network;
 mod progress;
 mod words;
 

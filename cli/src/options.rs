@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use serde::de::DeserializeOwned;
+use shapefit::appearance::{AppearanceOptions, LearnedOptions, ProfileOptions};
 use shapefit::geometry::{Alignment, Component};
 use shapefit::io::{Dataset, PointsAs, ReadOptions};
 use shapefit::training::{Cases, Correspondence, Options};
@@ -73,7 +74,9 @@ impl DataArgs {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Appearance {
-    /// Grey-level profiles across the boundary, so that the model can segment
+    /// Small networks that find the object, outline it and judge the result
+    Learned,
+    /// Grey-level profiles across the boundary: quick to learn, less exact, and in need of a start
     Profile,
     /// Nothing: no image is read
     None,
@@ -94,7 +97,7 @@ pub struct BuildArgs {
     #[arg(long, default_value = "auto", help_heading = "Building")]
     #[arg(value_parser = one_of::<Correspondence>(&["auto", "given", "find"]))]
     correspondence: Correspondence,
-    /// What to learn from the images [default: profile, if every case has an image and a boundary]
+    /// What to learn from the images [default: learned, if every case has an image and a boundary]
     #[arg(long, help_heading = "Building")]
     appearance: Option<Appearance>,
 }
@@ -105,11 +108,18 @@ impl BuildArgs {
         Options { points, alignment, correspondence }
     }
 
-    /// Whether to learn from the images of these data sets. If so, any that are missing are named now.
-    pub fn uses_images<const D: usize>(&self, sets: &[&Dataset<D>], progress: &dyn Progress) -> Result<bool> {
-        if matches!(self.appearance, Some(Appearance::None)) {
-            return Ok(false);
-        }
+    /// What to learn from the images of these data sets, if anything. Any that are missing are named now.
+    pub fn appearance<const D: usize>(
+        &self,
+        sets: &[&Dataset<D>],
+        seed: u64,
+        progress: &dyn Progress,
+    ) -> Result<Option<AppearanceOptions>> {
+        let options = match self.appearance {
+            Some(Appearance::None) => return Ok(None),
+            Some(Appearance::Profile) => ProfileOptions::default().into(),
+            Some(Appearance::Learned) | None => LearnedOptions { seed, ..LearnedOptions::default() }.into(),
+        };
         let lack = if !sets.iter().all(|set| set.has_images()) {
             Some("an image for every case")
         } else {
@@ -119,10 +129,10 @@ impl BuildArgs {
                 .then_some("shapes with a closed boundary, and these are bare landmarks")
         };
         match (lack, self.appearance) {
-            (Some(lack), Some(_)) => Err(Error::invalid(format!("--appearance profile needs {lack}"))),
-            (Some(_), None) => Ok(false),
+            (Some(lack), Some(_)) => Err(Error::invalid(format!("--appearance needs {lack}"))),
+            (Some(_), None) => Ok(None),
             (None, _) => Error::gather(sets.iter().map(|set| set.check_images()))
-                .map(|_| true)
+                .map(|_| Some(options))
                 .inspect_err(|_| progress.note("With --appearance none, no image is needed.")),
         }
     }

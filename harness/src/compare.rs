@@ -1,4 +1,5 @@
 use serde::Serialize;
+use shapefit::appearance::AppearanceOptions;
 use shapefit::training::{Cases, Kind, Options, Plan};
 use shapefit::{Error, Progress, Result};
 
@@ -26,6 +27,8 @@ pub struct Settings {
     pub seed: u64,
     /// With these starts, the models also segment the unseen images. Every case then needs an image.
     pub segment: Option<Starts>,
+    /// What they learn from the images for that.
+    pub appearance: AppearanceOptions,
 }
 
 /// A case, and the fold that did not see it.
@@ -101,8 +104,17 @@ pub fn compare_with<const D: usize>(
     if starts != settings.segment {
         notes.note("Bare landmarks enclose nothing, so segmentation is not compared.");
     }
-    let trial =
-        Trial { cases, folds: &folds, contenders: &contenders, plan, seed, starts, progress, notes: &notes };
+    let trial = Trial {
+        cases,
+        folds: &folds,
+        contenders: &contenders,
+        plan,
+        seed,
+        starts,
+        appearance: settings.appearance,
+        progress,
+        notes: &notes,
+    };
     let Findings { modes, records, attempts } = trial.run()?;
 
     let setup = Setup {
@@ -126,7 +138,8 @@ pub fn compare_with<const D: usize>(
         specificity: record.portrait.specificity.clone(),
     };
     let models: Vec<_> = contenders.iter().zip(&records).map(describe).collect();
-    let segmentation = starts.map(|starts| SegmentationSummary::new(&attempts, &models, starts, seed));
+    let segmentation =
+        starts.map(|starts| SegmentationSummary::new(&attempts, &models, starts, settings.appearance, seed));
     let searches = attempts.iter().map(|attempt| Row::of(attempt, &models)).collect();
     let overlays = overlays(&attempts, models.len())?;
     let measurements = records.iter().flat_map(|record| &record.measurements);

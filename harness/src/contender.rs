@@ -1,5 +1,6 @@
 //! What the harness asks of a model. It need not be linear, nor built by this project.
 
+use shapefit::appearance::AppearanceOptions;
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::image::Image;
 use shapefit::segment::Segmentation;
@@ -60,18 +61,19 @@ pub trait Trained<const D: usize>: Sync {
     }
 
     /// Learns to segment, from the images of its training fold. Called only if segmentation is compared.
-    fn searcher(&self) -> Result<Option<Box<dyn Searcher<D> + '_>>> {
+    fn searcher(&self, _appearance: AppearanceOptions) -> Result<Option<Box<dyn Searcher<D> + '_>>> {
         Ok(None)
     }
 }
 
 /// A model that can find its shape in an image. Called from many threads.
 pub trait Searcher<const D: usize>: Sync {
-    /// The shape that a search of this image usually starts from.
+    /// Its mean shape, in the mean pose that the training shapes had against their images.
     fn start(&self, image: &Image<f32, D>) -> Boundary<D>;
 
-    /// Searches from that start, moved by `shift`. An error counts as a failed search.
-    fn segment(&self, image: &Image<f32, D>, shift: Vector<D>) -> Result<Segmentation<D>>;
+    /// Searches from that start moved by `shift`, or with none from wherever it likes. An error counts as a
+    /// failed search.
+    fn segment(&self, image: &Image<f32, D>, shift: Option<Vector<D>>) -> Result<Segmentation<D>>;
 }
 
 /// A shape to approximate.

@@ -36,6 +36,7 @@ mod trial;
 mod verdict;
 
 pub mod kidney_search;
+pub mod study;
 pub mod synth;
 
 pub use bootstrap::{Bootstrap, Interval};
@@ -47,7 +48,7 @@ pub use folds::{FoldCount, Folds};
 pub use linear::Linear;
 pub use measurement::{Condition, Measurement, Method, Modes, Role};
 pub use report::REPORT_FILES;
-pub use reproduce::reproduce;
+pub use reproduce::{Part, reproduce};
 pub use searching::{SegmentationScore, SegmentationSummary, Starts};
 pub use summary::{Filed, MeanError, ModelSummary, Setup, Summaries, Summary};
 pub use verdict::{Errors, Lead, Verdict};

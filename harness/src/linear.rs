@@ -1,6 +1,6 @@
 //! Makes a contender of each of the library's models, and of any other representation.
 
-use shapefit::appearance::ProfileOptions;
+use shapefit::appearance::AppearanceOptions;
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::image::Image;
 use shapefit::search::SearchOptions;
@@ -123,8 +123,8 @@ impl<const D: usize, R: Representation<D>> Trained<D> for LinearModel<'_, D, R> 
         self.domain.clone()
     }
 
-    fn searcher(&self) -> Result<Option<Box<dyn Searcher<D> + '_>>> {
-        let segmenter = Segmenter::train(&self.built, self.cases, ProfileOptions::default(), &Silent)?;
+    fn searcher(&self, appearance: AppearanceOptions) -> Result<Option<Box<dyn Searcher<D> + '_>>> {
+        let segmenter = Segmenter::train(&self.built, self.cases, appearance, &Silent)?;
         Ok(Some(Box::new(LinearSearcher { model: &self.built.model, segmenter })))
     }
 }
@@ -136,12 +136,16 @@ struct LinearSearcher<'a, const D: usize, R> {
 
 impl<const D: usize, R: Representation<D>> Searcher<D> for LinearSearcher<'_, D, R> {
     fn start(&self, image: &Image<f32, D>) -> Boundary<D> {
-        self.model.shape.mean().transformed(&self.segmenter.start(self.model, image).pose)
+        self.model.shape.mean().transformed(&self.segmenter.usual_start(self.model, image).pose)
     }
 
-    fn segment(&self, image: &Image<f32, D>, shift: Vector<D>) -> Result<Segmentation<D>> {
-        let mut start = self.segmenter.start(self.model, image);
-        start.pose.shift += shift;
+    fn segment(&self, image: &Image<f32, D>, shift: Option<Vector<D>>) -> Result<Segmentation<D>> {
+        let shifted = |shift| {
+            let mut start = self.segmenter.usual_start(self.model, image);
+            start.pose.shift += shift;
+            start
+        };
+        let start = shift.map_or_else(|| self.segmenter.start(self.model, image), shifted);
         self.segmenter.segment(self.model, image, start, SearchOptions::default())
     }
 }

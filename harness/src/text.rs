@@ -37,6 +37,10 @@ pub(crate) struct Table {
 }
 
 impl Table {
+    pub fn new(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        Self { header: header.iter().map(|&name| name.into()).collect(), rows: rows.into_iter().collect() }
+    }
+
     pub fn markdown(&self) -> String {
         let line = |cells: &Vec<String>| format!("| {} |\n", cells.join(" | "));
         let rule = vec!["--:".to_owned(); self.header.len()];

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use rayon::prelude::*;
+use shapefit::appearance::AppearanceOptions;
 use shapefit::geometry::{Boundary, Distances, distances};
 use shapefit::training::{Cases, Plan, Subset};
 use shapefit::{Error, Progress, Result, Silent};
@@ -45,6 +46,7 @@ pub(crate) struct Trial<'a, const D: usize> {
     pub seed: u64,
     /// Where searches begin, if segmentation is compared.
     pub starts: Option<Starts>,
+    pub appearance: AppearanceOptions,
     pub progress: &'a dyn Progress,
     /// Hears what the builds have to say.
     pub notes: &'a dyn Progress,
@@ -124,7 +126,7 @@ impl<'a, const D: usize> Trial<'a, D> {
         let mut searchers = Vec::new();
         for (place, model) in models.enumerate() {
             let label = self.contenders[place].label();
-            let searcher = (model.searcher()).map_err(|cause| {
+            let searcher = (model.searcher(self.appearance)).map_err(|cause| {
                 self.fault(fold, &format!("the {label} cannot learn to segment: {cause}"))
             })?;
             searchers.extend(searcher.map(|searcher| (place, searcher)));

@@ -114,7 +114,7 @@ fn even<const D: usize>(surface: &Surface<D>, count: usize) -> Vec<Probe<D>> {
 }
 
 /// The share of a boundary's area that each vertex stands for.
-pub(super) fn area_shares<const D: usize>(boundary: &Boundary<D>) -> Vec<f64> {
+pub(crate) fn area_shares<const D: usize>(boundary: &Boundary<D>) -> Vec<f64> {
     let mut shares = vec![0.0; boundary.points.len()];
     for cell in &boundary.cells {
         let area = area_normal(&boundary.corners(cell)).norm();

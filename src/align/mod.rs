@@ -14,7 +14,7 @@ mod warp;
 
 pub use aligner::{Aligner, Turning};
 use elastic::Elastic;
-pub(crate) use matching::Matcher;
+pub(crate) use matching::{Matcher, area_shares};
 pub(crate) use motion::Motion;
 pub use observation::Observation;
 use observation::{Pull, rms_gap, stress_far};

@@ -2,9 +2,9 @@ use ordered_float::OrderedFloat;
 use rayon::prelude::*;
 
 use super::probe::Probe;
-use super::{Gaussians, ProfileOptions};
+use super::{Gaussians, ProfileOptions, require_boundary, typical_voxel};
 use crate::align::Observation;
-use crate::geometry::{Boundary, Moments, Neighbours, Vector, unit};
+use crate::geometry::{Boundary, Moments, Neighbours};
 use crate::image::{Grid, Image};
 use crate::search::{Appearance, View};
 use crate::training::{Built, Cases, Representation, for_each_image};
@@ -48,18 +48,14 @@ impl Profiles {
         progress: &dyn Progress,
     ) -> Result<(Self, Vec<Grid<D>>)> {
         let mean = built.model.shape.mean();
-        if !mean.is_closed_manifold() {
-            return Err(Error::invalid(
-                "profiles are taken across a closed boundary, and these shapes have none",
-            ));
-        }
+        require_boundary(mean)?;
         if options.half_length == 0 || options.reach == 0 || options.levels == Some(0) {
             return Err(Error::invalid("profiles need a length, a reach and a level"));
         }
         let (steps, neighbours) = (steps(mean, cases, &options)?, Neighbours::new(mean));
         let profiles = for_each_image(cases, "Learning the appearance", progress, |index, image| {
             let shape = built.model.floor(&built.encodings[index]);
-            let normals = normals(&shape, &neighbours);
+            let normals = neighbours.normals(&shape);
             let profiles = |probe: &Probe<D>| {
                 let (mut samples, mut profiles) = (vec![0.0; 2 * options.half_length + 1], Vec::new());
                 for (point, normal) in shape.points.iter().zip(&normals) {
@@ -86,28 +82,16 @@ fn steps<const D: usize>(
     options: &ProfileOptions,
 ) -> Result<Vec<f64>> {
     let radius = Moments::of(mean).radius;
-    let voxel = || {
-        // By the shapes' sizes, so that the choice does not depend on the cases' order.
-        let sizes = (0..cases.count()).map(|index| Ok((cases.shape(index)?.size(), index)));
-        let mut sizes = sizes.collect::<Result<Vec<_>>>()?;
-        sizes.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let spacing =
-            |quarter: usize| Ok(cases.image(sizes[quarter * sizes.len() / 4].1)?.grid.to_world.scale());
-        Ok::<_, Error>([1, 2, 3].map(spacing).into_iter().sum::<Result<f64>>()? / 3.0)
-    };
     // In a very fine image, samples that close would see only texture.
-    let finest = options.step.map_or_else(|| voxel().map(|voxel| (0.6 * voxel).max(radius / 60.0)), Ok)?;
+    let finest = options
+        .step
+        .map_or_else(|| typical_voxel(cases).map(|voxel| (0.6 * voxel).max(radius / 60.0)), Ok)?;
     // The coarsest level reaches most of a radius. Any coarser, it would no longer see the shape.
     let span = (0.8 * radius / options.reach as f64 / finest).clamp(1.0, 32.0);
     let levels = options.levels.unwrap_or(1 + (span.log2() - 0.3).ceil() as usize);
     let ratio =
         if options.levels.is_some() || levels == 1 { 2.0 } else { span.powf(1.0 / (levels - 1) as f64) };
     Ok((0..levels as i32).rev().map(|level| finest * ratio.powi(level)).collect())
-}
-
-/// Normals that are alike on a rough training shape and on a smooth one of the model.
-fn normals<const D: usize>(shape: &Boundary<D>, neighbours: &Neighbours) -> Vec<Vector<D>> {
-    neighbours.smooth(shape.normals(), 2).into_iter().map(unit).collect()
 }
 
 impl<const D: usize> Appearance<D> for Profiles {
@@ -136,7 +120,7 @@ impl<const D: usize> View<D> for ProfileView<'_, D> {
     }
 
     fn observe(&self, shape: &Boundary<D>) -> Vec<Observation<D>> {
-        let (options, normals) = (&self.profiles.options, normals(shape, &self.profiles.neighbours));
+        let (options, normals) = (&self.profiles.options, self.profiles.neighbours.normals(shape));
         let buffers =
             || (vec![0.0; 2 * (options.half_length + options.reach) + 1], [const { Vec::new() }; 3]);
         let observe = |(samples, [profile, scratch, costs]): &mut (Vec<f32>, [Vec<f32>; 3]),

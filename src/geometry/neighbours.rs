@@ -1,6 +1,6 @@
 use std::ops::{Add, Mul};
 
-use super::Boundary;
+use super::{Boundary, Vector, unit};
 
 /// For each vertex of a closed boundary, the vertices that share an edge with it.
 #[derive(Clone, Debug)]
@@ -28,6 +28,11 @@ impl Neighbours {
     #[inline(always)]
     pub fn of(&self, vertex: usize) -> impl ExactSizeIterator<Item = usize> {
         self.vertices[self.starts[vertex]..self.starts[vertex + 1]].iter().map(|&v| v as usize)
+    }
+
+    /// Normals that are alike on a rough training shape and on a smooth one of the model.
+    pub fn normals<const D: usize>(&self, shape: &Boundary<D>) -> Vec<Vector<D>> {
+        self.smooth(shape.normals(), 2).into_iter().map(unit).collect()
     }
 
     /// Moves each value half way to its neighbours' mean, `rounds` times.

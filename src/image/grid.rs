@@ -17,6 +17,16 @@ impl<const D: usize> Grid<D> {
         Self { size, to_world: Pose::through(Pose::scaling(spacing).linear, &middle, &(0.5 * (low + high))) }
     }
 
+    /// A grid along the same axes and about the same middle, with about `spacing` between its voxels, that
+    /// covers as much.
+    pub(crate) fn lattice(&self, spacing: f64) -> Self {
+        let strides = self.spacing().map(|own| spacing / own);
+        let size: [usize; D] = std::array::from_fn(|k| (self.size[k] as f64 / strides[k]).ceil() as usize);
+        let middle = size.map(|length| 0.5 * (length as f64 - 1.0)).into();
+        let linear = self.to_world.linear * crate::geometry::Matrix::from_diagonal(&strides);
+        Self { size, to_world: Pose::through(linear, &middle, &self.centre()) }
+    }
+
     /// The number of voxels.
     pub fn count(&self) -> usize {
         self.size.iter().product()
@@ -67,6 +77,12 @@ impl<T, const D: usize> Image<T, D> {
     /// Samples a function of world position.
     pub fn from_fn(grid: Grid<D>, value: impl Fn(&Vector<D>) -> T) -> Self {
         Self { grid, values: (0..grid.count()).map(|offset| value(&grid.position(offset))).collect() }
+    }
+
+    /// The image moved by `pose`. No value changes.
+    pub fn transformed(mut self, pose: &Pose<D>) -> Self {
+        self.grid.to_world = self.grid.to_world.then(pose);
+        self
     }
 
     /// Another image on the same grid.

@@ -9,10 +9,12 @@ mod overlap;
 mod preview;
 mod pyramid;
 mod rasterise;
+mod sampler;
 
 pub use distance_transform::{distance_transform, signed_distance};
 pub use grid::{Grid, Image};
 pub use isosurface::{contour_implicit, contour_mask, isosurface};
 pub use overlap::dice;
 pub use preview::preview;
-pub use rasterise::{rasterise, rasterise_part};
+pub use rasterise::{rasterise, rasterise_part, rasterise_parts};
+pub(crate) use sampler::{Beyond, Sampler, Stencil, standardise};

@@ -1,18 +1,37 @@
 use super::{Grid, Image};
-use crate::geometry::Vector;
+use crate::geometry::{Boundary, Vector};
 
 impl<const D: usize> Image<f32, D> {
-    /// The box of voxels that holds everything within `radius` of `centre`; none if that is under two
+    /// The box of voxels that holds everything within `margin` of `points`; none if that is under two
     /// voxels thick.
-    pub fn around(&self, centre: &Vector<D>, radius: f64) -> Option<Self> {
+    pub fn near(&self, points: &[Vector<D>], margin: f64) -> Option<Self> {
         let to_index = self.grid.to_world.inverse();
-        let middle = to_index.apply(centre);
-        let end = |k: usize, side: f64| (middle[k] + side * radius * to_index.linear.row(k).norm()).round();
-        let first: [usize; D] = std::array::from_fn(|k| end(k, -1.0) as usize);
+        let bounds = Boundary::landmarks(to_index.apply_all(points)).bounds();
+        let end = |k: usize, side: usize| {
+            (bounds[side][k] + [-margin, margin][side] * to_index.linear.row(k).norm()).round()
+        };
+        let first: [usize; D] = std::array::from_fn(|k| end(k, 0) as usize);
         let size = std::array::from_fn(|k| {
-            ((end(k, 1.0) + 1.0) as usize).min(self.grid.size[k]).saturating_sub(first[k])
+            ((end(k, 1) + 1.0) as usize).min(self.grid.size[k]).saturating_sub(first[k])
         });
         self.cropped(first, size)
+    }
+
+    /// The image with each value that is not finite replaced by the one before it.
+    pub(crate) fn filled(mut self) -> Self {
+        if !self.values.iter().fold(true, |all, value| all & value.is_finite()) {
+            let mut last = self.values.iter().copied().find(|value| value.is_finite()).unwrap_or(0.0);
+            for value in &mut self.values {
+                last = if value.is_finite() { *value } else { last };
+                *value = last;
+            }
+        }
+        self
+    }
+
+    /// Whether all values are the same, but for rounding.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.values.iter().all(|value| (value - self.values[0]).abs() <= 1e-6 * value.abs())
     }
 
     /// The image without the flat slabs that pad it. A flat value that is also common inside is the
@@ -77,14 +96,19 @@ impl<const D: usize> Image<f32, D> {
 
     /// The image smoothed and halved along each axis until its voxels are about `step` apart.
     pub fn reduced(&self, step: f64) -> Self {
-        let too_fine = |image: &Self| {
-            (0..D).rev().find(|&k| image.grid.spacing()[k] < 0.62 * step && image.grid.size[k] > 3)
-        };
-        let mut image = too_fine(self).map_or_else(|| self.clone(), |axis| self.halved(axis));
-        while let Some(axis) = too_fine(&image) {
-            image = image.halved(axis);
+        self.too_fine(step).map_or_else(|| self.clone(), |axis| self.halved(axis).into_reduced(step))
+    }
+
+    /// The same, with no copy if it is coarse enough.
+    pub(crate) fn into_reduced(mut self, step: f64) -> Self {
+        while let Some(axis) = self.too_fine(step) {
+            self = self.halved(axis);
         }
-        image
+        self
+    }
+
+    fn too_fine(&self, step: f64) -> Option<usize> {
+        (0..D).rev().find(|&k| self.grid.spacing()[k] < 0.62 * step && self.grid.size[k] > 3)
     }
 
     /// A binomial filter, centred so that the result is the same whichever way the axis runs.
@@ -104,10 +128,15 @@ impl<const D: usize> Image<f32, D> {
         let blocks =
             values.chunks_exact_mut(stride * grid.size[axis]).zip(self.values.chunks_exact(stride * length));
         for (halved, whole) in blocks {
-            for (i, sums) in halved.chunks_exact_mut(stride).enumerate() {
-                for (t, tap) in taps.iter().enumerate() {
-                    let from = (2 * i + t).saturating_sub(before).min(length - 1) * stride;
-                    sums.iter_mut().zip(&whole[from..]).for_each(|(sum, value)| *sum += tap * value);
+            for (t, tap) in taps.iter().enumerate() {
+                let from = |i: usize| (2 * i + t).saturating_sub(before).min(length - 1) * stride;
+                if stride == 1 {
+                    // A loop over one value at a time would cost several times the sum.
+                    halved.iter_mut().enumerate().for_each(|(i, sum)| *sum += tap * whole[from(i)]);
+                    continue;
+                }
+                for (i, sums) in halved.chunks_exact_mut(stride).enumerate() {
+                    sums.iter_mut().zip(&whole[from(i)..]).for_each(|(sum, value)| *sum += tap * value);
                 }
             }
         }

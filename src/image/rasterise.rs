@@ -6,6 +6,17 @@ pub fn rasterise<const D: usize>(boundary: &Boundary<D>, grid: &Grid<D>) -> Imag
     rasterise_part(boundary, None, grid)
 }
 
+/// The same with the parts numbered 1, 2... in the order of their labels. Where they overlap, the last counts.
+pub fn rasterise_parts<const D: usize>(boundary: &Boundary<D>, grid: &Grid<D>) -> Image<u8, D> {
+    let labels = boundary.part_labels();
+    let mut mask = rasterise_part(boundary, labels.first().copied(), grid);
+    for (&label, number) in labels.iter().skip(1).zip(2..=u8::MAX) {
+        let part = rasterise_part(boundary, Some(label), grid).values;
+        mask.values.iter_mut().zip(part).for_each(|(value, inside)| *value = (*value).max(inside * number));
+    }
+    mask
+}
+
 /// The same for the part with this label, or with none for the whole.
 pub fn rasterise_part<const D: usize>(
     boundary: &Boundary<D>,
@@ -15,7 +26,7 @@ pub fn rasterise_part<const D: usize>(
     let points = grid.to_world.inverse().apply_all(&boundary.points);
     let (strides, width) = (grid.strides(), grid.size[0]);
     // Along each row, the steps of the winding number, and then the number itself.
-    let mut values = vec![0u8; grid.count()];
+    let (mut values, mut crossed) = (vec![0u8; grid.count()], vec![false; grid.count() / width.max(1)]);
     for cell in
         boundary.cells.iter().filter(|cell| label.is_none() || boundary.label(cell[0] as usize) == label)
     {
@@ -34,11 +45,13 @@ pub fn rasterise_part<const D: usize>(
                 if first < width {
                     let value = &mut values[first + y * strides[1] + z * strides[D - 1]];
                     *value = value.wrapping_add_signed(step);
+                    crossed[y + z * grid.size[1]] = true;
                 }
             }
         }
     }
-    for row in values.chunks_exact_mut(width.max(1)) {
+    // Rows that no cell crosses are never touched, so a small shape in a large grid costs little.
+    for (row, _) in values.chunks_exact_mut(width.max(1)).zip(crossed).filter(|(_, crossed)| *crossed) {
         let mut winding = 0u8;
         for value in row {
             winding = winding.wrapping_add(*value);

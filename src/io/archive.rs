@@ -9,6 +9,8 @@ use ndarray_npy::{ViewElement, ViewNpyExt, WritableElement, WriteNpyExt};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use crate::geometry::Vector;
+
 /// Why an archive cannot be read or written.
 pub(super) type Fault = Box<dyn std::error::Error>;
 
@@ -39,6 +41,10 @@ impl Writer {
     ) -> Result<(), Fault> {
         self.start(&format!("{name}.npy"), size_of_val(values))?;
         Ok(ArrayViewD::from_shape(IxDyn(shape), values)?.write_npy(&mut self.0)?)
+    }
+
+    pub fn vectors<const D: usize>(&mut self, name: &str, vectors: &[Vector<D>]) -> Result<(), Fault> {
+        self.array(name, &[vectors.len(), D], &vectors.iter().flatten().copied().collect::<Vec<_>>())
     }
 
     pub fn finish(self) -> Result<Vec<u8>, Fault> {
@@ -72,18 +78,36 @@ impl Reader {
         Ok(serde_json::from_slice(&self.bytes(name)?)?)
     }
 
-    /// The values of an array in row-major order. Its shape must be `shape`.
-    pub fn array<T: ViewElement + Copy>(&mut self, name: &str, shape: &[usize]) -> Result<Vec<T>, Fault> {
+    /// The shape of an array, and its values in row-major order.
+    pub fn any_array<T: ViewElement + Copy>(&mut self, name: &str) -> Result<(Vec<usize>, Vec<T>), Fault> {
         // A view checks the header against the bytes that are there, before anything is allocated.
         let bytes = self.bytes(&format!("{name}.npy"))?;
         let array = ArrayViewD::<T>::view_npy(&bytes)
             .map_err(|cause| format!("the model's {name} is damaged: {cause}"))?;
-        if array.shape() != shape {
-            return Err(
-                format!("the model's {name} has the shape {:?}, and not {shape:?}", array.shape()).into()
-            );
+        Ok((
+            array.shape().to_vec(),
+            array.as_slice().map_or_else(|| array.iter().copied().collect(), <[T]>::to_vec),
+        ))
+    }
+
+    /// The values of an array of any number of rows of `width`.
+    pub fn rows<T: ViewElement + Copy>(&mut self, name: &str, width: usize) -> Result<Vec<T>, Fault> {
+        match self.any_array(name)? {
+            (found, values) if found.get(1..) == Some(&[width]) => Ok(values),
+            (found, _) => {
+                Err(format!("the model's {name} has the shape {found:?}, and not rows of {width}").into())
+            }
         }
-        Ok(array.iter().copied().collect())
+    }
+
+    /// The values of an array whose shape must be `shape`.
+    pub fn array<T: ViewElement + Copy>(&mut self, name: &str, shape: &[usize]) -> Result<Vec<T>, Fault> {
+        match self.any_array(name)? {
+            (found, values) if found == shape => Ok(values),
+            (found, _) => {
+                Err(format!("the model's {name} has the shape {found:?}, and not {shape:?}").into())
+            }
+        }
     }
 
     /// The same, for finite floats.

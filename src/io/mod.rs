@@ -10,6 +10,7 @@ mod entry;
 mod findings;
 mod folder;
 mod formats;
+mod learned_section;
 mod limits;
 mod listing;
 mod mask;

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::OnceLock;
 
-use faer::{Mat, MatRef};
+use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
 use super::archive::{Fault, Reader, Writer};
@@ -106,27 +106,26 @@ fn to_bytes<const D: usize>(
         segmenter: segmenter.map(segmenter_section::header),
     };
     let Header { points, cells, features, modes, .. } = header;
-    let flat = |points: &[Vector<D>]| points.iter().flatten().copied().collect::<Vec<f64>>();
     let by_mode =
-        |matrix: &Mat<f64>| (0..modes).flat_map(|k| matrix.col_as_slice(k)).copied().collect::<Vec<f64>>();
+        |matrix: MatRef<f64>| matrix.col_iter().flat_map(|mode| mode.iter()).copied().collect::<Vec<f64>>();
 
     let mut file = Writer::new();
     file.json("model.json", &header)?;
-    file.array("shape/mean", &[points, D], &flat(&shape.mean.points))?;
+    file.vectors("shape/mean", &shape.mean.points)?;
     file.array("shape/cells", &[cells, D], shape.mean.cells.as_flattened())?;
     file.array("shape/labels", &[shape.mean.labels.len()], &shape.mean.labels)?;
-    file.array("shape/basis", &[modes, points, D], &by_mode(&shape.basis))?;
+    file.array("shape/basis", &[modes, points, D], &by_mode(shape.rates.transpose()))?;
     file.array("shape/variances", &[modes], shape.variances())?;
     file.array("shape/feature_mean", &[features], &shape.pca.mean)?;
-    file.array("shape/feature_modes", &[modes, features], &by_mode(&shape.pca.components))?;
+    file.array("shape/feature_modes", &[modes, features], &by_mode(shape.pca.components.as_ref()))?;
     if let Some(aligner) = aligner {
-        file.array("encoder/domain", &[points, D], &flat(&aligner.template().points))?;
-        file.array("encoder/anchors", &[header.anchors, D], &flat(&aligner.template().anchors))?;
+        file.vectors("encoder/domain", &aligner.template().points)?;
+        file.vectors("encoder/anchors", &aligner.template().anchors)?;
     }
     match encoder {
-        Encoder::Pdm(pdm) => file.array("encoder/reference", &[points, D], &flat(&pdm.reference.points))?,
+        Encoder::Pdm(pdm) => file.vectors("encoder/reference", &pdm.reference.points)?,
         Encoder::Ddm(ddm) => {
-            file.array("encoder/directions", &[points, D], &flat(&ddm.rays.directions))?;
+            file.vectors("encoder/directions", &ddm.rays.directions)?;
             file.array("encoder/hull", &[2, points], &ddm.hull.concat())?;
         }
         Encoder::Hybrid(hybrid) => {
@@ -163,7 +162,8 @@ fn read_model<const D: usize>(
         total_variance,
         cases,
     };
-    let basis = by_mode(file.floats("shape/basis", &[modes, points, D])?, points * D);
+    let basis = file.floats("shape/basis", &[modes, points, D])?;
+    let rates = MatRef::from_row_major_slice(&basis, modes, points * D).to_owned();
     let features_a_point = if header.model == Kind::Ddm { 1 } else { D };
     if !in_range
         || points < 2
@@ -205,5 +205,5 @@ fn read_model<const D: usize>(
     };
     let segmenter =
         header.segmenter.as_ref().map(|header| segmenter_section::read(file, header, &mean)).transpose()?;
-    Ok((Model { shape: ShapeModel { mean, basis, pca }, encoder }, segmenter))
+    Ok((Model { shape: ShapeModel { mean, rates, pca }, encoder }, segmenter))
 }

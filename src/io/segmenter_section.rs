@@ -3,53 +3,91 @@
 use serde::{Deserialize, Serialize};
 
 use super::archive::{Fault, Reader, Writer};
+use super::learned_section;
 use crate::appearance::{Gaussians, Level, ProfileOptions, Profiles};
 use crate::geometry::{Boundary, Matrix, Neighbours, Pose, Vector};
-use crate::segment::{Placement, Segmenter};
+use crate::segment::{Placement, Segmenter, Sight};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    #[serde(flatten)]
+    appearance: Appearance,
+    widths: [f64; 3],
+    zoom: f64,
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "appearance", rename_all = "lowercase")]
-pub(super) enum Header {
-    Profile { options: ProfileOptions, steps: Vec<f64>, widths: [f64; 3], zoom: f64 },
+enum Appearance {
+    Profile { options: ProfileOptions, steps: Vec<f64> },
+    Learned(learned_section::Header),
 }
 
-pub(super) fn header<const D: usize>(Segmenter { profiles, placement }: &Segmenter<D>) -> Header {
-    Header::Profile {
-        options: profiles.options,
-        steps: profiles.levels.iter().map(|level| level.step).collect(),
-        widths: placement.widths,
-        zoom: placement.zoom,
+pub(super) fn header<const D: usize>(Segmenter { sight, placement }: &Segmenter<D>) -> Header {
+    let appearance = match sight {
+        Sight::Profiles(Profiles { options, levels, .. }) => {
+            Appearance::Profile { options: *options, steps: levels.iter().map(|level| level.step).collect() }
+        }
+        Sight::Learned(networks, calibration) => {
+            Appearance::Learned(learned_section::header(networks, *calibration))
+        }
+    };
+    Header { appearance, widths: placement.widths, zoom: placement.zoom }
+}
+
+pub(super) fn write<const D: usize>(
+    file: &mut Writer,
+    Segmenter { sight, placement }: &Segmenter<D>,
+) -> Result<(), Fault> {
+    file.array("segmenter/linear", &[D, D], placement.pose.linear.transpose().as_slice())?;
+    file.array("segmenter/shift", &[D], placement.pose.shift.as_slice())?;
+    match sight {
+        Sight::Profiles(profiles) => write_profiles(file, profiles),
+        Sight::Learned(networks, _) => learned_section::write(file, networks),
     }
 }
 
-pub(super) fn write<const D: usize>(file: &mut Writer, segmenter: &Segmenter<D>) -> Result<(), Fault> {
-    file.array("segmenter/linear", &[D, D], segmenter.placement.pose.linear.transpose().as_slice())?;
-    file.array("segmenter/shift", &[D], segmenter.placement.pose.shift.as_slice())?;
-    for (level, Level { gaussians: Gaussians { features, means, whiteners }, .. }) in
-        segmenter.profiles.levels.iter().enumerate()
-    {
+fn write_profiles(file: &mut Writer, profiles: &Profiles) -> Result<(), Fault> {
+    for (k, level) in profiles.levels.iter().enumerate() {
+        let Gaussians { features, means, whiteners } = &level.gaussians;
         let points = means.len() / features;
-        file.array(&format!("segmenter/means{level}"), &[points, *features], means)?;
-        file.array(&format!("segmenter/whiteners{level}"), &[points, *features, *features], whiteners)?;
+        file.array(&format!("segmenter/means{k}"), &[points, *features], means)?;
+        file.array(&format!("segmenter/whiteners{k}"), &[points, *features, *features], whiteners)?;
     }
     Ok(())
 }
 
 pub(super) fn read<const D: usize>(
     file: &mut Reader,
-    header: &Header,
+    Header { appearance, widths, zoom }: &Header,
     mean: &Boundary<D>,
 ) -> Result<Segmenter<D>, Fault> {
-    let Header::Profile { options, steps, widths, zoom } = header;
-    let lengths_fit = [options.half_length, options.reach].iter().all(|length| (1..=1000).contains(length));
-    if !lengths_fit || steps.is_empty() || steps.iter().any(|&step| step <= 0.0) || !mean.is_closed_manifold()
-    {
-        return Err("the model is damaged: its profiles do not fit it".into());
+    if !mean.is_closed_manifold() {
+        return Err("the model is damaged: it has an appearance, and no closed boundary".into());
     }
     let pose = Pose {
         linear: Matrix::from_row_slice(&file.floats("segmenter/linear", &[D, D])?),
         shift: Vector::from_column_slice(&file.floats("segmenter/shift", &[D])?),
     };
+    let sight = match appearance {
+        Appearance::Profile { options, steps } => Sight::Profiles(read_profiles(file, options, steps, mean)?),
+        Appearance::Learned(header) => {
+            Sight::Learned(learned_section::read(file, header, mean)?.into(), header.calibration)
+        }
+    };
+    Ok(Segmenter { sight, placement: Placement { pose, widths: *widths, zoom: *zoom } })
+}
+
+fn read_profiles<const D: usize>(
+    file: &mut Reader,
+    options: &ProfileOptions,
+    steps: &[f64],
+    mean: &Boundary<D>,
+) -> Result<Profiles, Fault> {
+    let lengths_fit = [options.half_length, options.reach].iter().all(|length| (1..=1000).contains(length));
+    if !lengths_fit || steps.is_empty() || steps.iter().any(|&step| step <= 0.0) {
+        return Err("the model is damaged: its profiles do not fit it".into());
+    }
     let (points, features) = (mean.points.len(), options.features());
     let level = |(level, &step): (usize, &f64)| {
         let means = file.array(&format!("segmenter/means{level}"), &[points, features])?;
@@ -57,8 +95,5 @@ pub(super) fn read<const D: usize>(
         Ok(Level { step, gaussians: Gaussians { features, means, whiteners } })
     };
     let levels = steps.iter().enumerate().map(level).collect::<Result<_, Fault>>()?;
-    Ok(Segmenter {
-        profiles: Profiles { options: *options, levels, neighbours: Neighbours::new(mean) },
-        placement: Placement { pose, widths: *widths, zoom: *zoom },
-    })
+    Ok(Profiles { options: *options, levels, neighbours: Neighbours::new(mean) })
 }

@@ -45,8 +45,7 @@ impl<const D: usize> Fitter<'_, D> {
         let motion =
             Motion { alignment: self.alignment, turns: self.turns, centre: centroid(&points), radius };
         let modes = state.weights.len().min(self.model.modes());
-        // A column for each coordinate, so that an observation reads its modes in one run.
-        let basis = self.model.basis.subcols(0, modes).transpose().to_owned();
+        let rates = &self.model.rates;
 
         // A column for each measured distance: its rate by each weight and pose parameter, then itself.
         let unknowns = modes + Motion::<D>::MOST;
@@ -63,7 +62,7 @@ impl<const D: usize> Fitter<'_, D> {
                 let column = columns.col_as_slice_mut(filled);
                 for (&vertex, share) in o.vertices.iter().zip(o.shares).filter(|(_, share)| *share != 0.0) {
                     for k in 0..D {
-                        let moves = basis.col_as_slice(vertex as usize * D + k);
+                        let moves = &rates.col_as_slice(vertex as usize * D + k)[..modes];
                         column
                             .iter_mut()
                             .zip(moves)

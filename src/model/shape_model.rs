@@ -13,8 +13,9 @@ use crate::geometry::{Boundary, Vector};
 #[derive(Clone, Debug, PartialEq)]
 pub struct ShapeModel<const D: usize> {
     pub(crate) mean: Boundary<D>,
-    /// A column for each mode: how the points' coordinates move over one standard deviation.
-    pub(crate) basis: Mat<f64>,
+    /// How the points' coordinates move over one standard deviation. A column for each coordinate, so that
+    /// the fitter reads an observation's modes in one run.
+    pub(crate) rates: Mat<f64>,
     pub(crate) pca: Pca,
 }
 
@@ -32,8 +33,8 @@ impl<const D: usize> ShapeModel<D> {
             ahead.iter().zip(&behind).flat_map(|(a, b)| <[f64; D]>::from(0.5 * (a - b))).collect()
         };
         let columns: Vec<Vec<f64>> = pca.variances.par_iter().enumerate().map(column).collect();
-        let basis = Mat::from_fn(mean.points.len() * D, columns.len(), |row, mode| columns[mode][row]);
-        Self { mean, basis, pca }
+        let rates = Mat::from_fn(columns.len(), mean.points.len() * D, |mode, row| columns[mode][row]);
+        Self { mean, rates, pca }
     }
 
     /// The mean shape.
@@ -44,7 +45,7 @@ impl<const D: usize> ShapeModel<D> {
     /// The shape at `weights`. Modes without a weight stay at zero, and weights without a mode are ignored.
     pub fn instance(&self, weights: &[f64]) -> Boundary<D> {
         let weights = &weights[..weights.len().min(self.modes())];
-        let moves = self.basis.subcols(0, weights.len()) * ColRef::from_slice(weights);
+        let moves = self.rates.subrows(0, weights.len()).transpose() * ColRef::from_slice(weights);
         let moved =
             self.mean.points.iter().enumerate().map(|(i, p)| p + Vector::from_fn(|k, _| moves[i * D + k]));
         self.mean.with_points(moved.collect())
@@ -69,7 +70,7 @@ impl<const D: usize> ShapeModel<D> {
             variances: self.pca.variances[..modes].to_vec(),
             ..self.pca
         };
-        Self { mean: self.mean.clone(), basis: self.basis.subcols(0, modes).to_owned(), pca }
+        Self { mean: self.mean.clone(), rates: self.rates.subrows(0, modes).to_owned(), pca }
     }
 
     /// The number of modes.

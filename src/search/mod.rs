@@ -27,6 +27,11 @@ pub trait View<const D: usize> {
     /// The smallest distance that this level tells apart, in world units.
     fn resolution(&self) -> f64;
 
+    /// The most iterations that are of use at this level.
+    fn iterations(&self) -> usize {
+        usize::MAX
+    }
+
     /// Where the points of `shape` should be. Give each observation the normal along which it was found,
     /// and a weight of up to about one.
     fn observe(&self, shape: &Boundary<D>) -> Vec<Observation<D>>;
@@ -156,6 +161,7 @@ impl<const D: usize, R: Representation<D>> Iterator for Search<'_, D, R> {
     fn next(&mut self) -> Option<Step<D>> {
         let (level, view) = (self.level, self.views.get(self.level)?);
         let (mut observations, resolution) = (view.observe(&self.shape), view.resolution());
+        let most = view.iterations().min(self.options.iterations);
         let mut state = self.follow(&mut observations, resolution);
         let points = state.pose.clone().apply_all(&self.points(&mut state));
         let movement =
@@ -167,7 +173,7 @@ impl<const D: usize, R: Representation<D>> Iterator for Search<'_, D, R> {
         (self.state, self.shape.points) = (state, points);
 
         self.iteration += 1;
-        if movement < self.options.tolerance * resolution || self.iteration >= self.options.iterations {
+        if movement < self.options.tolerance * resolution || self.iteration >= most {
             (self.level, self.iteration) = (level + 1, 0);
         }
         let agreement = agreeing as f64 / observations.len().max(1) as f64;

@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
-use shapefit::appearance::ProfileOptions;
+
 use shapefit::io::{Data, Dataset, Listing, OutputDir, refuse_overwrite, save_model, write_atomic};
 use shapefit::segment::Segmenter;
 use shapefit::training::{Cases, Kind, Plan, build, build_auto};
@@ -51,14 +51,14 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Args {
-    pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
+    pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
         let listing = Listing::new(&[&self.data], &self.read.options(), progress)?;
         refuse_overwrite([&self.output, &self.table()], listing.inputs())?;
         // Finds a folder that cannot be written now, and not after the build.
         OutputDir::new(self.output.parent().unwrap_or(Path::new("")))?;
         match listing.read(progress)? {
-            Data::Plane(cases) => self.build(&cases, progress),
-            Data::Space(cases) => self.build(&cases, progress),
+            Data::Plane(cases) => self.build(&cases, seed, progress),
+            Data::Space(cases) => self.build(&cases, seed, progress),
         }
     }
 
@@ -70,8 +70,13 @@ impl Args {
         table.with_added_extension("cases.csv")
     }
 
-    fn build<const D: usize>(&self, cases: &Dataset<D>, progress: &dyn Progress) -> Result<Outcome> {
-        let segments = self.build.uses_images(&[cases], progress)?;
+    fn build<const D: usize>(
+        &self,
+        cases: &Dataset<D>,
+        seed: u64,
+        progress: &dyn Progress,
+    ) -> Result<Outcome> {
+        let appearance = self.build.appearance(&[cases], seed, progress)?;
         let plan = Plan::new(cases, &self.build.options(), progress)?;
 
         let mut built = match self.model {
@@ -89,9 +94,9 @@ impl Args {
             built.model.shape = built.model.shape.truncate(modes);
         }
 
-        let segmenter = segments
-            .then(|| Segmenter::train(&built, cases, ProfileOptions::default(), progress))
-            .transpose()?;
+        let segmenter =
+            appearance.map(|options| Segmenter::train(&built, cases, options, progress)).transpose()?;
+        let segments = segmenter.is_some();
         let review = Review::new(&built, cases, progress)?;
         let table = review.table()?;
         save_model(&built.model, segmenter.as_ref(), &self.output)?;

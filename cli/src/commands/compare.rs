@@ -1,5 +1,6 @@
 use std::path::PathBuf;
 
+use shapefit::appearance::AppearanceOptions;
 use shapefit::io::{Data, Dataset, Listing, OutputDir, ReadOptions, refuse_overwrite};
 use shapefit::training::Kind;
 use shapefit::{Error, Progress, Result};
@@ -61,13 +62,19 @@ impl Args {
         progress: &dyn Progress,
     ) -> Result<Outcome> {
         let sets: Vec<_> = [cases].into_iter().chain(test).collect();
+        let appearance = self.build.appearance(&sets, seed, progress)?;
+        let learned = matches!(appearance, Some(AppearanceOptions::Learned(_)));
+        if learned {
+            progress.note("Each model learns the appearance anew in each fold, which can take minutes. --appearance profile or none is far quicker.");
+        }
         let settings = Settings {
             title: self.title(),
             unit: cases.unit().map(str::to_owned),
             models: self.models.clone(),
             options: self.build.options(),
             seed,
-            segment: self.build.uses_images(&sets, progress)?.then_some(Starts::MeanPose),
+            segment: appearance.map(|_| if learned { Starts::Found } else { Starts::MeanPose }),
+            appearance: appearance.unwrap_or_default(),
         };
         let split = test.map_or(Split::Folds(self.folds.unwrap_or_default()), |test| Split::Test(test));
         let comparison = compare(cases, split, &settings, progress)?;

@@ -47,7 +47,7 @@ impl Command {
         match self {
             Self::Demo(args) => args.run(seed, progress),
             Self::Compare(args) => args.run(seed, progress),
-            Self::Build(args) => args.run(progress),
+            Self::Build(args) => args.run(seed, progress),
             Self::Project(args) => args.run(progress),
             Self::Segment(args) => args.run(progress),
             Self::Measure(args) => args.run(progress),

@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
 use shapefit::{Progress, Result};
+use shapefit_harness::Part;
 
+use crate::options::one_of;
 use crate::terminal::Outcome;
 
 #[derive(clap::Args)]
@@ -12,14 +14,19 @@ pub struct Args {
     /// The folder of the public data sets. Without it, only the synthetic experiments run
     #[arg(long, value_name = "FOLDER", env = "SHAPEFIT_DATA")]
     data: Option<PathBuf>,
+    /// Run one part alone: the comparisons of the models, or the experiments on the learned appearance
+    #[arg(long, value_name = "PART", value_parser = one_of::<Part>(&["comparisons", "learned"]))]
+    only: Option<Part>,
 }
 
 impl Args {
     pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
-        let summaries = shapefit_harness::reproduce(&self.output, self.data.as_deref(), progress)?;
+        let summaries = shapefit_harness::reproduce(&self.output, self.data.as_deref(), self.only, progress)?;
         Ok(Outcome::new(
             &summaries,
-            format!("{}\n\nWrote {}.", summaries.to_string().trim_end(), self.output.display()),
+            format!("{}\n\nWrote {}.", summaries.to_string().trim_end(), self.output.display())
+                .trim_start()
+                .to_owned(),
         ))
     }
 }

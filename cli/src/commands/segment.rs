@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use shapefit::geometry::Boundary;
 use shapefit::io::{
     AnyModel, Entry, Findings, Listing, OutputDir, PointsAs, ReadOptions, file_name, image_bytes,
-    image_extension, load_model, preview_png, refuse_overwrite, shape_bytes, shape_extension, text_cell,
+    image_extension, load_model, preview_png, refuse_overwrite, shape_bytes_with, shape_extension, text_cell,
 };
 use shapefit::search::SearchOptions;
 use shapefit::segment::{Segmenter, Status};
@@ -31,7 +31,7 @@ pub struct Args {
     /// The folder for each image's mask, boundary and preview, and results.csv
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// Start in the pose of this mask, mesh or outline [default: the training shapes' mean pose]
+    /// Start in the pose of this mask, mesh or outline [default: wherever the object is found]
     #[arg(long, value_name = "SHAPE")]
     start: Option<PathBuf>,
     /// Reflect the images in world x for the model, and the results back
@@ -174,11 +174,19 @@ impl<const D: usize> Job<'_, D> {
         let seconds = begun.elapsed().as_secs_f64();
 
         let (image, boundary) = (entry.reflect_image(image), entry.reflect(found.boundary));
-        let values = [&[0][..], if labels.is_empty() { &[1][..] } else { labels }].concat();
-        let mask = entry.reflect_image(found.mask).map(|&number| values[usize::from(number)] as f32);
+        let values = [&[0][..], labels].concat();
+        let mask = entry.reflect_image(found.mask);
+        // Without parts the mask is written as it is, which spares a large scan two copies.
+        let mask = if labels.is_empty() {
+            image_bytes(&mask)
+        } else {
+            image_bytes(&mask.map(|&part| values[usize::from(part)] as f32))
+        };
         let parts = boundary.parts();
         let drawn: Vec<_> = parts.iter().zip(COLOURS.into_iter().cycle()).collect();
-        let files = [image_bytes(&mask)?, shape_bytes(&boundary), preview_png(&image, &drawn)];
+        let uncertainty = [("uncertainty", &found.uncertainty[..])];
+        let mesh = shape_bytes_with(&boundary, &uncertainty[..usize::from(segmenter.is_learned())]);
+        let files = [mask?, mesh, preview_png(&image, &drawn)];
         names::<D>(entry).iter().zip(files).try_for_each(|(name, bytes)| output.write(name, bytes))?;
 
         let sizes = [&boundary].into_iter().chain(&parts[..labels.len()]).map(Boundary::size).collect();

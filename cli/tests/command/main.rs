@@ -2,6 +2,7 @@
 
 mod comparing;
 mod files;
+mod frozen;
 mod inspecting;
 mod modelling;
 mod organs;

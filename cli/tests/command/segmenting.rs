@@ -5,6 +5,8 @@ use shapefit::io::{Listing, ReadOptions, image_bytes, image_extension};
 use crate::scratch::*;
 
 const CASES: usize = 6;
+/// Far quicker to learn, for the tests that do not depend on the appearance.
+const PROFILES: &str = "--appearance profile";
 
 fn upright<const D: usize>(side: usize) -> Grid<D> {
     Grid { size: [side; D], to_world: Pose::identity() }
@@ -88,8 +90,10 @@ fn unseen<const D: usize>(grid: Grid<D>) -> Image<f32, D> {
 #[test]
 fn every_kind_of_model_segments_a_picture() {
     for kind in KINDS {
-        let (scratch, truth) =
-            (Scratch::with_model(upright::<2>(64), &format!("--model {kind}")), unseen(upright::<2>(64)));
+        let (scratch, truth) = (
+            Scratch::with_model(upright::<2>(64), &format!("--model {kind} --appearance profile")),
+            unseen(upright::<2>(64)),
+        );
         scratch.put_image("new", &scan(&truth));
         scratch.run("segment m new.png -o out --inside-hull", 0);
         assert_eq!(scratch.list("out"), ["new.csv", "new.png", "new.preview.png", "results.csv"]);
@@ -105,7 +109,7 @@ fn every_kind_of_model_segments_a_picture() {
 
 #[test]
 fn a_volume_is_segmented_on_its_own_grid_at_any_intensity_scale() {
-    let scratch = Scratch::with_model(upright::<3>(32), "--model ddm --points 300");
+    let scratch = Scratch::with_model(upright::<3>(32), "--model ddm --points 150");
     // Permuted, flipped, tilted and anisotropic.
     let linear = Matrix::<3>::new(0.0, 0.96, -0.336, 0.0, 0.28, 1.152, -0.9, 0.0, 0.0);
     let grid =
@@ -145,7 +149,7 @@ fn every_output_undoes_mirror_and_keeps_the_spacing() {
 
 #[test]
 fn a_start_finds_an_object_far_from_its_usual_place() {
-    let (scratch, wide) = (Scratch::with_model(upright::<2>(64), ""), upright::<2>(200));
+    let (scratch, wide) = (Scratch::with_model(upright::<2>(64), PROFILES), upright::<2>(200));
     let truth = labels(wide, Vector::from([40.0, 160.0]), 7);
     let rough = labels(wide, Vector::from([43.0, 158.0]), 0);
     scratch.put_image("far", &scan(&truth));
@@ -162,7 +166,7 @@ fn a_start_finds_an_object_far_from_its_usual_place() {
 
 #[test]
 fn bad_images_fail_alone_and_inputs_are_never_replaced() {
-    let (scratch, truth) = (Scratch::with_model(upright::<2>(64), ""), unseen(upright::<2>(64)));
+    let (scratch, truth) = (Scratch::with_model(upright::<2>(64), PROFILES), unseen(upright::<2>(64)));
     scratch.put_image("in/blank", &truth.map(|_| 7.0));
     scratch.put_image("in/good", &scan(&truth));
     scratch.put("in/cut.png", &scratch.read("in/good.png")[..200]);
@@ -192,11 +196,18 @@ fn parts_keep_their_labels() {
     let row = &scratch.rows("out/results.csv")[0];
     let [whole, first, second] = ["size", "size_3", "size_300"].map(|name| row[name].parse::<f64>().unwrap());
     assert!(first > second && (first + second - whole).abs() < 1e-6);
+    scratch.assert_finds("out/new", &truth, object);
+    let uncertainties =
+        scratch.rows("out/new.csv").into_iter().map(|row| row["uncertainty"].parse::<f64>().unwrap());
+    assert!(
+        uncertainties.clone().count() > 20
+            && uncertainties.into_iter().all(|pixels| (0.01..2.0).contains(&pixels))
+    );
 }
 
 #[test]
 fn a_model_segments_only_if_it_learned_from_every_image() {
-    let scratch = Scratch::with_model(upright::<2>(64), "");
+    let scratch = Scratch::with_model(upright::<2>(64), PROFILES);
     assert_eq!(scratch.json("info m")["segments"], true);
     scratch.put("data/images/c1.png", "spoilt");
     scratch.refuses("build data -o m", "c1.png");
@@ -212,7 +223,7 @@ fn a_model_segments_only_if_it_learned_from_every_image() {
 
 #[test]
 fn data_with_images_is_also_compared_by_segmentation() {
-    let scratch = Scratch::with_model(upright::<2>(64), "");
+    let scratch = Scratch::with_model(upright::<2>(64), PROFILES);
     scratch.run("compare data -o shapes --models ddm --folds 2 --appearance none", 0);
     assert!(!scratch.path("shapes/segmentation.csv").exists());
     scratch.run("compare data -o both --models ddm --folds 2", 0);

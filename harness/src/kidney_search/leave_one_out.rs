@@ -151,7 +151,7 @@ fn search(scans: &Scans<3>, unseen: usize, outcomes: &mut [Outcome]) -> Result<(
                 SearchOptions { scheme: outcome.scheme, tolerance, iterations, ..SearchOptions::default() };
             // A search that loses the kidney still has landmarks to measure.
             let trace: Vec<_> =
-                Search::new(&model, &segmenter.profiles, &scan.image, start.clone(), options)?.collect();
+                Search::new(&model, segmenter.appearance(), &scan.image, start.clone(), options)?.collect();
             let shapes = [&first].into_iter().chain(trace.iter().take(most).map(|step| &step.shape));
             let errors = shapes.map(|shape| LandmarkErrors::of(shape, &scan.shape)).collect();
             Ok((Run { modes, errors }, trace.chunk_by(|a, b| a.level == b.level).count()))

@@ -3,6 +3,8 @@
 pub(crate) enum Axis {
     /// From one, on a logarithmic scale.
     Modes,
+    /// The same.
+    Cases,
     Iterations,
     /// How far a search's start is from the truth.
     Offset,
@@ -12,6 +14,7 @@ impl Axis {
     pub fn title(self) -> &'static str {
         match self {
             Self::Modes => "Number of modes",
+            Self::Cases => "Training cases",
             Self::Iterations => "Iteration",
             Self::Offset => "Offset (voxels and degrees)",
         }
@@ -21,29 +24,34 @@ impl Axis {
     pub fn column(self) -> &'static str {
         match self {
             Self::Modes => "modes",
+            Self::Cases => "cases",
             Self::Iterations => "iteration",
             Self::Offset => "offset",
         }
     }
 
+    fn is_logarithmic(self) -> bool {
+        matches!(self, Self::Modes | Self::Cases)
+    }
+
     /// Where a count is drawn, on a linear scale.
     pub(super) fn place(self, count: usize) -> f64 {
-        if self == Self::Modes { (count as f64).ln() } else { count as f64 }
+        if self.is_logarithmic() { (count as f64).ln() } else { count as f64 }
     }
 
     /// The count that is drawn at `place`.
     pub(super) fn count(self, place: f64) -> f64 {
-        if self == Self::Modes { place.exp() } else { place }
+        if self.is_logarithmic() { place.exp() } else { place }
     }
 
     /// The room beyond each end of an axis that goes up to `most`.
     pub(super) fn margin(self, most: usize) -> f64 {
-        if self == Self::Modes { 0.16 } else { 0.04 * most.max(1) as f64 }
+        if self.is_logarithmic() { 0.16 } else { 0.04 * most.max(1) as f64 }
     }
 
     /// The counts that get a label.
     pub(super) fn ticks(self, most: usize) -> Vec<usize> {
-        if self == Self::Modes {
+        if self.is_logarithmic() {
             // The largest count, and the powers of two whose labels have room beside it.
             let powers = (0..=most.ilog2()).map(|power| 1 << power);
             return powers.filter(|power| power * 13 < most * 10).chain([most]).collect();
@@ -57,7 +65,7 @@ impl Axis {
         match self {
             Self::Modes => count.is_power_of_two() || count == most,
             Self::Iterations => self.ticks(most).contains(&count),
-            Self::Offset => true,
+            Self::Cases | Self::Offset => true,
         }
     }
 }

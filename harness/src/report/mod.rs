@@ -91,6 +91,7 @@ impl Summary {
             files.add_figure(&segmentation.figure(self))?;
             files.add("segmentation_summary.csv", csv_files::scores(&segmentation.scores)?);
             settings["starts"] = json!(segmentation.starts);
+            settings["appearance"] = json!(segmentation.appearance);
         }
         settings["models"] = self.models.iter().map(|model| model.name.as_str()).collect();
         settings["version"] = env!("CARGO_PKG_VERSION").into();

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use shapefit::Result;
+use shapefit::appearance::AppearanceOptions;
 
 use super::page::plot;
 use crate::measurement::Role;
@@ -74,8 +75,9 @@ impl SegmentationSummary {
         Ok(html! {
             h2 { "Segmentation" }
             p {
-                "Each model learns grey-level profiles from its training fold, and searches the unseen images. \
-                 “No search” takes the " (self.scores[0].label) "'s start as the result. A failed search counts \
+                "Each model learns " (if matches!(self.appearance, AppearanceOptions::Profile(_)) { "grey-level profiles" } else { "small networks" })
+                " from its training fold, and searches the unseen images. “No search” takes the " (self.scores[0].label)
+                "'s mean shape, in the mean training pose or at the given start, as the result. A failed search counts \
                  in every mean: as Dice 0, a size error of 100%, and the image's diagonal for each distance."
             }
             h3 { (self.title(summary)) }

@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use shapefit::appearance::ProfileOptions;
 use shapefit::io::{Data, ReadOptions, read_data};
 use shapefit::training::{Cases, Correspondence, Options};
 use shapefit::{Error, Progress, Result};
 
+use super::sets::{HIPPOCAMPUS, MANDIBLE, MOUSE_VERTEBRA, RealSet, VENTRICLE, VERTEBRA};
 use crate::compare::{Settings, compare};
 use crate::design::Split;
 use crate::folds::FoldCount;
@@ -36,44 +38,6 @@ pub(super) enum Unseen {
     Folds(FoldCount),
     Manifest(&'static str),
 }
-
-pub(super) struct RealSet {
-    /// Its folder within the data folder.
-    pub folder: &'static str,
-    pub unit: Option<&'static str>,
-    pub credit: &'static str,
-}
-
-const HIPPOCAMPUS: RealSet = RealSet {
-    folder: "hippocampus",
-    unit: Some("mm"),
-    credit: "Medical Segmentation Decathlon task 4, Vanderbilt University Medical Center; Simpson et al. \
-             2019, arXiv:1902.09063; CC BY-SA 4.0",
-};
-
-const MOUSE_VERTEBRA: RealSet = RealSet {
-    folder: "mouse-vertebra",
-    unit: None,
-    credit: "R package shapes; Dryden and Mardia 2016; data from O'Higgins and Johnson; GPL-2",
-};
-
-const MANDIBLE: RealSet = RealSet {
-    folder: "mandible",
-    unit: Some("mm"),
-    credit: "OpenKBP; Babier et al. 2021, Medical Physics 48:5549; MIT, as its repository states",
-};
-
-const VERTEBRA: RealSet = RealSet {
-    folder: "vertebra",
-    unit: Some("mm"),
-    credit: "VerSe; Sekuboyina et al. 2021; meshes by Dennis Madsen; CC BY-SA 4.0",
-};
-
-const VENTRICLE: RealSet = RealSet {
-    folder: "ventricle",
-    unit: Some("pixels"),
-    credit: "Sunnybrook Cardiac Data; Radau et al. 2009; CC0",
-};
 
 pub(super) const EXPERIMENTS: &[Experiment] = &[
     Experiment {
@@ -175,7 +139,8 @@ impl Experiment {
             }
             (Source::Real { .. }, None) => Ok(None),
             (Source::Real { set, manifest, unseen, points, segment }, Some(data)) => {
-                run.settings.segment = *segment;
+                (run.settings.segment, run.settings.appearance) =
+                    (*segment, ProfileOptions::default().into());
                 (run.settings.unit, run.settings.options.points) = (set.unit.map(String::from), *points);
                 let read =
                     |name| read_data(data.join(set.folder).join(name), &ReadOptions::default(), progress);

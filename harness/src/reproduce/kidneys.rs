@@ -83,7 +83,7 @@ fn cells(runs: &[Run]) -> Vec<String> {
 }
 
 fn table(header: &[&[&str]], rows: impl Iterator<Item = Vec<String>>) -> Table {
-    Table { header: header.concat().into_iter().map(String::from).collect(), rows: rows.collect() }
+    Table::new(&header.concat(), rows)
 }
 
 fn means(outcomes: &[Outcome]) -> Table {

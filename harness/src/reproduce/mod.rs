@@ -1,7 +1,9 @@
 mod cover;
 mod experiments;
 mod kidneys;
+mod learned;
 mod readme;
+mod sets;
 
 use std::path::Path;
 
@@ -12,27 +14,50 @@ use self::experiments::{EXPERIMENTS, Source};
 use crate::files::Files;
 use crate::summary::{Filed, Summaries};
 
-/// Regenerates the project's published results in `dir`: a folder an experiment, `README.md`, and a
-/// picture of a model of synthetic kidneys.
+/// A part of the published results that can be made alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    /// The comparisons of the models, and the searches with profiles.
+    Comparisons,
+    /// The experiments on the learned appearance, which need the real data.
+    Learned,
+}
+
+/// Regenerates the project's published results in `dir`, or `only` a part of them: a folder an experiment,
+/// `README.md`, and a picture of a model of synthetic kidneys.
 ///
 /// The experiments on real data run only if their `data` folder is given. Only curves and means are
 /// written, so that nothing of the data itself is published.
-pub fn reproduce(dir: &Path, data: Option<&Path>, progress: &dyn Progress) -> Result<Summaries> {
+pub fn reproduce(
+    dir: &Path,
+    data: Option<&Path>,
+    only: Option<Part>,
+    progress: &dyn Progress,
+) -> Result<Summaries> {
+    if data.is_none() && only == Some(Part::Learned) {
+        return Err(Error::invalid("the experiments on the learned appearance need the data folder"));
+    }
     let output = OutputDir::new(dir)?;
     if let Some(data) = data {
         find_sets(data)?;
     }
     let (mut files, mut results) = (Files::default(), Vec::new());
-    for experiment in EXPERIMENTS {
-        if let Some(summary) = experiment.run(data, progress)? {
-            files.add_folder(experiment.folder, summary.files()?);
-            results.push((experiment, summary));
+    if only != Some(Part::Learned) {
+        for experiment in EXPERIMENTS {
+            if let Some(summary) = experiment.run(data, progress)? {
+                files.add_folder(experiment.folder, summary.files()?);
+                results.push((experiment, summary));
+            }
         }
+        let (kidney_files, kidney_text) = kidneys::run(progress)?;
+        files.add_folder(kidneys::FOLDER, kidney_files);
+        files.add(cover::FILE, cover::draw(progress)?);
+        files.add("README.md", readme::readme(&results, kidney_text));
     }
-    let (kidney_files, kidney_text) = kidneys::run(progress)?;
-    files.add_folder(kidneys::FOLDER, kidney_files);
-    files.add(cover::FILE, cover::draw(progress)?);
-    files.add("README.md", readme::readme(&results, kidney_text));
+    if let Some(data) = data.filter(|_| only != Some(Part::Comparisons)) {
+        files.add_folder(learned::FOLDER, learned::run(data, progress)?);
+    }
     files.finish(output)?;
     let filed =
         results.into_iter().map(|(experiment, summary)| Filed { folder: experiment.folder.into(), summary });
@@ -45,7 +70,8 @@ fn find_sets(data: &Path) -> Result<()> {
         Source::Real { set, manifest, .. } => Some(data.join(set.folder).join(manifest)),
         Source::Contours(..) => None,
     });
-    let missing = manifests.filter(|path| !path.is_file());
+    let splits = learned::SETS.map(|(set, ..)| data.join(set.folder).join("test.csv"));
+    let missing = manifests.chain(splits).filter(|path| !path.is_file());
     Error::gather(missing.map(|path| Err::<(), _>(Error::file(path, "is missing from the data folder"))))
         .map(drop)
 }

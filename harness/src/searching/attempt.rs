@@ -65,7 +65,10 @@ impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
             attempt.trace.push(attempt.errors.mean_distance);
             return attempt;
         };
-        attempt.trace.extend(trace.iter().map(|step| self.distance(&step.shape)));
+        let released = trace.last().is_some_and(|step| step.shape != boundary).then_some(&boundary);
+        attempt
+            .trace
+            .extend(trace.iter().map(|step| &step.shape).chain(released).map(|shape| self.distance(shape)));
         Attempt { status, ..self.measured(boundary, &mask, attempt) }
     }
 

@@ -35,6 +35,7 @@ pub(crate) fn search_fold<'a, const D: usize>(
             for (number, shift) in (1..).zip(starts.shifts(&usual, &shape, &image.grid)) {
                 let start = usual.with_points(usual.points.iter().map(|point| point + shift).collect());
                 attempts.extend((k == 0).then(|| truth.unsearched(number, &start)));
+                let shift = (starts != Starts::Found).then_some(shift);
                 attempts.push(truth.searched(*model, number, &start, || searcher.segment(&image, shift)));
             }
         }

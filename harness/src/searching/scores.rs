@@ -1,4 +1,5 @@
 use serde::Serialize;
+use shapefit::appearance::AppearanceOptions;
 use shapefit::geometry::Distances;
 use shapefit::segment::Status;
 
@@ -47,6 +48,8 @@ pub struct SegmentationScore {
 pub struct SegmentationSummary {
     /// Where the searches began.
     pub starts: Starts,
+    /// What was learned from the images.
+    pub appearance: AppearanceOptions,
     /// Each model that can search, and then the baseline.
     pub scores: Vec<SegmentationScore>,
 }
@@ -82,6 +85,7 @@ impl SegmentationSummary {
         attempts: &[Attempt<D>],
         models: &[ModelSummary],
         starts: Starts,
+        appearance: AppearanceOptions,
         seed: u64,
     ) -> Self {
         // Every model meets the cases and starts in the same order, so these lists pair up.
@@ -116,7 +120,7 @@ impl SegmentationSummary {
                 by_iteration: (0..longest).map(|k| mean(&|a| a.trace[k.min(a.trace.len() - 1)])).collect(),
             }
         };
-        Self { starts, scores: groups.iter().enumerate().map(score).collect() }
+        Self { starts, appearance, scores: groups.iter().enumerate().map(score).collect() }
     }
 
     /// The scores of the model called `name`.

@@ -2,12 +2,14 @@ use serde::Serialize;
 use shapefit::geometry::{Boundary, Matrix, Pose, Vector};
 use shapefit::image::Grid;
 
-/// Where the searches of a comparison begin. Each begins as its model's mean shape, at the mean size.
+/// Where the searches of a comparison begin.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Starts {
-    /// In the mean pose that the training shapes had against their images' centres.
+    /// Wherever the model finds the object. One that cannot look for it takes the mean pose.
     #[default]
+    Found,
+    /// In the mean pose that the training shapes had against their images' centres.
     MeanPose,
     /// This many voxels from the true centroid, each way along each of the image's axes. This uses the
     /// truth, and stands in for a user's click on an object that is small in its image.
@@ -33,6 +35,7 @@ impl Starts {
     pub(crate) fn described(self, dimension: usize) -> String {
         let unit = if dimension == 2 { "pixels" } else { "voxels" };
         match self {
+            Self::Found => "where the object is found".into(),
             Self::MeanPose => "the mean training pose".into(),
             Self::Offset(voxels) => format!("starts {voxels} {unit} off the true centroid"),
         }

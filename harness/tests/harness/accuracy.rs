@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use shapefit::Silent;
-use shapefit::appearance::ProfileOptions;
+use shapefit::appearance::{LearnedOptions, ProfileOptions};
 use shapefit::image::{dice, rasterise};
-use shapefit::io::{Data, ReadOptions, read_data};
+use shapefit::io::{Data, Dataset, ReadOptions, read_data};
 use shapefit::search::SearchOptions;
-use shapefit::segment::Segmenter;
+use shapefit::segment::{Segmenter, Status};
 use shapefit::training::{Cases, Kind, Options, Plan, build};
+use shapefit_harness::study::{Hardship, Pupil};
 use shapefit_harness::synth::Contours;
 use shapefit_harness::{FoldCount, Method, Modes, Role, Settings, Split, Summary, compare};
 
@@ -97,5 +98,35 @@ fn profiles_segment_unseen_scans() {
         };
         let mean = (0..test.count()).map(score).sum::<f64>() / test.count() as f64;
         assert!(mean >= least, "{set}, {kind}: {mean}");
+    }
+}
+
+/// The default segmenter reaches a mean Dice, loses little of it in clutter or crops, and is not fooled by noise.
+fn assert_learns<const D: usize>(train: &Dataset<D>, test: &Dataset<D>, least: f64) {
+    let pupil = Pupil::train(train, LearnedOptions::default()).unwrap();
+    let scores = |hardship| {
+        (0..test.count()).map(|case| pupil.score(test, case, hardship).unwrap()).collect::<Vec<_>>()
+    };
+    let mean =
+        |hardship| scores(hardship).iter().map(|score| score.dice[0]).sum::<f64>() / test.count() as f64;
+    let [plain, clutter, crop] = [Hardship::None, Hardship::Clutter, Hardship::Crop].map(mean);
+    assert!(
+        plain >= least && clutter.min(crop) >= plain - 0.01,
+        "{plain}, {clutter} in clutter, {crop} cropped"
+    );
+    assert!((0..3).all(|case| pupil.score(test, case, Hardship::Noise).unwrap().status != Status::Ok));
+}
+
+#[test]
+#[ignore = "needs SHAPEFIT_DATA"]
+fn the_learned_appearance_finds_and_segments_unseen_images() {
+    for (set, manifest, least) in
+        [("hippocampus", "train10", 0.885), ("fetal-head", "train", 0.975), ("ventricle", "train", 0.94)]
+    {
+        match [manifest, "test"].map(|split| read(&format!("{set}/{split}.csv"))) {
+            [Data::Plane(train), Data::Plane(test)] => assert_learns(&train, &test, least),
+            [Data::Space(train), Data::Space(test)] => assert_learns(&train, &test, least),
+            _ => panic!("{set} differs in dimension"),
+        }
     }
 }

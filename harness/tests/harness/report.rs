@@ -100,7 +100,8 @@ fn written_contours_are_a_data_set() {
 #[test]
 fn reproduce_names_missing_data_and_writes_nothing() {
     let dir = tempfile::tempdir().unwrap();
-    let refusal = reproduce(&dir.path().join("out"), Some(dir.path()), &Silent).unwrap_err().to_string();
+    let refusal =
+        reproduce(&dir.path().join("out"), Some(dir.path()), None, &Silent).unwrap_err().to_string();
     assert!(["hippocampus", "mouse-vertebra", "mandible"].iter().all(|set| refusal.contains(set)));
     assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 0);
 }

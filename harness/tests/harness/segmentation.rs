@@ -1,6 +1,7 @@
 use std::fs;
 
 use shapefit::Silent;
+use shapefit::appearance::ProfileOptions;
 use shapefit::geometry::{Pose, Vector};
 use shapefit::image::{Grid, rasterise};
 use shapefit::io::{Data, ReadOptions, read_data};
@@ -23,7 +24,8 @@ fn pictures(count: usize) -> Scans<2> {
 }
 
 fn settings(starts: Starts) -> Settings {
-    Settings { models: vec![Kind::Pdm, Kind::Ddm], segment: Some(starts), ..Settings::default() }
+    let appearance = ProfileOptions::default().into();
+    Settings { models: vec![Kind::Pdm, Kind::Ddm], segment: Some(starts), appearance, ..Settings::default() }
 }
 
 #[test]

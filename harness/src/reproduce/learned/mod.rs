@@ -1,0 +1,175 @@
+//! The experiments on the learned appearance. Each runs on one thread, so that its CPU time can be told.
+
+mod page;
+mod unet;
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+use shapefit::appearance::{AppearanceOptions, LearnedOptions, ProfileOptions};
+use shapefit::io::{Data, Dataset, ReadOptions, read_data};
+use shapefit::segment::Status;
+use shapefit::training::{Cases, Subset};
+use shapefit::{Error, Progress, Result, Silent};
+
+use super::sets::{FETAL_HEAD, HIPPOCAMPUS, MANDIBLE, RealSet, VENTRICLE};
+use crate::files::Files;
+use crate::study::{Hardship, Pupil, Score};
+
+pub(super) const FOLDER: &str = "learned";
+
+/// Each set, the set that stands for another organ, and the smaller numbers of cases to train on.
+pub(super) const SETS: [(&RealSet, &RealSet, &[usize]); 4] = [
+    (&HIPPOCAMPUS, &MANDIBLE, &[3, 10, 40]),
+    (&MANDIBLE, &HIPPOCAMPUS, &[3, 10]),
+    (&FETAL_HEAD, &VENTRICLE, &[3, 10, 30]),
+    (&VENTRICLE, &FETAL_HEAD, &[3, 10]),
+];
+
+/// The ingredients are compared within `train.csv`: its last third is scored, after at most this many cases.
+const FEW: usize = 20;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Task {
+    /// From a manifest to `test.csv`, with every hardship.
+    Test {
+        manifest: &'static str,
+    },
+    Parts,
+    /// From the first cases of `train.csv` to `test.csv`.
+    Fewer(usize, AppearanceOptions),
+    Validate(AppearanceOptions),
+}
+
+/// What came of a task on a set.
+struct Outcome {
+    set: &'static RealSet,
+    task: Task,
+    cases: usize,
+    seconds: f64,
+    /// Each scored case's subject.
+    subjects: Vec<usize>,
+    scores: Vec<(Hardship, Vec<Score>)>,
+    other_organ: Vec<Status>,
+}
+
+fn profiles() -> AppearanceOptions {
+    ProfileOptions::default().into()
+}
+
+/// The defaults, and then each without one ingredient of its training.
+fn variants() -> [(&'static str, AppearanceOptions); 5] {
+    let usual = LearnedOptions::default();
+    [
+        ("all", usual.into()),
+        ("a line of samples, and no cones or ball", LearnedOptions { neighbourhood: false, ..usual }.into()),
+        ("no context from other sites", LearnedOptions { context: false, ..usual }.into()),
+        ("no augmentation", LearnedOptions { augmentation: false, ..usual }.into()),
+        ("profiles in place of networks", profiles()),
+    ]
+}
+
+pub(super) fn run(data: &Path, progress: &dyn Progress) -> Result<Files> {
+    let mut tasks = vec![(0, Task::Parts), (0, Task::Test { manifest: "train10.csv" })];
+    for (set, (_, _, counts)) in SETS.iter().enumerate() {
+        tasks.extend(
+            [Task::Test { manifest: "train.csv" }, Task::Fewer(usize::MAX, profiles())]
+                .map(|task| (set, task)),
+        );
+        tasks.extend(counts.iter().flat_map(|&count| {
+            [AppearanceOptions::default(), profiles()].map(|with| (set, Task::Fewer(count, with)))
+        }));
+        tasks.extend(variants().map(|(_, with)| (set, Task::Validate(with))));
+    }
+    progress.stage("Training and testing segmenters", tasks.len());
+    let (queue, outcomes) = (Mutex::new(tasks.into_iter().enumerate()), Mutex::new(Vec::new()));
+    // Plain threads: one of rayon's that waited for its own pool would take up another task meanwhile.
+    std::thread::scope(|scope| {
+        for _ in 0..rayon::current_num_threads() {
+            scope.spawn(|| {
+                let next = || queue.lock().expect("no thread panics").next();
+                while let Some((place, (set, task))) = next() {
+                    let alone =
+                        rayon::ThreadPoolBuilder::new().num_threads(1).build().map_err(Error::invalid);
+                    let outcome =
+                        alone.and_then(|pool| pool.install(|| task.run(data, SETS[set].0, SETS[set].1)));
+                    outcomes.lock().expect("no thread panics").push((place, outcome));
+                    progress.step();
+                }
+            });
+        }
+    });
+    let mut outcomes = outcomes.into_inner().expect("no thread panics");
+    outcomes.sort_by_key(|(place, _)| *place);
+    page::files(&Error::gather(outcomes.into_iter().map(|(_, outcome)| outcome))?)
+}
+
+impl Task {
+    fn run(self, data: &Path, set: &'static RealSet, other: &RealSet) -> Result<Outcome> {
+        let (training, scored) = match self {
+            Self::Test { manifest } => (manifest, "test.csv"),
+            Self::Parts | Self::Fewer(..) => ("train.csv", "test.csv"),
+            Self::Validate(_) => ("train.csv", "train.csv"),
+        };
+        let read = |set: &RealSet, manifest: &str, parts: bool| {
+            read_data(
+                data.join(set.folder).join(manifest),
+                &ReadOptions { parts, ..ReadOptions::default() },
+                &Silent,
+            )
+        };
+        let parts = self == Self::Parts;
+        match (read(set, training, parts)?, read(set, scored, parts)?, read(other, "test.csv", false)?) {
+            (Data::Plane(training), Data::Plane(scored), Data::Plane(other)) => {
+                self.on(set, [&training, &scored, &other])
+            }
+            (Data::Space(training), Data::Space(scored), Data::Space(other)) => {
+                self.on(set, [&training, &scored, &other])
+            }
+            _ => Err(Error::invalid(format!("{} and {} differ in dimension", set.folder, other.folder))),
+        }
+    }
+
+    fn on<const D: usize>(
+        self,
+        set: &'static RealSet,
+        [training, scored, other]: [&Dataset<D>; 3],
+    ) -> Result<Outcome> {
+        use Hardship::{BadStart, Blank, Clutter, Crop, Cut, Noise, None, UsualStart};
+        let (all, usual) = (training.count(), AppearanceOptions::default());
+        let (count, first, appearance, hardships): (_, _, _, &[_]) = match self {
+            Self::Test { .. } => (all, 0, usual, &[None, Clutter, Crop, Cut, BadStart, Noise, Blank]),
+            Self::Parts => (all, 0, usual, &[None]),
+            Self::Fewer(count, appearance) => (count.min(all), 0, appearance, &[None]),
+            Self::Validate(appearance) => {
+                (FEW.min(all * 2 / 3), all * 2 / 3, appearance, &[None, UsualStart])
+            }
+        };
+        let pupil =
+            Pupil::train(&Subset { all: training, indices: &(0..count).collect::<Vec<_>>() }, appearance)?;
+        let cases = first..scored.count();
+        let under = |&hardship: &Hardship| {
+            Ok((
+                hardship,
+                cases.clone().map(|case| pupil.score(scored, case, hardship)).collect::<Result<_>>()?,
+            ))
+        };
+        let strangers = if matches!(self, Self::Test { .. }) { other.count() } else { 0 };
+        let first_of_subject = |case: usize| {
+            (first..case).find(|&k| scored.subject(k).is_some() && scored.subject(k) == scored.subject(case))
+        };
+        Ok(Outcome {
+            set,
+            task: self,
+            cases: count,
+            seconds: pupil.seconds,
+            subjects: cases.clone().map(|case| first_of_subject(case).unwrap_or(case)).collect(),
+            scores: hardships.iter().map(under).collect::<Result<_>>()?,
+            other_organ: (0..strangers)
+                .into_par_iter()
+                .map(|case| Ok(pupil.status(&*other.image(case)?)))
+                .collect::<Result<_>>()?,
+        })
+    }
+}

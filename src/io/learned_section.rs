@@ -1,0 +1,162 @@
+//! The learned appearance's part of the model file. All that a network was trained with is stored beside it,
+//! so that a later release may choose its sites and stencils differently.
+
+use serde::{Deserialize, Serialize};
+
+use super::archive::{Fault, Reader, Writer};
+use crate::appearance::learned::{self, CODE, Learned, Level, Sites};
+use crate::geometry::{Boundary, Matrix, Neighbours, Vector};
+use crate::image::Stencil;
+use crate::network::{LINKS, Layer, Links, Network, Rows};
+use crate::segment::{Calibration, FINDER_OUTPUTS, Finder, Networks};
+
+const LEVELS: [&str; 2] = ["segmenter/coarse", "segmenter/fine"];
+const FINDER: &str = "segmenter/finder";
+const MISFIT: &str = "the model is damaged: its networks do not fit it";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    coarse: LevelHeader,
+    fine: LevelHeader,
+    finder: FinderHeader,
+    swell: f64,
+    pub calibration: Calibration,
+}
+
+#[derive(Serialize, Deserialize)]
+struct LevelHeader {
+    step: f64,
+    round: bool,
+    layers: usize,
+    links: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct FinderHeader {
+    radii: Vec<f64>,
+    sizes: [f64; 2],
+    layers: usize,
+}
+
+pub(super) fn header<const D: usize>(networks: &Networks<D>, calibration: Calibration) -> Header {
+    let Networks { learned, finder: Finder { radii, sizes, network, .. }, swell, .. } = networks;
+    let [coarse, fine] = learned.levels.each_ref().map(|Level { step, round, network, .. }| LevelHeader {
+        step: *step,
+        round: *round,
+        layers: network.layers.len(),
+        links: network.links.len(),
+    });
+    let finder = FinderHeader { radii: radii.clone(), sizes: *sizes, layers: network.layers.len() };
+    Header { coarse, fine, finder, swell: *swell, calibration }
+}
+
+pub(super) fn write<const D: usize>(
+    file: &mut Writer,
+    Networks { learned, finder, .. }: &Networks<D>,
+) -> Result<(), Fault> {
+    for (name, Level { sites, stencils, network, .. }) in LEVELS.iter().zip(&learned.levels) {
+        let count = sites.vertices.len();
+        file.array(&format!("{name}/sites"), &[count, 1], &sites.vertices)?;
+        file.array(&format!("{name}/codes"), &[count, CODE], &sites.codes)?;
+        file.vectors(&format!("{name}/tangents"), &sites.tangents)?;
+        file.vectors(&format!("{name}/cones"), &stencils[0].offsets())?;
+        file.vectors(&format!("{name}/ball"), &stencils[1].offsets())?;
+        write_network(file, name, network)?;
+    }
+    let turns: Vec<f64> = finder.turns.iter().flatten().copied().collect();
+    file.array(&format!("{FINDER}/turns"), &[finder.turns.len(), D * D], &turns)?;
+    file.vectors(&format!("{FINDER}/stencil"), &finder.stencil.offsets())?;
+    write_network(file, FINDER, &finder.network)
+}
+
+fn write_network(file: &mut Writer, name: &str, network: &Network) -> Result<(), Fault> {
+    for (k, Layer(weights)) in network.layers.iter().enumerate() {
+        file.array(&format!("{name}/layer{k}"), &[weights.count(), weights.width], &weights.values)?;
+    }
+    for (k, Links(links)) in network.links.iter().enumerate() {
+        file.array(&format!("{name}/links{k}"), &[links.len(), LINKS], links.as_flattened())?;
+    }
+    Ok(())
+}
+
+pub(super) fn read<const D: usize>(
+    file: &mut Reader,
+    header: &Header,
+    mean: &Boundary<D>,
+) -> Result<Networks<D>, Fault> {
+    let levels = [
+        read_level(file, LEVELS[0], &header.coarse, mean)?,
+        read_level(file, LEVELS[1], &header.fine, mean)?,
+    ];
+    let FinderHeader { radii, sizes, layers } = &header.finder;
+    let finder = Finder {
+        stencil: Stencil::new(&vectors(file, &format!("{FINDER}/stencil"))?),
+        turns: file
+            .rows(&format!("{FINDER}/turns"), D * D)?
+            .chunks_exact(D * D)
+            .map(Matrix::from_column_slice)
+            .collect(),
+        radii: radii.clone(),
+        sizes: *sizes,
+        network: read_network(file, FINDER, *layers, 0)?,
+    };
+    let poses_fit = !finder.turns.is_empty() && !radii.is_empty() && radii.iter().all(|&radius| radius > 0.0);
+    if !poses_fit || !finder.network.fits(finder.stencil.len(), FINDER_OUTPUTS, 0) {
+        return Err(MISFIT.into());
+    }
+    Ok(Networks::new(
+        Learned { levels, mean: mean.clone(), neighbours: Neighbours::new(mean) },
+        finder,
+        header.swell,
+    ))
+}
+
+fn read_level<const D: usize>(
+    file: &mut Reader,
+    name: &str,
+    header: &LevelHeader,
+    mean: &Boundary<D>,
+) -> Result<Level<D>, Fault> {
+    let vertices: Vec<u32> = file.rows(&format!("{name}/sites"), 1)?;
+    let count = vertices.len();
+    let codes = file.array(&format!("{name}/codes"), &[count, CODE])?;
+    let sites = Sites { vertices, codes, tangents: vectors(file, &format!("{name}/tangents"))? };
+    let stencils = [
+        Stencil::new(&vectors(file, &format!("{name}/cones"))?),
+        Stencil::new(&vectors(file, &format!("{name}/ball"))?),
+    ];
+    let network = read_network(file, name, header.layers, header.links)?;
+    let sites_fit = count > 0
+        && sites.tangents.len() == count
+        && sites.vertices.iter().all(|&v| (v as usize) < mean.points.len());
+    match sites_fit
+        && header.step > 0.0
+        && stencils[0].len() > 0
+        && network.fits(Level::features(&stencils), learned::OUTPUTS, count)
+    {
+        true => Ok(Level { step: header.step, round: header.round, sites, stencils, network }),
+        false => Err(MISFIT.into()),
+    }
+}
+
+fn read_network(file: &mut Reader, name: &str, layers: usize, links: usize) -> Result<Network, Fault> {
+    let mut layer = |k: usize| match file.any_array::<f32>(&format!("{name}/layer{k}"))? {
+        (shape, values)
+            if shape.len() == 2
+                && shape[0] > 1
+                && shape[1] > 0
+                && values.iter().all(|value| value.is_finite()) =>
+        {
+            Ok(Layer(Rows { width: shape[1], values }))
+        }
+        _ => Err(MISFIT.into()),
+    };
+    let layers = (0..layers).map(&mut layer).collect::<Result<_, Fault>>()?;
+    let links =
+        (0..links).map(|k| Ok(Links(file.rows(&format!("{name}/links{k}"), LINKS)?.as_chunks().0.to_vec())));
+    Ok(Network { layers, links: links.collect::<Result<_, Fault>>()? })
+}
+
+fn vectors<const D: usize>(file: &mut Reader, name: &str) -> Result<Vec<Vector<D>>, Fault> {
+    Ok(file.rows(name, D)?.chunks_exact(D).map(Vector::from_column_slice).collect())
+}

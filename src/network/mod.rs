@@ -1,0 +1,145 @@
+//! A small residual network over rows of features, and its training. Rows may hear from each other, which
+//! makes it a convolution over a surface.
+
+mod context;
+mod layer;
+mod trainer;
+
+use rand::Rng;
+
+pub(crate) use self::context::{LINKS, Links};
+pub(crate) use self::layer::{Layer, Rows};
+pub(crate) use self::trainer::{Random, Trainer};
+
+/// Stages of two layers, each of which adds to a row's state, and a linear head.
+///
+/// The first stage reads the features. Each later one reads the state, and then the context that its links bring.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Network {
+    /// Two for each stage, and then the head.
+    pub layers: Vec<Layer>,
+    /// For each stage but the first; or none at all, and then rows are independent.
+    pub links: Vec<Links>,
+}
+
+/// The sizes of a [`Network`].
+#[derive(Clone, Copy)]
+pub(crate) struct Sizes {
+    pub features: usize,
+    /// Of the state, and of each hidden layer.
+    pub width: usize,
+    /// The stages after the first.
+    pub blocks: usize,
+    pub outputs: usize,
+}
+
+/// What a pass computes. It is kept for the way back, and for its memory.
+#[derive(Default)]
+pub(crate) struct Tape {
+    /// What each layer read, and then the outputs.
+    values: Vec<Rows>,
+}
+
+impl Tape {
+    /// The features of the next pass, to be filled.
+    pub fn features(&mut self, rows: usize, width: usize) -> &mut Rows {
+        self.values.resize_with(self.values.len().max(1), Rows::default);
+        self.values[0].resized(rows, width)
+    }
+}
+
+impl Network {
+    pub fn new(sizes: Sizes, links: Vec<Links>, rng: &mut impl Rng) -> Self {
+        let Sizes { features, width: state, blocks, outputs } = sizes;
+        let heard = if links.is_empty() { 0 } else { context::WIDTH };
+        let mut layers = vec![Layer::new(features, state, 1.0, rng), Layer::new(state, state, 1.0, rng)];
+        for _ in 0..blocks {
+            layers.extend([Layer::new(state + heard, state, 1.0, rng), Layer::new(state, state, 0.2, rng)]);
+        }
+        layers.push(Layer::new(state, outputs, 0.0, rng));
+        Self { layers, links }
+    }
+
+    /// Whether the layers fit each other, these features and outputs, and this many linked rows.
+    pub fn fits(&self, features: usize, outputs: usize, rows: usize) -> bool {
+        let Some((head, stages)) = self.layers.split_last() else { return false };
+        let (state, heard) = (head.inputs(), if self.links.is_empty() { 0 } else { context::WIDTH });
+        let stage_fits = |(k, pair): (usize, &[Layer])| {
+            matches!(pair, [hidden, out] if hidden.inputs() == if k == 0 { features } else { state + heard }
+                && (out.inputs(), out.outputs()) == (hidden.outputs(), state))
+        };
+        let links_fit = self.links.is_empty()
+            || (self.links.len() + 1 == stages.len() / 2
+                && state >= heard
+                && self.links.iter().all(|links| links.fits(rows)));
+        !stages.is_empty()
+            && stages.chunks(2).enumerate().all(stage_fits)
+            && head.outputs() == outputs
+            && links_fit
+    }
+
+    /// Runs one stage from `input` to `next`.
+    fn stage(&self, stage: usize, input: &Rows, hidden: &mut Rows, next: &mut Rows) {
+        let [first, second, following, ..] = &self.layers[2 * stage..] else { unreachable!() };
+        first.apply(input, None, hidden.resized(input.count(), first.outputs()));
+        hidden.values.iter_mut().for_each(|value| *value = if *value > 0.0 { *value } else { 0.0 });
+        second.apply(hidden, (stage > 0).then_some(input), next.resized(input.count(), following.inputs()));
+        self.links.get(stage).inspect(|links| links.gather(next));
+    }
+
+    fn head<'a>(&self, state: &Rows, outputs: &'a mut Rows) -> &'a mut Rows {
+        let head = &self.layers[self.layers.len() - 1];
+        head.apply(state, None, outputs.resized(state.count(), head.outputs()));
+        outputs
+    }
+
+    /// The outputs for the features on the tape, which are used up.
+    pub fn predict<'a>(&self, tape: &'a mut Tape) -> &'a Rows {
+        tape.values.resize_with(tape.values.len().max(3), Rows::default);
+        let [input, hidden, next, ..] = &mut tape.values[..] else { unreachable!() };
+        for stage in 0..self.layers.len() / 2 {
+            self.stage(stage, input, hidden, next);
+            std::mem::swap(input, next);
+        }
+        self.head(input, hidden)
+    }
+
+    /// The same, keeping all on the tape. To train, replace the outputs with the gradient of the loss.
+    pub fn forward<'a>(&self, tape: &'a mut Tape) -> &'a mut Rows {
+        tape.values.resize_with(self.layers.len() + 1, Rows::default);
+        for stage in 0..self.layers.len() / 2 {
+            let [input, hidden, next, ..] = &mut tape.values[2 * stage..] else { unreachable!() };
+            self.stage(stage, input, hidden, next);
+        }
+        let [.., state, outputs] = &mut tape.values[..] else { unreachable!() };
+        self.head(state, outputs)
+    }
+
+    /// The gradient by each layer's weights, from the one in place of the tape's outputs.
+    fn backward(&self, tape: &Tape, gradients: &mut [Layer], [state, hidden, input]: &mut [Rows; 3]) {
+        let head = self.layers.len() - 1;
+        gradients[head].set_gradient(&tape.values[head], &tape.values[head + 1]);
+        self.layers[head].pull_back(&tape.values[head + 1], state);
+        for k in (0..head).step_by(2).rev() {
+            gradients[k + 1].set_gradient(&tape.values[k + 1], state);
+            self.layers[k + 1].pull_back(state, hidden);
+            for (slope, value) in hidden.values.iter_mut().zip(&tape.values[k + 1].values) {
+                *slope = if *value > 0.0 { *slope } else { 0.0 };
+            }
+            gradients[k].set_gradient(&tape.values[k], hidden);
+            if k > 0 {
+                self.layers[k].pull_back(hidden, input);
+                state.rows_mut().zip(input.rows()).for_each(|(sum, row)| layer::add(sum, row));
+                self.links.get(k / 2 - 1).inspect(|links| links.scatter(input, state));
+            }
+        }
+    }
+}
+
+/// The probability that a logit stands for.
+pub(crate) fn sigmoid(logit: f32) -> f32 {
+    1.0 / (1.0 + (-logit).exp())
+}
+
+#[cfg(test)]
+mod tests;

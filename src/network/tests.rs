@@ -1,0 +1,75 @@
+use rand::{RngExt, SeedableRng};
+
+use super::*;
+
+const ROWS: usize = 12;
+const FEATURES: usize = 5;
+
+/// Rows in a ring, each linked to those one and two places away.
+fn ring_network(rng: &mut Random) -> Network {
+    let ring =
+        Links((0..ROWS).map(|row| [1, ROWS - 1, 2, ROWS - 2].map(|by| ((row + by) % ROWS) as u32)).collect());
+    Network::new(Sizes { features: FEATURES, width: 64, blocks: 2, outputs: 1 }, vec![ring; 2], rng)
+}
+
+fn fill(tape: &mut Tape, rng: &mut Random) -> Vec<f32> {
+    let features = tape.features(ROWS, FEATURES);
+    features.values.fill_with(|| rng.random_range(-1.0..1.0));
+    features.values.clone()
+}
+
+#[test]
+fn the_gradient_matches_differences_in_every_layer() {
+    let (rng, mut tape) = (&mut Random::seed_from_u64(0), Tape::default());
+    let mut network = ring_network(rng);
+    *network.layers.last_mut().unwrap() = Layer::new(64, 1, 1.0, rng);
+    // The loss is half the sum of the squared outputs, which are then their own gradient.
+    let loss = |network: &Network| {
+        let mut tape = Tape::default();
+        fill(&mut tape, &mut Random::seed_from_u64(1));
+        network.predict(&mut tape).values.iter().map(|&output| 0.5 * f64::from(output).powi(2)).sum::<f64>()
+    };
+    fill(&mut tape, &mut Random::seed_from_u64(1));
+    network.forward(&mut tape);
+    let mut gradients = network.layers.clone();
+    network.backward(&tape, &mut gradients, &mut Default::default());
+    for (k, Layer(gradient)) in gradients.iter().enumerate() {
+        let length = gradient.values.iter().map(|slope| slope * slope).sum::<f32>().sqrt();
+        let [ahead, behind] = [1e-3, -1e-3].map(|step| {
+            let mut moved = network.clone();
+            moved.layers[k]
+                .0
+                .values
+                .iter_mut()
+                .zip(&gradient.values)
+                .for_each(|(weight, slope)| *weight += step * slope / length);
+            loss(&moved)
+        });
+        assert!(((ahead - behind) / 2e-3 / f64::from(length) - 1.0).abs() < 0.01, "layer {k}");
+    }
+}
+
+#[test]
+fn a_row_learns_what_only_its_neighbour_sees() {
+    let rng = &mut Random::seed_from_u64(0);
+    let mut trainer = Trainer::new(ring_network(rng), 150, 4, 0);
+    let wanted = |features: &[f32], row: usize| features[(row + 1) % ROWS * FEATURES];
+    trainer.run(
+        1.0,
+        || (),
+        |network, tape, rng| {
+            let features = fill(tape, rng);
+            network
+                .forward(tape)
+                .values
+                .iter_mut()
+                .enumerate()
+                .for_each(|(row, output)| *output -= wanted(&features, row));
+        },
+    );
+    let mut tape = Tape::default();
+    let features = fill(&mut tape, rng);
+    for (row, output) in trainer.network.predict(&mut tape).values.iter().enumerate() {
+        assert!((output - wanted(&features, row)).abs() < 0.1, "row {row}");
+    }
+}

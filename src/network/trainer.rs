@@ -1,0 +1,108 @@
+use faer::linalg::matmul::matmul;
+use faer::{Accum, Mat, Par};
+use rand::SeedableRng;
+use rayon::prelude::*;
+
+use super::layer::add;
+use super::{Layer, Network, Rows, Tape};
+
+/// The first step's size, which falls evenly to zero.
+const RATE: f32 = 0.04;
+const MOMENTUM: f32 = 0.9;
+const DECAY: f32 = 0.1;
+
+/// The generator behind every draw in training.
+pub(crate) type Random = rand_chacha::ChaCha8Rng;
+
+/// Trains a network for a fixed number of steps with Muon: momentum whose singular values are all set to one.
+/// It needs no tuning to the scale of the loss, so one setting serves every network and data set.
+pub(crate) struct Trainer {
+    pub network: Network,
+    momenta: Vec<Layer>,
+    shards: Vec<Shard>,
+    done: usize,
+    steps: usize,
+    seed: u64,
+}
+
+/// One example of a batch. Their number is fixed, so that results do not depend on the threads.
+struct Shard {
+    tape: Tape,
+    gradients: Vec<Layer>,
+    scratch: [Rows; 3],
+}
+
+impl Trainer {
+    pub fn new(network: Network, steps: usize, batch: usize, seed: u64) -> Self {
+        let mut momenta = network.layers.clone();
+        momenta.iter_mut().for_each(|layer| layer.0.values.fill(0.0));
+        let shard =
+            |_| Shard { tape: Tape::default(), gradients: momenta.clone(), scratch: Default::default() };
+        Self { shards: (0..batch).map(shard).collect(), network, momenta, done: 0, steps, seed }
+    }
+
+    pub fn steps(&self) -> usize {
+        self.steps
+    }
+
+    /// Trains until `share` of the steps are done. `example` runs the network forward on the tape, and leaves
+    /// the gradient of its loss in place of the outputs.
+    pub fn run(
+        &mut self,
+        share: f64,
+        stepped: impl Fn(),
+        example: impl Fn(&Network, &mut Tape, &mut Random) + Sync,
+    ) {
+        while (self.done as f64) < share * self.steps as f64 {
+            let first = self.done * self.shards.len();
+            self.shards.par_iter_mut().enumerate().for_each(|(k, shard)| {
+                let mut rng = Random::seed_from_u64(self.seed);
+                rng.set_stream((first + k) as u64);
+                example(&self.network, &mut shard.tape, &mut rng);
+                self.network.backward(&shard.tape, &mut shard.gradients, &mut shard.scratch);
+            });
+            let rate = RATE * (1.0 - self.done as f32 / self.steps as f32);
+            self.network.layers.par_iter_mut().zip(&mut self.momenta).enumerate().for_each(
+                |(k, (layer, momentum))| {
+                    let mut update = self.shards[0].gradients[k].0.clone();
+                    self.shards[1..]
+                        .iter()
+                        .for_each(|shard| add(&mut update.values, &shard.gradients[k].0.values));
+                    // One degenerate example must not spoil the weights for good.
+                    if !update.values.iter().sum::<f32>().is_finite() {
+                        return;
+                    }
+                    for (momentum, slope) in momentum.0.values.iter_mut().zip(&mut update.values) {
+                        *momentum = MOMENTUM * *momentum + *slope;
+                        *slope += MOMENTUM * *momentum;
+                    }
+                    orthogonalise(&mut update);
+                    let size = rate * (layer.outputs() as f32 / layer.inputs() as f32).sqrt();
+                    for (weight, step) in layer.0.values.iter_mut().zip(&update.values) {
+                        *weight -= size * step + rate * DECAY * *weight;
+                    }
+                },
+            );
+            self.done += 1;
+            stepped();
+        }
+    }
+}
+
+/// Brings the singular values near one, by Newton-Schulz steps with the coefficients of Jordan et al. (2024).
+fn orthogonalise(matrix: &mut Rows) {
+    let mut x = matrix.view().transpose().to_owned();
+    let side = x.nrows();
+    let (mut gram, mut factor, mut next) =
+        (Mat::<f32>::zeros(side, side), Mat::<f32>::zeros(side, side), x.clone());
+    x *= faer::Scale(1.0 / (x.norm_l2() + 1e-20));
+    for _ in 0..4 {
+        matmul(&mut gram, Accum::Replace, &x, x.transpose(), 1.0, Par::Seq);
+        factor.copy_from(&gram);
+        matmul(&mut factor, Accum::Add, &gram, &gram, -2.0315 / 4.775, Par::Seq);
+        (0..side).for_each(|k| factor[(k, k)] -= 3.4445 / 4.775);
+        matmul(&mut next, Accum::Replace, &factor, &x, -4.775, Par::Seq);
+        std::mem::swap(&mut x, &mut next);
+    }
+    matrix.view_mut().transpose_mut().copy_from(&x);
+}

@@ -1,0 +1,176 @@
+//! Finds where an object might be: a network judges a window of the object's size at every place in the image.
+
+mod layout;
+mod lesson;
+
+use rayon::prelude::*;
+
+pub(super) use self::lesson::{Lessons, Scene, find_decoys};
+use crate::geometry::{Matrix, Pose, Vector, rotation, rotation_axes};
+use crate::image::{Image, Sampler, Stencil, standardise};
+use crate::network::{Network, Rows, Tape};
+
+/// The outputs after a window's offset in radii: its rotation, the logarithm of its scale, and the logit that
+/// it holds the object.
+const TURN: usize = 3;
+const SCALE: usize = 6;
+const SCORE: usize = 7;
+pub(crate) const OUTPUTS: usize = 8;
+/// The distance between the windows of a scan, in radii.
+const STRIDE: f64 = 0.4;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Finder<const D: usize> {
+    /// In radii, along the model's axes from its centre.
+    pub stencil: Stencil<D>,
+    /// The rotations that are tried.
+    pub turns: Vec<Matrix<D>>,
+    /// The object's radii that are tried, in world units, smallest first.
+    pub radii: Vec<f64>,
+    /// The mean and the standard deviation of the logarithm of the radius in training.
+    pub sizes: [f64; 2],
+    pub network: Network,
+}
+
+/// A place where the object might be.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Candidate<const D: usize> {
+    /// From the stencil's frame to the world.
+    pub window: Pose<D>,
+    /// A logit.
+    pub score: f32,
+}
+
+impl<const D: usize> Finder<D> {
+    /// The image for each radius.
+    fn volumes(&self, image: &Image<f32, D>) -> Vec<Image<f32, D>> {
+        let mut volumes: Vec<Image<f32, D>> = Vec::new();
+        for radius in &self.radii {
+            let step = 0.15 * radius;
+            volumes.push(match volumes.last() {
+                Some(finer) => finer.reduced(step),
+                None if image.values.iter().fold(true, |all, value| all & value.is_finite()) => {
+                    image.reduced(step)
+                }
+                None => image.clone().filled().into_reduced(step),
+            });
+        }
+        volumes
+    }
+
+    fn describe<'a>(&self, windows: &[Pose<D>], samplers: &[Sampler<D>], tape: &'a mut Tape) -> &'a mut Rows {
+        let features = tape.features(windows.len(), self.stencil.len());
+        for (row, window) in features.rows_mut().zip(windows) {
+            let volume = window.determinant().abs();
+            let rung =
+                self.radii[1..].iter().filter(|&&radius| (0.85 * radius).powi(D as i32) < volume).count();
+            samplers[rung].sample(&window.shift, &window.linear, &self.stencil, row);
+            standardise(row, row.len(), 0..row.len(), row.len());
+        }
+        features
+    }
+
+    /// Scores windows, and moves each to where the network would have it.
+    fn judge(
+        &self,
+        windows: &[Pose<D>],
+        samplers: &[Sampler<D>],
+        tape: &mut Tape,
+        least: f32,
+    ) -> Vec<Candidate<D>> {
+        if windows.is_empty() {
+            return Vec::new();
+        }
+        self.describe(windows, samplers, tape);
+        let moved = |(row, window): (&[f32], &Pose<D>)| {
+            let within = |k: usize| f64::from(row[k].clamp(-1.0, 1.0));
+            let turn =
+                Vector::<3>::from_fn(
+                    |k, _| if rotation_axes::<D>().contains(&k) { within(TURN + k) } else { 0.0 },
+                );
+            let change = Pose {
+                linear: rotation(turn) * within(SCALE).exp(),
+                shift: Vector::from_fn(|k, _| within(k)),
+            };
+            let window = change.then(window);
+            // Windows are judged at their own size, so the network cannot know how unusual that is.
+            let oddness = ((window.scale().ln() - self.sizes[0]) / self.sizes[1]).powi(2);
+            Candidate { window, score: row[SCORE] - (0.5 * oddness) as f32 }
+        };
+        let outputs = self.network.predict(tape);
+        let best = outputs.rows().map(|row| row[SCORE]).fold(f32::MIN, f32::max);
+        outputs.rows().zip(windows).filter(|(row, _)| row[SCORE] >= least.min(best)).map(moved).collect()
+    }
+
+    /// The likeliest places, best first.
+    pub(super) fn find(&self, image: &Image<f32, D>) -> Vec<Candidate<D>> {
+        if image.grid.size.iter().any(|&length| length < 2) {
+            return Vec::new();
+        }
+        self.scan(&self.volumes(image), if D == 2 { 24 } else { 6 })
+    }
+
+    /// The logit that `window` holds the object.
+    pub(super) fn score(&self, image: &Image<f32, D>, window: &Pose<D>) -> f32 {
+        let Some(near) = image.near(&[window.shift], 2.5 * window.scale()) else { return f32::NAN };
+        let volumes = self.volumes(&near);
+        self.judge(
+            &[*window],
+            &volumes.iter().map(Sampler::new).collect::<Vec<_>>(),
+            &mut Tape::default(),
+            f32::MIN,
+        )
+        .first()
+        .map_or(f32::NAN, |judged| judged.score)
+    }
+
+    fn scan(&self, volumes: &[Image<f32, D>], most: usize) -> Vec<Candidate<D>> {
+        const CHUNK: usize = 256;
+        let samplers: Vec<_> = volumes.iter().map(Sampler::new).collect();
+        let mut found = Vec::new();
+        // An object within one voxel cannot be seen. Looking for it, as in an image of other units, would never end.
+        for &radius in self.radii.iter().filter(|&&radius| radius > 0.5 * volumes[0].grid.to_world.scale()) {
+            let lattice = volumes[0].grid.lattice(STRIDE * radius);
+            let window = |k: usize| Pose {
+                linear: self.turns[k % self.turns.len()] * radius,
+                shift: lattice.position(k / self.turns.len()),
+            };
+            let count = lattice.count() * self.turns.len();
+            found.par_extend(
+                (0..count.div_ceil(CHUNK))
+                    .into_par_iter()
+                    .map_init(Tape::default, |tape, chunk| {
+                        let windows: Vec<_> =
+                            (chunk * CHUNK..count.min((chunk + 1) * CHUNK)).map(window).collect();
+                        self.judge(&windows, &samplers, tape, -6.0)
+                    })
+                    .flatten_iter(),
+            );
+        }
+        // A window on the lattice is off centre, so the score that counts is the one after it has moved.
+        let mut tape = Tape::default();
+        for keep in [8 * most, 4 * most, 2 * most] {
+            let windows: Vec<_> = distinct(found, keep).iter().map(|candidate| candidate.window).collect();
+            found = self.judge(&windows, &samplers, &mut tape, f32::MIN);
+        }
+        distinct(found, most)
+    }
+}
+
+/// The best `count`, leaving out any that is much like a better one.
+fn distinct<const D: usize>(mut candidates: Vec<Candidate<D>>, count: usize) -> Vec<Candidate<D>> {
+    candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let mut kept: Vec<Candidate<D>> = Vec::new();
+    for candidate in candidates {
+        if kept.len() < count && !kept.iter().any(|better| alike(&better.window, &candidate.window)) {
+            kept.push(candidate);
+        }
+    }
+    kept
+}
+
+/// Whether a search from either window would come to the same end.
+pub(super) fn alike<const D: usize>(a: &Pose<D>, b: &Pose<D>) -> bool {
+    let gap = D as f64 * (a.shift - b.shift).norm_squared() + 0.5 * (a.linear - b.linear).norm_squared();
+    gap < 0.3f64.powi(2) * a.linear.norm_squared()
+}
