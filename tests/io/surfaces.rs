@@ -240,3 +240,15 @@ fn a_meshs_texture_is_no_case() {
     folder.put("a.obj", obj("")).put("a.jpg", "a texture").put("a.mtl", "").put("b.stl", stl("", true));
     assert_eq!(ids(&folder.space("", &defaults()).0), ["a", "b"]);
 }
+
+#[test]
+fn a_concave_face_is_covered_once_from_whichever_corner_it_starts() {
+    let corners = [[3, 0], [3, 3], [2, 3], [2, 1], [1, 1], [1, 3], [0, 3], [0, 0], [1, 0]];
+    let vertices = corners.map(|[x, z]| format!("v {x} 5 {z}\n")).concat();
+    for start in 0..9 {
+        let file = format!("{vertices}f {}", words((0..9).map(|k| (start + k) % 9 + 1)));
+        let Content::Mesh(mesh) = read_bytes("a.obj", file.as_bytes()).unwrap() else { panic!() };
+        let areas = mesh.cells.iter().map(|cell| mesh.corners(cell)).map(|[a, b, c]| (b - a).cross(&(c - a)));
+        assert_eq!((mesh.cells.len(), areas.map(|area| area.norm() / 2.0).sum()), (7, 7.0));
+    }
+}

@@ -2,6 +2,7 @@
 
 pub mod obj;
 pub mod ply;
+mod polygon;
 pub mod stl;
 pub mod vtk;
 pub mod vtp;
@@ -37,10 +38,16 @@ impl Mesh {
         self.shape.points.extend(coordinates.as_chunks().0.iter().map(|&point| Vector::<3>::from(point)));
     }
 
-    /// Cuts a polygon into a fan.
+    /// Cuts a polygon into triangles. Quads are always fans, so that meshes that correspond still do.
     #[inline]
     fn add_polygon(&mut self, corners: &[u32]) -> Result<()> {
         TRIANGLES.check(self.shape.cells.len() + corners.len().saturating_sub(2))?;
+        if corners.len() > 4
+            && let Some(triangles) = polygon::ears(corners, &self.shape.points)?
+        {
+            self.shape.cells.extend(triangles);
+            return Ok(());
+        }
         (2..corners.len()).for_each(|k| self.shape.cells.push([corners[0], corners[k - 1], corners[k]]));
         Ok(())
     }
