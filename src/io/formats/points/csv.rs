@@ -86,7 +86,8 @@ fn unnamed_axes(table: &mut Table) -> Result<Vec<usize>> {
         row.cells.iter().any(|cell| is_number(cell)) || row.cells.iter().all(|cell| is_missing(cell))
     };
     table.rows.retain(|row| !row.is_comment());
-    table.rows.drain(..table.rows.iter().position(is_data).unwrap_or(table.rows.len()));
+    let above =
+        table.rows.drain(..table.rows.iter().position(is_data).unwrap_or(table.rows.len())).next_back();
     // Data frames are saved with their columns' numbers for a header.
     if table.rows.first().is_some_and(|row| row.cells == ["0", "1", "2"][..row.cells.len().min(3)]) {
         let is_whole = |cell: &String| cell.parse::<i64>().is_ok();
@@ -108,7 +109,25 @@ fn unnamed_axes(table: &mut Table) -> Result<Vec<usize>> {
              x1, y1, x2 and so on, and a manifest needs shape",
         ));
     }
-    Ok((first..width).collect())
+    // Under `row,col` or `R,A,S`, the numbers are not x, y and z.
+    match above.filter(|row| row.cells.len() == width && !are_axes(&row.cells[first..])) {
+        Some(Row { line, cells }) => Err(Error::invalid(format!(
+            "line {line}: \"{:.60}\" does not say which columns are x, y and in 3D z; call them so",
+            cells.join(", ")
+        ))),
+        None => Ok((first..width).collect()),
+    }
+}
+
+/// Whether headings differ only in a letter or a digit that counts the axes, as in `pos_x,pos_y` or `V1,V2`.
+fn are_axes(headings: &[String]) -> bool {
+    let first = headings[0].to_lowercase();
+    first.match_indices(['x', '0', '1']).any(|(at, mark)| {
+        headings.iter().zip(0..).all(|(heading, k)| {
+            let mark = char::from(mark.as_bytes()[0] + k);
+            heading.to_lowercase() == format!("{}{mark}{}", &first[..at], &first[at + 1..])
+        })
+    })
 }
 
 /// The rows of one specimen. Its id is empty if the file names none.
