@@ -11,8 +11,8 @@ use super::table::{Table, is_number, text};
 use crate::words::some_of;
 use crate::{Error, Progress, Result};
 
-/// The folders of masks and of their images, in the plain layout and in the Decathlon's.
-const PAIRED: [[&str; 2]; 2] = [["labels", "images"], ["labelstr", "imagestr"]];
+/// The folders of masks and of their images, in the plain layouts and in the Decathlon's.
+const PAIRED: [[&str; 2]; 3] = [["labels", "images"], ["labelstr", "imagestr"], ["masks", "images"]];
 /// In a case's own folder, these words tell the mask from the image.
 const MASK_WORDS: [&str; 3] = ["seg", "label", "mask"];
 
@@ -28,9 +28,11 @@ const TWINS: [(&str, &str); 6] = [
 
 /// The cases in `folder`, or in its `labels/`, or else in the folders just below it.
 pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress) -> Result<Vec<Draft>> {
-    let (mut files, folders) = contents(folder)?;
+    let (mut files, mut folders) = contents(folder)?;
     let named = |name: &str| folders.iter().find(|folder| lower_name(folder) == name);
-    if let Some((labels, images)) = PAIRED.iter().find_map(|[a, b]| Some((named(a)?, named(b)))) {
+    // Without images, a `masks/` is as likely to be what the shapes beside it were made from.
+    let mut layouts = PAIRED.iter().filter(|[a, b]| *a != "masks" || named(b).is_some());
+    if let Some((labels, images)) = layouts.find_map(|[a, b]| Some((named(a)?, named(b)))) {
         let mut drafts = cases(labels, table, progress)?;
         if let Some(images) = images {
             let (files, folders) = contents(images)?;
@@ -63,6 +65,8 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
     if shapes.is_empty() || (shapes.len() == 1 && folders.len() > 1) {
         let below = Error::gather(folders.iter().map(|folder| in_case_folder(folder)))?;
         if below.iter().any(|drafts| !drafts.is_empty()) {
+            let mut each = below.iter();
+            folders.retain(|_| each.next().is_some_and(Vec::is_empty));
             drafts = below.into_iter().flatten().collect();
             shapes.clear();
         }
@@ -71,8 +75,9 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
         return Err(Error::file(folder, format!("it holds no shapes; shapefit reads {}", readable())));
     }
     files.retain(|file| shapes.binary_search(file).is_err());
-    if !files.is_empty() {
-        let names = files.iter().filter_map(|file| file.file_name()).map(|name| name.display());
+    if !files.is_empty() || !folders.is_empty() {
+        let names =
+            files.iter().chain(&folders).filter_map(|path| path.file_name()).map(|name| name.display());
         progress.note(&format!("Not read as cases: {}.", some_of(names)));
     }
     Ok(drafts)
@@ -234,11 +239,12 @@ pub(super) fn labels_beside(images: &Path) -> Vec<PathBuf> {
         |path: &Path, name: &str| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
     let inside = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let images = Path::new(".").join(images).canonicalize().unwrap_or_default();
-    let Some([labels, _]) = PAIRED.iter().find(|[_, name]| is_named(&images, name)) else {
+    let labels = Vec::from_iter(PAIRED.iter().filter(|[_, name]| is_named(&images, name)));
+    if labels.is_empty() {
         return Vec::new();
-    };
+    }
     inside(&images.join(".."))
-        .filter(|folder| is_named(folder, labels))
+        .filter(|folder| labels.iter().any(|[name, _]| is_named(folder, name)))
         .flat_map(|folder| inside(&folder))
         .collect()
 }

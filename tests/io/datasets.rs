@@ -22,7 +22,9 @@ fn litter_in_a_folder_is_passed_over() {
 
 #[test]
 fn labels_are_paired_with_images_by_name() {
-    for (labels, images, suffix) in [("labels", "images", ""), ("labelsTr", "imagesTr", "_0000")] {
+    for (labels, images, suffix) in
+        [("labels", "images", ""), ("masks", "images", ""), ("labelsTr", "imagesTr", "_0000")]
+    {
         let folder = Folder::new();
         let image = format!("{images}/a{suffix}.nrrd");
         folder.put(&format!("{labels}/a.nii"), ball(4.0)).put(&format!("{labels}/b.nii"), ball(5.0));
@@ -168,4 +170,14 @@ fn too_many_cases_are_refused_before_any_is_read() {
     let folder = Folder::new();
     folder.put("all.csv", format!("shape\n{}", "a.nii\n".repeat(100_001)));
     assert_says(&folder.refusal("all.csv", &defaults()), &["all.csv", "100001 cases", "the limit is 100000"]);
+}
+
+#[test]
+fn a_folder_that_gives_no_case_is_named() {
+    let folder = Folder::new();
+    folder.put("a/mask.nii", ball(4.0)).put("b/mask.nii", ball(5.0)).put("c/deeper/mask.nii", ball(5.0));
+    assert_says(&folder.space("", &defaults()).1, &["Not read as cases: c."]);
+    let folder = Folder::new();
+    folder.put("a.nii", ball(4.0)).put("b.nii", ball(5.0)).put("masks/c.nii", ball(5.0));
+    assert_says(&folder.space("", &defaults()).1, &["Not read as cases: masks."]);
 }
