@@ -47,6 +47,9 @@ pub fn convert(
     let entry = Draft { image: conversion.like.clone(), columns, ..Draft::of(input) }
         .finish(stem(input), &conversion.read)?;
     let (content, job) = (entry.content()?, Job { entry: &entry, conversion, progress });
+    if conversion.spacing.is_some() && conversion.like.is_none() && !is_in_pixels(&content) {
+        return Err(Error::file(input, "--spacing is for pictures and stacks, and rescales nothing else"));
+    }
 
     let (mut target, blame) = (Target { stem: name, extension, data: None }, |error| entry.blame(error));
     let bytes = match writer {
@@ -91,6 +94,14 @@ pub fn convert(
         files.push(path);
     }
     folder.finish().map(|()| files)
+}
+
+fn is_in_pixels(content: &Content) -> bool {
+    match content {
+        Content::Image(raster) => raster.canvas.known < Known::Place,
+        Content::Points(specimens) => specimens.iter().all(|specimen| specimen.on_picture.is_some()),
+        Content::Mesh(_) => false,
+    }
 }
 
 struct Job<'a> {
@@ -237,6 +248,12 @@ impl Job<'_> {
                 if specimens.len() > 1 && self.conversion.like.is_some() {
                     return Err(Error::invalid("--like is one image, but it holds several specimens"));
                 }
+                self.note_if(
+                    self.conversion.like.is_none()
+                        && specimens[0].on_picture.is_some_and(|picture| picture.is_y_up)
+                        && specimens[0].columns.contains_key("image"),
+                    "y still runs up, so the points are a mirror image of those that are laid on the images",
+                );
                 specimens[0].warnings.iter().for_each(|warning| self.note_if(true, warning));
                 specimens
                     .iter_mut()

@@ -149,3 +149,26 @@ fn what_would_lose_or_replace_data_is_refused_with_nothing_written() {
     folder.chain(&["a.nii", "b.mhd"]);
     folder.chain(&["a.nii", "b.mhd"]);
 }
+
+#[test]
+fn a_spacing_that_would_do_nothing_is_refused() {
+    let folder = Folder::new();
+    folder.put("a.nii", ball(4.0)).put("a.ply", shape_bytes(&sphere(1.0))).put("a.png", grey(block));
+    let conversion = Conversion { spacing: Some("2".into()), ..Conversion::default() };
+    let spaced =
+        |input, output| convert(&folder.path(input), &folder.path(output), &conversion, &Notes::default());
+    for (input, output) in [("a.nii", "b.nii"), ("a.ply", "b.stl")] {
+        assert_says(&spaced(input, output).unwrap_err().to_string(), &[input, "--spacing"]);
+    }
+    spaced("a.png", "b.nii").unwrap();
+    assert_eq!(folder.image::<2>("b.nii").grid.spacing(), Vector::from([2.0; 2]));
+}
+
+#[test]
+fn tps_points_that_leave_their_image_behind_are_noted() {
+    let folder = Folder::new();
+    folder.put("a.tps", "LM=3\n0 0\n1 0\n0 1\nIMAGE=a.png").put("a.png", grey(block));
+    let notes = |like| folder.convert("a.tps", "b.csv", like, defaults()).unwrap();
+    assert_says(&notes(None), &["y still runs up"]);
+    assert_eq!(notes(Some("a.png")), "");
+}
