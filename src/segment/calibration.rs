@@ -19,7 +19,8 @@ use crate::training::{Model, Representation};
 /// The rise in the alarm over which the odds of having lost the object grow e-fold.
 const STEEPNESS: f64 = 1.1;
 /// How far above an ordinary result's alarm those odds are even, unless the trials say otherwise.
-const USUAL_MARGIN: f64 = 5.7;
+/// In 2D it is less, since a mere outline has many more lookalikes than a surface.
+const USUAL_MARGINS: [f64; 2] = [4.5, 5.7];
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Calibration {
@@ -93,7 +94,7 @@ impl Familiar {
 
 impl Calibration {
     /// None if no search from the right place came to an end.
-    pub(super) fn fit(trials: &[Trial], familiar: Familiar) -> Option<Self> {
+    pub(super) fn fit<const D: usize>(trials: &[Trial], familiar: Familiar) -> Option<Self> {
         let ordinary: Vec<_> = trials.iter().filter(|trial| !trial.ratios.is_empty()).collect();
         let usual = |of: fn(&Trial) -> f64| median(ordinary.iter().map(|trial| of(trial)));
         let mut ratios: Vec<f64> = ordinary.iter().flat_map(|trial| &trial.ratios).copied().collect();
@@ -103,7 +104,7 @@ impl Calibration {
         let trust = ordinary.len() as f64 / (ordinary.len() as f64 + 1.0);
         let calibration = Self {
             loss_factor: usual(|trial| (1.0 - trial.dice) / trial.evidence.loss),
-            half_alarm: familiar.alarm + trust * novelty + USUAL_MARGIN,
+            half_alarm: familiar.alarm + trust * novelty + USUAL_MARGINS[D - 2],
             least_quality: (usual(|trial| trial.dice) - 0.12).max(0.7),
             // So that 1.96 of them hold 95% of the vertices.
             error_factor: *ratios.select_nth_unstable_by(rank, f64::total_cmp).1 / 1.96,

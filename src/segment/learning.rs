@@ -18,6 +18,9 @@ use crate::search::SearchOptions;
 use crate::training::{Built, Cases, Model, Representation, Subset, for_each_image};
 use crate::{Error, Progress, Result, Silent};
 
+/// With fewer volumes, cones and a ball are learned by heart. A site then knows its neighbourhood from the
+/// lines of the sites around it.
+const FEWEST_FOR_CONES: usize = 40;
 /// The share of the training after which the quality is calibrated, and the cases held out for that join in.
 const CALIBRATED_AT: f64 = 0.6;
 
@@ -40,7 +43,9 @@ pub(super) fn train<const D: usize, R: Representation<D>>(
     let windows = evenly(all.count(), MOST_EXAMPLES)
         .into_iter()
         .map(|case| window(model, moments.radius, &built.encodings[case]));
-    let learned = Learned::new(mean, typical_voxel(all)?, !model.encoder.turns(), options, rng);
+    let cones = options.neighbourhood && (D == 2 || all.count() >= FEWEST_FOR_CONES);
+    let layout = LearnedOptions { neighbourhood: cones, ..*options };
+    let learned = Learned::new(mean, typical_voxel(all)?, !model.encoder.turns(), &layout, rng);
     let finder = Finder::new(mean, &windows.collect::<Vec<_>>(), rng);
     let pool = Pool::read(built, all, (&learned, &finder), options.augmentation, progress)?;
 
@@ -182,7 +187,7 @@ impl<const D: usize, R: Representation<D>> School<'_, D, R> {
                 &mut rng,
             ))
         })?;
-        Calibration::fit(&trials.into_iter().flatten().collect::<Vec<_>>(), familiar)
+        Calibration::fit::<D>(&trials.into_iter().flatten().collect::<Vec<_>>(), familiar)
             .ok_or_else(nothing_learned)
     }
 

@@ -32,7 +32,8 @@ pub struct LearnedOptions {
     pub seed: u64,
     /// The length of training, as a share of the usual.
     pub effort: f64,
-    /// Whether to read cones and a ball about each site, and not only the line of its normal.
+    /// Whether to read cones and a ball about each site, and not only the line of its normal. In 3D that takes
+    /// 40 cases.
     pub neighbourhood: bool,
     /// Whether sites hear from each other.
     pub context: bool,

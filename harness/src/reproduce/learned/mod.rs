@@ -21,14 +21,14 @@ pub(super) const FOLDER: &str = "learned";
 
 /// Each set, the set that stands for another organ, and the smaller numbers of cases to train on.
 pub(super) const SETS: [(&RealSet, &RealSet, &[usize]); 4] = [
-    (&HIPPOCAMPUS, &MANDIBLE, &[3, 10, 40]),
+    (&HIPPOCAMPUS, &MANDIBLE, &[3, 10, 30]),
     (&MANDIBLE, &HIPPOCAMPUS, &[3, 10]),
     (&FETAL_HEAD, &VENTRICLE, &[3, 10, 30]),
     (&VENTRICLE, &FETAL_HEAD, &[3, 10]),
 ];
 
 /// The ingredients are compared within `train.csv`: its last third is scored, after at most this many cases.
-const FEW: usize = 20;
+const FEW: usize = 40;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Task {

@@ -21,7 +21,7 @@ hold 95% intervals, from resampling subjects. A failed search counts as Dice 0."
 const ACCURACY: &str = "## Against a U-Net
 
 From the training manifest to `test.csv`. The U-Net is `benchmarks/unet.py`, trained on one CPU thread for a fixed \
-budget on the same machine; a GPU and hours would take it further. Its results are in `harness/peers/unet.csv`.";
+budget on the same kind of machine; a GPU and hours would take it further. Its results are in `harness/peers/unet.csv`.";
 
 const TIMES: &str = "CPU seconds on one thread. Our training includes building the shape model and reading the \
 images. Neither side's time for an image includes reading it.";
@@ -103,7 +103,7 @@ pub(super) fn files(outcomes: &[Outcome]) -> Result<Files> {
     });
     let tested: Vec<_> = main.iter().copied().filter(|o| o.task != Task::Parts).collect();
     let ingredients_text = format!(
-        "## What each ingredient adds\n\nWithin `train.csv`: trained on its first {FEW} cases, and scored on its last third. \
+        "## What each ingredient adds\n\nWithin `train.csv`: trained on its first two thirds or {FEW} cases, whichever is fewer, and scored on its last third. \
          The first row is the Dice, and each other the change without that ingredient."
     );
     let credits = SETS.map(|(set, ..)| format!("- `{}`: {}.", set.folder, set.credit));

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 
 /// What the column of specimens may be called, the likeliest first.
 pub const SPECIMEN: &[&str] =
-    &["specimen", "specimen_id", "specimen id", "id", "case", "individual", "sample", "subject"];
+    &["specimen", "specimen_id", "specimen id", "id", "case", "individual", "sample", "subject", "filename"];
 /// The same for the column of the points' names or numbers.
 const POINT: &[&str] = &["landmark", "landmark_id", "landmark id", "point", "lm"];
 
