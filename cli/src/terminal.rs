@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write, stderr, stdout};
-use std::process::ExitCode;
 use std::sync::{Mutex, PoisonError};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -84,7 +83,7 @@ impl Terminal {
     }
 
     /// Prints how the command ended, and gives its exit status.
-    pub fn finish(&self, outcome: Result<Outcome>, as_json: bool) -> ExitCode {
+    pub fn finish(&self, outcome: Result<Outcome>, as_json: bool) -> u8 {
         self.bar.finish_and_clear();
         let Outcome { mut json, text, mut failures } =
             outcome.unwrap_or_else(|error| Outcome::new(json!({}), "").with_failures(Some(error)));
@@ -98,9 +97,9 @@ impl Terminal {
         if let Some(cause) = written.err().filter(|cause| cause.kind() != ErrorKind::BrokenPipe) {
             failures.get_or_insert(Error::invalid(format!("cannot write to standard output: {cause}")));
         }
-        failures.map_or(ExitCode::SUCCESS, |error| {
+        failures.map_or(0, |error| {
             _ = writeln!(stderr(), "error: {error}");
-            ExitCode::FAILURE
+            1
         })
     }
 }
