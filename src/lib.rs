@@ -19,6 +19,8 @@
 //! ```
 
 mod error;
+#[cfg(not(test))]
+mod instances;
 mod median;
 mod network;
 mod progress;

@@ -69,6 +69,7 @@ const FINE: Effort = Effort { samples: 1000, steps: 20, tolerance: 0.002 };
 
 impl<const D: usize> Aligner<D> {
     /// An aligner that takes whichever rotation fits best. `template` must have cells.
+    #[inline(never)]
     pub fn new(template: Boundary<D>, alignment: Alignment) -> Self {
         let (moments, mut surface) = own_frame(&template);
         let search = TurnSearch::new(surface.boundary());
@@ -95,6 +96,7 @@ impl<const D: usize> Aligner<D> {
     }
 
     /// The pose that takes the template onto `shape`, which must have cells. It never reflects.
+    #[inline(never)]
     pub fn align(&self, shape: &Boundary<D>) -> Pose<D> {
         self.bring(shape).0.pose
     }

@@ -14,6 +14,7 @@ pub(super) fn covariance<const D: usize>(from: &[Vector<D>], to: &[Vector<D>]) -
 
 /// The pose that best takes the points `from` to the corresponding points `to`, never by a
 /// reflection. A similarity matches the two centroid sizes, so it is the same both ways.
+#[inline(never)]
 pub fn procrustes_pose<const D: usize>(
     from: &[Vector<D>],
     to: &[Vector<D>],
@@ -39,6 +40,7 @@ pub fn procrustes_pose<const D: usize>(
 ///
 /// It is centred, at the sets' mean centroid size and in their mean orientation. There must be at
 /// least one set, and each must have a size.
+#[inline(never)]
 pub fn procrustes_mean<const D: usize>(sets: &[&[Vector<D>]], alignment: Alignment) -> Vec<Vector<D>> {
     let count = sets.len() as f64;
     if alignment == Alignment::None {

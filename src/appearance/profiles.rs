@@ -41,6 +41,7 @@ impl Profiles {
     }
 
     /// The same, and each image's grid, so that no image is read twice.
+    #[inline(never)]
     pub(crate) fn train_with_grids<const D: usize, R: Representation<D>>(
         built: &Built<D, R>,
         cases: &dyn Cases<D>,
@@ -95,6 +96,7 @@ fn steps<const D: usize>(
 }
 
 impl<const D: usize> Appearance<D> for Profiles {
+    #[inline(never)]
     fn look<'a>(
         &'a self,
         image: &'a Image<f32, D>,

@@ -41,6 +41,7 @@ pub struct Layout {
 
 impl Layout {
     /// The layout of a clean shape.
+    #[inline(never)]
     pub fn of<const D: usize>(shape: &Boundary<D>) -> Self {
         let all = shape.pieces();
         let holes = all.iter().filter(|piece| piece.size() < 0.0).count();
@@ -97,6 +98,7 @@ struct Candidate {
 /// A large hole, as in a ring or a shell, is kept. Pieces of doubtful size are settled by
 /// `expected`, the layout that other shapes of this kind have. If nothing is removed, the vertices
 /// keep their order. Fails if nothing is enclosed, or if `component` finds no left and right.
+#[inline(never)]
 pub fn clean<const D: usize>(
     mut shape: Boundary<D>,
     component: Component,

@@ -21,6 +21,7 @@ pub struct Distances {
 /// The Hausdorff distance is found by branch and bound; the other two are integrated over several
 /// thousand patches. If either shape is bare landmarks, points are paired in order. If both have the same
 /// parts, each part is measured against its like.
+#[inline(never)]
 pub fn distances<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> Distances {
     if a.is_bare() || b.is_bare() {
         return summarise(a.points.iter().zip(&b.points).map(|(p, q)| ((p - q).norm(), 1.0)).collect());

@@ -12,6 +12,7 @@ use crate::{Error, Result};
 ///
 /// # Errors
 /// If it is not one, or `count` points cannot hold that topology.
+#[inline(never)]
 pub fn remesh<const D: usize>(fine: &Boundary<D>, count: usize) -> Result<Boundary<D>> {
     if !fine.is_closed_manifold() {
         return Err(Error::invalid("only a closed manifold can be remeshed"));

@@ -18,6 +18,7 @@ impl<const D: usize> Boundary<D> {
     }
 
     /// The parts, in the order of their labels. A shape without labels is its own one part.
+    #[inline(never)]
     pub fn parts(&self) -> Vec<Self> {
         if self.labels.is_empty() {
             return vec![self.with_points(self.points.clone())];
@@ -42,6 +43,7 @@ impl<const D: usize> Boundary<D> {
     }
 
     /// Whether the cells form closed, consistently facing manifolds that use every vertex.
+    #[inline(never)]
     pub fn is_closed_manifold(&self) -> bool {
         // Around each vertex, the cells must chain into exactly one ring.
         let mut rings = vec![Vec::new(); self.points.len()];

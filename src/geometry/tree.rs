@@ -41,6 +41,7 @@ pub(super) struct Tree<const D: usize> {
 const STACK: usize = 72;
 
 impl<const D: usize> Tree<D> {
+    #[inline(never)]
     pub fn new(boundary: &Boundary<D>) -> Self {
         let origin = boundary.bounds()[0] * D as f64;
         let centre =
@@ -86,6 +87,7 @@ impl<const D: usize> Tree<D> {
 
     /// The closest place among cells that pass `filter`; its cost is the squared
     /// distance. The search starts at `hint`, a slot that is probably close.
+    #[inline(never)]
     pub fn nearest(&self, point: &Vector<D>, filter: &Filter<D>, hint: usize) -> Option<Found> {
         dispatch!(self.simd, simd => self.search(simd, &Closest { point, filter }, Some(hint), f64::INFINITY))
     }
@@ -98,6 +100,7 @@ impl<const D: usize> Tree<D> {
 
     /// The nearest crossing, ahead or behind, of a line with a cell that faces along it; its cost is
     /// the distance.
+    #[inline(never)]
     pub fn cast(
         &self,
         origin: &Vector<D>,

@@ -4,6 +4,7 @@ use super::Image;
 /// units; infinite if there is none. The grid's axes must be perpendicular.
 ///
 /// Felzenszwalb and Huttenlocher 2012: the lower envelope of parabolas, along one axis after another.
+#[inline(never)]
 pub fn distance_transform<const D: usize>(mask: &Image<u8, D>) -> Image<f32, D> {
     let mut squares = mask.map(|&value| if value != 0 { 0.0 } else { f32::INFINITY });
     let (spacing, strides) = (mask.grid.spacing(), mask.grid.strides());

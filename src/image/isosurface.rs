@@ -7,11 +7,13 @@ use crate::geometry::{Boundary, Vector};
 /// The boundary of a mask's non-zero voxels: the 0.5 level of its linear interpolation.
 ///
 /// It is a closed manifold, also at the image's edge. Voxels that touch diagonally are one object.
+#[inline(never)]
 pub fn contour_mask<const D: usize>(mask: &Image<u8, D>) -> Boundary<D> {
     march(mask, |&value| value != 0, |_, _| 0.5)
 }
 
 /// The boundary of the region where `field` is negative: a closed manifold, also at the image's edge.
+#[inline(never)]
 pub fn isosurface<const D: usize>(field: &Image<f32, D>) -> Boundary<D> {
     // Staying off the voxel centres keeps every cell's area above zero.
     let crossing = |a: &f32, b: &f32| Some(f64::from(a / (a - b))).filter(|t| t.is_finite()).unwrap_or(0.5);

@@ -14,6 +14,7 @@ const LINE_REACH: f64 = 1.3;
 ///
 /// It shows the boundaries and their surroundings, with square pixels. A volume is shown as axial,
 /// coronal and sagittal slices through the middle of the first boundary, side by side and at one scale.
+#[inline(never)]
 pub fn preview<const D: usize>(
     image: &Image<f32, D>,
     boundaries: &[(&Boundary<D>, [u8; 3])],

@@ -18,6 +18,7 @@ pub fn rasterise_parts<const D: usize>(boundary: &Boundary<D>, grid: &Grid<D>) -
 }
 
 /// The same for the part with this label, or with none for the whole.
+#[inline(never)]
 pub fn rasterise_part<const D: usize>(
     boundary: &Boundary<D>,
     label: Option<i64>,

@@ -176,6 +176,7 @@ impl<const D: usize> Dataset<D> {
     }
 
     /// Reads every image, and names those that cannot be read or do not lie under their shapes.
+    #[inline(never)]
     pub fn check_images(&self) -> Result<()> {
         let checks = (0..self.count()).into_par_iter().map(|index| self.raster(index).map(drop));
         Error::gather(checks.collect::<Vec<_>>()).map(drop)
@@ -206,6 +207,7 @@ impl<const D: usize> Cases<D> for Dataset<D> {
         &self.entry(index).id
     }
 
+    #[inline(never)]
     fn shape(&self, index: usize) -> Result<Cow<'_, Boundary<D>>> {
         let Member { entry, shape, resident, expected, .. } = &self.members[index];
         match resident {
@@ -222,6 +224,7 @@ impl<const D: usize> Cases<D> for Dataset<D> {
         self.members.iter().all(|member| member.entry.image.is_some())
     }
 
+    #[inline(never)]
     fn image(&self, index: usize) -> Result<Cow<'_, Image<f32, D>>> {
         Ok(Cow::Owned(self.entry(index).reflect_image(self.raster(index)?.image())))
     }

@@ -81,6 +81,7 @@ pub fn load_model(path: impl AsRef<Path>) -> Result<AnyModel> {
     read().map_err(|cause| Error::file(&path, cause))
 }
 
+#[inline(never)]
 fn to_bytes<const D: usize>(
     Model { shape, encoder }: &Model<D>,
     segmenter: Option<&Segmenter<D>>,

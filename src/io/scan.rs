@@ -20,6 +20,7 @@ impl Entry {
     }
 
     /// The same, with the image's unit and what is odd about its file.
+    #[inline(never)]
     pub fn image_and_findings<const D: usize>(&self) -> Result<(Image<f32, D>, Findings)> {
         let mut raster = self.raster::<D>()?;
         let unit = raster.canvas.unit();

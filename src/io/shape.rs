@@ -48,6 +48,7 @@ impl Entry {
     ///
     /// 2D points are taken as `points_as` says, or else as an outline if they trace one. Doubtful
     /// pieces are settled by `expected`. Fails if the content's dimension is not `D`.
+    #[inline(never)]
     pub fn shape<const D: usize>(
         &self,
         content: Content,

@@ -39,6 +39,7 @@ impl<const D: usize> Fitter<'_, D> {
     }
 
     /// One Gauss-Newton step.
+    #[inline(never)]
     pub fn step(&self, state: &State<D>, observations: &[Observation<D>]) -> State<D> {
         let points = self.shape(state).points;
         let radius = centroid_size(&points) / (points.len() as f64).sqrt();
@@ -111,6 +112,7 @@ impl<const D: usize> Fitter<'_, D> {
 
     /// Fits a whole shape from a `start` near it: bare landmarks in order, or a boundary by closest
     /// points in both directions, so that the model's points may slide. The weights sum to two.
+    #[inline(never)]
     pub fn fit_shape(&self, start: State<D>, shape: &Boundary<D>) -> State<D> {
         if shape.is_bare() || self.model.mean.is_bare() {
             let weight = 2.0 / shape.points.len() as f64;

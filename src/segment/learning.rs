@@ -27,6 +27,7 @@ const CALIBRATED_AT: f64 = 0.6;
 /// An appearance, and each case that it learned from with its image's grid.
 pub(super) type Taught<const D: usize> = (Sight<D>, Vec<(usize, Grid<D>)>);
 
+#[inline(never)]
 pub(super) fn train<const D: usize, R: Representation<D>>(
     built: &Built<D, R>,
     all: &dyn Cases<D>,

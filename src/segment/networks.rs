@@ -72,6 +72,7 @@ impl<const D: usize> Networks<D> {
 
     /// The likeliest start. Where the finder is torn the coarse network tries each place, and where that is
     /// torn too, the whole search does.
+    #[inline(never)]
     pub(super) fn find<R: Representation<D>>(
         &self,
         model: &Model<D, R>,
@@ -132,6 +133,7 @@ impl<const D: usize> Networks<D> {
         )
     }
 
+    #[inline(never)]
     pub(super) fn segment<R: Representation<D>>(
         &self,
         model: &Model<D, R>,

@@ -24,6 +24,7 @@ pub fn compactness<const D: usize>(model: &ShapeModel<D>) -> Vec<f64> {
 ///
 /// # Errors
 /// If a case can no longer be read.
+#[inline(never)]
 pub fn specificity<const D: usize, R: Representation<D>>(
     built: &Built<D, R>,
     cases: &dyn Cases<D>,

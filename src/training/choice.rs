@@ -38,6 +38,7 @@ const MOST_FOLDED: f64 = 0.005;
 ///
 /// # Errors
 /// As for [`build`].
+#[inline(never)]
 pub fn build_auto<const D: usize>(
     cases: &dyn Cases<D>,
     plan: &Plan,
@@ -82,6 +83,7 @@ fn floor<const D: usize>(representation: &impl Representation<D>, shapes: &[&Bou
 }
 
 /// The largest share of the cells that fold at ±2 standard deviations on one of the first five modes.
+#[inline(never)]
 pub fn folded_share<const D: usize>(model: &ShapeModel<D>) -> f64 {
     let folded = |(mode, weight): (usize, f64)| {
         let weights: Vec<f64> = (0..=mode).map(|k| if k == mode { weight } else { 0.0 }).collect();

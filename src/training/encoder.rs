@@ -105,6 +105,7 @@ impl<const D: usize> Encoder<D> {
         Some(&registration.aligner)
     }
 
+    #[inline(never)]
     fn inner(&self) -> &dyn Representation<D> {
         match self {
             Self::Pdm(pdm) => &**pdm,

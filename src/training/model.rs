@@ -38,6 +38,7 @@ pub struct Projection<const D: usize> {
 ///
 /// # Errors
 /// If the cases cannot give that kind of model. Every unusable case is named.
+#[inline(never)]
 pub fn build<const D: usize>(
     cases: &dyn Cases<D>,
     kind: Kind,

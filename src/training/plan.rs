@@ -55,6 +55,7 @@ impl Plan {
     ///
     /// # Errors
     /// If there are fewer than two cases, a case is unusable, or the options do not fit the data.
+    #[inline(never)]
     pub fn new<const D: usize>(
         cases: &dyn Cases<D>,
         options: &Options,

@@ -39,6 +39,7 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
     ///
     /// # Errors
     /// If a case can no longer be read.
+    #[inline(never)]
     pub fn quality(&self, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Vec<Quality>> {
         let model = &self.model.shape;
         let indexed = Surface::new(model.mean().clone());

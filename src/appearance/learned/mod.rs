@@ -67,6 +67,7 @@ impl<const D: usize> Learned<D> {
 }
 
 impl<const D: usize> Appearance<D> for Learned<D> {
+    #[inline(never)]
     fn look<'a>(
         &'a self,
         image: &'a Image<f32, D>,
