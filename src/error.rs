@@ -18,6 +18,9 @@ pub enum Error {
         /// What is wrong with it.
         cause: String,
     },
+    /// A save was refused, since what it was based on has been changed from elsewhere. Nothing was written.
+    #[error("{0}")]
+    Stale(String),
     /// Several faults, found in one pass so that they can all be mended at once.
     #[error("{} problems:{}", .0.len(), .0.iter().map(|e| format!("\n  {e}")).collect::<String>())]
     Several(Vec<Error>),

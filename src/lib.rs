@@ -31,6 +31,7 @@ pub mod appearance;
 pub mod geometry;
 pub mod image;
 pub mod io;
+pub mod landmarking;
 pub mod model;
 pub mod search;
 pub mod segment;

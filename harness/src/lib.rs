@@ -36,6 +36,7 @@ mod trial;
 mod verdict;
 
 pub mod kidney_search;
+pub mod landmarking;
 pub mod study;
 pub mod synth;
 

@@ -1,11 +1,13 @@
 //! Images on grids with a world transform, and the ways between an image and a boundary.
 
 mod distance_transform;
+mod equalise;
 mod grid;
 mod interpolate;
 mod isosurface;
 mod marching_table;
 mod overlap;
+mod plane;
 mod preview;
 mod pyramid;
 mod rasterise;
@@ -15,6 +17,7 @@ pub use distance_transform::{distance_transform, signed_distance};
 pub use grid::{Grid, Image};
 pub use isosurface::{contour_implicit, contour_mask, isosurface};
 pub use overlap::dice;
+pub use plane::Plane;
 pub use preview::preview;
 pub use rasterise::{rasterise, rasterise_part, rasterise_parts};
 pub(crate) use sampler::{Beyond, Sampler, Stencil, standardise};

@@ -1,6 +1,6 @@
 //! Boundaries drawn on slices of an image.
 
-use super::{Grid, Image};
+use super::{Grid, Image, Plane};
 use crate::geometry::{Boundary, Pose, Vector, resize};
 
 /// The view reaches this share of the boundaries' extent beyond them, as far as the image does.
@@ -24,23 +24,24 @@ pub fn preview<const D: usize>(
     let pixel = (high - low).max() / if D == 2 { 560.0 } else { 400.0 };
     let planes: &[[usize; 2]] = if D == 2 { &[[0, 1]] } else { &[[0, 1], [0, 2], [1, 2]] };
     let slices = planes.iter().map(|&axes| Slice::new(axes, [low, high], 0.5 * (first + last), pixel));
-    let slices: Vec<(Slice<D>, Image<f32, 2>)> = slices.map(|slice| (slice, slice.sample(image))).collect();
+    let slices: Vec<(Slice, Image<f32, 2>)> =
+        slices.map(|slice| (slice, slice.plane.sample(image, &slice.pixels))).collect();
     let [black, white] = window(slices.iter().flat_map(|(_, greys)| &greys.values));
 
-    let width = slices.iter().map(|(slice, _)| slice.size[0] + GAP).sum::<usize>() - GAP;
-    let height = slices.iter().map(|(slice, _)| slice.size[1]).max().unwrap_or(1);
+    let width = slices.iter().map(|(slice, _)| slice.pixels.size[0] + GAP).sum::<usize>() - GAP;
+    let height = slices.iter().map(|(slice, _)| slice.pixels.size[1]).max().unwrap_or(1);
     let mut values = vec![[0; 3]; width * height];
     let mut left = 0;
     for (slice, greys) in &slices {
         let mut panel = greys.map(|grey| [(255.0 * (grey - black) / (white - black)) as u8; 3]);
         for (boundary, colour) in boundaries {
-            draw(&mut panel, slice.cut(boundary), *colour);
+            draw(&mut panel, slice.plane.cut(boundary), *colour);
         }
-        let top = (height - slice.size[1]) / 2;
-        for (y, row) in panel.values.chunks_exact(slice.size[0]).enumerate() {
+        let top = (height - slice.pixels.size[1]) / 2;
+        for (y, row) in panel.values.chunks_exact(slice.pixels.size[0]).enumerate() {
             values[(top + y) * width + left..][..row.len()].copy_from_slice(row);
         }
-        left += slice.size[0] + GAP;
+        left += slice.pixels.size[0] + GAP;
     }
     Image { grid: Grid { size: [width, height], to_world: Pose::identity() }, values }
 }
@@ -65,63 +66,35 @@ fn window<'a>(greys: impl Iterator<Item = &'a f32>) -> [f32; 2] {
 
 /// A rectangle of pixels along two world axes.
 #[derive(Clone, Copy)]
-struct Slice<const D: usize> {
-    size: [usize; 2],
-    /// From a pixel's column, its row and the depth behind the slice.
-    to_world: Pose<D>,
+struct Slice {
+    plane: Plane,
+    pixels: Grid<2>,
 }
 
-impl<const D: usize> Slice<D> {
-    fn new(axes: [usize; 2], [low, high]: [Vector<D>; 2], through: Vector<D>, pixel: f64) -> Self {
+impl Slice {
+    fn new<const D: usize>(
+        axes: [usize; 2],
+        [low, high]: [Vector<D>; 2],
+        through: Vector<D>,
+        pixel: f64,
+    ) -> Self {
         let size = axes.map(|k| (((high[k] - low[k]) / pixel).round() as usize).max(1));
-        let mut to_world = Pose { shift: through, ..Pose::scaling(0.0) };
-        for (column, k) in axes.into_iter().chain((0..D).filter(|k| !axes.contains(k))).enumerate() {
+        let mut origin: Vector<3> = resize(&through);
+        let [x, y] = axes.map(|k| {
             // Rows run down, and the head is up.
-            let (start, step) = if k == 2 { (high[k], -pixel) } else { (low[k], pixel) };
-            to_world.linear[(k, column)] = step;
-            if column < 2 {
-                to_world.shift[k] = start + 0.5 * step;
-            }
-        }
-        Self { size, to_world }
-    }
-
-    /// The image at each pixel, and NaN beyond it.
-    fn sample(&self, image: &Image<f32, D>) -> Image<f32, 2> {
-        let (to_index, size) = (self.to_world.then(&image.grid.to_world.inverse()), image.grid.size);
-        let grey = |x: usize, y: usize| {
-            let index = to_index.apply(&resize(&[x as f64, y as f64].into()));
-            let is_inside = (0..D).all(|k| size[k] > 1 && (-0.5..size[k] as f64 - 0.5).contains(&index[k]));
-            if is_inside { image.interpolate(&index).0 as f32 } else { f32::NAN }
-        };
-        let mut values = Vec::with_capacity(self.size[0] * self.size[1]);
-        (0..self.size[1]).for_each(|y| values.extend((0..self.size[0]).map(|x| grey(x, y))));
-        Image { grid: Grid { size: self.size, to_world: Pose::identity() }, values }
-    }
-
-    /// The segments in which `boundary` meets the slice, in pixels.
-    fn cut(&self, boundary: &Boundary<D>) -> Vec<[Vector<2>; 2]> {
-        let points = self.to_world.inverse().apply_all(&boundary.points);
-        let segment = |cell: &[u32; D]| {
-            let mut ends = (0..D).filter_map(|k| {
-                let [a, b] = [k, (k + 1) % D].map(|k| points[cell[k] as usize]);
-                let (from, to) = (a[D - 1], b[D - 1]);
-                match D {
-                    2 => Some(a),
-                    _ => ((from < 0.0) != (to < 0.0)).then(|| a.lerp(&b, from / (from - to))),
-                }
-            });
-            Some([resize(&ends.next()?), resize(&ends.next()?)])
-        };
-        boundary.cells.iter().filter_map(segment).collect()
+            let (start, sign) = if k == 2 { (high[k], -1.0) } else { (low[k], 1.0) };
+            origin[k] = start + 0.5 * sign * pixel;
+            Vector::<3>::ith(k, sign)
+        });
+        Self { plane: Plane::new(origin, x, y), pixels: Grid { size, to_world: Pose::scaling(pixel) } }
     }
 }
 
 /// Draws smooth lines. Each pixel is blended once, so that joints are no heavier than the rest.
-fn draw(panel: &mut Image<[u8; 3], 2>, segments: Vec<[Vector<2>; 2]>, colour: [u8; 3]) {
-    let size = panel.grid.size;
+fn draw(panel: &mut Image<[u8; 3], 2>, segments: Vec<[[f64; 2]; 2]>, colour: [u8; 3]) {
+    let (size, to_pixels) = (panel.grid.size, panel.grid.to_world.inverse());
     let mut cover = vec![0.0f64; panel.values.len()];
-    for [a, b] in segments {
+    for [a, b] in segments.into_iter().map(|ends| ends.map(|end| to_pixels.apply(&end.into()))) {
         let span = |k: usize| {
             (a[k].min(b[k]) - LINE_REACH) as usize
                 ..((a[k].max(b[k]) + LINE_REACH + 1.0) as usize).min(size[k])

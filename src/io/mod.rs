@@ -10,6 +10,7 @@ mod entry;
 mod findings;
 mod folder;
 mod formats;
+mod landmarking;
 mod learned_section;
 mod limits;
 mod listing;
@@ -36,6 +37,7 @@ pub use formats::{
     Content, Specimen, image_bytes, image_extension, preview_png, read_bytes, read_file, shape_bytes,
     shape_bytes_with, shape_extension,
 };
+pub use landmarking::{CaseWork, Exported, Revision, SliceWork, WorkFolder, WorkSettings};
 pub use listing::Listing;
 pub use model_file::{AnyModel, load_model, save_model};
 pub use output::{OutputDir, file_name, refuse_overwrite, text_cell, write_atomic};

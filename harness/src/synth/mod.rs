@@ -2,6 +2,7 @@
 
 mod contours;
 mod kidney;
+mod marks;
 mod scans;
 mod slices;
 mod volumes;

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use shapefit::geometry::{Boundary, Vector};
 
 use super::Kidney;
+use super::marks::last_where;
 
 const SLICES: u32 = 16;
 const PER_SLICE: u32 = 14;
@@ -22,22 +23,25 @@ impl Kidney {
     /// outline, from the side opposite the hilum.
     pub fn landmarks(&self) -> Boundary<3> {
         let along = |slice| END * (2.0 * f64::from(slice) / f64::from(SLICES - 1) - 1.0);
-        let points = (0..SLICES).flat_map(|slice| equal_steps(&self.outline(along(slice))));
+        let across = [0, 1].map(|k| self.pose.linear.column(k).into_owned());
+        let points =
+            (0..SLICES).flat_map(|slice| equal_steps(&self.section(&self.axis(along(slice)), across)));
         Boundary::new(points.collect(), triangles())
     }
 
-    /// A slice's outline, anticlockwise about the long axis. The last point repeats the first.
-    fn outline(&self, along: f64) -> Vec<Vector<3>> {
-        let (field, centre) = (self.field(), self.axis(along));
+    /// The outline round `centre` in the plane of `x` and `y`, from -x to -y. The last point repeats the first.
+    pub(super) fn section(&self, centre: &Vector<3>, [x, y]: [Vector<3>; 2]) -> Vec<Vector<3>> {
         let hit = |ray| {
             let (sin, cos) = (TAU * f64::from(ray) / f64::from(RAYS)).sin_cos();
-            let direction = self.pose.linear * Vector::from([-cos, -sin, 0.0]);
-            (1..24).fold(centre, |inside, halvings| {
-                let further = inside + direction * OUTSIDE * 0.5f64.powi(halvings);
-                if field(&further) < 0.0 { further } else { inside }
-            })
+            self.exit(centre, &-(x * cos + y * sin))
         };
         (0..=RAYS).map(hit).collect()
+    }
+
+    /// Where a ray from `inside` meets the surface.
+    pub(super) fn exit(&self, inside: &Vector<3>, direction: &Vector<3>) -> Vector<3> {
+        let field = self.field();
+        inside + direction * last_where(OUTSIDE, |distance| field(&(inside + direction * distance)) < 0.0)
     }
 }
 

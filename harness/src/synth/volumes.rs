@@ -38,18 +38,35 @@ impl KidneyVolumes {
     /// If an option is outside its range.
     pub fn generate(&self, seed: u64) -> Result<Scans<3>> {
         self.check()?;
+        let scan = |(index, (kidney, mut random)): (usize, (Kidney, ChaCha8Rng))| {
+            self.scan(format!("kidney{:02}", index + 1), &kidney, &mut random)
+        };
+        Ok(Scans(self.draws(seed).into_par_iter().enumerate().map(scan).collect()))
+    }
+
+    /// The kidneys in the volumes of the same seed.
+    pub fn kidneys(&self, seed: u64) -> Vec<Kidney> {
+        self.draws(seed).into_iter().map(|(kidney, _)| kidney).collect()
+    }
+
+    /// Each kidney, and the random stream that its image goes on from.
+    fn draws(&self, seed: u64) -> Vec<(Kidney, ChaCha8Rng)> {
         let stretch = |(axis, sign): (usize, f64)| {
             [0.05, 0.1, 0.15].map(|step| Vector::repeat(1.0) + Vector::ith(axis, sign * step))
         };
         // In this order, volumes 10 and 13 are the longest and the shortest, as in the dissertation.
         let stretches = [(0, 1.0), (1, 1.0), (2, 1.0), (2, -1.0), (1, -1.0), (0, -1.0)].map(stretch);
-        let scales: Vec<_> = [Vector::repeat(1.0)].into_iter().chain(stretches.concat()).collect();
-        let scan = |(index, scales): (usize, Vector<3>)| {
+        let draw = |(scales, stream): (Vector<3>, u64)| {
             let mut random = ChaCha8Rng::seed_from_u64(seed);
-            random.set_stream(index as u64);
-            self.scan(format!("kidney{:02}", index + 1), scales, &mut random)
+            random.set_stream(stream);
+            let lean = Vector::from(random.sample::<[f64; 2], _>(UnitCircle)) * random.random::<f64>();
+            let degrees = self.rotation * random.random::<f64>();
+            let pose = Pose { linear: random_turn(degrees, &mut random), shift: grid().centre() };
+            let mut kidney = Kidney { scales, pose, ..Kidney::default() };
+            kidney.bend += lean * self.bending;
+            (kidney, random)
         };
-        Ok(Scans(scales.into_par_iter().enumerate().map(scan).collect()))
+        [Vector::repeat(1.0)].into_iter().chain(stretches.concat()).zip(0..).map(draw).collect()
     }
 
     fn check(&self) -> Result<()> {
@@ -67,14 +84,8 @@ impl KidneyVolumes {
         }
     }
 
-    fn scan(&self, id: String, scales: Vector<3>, random: &mut impl Rng) -> Scan<3> {
-        let grid = Grid { size: [SIZE; 3], to_world: Pose::identity() };
-        let lean = Vector::from(random.sample::<[f64; 2], _>(UnitCircle)) * random.random::<f64>();
-        let degrees = self.rotation * random.random::<f64>();
-        let pose = Pose { linear: random_turn(degrees, random), shift: grid.centre() };
-        let mut kidney = Kidney { scales, pose, ..Kidney::default() };
-        kidney.bend += lean * self.bending;
-
+    fn scan(&self, id: String, kidney: &Kidney, random: &mut impl Rng) -> Scan<3> {
+        let (grid, pose) = (grid(), kidney.pose);
         let mask = rasterise(&kidney.surface(MESH_SPACING), &grid);
         let (neighbour, cosine) = (random_direction(random), 1.0 - 2.0 * self.missing_edges);
         let hidden = |voxel| (grid.position(voxel) - pose.shift).normalize().dot(&neighbour) > cosine;
@@ -88,6 +99,10 @@ impl KidneyVolumes {
         }
         Scan { id, image, shape: kidney.landmarks(), mask }
     }
+}
+
+fn grid() -> Grid<3> {
+    Grid { size: [SIZE; 3], to_world: Pose::identity() }
 }
 
 /// A unit vector, equally likely to point anywhere.

@@ -5,6 +5,7 @@ mod compare;
 mod fixtures;
 mod folds;
 mod kidney_search;
+mod landmarking;
 mod report;
 mod segmentation;
 mod statistics;

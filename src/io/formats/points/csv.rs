@@ -254,7 +254,7 @@ pub fn write(specimens: &[Specimen]) -> Result<Vec<u8>> {
 }
 
 /// A number stays one, though it may start with a sign.
-fn user_text(text: &str) -> String {
+pub fn user_text(text: &str) -> String {
     if is_number(text) { text.to_owned() } else { text_cell(text).into_owned() }
 }
 

@@ -1,0 +1,123 @@
+//! A simulated user must be spared the corrections that the project says.
+
+use std::path::PathBuf;
+
+use shapefit::Silent;
+use shapefit::geometry::{Boundary, Vector};
+use shapefit::image::{Grid, Plane, contour_mask};
+use shapefit::io::{Data, ReadOptions, read_data};
+use shapefit::landmarking::{Ground, Marks, Outline, Settings};
+use shapefit::training::Cases;
+use shapefit_harness::landmarking::{KidneyLandmarking, Shares, Subject, User, VOLUMES, landmark};
+
+#[test]
+fn ideal_clicks_lie_on_the_kidney_in_any_rotation() {
+    for kidney in VOLUMES.kidneys(3) {
+        let (marks, field) = (kidney.marks(), kidney.field());
+        let frame = marks.orientation().unwrap();
+        assert!(marks.reference().unwrap().residual < 1e-6);
+        assert!(Vector::from(frame.x).dot(&kidney.pose.linear.column(0)) > 0.99);
+        assert!(Vector::from(frame.y).dot(&kidney.pose.linear.column(1)) > 0.99);
+        let plane = frame.slice(1, 12);
+        let clicks = kidney.outline_on(&plane).points.into_iter().map(|point| plane.to_world(point));
+        assert!(clicks.chain(frame.ends.map(Vector::from)).all(|point| field(&point).abs() < 1e-4));
+    }
+}
+
+#[test]
+fn the_fourth_kidney_needs_few_corrections_and_is_segmented() {
+    let work = KidneyLandmarking::run(&VOLUMES, 4, 1, &Silent).unwrap();
+    let (shares, dice) = (work.session.mean(), work.segment_from_marks(3).unwrap());
+    assert!(shares.from_three >= 0.9 && shares.no_search < 0.9, "{shares:?}");
+    assert!(dice.end >= 0.95, "{dice:?}");
+}
+
+#[test]
+#[ignore = "takes a quarter of a minute"]
+fn nine_in_ten_proposed_points_are_right_and_the_model_segments() {
+    let work = KidneyLandmarking::run(&VOLUMES, 19, 0, &Silent).unwrap();
+    let (shares, dice) =
+        (work.session.mean(), [16, 17, 18].map(|case| work.segment_from_marks(case).unwrap()));
+    println!("{shares:?}\n{dice:?}");
+    assert!(shares.progressive >= 0.9 && shares.from_three >= 0.9, "{shares:?}");
+    assert!(dice.iter().all(|dice| dice.end >= 0.95), "{dice:?}");
+}
+
+fn training_set(name: &str) -> Data {
+    let folder = PathBuf::from(std::env::var_os("SHAPEFIT_DATA").expect("SHAPEFIT_DATA is not set"));
+    read_data(folder.join(name).join("train.csv"), &ReadOptions::default(), &Silent).unwrap()
+}
+
+/// The largest piece, with its points in order.
+fn traced(boundary: &Boundary<2>) -> Outline {
+    let piece = boundary.pieces().into_iter().max_by(|a, b| a.size().total_cmp(&b.size())).unwrap();
+    let next = |&vertex: &u32| piece.cells.iter().find(|cell| cell[0] == vertex).map(|cell| cell[1]);
+    let order = std::iter::successors(Some(0), next).take(piece.points.len());
+    Outline::new(order.map(|vertex| piece.points[vertex as usize]))
+}
+
+fn pictures(name: &str, skip: usize, count: usize, voxel: f64) -> Shares {
+    let Data::Plane(cases) = training_set(name) else { panic!("not 2D") };
+    let subject = |case| Subject {
+        images: vec![cases.image(case).unwrap().into_owned()],
+        truths: vec![traced(&cases.shape(case).unwrap())],
+    };
+    let subjects: Vec<_> = (0..count).map(|case| subject((case + skip) % cases.count())).collect();
+    let settings = Settings::default_for(Ground::Picture);
+    landmark(&subjects, &settings, Ground::Picture, &mut User::new(voxel, 0), &Silent).unwrap().mean()
+}
+
+fn hippocampi(skip: usize, count: usize) -> Shares {
+    let Data::Space(cases) = training_set("hippocampus") else { panic!("not 3D") };
+    let settings = Settings::tapered(8, 16);
+    let subject = |case| {
+        let (shape, image) = (cases.shape(case).unwrap(), cases.image(case).unwrap());
+        // The axis joins the middles of the front and the back 2 mm, and the lines run from right to left.
+        let ends = shape.bounds().map(|corner| {
+            let tip: Vec<_> = shape.points.iter().filter(|point| (point.y - corner.y).abs() < 2.0).collect();
+            tip.iter().copied().sum::<Vector<3>>() / tip.len() as f64
+        });
+        let line = |share| [-8.0, 8.0].map(|x| (ends[0].lerp(&ends[1], share) + Vector::<3>::x() * x).into());
+        let marks = Marks { lines: [0.25, 0.75].map(line).into(), axis: Some(ends.map(Into::into)) };
+        let frame = marks.orientation().unwrap();
+        let mask = shapefit::image::rasterise(&shape, &image.grid).map(|&inside| f32::from(inside));
+        let truth = |plane: Plane| {
+            let section = plane.sample(&mask, &Grid::around([-25.0, 25.0].map(Vector::repeat), 0.25, 0));
+            traced(&contour_mask(&section.map(|&value| u8::from(value > 0.5))))
+        };
+        let truths = (0..settings.slices()).map(|slice| truth(frame.slice(slice, settings.slices())));
+        Subject { images: frame.reslice(&image, settings.slices()), truths: truths.collect() }
+    };
+    let subjects: Vec<_> = (skip..skip + count).map(subject).collect();
+    landmark(&subjects, &settings, Ground::Slice, &mut User::new(1.0, 0), &Silent).unwrap().mean()
+}
+
+#[test]
+#[ignore = "tuning"]
+fn tune() {
+    let what = std::env::var("WHAT").unwrap();
+    let show = |name: &str, all: &[Shares]| {
+        let mean = |f: fn(&Shares) -> f64| 100.0 * all.iter().map(f).sum::<f64>() / all.len() as f64;
+        print!(
+            "{name} {:.1} {:.1} ({:.0}) | ",
+            mean(|s| s.progressive),
+            mean(|s| s.from_three),
+            mean(|s| s.no_search)
+        );
+    };
+    for c in what.chars() {
+        match c {
+            'v' => show("v", &[0, 10, 20].map(|skip| pictures("ventricle", skip, 13, 1.0))),
+            'f' => show("f", &[0, 20].map(|skip| pictures("fetal-head", skip, 10, 1.0))),
+            'h' => show("h", &[0, 20].map(|skip| hippocampi(skip, 10))),
+            'k' => show("k", &[KidneyLandmarking::run(&VOLUMES, 8, 7, &Silent).unwrap().session.mean()]),
+            'u' => {
+                let work = KidneyLandmarking::run(&VOLUMES, 19, 7, &Silent).unwrap();
+                println!("{:?} {:?}", work.session.mean(), work.segment_from_marks(18));
+                println!("{:?}", work.segment_unaided(3, &Silent));
+            }
+            _ => {}
+        }
+    }
+    println!();
+}

@@ -1,0 +1,278 @@
+//! Landmarking in a folder of plain files, which several tabs and processes may share.
+
+mod cache;
+mod case_file;
+mod export;
+mod files;
+mod images;
+mod points;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use self::cache::Cache;
+use self::case_file::CaseFile;
+pub use self::export::Exported;
+use self::files::SettingsFile;
+use super::{Content, Entry, Listing, file_name, read_file};
+use crate::image::{Image, Plane};
+use crate::landmarking::{Ground, Marks, Orientation, Outline, Reference, Settings};
+use crate::{Error, Result};
+
+/// The landmarking of a set of volumes or of pictures. Every save is on disk when it returns.
+///
+/// It keeps nothing but images in memory, so it always sees what others have saved. A save names the revision
+/// that it is based on, and fails with [`Error::Stale`] if that is no longer the latest. A file that is damaged
+/// or of a later format is an [`Error::File`], and is never written over. Nothing is created until the first save.
+pub struct WorkFolder {
+    path: PathBuf,
+    listing: Listing,
+    ground: Ground,
+    volumes: Cache<usize, Image<f32, 3>>,
+    slices: Cache<(usize, Option<Orientation>, usize), Vec<Image<f32, 2>>>,
+}
+
+/// The settings, as they are saved.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct WorkSettings {
+    /// How many times they have been changed.
+    pub revision: u64,
+    /// The settings.
+    pub settings: Settings,
+}
+
+/// What a save of a case is based on. A slice's number means nothing without the settings, so they count too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revision {
+    /// How many times the settings have been changed.
+    pub settings: u64,
+    /// How many times the case has been saved.
+    pub case: u64,
+}
+
+/// The work on one case, under the present settings.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct CaseWork {
+    /// The case's name.
+    pub id: String,
+    /// What to base the next save on.
+    pub revision: Revision,
+    /// Its marks. A picture has none.
+    pub marks: Marks,
+    /// Earlier marks under which outlines were accepted, oldest first. Saving them again brings those back.
+    pub replaced_marks: Vec<Marks>,
+    /// The plane of the lines, once they give one.
+    pub reference: Option<Reference>,
+    /// The frame of the marks, once they give one.
+    pub orientation: Option<Orientation>,
+    /// Why a volume has no orientation, in words for the user.
+    pub lacks: Option<String>,
+    /// Each slice. A volume has none until it is oriented, and a picture has one.
+    pub slices: Vec<SliceWork>,
+}
+
+/// The work on one slice.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct SliceWork {
+    /// Where a volume's slice lies.
+    pub plane: Option<Plane>,
+    /// The outline that is learned from and exported.
+    pub accepted: Option<Outline>,
+    /// The outline that is being edited. It leaves the accepted one as it is.
+    pub draft: Option<Outline>,
+    /// Whether the draft was drawn on a plane nearby, under other marks or another number of slices.
+    pub is_carried: bool,
+}
+
+impl CaseWork {
+    /// Whether every slice has an accepted outline.
+    pub fn is_finished(&self) -> bool {
+        !self.slices.is_empty() && self.slices.iter().all(|slice| slice.accepted.is_some())
+    }
+
+    fn slice(&self, slice: usize) -> Result<&SliceWork> {
+        let cause =
+            || self.lacks.clone().unwrap_or_else(|| format!("there is no slice {}", slice.saturating_add(1)));
+        self.slices.get(slice).ok_or_else(|| Error::invalid(cause()))
+    }
+}
+
+impl WorkFolder {
+    /// The work in the folder `path` on the images of `listing`, which comes from [`Listing::of_images`] or
+    /// [`Listing::new`].
+    ///
+    /// # Errors
+    /// If a case has no image, no image can be read, or the folder's settings cannot be used.
+    pub fn open(path: impl Into<PathBuf>, listing: Listing) -> Result<Self> {
+        let images = listing.entries.iter().map(|entry| {
+            entry
+                .image
+                .as_deref()
+                .ok_or_else(|| Error::invalid(format!("case {} has no image to landmark", entry.id)))
+        });
+        let mut failure = None;
+        let found = images
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .find_map(|image| ground_of(image).map_err(|error| _ = failure.get_or_insert(error)).ok());
+        let ground = found.ok_or_else(|| failure.unwrap_or_else(|| Error::invalid("there are no images")))?;
+        let folder = Self { path: path.into(), listing, ground, volumes: Cache::new(), slices: Cache::new() };
+        folder.settings().map(|_| folder)
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether the outlines are on volumes' slices, or on pictures.
+    pub fn ground(&self) -> Ground {
+        self.ground
+    }
+
+    /// The cases, in order.
+    pub fn entries(&self) -> &[Entry] {
+        &self.listing.entries
+    }
+
+    /// The saved settings, or else the defaults.
+    pub fn settings(&self) -> Result<WorkSettings> {
+        let SettingsFile { revision, settings, .. } = SettingsFile::read(&self.path, self.ground)?;
+        Ok(WorkSettings { revision, settings })
+    }
+
+    /// Changes the settings. No case's file is touched: see [`SliceWork::is_carried`].
+    pub fn save_settings(&self, based_on: u64, settings: Settings) -> Result<WorkSettings> {
+        files::check_settings(&settings, self.ground)?;
+        let _lock = files::lock(&self.path)?;
+        if self.settings()?.revision != based_on {
+            return Err(Error::Stale("the settings have been changed from elsewhere".into()));
+        }
+        let saved = WorkSettings { revision: based_on.wrapping_add(1), settings };
+        SettingsFile::write(&self.path, self.ground, &saved).map(|()| saved)
+    }
+
+    /// The work on a case. It reads no image.
+    pub fn case(&self, id: &str) -> Result<CaseWork> {
+        self.work(self.index(id)?, &self.settings()?)
+    }
+
+    /// Saves a volume's marks, finished or not. Outlines stay with the planes that they were drawn on.
+    pub fn save_marks(&self, id: &str, based_on: Revision, marks: Marks) -> Result<CaseWork> {
+        marks.check()?;
+        if self.ground == Ground::Picture {
+            return Err(Error::invalid("a picture takes no marks"));
+        }
+        self.change(id, based_on, |file, work, _| {
+            file.set_marks(marks, work.slices.iter().any(|slice| slice.accepted.is_some()));
+            Ok(())
+        })
+    }
+
+    /// Saves a slice's draft, finished or not, or with `None` discards it.
+    pub fn save_draft(
+        &self,
+        id: &str,
+        based_on: Revision,
+        slice: usize,
+        draft: Option<Outline>,
+    ) -> Result<CaseWork> {
+        draft.as_ref().map(Outline::check).transpose()?;
+        self.change(id, based_on, |file, work, _| {
+            file.put(SliceWork { draft, ..work.slice(slice)?.clone() });
+            Ok(())
+        })
+    }
+
+    /// Makes the [conformed](Self::conform) outline the slice's accepted one, and discards the draft.
+    pub fn accept(&self, id: &str, based_on: Revision, slice: usize, outline: &Outline) -> Result<CaseWork> {
+        self.change(id, based_on, |file, work, settings| {
+            let plane = work.slice(slice)?.plane;
+            let accepted = Some(self.conform_under(settings, id, slice, outline)?);
+            file.put(SliceWork { plane, accepted, ..SliceWork::default() });
+            Ok(())
+        })
+    }
+
+    /// Takes back a slice's accepted outline. It becomes the draft, unless there is one.
+    pub fn withdraw(&self, id: &str, based_on: Revision, slice: usize) -> Result<CaseWork> {
+        self.change(id, based_on, |file, work, _| {
+            let SliceWork { plane, accepted, draft, .. } = work.slice(slice)?.clone();
+            file.put(SliceWork { plane, draft: draft.or(accepted), ..SliceWork::default() });
+            Ok(())
+        })
+    }
+
+    /// What accepting would make of an outline: the slice's number of points, [conformed](Outline::conformed)
+    /// to the other cases'. Nothing is saved.
+    pub fn conform(&self, id: &str, slice: usize, outline: &Outline) -> Result<Outline> {
+        self.conform_under(&self.settings()?, id, slice, outline)
+    }
+
+    fn conform_under(
+        &self,
+        saved: &WorkSettings,
+        id: &str,
+        slice: usize,
+        outline: &Outline,
+    ) -> Result<Outline> {
+        saved.settings.require_slice(slice)?;
+        let own = self.index(id)?;
+        // Another case's damaged file is reported with that case, and does not stop this one.
+        let accepted = |index| self.work(index, saved).ok()?.slices.into_iter().nth(slice)?.accepted;
+        let like = (0..self.entries().len()).filter(|&index| index != own).find_map(accepted);
+        outline.conformed(saved.settings.points[slice], like.as_ref(), self.ground)
+    }
+
+    fn change(
+        &self,
+        id: &str,
+        based_on: Revision,
+        edit: impl FnOnce(&mut CaseFile, &CaseWork, &WorkSettings) -> Result<()>,
+    ) -> Result<CaseWork> {
+        let index = self.index(id)?;
+        let _lock = files::lock(&self.path)?;
+        let (saved, mut file) = (self.settings()?, self.read(index)?);
+        let work = file.work(&saved, self.ground);
+        if work.revision != based_on {
+            let what = if work.revision.case == based_on.case {
+                "the settings have".into()
+            } else {
+                format!("{id} has")
+            };
+            return Err(Error::Stale(format!("{what} been changed from elsewhere")));
+        }
+        edit(&mut file, &work, &saved)?;
+        if !self.path.join(files::SETTINGS).exists() {
+            SettingsFile::write(&self.path, self.ground, &saved)?;
+        }
+        file.revision = file.revision.wrapping_add(1);
+        files::write(&self.case_path(index), &file)?;
+        Ok(file.work(&saved, self.ground))
+    }
+
+    fn index(&self, id: &str) -> Result<usize> {
+        let index = self.entries().iter().position(|entry| entry.id == id);
+        index.ok_or_else(|| Error::invalid(format!("there is no case \"{id}\"")))
+    }
+
+    fn case_path(&self, index: usize) -> PathBuf {
+        self.path.join("cases").join(file_name(&self.entries()[index].id, "json"))
+    }
+
+    fn read(&self, index: usize) -> Result<CaseFile> {
+        CaseFile::read(&self.case_path(index), &self.entries()[index])
+    }
+
+    fn work(&self, index: usize, saved: &WorkSettings) -> Result<CaseWork> {
+        Ok(self.read(index)?.work(saved, self.ground))
+    }
+}
+
+fn ground_of(image: &Path) -> Result<Ground> {
+    match read_file(image)? {
+        Content::Image(raster) => Ok(if raster.dimension() == 2 { Ground::Picture } else { Ground::Slice }),
+        _ => Err(Error::file(image, "it holds a mesh or points, where an image is needed")),
+    }
+}

@@ -1,0 +1,134 @@
+//! From points as anyone clicks them to points that correspond.
+
+use super::Outline;
+use super::outline::require_count;
+use super::spline::Spline;
+use crate::align::{centroid_size, procrustes_pose};
+use crate::geometry::{Alignment, Matrix, Pose, Vector, centroid, traces_outline};
+use crate::words::counted;
+use crate::{Error, Result};
+
+/// The starts that are tried on an outline with no key points, if its object may be turned.
+const STARTS: usize = 128;
+/// Another start must fit this many times better, so that nearly symmetric objects do not turn by chance.
+const CLEARLY: f64 = 2.0;
+/// A misfit of this share of the radius is a hand's unsteadiness, and says nothing.
+const UNSTEADY: f64 = 0.03;
+
+/// What an outline is drawn on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ground {
+    /// A slice of an oriented volume, on which the object lies much as in every other case.
+    Slice,
+    /// A plain 2D image, in which the object may be anywhere, and turned.
+    Picture,
+}
+
+impl Outline {
+    /// `count` points on the spline that correspond to those of `like`, another case's conformed outline,
+    /// whichever way round these were placed, from wherever, and however many they are.
+    ///
+    /// The result runs from x towards y. It starts on the side of least x, level with its centre, or on a
+    /// picture at the first case's first key point. Key points pair off with those of `like` as they lie, and
+    /// get the same indices. On a picture, a start that fits `like` clearly better after a turn is taken.
+    ///
+    /// # Errors
+    /// If the points do not go once round an area, or `like` has another number of key points.
+    pub fn conformed(&self, count: usize, like: Option<&Self>, ground: Ground) -> Result<Self> {
+        self.check()?;
+        let forwards = if self.is_reversed() { self.reversed() } else { self.clone() };
+        let outline = match like {
+            Some(like) => forwards.paired(&like.with_count(count)?, ground)?,
+            None => forwards.first_of_its_kind(count, ground)?,
+        };
+        let mut closed = outline.vectors();
+        closed.push(closed[0]);
+        match traces_outline(&closed) && !outline.is_reversed() {
+            true => Ok(outline),
+            false => Err(Error::invalid("the outline crosses itself or encloses nothing")),
+        }
+    }
+
+    /// A conformed outline with another number of points, and the same start.
+    pub(crate) fn with_count(&self, count: usize) -> Result<Self> {
+        self.check()?;
+        match self.points.len() == count {
+            true => Ok(self.clone()),
+            false => Ok(self.redistributed(count)?.started_near(self.points[0].into())),
+        }
+    }
+
+    fn first_of_its_kind(&self, count: usize, ground: Ground) -> Result<Self> {
+        let spline = Spline::through(self)?;
+        require_count(count, spline.keys.len())?;
+        match (spline.keys.is_empty(), ground) {
+            (true, _) => Ok(Self::new(spline.spread(count, &[0], &[spline.seam()]))),
+            (false, Ground::Picture) => self.redistributed(count),
+            // Slices are stitched from their first points, so these must line up whatever the keys are.
+            (false, Ground::Slice) => Ok(self.redistributed(count)?.started_near(spline.at(spline.seam()))),
+        }
+    }
+
+    pub(super) fn paired(&self, like: &Self, ground: Ground) -> Result<Self> {
+        let (spline, mut keys) = (Spline::through(self)?, like.keys.clone());
+        keys.sort_unstable();
+        keys.dedup();
+        require_count(like.points.len(), keys.len())?;
+        if spline.keys.len() != keys.len() {
+            return Err(Error::invalid(format!(
+                "the outline has {}, and those accepted in other cases have {}",
+                counted(spline.keys.len(), "key point", "key points"),
+                keys.len()
+            )));
+        }
+        let (count, seam, pattern) = (like.points.len(), spline.seam(), like.vectors());
+        let candidate = |turn: usize| match keys.len() {
+            0 => spline.spread(count, &[0], &[seam + spline.length() * turn as f64 / STARTS as f64]),
+            _ => spline.spread(count, &keys, &[&spline.keys[turn..], &spline.keys[..turn]].concat()),
+        };
+        let best = |turns: usize, may_turn: bool| {
+            let misfits = (0..turns).map(|turn| (misfit(&candidate(turn), &pattern, may_turn), turn));
+            misfits.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
+        };
+        let mut turn = best(keys.len().max(1), false).1;
+        if ground == Ground::Picture {
+            let (least, turned) = best(if keys.is_empty() { STARTS } else { keys.len() }, true);
+            if CLEARLY * (least + UNSTEADY) < misfit(&candidate(turn), &pattern, true) + UNSTEADY {
+                turn = turned;
+            }
+        }
+        Ok(Self { points: candidate(turn), keys })
+    }
+
+    /// The other way round, from the same first key point, or with none the same first point.
+    fn reversed(&self) -> Self {
+        let (count, first) = (self.points.len(), self.keys.iter().copied().min().unwrap_or(0));
+        let other = |index: usize| (first + count - index) % count;
+        Self {
+            points: (0..count).map(|index| self.points[other(index)]).collect(),
+            keys: self.keys.iter().map(|&key| other(key)).collect(),
+        }
+    }
+
+    fn started_near(mut self, place: Vector<2>) -> Self {
+        let (count, gap) =
+            (self.points.len(), |index: usize| (Vector::from(self.points[index]) - place).norm());
+        let first = (0..count).min_by(|&a, &b| gap(a).total_cmp(&gap(b))).unwrap_or(0);
+        self.points.rotate_left(first);
+        self.keys.iter_mut().for_each(|key| *key = (*key + count - first) % count);
+        self.keys.sort_unstable();
+        self
+    }
+}
+
+/// The distance between two point sets at one place and size, as a share of that size.
+fn misfit(points: &[[f64; 2]], pattern: &[Vector<2>], may_turn: bool) -> f64 {
+    let points: Vec<Vector<2>> = points.iter().map(|&point| point.into()).collect();
+    let mut pose = procrustes_pose(&points, pattern, Alignment::Similarity);
+    if !may_turn {
+        pose = Pose::through(Matrix::identity() * pose.scale(), &centroid(&points), &centroid(pattern));
+    }
+    let squares: f64 = points.iter().zip(pattern).map(|(p, q)| (pose.apply(p) - q).norm_squared()).sum();
+    squares.sqrt() / centroid_size(pattern)
+}

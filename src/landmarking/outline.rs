@@ -1,0 +1,150 @@
+//! Points round an object on a slice or a picture, and the tools that edit them.
+
+use serde::{Deserialize, Serialize};
+
+use super::require_coordinates;
+use super::settings::MOST_POINTS;
+use super::spline::Spline;
+use crate::geometry::{Boundary, Pose, Vector, unit};
+use crate::image::{Grid, Image, Plane};
+use crate::{Error, Result};
+
+/// A draft may be a contour from elsewhere, with a point for each pixel.
+const MOST_DRAFT_POINTS: usize = 20_000;
+/// The samples of a profile on each side of its point.
+const SAMPLES: usize = 40;
+
+/// Points in their order round an object, in the world of a slice or a picture.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Outline {
+    /// The points. The last is joined to the first.
+    pub points: Vec<[f64; 2]>,
+    /// The indices of the key points, in any order. They mark features, and are never moved along the outline.
+    #[serde(default)]
+    pub keys: Vec<usize>,
+}
+
+/// An image along the normal of an outline's point, from inside to outside. The point is in the middle.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Profile {
+    /// Each sample's distance from the point.
+    pub offsets: Vec<f64>,
+    /// Each sample's position.
+    pub positions: Vec<[f64; 2]>,
+    /// The image there, or NaN beyond it.
+    pub intensity: Vec<f32>,
+    /// Its change per unit of length, outwards, over a pixel each way.
+    pub gradient: Vec<f32>,
+}
+
+impl Outline {
+    /// An outline with no key points.
+    pub fn new(points: impl IntoIterator<Item: Into<[f64; 2]>>) -> Self {
+        Self { points: points.into_iter().map(Into::into).collect(), keys: Vec::new() }
+    }
+
+    /// Accepts an outline that may be unfinished.
+    ///
+    /// # Errors
+    /// If there are over 20,000 points, a coordinate is not a sensible number, or a key is no point.
+    pub fn check(&self) -> Result<()> {
+        if self.points.len() > MOST_DRAFT_POINTS {
+            return Err(Error::invalid(format!("an outline can have at most {MOST_DRAFT_POINTS} points")));
+        }
+        if self.keys.len() > self.points.len() || self.keys.iter().any(|&key| key >= self.points.len()) {
+            return Err(Error::invalid("a key point is not one of the outline's points"));
+        }
+        require_coordinates(self.points.iter().flatten())
+    }
+
+    /// The closed spline through the points, as a fine polygon to draw.
+    ///
+    /// # Errors
+    /// If there are fewer than three points.
+    pub fn curve(&self) -> Result<Vec<[f64; 2]>> {
+        Ok(Spline::through(self)?.trace().iter().map(|&point| point.into()).collect())
+    }
+
+    /// `count` points on the spline, evenly spaced between the key points, which stay. It runs the same way
+    /// round, from the first key point, or with none from the first point.
+    ///
+    /// # Errors
+    /// If there are fewer than three points, or `count` is too few for the key points or over 2,000.
+    pub fn redistributed(&self, count: usize) -> Result<Self> {
+        let spline = Spline::through(self)?;
+        require_count(count, spline.keys.len())?;
+        if spline.keys.is_empty() {
+            return Ok(Self::new(spline.spread(count, &[0], &[0.0])));
+        }
+        // Each point in turn goes where the steps are longest.
+        let spans = spline.spans(&spline.keys);
+        let mut steps = vec![1; spans.len()];
+        for _ in spans.len()..count {
+            let step = |k: usize| spans[k] / (steps[k] as f64 + 0.5);
+            let longest = (0..spans.len()).max_by(|&a, &b| step(a).total_cmp(&step(b))).unwrap_or(0);
+            steps[longest] += 1;
+        }
+        let keys: Vec<usize> = (0..steps.len()).map(|k| steps[..k].iter().sum()).collect();
+        Ok(Self { points: spline.spread(count, &keys, &spline.keys), keys })
+    }
+
+    /// The image along the normal at the point `index`, as far as `reach` each way.
+    ///
+    /// # Errors
+    /// If there is no such point, it has no neighbour to give it a direction, or `reach` is not positive.
+    pub fn profile(&self, image: &Image<f32, 2>, index: usize, reach: f64) -> Result<Profile> {
+        self.check()?;
+        let (points, count) = (self.vectors(), self.points.len());
+        let point = *points.get(index).ok_or_else(|| Error::invalid("the outline has no such point"))?;
+        let (before, after) =
+            (point - points[(index + count - 1) % count], points[(index + 1) % count] - point);
+        let along = (unit(before) + unit(after)).try_normalize(1e-9).unwrap_or(unit(after));
+        if along == Vector::<2>::zeros() {
+            return Err(Error::invalid("a point has a profile only once it has a neighbour"));
+        }
+        if !(reach > 0.0 && reach.is_finite()) {
+            return Err(Error::invalid("a profile needs a length"));
+        }
+        let normal = Vector::from([along.y, -along.x]) * if self.is_reversed() { -1.0 } else { 1.0 };
+        let (plane, step) =
+            (Plane::new(point.push(0.0), normal.push(0.0), along.push(0.0)), reach / SAMPLES as f64);
+        let row = |shift: f64| {
+            let to_world = Pose { shift: [shift - reach, 0.0].into(), ..Pose::scaling(step) };
+            plane.sample(image, &Grid { size: [2 * SAMPLES + 1, 1], to_world }).values
+        };
+        let pixel = image.grid.to_world.scale();
+        let slope = |(outer, inner): (f32, f32)| (outer - inner) / (2.0 * pixel) as f32;
+        let offsets: Vec<f64> = (0..=2 * SAMPLES).map(|i| (i as f64 - SAMPLES as f64) * step).collect();
+        Ok(Profile {
+            positions: offsets.iter().map(|&offset| (point + normal * offset).into()).collect(),
+            offsets,
+            intensity: row(0.0),
+            gradient: row(pixel).into_iter().zip(row(-pixel)).map(slope).collect(),
+        })
+    }
+
+    pub(super) fn vectors(&self) -> Vec<Vector<2>> {
+        self.points.iter().map(|&point| point.into()).collect()
+    }
+
+    /// Whether it runs from y towards x.
+    pub(super) fn is_reversed(&self) -> bool {
+        Boundary::outline(self.vectors()).cells.first().is_some_and(|cell| cell[0] != 0)
+    }
+
+    /// The same key points, with every point moved.
+    pub(crate) fn map(&self, to: impl Fn([f64; 2]) -> [f64; 2]) -> Self {
+        Self { points: self.points.iter().map(|&point| to(point)).collect(), keys: self.keys.clone() }
+    }
+}
+
+pub(super) fn require_count(count: usize, keys: usize) -> Result<()> {
+    match (keys.max(3)..=MOST_POINTS).contains(&count) {
+        true => Ok(()),
+        false => Err(Error::invalid(format!(
+            "this outline takes from {} to {MOST_POINTS} points, not {count}",
+            keys.max(3)
+        ))),
+    }
+}

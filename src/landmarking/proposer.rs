@@ -1,0 +1,244 @@
+//! The 2D model behind a proposal.
+
+use std::borrow::Cow;
+use std::f64::consts::TAU;
+
+use rayon::prelude::*;
+
+use super::finder::Finder;
+use super::{Ground, Outline};
+use crate::align::{centroid_size, procrustes_mean, procrustes_pose};
+use crate::appearance::{ProfileOptions, Profiles};
+use crate::geometry::{Alignment, Boundary, Neighbours, Pose, Vector, centroid};
+use crate::image::Image;
+use crate::model::{Pca, ShapeModel, State};
+use crate::search::{Appearance, Search, SearchOptions};
+use crate::training::{Built, Cases, Encoding, Model, Representation};
+use crate::{Error, Result, Silent};
+
+pub(super) fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+/// The model has at least this many points however few a slice keeps, so that it sees the whole edge.
+const LEAST_POINTS: usize = 48;
+
+/// An accepted outline on its image.
+#[derive(Clone, Copy)]
+pub(super) struct Example<'a> {
+    pub image: &'a Image<f32, 2>,
+    pub outline: &'a Outline,
+}
+
+pub(super) struct Proposer {
+    model: Model<2, Points>,
+    profiles: Profiles,
+    finder: Finder,
+    /// The outline that proposals correspond to.
+    like: Outline,
+    ground: Ground,
+}
+
+impl Proposer {
+    /// The first `typical` examples give the mean, and the very first the key points.
+    pub fn train(examples: &[Example], typical: usize, count: usize, ground: Ground) -> Result<Self> {
+        let like = examples[0].outline.with_count(count)?;
+        let fine = finer(&like)?;
+        let drawn = |example: &Example<'_>| Some(fine_like(example.outline, &fine, ground).ok()?.vectors());
+        let (images, sets): (Vec<_>, Vec<_>) =
+            examples.iter().filter_map(|e| Some((e.image, drawn(e)?))).unzip();
+        let usual: Vec<&[Vector<2>]> = sets.iter().take(typical).map(Vec::as_slice).collect();
+        if usual.is_empty() {
+            return Err(Error::invalid("the accepted outlines enclose nothing"));
+        }
+        let alignment = if ground == Ground::Slice { Alignment::None } else { Alignment::Similarity };
+        let encoder = Points(Boundary::outline(procrustes_mean(&usual, alignment)));
+        let encode = |points: &Vec<Vector<2>>| {
+            let pose = procrustes_pose(&encoder.0.points, points, alignment);
+            Encoding { pose, features: flat(&pose.inverse().apply_all(points)), missed_rays: 0 }
+        };
+        let mut encodings: Vec<_> = sets.iter().map(encode).collect();
+        let shape = widened(&encoder, &encodings, ground)?;
+        let finder = Finder::learn(&encoder.0, &images, &sets);
+
+        // Profiles need two cases for a variance. One case twice leaves them their floor.
+        let mut lessons = Lessons(images.into_iter().zip(sets.into_iter().map(Boundary::outline)).collect());
+        if encodings.len() == 1 {
+            encodings.push(encodings[0].clone());
+            lessons.0.push(lessons.0[0].clone());
+        }
+        let built = Built { model: Model { shape, encoder }, encodings };
+        let levels = Some(knob("LEVELS", 0.0) as usize).filter(|&l| l > 0);
+        let options = ProfileOptions {
+            levels,
+            half_length: knob("HALF", 4.0) as usize,
+            reach: knob("REACH", 4.0) as usize,
+            ..ProfileOptions::default()
+        };
+        let profiles = Profiles::train(&built, &lessons, options, &Silent)?;
+        Ok(Self { model: built.model, profiles, finder, like, ground })
+    }
+
+    pub fn propose(&self, image: &Image<f32, 2>, from: Option<&Outline>) -> Result<Outline> {
+        let (mean, modes) = (&self.model.encoder.0, self.model.shape.modes());
+        let keys = finer(&self.like)?.keys;
+        let upright = |pose| (State { pose, weights: vec![0.0; modes] }, 0.0);
+        let starts = match (from, self.ground) {
+            (None, Ground::Slice) => vec![upright(Pose::identity())],
+            (None, Ground::Picture) => {
+                self.finder.places(image).into_iter().map(|(pose, doubt)| (upright(pose).0, doubt)).collect()
+            }
+            (Some(from), _) => {
+                let mean = Outline { keys: keys.clone(), ..Outline::new(mean.points.clone()) };
+                vec![(self.state_at(&fine_like(from, &mean, self.ground)?.vectors()), 0.0)]
+            }
+        };
+        let search = |(start, doubt): (State<2>, f64)| {
+            let search = Search::new(&self.model, &self.profiles, image, start, SearchOptions::default())?;
+            let mut shape = search.last().expect("profiles have a level").shape;
+            self.release(&mut shape, image)?;
+            let score = self.finder.likeness(image, &shape.points) - doubt;
+            let outline = Outline { keys: keys.clone(), ..Outline::new(shape.points) };
+            let lost = |_| Error::invalid("the search lost the object; place this outline by hand");
+            Ok((
+                outline.conformed(self.like.points.len(), Some(&self.like), self.ground).map_err(lost)?,
+                score,
+            ))
+        };
+        let results: Vec<Result<(Outline, f64)>> = starts.into_par_iter().map(search).collect();
+        let score = |result: &Result<(Outline, f64)>| result.as_ref().map_or(f64::MIN, |found| found.1);
+        let best = results.into_iter().max_by(|a, b| score(a).total_cmp(&score(b)));
+        best.unwrap_or_else(|| Err(Error::invalid("the image is blank"))).map(|found| found.0)
+    }
+
+    /// The model's nearest shape to `points`. The pose takes their place and size, so the prior pulls towards these.
+    fn state_at(&self, points: &[Vector<2>]) -> State<2> {
+        let pose = procrustes_pose(&self.model.encoder.0.points, points, Alignment::Similarity);
+        let features = flat(&pose.inverse().apply_all(points));
+        State { pose, weights: self.model.shape.project(&features, usize::MAX) }
+    }
+
+    /// Leaves the model's span: each point moves along its normal by a blend of the matches near it.
+    fn release(&self, shape: &mut Boundary<2>, image: &Image<f32, 2>) -> Result<()> {
+        let (views, neighbours) = (self.profiles.look(image, shape)?, Neighbours::new(shape));
+        let view = views.last().expect("profiles have a level");
+        let rounds =
+            (knob("SMOOTH", 3.0) * (shape.points.len() as f64 / LEAST_POINTS as f64).powi(2)) as usize;
+        for _ in 0..knob("RELEASE", 2.0) as usize {
+            let observations = view.observe(shape);
+            let pulls = observations.iter().map(|o| {
+                let gap = o.gap(&shape.points);
+                let weight = o.weight / (1.0 + (gap.norm() / (2.0 * view.resolution())).powi(2));
+                gap.push(1.0) * weight
+            });
+            let pulls = neighbours.smooth(pulls.collect(), rounds);
+            // The constant holds a point still where nothing near it found an edge.
+            shape
+                .points
+                .iter_mut()
+                .zip(pulls)
+                .for_each(|(point, pull)| *point += pull.xy() / (pull.z + knob("HOLD", 0.3)));
+        }
+        Ok(())
+    }
+}
+
+/// An outline with each step cut into equal ones, until it has enough points for a model.
+fn finer(like: &Outline) -> Result<Outline> {
+    let count = like.points.len();
+    if count > 4 * LEAST_POINTS && like.keys.len() < LEAST_POINTS {
+        return like.with_count(4 * LEAST_POINTS);
+    }
+    let cuts = LEAST_POINTS.div_ceil(count);
+    let (points, keys) = (like.vectors(), like.keys.iter().map(|key| key * cuts).collect());
+    let point =
+        |i: usize| points[i / cuts].lerp(&points[(i / cuts + 1) % count], (i % cuts) as f64 / cuts as f64);
+    Ok(Outline { keys, ..Outline::new((0..count * cuts).map(point)) })
+}
+
+/// An outline's points that correspond to those of `like`. If its key points are others, they are ignored.
+fn fine_like(outline: &Outline, like: &Outline, ground: Ground) -> Result<Outline> {
+    let bare = |outline: &Outline| Outline::new(outline.points.clone());
+    match outline.keys.len() == like.keys.len() {
+        true => outline.conformed(like.points.len(), Some(like), ground),
+        false => bare(outline).conformed(like.points.len(), Some(&bare(like)), ground),
+    }
+}
+
+/// The examples' variation about the mean, and smooth changes beside it, since a few examples span little.
+fn widened(encoder: &Points, encodings: &[Encoding<2>], ground: Ground) -> Result<ShapeModel<2>> {
+    let Points(mean) = encoder;
+    let (middle, normals, count) = (flat(&mean.points), mean.normals(), mean.points.len());
+    let (centre, radius) = (centroid(&mean.points), centroid_size(&mean.points) / (count as f64).sqrt());
+    let share = (encodings.len() as f64).sqrt().recip();
+    let seen = |encoding: &Encoding<2>| {
+        encoding.features.iter().zip(&middle).map(|(x, mean)| (x - mean) * share).collect()
+    };
+    let mut changes: Vec<Vec<f64>> = encodings.iter().map(seen).collect();
+    let mut add =
+        |change: &dyn Fn(usize) -> Vector<2>| changes.push(flat(&Vec::from_iter((0..count).map(change))));
+    let slack =
+        knob("SLACK", 0.1) * if ground == Ground::Slice { share.powf(knob("FADE", 0.0)) } else { 1.0 };
+    (0..2).for_each(|k| add(&|_| Vector::<2>::ith(k, slack * radius)));
+    add(&|i| (mean.points[i] - centre) * slack);
+    add(&|i| Vector::from([centre.y - mean.points[i].y, mean.points[i].x - centre.x]) * slack);
+    for (waves, phase) in
+        (2..=knob("WAVES", 5.0) as i32).flat_map(|waves| [(f64::from(waves), 0.0), (f64::from(waves), 0.25)])
+    {
+        let height = knob("WAVE", 0.05) * share.powf(knob("FADE", 0.0)) * radius * (2.0 / waves).powf(1.5);
+        add(&|i| normals[i] * (height * (TAU * (waves * i as f64 / count as f64 + phase)).cos()));
+    }
+    // Each change goes both ways, and so far that it is one standard deviation.
+    let far = (changes.len() as f64 - 0.5).sqrt();
+    let shifted = |change: &Vec<f64>| {
+        [far, -far].map(|by| Vec::from_iter(middle.iter().zip(change).map(|(x, d)| x + by * d)))
+    };
+    let features: Vec<Vec<f64>> = changes.iter().flat_map(shifted).collect();
+    let pca = Pca::new(&features.iter().map(Vec::as_slice).collect::<Vec<_>>(), 1e-3 * radius)?;
+    Ok(ShapeModel::new(pca, mean, |features| encoder.decode(features)))
+}
+
+fn flat(points: &[Vector<2>]) -> Vec<f64> {
+    points.iter().flatten().copied().collect()
+}
+
+/// Coordinates as they are. Place and size are among the modes, so that the prior holds them too.
+struct Points(Boundary<2>);
+
+impl Representation<2> for Points {
+    fn layout(&self) -> &Boundary<2> {
+        &self.0
+    }
+
+    fn encode(&self, shape: &Boundary<2>) -> Result<Encoding<2>> {
+        Ok(Encoding { pose: Pose::identity(), features: flat(&shape.points), missed_rays: 0 })
+    }
+
+    fn decode(&self, features: &[f64]) -> Vec<Vector<2>> {
+        features.as_chunks::<2>().0.iter().map(|&point| point.into()).collect()
+    }
+
+    fn alignment(&self) -> Alignment {
+        Alignment::None
+    }
+}
+
+struct Lessons<'a>(Vec<(&'a Image<f32, 2>, Boundary<2>)>);
+
+impl Cases<2> for Lessons<'_> {
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn id(&self, _index: usize) -> &str {
+        "an accepted outline"
+    }
+
+    fn shape(&self, index: usize) -> Result<Cow<'_, Boundary<2>>> {
+        Ok(Cow::Borrowed(&self.0[index].1))
+    }
+
+    fn image(&self, index: usize) -> Result<Cow<'_, Image<f32, 2>>> {
+        Ok(Cow::Borrowed(self.0[index].0))
+    }
+}
