@@ -29,9 +29,10 @@ impl Outline {
     /// `count` points on the spline that correspond to those of `like`, another case's conformed outline,
     /// whichever way round these were placed, from wherever, and however many they are.
     ///
-    /// The result runs from x towards y. It starts on the side of least x, level with its centre, or on a
-    /// picture at the first case's first key point. Key points pair off with those of `like` as they lie, and
-    /// get the same indices. On a picture, a start that fits `like` clearly better after a turn is taken.
+    /// The result runs from x towards y. Key points pair off with those of `like` as they lie, and get the
+    /// same indices. On a slice it starts on the side of least x, level with its centre. So does the first
+    /// picture's, unless it has a first key point. Later pictures' start where they fit `like` best: upright,
+    /// or turned if that is clearly better.
     ///
     /// # Errors
     /// If the points do not go once round an area, or `like` has another number of key points.
@@ -70,7 +71,7 @@ impl Outline {
         }
     }
 
-    pub(super) fn paired(&self, like: &Self, ground: Ground) -> Result<Self> {
+    fn paired(&self, like: &Self, ground: Ground) -> Result<Self> {
         let (spline, mut keys) = (Spline::through(self)?, like.keys.clone());
         keys.sort_unstable();
         keys.dedup();
@@ -87,13 +88,15 @@ impl Outline {
             0 => spline.spread(count, &[0], &[seam + spline.length() * turn as f64 / STARTS as f64]),
             _ => spline.spread(count, &keys, &[&spline.keys[turn..], &spline.keys[..turn]].concat()),
         };
-        let best = |turns: usize, may_turn: bool| {
+        // A slice's seam is as good as a key point, and a picture's is not.
+        let turns = if keys.is_empty() && ground == Ground::Picture { STARTS } else { keys.len().max(1) };
+        let best = |may_turn: bool| {
             let misfits = (0..turns).map(|turn| (misfit(&candidate(turn), &pattern, may_turn), turn));
             misfits.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
         };
-        let mut turn = best(keys.len().max(1), false).1;
+        let mut turn = best(false).1;
         if ground == Ground::Picture {
-            let (least, turned) = best(if keys.is_empty() { STARTS } else { keys.len() }, true);
+            let (least, turned) = best(true);
             if CLEARLY * (least + UNSTEADY) < misfit(&candidate(turn), &pattern, true) + UNSTEADY {
                 turn = turned;
             }

@@ -16,12 +16,12 @@ use crate::search::{Appearance, Search, SearchOptions};
 use crate::training::{Built, Cases, Encoding, Model, Representation};
 use crate::{Error, Result, Silent};
 
-pub(super) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 /// The model has at least this many points however few a slice keeps, so that it sees the whole edge.
 const LEAST_POINTS: usize = 48;
+/// The standard deviation, in radii, of the shifts, the scaling and the turn that are added to the examples' own.
+const SLACK: f64 = 0.06;
+/// The same for the two waves round the outline. More waves are lower.
+const WAVE: f64 = 0.03;
 
 /// An accepted outline on its image.
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ impl Proposer {
             Encoding { pose, features: flat(&pose.inverse().apply_all(points)), missed_rays: 0 }
         };
         let mut encodings: Vec<_> = sets.iter().map(encode).collect();
-        let shape = widened(&encoder, &encodings, ground)?;
+        let shape = widened(&encoder, &encodings)?;
         let finder = Finder::learn(&encoder.0, &images, &sets);
 
         // Profiles need two cases for a variance. One case twice leaves them their floor.
@@ -68,13 +68,7 @@ impl Proposer {
             lessons.0.push(lessons.0[0].clone());
         }
         let built = Built { model: Model { shape, encoder }, encodings };
-        let levels = Some(knob("LEVELS", 0.0) as usize).filter(|&l| l > 0);
-        let options = ProfileOptions {
-            levels,
-            half_length: knob("HALF", 4.0) as usize,
-            reach: knob("REACH", 4.0) as usize,
-            ..ProfileOptions::default()
-        };
+        let options = ProfileOptions { half_length: 5, ..ProfileOptions::default() };
         let profiles = Profiles::train(&built, &lessons, options, &Silent)?;
         Ok(Self { model: built.model, profiles, finder, like, ground })
     }
@@ -82,15 +76,22 @@ impl Proposer {
     pub fn propose(&self, image: &Image<f32, 2>, from: Option<&Outline>) -> Result<Outline> {
         let (mean, modes) = (&self.model.encoder.0, self.model.shape.modes());
         let keys = finer(&self.like)?.keys;
-        let upright = |pose| (State { pose, weights: vec![0.0; modes] }, 0.0);
+        let mean_at = |(pose, doubt)| (State { pose, weights: vec![0.0; modes] }, doubt);
         let starts = match (from, self.ground) {
-            (None, Ground::Slice) => vec![upright(Pose::identity())],
-            (None, Ground::Picture) => {
-                self.finder.places(image).into_iter().map(|(pose, doubt)| (upright(pose).0, doubt)).collect()
-            }
+            (None, Ground::Slice) => vec![mean_at((Pose::identity(), 0.0))],
+            (None, Ground::Picture) => self.finder.places(image).into_iter().map(mean_at).collect(),
             (Some(from), _) => {
                 let mean = Outline { keys: keys.clone(), ..Outline::new(mean.points.clone()) };
-                vec![(self.state_at(&fine_like(from, &mean, self.ground)?.vectors()), 0.0)]
+                let mut points = fine_like(from, &mean, self.ground)?.vectors();
+                // A rough outline with no key points hardly says how a picture's object is turned. The image does.
+                let is_loose =
+                    self.ground == Ground::Picture && from.keys.is_empty() && self.finder.is_turned();
+                let count = points.len();
+                let turned = |turn: usize| {
+                    points.rotate_left(if turn == 0 { 0 } else { count / 12 });
+                    (self.state_at(&points), 0.0)
+                };
+                (0..if is_loose { 12 } else { 1 }).map(turned).collect()
             }
         };
         let search = |(start, doubt): (State<2>, f64)| {
@@ -122,9 +123,8 @@ impl Proposer {
     fn release(&self, shape: &mut Boundary<2>, image: &Image<f32, 2>) -> Result<()> {
         let (views, neighbours) = (self.profiles.look(image, shape)?, Neighbours::new(shape));
         let view = views.last().expect("profiles have a level");
-        let rounds =
-            (knob("SMOOTH", 3.0) * (shape.points.len() as f64 / LEAST_POINTS as f64).powi(2)) as usize;
-        for _ in 0..knob("RELEASE", 2.0) as usize {
+        let rounds = (6.0 * (shape.points.len() as f64 / LEAST_POINTS as f64).powi(2)) as usize;
+        for _ in 0..2 {
             let observations = view.observe(shape);
             let pulls = observations.iter().map(|o| {
                 let gap = o.gap(&shape.points);
@@ -133,11 +133,7 @@ impl Proposer {
             });
             let pulls = neighbours.smooth(pulls.collect(), rounds);
             // The constant holds a point still where nothing near it found an edge.
-            shape
-                .points
-                .iter_mut()
-                .zip(pulls)
-                .for_each(|(point, pull)| *point += pull.xy() / (pull.z + knob("HOLD", 0.3)));
+            shape.points.iter_mut().zip(pulls).for_each(|(point, pull)| *point += pull.xy() / (pull.z + 0.3));
         }
         Ok(())
     }
@@ -166,7 +162,7 @@ fn fine_like(outline: &Outline, like: &Outline, ground: Ground) -> Result<Outlin
 }
 
 /// The examples' variation about the mean, and smooth changes beside it, since a few examples span little.
-fn widened(encoder: &Points, encodings: &[Encoding<2>], ground: Ground) -> Result<ShapeModel<2>> {
+fn widened(encoder: &Points, encodings: &[Encoding<2>]) -> Result<ShapeModel<2>> {
     let Points(mean) = encoder;
     let (middle, normals, count) = (flat(&mean.points), mean.normals(), mean.points.len());
     let (centre, radius) = (centroid(&mean.points), centroid_size(&mean.points) / (count as f64).sqrt());
@@ -177,15 +173,11 @@ fn widened(encoder: &Points, encodings: &[Encoding<2>], ground: Ground) -> Resul
     let mut changes: Vec<Vec<f64>> = encodings.iter().map(seen).collect();
     let mut add =
         |change: &dyn Fn(usize) -> Vector<2>| changes.push(flat(&Vec::from_iter((0..count).map(change))));
-    let slack =
-        knob("SLACK", 0.1) * if ground == Ground::Slice { share.powf(knob("FADE", 0.0)) } else { 1.0 };
-    (0..2).for_each(|k| add(&|_| Vector::<2>::ith(k, slack * radius)));
-    add(&|i| (mean.points[i] - centre) * slack);
-    add(&|i| Vector::from([centre.y - mean.points[i].y, mean.points[i].x - centre.x]) * slack);
-    for (waves, phase) in
-        (2..=knob("WAVES", 5.0) as i32).flat_map(|waves| [(f64::from(waves), 0.0), (f64::from(waves), 0.25)])
-    {
-        let height = knob("WAVE", 0.05) * share.powf(knob("FADE", 0.0)) * radius * (2.0 / waves).powf(1.5);
+    (0..2).for_each(|k| add(&|_| Vector::<2>::ith(k, SLACK * radius)));
+    add(&|i| (mean.points[i] - centre) * SLACK);
+    add(&|i| Vector::from([centre.y - mean.points[i].y, mean.points[i].x - centre.x]) * SLACK);
+    for (waves, phase) in (2..=5).flat_map(|waves| [(f64::from(waves), 0.0), (f64::from(waves), 0.25)]) {
+        let height = WAVE * radius * (2.0 / waves).powf(1.5);
         add(&|i| normals[i] * (height * (TAU * (waves * i as f64 / count as f64 + phase)).cos()));
     }
     // Each change goes both ways, and so far that it is one standard deviation.

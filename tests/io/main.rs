@@ -6,6 +6,7 @@ mod datasets;
 mod dicom;
 mod fixtures;
 mod images;
+mod landmarking;
 mod landmarks;
 mod masks;
 mod meshes;

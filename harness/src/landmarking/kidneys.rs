@@ -1,6 +1,7 @@
 use shapefit::appearance::{AppearanceOptions, ProfileOptions};
 use shapefit::image::{dice, rasterise};
 use shapefit::landmarking::{Ground, Orientation, Settings};
+use shapefit::model::State;
 use shapefit::search::SearchOptions;
 use shapefit::segment::Segmenter;
 use shapefit::training::{Model, Options, Plan, Subset, build_auto};
@@ -100,13 +101,7 @@ impl KidneyLandmarking {
         Ok((built.model, segmenter))
     }
 
-    fn segment(
-        &self,
-        model: &Model<3>,
-        segmenter: &Segmenter<3>,
-        case: usize,
-        start: shapefit::model::State<3>,
-    ) -> Dice {
+    fn segment(&self, model: &Model<3>, segmenter: &Segmenter<3>, case: usize, start: State<3>) -> Dice {
         let scan = &self.scans.0[case];
         let first =
             rasterise(&model.shape.instance(&start.weights).transformed(&start.pose), &scan.image.grid);

@@ -18,7 +18,7 @@ const TWIST: f64 = 5.0;
 /// Someone who marks and clicks near the right places.
 pub struct User {
     random: ChaCha8Rng,
-    pub(super) voxel: f64,
+    voxel: f64,
 }
 
 impl User {

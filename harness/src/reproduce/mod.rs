@@ -1,6 +1,7 @@
 mod cover;
 mod experiments;
 mod kidneys;
+mod landmarking;
 mod learned;
 mod readme;
 mod sets;
@@ -22,6 +23,8 @@ pub enum Part {
     Comparisons,
     /// The experiments on the learned appearance, which need the real data.
     Learned,
+    /// Progressive landmarking by a simulated user.
+    Landmarking,
 }
 
 /// Regenerates the project's published results in `dir`, or `only` a part of them: a folder an experiment,
@@ -43,7 +46,8 @@ pub fn reproduce(
         find_sets(data)?;
     }
     let (mut files, mut results) = (Files::default(), Vec::new());
-    if only != Some(Part::Learned) {
+    let runs = |part| only.is_none_or(|only| only == part);
+    if runs(Part::Comparisons) {
         for experiment in EXPERIMENTS {
             if let Some(summary) = experiment.run(data, progress)? {
                 files.add_folder(experiment.folder, summary.files()?);
@@ -55,8 +59,11 @@ pub fn reproduce(
         files.add(cover::FILE, cover::draw(progress)?);
         files.add("README.md", readme::readme(&results, kidney_text));
     }
-    if let Some(data) = data.filter(|_| only != Some(Part::Comparisons)) {
+    if let Some(data) = data.filter(|_| runs(Part::Learned)) {
         files.add_folder(learned::FOLDER, learned::run(data, progress)?);
+    }
+    if runs(Part::Landmarking) {
+        files.add_folder(landmarking::FOLDER, landmarking::run(progress)?);
     }
     files.finish(output)?;
     let filed =

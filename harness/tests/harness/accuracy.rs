@@ -13,7 +13,7 @@ use shapefit_harness::study::{Hardship, Pupil};
 use shapefit_harness::synth::Contours;
 use shapefit_harness::{FoldCount, Method, Modes, Role, Settings, Split, Summary, compare};
 
-fn read(name: &str) -> Data {
+pub fn read(name: &str) -> Data {
     let folder = PathBuf::from(std::env::var_os("SHAPEFIT_DATA").expect("SHAPEFIT_DATA is not set"));
     read_data(folder.join(name), &ReadOptions::default(), &Silent).unwrap()
 }

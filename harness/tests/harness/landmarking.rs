@@ -1,14 +1,14 @@
 //! A simulated user must be spared the corrections that the project says.
 
-use std::path::PathBuf;
-
 use shapefit::Silent;
 use shapefit::geometry::{Boundary, Vector};
-use shapefit::image::{Grid, Plane, contour_mask};
-use shapefit::io::{Data, ReadOptions, read_data};
+use shapefit::image::{Grid, Plane, contour_mask, rasterise};
+use shapefit::io::Data;
 use shapefit::landmarking::{Ground, Marks, Outline, Settings};
 use shapefit::training::Cases;
 use shapefit_harness::landmarking::{KidneyLandmarking, Shares, Subject, User, VOLUMES, landmark};
+
+use crate::accuracy::read;
 
 #[test]
 fn ideal_clicks_lie_on_the_kidney_in_any_rotation() {
@@ -43,11 +43,6 @@ fn nine_in_ten_proposed_points_are_right_and_the_model_segments() {
     assert!(dice.iter().all(|dice| dice.end >= 0.95), "{dice:?}");
 }
 
-fn training_set(name: &str) -> Data {
-    let folder = PathBuf::from(std::env::var_os("SHAPEFIT_DATA").expect("SHAPEFIT_DATA is not set"));
-    read_data(folder.join(name).join("train.csv"), &ReadOptions::default(), &Silent).unwrap()
-}
-
 /// The largest piece, with its points in order.
 fn traced(boundary: &Boundary<2>) -> Outline {
     let piece = boundary.pieces().into_iter().max_by(|a, b| a.size().total_cmp(&b.size())).unwrap();
@@ -56,19 +51,19 @@ fn traced(boundary: &Boundary<2>) -> Outline {
     Outline::new(order.map(|vertex| piece.points[vertex as usize]))
 }
 
-fn pictures(name: &str, skip: usize, count: usize, voxel: f64) -> Shares {
-    let Data::Plane(cases) = training_set(name) else { panic!("not 2D") };
+fn pictures(name: &str, count: usize) -> Shares {
+    let Data::Plane(cases) = read(&format!("{name}/train.csv")) else { panic!("not 2D") };
     let subject = |case| Subject {
         images: vec![cases.image(case).unwrap().into_owned()],
         truths: vec![traced(&cases.shape(case).unwrap())],
     };
-    let subjects: Vec<_> = (0..count).map(|case| subject((case + skip) % cases.count())).collect();
+    let subjects: Vec<_> = (0..count).map(subject).collect();
     let settings = Settings::default_for(Ground::Picture);
-    landmark(&subjects, &settings, Ground::Picture, &mut User::new(voxel, 0), &Silent).unwrap().mean()
+    landmark(&subjects, &settings, Ground::Picture, &mut User::new(1.0, 0), &Silent).unwrap().mean()
 }
 
-fn hippocampi(skip: usize, count: usize) -> Shares {
-    let Data::Space(cases) = training_set("hippocampus") else { panic!("not 3D") };
+fn hippocampi(count: usize) -> Shares {
+    let Data::Space(cases) = read("hippocampus/train.csv") else { panic!("not 3D") };
     let settings = Settings::tapered(8, 16);
     let subject = |case| {
         let (shape, image) = (cases.shape(case).unwrap(), cases.image(case).unwrap());
@@ -80,7 +75,7 @@ fn hippocampi(skip: usize, count: usize) -> Shares {
         let line = |share| [-8.0, 8.0].map(|x| (ends[0].lerp(&ends[1], share) + Vector::<3>::x() * x).into());
         let marks = Marks { lines: [0.25, 0.75].map(line).into(), axis: Some(ends.map(Into::into)) };
         let frame = marks.orientation().unwrap();
-        let mask = shapefit::image::rasterise(&shape, &image.grid).map(|&inside| f32::from(inside));
+        let mask = rasterise(&shape, &image.grid).map(|&inside| f32::from(inside));
         let truth = |plane: Plane| {
             let section = plane.sample(&mask, &Grid::around([-25.0, 25.0].map(Vector::repeat), 0.25, 0));
             traced(&contour_mask(&section.map(|&value| u8::from(value > 0.5))))
@@ -88,36 +83,26 @@ fn hippocampi(skip: usize, count: usize) -> Shares {
         let truths = (0..settings.slices()).map(|slice| truth(frame.slice(slice, settings.slices())));
         Subject { images: frame.reslice(&image, settings.slices()), truths: truths.collect() }
     };
-    let subjects: Vec<_> = (skip..skip + count).map(subject).collect();
+    let subjects: Vec<_> = (0..count).map(subject).collect();
     landmark(&subjects, &settings, Ground::Slice, &mut User::new(1.0, 0), &Silent).unwrap().mean()
 }
 
 #[test]
-#[ignore = "tuning"]
-fn tune() {
-    let what = std::env::var("WHAT").unwrap();
-    let show = |name: &str, all: &[Shares]| {
-        let mean = |f: fn(&Shares) -> f64| 100.0 * all.iter().map(f).sum::<f64>() / all.len() as f64;
-        print!(
-            "{name} {:.1} {:.1} ({:.0}) | ",
-            mean(|s| s.progressive),
-            mean(|s| s.from_three),
-            mean(|s| s.no_search)
-        );
-    };
-    for c in what.chars() {
-        match c {
-            'v' => show("v", &[0, 10, 20].map(|skip| pictures("ventricle", skip, 13, 1.0))),
-            'f' => show("f", &[0, 20].map(|skip| pictures("fetal-head", skip, 10, 1.0))),
-            'h' => show("h", &[0, 20].map(|skip| hippocampi(skip, 10))),
-            'k' => show("k", &[KidneyLandmarking::run(&VOLUMES, 8, 7, &Silent).unwrap().session.mean()]),
-            'u' => {
-                let work = KidneyLandmarking::run(&VOLUMES, 19, 7, &Silent).unwrap();
-                println!("{:?} {:?}", work.session.mean(), work.segment_from_marks(18));
-                println!("{:?}", work.segment_unaided(3, &Silent));
-            }
-            _ => {}
-        }
+#[ignore = "needs SHAPEFIT_DATA"]
+fn proposals_help_on_real_images() {
+    for (name, shares, least) in [
+        ("ventricle", pictures("ventricle", 30), 0.6),
+        ("fetal-head", pictures("fetal-head", 15), 0.75),
+        ("hippocampus", hippocampi(30), 0.92),
+    ] {
+        println!("{name}: {shares:.3?}");
+        assert!(shares.progressive >= least && shares.from_three > shares.no_search, "{name}");
     }
-    println!();
+}
+
+#[test]
+#[ignore = "TEMP"]
+fn temp_reproduce() {
+    let only = Some(shapefit_harness::Part::Landmarking);
+    shapefit_harness::reproduce("/tmp/w/lm-report".as_ref(), None, only, &Silent).unwrap();
 }
