@@ -28,6 +28,7 @@ mod words;
 
 pub mod align;
 pub mod appearance;
+pub mod completion;
 pub mod geometry;
 pub mod image;
 pub mod io;

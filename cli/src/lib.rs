@@ -3,6 +3,7 @@
 //! It is a library so that the Python package can install it too.
 
 mod commands;
+mod completing;
 mod options;
 mod review;
 mod sheet;

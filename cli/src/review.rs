@@ -9,9 +9,10 @@ use shapefit::some_of;
 use shapefit::training::{Built, Cases, Quality};
 use shapefit::{Progress, Result};
 
+use crate::completing::Completions;
 use crate::sheet::Sheet;
 
-const COLUMNS: [&str; 9] = [
+const COLUMNS: [&str; 11] = [
     "size",
     "residual",
     "missed_rays",
@@ -21,6 +22,8 @@ const COLUMNS: [&str; 9] = [
     "outlier",
     "mirrored",
     "cleaned",
+    "partial",
+    "uncertainty",
 ];
 
 /// The cases of a model, worst first.
@@ -37,8 +40,8 @@ impl<'a, const D: usize> Review<'a, D> {
         Ok(Self { cases, rows: built.quality(cases, progress)?, mean: model.mean(), modes: model.modes() })
     }
 
-    /// `NAME.cases.csv`.
-    pub fn table(&self) -> Result<Vec<u8>> {
+    /// `NAME.cases.csv`, with the `partial` cases last.
+    pub fn table(&self, partial: &Completions) -> Result<Vec<u8>> {
         let mut columns = COLUMNS.map(String::from).to_vec();
         columns.splice(1..1, self.mean.part_labels().iter().map(|label| format!("size_{label}")));
         let mut sheet = Sheet::new(&columns, self.modes)?;
@@ -53,8 +56,24 @@ impl<'a, const D: usize> Review<'a, D> {
             ];
             let numbers = [case.size].into_iter().chain(findings.part_sizes()).chain(measures);
             let flags = [case.outlier, case.mirrored].map(|flag| if flag { "yes" } else { "no" }.to_owned());
-            let cells = numbers.map(|number| number.to_string()).chain(flags).chain([findings.cleaned()]);
+            let cells = numbers.map(|number| number.to_string()).chain(flags).chain([
+                findings.cleaned(),
+                "no".to_owned(),
+                String::new(),
+            ]);
             sheet.row(self.cases.id(case.index), cells.collect(), &case.scores)?;
+        }
+        for (entry, result) in &partial.0 {
+            let (mut cells, case) = (vec![String::new(); columns.len()], result.as_ref().ok());
+            cells[columns.len() - 2] = "yes".to_owned();
+            if let Some(case) = case {
+                // The residual follows the sizes.
+                let numbers = case.sizes.iter().chain([&case.residual]);
+                cells.iter_mut().zip(numbers).for_each(|(cell, number)| *cell = number.to_string());
+                cells[columns.len() - 3] = case.findings.cleaned();
+                cells[columns.len() - 1] = case.uncertainty.to_string();
+            }
+            sheet.row(&entry.id, cells, case.map_or(&[], |case| &case.scores))?;
         }
         sheet.into_bytes()
     }

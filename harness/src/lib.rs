@@ -35,6 +35,7 @@ mod text;
 mod trial;
 mod verdict;
 
+pub mod completion;
 pub mod kidney_search;
 pub mod landmarking;
 pub mod study;

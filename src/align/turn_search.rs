@@ -40,7 +40,7 @@ impl<const D: usize> TurnSearch<D> {
         // Every start gets a few steps, and only the better ones get more.
         for (steps, kept) in [(3, poses.len() / 3), (6, 3)] {
             for (cost, pose) in &mut poses {
-                (0..steps).for_each(|_| *cost = self.step(points, pose));
+                (0..steps).for_each(|_| *cost = self.step(points, pose, true));
             }
             poses.sort_by(|a, b| a.0.total_cmp(&b.0));
             let mut distinct: Vec<(f64, Pose<D>)> = Vec::new();
@@ -61,7 +61,7 @@ impl<const D: usize> TurnSearch<D> {
     }
 
     /// Improves a rigid pose, and returns the root mean square distance that it had.
-    fn step(&self, points: &[Vector<D>], pose: &mut Pose<D>) -> f64 {
+    pub fn step(&self, points: &[Vector<D>], pose: &mut Pose<D>, turns: bool) -> f64 {
         let (mut squares, spacing) = (0.0, self.field.grid.to_world.linear[0]);
         let last = Vector::from(self.field.grid.size.map(|length| length as f64 - 1.0));
         let planes = points.iter().map(|point| {
@@ -73,8 +73,7 @@ impl<const D: usize> TurnSearch<D> {
             squares += distance * distance;
             (point, unit(slope), -distance, 1.0)
         });
-        let motion =
-            Motion { alignment: Alignment::Rigid, turns: true, centre: Vector::zeros(), radius: 1.0 };
+        let motion = Motion { alignment: Alignment::Rigid, turns, centre: Vector::zeros(), radius: 1.0 };
         *pose = pose.then(&motion.step(planes).0);
         (squares / points.len() as f64).sqrt()
     }

@@ -1,8 +1,8 @@
 use faer::{Mat, Side};
 
 use super::matching::area_shares;
-use super::{Observation, Pull};
-use crate::geometry::{Boundary, Moments, Vector};
+use super::{Observation, Pull, centroid_size};
+use crate::geometry::{Boundary, Moments, Vector, centroid};
 
 /// The smooth deformations of a boundary that a few control points can carry.
 ///
@@ -23,13 +23,32 @@ pub(crate) struct Warp {
 
 impl Warp {
     pub fn new<const D: usize>(boundary: &Boundary<D>) -> Self {
-        let (points, moments) = (&boundary.points, Moments::of(boundary));
+        let moments = Moments::of(boundary);
+        Self::over(&boundary.points, &area_shares(boundary), &moments.centre, moments.radius)
+    }
+
+    /// A column for each field on the points of `shape`, the widest first. Each one's variance goes with
+    /// its `power` in a warp, and over the first `own` points they sum to one.
+    pub fn spectrum<const D: usize>(shape: &Boundary<D>, own: usize, power: f64) -> Mat<f64> {
+        let shares: Vec<f64> = (0..shape.points.len()).map(|at| f64::from(at < own) / own as f64).collect();
+        let radius = centroid_size(&shape.points[..own]) / (own as f64).sqrt();
+        let Self { fields, powers, .. } =
+            Self::over(&shape.points, &shares, &centroid(&shape.points[..own]), radius);
+        // The widest is all but a shift, and the very least are rounding.
+        let kept: Vec<usize> = (0..powers.len() - 1).rev().filter(|&k| powers[k] > 1e-9).collect();
+        let total: f64 = kept.iter().map(|&k| powers[k].powf(power)).sum();
+        let gains: Vec<f64> = kept.iter().map(|&k| (powers[k].powf(power - 1.0) / total).sqrt()).collect();
+        Mat::from_fn(fields.nrows(), kept.len(), |i, j| fields[(i, kept[j])] * gains[j])
+    }
+
+    /// On points that each stand for a share of the area.
+    fn over<const D: usize>(points: &[Vector<D>], shares: &[f64], centre: &Vector<D>, radius: f64) -> Self {
         let count = if D == 2 { 24 } else { 80 };
-        let controls = farthest_points(points, &moments.centre, count);
+        let controls = farthest_points(points, centre, count);
         // Matérn 3/2: as supple as a thin plate nearby, and fading with distance.
 
         let kernel = |a: &Vector<D>, b: &Vector<D>| {
-            let r = (a - b).norm() / moments.radius;
+            let r = (a - b).norm() / radius;
             (1.0 + r) * (-r).exp()
         };
         let eigen = |matrix: Mat<f64>| matrix.self_adjoint_eigen(Side::Lower).expect("the points are finite");
@@ -42,7 +61,6 @@ impl Warp {
         let fields =
             Mat::from_fn(points.len(), controls.len(), |i, j| kernel(&points[i], &points[controls[j]]))
                 * whiten;
-        let shares = area_shares(boundary);
         let weighted = Mat::from_fn(points.len(), controls.len(), |i, j| fields[(i, j)] * shares[i]);
         let overlap = eigen(fields.transpose() * weighted);
         let fields = fields * overlap.U();

@@ -29,6 +29,6 @@ pub use outline::traces_outline;
 pub(crate) use pose::mean_linear;
 pub use pose::{Alignment, Pose};
 pub use remesh::remesh;
-pub use repair::{Repairs, repair_mesh};
+pub use repair::{Repairs, repair_mesh, repair_open_mesh};
 pub(crate) use spread::spread;
 pub use surface::{Filter, Hint, Place, Surface};

@@ -25,6 +25,15 @@ pub struct Repairs {
     pub holes_closed: usize,
 }
 
+impl std::ops::AddAssign for Repairs {
+    fn add_assign(&mut self, more: Self) {
+        self.vertices_dropped += more.vertices_dropped;
+        self.triangles_dropped += more.triangles_dropped;
+        self.triangles_turned += more.triangles_turned;
+        self.holes_closed += more.holes_closed;
+    }
+}
+
 /// One side of one triangle.
 #[derive(Clone, Copy)]
 struct Side {
@@ -46,6 +55,20 @@ impl Side {
 /// The cells must index existing points. Fails on a vertex that is not finite, on a large opening,
 /// and on a surface that branches or has only one side.
 pub fn repair_mesh(mesh: &mut Boundary<3>) -> Result<Repairs> {
+    let (mut repairs, sides) = mend(mesh, true)?;
+    repairs.holes_closed = close_holes(mesh, &sides)?;
+    repairs.vertices_dropped = drop_unused(mesh);
+    Ok(repairs)
+}
+
+/// The same for a part of a surface, whose openings stay and which may branch.
+pub fn repair_open_mesh(mesh: &mut Boundary<3>) -> Result<Repairs> {
+    let (repairs, _) = mend(mesh, false)?;
+    Ok(Repairs { vertices_dropped: drop_unused(mesh), ..repairs })
+}
+
+/// Welds and winds a mesh, and gives its sides.
+fn mend(mesh: &mut Boundary<3>, is_whole: bool) -> Result<(Repairs, Vec<Side>)> {
     if let Some(vertex) = mesh.points.iter().position(|p| !p.iter().all(|c| c.is_finite())) {
         return Err(Error::invalid(format!("vertex {vertex} (counting from 0) is NaN or infinite")));
     }
@@ -62,7 +85,7 @@ pub fn repair_mesh(mesh: &mut Boundary<3>) -> Result<Repairs> {
         sides = sorted_sides(mesh);
     }
     // An even number is two solids that touch along an edge, which does no harm.
-    if let Some(edge) = edges(&sides).find(|edge| edge.len() > 2 && edge.len() % 2 == 1) {
+    if let Some(edge) = edges(&sides).find(|edge| is_whole && edge.len() > 2 && edge.len() % 2 == 1) {
         let (count, Side { from, to, .. }) = (edge.len(), edge[0]);
         return Err(Error::invalid(format!(
             "the surface branches: {count} triangles share the edge between vertices {from} and {to}"
@@ -72,9 +95,7 @@ pub fn repair_mesh(mesh: &mut Boundary<3>) -> Result<Repairs> {
         repairs.triangles_turned = wind(mesh, &sides)?;
         sides = sorted_sides(mesh);
     }
-    repairs.holes_closed = close_holes(mesh, &sides)?;
-    repairs.vertices_dropped = drop_unused(mesh);
-    Ok(repairs)
+    Ok((repairs, sides))
 }
 
 fn sorted_sides(mesh: &Boundary<3>) -> Vec<Side> {

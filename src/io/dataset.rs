@@ -11,7 +11,7 @@ use super::notes::notes;
 use super::{
     ByPart, Content, Entry, Findings, Listing, PointsAs, Raster, ReadOptions, Shape, census, read_file,
 };
-use crate::geometry::{Boundary, Layout};
+use crate::geometry::{Boundary, Layout, Vector};
 use crate::image::Image;
 use crate::training::Cases;
 use crate::words::counted;
@@ -218,6 +218,10 @@ impl<const D: usize> Cases<D> for Dataset<D> {
                 ..entry.prepare(entry.content()?, expected)?.boundary
             })),
         }
+    }
+
+    fn landmarks(&self, index: usize) -> Result<Vec<Vector<D>>> {
+        Ok(self.members[index].shape.boundary.anchors.clone())
     }
 
     fn has_images(&self) -> bool {

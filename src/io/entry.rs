@@ -34,6 +34,8 @@ pub struct ReadOptions {
     pub table: Option<PathBuf>,
     /// Whether to reflect the cases whose `mirror` column says nothing.
     pub mirror: bool,
+    /// Whether any specimen in a file of many may lack points, and not only those marked `partial`.
+    pub gaps: bool,
     /// The bytes of boundaries to keep in memory. The others are read again when they are needed.
     pub memory: usize,
 }
@@ -47,6 +49,7 @@ impl Default for ReadOptions {
             points_as: None,
             table: None,
             mirror: false,
+            gaps: false,
             memory: 512 << 20,
         }
     }
@@ -168,7 +171,7 @@ impl Cells<'_> {
     }
 }
 
-fn flag(cell: &str) -> Option<bool> {
+pub(super) fn flag(cell: &str) -> Option<bool> {
     match cell.to_lowercase().as_str() {
         "yes" | "y" | "true" | "t" | "x" => Some(true),
         "no" | "n" | "false" | "f" => Some(false),

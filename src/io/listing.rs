@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::entry::{Draft, locate};
-use super::formats::{Kind, in_file, kind, parse_file, stem};
+use super::entry::{Draft, flag, locate};
+use super::formats::{Kind, in_file, kind, parse_file, read_with_gaps, stem};
 use super::limits::CASES;
 use super::table::{Table, text};
-use super::{Content, Entry, ReadOptions, Specimen, folder, read_file};
+use super::{Content, Entry, ReadOptions, Specimen, folder};
 use crate::words::{counted, some_of};
 use crate::{Error, Progress, Result};
 
@@ -29,9 +29,11 @@ impl Listing {
     pub fn new(sources: &[impl AsRef<Path>], options: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
         Self::of(sources, options, progress, |source| match source.is_dir() {
             true if folder::is_series(source) => Ok(vec![Draft::of(source)]),
-            true => Ok(expand(folder::cases(source, options.table.as_deref(), progress)?, progress)),
+            true => {
+                Ok(expand(folder::cases(source, options.table.as_deref(), progress)?, options.gaps, progress))
+            }
             false if is_manifest(source) => manifest(source, "shape"),
-            false => Ok(specimens(source, progress)),
+            false => Ok(specimens(source, options.gaps, progress)),
         })
     }
 
@@ -97,6 +99,11 @@ impl Listing {
         Ok(whole)
     }
 
+    /// The cases that are marked `partial`.
+    pub fn partial(&self) -> Vec<&Entry> {
+        self.entries.iter().filter(|entry| entry.partial).collect()
+    }
+
     /// Every file that the data set names, so that no output replaces one.
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
         let of_cases =
@@ -148,11 +155,14 @@ fn rows(bytes: &[u8], key: &str, folder: &Path) -> Result<Vec<Draft>> {
 }
 
 /// The cases in one file. If it cannot be read it stays one case, which fails in its turn.
-fn specimens(path: &Path, progress: &dyn Progress) -> Vec<Draft> {
-    let Some(Ok(Content::Points(mut specimens))) =
-        (kind(path) == Some(Kind::Points)).then(|| read_file(path))
-    else {
-        return vec![Draft::of(path)];
+fn specimens(path: &Path, gaps: bool, progress: &dyn Progress) -> Vec<Draft> {
+    let may_stay = |specimen: &Specimen| {
+        gaps || specimen.points.iter().all(|point| point.sum().is_finite())
+            || specimen.columns.get("partial").and_then(|cell| flag(cell)) == Some(true)
+    };
+    let mut specimens = match (kind(path) == Some(Kind::Points)).then(|| read_with_gaps(path)) {
+        Some(Ok(Content::Points(specimens))) if specimens.iter().all(may_stay) => specimens,
+        _ => return vec![Draft::of(path)],
     };
     let images = pictures(&mut specimens, path, progress);
     if let [_] = specimens[..] {
@@ -189,13 +199,13 @@ fn pictures(specimens: &mut [Specimen], path: &Path, progress: &dyn Progress) ->
 
 /// Replaces the TPS files in a folder by their specimens. Each file counts its own from zero, so among
 /// several an id starts with its file's name.
-fn expand(drafts: Vec<Draft>, progress: &dyn Progress) -> Vec<Draft> {
+fn expand(drafts: Vec<Draft>, gaps: bool, progress: &dyn Progress) -> Vec<Draft> {
     let are_several = drafts.len() > 1;
     let expand = |draft: Draft| {
         if !folder::has_extension(&draft.shape, ".tps") {
             return vec![draft];
         }
-        let mut all = specimens(&draft.shape, progress);
+        let mut all = specimens(&draft.shape, gaps, progress);
         for id in all.iter_mut().filter_map(|one| one.columns.get_mut("id")).filter(|_| are_several) {
             *id = format!("{}_{id}", stem(&draft.shape));
         }

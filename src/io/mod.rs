@@ -7,10 +7,12 @@ mod convert;
 mod cursor;
 mod dataset;
 mod entry;
+mod export;
 mod findings;
 mod folder;
 mod formats;
 mod landmarking;
+mod habits_section;
 mod learned_section;
 mod limits;
 mod listing;
@@ -20,6 +22,7 @@ mod notes;
 mod number;
 mod output;
 mod paint;
+mod partial;
 mod parts;
 mod raster;
 mod scan;
@@ -32,6 +35,7 @@ mod voxels;
 pub use convert::{Conversion, convert};
 pub use dataset::{Data, Dataset, read_data};
 pub use entry::{Entry, PointsAs, ReadOptions};
+pub use export::{export, export_names, particle_files, particle_names, shape_bytes_as};
 pub use findings::Findings;
 pub use formats::{
     Content, Specimen, image_bytes, image_extension, preview_png, read_bytes, read_file, shape_bytes,
@@ -39,7 +43,7 @@ pub use formats::{
 };
 pub use landmarking::{CaseWork, Exported, Revision, SliceWork, WorkFolder, WorkSettings};
 pub use listing::Listing;
-pub use model_file::{AnyModel, load_model, save_model};
+pub use model_file::{AnyModel, load_model, model_bytes, save_model};
 pub use output::{OutputDir, file_name, refuse_overwrite, text_cell, write_atomic};
 pub use parts::{ByPart, by_part};
 pub use raster::{Raster, Segment};

@@ -7,7 +7,7 @@ use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
 use super::archive::{Fault, Reader, Writer};
-use super::{segmenter_section, write_atomic};
+use super::{habits_section, segmenter_section, write_atomic};
 use crate::align::{Registration, Turning};
 use crate::geometry::{Alignment, Boundary, Matrix, Vector};
 use crate::model::{Pca, ShapeModel};
@@ -44,6 +44,7 @@ struct Header {
     /// How shapes are turned onto the domain, if there is one.
     turning: Option<Turning>,
     correspondence: Correspondence,
+    habits: Option<habits_section::Header>,
     segmenter: Option<segmenter_section::Header>,
 }
 
@@ -57,6 +58,14 @@ pub fn save_model<const D: usize>(
     path: impl AsRef<Path>,
 ) -> Result<()> {
     write_atomic(&path, to_bytes(model, segmenter).map_err(|cause| Error::file(&path, cause))?)
+}
+
+/// The bytes that [`save_model`] writes.
+///
+/// # Errors
+/// If the model is too large for a file.
+pub fn model_bytes<const D: usize>(model: &Model<D>, segmenter: Option<&Segmenter<D>>) -> Result<Vec<u8>> {
+    to_bytes(model, segmenter).map_err(Error::invalid)
 }
 
 /// Reads a model. No code in the file is run.
@@ -83,7 +92,7 @@ pub fn load_model(path: impl AsRef<Path>) -> Result<AnyModel> {
 
 #[inline(never)]
 fn to_bytes<const D: usize>(
-    Model { shape, encoder }: &Model<D>,
+    Model { shape, encoder, habits }: &Model<D>,
     segmenter: Option<&Segmenter<D>>,
 ) -> Result<Vec<u8>, Fault> {
     let aligner = encoder.aligner();
@@ -104,6 +113,7 @@ fn to_bytes<const D: usize>(
         alignment: encoder.alignment(),
         turning: aligner.map(|aligner| aligner.turning),
         correspondence,
+        habits: habits.as_ref().map(habits_section::header),
         segmenter: segmenter.map(segmenter_section::header),
     };
     let Header { points, cells, features, modes, .. } = header;
@@ -133,6 +143,9 @@ fn to_bytes<const D: usize>(
             let metric: Vec<f64> = hybrid.metric.iter().flatten().flatten().copied().collect();
             file.array("encoder/metric", &[points, 2, D, D], &metric)?;
         }
+    }
+    if let Some(habits) = habits {
+        habits_section::write(&mut file, habits, modes)?;
     }
     if let Some(segmenter) = segmenter {
         segmenter_section::write(&mut file, segmenter)?;
@@ -206,5 +219,7 @@ fn read_model<const D: usize>(
     };
     let segmenter =
         header.segmenter.as_ref().map(|header| segmenter_section::read(file, header, &mean)).transpose()?;
-    Ok((Model { shape: ShapeModel { mean, rates, pca }, encoder }, segmenter))
+    let habits =
+        header.habits.as_ref().map(|header| habits_section::read(file, header, modes)).transpose()?;
+    Ok((Model { shape: ShapeModel { mean, rates, pca }, encoder, habits }, segmenter))
 }

@@ -20,8 +20,7 @@ const LOCK: &str = "lock";
 pub fn write_atomic(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
     let path = path.as_ref();
     let name = path.file_name().ok_or_else(|| unwritable(path, "it is a folder"))?;
-    let mut folder = OutputDir::new(path.parent().unwrap_or(Path::new("")))?;
-    folder.is_durable = true;
+    let folder = OutputDir::new(path.parent().unwrap_or(Path::new("")))?.durable();
     folder.write(name, bytes)?;
     folder.finish()
 }
@@ -71,6 +70,11 @@ impl OutputDir {
         }
         let staging = stage_in(nearest).map_err(|cause| unwritable(path, cause.kind()))?;
         Ok(Self { path: path.to_owned(), staging, staged: Mutex::default(), is_durable: false })
+    }
+
+    /// The same, for a few files that must reach the disk before they replace others.
+    pub fn durable(self) -> Self {
+        Self { is_durable: true, ..self }
     }
 
     /// Stages a file. `name` may lead through subfolders, but not out of the folder, and is used once.

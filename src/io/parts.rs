@@ -65,11 +65,7 @@ impl Entry {
         let parts = if mesh.labels.is_empty() { [(None, mesh)].into() } else { by_part(&mesh) };
         let repair = |(label, part): (_, Boundary<3>)| {
             let mut part = part.labelled(None);
-            let (done, all) = (repair_mesh(&mut part).map_err(|e| in_part(label, e))?, &mut findings.repairs);
-            all.vertices_dropped += done.vertices_dropped;
-            all.triangles_dropped += done.triangles_dropped;
-            all.triangles_turned += done.triangles_turned;
-            all.holes_closed += done.holes_closed;
+            findings.repairs += repair_mesh(&mut part).map_err(|e| in_part(label, e))?;
             Ok((label, part.resized()))
         };
         parts.into_iter().map(repair).collect()

@@ -96,7 +96,11 @@ impl Entry {
         Ok(shape)
     }
 
-    fn clean<const D: usize>(&self, content: Content, expected: &ByPart<Layout>) -> Result<Shape<D>> {
+    pub(super) fn clean<const D: usize>(
+        &self,
+        content: Content,
+        expected: &ByPart<Layout>,
+    ) -> Result<Shape<D>> {
         let (mut shape, parts) = self.take_apart(content)?;
         if !parts.is_empty() {
             shape.boundary = self.assemble(parts, expected, &mut shape.findings)?;
@@ -211,12 +215,24 @@ impl Entry {
         path: &Path,
         canvas: Option<Canvas>,
     ) -> Result<(Vec<Vector<D>>, Vec<String>)> {
-        let Content::Points(mut specimens) = read_file(path)? else {
+        only_specimen(self.placed::<D>(path, read_file(path)?, canvas)?).map_err(|error| in_file(path, error))
+    }
+
+    /// The specimens in the `content` of a file of landmarks, the first of them in the case's world.
+    pub(super) fn placed<const D: usize>(
+        &self,
+        path: &Path,
+        content: Content,
+        canvas: Option<Canvas>,
+    ) -> Result<Vec<Specimen>> {
+        let Content::Points(mut specimens) = content else {
             return Err(Error::file(path, "it holds an image or a mesh, where landmarks are needed"));
         };
         let first = &mut specimens[0];
         // Some formats have no 2D points, and give them a z of zero.
-        if first.dimension < D || (first.dimension > D && first.points.iter().any(|point| point.z != 0.0)) {
+        if first.dimension < D
+            || (first.dimension > D && first.points.iter().any(|point| point.z.abs() > 0.0))
+        {
             return Err(Error::file(
                 path,
                 format!("the landmarks are {}D, but their shape is {D}D", first.dimension),
@@ -228,7 +244,7 @@ impl Entry {
                 canvas.map_or_else(|| self.picture(None), |canvas| Ok(Some(canvas)))?,
             )?;
         }
-        only_specimen(specimens).map_err(|error| in_file(path, error))
+        Ok(specimens)
     }
 }
 
@@ -258,14 +274,19 @@ impl<const D: usize> Shape<D> {
     }
 }
 
-/// The points and their names in a file that must hold one specimen.
-fn only_specimen<const D: usize>(specimens: Vec<Specimen>) -> Result<(Vec<Vector<D>>, Vec<String>)> {
+pub(super) fn single(specimens: Vec<Specimen>) -> Result<Specimen> {
     let [specimen] = <[Specimen; 1]>::try_from(specimens).map_err(|all| {
         Error::invalid(format!(
             "it holds {} specimens, where one is needed; give it as the data set",
             all.len()
         ))
     })?;
+    Ok(specimen)
+}
+
+/// The points and their names in a file that must hold one specimen.
+fn only_specimen<const D: usize>(specimens: Vec<Specimen>) -> Result<(Vec<Vector<D>>, Vec<String>)> {
+    let specimen = single(specimens)?;
     match specimen.points.iter().position(|point| !point.sum().is_finite()) {
         Some(at) => Err(Error::invalid(format!("point {} is NaN or infinite", at + 1))),
         None => Ok((

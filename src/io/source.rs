@@ -20,11 +20,13 @@ pub(super) struct Source<'a> {
     /// The file, or only its name if its bytes are given.
     pub path: &'a Path,
     pub given: Option<&'a [u8]>,
+    /// Whether a missing point is read as NaN, and is no fault.
+    pub gaps: bool,
 }
 
 impl<'a> Source<'a> {
     pub fn file(path: &'a Path) -> Self {
-        Self { path, given: None }
+        Self { path, given: None, gaps: false }
     }
 
     pub fn stream(self) -> Result<Stream<'a>> {

@@ -41,6 +41,25 @@ impl<const D: usize> Fitter<'_, D> {
     /// One Gauss-Newton step.
     #[inline(never)]
     pub fn step(&self, state: &State<D>, observations: &[Observation<D>]) -> State<D> {
+        let (products, right, motion) = self.equations(state, observations);
+        let (unknowns, modes) = (right.nrows(), right.nrows() - Motion::<D>::MOST);
+        let Ok(factor) = products.submatrix(0, 0, unknowns, unknowns).llt(Side::Lower) else {
+            return state.clone();
+        };
+        let step: Vec<f64> = factor.solve(right).iter().copied().collect();
+        State {
+            pose: state.pose.then(&motion.change(&step[modes..])),
+            weights: state.weights.iter().zip(&step[..modes]).map(|(weight, step)| weight + step).collect(),
+        }
+    }
+
+    /// The normal equations for a step of the weights and then of the pose, whose matrix has a row and a
+    /// column to spare, and what the pose's parameters stand for.
+    pub(super) fn equations(
+        &self,
+        state: &State<D>,
+        observations: &[Observation<D>],
+    ) -> (Mat<f64>, Col<f64>, Motion<D>) {
         let points = self.shape(state).points;
         let radius = centroid_size(&points) / (points.len() as f64).sqrt();
         let motion =
@@ -82,14 +101,7 @@ impl<const D: usize> Fitter<'_, D> {
         let right = Col::from_fn(unknowns, |i| {
             products[(i, unknowns)] - if i < modes { state.weights[i] } else { 0.0 }
         });
-        let Ok(factor) = products.submatrix(0, 0, unknowns, unknowns).llt(Side::Lower) else {
-            return state.clone();
-        };
-        let step: Vec<f64> = factor.solve(right).iter().copied().collect();
-        State {
-            pose: state.pose.then(&motion.change(&step[modes..])),
-            weights: state.weights.iter().zip(&step[..modes]).map(|(weight, step)| weight + step).collect(),
-        }
+        (products, right, motion)
     }
 
     /// Steps from `state` until it settles, observing the current points anew each time.

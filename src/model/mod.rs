@@ -2,8 +2,11 @@
 
 mod fitter;
 mod pca;
+mod posterior;
+mod sampling;
 mod shape_model;
 
 pub use fitter::{Fitter, State};
 pub use pca::Pca;
+pub(crate) use posterior::variances_across;
 pub use shape_model::ShapeModel;

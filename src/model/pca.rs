@@ -80,19 +80,19 @@ impl Pca {
 type Eigen = (Vec<f64>, Mat<f64>);
 
 #[cfg(not(feature = "lapack"))]
-use faer_eigen as symmetric_eigen;
+pub(super) use faer_eigen as symmetric_eigen;
 #[cfg(feature = "lapack")]
-use lapack_eigen as symmetric_eigen;
+pub(super) use lapack_eigen as symmetric_eigen;
 
 #[cfg(any(test, not(feature = "lapack")))]
-fn faer_eigen(matrix: &Mat<f64>) -> Result<Eigen> {
+pub(super) fn faer_eigen(matrix: &Mat<f64>) -> Result<Eigen> {
     let eigen =
         matrix.self_adjoint_eigen(faer::Side::Lower).map_err(|_| Error::invalid("PCA did not converge"))?;
     Ok((eigen.S().column_vector().iter().copied().collect(), eigen.U().to_owned()))
 }
 
 #[cfg(feature = "lapack")]
-fn lapack_eigen(matrix: &Mat<f64>) -> Result<Eigen> {
+pub(super) fn lapack_eigen(matrix: &Mat<f64>) -> Result<Eigen> {
     #[link(name = "openblas")]
     unsafe extern "C" {}
 

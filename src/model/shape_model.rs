@@ -37,6 +37,14 @@ impl<const D: usize> ShapeModel<D> {
         Self { mean, rates, pca }
     }
 
+    /// The model whose points move at `rates`, and whose features are its weights.
+    pub(crate) fn of_rates(mean: Boundary<D>, rates: Mat<f64>, cases: usize) -> Self {
+        let modes = rates.nrows();
+        let (components, variances) = (Mat::identity(modes, modes), vec![1.0; modes]);
+        let pca = Pca { mean: vec![0.0; modes], components, variances, total_variance: modes as f64, cases };
+        Self { mean, rates, pca }
+    }
+
     /// The mean shape.
     pub fn mean(&self) -> &Boundary<D> {
         &self.mean

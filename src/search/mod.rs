@@ -141,7 +141,7 @@ impl<'a, const D: usize, R: Representation<D>> Search<'a, D, R> {
 
     /// The points of a state in the model's frame, held inside the hull if that is asked for.
     fn points(&self, state: &mut State<D>) -> Vec<Vector<D>> {
-        let Model { shape: model, encoder } = self.model;
+        let Model { shape: model, encoder, .. } = self.model;
         let Some([least, most]) = encoder.limits().filter(|_| self.options.inside_hull) else {
             return model.instance(&state.weights).points;
         };

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::geometry::Boundary;
+use crate::geometry::{Boundary, Vector};
 use crate::image::Image;
 use crate::{Error, Progress, Result, Silent};
 
@@ -17,6 +17,11 @@ pub trait Cases<const D: usize>: Sync {
 
     /// A case's shape, in its own world frame.
     fn shape(&self, index: usize) -> Result<Cow<'_, Boundary<D>>>;
+
+    /// The anchors of a case's shape, which a source may know without reading it again.
+    fn landmarks(&self, index: usize) -> Result<Vec<Vector<D>>> {
+        Ok(self.shape(index)?.anchors.clone())
+    }
 
     /// Whether every case has an image.
     fn has_images(&self) -> bool {
@@ -84,6 +89,10 @@ impl<const D: usize> Cases<D> for Subset<'_, D> {
 
     fn shape(&self, index: usize) -> Result<Cow<'_, Boundary<D>>> {
         self.all.shape(self.indices[index])
+    }
+
+    fn landmarks(&self, index: usize) -> Result<Vec<Vector<D>>> {
+        self.all.landmarks(self.indices[index])
     }
 
     fn subject(&self, index: usize) -> Option<&str> {

@@ -1,7 +1,7 @@
 use super::cases::{for_each, require_two};
 use super::domain::find_domain;
 use super::sample::Sample;
-use super::{Cases, Ddm, Encoder, Encoding, Hybrid, Kind, Pdm, Plan, Representation};
+use super::{Cases, Ddm, Encoder, Encoding, Habits, Hybrid, Kind, Pdm, Plan, Representation};
 use crate::align::centroid_size;
 use crate::geometry::Boundary;
 use crate::model::{Fitter, Pca, ShapeModel, State};
@@ -14,6 +14,8 @@ pub struct Model<const D: usize, R = Encoder<D>> {
     pub shape: ShapeModel<D>,
     /// How a boundary becomes its features.
     pub encoder: R,
+    /// The training pose and landmarks, which [`complete`](Self::complete) needs. Every built model has them.
+    pub habits: Option<Habits<D>>,
 }
 
 /// A model, and what its training cases became. The model itself holds nothing about a single case.
@@ -55,7 +57,7 @@ pub fn build<const D: usize>(
     match kind {
         Kind::Pdm => {
             let (pdm, encodings) = Pdm::train(cases, plan, progress)?;
-            Model::from_encodings(Encoder::Pdm(pdm.into()), encodings)
+            Model::from_encodings(Encoder::Pdm(pdm.into()), encodings)?.with_landmarks(cases)
         }
         Kind::Ddm => build_ddm(Ddm::new(domain()?), cases, progress),
         Kind::Hybrid => Model::train(Encoder::Hybrid(Hybrid::new(domain()?).into()), cases, progress),
@@ -67,9 +69,10 @@ pub(super) fn build_ddm<const D: usize>(
     cases: &dyn Cases<D>,
     progress: &dyn Progress,
 ) -> Result<Built<D>> {
-    let Built { model: Model { shape, encoder: mut ddm }, encodings } = Model::train(ddm, cases, progress)?;
+    let Built { model: Model { shape, encoder: mut ddm, habits }, encodings } =
+        Model::train(ddm, cases, progress)?;
     ddm.record_hull(&encodings);
-    Ok(Built { model: Model { shape, encoder: Encoder::Ddm(ddm.into()) }, encodings })
+    Ok(Built { model: Model { shape, encoder: Encoder::Ddm(ddm.into()), habits }, encodings })
 }
 
 impl<const D: usize, R: Representation<D>> Model<D, R> {
@@ -80,7 +83,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     pub fn train(representation: R, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Built<D, R>> {
         let encodings =
             for_each(cases, "Encoding the shapes", progress, |_, shape| representation.encode(shape))?;
-        Self::from_encodings(representation, encodings)
+        Self::from_encodings(representation, encodings)?.with_landmarks(cases)
     }
 
     fn from_encodings(encoder: R, encodings: Vec<Encoding<D>>) -> Result<Built<D, R>> {
@@ -90,7 +93,8 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         let shape = ShapeModel::new(Pca::new(&features, noise)?, encoder.layout(), |features| {
             encoder.decode(features)
         });
-        Ok(Built { model: Self { shape, encoder }, encodings })
+        let habits = Some(Habits::learn(&shape, &encodings, &[]));
+        Ok(Built { model: Self { shape, encoder, habits }, encodings })
     }
 
     /// The pose and features of a shape.
@@ -131,6 +135,17 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
 
     fn place(&self, encoding: &Encoding<D>, features: &[f64]) -> Boundary<D> {
         self.shape.mean().with_points(self.encoder.decode(features)).transformed(&encoding.pose)
+    }
+}
+
+impl<const D: usize, R> Built<D, R> {
+    /// The same, knowing the landmarks of its `cases`.
+    fn with_landmarks(mut self, cases: &dyn Cases<D>) -> Result<Self> {
+        let landmarks = Error::gather((0..cases.count()).map(|index| cases.landmarks(index)))?;
+        if landmarks.iter().any(|own| !own.is_empty()) {
+            self.model.habits = Some(Habits::learn(&self.model.shape, &self.encodings, &landmarks));
+        }
+        Ok(self)
     }
 }
 

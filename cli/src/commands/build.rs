@@ -3,11 +3,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use shapefit::io::{Data, Dataset, Listing, OutputDir, refuse_overwrite, save_model, write_atomic};
+use shapefit::io::{
+    Data, Dataset, Listing, OutputDir, export, export_names, file_name, model_bytes, refuse_overwrite,
+    shape_extension,
+};
 use shapefit::segment::Segmenter;
 use shapefit::training::{Cases, Kind, Plan, build, build_auto};
-use shapefit::{Progress, Result};
+use shapefit::{Error, Progress, Result};
 
+use crate::completing::Completions;
 use crate::options::{BuildArgs, DataArgs};
 use crate::review::Review;
 use crate::terminal::Outcome;
@@ -40,6 +44,10 @@ pub struct Args {
     /// Keep the fewest modes that hold this share of the variance, such as 0.95
     #[arg(long, value_name = "F", value_parser = share)]
     variance: Option<f64>,
+    /// Also write every case on the model's points into this folder: as shapes, as ShapeWorks particles, and
+    /// as scores
+    #[arg(long, value_name = "DIR")]
+    export: Option<PathBuf>,
     #[command(flatten)]
     build: BuildArgs,
     #[command(flatten)]
@@ -53,29 +61,54 @@ fn share(text: &str) -> Result<f64, &'static str> {
 impl Args {
     pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
         let listing = Listing::new(&[&self.data], &self.read.options(), progress)?;
-        refuse_overwrite([&self.output, &self.table()], listing.inputs())?;
+        refuse_overwrite([&self.output, &self.folder().join(self.beside("cases.csv")?)], listing.inputs())?;
         // Finds a folder that cannot be written now, and not after the build.
-        OutputDir::new(self.output.parent().unwrap_or(Path::new("")))?;
+        [self.folder()]
+            .into_iter()
+            .chain(self.export.as_deref())
+            .try_for_each(|f| OutputDir::new(f).map(drop))?;
         match listing.read(progress)? {
-            Data::Plane(cases) => self.build(&cases, seed, progress),
-            Data::Space(cases) => self.build(&cases, seed, progress),
+            Data::Plane(cases) => self.build(&listing, &cases, seed, progress),
+            Data::Space(cases) => self.build(&listing, &cases, seed, progress),
         }
     }
 
-    fn table(&self) -> PathBuf {
-        let mut table = self.output.clone();
-        if table.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shapefit")) {
-            table.set_extension("");
+    fn folder(&self) -> &Path {
+        self.output.parent().unwrap_or(Path::new(""))
+    }
+
+    fn name(&self) -> Result<&Path> {
+        let name = self.output.file_name().map(Path::new);
+        name.ok_or_else(|| Error::file(&self.output, "cannot be written: it is a folder"))
+    }
+
+    /// The name of what lies beside the model.
+    fn beside(&self, ending: &str) -> Result<PathBuf> {
+        let mut name = self.name()?.to_owned();
+        if name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shapefit")) {
+            name.set_extension("");
         }
-        table.with_added_extension("cases.csv")
+        Ok(name.with_added_extension(ending))
     }
 
     fn build<const D: usize>(
         &self,
+        listing: &Listing,
         cases: &Dataset<D>,
         seed: u64,
         progress: &dyn Progress,
     ) -> Result<Outcome> {
+        let (table, completed, partial) =
+            (self.beside("cases.csv")?, self.beside("completed")?, listing.partial());
+        let names: Vec<_> = partial
+            .iter()
+            .map(|entry| completed.join(file_name(&entry.id, shape_extension::<D>())))
+            .collect();
+        let wholes: Vec<_> = names.iter().map(|name| self.folder().join(name)).collect();
+        let exported =
+            self.export.iter().flat_map(|folder| export_names(cases).map(|name| folder.join(name)));
+        refuse_overwrite(exported.chain(wholes.clone()), listing.inputs())?;
+
         let appearance = self.build.appearance(&[cases], seed, progress)?;
         let plan = Plan::new(cases, &self.build.options(), progress)?;
 
@@ -98,14 +131,24 @@ impl Args {
             appearance.map(|options| Segmenter::train(&built, cases, options, progress)).transpose()?;
         let segments = segmenter.is_some();
         let review = Review::new(&built, cases, progress)?;
-        let table = review.table()?;
-        save_model(&built.model, segmenter.as_ref(), &self.output)?;
-        write_atomic(self.table(), table)?;
+        // All is staged before anything is replaced, so that a model never lies beside another's table.
+        let output = OutputDir::new(self.folder())?.durable();
+        let partial: Vec<_> = partial.into_iter().zip(names.iter().map(PathBuf::as_path)).collect();
+        let completions =
+            Completions::new(&built.model, &partial, listing.options.points_as, &output, progress);
+        completions.done().for_each(|(entry, case)| super::note_findings(entry, &case.findings, progress));
+        output.write(self.name()?, model_bytes(&built.model, segmenter.as_ref())?)?;
+        output.write(&table, review.table(&completions)?)?;
+        let exported = self.export.as_ref().map(OutputDir::new).transpose()?;
+        exported.iter().try_for_each(|folder| export(&built, cases, folder))?;
+        output.finish_instead_of(&names, progress)?;
+        exported.map_or(Ok(()), OutputDir::finish)?;
+        let table = self.folder().join(table);
 
         let shape = &built.model.shape;
         let held =
             if modes == all { 1.0 } else { shape.variances().iter().sum::<f64>() / shape.total_variance() };
-        let text = format!(
+        let mut text = format!(
             "Built a {} of {} points from {} cases. Its {modes} modes hold {:.1}% of the variance.{}\nWrote {} and {}.",
             match built.model.encoder.kind() {
                 Kind::Hybrid => "hybrid model".to_owned(),
@@ -116,13 +159,22 @@ impl Args {
             100.0 * held,
             if segments { " It can segment images." } else { "" },
             self.output.display(),
-            self.table().display()
+            table.display()
+        );
+        if !partial.is_empty() {
+            let (done, folder) = (completions.done().count(), self.folder().join(completed));
+            text +=
+                &format!("\nCompleted {done} of {} partial cases into {}.", partial.len(), folder.display());
+        }
+        text.extend(
+            self.export.iter().map(|folder| format!("\nExported the cases to {}.", folder.display())),
         );
         let mut json = serde_json::Value::from_iter(
             [super::info::model(&built.model, segments), review.doubts(progress)].concat(),
         );
         json["points_overruled"] = overruled.into();
-        json["files"] = json!([self.output.to_string_lossy(), self.table().to_string_lossy()]);
-        Ok(Outcome::new(json, text))
+        json["files"] = json!([self.output.to_string_lossy(), table.to_string_lossy()]);
+        json["completed"] = completions.json(wholes).into();
+        Ok(Outcome::new(json, text).with_failures(completions.failures()))
     }
 }

@@ -2,12 +2,14 @@
 
 mod build;
 mod compare;
+mod complete;
 mod convert;
 mod demo;
 mod info;
 mod measure;
 mod project;
 mod reproduce;
+mod sample;
 mod segment;
 mod synth;
 
@@ -29,6 +31,10 @@ pub enum Command {
     Project(project::Args),
     /// Find the modelled object in images
     Segment(segment::Args),
+    /// Write random shapes from a model, or one with given weights
+    Sample(sample::Args),
+    /// Infer a whole shape, with its uncertainty, from a part of it or from landmarks
+    Complete(complete::Args),
     /// Measure the distances between two shapes, where they lie
     Measure(measure::Args),
     /// Describe an image, a mesh, points, a data set or a model
@@ -50,6 +56,8 @@ impl Command {
             Self::Build(args) => args.run(seed, progress),
             Self::Project(args) => args.run(progress),
             Self::Segment(args) => args.run(progress),
+            Self::Sample(args) => args.run(seed, progress),
+            Self::Complete(args) => args.run(progress),
             Self::Measure(args) => args.run(progress),
             Self::Info(args) => args.run(progress),
             Self::Convert(args) => args.run(progress),

@@ -5,7 +5,7 @@ use serde_json::json;
 use shapefit::geometry::{Distances, Layout, distances};
 use shapefit::io::{
     AnyModel, ByPart, Entry, Findings, Listing, OutputDir, PointsAs, ReadOptions, file_name, load_model,
-    refuse_overwrite, shape_bytes, shape_extension, text_cell,
+    particle_files, particle_names, refuse_overwrite, shape_bytes, shape_extension, text_cell,
 };
 use shapefit::training::Model;
 use shapefit::{Error, Progress, Result};
@@ -33,6 +33,9 @@ pub struct Args {
     /// Reflect the shapes in world x for the model, and the results back
     #[arg(long)]
     mirror: bool,
+    /// Also write each result as ShapeWorks particles, in DIR/particles
+    #[arg(long)]
+    particles: bool,
     #[command(flatten)]
     read: DataArgs,
 }
@@ -50,6 +53,7 @@ struct Job<'a, const D: usize> {
     model: &'a Model<D>,
     modes: usize,
     points_as: PointsAs,
+    particles: bool,
     layouts: ByPart<Layout>,
     output: OutputDir,
 }
@@ -90,7 +94,9 @@ impl Args {
                 "a case called \"scores\" would overwrite {SCORES}; rename it"
             )));
         }
-        let outputs = names.iter().map(String::as_str).chain([SCORES]).map(|name| self.output.join(name));
+        let particles = entries.iter().filter(|_| self.particles).flat_map(|entry| particle_names(&entry.id));
+        let all: Vec<String> = names.iter().cloned().chain(particles).collect();
+        let outputs = all.iter().map(String::as_str).chain([SCORES]).map(|name| self.output.join(name));
         refuse_overwrite(outputs, listing.inputs().chain([&self.model]))?;
 
         let like_mean = if mean.is_bare() { PointsAs::Landmarks } else { PointsAs::Outline };
@@ -98,6 +104,7 @@ impl Args {
             model,
             modes: super::capped_modes(self.modes, model.shape.modes(), progress),
             points_as: options.points_as.unwrap_or(like_mean),
+            particles: self.particles,
             layouts: layouts(mean),
             output: OutputDir::new(&self.output)?,
         };
@@ -114,7 +121,7 @@ impl Args {
         // With nothing to show, an earlier run's table is worth more than a new one.
         if !done.is_empty() {
             job.output.write(SCORES, scores_table(&entries, &results, job.modes)?)?;
-            job.output.finish_instead_of(&names, progress)?;
+            job.output.finish_instead_of(&all, progress)?;
             let hausdorff =
                 done.iter().map(|(_, case)| case.error.hausdorff).sum::<f64>() / done.len() as f64;
             text +=
@@ -140,6 +147,13 @@ impl<const D: usize> Job<'_, D> {
         let encoding = self.model.encode(&shape.boundary).map_err(|error| entry.blame(error))?;
         let projection = self.model.project(&encoding, self.modes);
         let error = distances(&shape.boundary, &projection.boundary);
+        if self.particles {
+            let files = particle_files(entry, &projection.boundary, &encoding.pose)?;
+            particle_names(&entry.id)
+                .iter()
+                .zip(files)
+                .try_for_each(|(name, bytes)| self.output.write(name, bytes))?;
+        }
         self.output.write(name, shape_bytes(&entry.reflect(projection.boundary)))?;
         let mut findings = shape.findings;
         for ((label, layout), usual) in layouts(&shape.boundary).into_iter().zip(self.layouts.values()) {

@@ -1,6 +1,7 @@
 //! The command from end to end, on inputs made here.
 
 mod comparing;
+mod completing;
 mod files;
 mod frozen;
 mod inspecting;

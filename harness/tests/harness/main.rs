@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod compare;
+mod completion;
 mod fixtures;
 mod folds;
 mod kidney_search;

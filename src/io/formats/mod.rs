@@ -12,8 +12,8 @@ pub use self::content::{Content, Specimen};
 pub(super) use self::images::dicom;
 use self::images::{bmp, jpeg, metaimage, nifti, nrrd, png, tiff};
 use self::meshes::{obj, ply, stl, vtk, vtp};
-pub(super) use self::points::csv;
-use self::points::{particles, pts, scalismo, slicer, tps};
+pub(super) use self::points::{csv, particles};
+use self::points::{pts, scalismo, slicer, tps};
 use super::Raster;
 use super::limits::TEXT;
 use super::source::Source;
@@ -167,7 +167,12 @@ pub fn read_file(path: impl AsRef<Path>) -> Result<Content> {
 
 /// The same for the bytes of a file called `name`. It touches no file, so a detached header is refused.
 pub fn read_bytes(name: impl AsRef<Path>, bytes: &[u8]) -> Result<Content> {
-    read(Source { path: name.as_ref(), given: Some(bytes) })
+    read(Source { path: name.as_ref(), given: Some(bytes), gaps: false })
+}
+
+/// The same as [`read_file`], but a missing point is NaN.
+pub(super) fn read_with_gaps(path: &Path) -> Result<Content> {
+    read(Source { gaps: true, ..Source::file(path) })
 }
 
 fn read(source: Source) -> Result<Content> {

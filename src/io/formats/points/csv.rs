@@ -19,13 +19,14 @@ pub const SPECIMEN: &[&str] =
 const POINT: &[&str] = &["landmark", "landmark_id", "landmark id", "point", "lm"];
 
 pub fn parse(source: Source) -> Result<Content> {
-    let mut table = Table::parse(&text_of(source)?);
-    if let Some(content) = slicer::of_table(&mut table)? {
+    let (text, gaps) = (text_of(source)?, source.gaps);
+    let mut table = Table::parse(&text);
+    if let Some(content) = slicer::of_table(&mut table, gaps)? {
         return Ok(content);
     }
     let axes: Vec<usize> = match table.find_header(&["x", "y"])? {
         true => ["x", "y", "z"].iter().filter_map(|axis| table.column(axis)).collect(),
-        false => match wide::of_table(&mut table)? {
+        false => match wide::of_table(&mut table, gaps)? {
             Some(content) => return Ok(content),
             None => unnamed_axes(&mut table)?,
         },
@@ -42,6 +43,9 @@ pub fn parse(source: Source) -> Result<Content> {
         table.rows.iter().map(|row| row.cell(column)).collect::<HashSet<_>>().len() < table.rows.len()
     };
     let specimen = SPECIMEN.iter().filter_map(|name| table.column(name)).find(repeats);
+    if gaps && specimen.or(point).is_none() {
+        restore_blank_rows(&mut table, &text);
+    }
     let mut groups = group(&table.rows, specimen)?;
     if let Some(point) = point {
         put_in_order(&mut groups, point)?;
@@ -53,7 +57,7 @@ pub fn parse(source: Source) -> Result<Content> {
         let points = rows.iter().enumerate().map(|(at, row)| {
             let mut position = Vector::zeros();
             for (k, &column) in axes.iter().enumerate() {
-                position[k] = coordinate(&table, row, column, k, &read).map_err(|cause| {
+                position[k] = coordinate(&table, row, column, k, &read, gaps).map_err(|cause| {
                     let name = names.get(at).cloned().unwrap_or_else(|| (at + 1).to_string());
                     Error::invalid(format!("line {}: {}point {name}: {cause}", row.line, prefix(id)))
                 })?;
@@ -78,6 +82,18 @@ pub fn parse(source: Source) -> Result<Content> {
         Ok(Specimen { dimension: axes.len(), points, names, pieces, labels, columns, ..Specimen::default() })
     });
     Error::gather(specimens).map(Content::Points)
+}
+
+/// Puts back the rows of empty cells below the header, since each may stand for a missing point.
+fn restore_blank_rows(table: &mut Table, text: &str) {
+    let is_blank =
+        |line: &str| line.contains([',', ';', '\t']) && line.chars().all(|c| ",;\t \"".contains(c));
+    let above: Vec<&str> = text.lines().take(table.rows[0].line - 1).collect();
+    let header =
+        above.iter().rposition(|line| !is_blank(line) && !line.trim().is_empty()).map_or(0, |at| at + 1);
+    let blanks = (1..).zip(text.lines()).skip(header).filter(|(_, line)| is_blank(line));
+    table.rows.extend(blanks.map(|(line, _)| Row { line, cells: Vec::new() }));
+    table.rows.sort_by_key(|row| row.line);
 }
 
 /// The coordinates' columns in a file with no `x` and `y` in a header. Drops the rows above the numbers.
@@ -194,9 +210,11 @@ pub fn coordinate(
     column: usize,
     k: usize,
     read: impl Fn(&str) -> Result<f64>,
+    gaps: bool,
 ) -> Result<f64> {
     if is_missing(row.cell(column)) {
-        return Err(Error::invalid(format!("its {} is missing", ["x", "y", "z"][k])));
+        let fault = || Error::invalid(format!("its {} is missing", ["x", "y", "z"][k]));
+        return gaps.then_some(f64::NAN).ok_or_else(fault);
     }
     let unit =
         table.header.get(column).and_then(|heading| millimetres(heading.split(['(', '[', ')', ']']).nth(1)?));
@@ -258,14 +276,18 @@ pub fn user_text(text: &str) -> String {
     if is_number(text) { text.to_owned() } else { text_cell(text).into_owned() }
 }
 
-/// A 2D shape as CSV, each outline's points in their order along it. Several outlines are told apart
+/// Bare points or a 2D shape as CSV, each outline's points in their order along it. Several outlines are told apart
 /// by a `piece` column, and parts by a `label` column.
 pub fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
     // Labelled with its own index, each vertex can be traced back from its piece.
     let indexed = Boundary { labels: (0..shape.points.len() as i64).collect(), ..shape.clone() };
     let pieces = if shape.is_bare() { vec![indexed] } else { indexed.pieces() };
     let (several, labelled) = (pieces.len() > 1, !shape.labels.is_empty());
-    let names = ["x", "y"].into_iter().chain(several.then_some("piece")).chain(labelled.then_some("label"));
+    let names = ["x", "y", "z"]
+        .into_iter()
+        .take(D)
+        .chain(several.then_some("piece"))
+        .chain(labelled.then_some("label"));
     let mut text = Vec::from_iter(names.chain(values.iter().map(|column| column.0))).join(",") + "\n";
     for (piece, number) in pieces.iter().zip(1..) {
         let mut order: Vec<usize> = (0..piece.points.len()).collect();

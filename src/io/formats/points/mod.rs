@@ -15,6 +15,9 @@ use crate::io::source::Source;
 use crate::io::table::{is_missing, number, text};
 use crate::{Error, Result};
 
+/// A point that a file leaves blank.
+const MISSING: Vector<3> = Vector::<3>::new(f64::NAN, f64::NAN, f64::NAN);
+
 /// A file's text, with every kind of line ending as `\n`.
 fn text_of(source: Source) -> Result<String> {
     text(&source.within(&TEXT)?)
@@ -26,14 +29,15 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// The two or three numbers on a line. Between spaces or semicolons, a comma is a decimal one.
-fn coordinates(line: &str) -> Result<Vec<f64>> {
+/// With `gaps`, a missing point has none.
+fn coordinates(line: &str, gaps: bool) -> Result<Vec<f64>> {
     let words = line.split(|c: char| c.is_whitespace() || c == ';').map(|word| word.trim_matches(','));
     let mut words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
     if let [only] = words[..] {
         words = only.split(',').collect();
     }
     if words.iter().any(|word| is_missing(word)) {
-        return Err(Error::invalid("it is missing"));
+        return if gaps { Ok(Vec::new()) } else { Err(Error::invalid("it is missing")) };
     }
     let numbers =
         words.into_iter().map(number).collect::<Option<Vec<_>>>().filter(|all| (2..=3).contains(&all.len()));
@@ -41,8 +45,12 @@ fn coordinates(line: &str) -> Result<Vec<f64>> {
 }
 
 impl Specimen {
-    /// Adds a point, which must have as many coordinates as the others.
+    /// Adds a point, which must have as many coordinates as the others, or none if it is missing.
     fn push(&mut self, coordinates: &[f64]) -> Result<()> {
+        if coordinates.is_empty() {
+            self.points.push(MISSING);
+            return Ok(());
+        }
         if self.dimension != 0 && self.dimension != coordinates.len() {
             let (own, others) = (coordinates.len(), self.dimension);
             return Err(Error::invalid(format!("it has {own} coordinates, but the others have {others}")));
@@ -53,13 +61,13 @@ impl Specimen {
     }
 
     /// One with a point on each of `lines`.
-    fn of_lines<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Self> {
+    fn of_lines<'a>(lines: impl Iterator<Item = (usize, &'a str)>, gaps: bool) -> Result<Self> {
         let mut specimen = Self::default();
         for ((number, line), point) in lines.zip(1usize..) {
-            let pushed = coordinates(line).and_then(|coordinates| specimen.push(&coordinates));
+            let pushed = coordinates(line, gaps).and_then(|coordinates| specimen.push(&coordinates));
             pushed.map_err(|cause| Error::invalid(format!("line {number}: point {point}: {cause}")))?;
         }
-        if specimen.points.is_empty() { Err(Error::invalid("it has no points")) } else { Ok(specimen) }
+        if specimen.dimension == 0 { Err(Error::invalid("it has no points")) } else { Ok(specimen) }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::io::formats::{Content, Specimen};
 use crate::io::source::Source;
 
 pub fn parse(source: Source) -> Result<Content> {
-    Specimen::of_lines(lines(&text_of(source)?)).map(Content::from)
+    Specimen::of_lines(lines(&text_of(source)?), source.gaps).map(Content::from)
 }
 
 pub fn write(specimens: &[Specimen]) -> Result<Vec<u8>> {

@@ -14,7 +14,7 @@ pub fn parse(source: Source) -> Result<Content> {
         (Some(open), _) => {
             let close = lines[open..].iter().position(|line| line.1.starts_with('}'));
             let points = &lines[open + 1..open + close.ok_or_else(|| damaged("its { is not closed"))?.max(1)];
-            let mut specimen = Specimen::of_lines(points.iter().copied())?;
+            let mut specimen = Specimen::of_lines(points.iter().copied(), source.gaps)?;
             if specimen.dimension == 2 {
                 specimen
                     .points
@@ -28,7 +28,8 @@ pub fn parse(source: Source) -> Result<Content> {
         (None, [(_, version), (_, number), points @ ..]) if version.starts_with("Version ") => {
             let named =
                 || points.iter().map(|&(at, line)| (at, line.split_once([' ', '\t']).unwrap_or(("", line))));
-            let specimen = Specimen::of_lines(named().map(|(at, (_, coordinates))| (at, coordinates)))?;
+            let specimen =
+                Specimen::of_lines(named().map(|(at, (_, coordinates))| (at, coordinates)), source.gaps)?;
             (
                 count(number),
                 Specimen { names: named().map(|(_, (name, _))| name.to_owned()).collect(), ..specimen },

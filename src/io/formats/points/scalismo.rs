@@ -1,6 +1,6 @@
 //! Scalismo's landmark files: a JSON list of `{"id", "coordinates"}`, in LPS.
 
-use super::{slicer, text_of};
+use super::{MISSING, slicer, text_of};
 use crate::geometry::Vector;
 use crate::io::formats::{Content, Specimen};
 use crate::io::source::Source;
@@ -23,6 +23,9 @@ pub fn parse(source: Source) -> Result<Content> {
     let longest = landmarks.iter().map(|landmark| landmark.coordinates.len()).max();
     let dimension = longest.ok_or_else(|| Error::invalid("it has no landmarks"))?.clamp(2, 3);
     let point = |Landmark { id, coordinates }: &Landmark| {
+        if source.gaps && (coordinates.is_empty() || coordinates.contains(&None)) {
+            return Ok(MISSING);
+        }
         if coordinates.len() != dimension || coordinates.contains(&None) {
             return Err(Error::invalid(format!("landmark {id} does not have {dimension} coordinates")));
         }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{only, text_of};
+use super::{MISSING, only, text_of};
 use crate::geometry::{Pose, Vector};
 use crate::io::canvas::half_turn;
 use crate::io::formats::{Content, Specimen};
@@ -27,12 +27,16 @@ fn to_lps(frame: &str) -> Result<Pose<3>> {
     }
 }
 
-/// Named points, of which those without a position are faults.
-fn specimen(points: impl Iterator<Item = (String, Result<Option<Vector<3>>>)>) -> Result<Content> {
+/// Named points, of which those without a position are faults, unless there may be `gaps`.
+fn specimen(
+    points: impl Iterator<Item = (String, Result<Option<Vector<3>>>)>,
+    gaps: bool,
+) -> Result<Content> {
     let points = points.zip(1usize..).map(|((name, position), at)| {
         let point = if name.is_empty() { at.to_string() } else { format!("{at} ({name})") };
         match position {
             Ok(Some(position)) => Ok((name, position)),
+            Ok(None) if gaps => Ok((name, MISSING)),
             Ok(None) => Err(Error::invalid(format!("point {point} is missing: its position is not defined"))),
             Err(cause) => Err(Error::invalid(format!("point {point}: {cause}"))),
         }
@@ -93,11 +97,11 @@ pub fn parse_markups(source: Source) -> Result<Content> {
             points.push((label, Ok(position.map(|position| to_world.apply(&position.into())))));
         }
     }
-    specimen(points.into_iter())
+    specimen(points.into_iter(), source.gaps)
 }
 
 pub fn parse_fiducials(source: Source) -> Result<Content> {
-    fiducials(Table::parse(&text_of(source)?))
+    fiducials(Table::parse(&text_of(source)?), source.gaps)
 }
 
 /// What follows `# key =` in a table, if it has that remark.
@@ -110,24 +114,24 @@ fn remark(table: &Table, key: &str) -> Option<Vec<String>> {
     })
 }
 
-fn fiducials(mut table: Table) -> Result<Content> {
+fn fiducials(mut table: Table, gaps: bool) -> Result<Content> {
     // Slicer wrote RAS before it named the frame.
     let frame = remark(&table, "coordinatesystem").map_or("RAS".to_owned(), |cells| cells[0].clone());
     table.header = remark(&table, "columns").unwrap_or_else(|| COLUMNS.split(',').map(Into::into).collect());
     table.rows.retain(|row| !row.is_comment());
     // After the columns that it names, Slicer 5 writes each point's status, which is 2 if it is defined.
     let status = table.column("associatednodeid").map(|last| (last + 1, ["0", "1", "3"].as_slice()));
-    rows(&table, ["x", "y", "z"], &frame, status)
+    rows(&table, ["x", "y", "z"], &frame, status, gaps)
 }
 
 /// The points of a table, if it is one of Slicer's.
-pub fn of_table(table: &mut Table) -> Result<Option<Content>> {
+pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
     if remark(table, "coordinatesystem").is_some() {
-        return fiducials(table.clone()).map(Some);
+        return fiducials(table.clone(), gaps).map(Some);
     }
     for (axes, frame) in [(["l", "p", "s"], "LPS"), (["r", "a", "s"], "RAS")] {
         if table.find_header(&[&axes[..], &["label"]].concat())? {
-            return rows(table, axes, frame, table.column("defined").map(|at| (at, ["0"].as_slice())))
+            return rows(table, axes, frame, table.column("defined").map(|at| (at, ["0"].as_slice())), gaps)
                 .map(Some);
         }
     }
@@ -135,11 +139,17 @@ pub fn of_table(table: &mut Table) -> Result<Option<Content>> {
 }
 
 /// `status` is a column, and what in it says that a point has no position.
-fn rows(table: &Table, axes: [&str; 3], frame: &str, status: Option<(usize, &[&str])>) -> Result<Content> {
+fn rows(
+    table: &Table,
+    axes: [&str; 3],
+    frame: &str,
+    status: Option<(usize, &[&str])>,
+    gaps: bool,
+) -> Result<Content> {
     let column = |axis| table.column(axis).ok_or_else(|| Error::invalid(format!("it has no column {axis}")));
     let axes = axes.into_iter().map(column).collect::<Result<Vec<_>>>()?;
     let (read, label, to_world) = (table.numbers(&axes), table.column("label"), to_lps(frame)?);
-    specimen(table.rows.iter().map(|row| {
+    let points = table.rows.iter().map(|row| {
         let is_defined = !axes.iter().any(|&axis| is_missing(row.cell(axis)))
             && status.is_none_or(|(column, undefined)| !undefined.contains(&row.cell(column)));
         let position = || {
@@ -147,7 +157,8 @@ fn rows(table: &Table, axes: [&str; 3], frame: &str, status: Option<(usize, &[&s
         };
         let position = is_defined.then(|| position().map(|position| to_world.apply(&position)));
         (label.map_or("", |label| row.cell(label)).to_owned(), position.transpose())
-    }))
+    });
+    specimen(points, gaps)
 }
 
 pub fn write(specimens: &[Specimen]) -> Result<Vec<u8>> {

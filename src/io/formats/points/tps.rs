@@ -55,7 +55,7 @@ pub fn parse(source: Source) -> Result<Content> {
     };
     let specimens = Error::gather(records.iter().zip(&ids).map(|(record, id)| {
         let mut specimen = record
-            .specimen(with_curves)
+            .specimen(with_curves, source.gaps)
             .map_err(|cause| Error::invalid(format!("specimen {id}, {cause}")))?;
         specimen.warnings.extend(warning.map(str::to_owned));
         specimen.columns.insert("id".to_owned(), id.clone());
@@ -89,7 +89,7 @@ fn records(text: &str) -> Result<Vec<Record<'_>>> {
                 records.push(Record { blocks: vec![block()?], id, ..Record::default() });
                 CASES.check(records.len())?;
             }
-            ("", None) if coordinates(line).is_ok() => return Err(wrong("comes before any LM=")),
+            ("", None) if coordinates(line, false).is_ok() => return Err(wrong("comes before any LM=")),
             // A title.
             (_, None) => {}
             ("", Some(record)) => {
@@ -126,7 +126,7 @@ fn ids(records: &[Record]) -> Vec<String> {
 }
 
 impl Record<'_> {
-    fn specimen(&self, with_curves: bool) -> Result<Specimen> {
+    fn specimen(&self, with_curves: bool, gaps: bool) -> Result<Specimen> {
         let mut specimen = Specimen { are_landmarks: self.blocks[0].claimed > 0, ..Specimen::default() };
         for (Block { claimed, lines }, curve) in
             self.blocks.iter().zip(0..).take(if with_curves { usize::MAX } else { 1 })
@@ -144,8 +144,9 @@ impl Record<'_> {
             }
             for (at, line) in lines {
                 let point = specimen.points.len() + 1;
-                let read = coordinates(line).and_then(|all| {
+                let read = coordinates(line, gaps).and_then(|all| {
                     match all.iter().all(|&coordinate| coordinate == -1.0) {
+                        true if gaps => specimen.push(&[]),
                         true => Err(Error::invalid("it is missing, as -1 marks")),
                         false => specimen.push(&all),
                     }
@@ -153,7 +154,7 @@ impl Record<'_> {
                 read.map_err(|cause| Error::invalid(format!("point {point}, on line {at}: {cause}")))?;
             }
         }
-        if specimen.points.is_empty() {
+        if specimen.dimension == 0 {
             return Err(Error::invalid("point 1 is missing: it has none"));
         }
         specimen.points.iter_mut().for_each(|point| *point *= self.scale.unwrap_or(1.0));

@@ -41,7 +41,7 @@ fn points(header: &[String]) -> Vec<Point> {
 }
 
 /// The specimens of a table, if it is wide.
-pub fn of_table(table: &mut Table) -> Result<Option<Content>> {
+pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
     if !table
         .take_header(|row| points(&row.cells).iter().filter(|point| point.1[1].is_some()).count() >= 3)?
     {
@@ -83,7 +83,7 @@ pub fn of_table(table: &mut Table) -> Result<Option<Content>> {
         let mut specimen = Specimen::default();
         for ((name, _), columns) in points.iter().zip(axes.chunks(dimension)) {
             let each =
-                columns.iter().enumerate().map(|(k, &column)| coordinate(table, row, column, k, &read));
+                columns.iter().enumerate().map(|(k, &column)| coordinate(table, row, column, k, &read, gaps));
             let place =
                 |cause| Error::invalid(format!("line {}: specimen {id}, point {name}: {cause}", row.line));
             specimen.push(&each.collect::<Result<Vec<_>>>().map_err(place)?)?;

@@ -1,0 +1,158 @@
+//! How well a model completes unseen shapes from their halves, and whether its uncertainty is honest.
+
+use rayon::prelude::*;
+use serde::Serialize;
+use shapefit::align::Observation;
+use shapefit::completion::{Completion, Partial};
+use shapefit::geometry::{Alignment, Boundary, Hint, Place, Surface, Vector, distances};
+use shapefit::model::{Fitter, State};
+use shapefit::training::{Cases, Model};
+use shapefit::{Error, Result};
+
+const SAMPLES: usize = 3000;
+
+/// A plane through the middle of a shape's extent along a direction.
+#[derive(Clone, Copy, Debug)]
+pub struct Cut<const D: usize> {
+    /// Towards the half that is kept.
+    pub direction: Vector<D>,
+    /// How far along it the plane lies.
+    pub level: f64,
+}
+
+impl<const D: usize> Cut<D> {
+    /// The cut that keeps the half of `shape` towards `direction`.
+    pub fn halving(shape: &Boundary<D>, direction: Vector<D>) -> Self {
+        let along = || shape.points.iter().map(|point| point.dot(&direction));
+        Self { direction, level: 0.5 * (along().fold(f64::MAX, f64::min) + along().fold(f64::MIN, f64::max)) }
+    }
+
+    /// Whether a point is on the side that is kept.
+    pub fn keeps(&self, point: &Vector<D>) -> bool {
+        point.dot(&self.direction) >= self.level
+    }
+
+    /// The cells of `shape` that are wholly kept, as an open boundary.
+    pub fn apply(&self, shape: &Boundary<D>) -> Boundary<D> {
+        let mut half = shape.with_points(shape.points.clone());
+        half.cells.retain(|cell| shape.corners(cell).iter().all(|corner| self.keeps(corner)));
+        Boundary::join(half.pieces())
+    }
+
+    /// The mean distance between the missing halves of two shapes, each to the whole of the other.
+    fn missing_error(&self, a: &Surface<D>, b: &Surface<D>) -> f64 {
+        let directed = |from: &Surface<D>, to: &Surface<D>| {
+            let gap =
+                |place: &Place<D>| (to.nearest(&place.point, Hint::default()).point - place.point).norm();
+            let gaps: Vec<f64> =
+                from.samples(SAMPLES).iter().filter(|p| !self.keeps(&p.point)).map(gap).collect();
+            gaps.iter().sum::<f64>() / gaps.len().max(1) as f64
+        };
+        0.5 * (directed(a, b) + directed(b, a))
+    }
+}
+
+/// How a completion compares with the whole shape, or the mean of that over cases. Distances are symmetric
+/// means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct CompletionScore {
+    /// The distance between the completion and the whole.
+    pub whole: f64,
+    /// The same on the missing half.
+    pub missing: f64,
+    /// That of the mean shape, aligned to the given half rigidly and by a similarity.
+    pub mean_shape: [f64; 2],
+    /// The share of the completion's missing half from which the truth lies within 1.96 uncertainties along
+    /// the normal. A ray that misses counts against it.
+    pub coverage: f64,
+    /// The same for the distance to the nearest place of the truth.
+    pub coverage_nearest: f64,
+}
+
+impl CompletionScore {
+    /// Scores the `completion` that `model` made of what a `cut` kept of the `truth`.
+    pub fn new<const D: usize>(
+        model: &Model<D>,
+        completion: &Completion<D>,
+        truth: &Boundary<D>,
+        cut: &Cut<D>,
+    ) -> Self {
+        let Completion { boundary, uncertainty, pose, .. } = completion;
+        let (result, whole, normals) =
+            (Surface::new(boundary.clone()), Surface::new(truth.clone()), boundary.normals());
+        // Each sample stands for its nearest corner, which weighs the vertices by their area.
+        let missing = result.samples(SAMPLES).into_iter().filter(|place| !cut.keeps(&place.point));
+        let covered = missing.map(|Place { cell, weights, .. }| {
+            let vertex = cell[Vector::from(weights).imax()] as usize;
+            let (point, reach) = (&boundary.points[vertex], 1.96 * uncertainty[vertex]);
+            let along = whole.cast(point, &normals[vertex], 2.0 * reach, boundary.label(vertex));
+            let nearest = (whole.nearest(point, Hint::default()).point - point).norm();
+            [along.is_some_and(|along| along.abs() <= reach), nearest <= reach]
+        });
+        let covered: Vec<[bool; 2]> = covered.collect();
+        let share =
+            |which: usize| covered.iter().filter(|both| both[which]).count() as f64 / covered.len() as f64;
+
+        // The mean shape has the completion's pose for its start, so it never fails to find the half.
+        let given = Surface::new(cut.apply(truth)).samples(500);
+        let mean_shape = [Alignment::Rigid, Alignment::Similarity].map(|alignment| {
+            let fitter = Fitter { alignment, ..model.fitter(1.0) };
+            let mut moving = Surface::new(model.shape.mean().clone());
+            let state = fitter.fit(State { pose: *pose, weights: Vec::new() }, |points| {
+                moving.move_to(points);
+                let observe = |target: &Place<D>| {
+                    let Place { cell, weights, normal, .. } = moving.nearest(&target.point, Hint::default());
+                    Observation {
+                        vertices: cell,
+                        shares: weights,
+                        target: target.point,
+                        normal: Some(normal),
+                        weight: 1.0,
+                    }
+                };
+                given.iter().map(observe).collect()
+            });
+            cut.missing_error(&Surface::new(fitter.shape(&state)), &whole)
+        });
+        Self {
+            whole: distances(boundary, truth).mean_distance,
+            missing: cut.missing_error(&result, &whole),
+            mean_shape,
+            coverage: share(0),
+            coverage_nearest: share(1),
+        }
+    }
+
+    /// The mean of some scores.
+    pub fn mean(scores: &[Self]) -> Self {
+        let mean = |value: fn(&Self) -> f64| scores.iter().map(value).sum::<f64>() / scores.len() as f64;
+        Self {
+            whole: mean(|score| score.whole),
+            missing: mean(|score| score.missing),
+            mean_shape: [mean(|score| score.mean_shape[0]), mean(|score| score.mean_shape[1])],
+            coverage: mean(|score| score.coverage),
+            coverage_nearest: mean(|score| score.coverage_nearest),
+        }
+    }
+}
+
+/// Completes each of `cases`, where it lies, from its half towards `direction`, and gives the mean score.
+///
+/// # Errors
+/// If any case cannot be read or completed.
+pub fn complete_halves<const D: usize>(
+    model: &Model<D>,
+    cases: &dyn Cases<D>,
+    direction: Vector<D>,
+) -> Result<CompletionScore> {
+    let score = |index: usize| {
+        let truth = cases.shape(index)?;
+        let cut = Cut::halving(&truth, direction);
+        let completion = model.complete(&Partial::of_boundary(cut.apply(&truth)));
+        let completion =
+            completion.map_err(|cause| Error::invalid(format!("{}: {cause}", cases.id(index))))?;
+        Ok(CompletionScore::new(model, &completion, &truth, &cut))
+    };
+    let scores: Vec<_> = (0..cases.count()).into_par_iter().map(score).collect();
+    Ok(CompletionScore::mean(&Error::gather(scores)?))
+}

@@ -1,0 +1,91 @@
+//! The most probable whole shape, given a part of its boundary or a few landmarks.
+
+mod cuts;
+mod evidence;
+mod partial;
+mod prior;
+mod start;
+mod uncertainty;
+
+pub use partial::Partial;
+
+use crate::geometry::{Boundary, Pose};
+use crate::training::{Model, Representation};
+use crate::{Error, Result};
+use evidence::{Effort, Evidence};
+use prior::Prior;
+
+pub(crate) fn knob(name: &str, usual: f64) -> f64 {
+    std::env::var(name).map_or(usual, |value| value.parse().unwrap())
+}
+
+/// A whole shape, as a model infers it from a [`Partial`] one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Completion<const D: usize> {
+    /// The most probable shape, on the model's points and in the frame of what was given. Its anchors
+    /// are the model's landmarks, the missing ones too.
+    pub boundary: Boundary<D>,
+    /// For each point, the standard deviation of its distance from the true boundary along the normal.
+    /// For bare landmarks it is that of each coordinate.
+    pub uncertainty: Vec<f64>,
+    /// The weights of the model's modes, in standard deviations.
+    pub weights: Vec<f64>,
+    /// From the model's frame to the shape's, less the stretch that was fitted.
+    pub pose: Pose<D>,
+    /// The root mean square distance from the given boundary to the result, or else from the landmarks.
+    pub residual: f64,
+    /// How many flat faces of the given boundary were taken for cuts, and not fitted.
+    pub cuts: usize,
+}
+
+impl<const D: usize> Completion<D> {
+    /// The root mean square of the uncertainty.
+    pub fn typical_uncertainty(&self) -> f64 {
+        (self.uncertainty.iter().map(|u| u * u).sum::<f64>() / self.uncertainty.len() as f64).sqrt()
+    }
+}
+
+impl<const D: usize, R: Representation<D>> Model<D, R> {
+    /// The most probable whole shape of which `partial` is a part, with its uncertainty.
+    ///
+    /// Enough landmarks fix the pose. Otherwise it is searched for, and the training pose is preferred.
+    /// The uncertainty covers the pose, the modes, and what the model cannot span. `docs/methods.md`
+    /// has the method.
+    ///
+    /// # Errors
+    /// If there is too little to go by, if it is no part of such a shape, or if it fits in several poses.
+    pub fn complete(&self, partial: &Partial<D>) -> Result<Completion<D>> {
+        let habits = self.habits.as_ref().ok_or_else(|| {
+            Error::invalid(
+                "this model does not know its training pose, so it cannot complete; build it again",
+            )
+        })?;
+        partial.check(self)?;
+        let prior = Prior::new(self, habits);
+        let mut evidence = Evidence::new(&prior, partial)?;
+        let start = start::find(&evidence)?;
+        let cuts = evidence.settle_faces(&start);
+        let independent = evidence.independent(Effort::full(), start.state.pose.scale());
+        let fit = evidence.fit(start.state, Effort::full(), independent);
+        let (posterior, variances) = uncertainty::estimate(&prior, &fit)?;
+
+        let mut points = fit.state.pose.apply_all(&posterior.mean().points);
+        let anchors = points.split_off(prior.points);
+        let scale = fit.state.pose.scale();
+        let mut uncertainty: Vec<f64> = variances.iter().map(|variance| scale * variance.sqrt()).collect();
+        // Landmarks that are the model's own points stay as they were measured.
+        for mark in evidence.marks.iter().filter(|mark| mark.vertex < prior.points) {
+            (points[mark.vertex], uncertainty[mark.vertex]) = (mark.target, 0.0);
+        }
+        let mut weights = posterior.pca.mean[prior.learned.clone()].to_vec();
+        weights.resize(self.shape.modes(), 0.0);
+        Ok(Completion {
+            boundary: Boundary { anchors, ..self.shape.mean().with_points(points) },
+            uncertainty,
+            weights,
+            pose: fit.state.pose,
+            residual: fit.residual,
+            cuts,
+        })
+    }
+}

@@ -1,0 +1,142 @@
+//! The distribution that a completion is drawn from: the model, with its size and what it has not seen.
+
+use std::ops::Range;
+
+use faer::Mat;
+
+use super::knob;
+use crate::align::{Warp, centroid_size};
+use crate::geometry::{Alignment, Matrix, Surface, Vector};
+use crate::model::{Fitter, ShapeModel, variances_across};
+use crate::training::{Habits, Model, Representation, nearest_point, strains};
+
+/// Later modes are too slight to be worth their time.
+const MOST_MODES: usize = 200;
+/// Size is a linear mode up to this deviation of its logarithm. Beyond it, several sizes are tried.
+pub(super) const WIDEST_STRETCH: f64 = 0.2;
+
+pub(super) struct Prior<'a, const D: usize> {
+    /// Its points are the model's and then the landmarks. Its modes are those of stretch, the learned ones
+    /// and smooth warps, so its pose is rigid, at some scale that is not fitted.
+    pub shape: ShapeModel<D>,
+    /// The number of the model's own points.
+    pub points: usize,
+    /// Where the learned modes are.
+    pub learned: Range<usize>,
+    /// The mean, indexed.
+    pub surface: Surface<D>,
+    pub radius: f64,
+    /// The variance along the normal that a new shape has outside the learned modes.
+    pub unseen: f64,
+    /// For each landmark, the variance of a coordinate that the modes do not account for.
+    pub scatter: Vec<f64>,
+    pub habits: &'a Habits<D>,
+    /// What the model counts as position.
+    pub alignment: Alignment,
+    pub turns: bool,
+}
+
+impl<'a, const D: usize> Prior<'a, D> {
+    pub fn new<R: Representation<D>>(model: &Model<D, R>, habits: &'a Habits<D>) -> Self {
+        let (own, alignment) = (model.shape.truncate(MOST_MODES), model.encoder.alignment());
+        let (points, modes) = (own.mean.points.len(), own.modes());
+        let radius = centroid_size(&own.mean.points) / (points as f64).sqrt();
+        let unseen = unseen_variance(&own).max((1e-3 * radius).powi(2));
+        let mut mean = own.mean.clone();
+        mean.points.extend(habits.landmarks());
+        if let Some(&last) = mean.labels.last() {
+            mean.labels.resize(mean.points.len(), last);
+        }
+
+        // Half a shape hardly shows the whole one's size, so the sizes in training must count.
+        let Habits { stretch, landmarks, .. } = habits;
+        let strain = |(i, j)| Matrix::<D>::from_fn(|a, b| f64::from((a, b) == (i, j) || (a, b) == (j, i)));
+        let stretches: Vec<Matrix<D>> = match alignment {
+            Alignment::None | Alignment::Rigid => Vec::new(),
+            Alignment::Similarity => vec![Matrix::identity()],
+            Alignment::Affine => [Matrix::identity()].into_iter().chain(strains::<D>().map(strain)).collect(),
+        };
+        let damped = |k: usize| (WIDEST_STRETCH / stretch.variances[k].sqrt()).min(1.0);
+        let free = stretches.iter().enumerate().map(|(k, matrix)| {
+            let variance = stretch.unexplained(modes, k) + knob("SIZE", 0.1) * stretch.variances[k];
+            matrix * (damped(k) * variance.sqrt()).max(0.01)
+        });
+        let tied = (0..modes).map(|mode| {
+            let each = stretches.iter().enumerate();
+            each.map(|(k, matrix)| matrix * (damped(k) * stretch.slope(mode, k))).sum::<Matrix<D>>()
+        });
+        let maps: Vec<Matrix<D>> = free.chain(tied).collect();
+        let learned = stretches.len()..maps.len();
+
+        let warps = Warp::spectrum(&mean, points, knob("SLOPE", 0.6));
+        let amplitude = (knob("SMOOTH", 1.0) * unseen).sqrt();
+        let rates = Mat::from_fn(maps.len() + D * warps.ncols(), mean.points.len() * D, |mode, column| {
+            let (point, axis) = (column / D, column % D);
+            let Some(map) = maps.get(mode) else {
+                let warp = mode - maps.len();
+                return if warp % D == axis { amplitude * warps[(point, warp / D)] } else { 0.0 };
+            };
+            map.column(axis).dot(&mean.points[point])
+                + match mode.checked_sub(learned.start) {
+                    None => 0.0,
+                    Some(mode) if point < points => own.rates[(mode, column)],
+                    Some(mode) => landmarks.slope(mode, column - points * D),
+                }
+        });
+
+        // With few cases, the modes cannot have seen all the ways in which landmarks slide.
+        let novel = landmarks.mean.len() as f64 / (landmarks.mean.len() + own.cases()) as f64;
+        let scatter = |(landmark, place): (usize, &Vector<D>)| {
+            let vertex = nearest_point(&own.mean.points, place);
+            let along = |k: usize| {
+                let slide =
+                    |mode| landmarks.slope(mode, landmark * D + k) - own.rates[(mode, vertex * D + k)];
+                landmarks.unexplained(modes, landmark * D + k)
+                    + novel * (0..modes).map(|mode| slide(mode).powi(2)).sum::<f64>()
+            };
+            (0..D).map(along).sum::<f64>() / D as f64
+        };
+        Self {
+            scatter: mean.points[points..].iter().enumerate().map(scatter).collect(),
+            surface: Surface::new(mean.clone()),
+            shape: ShapeModel::of_rates(mean, rates, own.cases()),
+            points,
+            learned,
+            radius,
+            unseen,
+            habits,
+            alignment,
+            turns: model.encoder.turns() && alignment != Alignment::None,
+        }
+    }
+
+    /// The fitter for observations whose weights are their precisions.
+    pub fn fitter(&self) -> Fitter<'_, D> {
+        let alignment = if self.alignment == Alignment::None { Alignment::None } else { Alignment::Rigid };
+        Fitter { model: &self.shape, alignment, turns: self.turns, noise: 1.0, outlier_gap: f64::INFINITY }
+    }
+
+    /// The mean variance along the normal that is left after the first `modes` learned ones.
+    pub fn variance_after(&self, modes: usize) -> f64 {
+        let later = (self.learned.start + modes).min(self.learned.end)..self.learned.end;
+        let normals = &self.shape.mean.normals()[..self.points];
+        let variances = variances_across(self.shape.rates.get(later, ..), normals);
+        self.unseen + variances.iter().sum::<f64>() / self.points as f64
+    }
+}
+
+/// How far a case would lie from the modes of the others, by generalised cross-validation (Golub, Heath and
+/// Wahba 1979), which needs only the variances.
+fn unseen_variance<const D: usize>(model: &ShapeModel<D>) -> f64 {
+    let (variances, cases) = (model.variances(), model.cases() as f64);
+    let Some(last) = variances.last() else { return 0.0 };
+    let left = |variance: &f64| last / (last + 4.0 * variance);
+    let missed = model.dropped_variance() + variances.iter().map(|v| v * left(v).powi(2)).sum::<f64>();
+    let freedom = (cases - 1.0 - variances.len() as f64).max(0.0) + variances.iter().map(left).sum::<f64>();
+    // The later modes show how much of a feature's variance lies along the normal.
+    let later = variances.len() / 2..;
+    let across = variances_across(model.rates.get(later.clone(), ..), &model.mean.normals());
+    let share = across.iter().sum::<f64>() / across.len() as f64 / variances[later].iter().sum::<f64>();
+    // Nothing is further from the modes than from the mean.
+    share * (missed * (cases / freedom).powi(2)).min(2.0 * model.total_variance())
+}

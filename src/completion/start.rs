@@ -1,0 +1,205 @@
+//! The pose that a completion starts from, and whether it can be believed.
+
+use rayon::prelude::*;
+
+use super::evidence::{Effort, Evidence, Fit, Mark};
+use super::prior::WIDEST_STRETCH;
+use super::{Prior, knob};
+use crate::align::{PartSearch, centroid_size, procrustes_pose};
+use crate::geometry::{
+    Alignment, Hint, Pose, Surface, Vector, centroid, rotation_angle, rotation_axes, symmetric_eigen,
+};
+use crate::model::State;
+use crate::words::{counted, rounded};
+use crate::{Error, Result};
+
+/// Enough to rank poses, and enough to decide between the best.
+const ROUGH: Effort = Effort { modes: Some(6), spots: 80, spacing: 0.3 };
+const CLOSE: Effort = Effort { modes: Some(CLOSE_MODES), spots: 300, spacing: 0.3 };
+const CLOSE_MODES: usize = 25;
+
+/// A fit with a few modes, in the right pose.
+pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
+    let (prior, part) = (evidence.prior, evidence.points(40));
+    let usual = prior.habits.pose();
+    let placed = if prior.alignment == Alignment::None { Some(usual) } else { by_landmarks(evidence)? };
+    if let Some(pose) = placed {
+        let independent = evidence.independent(CLOSE, pose.scale());
+        return checked(evidence, best_fits(evidence, vec![pose], independent).remove(0));
+    }
+    if part.is_empty() {
+        return Err(Error::invalid(format!(
+            "{} cannot fix the pose; give at least {}",
+            counted(evidence.marks.len(), "landmark", "landmarks"),
+            if D == 2 { "two that lie apart" } else { "three that are not in a line" }
+        )));
+    }
+    let (scales, size) = (scales(prior), centroid_size(&part) / (part.len() as f64).sqrt() / prior.radius);
+    if !(0.1 * scales[0]..2.0 * scales[scales.len() - 1]).contains(&size) {
+        return Err(Error::invalid(format!(
+            "it is {} times as large as the training shapes; check its units",
+            rounded(size / usual.scale())
+        )));
+    }
+
+    let (search, independent) =
+        (PartSearch::new(&prior.shape.mean), evidence.independent(CLOSE, usual.scale()));
+    let turn = (!prior.turns).then(|| usual.rotation());
+    let everywhere = |evidence: &Evidence<D>| {
+        let (part, count) =
+            (evidence.points(40), (knob("STARTS", 12.0) as usize).div_ceil(scales.len()).max(4));
+        let found = scales.iter().flat_map(|&scale| search.poses(&part, scale, turn, count));
+        best_fits(evidence, found.chain([usual]).collect(), independent)
+    };
+    let (mut fits, mirrored) = rayon::join(|| everywhere(evidence), || everywhere(&evidence.mirrored()));
+    let best = fits.remove(0);
+    let rival = fits.iter().find(|other| differ(prior, &best, other));
+    if std::env::var("TRACE").is_ok() {
+        eprintln!(
+            "TRACE n {independent} mirror {:.1} rival {:.1} misfit {:.2} odd {:.1} bonus {:.1}",
+            mirrored[0].cost - best.cost,
+            rival.map_or(99.0, |rival| rival.cost - best.cost),
+            best.distance / best.state.pose.scale() / prior.variance_after(CLOSE_MODES).sqrt(),
+            best.state.weights.iter().map(|w| w * w).sum::<f64>(),
+            pose_cost(prior, &best.state.pose),
+        );
+    }
+    if mirrored[0].cost < best.cost - knob("MIRROR", 15.0) {
+        return Err(Error::invalid(
+            "its mirror image fits the model far better, so it is probably of the other side; use --mirror, \
+             or give landmarks",
+        ));
+    }
+    let best = checked(evidence, best)?;
+    match rival.filter(|rival| rival.cost < best.cost + knob("RIVAL", 5.0)) {
+        Some(_) => Err(Error::invalid(
+            "it fits the model about as well in several poses; give more of it, or landmarks, or bring it \
+             into the pose of the training shapes",
+        )),
+        None => Ok(best),
+    }
+}
+
+/// The pose that the landmarks fix, if they do. Fails if they cannot be the model's.
+fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>>> {
+    let (prior, marks) = (evidence.prior, &evidence.marks);
+    let (own, given): (Vec<_>, Vec<_>) =
+        marks.iter().map(|mark| (prior.shape.mean.points[mark.vertex], mark.target)).unzip();
+    let centre = centroid(&own);
+    let moments = own.iter().map(|point| (point - centre) * (point - centre).transpose()).sum();
+    let narrowest = symmetric_eigen::<D>(&moments).0[D - 2].sqrt();
+    if marks.is_empty() || (prior.turns && narrowest < 0.1 * prior.radius) {
+        return Ok(None);
+    }
+    let usual = prior.habits.pose();
+    let turn = if prior.turns { procrustes_pose(&own, &given, Alignment::Rigid) } else { usual }.rotation();
+    let mut scale = centroid_size(&given) / centroid_size(&own);
+    if scale == 0.0 {
+        return Err(Error::invalid("its landmarks are all in one place"));
+    }
+    // Near the training size, the prior has its say; and one landmark has none.
+    if prior.alignment == Alignment::Rigid
+        || !scale.is_finite()
+        || (scale / usual.scale()).ln().abs() < WIDEST_STRETCH
+    {
+        scale = usual.scale();
+    }
+    let pose = Pose::through(turn * scale, &centre, &centroid(&given));
+
+    let excess = |mark: &Mark<D>| {
+        let usual = prior.shape.rates.subcols(mark.vertex * D, D).norm_l2();
+        let gap = (mark.target - pose.apply(&prior.shape.mean.points[mark.vertex])).norm() / scale;
+        gap / (4.0 * usual).max(0.4 * prior.radius)
+    };
+    match marks.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).filter(|worst| excess(worst) > 1.0) {
+        Some(worst) => Err(Error::invalid(format!(
+            "its landmarks do not match the model's, number {} least of all; check their order, their units \
+             and their side (--mirror)",
+            worst.number + 1
+        ))),
+        None => Ok(Some(pose)),
+    }
+}
+
+/// The scales to search at, from the least: one, unless the training sizes differ widely.
+fn scales<const D: usize>(prior: &Prior<D>) -> Vec<f64> {
+    let stretch = &prior.habits.stretch;
+    let reach = 2.0 * stretch.variances[0].sqrt();
+    let steps = ((reach / WIDEST_STRETCH - 0.5).max(0.0) as i32).min(8);
+    let step = WIDEST_STRETCH.max(reach / 9.0);
+    (-steps..=steps).map(|k| (stretch.mean[0] + step * f64::from(k)).exp()).collect()
+}
+
+/// The likeliest few of the fits from `poses`, best first.
+fn best_fits<const D: usize>(evidence: &Evidence<D>, poses: Vec<Pose<D>>, independent: f64) -> Vec<Fit<D>> {
+    let ranked = |states: Vec<State<D>>, effort: Effort| {
+        let fit = |state: State<D>| {
+            let fit = evidence.fit(state, effort, independent);
+            Fit { cost: fit.cost + pose_cost(evidence.prior, &fit.state.pose), ..fit }
+        };
+        let mut fits: Vec<_> = states.into_par_iter().map(fit).collect();
+        fits.sort_by(|a, b| a.cost.total_cmp(&b.cost));
+        fits
+    };
+    let mut kept: Vec<Fit<D>> = Vec::new();
+    for fit in ranked(poses.into_iter().map(|pose| State { pose, weights: Vec::new() }).collect(), ROUGH) {
+        let is_new = |other: &Fit<D>| {
+            let between = fit.state.pose.then(&other.state.pose.inverse());
+            rotation_angle(&between.rotation()) > 0.2 || between.shift.norm() > 0.2 * evidence.prior.radius
+        };
+        if kept.len() < 4 && kept.iter().all(is_new) {
+            kept.push(fit);
+        }
+    }
+    ranked(kept.into_iter().map(|fit| fit.state).collect(), CLOSE)
+}
+
+/// What a pose adds to a fit's cost. The training pose counts for it, but no pose is ruled out.
+fn pose_cost<const D: usize>(prior: &Prior<D>, pose: &Pose<D>) -> f64 {
+    let (usual, [turn, shift]) = (prior.habits.pose(), prior.habits.spread);
+    // The gain of a normal distribution over an even one of this `range`.
+    let gain = |offset: f64, deviation: f64, range: f64, axes: usize| {
+        let deviation = deviation.max(0.1 * range);
+        (2.0 * axes as f64 * (range / deviation).ln() - (offset / deviation).powi(2)).max(0.0)
+    };
+    let angle = rotation_angle(&(usual.rotation().transpose() * pose.rotation()));
+    let turned = gain(angle, turn, 1.5, rotation_axes::<D>().len());
+    let shifted = gain((pose.shift - usual.shift).norm(), shift, prior.radius * usual.scale(), D);
+    let size = (pose.scale() / usual.scale()).ln().powi(2) / (prior.habits.stretch.variances[0] + 0.01);
+    size - knob("BONUS", 1.0) * if turned > 0.0 { turned + shifted } else { 0.0 }
+}
+
+/// Whether two fits give shapes that are further apart than one is from the mean.
+fn differ<const D: usize>(prior: &Prior<D>, a: &Fit<D>, b: &Fit<D>) -> bool {
+    let [first, second] = [a, b].map(|fit| prior.fitter().shape(&fit.state));
+    let second = Surface::new(second);
+    let points: Vec<&Vector<D>> =
+        first.points[..prior.points].iter().step_by(prior.points.div_ceil(200)).collect();
+    let squares: f64 = points
+        .iter()
+        .map(|&point| (second.nearest(point, Hint::default()).point - point).norm_squared())
+        .sum();
+    let allowed = knob("DIFFER", 2.0) * prior.variance_after(0) + (0.03 * prior.radius).powi(2);
+    squares / points.len() as f64 > a.state.pose.scale().powi(2) * allowed
+}
+
+/// Refuses a fit that leaves the boundary far further off than a new shape of the model's kind would lie.
+fn checked<const D: usize>(evidence: &Evidence<D>, fit: Fit<D>) -> Result<Fit<D>> {
+    let prior = evidence.prior;
+    let usual = prior.variance_after(CLOSE_MODES).sqrt();
+    let allowed = fit.state.pose.scale() * (knob("MISFIT", 2.5) * usual + 0.02 * prior.radius);
+    if fit.distance <= allowed {
+        return Ok(fit);
+    }
+    let hint = match prior.alignment {
+        Alignment::None => "and that it lies where the training shapes do, as the model has --align none",
+        _ if evidence.marks.is_empty() => "its label and its side (--mirror)",
+        _ => "its side (--mirror), and that its landmarks are in the same frame",
+    };
+    Err(Error::invalid(format!(
+        "it does not look like a part of the model's shape: at best it lies {} off, where {} would pass; \
+         check its units, {hint}",
+        rounded(fit.distance),
+        rounded(allowed)
+    )))
+}

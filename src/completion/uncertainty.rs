@@ -1,0 +1,65 @@
+//! How far the true shape may lie from a completed one.
+
+use faer::Mat;
+
+use super::evidence::Fit;
+use super::{Prior, knob};
+use crate::Result;
+use crate::align::{Motion, Observation};
+use crate::geometry::{Neighbours, Vector, centroid, unit};
+use crate::model::{ShapeModel, variances_across};
+
+/// The posterior over the weights and the pose of a `fit`, and the variance of each of the model's points
+/// along its normal. Both are in the model's frame.
+pub(super) fn estimate<const D: usize>(prior: &Prior<D>, fit: &Fit<D>) -> Result<(ShapeModel<D>, Vec<f64>)> {
+    let (back, scale) = (fit.state.pose.inverse(), fit.state.pose.scale());
+    let brought = |o: &Observation<D>| Observation {
+        target: back.apply(&o.target),
+        normal: o.normal.map(|normal| unit(back.linear * normal)),
+        weight: o.weight * scale * scale,
+        ..*o
+    };
+    let observations: Vec<_> = fit.observations.iter().map(brought).collect();
+    let posterior = with_pose(prior, &fit.state.weights).posterior(&observations, 1.0)?;
+    let own = prior.shape.mean.with_points(posterior.mean.points[..prior.points].to_vec());
+    let normals = own.normals();
+
+    // The posterior believes in the learned modes, which fit their own cases too well. Generalised
+    // cross-validation gives the error for a case that was left out: the training cases' own, over the
+    // share of their freedom that the fit leaves them. Their scores are white, so none is needed.
+    let (modes, pca) = (prior.learned.end, &posterior.pca);
+    let root =
+        Mat::from_fn(modes, pca.variances.len(), |i, k| pca.components[(i, k)] * pca.variances[k].sqrt());
+    let (cases, learned) = (prior.shape.cases() as f64, prior.learned.clone());
+    let freedom = (cases - 1.0 - learned.len() as f64).max(0.0) + root.get(learned, ..).squared_norm_l2();
+    let mut left_out = variances_across((root * &posterior.rates).as_ref(), &normals);
+    if !own.is_bare() {
+        left_out = Neighbours::new(&own).smooth(left_out, knob("ROUNDS", 2.0) as usize);
+    }
+    let believed = variances_across(posterior.rates.as_ref(), &normals);
+    let rough = knob("ROUGH", 1.0) * (fit.roughness / scale).powi(2);
+    let (a, b) = (knob("GCV", 1.0), knob("POST", 1.0));
+    let variance = |(left_out, believed): (f64, f64)| {
+        (a * left_out * (cases / freedom).powi(2)).max(b * believed) + rough
+    };
+    Ok((posterior, left_out.into_iter().zip(believed).map(variance).collect()))
+}
+
+/// The prior with small changes of pose as further modes, so wide that only the observations hold them.
+fn with_pose<const D: usize>(prior: &Prior<D>, weights: &[f64]) -> ShapeModel<D> {
+    let (fitter, points) = (prior.fitter(), prior.shape.instance(weights).points);
+    let motion = Motion {
+        alignment: fitter.alignment,
+        turns: fitter.turns,
+        centre: centroid(&points),
+        radius: prior.radius,
+    };
+    let mut rates = prior.shape.rates.clone();
+    let modes = rates.nrows();
+    rates.resize_with(modes + Motion::<D>::MOST, points.len() * D, |_, _| 0.0);
+    for column in 0..points.len() * D {
+        let axis = Vector::from_fn(|k, _| if k == column % D { prior.radius } else { 0.0 });
+        motion.rates(&points[column / D], &axis, &mut rates.col_as_slice_mut(column)[modes..]);
+    }
+    ShapeModel::of_rates(prior.shape.mean.clone(), rates, prior.shape.cases())
+}

@@ -1,0 +1,174 @@
+//! From the files of a case that is cut off, or lacks landmarks, to what is known of it.
+
+use super::canvas::Canvas;
+use super::formats::{in_file, read_with_gaps};
+use super::shape::single;
+use super::{ByPart, Content, Entry, Findings, PointsAs, Raster, Specimen, by_part};
+use crate::completion::{Completion, Partial};
+use crate::geometry::{Boundary, Component, Pose, Vector, repair_open_mesh, resize};
+use crate::training::Model;
+use crate::{Error, Result};
+
+impl Entry {
+    /// Reads the case and completes it, in its files' own world.
+    ///
+    /// # Errors
+    /// As for [`Self::read_partial`] and [`Model::complete`], with the file's name.
+    pub fn complete<const D: usize>(
+        &self,
+        model: &Model<D>,
+        points_as: Option<PointsAs>,
+    ) -> Result<(Completion<D>, Findings)> {
+        let (partial, findings) = self.read_partial(model, points_as)?;
+        let mut completion = model.complete(&partial).map_err(|error| self.blame(error))?;
+        if self.mirror {
+            completion.boundary = self.reflect(completion.boundary);
+            completion.pose = completion.pose.then(&Pose::mirror());
+        }
+        Ok((completion, findings))
+    }
+
+    /// What the case's files show of a shape of `model`, reflected if the case says `mirror`.
+    ///
+    /// A mesh may be open, a mask is left open at its image's edge, any of the model's parts may be absent,
+    /// and landmarks may be blank. Points are taken as `points_as` says, or as by [`Partial::of_points`].
+    ///
+    /// # Errors
+    /// If a file cannot be read, or is of the other dimension.
+    pub fn read_partial<const D: usize>(
+        &self,
+        model: &Model<D>,
+        points_as: Option<PointsAs>,
+    ) -> Result<(Partial<D>, Findings)> {
+        let content = if self.specimen.is_some() { self.content() } else { read_with_gaps(&self.shape) }?;
+        self.partial_of(content, model, points_as)
+    }
+
+    /// The same, for `content` in place of the case's shape file.
+    ///
+    /// # Errors
+    /// As for [`Self::read_partial`].
+    pub fn partial_of<const D: usize>(
+        &self,
+        content: Content,
+        model: &Model<D>,
+        points_as: Option<PointsAs>,
+    ) -> Result<(Partial<D>, Findings)> {
+        let (parts, count) = (model.shape.mean().part_labels(), model.landmark_count());
+        let (mut findings, mut canvas) = (Findings::default(), None);
+        let read = match content {
+            Content::Points(_) => {
+                self.placed::<D>(&self.shape, content, None).and_then(single).map(|specimen| {
+                    findings.warnings.clone_from(&specimen.warnings);
+                    of_specimen(&specimen, model, points_as)
+                })
+            }
+            _ if content.dimension() != D => {
+                Err(Error::invalid(format!("it is {}D, and the model is {D}D", content.dimension())))
+            }
+            Content::Image(mask) => self.open_mask(mask, parts, &mut findings, &mut canvas),
+            Content::Mesh(mesh) => self.open_mesh(mesh, &parts, &mut findings),
+        };
+        let mut partial = read.map_err(|error| self.blame(error))?;
+        if let Some(path) = self.landmarks.as_ref().filter(|_| partial.landmarks.is_empty()) {
+            let specimens = self.placed::<D>(path, read_with_gaps(path)?, canvas)?;
+            let points = without_padding(&single(specimens).map_err(|error| in_file(path, error))?, count);
+            partial.landmarks = Partial::of_landmarks(&points).landmarks;
+        }
+        Ok((if self.mirror { partial.transformed(&Pose::mirror()) } else { partial }, findings))
+    }
+
+    /// The boundary of those of the model's `parts` that a mask has, less what closes it at the image's edge.
+    fn open_mask<const D: usize>(
+        &self,
+        mask: Raster,
+        parts: Vec<i64>,
+        findings: &mut Findings,
+        canvas: &mut Option<Canvas>,
+    ) -> Result<Partial<D>> {
+        let mut entry = Self { parts: !parts.is_empty(), ..self.clone() };
+        if entry.parts {
+            entry.labels = mask.mask::<D>(if self.labels.is_empty() { &parts } else { &self.labels })?.labels;
+        }
+        let mut shape = entry.clean::<D>(Content::Image(mask), &ByPart::new())?;
+        (*findings, *canvas) = (shape.findings, shape.canvas);
+        let grid = shape.canvas.expect("a mask has a grid").view::<D>();
+        let indices = grid.to_world.inverse().apply_all(&shape.boundary.points);
+        let is_inside =
+            |&v: &u32| (0..D).all(|k| (-0.25..grid.size[k] as f64 - 0.75).contains(&indices[v as usize][k]));
+        shape.boundary.cells.retain(|cell| cell.iter().all(is_inside));
+        match shape.boundary.is_bare() {
+            true => Err(Error::invalid("it fills its image, so none of its boundary is seen")),
+            false => Ok(Partial::of_boundary(shape.boundary)),
+        }
+    }
+
+    /// A mesh that keeps its openings, and its labels if they are those of the model's `parts`.
+    fn open_mesh<const D: usize>(
+        &self,
+        mut mesh: Boundary<3>,
+        parts: &[i64],
+        findings: &mut Findings,
+    ) -> Result<Partial<D>> {
+        let has_parts = !mesh.labels.is_empty() && mesh.labels.iter().all(|label| parts.contains(label));
+        if !has_parts && self.labels.is_empty() {
+            mesh.labels.clear();
+        }
+        let all = if mesh.labels.is_empty() { [(None, mesh)].into() } else { by_part(&mesh) };
+        let mut mended = ByPart::new();
+        for (label, part) in self.pick(all)? {
+            let mut part = part.labelled(None);
+            findings.repairs += repair_open_mesh(&mut part)?;
+            mended.insert(label, part.resized::<D>());
+        }
+        let entry = Self { parts: has_parts, ..self.clone() };
+        Ok(Partial::of_boundary(if mended.values().all(Boundary::is_closed_manifold) {
+            entry.assemble(mended, &ByPart::new(), findings)?
+        } else if self.component == Component::All {
+            Boundary::join(mended.into_iter().map(|(label, part)| part.labelled(label.filter(|_| has_parts))))
+        } else {
+            return Err(Error::invalid("--component picks among closed pieces, and this mesh is open"));
+        }))
+    }
+}
+
+/// A specimen's points. Spreadsheets end in blank rows, which are no landmarks beyond the model's `count`.
+fn without_padding<const D: usize>(specimen: &Specimen, count: usize) -> Vec<Vector<D>> {
+    let mut points: Vec<Vector<D>> = specimen.points.iter().map(resize).collect();
+    let is_given = |point: &Vector<D>| point.sum().is_finite();
+    points.truncate(count.max(points.iter().rposition(is_given).map_or(0, |last| last + 1)));
+    if points.iter().filter(|point| is_given(point)).count() == count {
+        points.retain(is_given);
+    }
+    points
+}
+
+fn of_specimen<const D: usize>(
+    specimen: &Specimen,
+    model: &Model<D>,
+    points_as: Option<PointsAs>,
+) -> Partial<D> {
+    let Specimen { points, pieces, labels, .. } = specimen;
+    let (mean, all) = (model.shape.mean(), Vec::from_iter(0..points.len()));
+    let count = if points.len() == mean.points.len() { points.len() } else { model.landmark_count() };
+    let listed = without_padding(specimen, count);
+    let partial = match points_as {
+        Some(PointsAs::Landmarks) => Partial::of_landmarks(&listed),
+        Some(PointsAs::Outline) => Partial::default(),
+        None => Partial::of_points(&listed, model),
+    };
+    if !partial.landmarks.is_empty() {
+        return partial;
+    }
+    let runs = all.chunk_by(|&a, &b| (pieces.get(a), labels.get(a)) == (pieces.get(b), labels.get(b)));
+    let trace = |run: &[usize]| {
+        let label = labels.get(run[0]).copied().filter(|_| !mean.labels.is_empty());
+        Partial::of_trace(&Vec::from_iter(run.iter().map(|&at| resize(&points[at])))).boundary.labelled(label)
+    };
+    let mut traces: Vec<Boundary<D>> = runs.map(trace).collect();
+    // Bare points would be lost beside cells.
+    if traces.iter().any(Boundary::is_bare) {
+        traces.iter_mut().for_each(|trace| trace.cells.clear());
+    }
+    Partial::of_boundary(Boundary::join(traces))
+}

@@ -1,0 +1,142 @@
+//! What the training cases share beside their shape: their pose, their size and their landmarks.
+
+use faer::{Mat, MatRef};
+
+use super::Encoding;
+use crate::geometry::{Matrix, Pose, Vector, centroid, nearest_rotation, rotation_angle, rotation_axes};
+use crate::median::median;
+use crate::model::ShapeModel;
+
+/// How the training cases lay, and where their landmarks were. Like the model, it holds only means and
+/// covariances.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Habits<const D: usize> {
+    /// The mean rotation and position.
+    pub(crate) pose: Pose<D>,
+    /// The typical turn from it about an axis, in radians, and the typical shift along one.
+    pub(crate) spread: [f64; 2],
+    /// The logarithm of a pose's scale, and then the [`strains`] that remain.
+    pub(crate) stretch: Trend,
+    /// The landmarks' coordinates in the model's frame.
+    pub(crate) landmarks: Trend,
+}
+
+/// Some numbers that each case has, and how they go with its shape.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Trend {
+    pub mean: Vec<f64>,
+    pub variances: Vec<f64>,
+    /// Their change over one standard deviation: a row for each mode, and a column for each number.
+    pub slopes: Mat<f64>,
+}
+
+/// The entries that make up a symmetric matrix.
+pub(crate) fn strains<const D: usize>() -> impl Iterator<Item = (usize, usize)> {
+    (0..D).flat_map(|i| (i..D).map(move |j| (i, j)))
+}
+
+impl Trend {
+    /// `values` and `scores` have a row for each case.
+    fn learn(values: MatRef<f64>, scores: MatRef<f64>) -> Self {
+        let count = values.nrows() as f64;
+        let mean: Vec<f64> = values.col_iter().map(|column| column.sum() / count).collect();
+        let centred = Mat::from_fn(values.nrows(), values.ncols(), |i, j| values[(i, j)] - mean[j]);
+        let variances = centred.col_iter().map(|column| column.squared_norm_l2() / (count - 1.0)).collect();
+        // The scores are uncorrelated and of variance one, so the covariance is the regression.
+        Self { mean, variances, slopes: scores.transpose() * centred / (count - 1.0) }
+    }
+
+    /// The slope of a number along a mode.
+    pub fn slope(&self, mode: usize, number: usize) -> f64 {
+        if mode < self.slopes.nrows() { self.slopes[(mode, number)] } else { 0.0 }
+    }
+
+    /// The variance of a number that the first `modes` leave.
+    pub fn unexplained(&self, modes: usize, number: usize) -> f64 {
+        (self.variances[number] - (0..modes).map(|mode| self.slope(mode, number).powi(2)).sum::<f64>())
+            .max(0.0)
+    }
+}
+
+impl<const D: usize> Habits<D> {
+    /// From the cases that `model` was built from, and the `landmarks` of each, if any are known.
+    pub(crate) fn learn(
+        model: &ShapeModel<D>,
+        encodings: &[Encoding<D>],
+        landmarks: &[Vec<Vector<D>>],
+    ) -> Self {
+        let (cases, middle) = (encodings.len(), centroid(&model.mean().points));
+        let weights: Vec<_> = encodings.iter().map(|e| model.project(&e.features, model.modes())).collect();
+        let scores = Mat::from_fn(cases, model.modes(), |case, mode| weights[case][mode]);
+
+        let turns: Vec<_> = encodings.iter().map(|encoding| encoding.pose.rotation()).collect();
+        let centres: Vec<_> = encodings.iter().map(|encoding| encoding.pose.apply(&middle)).collect();
+        let (turn, centre) = (nearest_rotation(&turns.iter().sum::<Matrix<D>>()), centroid(&centres));
+        let angle = median(turns.iter().map(|own| rotation_angle(&(turn.transpose() * own))));
+        let shift = median(centres.iter().map(|own| (own - centre).norm()));
+        // The median length of a normal vector with so many coordinates, each of deviation one.
+        let length = |axes: usize| [0.674, 1.177, 1.538][axes - 1];
+
+        let stretch = |(encoding, turn): (&Encoding<D>, &Matrix<D>)| {
+            let scale = encoding.pose.scale();
+            let strain = turn.transpose() * encoding.pose.linear / scale - Matrix::identity();
+            [scale.ln()].into_iter().chain(strains::<D>().map(|at| strain[at])).collect()
+        };
+        let stretches: Vec<Vec<f64>> = encodings.iter().zip(&turns).map(stretch).collect();
+        let stretches = Mat::from_fn(cases, stretches[0].len(), |case, number| stretches[case][number]);
+        Self {
+            pose: Pose::through(turn, &middle, &centre),
+            spread: [angle / length(rotation_axes::<D>().len()), shift / length(D)],
+            stretch: Trend::learn(stretches.as_ref(), scores.as_ref()),
+            landmarks: landmark_trend(model, encodings, landmarks, scores.as_ref()),
+        }
+    }
+
+    /// The mean landmarks, in the model's frame; none if it was built without.
+    pub fn landmarks(&self) -> Vec<Vector<D>> {
+        self.landmarks.mean.as_chunks::<D>().0.iter().map(|&point| point.into()).collect()
+    }
+
+    /// The mean training pose, at the mean size.
+    pub fn pose(&self) -> Pose<D> {
+        Pose::scaling(self.stretch.mean[0].exp()).then(&self.pose)
+    }
+}
+
+/// The point of `points` that is nearest to `place`.
+pub(crate) fn nearest_point<const D: usize>(points: &[Vector<D>], place: &Vector<D>) -> usize {
+    let gap = |&at: &usize| (points[at] - place).norm_squared();
+    (0..points.len()).min_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap_or(0)
+}
+
+/// In a case that has no landmarks, each is taken to move with the point of the model next to it.
+fn landmark_trend<const D: usize>(
+    model: &ShapeModel<D>,
+    encodings: &[Encoding<D>],
+    landmarks: &[Vec<Vector<D>>],
+    scores: MatRef<f64>,
+) -> Trend {
+    let count = landmarks.iter().map(Vec::len).max().unwrap_or(0);
+    let known: Vec<usize> = (0..landmarks.len()).filter(|&case| landmarks[case].len() == count).collect();
+    let mut values = Mat::zeros(encodings.len(), count * D);
+    let mut unseen = vec![0.0; count * D];
+    for landmark in 0..count {
+        let place = |&case: &usize| encodings[case].pose.inverse().apply(&landmarks[case][landmark]);
+        let places: Vec<_> = known.iter().map(place).collect();
+        let vertex = nearest_point(&model.mean().points, &centroid(&places));
+        let moves = scores * model.rates.subcols(vertex * D, D);
+        let moved = |case: usize| Vector::<D>::from_fn(|k, _| moves[(case, k)]);
+        let offsets: Vec<_> = known.iter().zip(&places).map(|(&case, place)| place - moved(case)).collect();
+        let usual = centroid(&offsets);
+        let scatter: f64 = offsets.iter().map(|offset| (offset - usual).norm_squared()).sum();
+        let lacking = 1.0 - known.len() as f64 / encodings.len() as f64;
+        unseen[landmark * D..][..D].fill(lacking * scatter / (D * known.len()) as f64);
+        for case in 0..encodings.len() {
+            let place = known.binary_search(&case).map_or(usual + moved(case), |at| places[at]);
+            (0..D).for_each(|k| values[(case, landmark * D + k)] = place[k]);
+        }
+    }
+    let mut trend = Trend::learn(values.as_ref(), scores);
+    trend.variances.iter_mut().zip(unseen).for_each(|(variance, more)| *variance += more);
+    trend
+}
