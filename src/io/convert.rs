@@ -47,9 +47,8 @@ pub fn convert(
     let entry = Draft { image: conversion.like.clone(), columns, ..Draft::of(input) }
         .finish(stem(input), &conversion.read)?;
     let (content, job) = (entry.content()?, Job { entry: &entry, conversion, progress });
-    if conversion.spacing.is_some() && conversion.like.is_none() && !is_in_pixels(&content) {
-        return Err(Error::file(input, "--spacing is for pictures and stacks, and rescales nothing else"));
-    }
+    refuse_idle(&content, conversion, matches!(writer, Writer::Image(_)))
+        .map_err(|error| in_file(input, error))?;
 
     let (mut target, blame) = (Target { stem: name, extension, data: None }, |error| entry.blame(error));
     let bytes = match writer {
@@ -96,11 +95,41 @@ pub fn convert(
     folder.finish().map(|()| files)
 }
 
-fn is_in_pixels(content: &Content) -> bool {
-    match content {
-        Content::Image(raster) => raster.canvas.known < Known::Place,
-        Content::Points(specimens) => specimens.iter().all(|specimen| specimen.on_picture.is_some()),
-        Content::Mesh(_) => false,
+/// Refuses a `--like` or a `--spacing` that would change nothing.
+fn refuse_idle(content: &Content, conversion: &Conversion, writes_image: bool) -> Result<()> {
+    let like = conversion.like.as_ref().map(|path| match read_file(path)? {
+        Content::Image(like) => Ok(like.canvas),
+        _ => Err(Error::file(path, "it holds a mesh or points, where an image is needed")),
+    });
+    let (like, is_spaced) = (like.transpose()?, conversion.spacing.is_some());
+    // Whether it is in pixels, and whether `--like` then says where those lie.
+    let (is_in_pixels, is_laid) = match content {
+        Content::Image(Raster { canvas, .. }) => {
+            let known = canvas.known.max(if is_spaced { Known::Spacing } else { Known::Nothing });
+            (known < Known::Place, like.is_some_and(|like| known < like.known && like.fits(canvas)))
+        }
+        Content::Points(specimens) if specimens.iter().all(|specimen| specimen.on_picture.is_some()) => {
+            (true, true)
+        }
+        Content::Points(_) | Content::Mesh(_) => (false, false),
+    };
+    if like.is_some() && !writes_image && !is_laid {
+        return Err(Error::invalid(
+            "--like would change nothing: it gives the grid of a mask that is written, or places TPS or .pts \
+             points, or a picture of as many pixels that lacks its own place",
+        ));
+    }
+    let is_scaled = match like {
+        Some(like) if like.known < Known::Place => true,
+        Some(_) => is_in_pixels && !is_laid,
+        None => is_in_pixels,
+    };
+    match is_spaced && !is_scaled {
+        true if is_laid => {
+            Err(Error::invalid("--spacing would change nothing, as --like has a spacing of its own"))
+        }
+        true => Err(Error::invalid("--spacing is for pictures and stacks, and rescales nothing else")),
+        false => Ok(()),
     }
 }
 

@@ -51,7 +51,17 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
 
     let table = table.and_then(|table| table.canonicalize().ok());
     files.retain(|file| table.is_none() || file.canonicalize().ok() != table);
-    let mut shapes = shapes_among(&files);
+    let mut shapes = shapes_beside_slices(folder, &files);
+    if let ([only], true) = (&shapes[..], holds_series(folder)) {
+        let only = only.file_name().unwrap_or_default().display();
+        return Err(Error::file(
+            folder,
+            format!(
+                "it holds both a DICOM series and {only}; give that file itself, or give the series a folder \
+                 of its own"
+            ),
+        ));
+    }
     let manifests: Vec<PathBuf> = shapes.extract_if(.., |file| is_manifest(file)).collect();
     if shapes.is_empty() && !manifests.is_empty() {
         let manifests = some_of(manifests.iter().map(|path| path.display()));
@@ -123,6 +133,18 @@ pub(super) fn is_series(folder: &Path) -> bool {
     };
     !files.iter().any(is_shape)
         && files.iter().any(|file| !file.ends_with("DICOMDIR") && dicom::is_dicom(file))
+}
+
+/// Whether several files in a folder are slices of one DICOM series, whatever else it holds.
+fn holds_series(folder: &Path) -> bool {
+    dicom::files(folder).is_ok_and(|slices| !dicom::are_separate(&slices))
+}
+
+/// The shapes among the `files` of a folder, of which the slices of a series are none.
+fn shapes_beside_slices(folder: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
+    let has_series = files.iter().any(|file| kind(file) == Some(Kind::Dicom)) && holds_series(folder);
+    let others = files.iter().filter(|file| !has_series || kind(file) != Some(Kind::Dicom));
+    shapes_among(&Vec::from_iter(others.cloned()))
 }
 
 fn is_mask(file: &Path) -> bool {
@@ -203,11 +225,11 @@ fn in_case_folder(folder: &Path) -> Result<Vec<Draft>> {
     if is_series(folder) {
         return Ok(vec![Draft::of(folder)]);
     }
-    let shapes = shapes_among(&contents(folder)?.0);
+    let shapes = shapes_beside_slices(folder, &contents(folder)?.0);
     let masks: Vec<_> = shapes.iter().filter(|file| is_mask(file)).collect();
     let shape = match (&masks[..], &shapes[..]) {
         (&[shape], _) => shape,
-        (_, [shape]) if is_drawn(shape) => shape,
+        (_, [shape]) if is_drawn(shape) || holds_series(folder) => shape,
         _ => return Ok(shapes.iter().map(Draft::of).collect()),
     };
     let mut images = images_in(folder)?;
@@ -215,13 +237,18 @@ fn in_case_folder(folder: &Path) -> Result<Vec<Draft>> {
     Ok(vec![Draft { image: images.pop().filter(|_| images.is_empty()), ..Draft::of(shape) }])
 }
 
-/// Gives each mask the image of the same name, which nnU-Net ends with `_0000`.
+/// Gives each mask the image of the same name, which nnU-Net ends with `_0000`. A mask's name may also
+/// end in a word such as `_mask`.
 fn pair(drafts: &mut [Draft], images: impl Iterator<Item = PathBuf>, progress: &dyn Progress) {
     let stem = |path: &Path| stem(path).to_lowercase();
     let images: HashMap<String, PathBuf> = images.map(|image| (stem(&image), image)).collect();
     for draft in drafts.iter_mut() {
         let name = stem(&draft.shape);
-        draft.image = images.get(&name).or_else(|| images.get(&format!("{name}_0000"))).cloned();
+        let marked = name
+            .rsplit_once(['_', '-', '.', ' '])
+            .filter(|(_, word)| *word == "gt" || is_mask(word.as_ref()));
+        let find = |name: &str| images.get(name).or_else(|| images.get(&format!("{name}_0000")));
+        draft.image = find(&name).or_else(|| find(marked?.0)).cloned();
     }
     let alone: Vec<_> = drafts
         .iter()

@@ -172,3 +172,42 @@ fn tps_points_that_leave_their_image_behind_are_noted() {
     assert_says(&notes(None), &["y still runs up"]);
     assert_eq!(notes(Some("a.png")), "");
 }
+
+#[test]
+fn a_grid_that_would_do_nothing_is_refused() {
+    let folder = Folder::new();
+    folder.put("a.nii", ball(4.0)).put("like.nii", ball(5.0)).put("a.ply", shape_bytes(&sphere(1.0)));
+    folder.put("a.png", grey(block)).put("b.png", grey(ring)).put("a.csv", "x,y\n0,0\n4,0\n0,4");
+    folder.chain(&["a.png", "slice.nii"]);
+    for (input, output, like, spacing, cause) in [
+        ("a.ply", "out.stl", "a.nii", None, "--like"),
+        ("a.nii", "out.stl", "like.nii", None, "--like"),
+        ("a.csv", "out.csv", "a.png", Some("2"), "--like"),
+        ("a.png", "out.csv", "b.png", None, "--like"),
+        ("a.png", "out.csv", "absent.nii", None, "absent.nii"),
+        ("a.nii", "out.nii", "like.nii", Some("2"), "--spacing"),
+        ("a.png", "out.nii", "slice.nii", Some("2"), "--spacing"),
+    ] {
+        let (like, spacing) = (Some(folder.path(like)), spacing.map(String::from));
+        let conversion = Conversion { like, spacing, ..Conversion::default() };
+        let refusal = convert(&folder.path(input), &folder.path(output), &conversion, &Notes::default());
+        assert_says(&refusal.unwrap_err().to_string(), &[cause]);
+    }
+    folder.convert("a.png", "out.csv", Some("slice.nii"), defaults()).unwrap();
+}
+
+#[test]
+fn a_label_or_a_name_column_keeps_its_specimens_or_its_points_names() {
+    let converted = |text: &str| {
+        let folder = Folder::new();
+        folder.put("a.csv", text).chain(&["a.csv", "b.csv"]);
+        std::fs::read_to_string(folder.path("b.csv")).unwrap()
+    };
+    let imagej =
+        " ,Label,X,Y\n1,a.jpg:p1,0,0\n2,a.jpg:p2,1,0\n3,a.jpg:p3,0,1\n4,b.jpg,0,0\n5,b.jpg,2,0\n6,b.jpg,0,2";
+    assert_says(&converted(imagej), &["specimen,landmark,x,y", "a.jpg,3,0,1", "b.jpg,1,0,0"]);
+    for column in ["name", "Label"] {
+        let named = converted(&format!("{column},x,y\nnose,0,0\near,1,0\ntail,0,1"));
+        assert_eq!(named, "landmark,x,y\nnose,0,0\near,1,0\ntail,0,1\n");
+    }
+}

@@ -181,3 +181,18 @@ fn a_folder_that_gives_no_case_is_named() {
     folder.put("a.nii", ball(4.0)).put("b.nii", ball(5.0)).put("masks/c.nii", ball(5.0));
     assert_says(&folder.space("", &defaults()).1, &["Not read as cases: masks."]);
 }
+
+#[test]
+fn a_mask_whose_name_says_so_finds_its_image() {
+    let (folder, picture) = (Folder::new(), crate::masks::grey(crate::masks::block));
+    for (image, mask) in
+        [("c0", "c0_mask"), ("c1", "c1_seg"), ("c2_0000", "c2-Segmentation"), ("c3_seg", "c3_seg")]
+    {
+        folder.put(&format!("images/{image}.png"), &picture).put(&format!("labels/{mask}.png"), &picture);
+    }
+    let cases = folder.plane("", &defaults()).0;
+    let images = (0..4).map(|index| cases.entry(index).image.clone().unwrap());
+    assert!(
+        images.eq(["c0", "c1", "c2_0000", "c3_seg"].map(|name| folder.path(&format!("images/{name}.png"))))
+    );
+}

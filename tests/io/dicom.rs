@@ -216,3 +216,14 @@ fn a_series_is_a_cases_image_in_every_layout() {
     folder.put("a.dcm", Syntax(EXPLICIT).slice("1", 0)).put("b.dcm", Syntax(EXPLICIT).slice("2", 0));
     assert_eq!(folder.images(""), ["a", "b"]);
 }
+
+#[test]
+fn a_series_beside_a_volume_is_told_apart_from_it() {
+    let folder = Folder::new();
+    for at in 0..5 {
+        folder.put(&format!("a/{at}.dcm"), Syntax(EXPLICIT).slice("1", at));
+    }
+    folder.put("a/liver.nii.gz", shapefit::io::image_bytes(&volume().map(|_| 1u8)).unwrap());
+    assert_says(&folder.refusal("a", &defaults()), &["both a DICOM series and liver.nii.gz"]);
+    assert_same_image(&folder.space("", &defaults()).0.image(0).unwrap(), &volume());
+}

@@ -137,3 +137,19 @@ fn scalismo_landmarks_are_matched_by_name() {
     assert_says(&refusal("a.json", file([0, 1, 2]).replace("[1,1,", "[1,null,")), &["landmark L1"]);
     assert_says(&refusal("a.json", "{}"), &["Scalismo"]);
 }
+
+#[test]
+fn a_first_line_that_counts_the_points_is_no_point() {
+    for (name, first, gap) in [
+        ("a.txt", "3 2", ' '),
+        ("a.txt", "3", ' '),
+        ("a.csv", "3,2", ','),
+        ("a.csv", "3 2", ','),
+        ("a.particles", "3 2", ' '),
+    ] {
+        let text = format!("{first}\n0.5{gap}0\n4{gap}0\n0{gap}4\n");
+        assert_eq!(shape::<2>(name, text).boundary.points.len(), 3, "{name}: {first}");
+    }
+    assert_says(&refusal("a.txt", "3 2\n0 0\n4 0\n0 4"), &["may be a point or may count"]);
+    assert_eq!(shape::<2>("a.txt", "4 2\n0 4\n0 0\n4 0").boundary.points.len(), 4);
+}

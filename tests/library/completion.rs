@@ -18,7 +18,8 @@ fn half<const D: usize>(shape: &Boundary<D>) -> Boundary<D> {
 fn anchored<const D: usize>() -> (Vec<Boundary<D>>, Boundary<D>) {
     let mut shapes = blobs::<D>(&mut random(3), 21);
     for shape in &mut shapes {
-        shape.anchors = (0..5).map(|k| shape.points[(2 * k + 1) * shape.points.len() / 10 + k % 2 * 7]).collect();
+        shape.anchors =
+            (0..5).map(|k| shape.points[(2 * k + 1) * shape.points.len() / 10 + k % 2 * 7]).collect();
     }
     let unseen = shapes.pop().unwrap();
     (shapes, unseen)
@@ -60,7 +61,8 @@ fn observations_give_the_same_posterior_together_and_in_turn() {
 fn completes<const D: usize>(kind: Kind, alignment: Alignment) {
     let (shapes, unseen) = anchored::<D>();
     let points = Some(if D == 2 { 80 } else { 400 });
-    let model = train(&shapes, kind, &Options { alignment, points, ..options::<D>(Correspondence::Find) }).model;
+    let model =
+        train(&shapes, kind, &Options { alignment, points, ..options::<D>(Correspondence::Find) }).model;
     let mut inside_out = half(&unseen);
     inside_out.flip();
     let cloud = Boundary::landmarks(Boundary::join(half(&unseen).pieces()).points);
@@ -73,7 +75,8 @@ fn completes<const D: usize>(kind: Kind, alignment: Alignment) {
         (Partial::of_boundary(cloud), pose, 0.02),
         (few, pose, 0.05),
     ] {
-        let (completion, truth) = (model.complete(&partial.transformed(&pose)).unwrap(), unseen.transformed(&pose));
+        let (completion, truth) =
+            (model.complete(&partial.transformed(&pose)).unwrap(), unseen.transformed(&pose));
         let error = distances(&completion.boundary, &truth).mean_distance;
         assert!(error < most && error < 2.0 * completion.typical_uncertainty(), "{kind}: {error}");
         assert!((completion.boundary.anchors[1] - truth.anchors[1]).norm() < 0.2);
@@ -93,7 +96,8 @@ fn every_kind_completes_a_surface_a_cloud_and_landmarks_in_any_pose() {
 fn a_flat_cut_is_not_taken_for_boundary() {
     let (shapes, unseen) = anchored::<2>();
     let model = train(&shapes, Kind::Hybrid, &options::<2>(Correspondence::Find)).model;
-    let capped = unseen.with_points(unseen.points.iter().map(|p| Vector::from([p.x.max(-0.4), p.y])).collect());
+    let capped =
+        unseen.with_points(unseen.points.iter().map(|p| Vector::from([p.x.max(-0.4), p.y])).collect());
     for (shape, cuts) in [(&capped, 1), (&unseen, 0)] {
         let completion = model.complete(&Partial::of_boundary(shape.clone())).unwrap();
         assert_eq!(completion.cuts, cuts);
@@ -109,7 +113,8 @@ fn an_absent_part_is_inferred_from_the_other() {
     let completion = model.complete(&Partial::of_boundary(unseen.parts().remove(0))).unwrap();
     assert_eq!(completion.boundary.part_labels(), [3, 7]);
     assert!(distances(&completion.boundary, &unseen).mean_distance < 0.05);
-    let of = |label| completion.uncertainty.iter().zip(&completion.boundary.labels).filter(move |p| *p.1 == label);
+    let of =
+        |label| completion.uncertainty.iter().zip(&completion.boundary.labels).filter(move |p| *p.1 == label);
     let mean = |label| of(label).map(|pair| pair.0).sum::<f64>() / of(label).count() as f64;
     assert!(mean(7) > 2.0 * mean(3));
 }

@@ -44,7 +44,11 @@ fn build_exports_its_cases_in_correspondence_and_project_its_particles() {
     assert_eq!(scratch.list("out"), ["aligned", "mean.csv", "particles", "scores.csv", "shapes"]);
     assert_eq!(scratch.list("out/aligned"), names);
     assert_eq!(scratch.json("info out/particles")["points"], json!(vec![50; 8]));
-    assert_near(&scratch.json("measure data/contour003.csv out/shapes/contour003.csv")["mean_distance"], 0.0, 0.01);
+    assert_near(
+        &scratch.json("measure data/contour003.csv out/shapes/contour003.csv")["mean_distance"],
+        0.0,
+        0.01,
+    );
     let score = |table: &str| {
         scratch.rows(table).into_iter().find(|row| row["id"] == "contour003").unwrap().remove("pc2").unwrap()
     };
@@ -67,7 +71,9 @@ fn an_open_outline_is_completed_with_its_uncertainty() {
     let rows = scratch.rows("out/whole.csv");
     let near = |place: Vector<2>| {
         let gap = |&at: &usize| (result.points[at] - place).norm();
-        rows[(0..rows.len()).min_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap()]["uncertainty"].parse::<f64>().unwrap()
+        rows[(0..rows.len()).min_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap()]["uncertainty"]
+            .parse::<f64>()
+            .unwrap()
     };
     assert!(near(whole.points[52]) > 2.0 * near(whole.points[20]));
 
@@ -88,7 +94,9 @@ fn an_open_outline_is_completed_with_its_uncertainty() {
 fn build_leaves_partial_cases_out_and_then_completes_them() {
     let (scratch, whole) = with_half();
     let rows: String = scratch.list("data").iter().map(|name| format!("data/{name},\n")).collect();
-    let built = scratch.put("all.csv", format!("shape,partial\n{rows}half.csv,yes")).json("build all.csv -o n.shapefit");
+    let built = scratch
+        .put("all.csv", format!("shape,partial\n{rows}half.csv,yes"))
+        .json("build all.csv -o n.shapefit");
     assert_eq!(json!([built["cases"], built["completed"][0]["status"]]), json!([30, "ok"]));
     assert!(distances(&scratch.shape("n.completed/half.csv", false), &whole).mean_distance < 0.06);
     let row = scratch.rows("n.cases.csv").pop().unwrap();
@@ -115,13 +123,17 @@ fn a_mask_is_completed_beyond_a_cut_and_beyond_its_image() {
     let scratch = Scratch::new();
     let egg = |length: f64, width: u32, cut: u32| {
         let is_inside = |x: f64, y: f64| (x / length).hypot(y / (16.0 - 0.15 * x)) < 1.0;
-        let pixel = |x, y| image::Luma([u8::from(x < cut && is_inside(f64::from(x) - 45.0, f64::from(y) - 30.0))]);
+        let pixel =
+            |x, y| image::Luma([u8::from(x < cut && is_inside(f64::from(x) - 45.0, f64::from(y) - 30.0))]);
         let mut file = std::io::Cursor::new(Vec::new());
         image::GrayImage::from_fn(width, 60, pixel).write_to(&mut file, image::ImageFormat::Png).unwrap();
         file.into_inner()
     };
     (30..40).for_each(|length| _ = scratch.put(&format!("data/{length}.png"), egg(length.into(), 90, 90)));
-    scratch.put("whole.png", egg(34.5, 90, 90)).put("cut.png", egg(34.5, 90, 55)).put("edge.png", egg(34.5, 55, 90));
+    scratch
+        .put("whole.png", egg(34.5, 90, 90))
+        .put("cut.png", egg(34.5, 90, 55))
+        .put("edge.png", egg(34.5, 55, 90));
     scratch.run("build data -o m", 0);
     scratch.run("complete m cut.png edge.png -o out", 0);
     for name in ["cut", "edge"] {
@@ -132,7 +144,9 @@ fn a_mask_is_completed_beyond_a_cut_and_beyond_its_image() {
 #[test]
 fn an_open_mesh_is_completed_into_any_mesh_format() {
     let scratch = Scratch::new();
-    [1.6, 1.8, 2.0, 2.4].iter().for_each(|length| _ = scratch.put(&format!("data/{length}.ply"), egg(*length)));
+    [1.6, 1.8, 2.0, 2.4]
+        .iter()
+        .for_each(|length| _ = scratch.put(&format!("data/{length}.ply"), egg(*length)));
     let mut half = scratch.put("whole.ply", egg(2.2)).shape::<3>("whole.ply", false);
     half.cells.retain(|cell| half.points[cell[0] as usize].x < 0.5);
     scratch.put("half.ply", shape_bytes(&half)).run("convert half.ply half.stl", 0);
@@ -163,5 +177,7 @@ fn missing_landmarks_are_estimated_however_they_are_left_blank() {
         assert_eq!([&rows[1]["x"], &rows[1]["uncertainty"]], ["13", "0"], "{name}");
         assert_near(&json!(rows[2]["y"].parse::<f64>().unwrap()), 9.0, 1.0);
     }
-    scratch.put("few.csv", "x,y,z\n0,0,0\n13,0,0\n1,4,7").refuses("complete m few.csv -o out.csv", "write NA");
+    scratch
+        .put("few.csv", "x,y,z\n0,0,0\n13,0,0\n1,4,7")
+        .refuses("complete m few.csv -o out.csv", "write NA");
 }

@@ -29,7 +29,8 @@ fn the_uncertainty_holds_on_synthetic_contours() {
 #[test]
 #[ignore = "needs SHAPEFIT_DATA"]
 fn hippocampi_are_completed_from_their_front_halves() {
-    let (Data::Space(training), Data::Space(test)) = (read("hippocampus/train.csv"), read("hippocampus/test.csv"))
+    let (Data::Space(training), Data::Space(test)) =
+        (read("hippocampus/train.csv"), read("hippocampus/test.csv"))
     else {
         panic!("not 3D")
     };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{slicer, text_of, wide};
+use super::{counts_points, slicer, text_of, wide};
 use crate::geometry::{Boundary, Vector};
 use crate::io::formats::{Content, Specimen};
 use crate::io::number::millimetres;
@@ -17,6 +17,8 @@ pub const SPECIMEN: &[&str] =
     &["specimen", "specimen_id", "specimen id", "id", "case", "individual", "sample", "subject", "filename"];
 /// The same for the column of the points' names or numbers.
 const POINT: &[&str] = &["landmark", "landmark_id", "landmark id", "point", "lm"];
+/// Columns whose words name the specimens if they come in runs, as ImageJ's `Label` does, or else the points.
+const NAME: &[&str] = &["name", "label"];
 
 pub fn parse(source: Source) -> Result<Content> {
     let (text, gaps) = (text_of(source)?, source.gaps);
@@ -43,6 +45,15 @@ pub fn parse(source: Source) -> Result<Content> {
         table.rows.iter().map(|row| row.cell(column)).collect::<HashSet<_>>().len() < table.rows.len()
     };
     let specimen = SPECIMEN.iter().filter_map(|name| table.column(name)).find(repeats);
+    let texts = NAME.iter().filter_map(|name| table.column(name));
+    let texts: Vec<usize> = texts.filter(|&k| table.rows.iter().any(|row| is_text(row.cell(k)))).collect();
+    let specimen = specimen.or_else(|| {
+        texts
+            .iter()
+            .copied()
+            .filter(|_| piece.is_none())
+            .find(|&column| take_specimens(&mut table.rows, column))
+    });
     if gaps && specimen.or(point).is_none() {
         restore_blank_rows(&mut table, &text);
     }
@@ -53,7 +64,9 @@ pub fn parse(source: Source) -> Result<Content> {
 
     let read = table.numbers(&axes);
     let specimens = groups.iter().map(|Group { id, rows }| {
-        let names: Vec<String> = rows.iter().filter_map(|row| Some(row.cell(point?).to_owned())).collect();
+        let varies = |&column: &usize| rows.iter().any(|row| row.cell(column) != rows[0].cell(column));
+        let named = point.or(texts.iter().copied().find(varies));
+        let names: Vec<String> = rows.iter().filter_map(|row| Some(row.cell(named?).to_owned())).collect();
         let points = rows.iter().enumerate().map(|(at, row)| {
             let mut position = Vector::zeros();
             for (k, &column) in axes.iter().enumerate() {
@@ -84,6 +97,28 @@ pub fn parse(source: Source) -> Result<Content> {
     Error::gather(specimens).map(Content::Points)
 }
 
+fn is_text(cell: &str) -> bool {
+    !is_number(cell) && !is_missing(cell)
+}
+
+/// Whether a column names specimens, each in a run of three rows or more. If so, it drops what ImageJ adds to
+/// an image's name for each point.
+fn take_specimens(rows: &mut [Row], column: usize) -> bool {
+    let name = |row: &Row| {
+        let cell = row.cell(column);
+        cell.split_once(':')
+            .filter(|(image, _)| image.contains('.'))
+            .map_or(cell, |(image, _)| image)
+            .to_owned()
+    };
+    let are_runs =
+        rows.chunk_by(|a, b| name(a) == name(b)).all(|run| run.len() >= 3 && !name(&run[0]).is_empty());
+    for row in rows.iter_mut().filter(|_| are_runs) {
+        row.cells[column] = name(row);
+    }
+    are_runs
+}
+
 /// Puts back the rows of empty cells below the header, since each may stand for a missing point.
 fn restore_blank_rows(table: &mut Table, text: &str) {
     let is_blank =
@@ -104,6 +139,11 @@ fn unnamed_axes(table: &mut Table) -> Result<Vec<usize>> {
     table.rows.retain(|row| !row.is_comment());
     let above =
         table.rows.drain(..table.rows.iter().position(is_data).unwrap_or(table.rows.len())).next_back();
+    let cells =
+        table.rows.iter().map(|row| row.cells.iter().flat_map(|cell| cell.split_whitespace()).collect());
+    if counts_points(&cells.collect::<Vec<_>>())? {
+        table.rows.remove(0);
+    }
     // Data frames are saved with their columns' numbers for a header.
     if table.rows.first().is_some_and(|row| row.cells == ["0", "1", "2"][..row.cells.len().min(3)]) {
         let is_whole = |cell: &String| cell.parse::<i64>().is_ok();

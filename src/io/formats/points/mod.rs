@@ -71,6 +71,24 @@ impl Specimen {
     }
 }
 
+/// Whether the first of some rows of numbers only counts the others, as `3` or `3 2` does above three points
+/// in 2D. Fails if it may as well be a point.
+fn counts_points(rows: &[Vec<&str>]) -> Result<bool> {
+    let [first, rest @ ..] = rows else { return Ok(false) };
+    let Some(width) = rest.iter().map(Vec::len).max() else { return Ok(false) };
+    let stated: Vec<Option<usize>> = first.iter().map(|cell| cell.parse().ok()).collect();
+    if rest.len() < 3 || !(stated == [Some(rest.len())] || stated == [Some(rest.len()), Some(width)]) {
+        return Ok(false);
+    }
+    match first.len() == width && rest.iter().flatten().all(|cell| cell.parse::<i64>().is_ok()) {
+        true => Err(Error::invalid(format!(
+            "its first line, \"{}\", may be a point or may count the points; remove it, or put x,y above it",
+            first.join(" ")
+        ))),
+        false => Ok(true),
+    }
+}
+
 /// The one specimen, of one outline at most, that a format can hold.
 fn only(specimens: &[Specimen]) -> Result<&Specimen> {
     match specimens {

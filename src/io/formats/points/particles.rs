@@ -1,12 +1,14 @@
 //! ShapeWorks' particles: the coordinates of a point on each line.
 
-use super::{lines, only, text_of};
+use super::{counts_points, lines, only, text_of};
 use crate::Result;
 use crate::io::formats::{Content, Specimen};
 use crate::io::source::Source;
 
 pub fn parse(source: Source) -> Result<Content> {
-    Specimen::of_lines(lines(&text_of(source)?), source.gaps).map(Content::from)
+    let text = text_of(source)?;
+    let words: Vec<Vec<&str>> = lines(&text).map(|line| line.1.split_whitespace().collect()).collect();
+    Specimen::of_lines(lines(&text).skip(counts_points(&words)?.into()), source.gaps).map(Content::from)
 }
 
 pub fn write(specimens: &[Specimen]) -> Result<Vec<u8>> {
