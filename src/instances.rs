@@ -25,6 +25,8 @@ fn entry_points<const D: usize>() -> Vec<*const ()> {
         training::build_auto::<D> as _,
         Built::<D>::quality as _,
         Model::<D>::fit as _,
+        Entry::complete::<D> as _,
+        io::export::<D> as _,
         train as fn(_, _, _) -> _ as _,
         Segmenter::<D>::start::<Encoder<D>> as _,
         Segmenter::<D>::segment::<Encoder<D>> as _,

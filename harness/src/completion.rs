@@ -32,10 +32,10 @@ impl<const D: usize> Cut<D> {
         point.dot(&self.direction) >= self.level
     }
 
-    /// The cells of `shape` that are wholly kept, as an open boundary.
+    /// The cells of `shape` whose centres are kept, as an open boundary.
     pub fn apply(&self, shape: &Boundary<D>) -> Boundary<D> {
         let mut half = shape.with_points(shape.points.clone());
-        half.cells.retain(|cell| shape.corners(cell).iter().all(|corner| self.keeps(corner)));
+        half.cells.retain(|cell| self.keeps(&(shape.corners(cell).iter().sum::<Vector<D>>() / D as f64)));
         Boundary::join(half.pieces())
     }
 
@@ -67,6 +67,8 @@ pub struct CompletionScore {
     pub coverage: f64,
     /// The same for the distance to the nearest place of the truth.
     pub coverage_nearest: f64,
+    /// The share of the truth's missing half that lies so near to the completion.
+    pub coverage_of_truth: f64,
 }
 
 impl CompletionScore {
@@ -92,6 +94,13 @@ impl CompletionScore {
         let covered: Vec<[bool; 2]> = covered.collect();
         let share =
             |which: usize| covered.iter().filter(|both| both[which]).count() as f64 / covered.len() as f64;
+
+        let missing = whole.samples(SAMPLES).into_iter().filter(|place| !cut.keeps(&place.point));
+        let reached = missing.map(|place| {
+            let Place { cell, weights, point, .. } = result.nearest(&place.point, Hint::default());
+            (point - place.point).norm() <= 1.96 * uncertainty[cell[Vector::from(weights).imax()] as usize]
+        });
+        let reached: Vec<bool> = reached.collect();
 
         // The mean shape has the completion's pose for its start, so it never fails to find the half.
         let given = Surface::new(cut.apply(truth)).samples(500);
@@ -120,6 +129,8 @@ impl CompletionScore {
             mean_shape,
             coverage: share(0),
             coverage_nearest: share(1),
+            coverage_of_truth: reached.iter().filter(|&&is_reached| is_reached).count() as f64
+                / reached.len() as f64,
         }
     }
 
@@ -132,6 +143,7 @@ impl CompletionScore {
             mean_shape: [mean(|score| score.mean_shape[0]), mean(|score| score.mean_shape[1])],
             coverage: mean(|score| score.coverage),
             coverage_nearest: mean(|score| score.coverage_nearest),
+            coverage_of_truth: mean(|score| score.coverage_of_truth),
         }
     }
 }

@@ -14,7 +14,7 @@ mod turn_search;
 mod warp;
 
 pub use aligner::{Aligner, Turning};
-use elastic::Elastic;
+pub(crate) use elastic::Elastic;
 pub(crate) use matching::{Matcher, area_shares};
 pub(crate) use motion::Motion;
 pub use observation::Observation;

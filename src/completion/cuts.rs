@@ -4,7 +4,6 @@ use std::f64::consts::{PI, TAU};
 
 use nalgebra::Vector3;
 
-use super::knob;
 use crate::align::centroid_size;
 use crate::geometry::{Boundary, Place, Vector, longest_edge, resize};
 use crate::median::median;
@@ -34,7 +33,7 @@ pub(super) fn flat_faces<const D: usize>(boundary: &Boundary<D>, samples: &[Plac
                 near += if below < depth { facing } else { 0.0 };
             }
         }
-        (near.abs() - knob_flat() * far.abs()) / samples.len() as f64
+        (near.abs() - 0.55 * far.abs()) / samples.len() as f64
     };
     let own = samples.iter().step_by(8).flat_map(|place| [place.normal, -place.normal]);
     let mut ranked: Vec<_> =
@@ -50,11 +49,6 @@ pub(super) fn flat_faces<const D: usize>(boundary: &Boundary<D>, samples: &[Plac
         .iter()
         .map(|point| faces.iter().position(|(direction, level)| point.dot(direction) > *level))
         .collect()
-}
-
-fn knob_flat() -> f64 {
-    static K: std::sync::OnceLock<f64> = std::sync::OnceLock::new();
-    *K.get_or_init(|| knob("FLAT", 0.55))
 }
 
 /// Directions a few degrees apart: in space, on a Fibonacci spiral.

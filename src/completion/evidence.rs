@@ -1,9 +1,11 @@
 //! From a partial shape to observations, and the prior fitted to them.
 
 use super::cuts::flat_faces;
-use super::{Partial, Prior, knob};
-use crate::align::Observation;
-use crate::geometry::{Boundary, Filter, Hint, Place, Pose, Surface, Vector, spread, unit};
+use super::{Partial, Prior};
+use crate::align::{Elastic, Observation};
+use crate::geometry::{
+    Boundary, Filter, Hint, Neighbours, Place, Pose, Surface, Vector, gather, mix, spread, unit,
+};
 use crate::median::median;
 use crate::model::State;
 use crate::{Error, Result};
@@ -49,7 +51,7 @@ pub(super) struct Effort {
 
 impl Effort {
     pub fn full() -> Self {
-        Self { modes: None, spots: usize::MAX, spacing: knob("SPACING", 0.15) }
+        Self { modes: None, spots: usize::MAX, spacing: 0.15 }
     }
 }
 
@@ -78,7 +80,7 @@ impl<'a, const D: usize> Evidence<'a, D> {
         };
         let marks = landmarks.iter().enumerate().filter_map(mark).collect();
 
-        let count = if D == 2 { 400 } else { 1200 };
+        let count = if D == 2 { 400 } else { 1500 };
         let has_parts = !prior.shape.mean.labels.is_empty();
         let label = |shape: &Boundary<D>, vertex: usize| shape.label(vertex).filter(|_| has_parts);
         if boundary.is_bare() {
@@ -147,7 +149,7 @@ impl<'a, const D: usize> Evidence<'a, D> {
         let is_cut = |face: usize| {
             let on_face = matches.pairs().filter(|(spot, _)| spot.face == Some(face));
             let depths: Vec<f64> = on_face.map(|(spot, place)| depth(spot, place)).collect();
-            depths.iter().sum::<f64>() > knob("CUT", 2.5) * fit.roughness * depths.len() as f64
+            depths.iter().sum::<f64>() > 2.5 * fit.roughness * depths.len() as f64
         };
         let are_cuts: Vec<bool> = (0..faces).map(is_cut).collect();
         self.spots.iter_mut().for_each(|spot| spot.face = spot.face.filter(|&face| are_cuts[face]));
@@ -164,23 +166,56 @@ impl<'a, const D: usize> Evidence<'a, D> {
         }
     }
 
+    /// Lets `points` leave the prior to follow the given boundary, and gives the distance that remains.
+    pub fn release(&self, points: &mut [Vector<D>]) -> f64 {
+        let (mut matches, own) = (Matches::new(self, self.sure(usize::MAX)), self.prior.points);
+        if matches.spots.is_empty() {
+            return 0.0;
+        }
+        let rest = self.prior.shape.mean.with_points(points[..own].to_vec());
+        let (elastic, rails) = (Elastic::new(&rest), Neighbours::new(&rest).normals(&rest));
+        let (first, mut roughness, _) = matches.observe(points, f64::MIN_POSITIVE);
+        // Each sample stands for its share of the vertices that have any.
+        let touched: std::collections::BTreeSet<u32> =
+            first.iter().map(|o| o.vertices[Vector::from(o.shares).imax()]).collect();
+        let share = touched.len() as f64 / (own * first.len()) as f64;
+        let (mut observations, least) = (first, (0.5 * roughness).powi(2) + f64::MIN_POSITIVE);
+        for _ in 0..3 {
+            observations.iter_mut().for_each(|observation| observation.weight *= share);
+            elastic.step(&mut points[..own], &rest.points, Some(&rails), &observations, 0.5);
+            (observations, roughness, _) = matches.observe(points, least);
+        }
+        roughness
+    }
+
     /// The most probable state near `start`, given that so many gaps are `independent`.
     pub fn fit(&self, mut start: State<D>, effort: Effort, independent: f64) -> Fit<D> {
         let (prior, scale) = (self.prior, start.pose.scale());
         let all = prior.shape.modes();
         start.weights.resize(effort.modes.map_or(all, |modes| all.min(prior.learned.start + modes)), 0.0);
-        let least = scale * scale * knob("LEAST", 0.1) * prior.unseen;
+        let least = scale * scale * prior.least;
         let left_out = effort.modes.map_or(0.0, |_| (0.03 * prior.radius).powi(2));
         let mark = |&Mark { vertex, target, .. }: &Mark<D>| {
             let scatter = vertex.checked_sub(prior.points).map_or(0.0, |landmark| prior.scatter[landmark]);
-            let variance = scale * scale * (scatter + left_out + knob("MARK", 0.3) * prior.unseen);
+            let variance = scale * scale * (scatter + left_out + 0.3 * prior.unseen);
             Observation::of_vertex(vertex, target, None, variance.recip())
         };
         let marks: Vec<_> = self.marks.iter().map(mark).collect();
 
+        // Against its own normals, a shape's fine bumps would seem to hold it from sliding, though other
+        // weights make them as well anywhere. So the last fit takes those of the first few modes.
+        let normals = effort.modes.is_none().then(|| {
+            let weights = start.weights.iter().copied().take(prior.learned.start + 6).collect();
+            prior.fitter().shape(&State { weights, pose: start.pose }).normals()
+        });
         let mut matches = Matches::new(self, self.sure(effort.spots));
         let mut observe = |points: &[Vector<D>]| {
             let (mut observations, roughness, distance) = matches.observe(points, least);
+            if let Some(normals) = &normals {
+                observations
+                    .iter_mut()
+                    .for_each(|o| o.normal = Some(unit(mix(&gather(normals, &o.vertices), &o.shares))));
+            }
             let weight = independent / observations.len() as f64 / (roughness * roughness + least);
             observations.iter_mut().for_each(|observation| observation.weight *= weight);
             observations.extend(&marks);
@@ -259,7 +294,7 @@ impl<const D: usize> Matches<D> {
         }
         self.update(points);
         let depths: Vec<f64> = self.pairs().map(|(spot, place)| depth(spot, place)).collect();
-        let far = (knob("FAR", 6.0) * median(depths.iter().map(|depth| depth.abs()))).powi(2) + 9.0 * least;
+        let far = (6.0 * median(depths.iter().map(|depth| depth.abs()))).powi(2) + 9.0 * least;
         let observe = |((spot, place), depth): ((&Spot<D>, &Place<D>), &f64)| {
             // A cut or a break that is not flat lies inside the whole shape, so trust fades sooner there.
             let excess = depth * depth / far;

@@ -15,10 +15,6 @@ use crate::{Error, Result};
 use evidence::{Effort, Evidence};
 use prior::Prior;
 
-pub(crate) fn knob(name: &str, usual: f64) -> f64 {
-    std::env::var(name).map_or(usual, |value| value.parse().unwrap())
-}
-
 /// A whole shape, as a model infers it from a [`Partial`] one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Completion<const D: usize> {
@@ -54,6 +50,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     ///
     /// # Errors
     /// If there is too little to go by, if it is no part of such a shape, or if it fits in several poses.
+    #[inline(never)]
     pub fn complete(&self, partial: &Partial<D>) -> Result<Completion<D>> {
         let habits = self.habits.as_ref().ok_or_else(|| {
             Error::invalid(
@@ -70,9 +67,12 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         let (posterior, variances) = uncertainty::estimate(&prior, &fit)?;
 
         let mut points = fit.state.pose.apply_all(&posterior.mean().points);
+        let roughness = evidence.release(&mut points);
         let anchors = points.split_off(prior.points);
         let scale = fit.state.pose.scale();
-        let mut uncertainty: Vec<f64> = variances.iter().map(|variance| scale * variance.sqrt()).collect();
+        let (rough, wider) = (roughness.powi(2), 1.0);
+        let deviation = |variance: &f64| wider * (scale * scale * variance + rough).sqrt();
+        let mut uncertainty: Vec<f64> = variances.iter().map(deviation).collect();
         // Landmarks that are the model's own points stay as they were measured.
         for mark in evidence.marks.iter().filter(|mark| mark.vertex < prior.points) {
             (points[mark.vertex], uncertainty[mark.vertex]) = (mark.target, 0.0);
@@ -84,7 +84,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
             uncertainty,
             weights,
             pose: fit.state.pose,
-            residual: fit.residual,
+            residual: if partial.boundary.points.is_empty() { fit.residual } else { roughness },
             cuts,
         })
     }

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::knob;
 use crate::align::{Warp, centroid_size};
 use crate::geometry::{Alignment, Matrix, Surface, Vector};
 use crate::model::{Fitter, ShapeModel, variances_across};
@@ -28,6 +27,8 @@ pub(super) struct Prior<'a, const D: usize> {
     pub radius: f64,
     /// The variance along the normal that a new shape has outside the learned modes.
     pub unseen: f64,
+    /// The least variance of a gap, however well a fit does: matching by closest points is not linear.
+    pub least: f64,
     /// For each landmark, the variance of a coordinate that the modes do not account for.
     pub scatter: Vec<f64>,
     pub habits: &'a Habits<D>,
@@ -42,6 +43,7 @@ impl<'a, const D: usize> Prior<'a, D> {
         let (points, modes) = (own.mean.points.len(), own.modes());
         let radius = centroid_size(&own.mean.points) / (points as f64).sqrt();
         let unseen = unseen_variance(&own).max((1e-3 * radius).powi(2));
+        let seen = variances_across(own.rates.as_ref(), &own.mean.normals());
         let mut mean = own.mean.clone();
         mean.points.extend(habits.landmarks());
         if let Some(&last) = mean.labels.last() {
@@ -58,7 +60,7 @@ impl<'a, const D: usize> Prior<'a, D> {
         };
         let damped = |k: usize| (WIDEST_STRETCH / stretch.variances[k].sqrt()).min(1.0);
         let free = stretches.iter().enumerate().map(|(k, matrix)| {
-            let variance = stretch.unexplained(modes, k) + knob("SIZE", 0.1) * stretch.variances[k];
+            let variance = stretch.unexplained(modes, k) + 0.1 * stretch.variances[k];
             matrix * (damped(k) * variance.sqrt()).max(0.01)
         });
         let tied = (0..modes).map(|mode| {
@@ -68,8 +70,8 @@ impl<'a, const D: usize> Prior<'a, D> {
         let maps: Vec<Matrix<D>> = free.chain(tied).collect();
         let learned = stretches.len()..maps.len();
 
-        let warps = Warp::spectrum(&mean, points, knob("SLOPE", 0.6));
-        let amplitude = (knob("SMOOTH", 1.0) * unseen).sqrt();
+        let warps = Warp::spectrum(&mean, points, 0.6);
+        let amplitude = (5.0 * unseen).sqrt();
         let rates = Mat::from_fn(maps.len() + D * warps.ncols(), mean.points.len() * D, |mode, column| {
             let (point, axis) = (column / D, column % D);
             let Some(map) = maps.get(mode) else {
@@ -104,6 +106,7 @@ impl<'a, const D: usize> Prior<'a, D> {
             learned,
             radius,
             unseen,
+            least: 0.1 * unseen + 0.03 * seen.iter().sum::<f64>() / points as f64,
             habits,
             alignment,
             turns: model.encoder.turns() && alignment != Alignment::None,

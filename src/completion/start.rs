@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
+use super::Prior;
 use super::evidence::{Effort, Evidence, Fit, Mark};
 use super::prior::WIDEST_STRETCH;
-use super::{Prior, knob};
 use crate::align::{PartSearch, centroid_size, procrustes_pose};
 use crate::geometry::{
     Alignment, Hint, Pose, Surface, Vector, centroid, rotation_angle, rotation_axes, symmetric_eigen,
@@ -46,32 +46,21 @@ pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
         (PartSearch::new(&prior.shape.mean), evidence.independent(CLOSE, usual.scale()));
     let turn = (!prior.turns).then(|| usual.rotation());
     let everywhere = |evidence: &Evidence<D>| {
-        let (part, count) =
-            (evidence.points(40), (knob("STARTS", 12.0) as usize).div_ceil(scales.len()).max(4));
+        let (part, count) = (evidence.points(40), 12usize.div_ceil(scales.len()).max(4));
         let found = scales.iter().flat_map(|&scale| search.poses(&part, scale, turn, count));
         best_fits(evidence, found.chain([usual]).collect(), independent)
     };
     let (mut fits, mirrored) = rayon::join(|| everywhere(evidence), || everywhere(&evidence.mirrored()));
     let best = fits.remove(0);
     let rival = fits.iter().find(|other| differ(prior, &best, other));
-    if std::env::var("TRACE").is_ok() {
-        eprintln!(
-            "TRACE n {independent} mirror {:.1} rival {:.1} misfit {:.2} odd {:.1} bonus {:.1}",
-            mirrored[0].cost - best.cost,
-            rival.map_or(99.0, |rival| rival.cost - best.cost),
-            best.distance / best.state.pose.scale() / prior.variance_after(CLOSE_MODES).sqrt(),
-            best.state.weights.iter().map(|w| w * w).sum::<f64>(),
-            pose_cost(prior, &best.state.pose),
-        );
-    }
-    if mirrored[0].cost < best.cost - knob("MIRROR", 15.0) {
+    if mirrored[0].cost < best.cost - 15.0 {
         return Err(Error::invalid(
             "its mirror image fits the model far better, so it is probably of the other side; use --mirror, \
              or give landmarks",
         ));
     }
     let best = checked(evidence, best)?;
-    match rival.filter(|rival| rival.cost < best.cost + knob("RIVAL", 5.0)) {
+    match rival.filter(|rival| rival.cost < best.cost + 5.0) {
         Some(_) => Err(Error::invalid(
             "it fits the model about as well in several poses; give more of it, or landmarks, or bring it \
              into the pose of the training shapes",
@@ -166,7 +155,7 @@ fn pose_cost<const D: usize>(prior: &Prior<D>, pose: &Pose<D>) -> f64 {
     let turned = gain(angle, turn, 1.5, rotation_axes::<D>().len());
     let shifted = gain((pose.shift - usual.shift).norm(), shift, prior.radius * usual.scale(), D);
     let size = (pose.scale() / usual.scale()).ln().powi(2) / (prior.habits.stretch.variances[0] + 0.01);
-    size - knob("BONUS", 1.0) * if turned > 0.0 { turned + shifted } else { 0.0 }
+    size - if turned > 0.0 { turned + shifted } else { 0.0 }
 }
 
 /// Whether two fits give shapes that are further apart than one is from the mean.
@@ -179,7 +168,7 @@ fn differ<const D: usize>(prior: &Prior<D>, a: &Fit<D>, b: &Fit<D>) -> bool {
         .iter()
         .map(|&point| (second.nearest(point, Hint::default()).point - point).norm_squared())
         .sum();
-    let allowed = knob("DIFFER", 2.0) * prior.variance_after(0) + (0.03 * prior.radius).powi(2);
+    let allowed = 2.0 * prior.variance_after(0) + (0.03 * prior.radius).powi(2);
     squares / points.len() as f64 > a.state.pose.scale().powi(2) * allowed
 }
 
@@ -187,7 +176,7 @@ fn differ<const D: usize>(prior: &Prior<D>, a: &Fit<D>, b: &Fit<D>) -> bool {
 fn checked<const D: usize>(evidence: &Evidence<D>, fit: Fit<D>) -> Result<Fit<D>> {
     let prior = evidence.prior;
     let usual = prior.variance_after(CLOSE_MODES).sqrt();
-    let allowed = fit.state.pose.scale() * (knob("MISFIT", 2.5) * usual + 0.02 * prior.radius);
+    let allowed = fit.state.pose.scale() * (2.5 * usual + 0.02 * prior.radius);
     if fit.distance <= allowed {
         return Ok(fit);
     }

@@ -2,8 +2,8 @@
 
 use faer::Mat;
 
+use super::Prior;
 use super::evidence::Fit;
-use super::{Prior, knob};
 use crate::Result;
 use crate::align::{Motion, Observation};
 use crate::geometry::{Neighbours, Vector, centroid, unit};
@@ -34,14 +34,12 @@ pub(super) fn estimate<const D: usize>(prior: &Prior<D>, fit: &Fit<D>) -> Result
     let freedom = (cases - 1.0 - learned.len() as f64).max(0.0) + root.get(learned, ..).squared_norm_l2();
     let mut left_out = variances_across((root * &posterior.rates).as_ref(), &normals);
     if !own.is_bare() {
-        left_out = Neighbours::new(&own).smooth(left_out, knob("ROUNDS", 2.0) as usize);
+        left_out = Neighbours::new(&own).smooth(left_out, 2);
     }
     let believed = variances_across(posterior.rates.as_ref(), &normals);
-    let rough = knob("ROUGH", 1.0) * (fit.roughness / scale).powi(2);
-    let (a, b) = (knob("GCV", 1.0), knob("POST", 1.0));
-    let variance = |(left_out, believed): (f64, f64)| {
-        (a * left_out * (cases / freedom).powi(2)).max(b * believed) + rough
-    };
+    let (a, b) = (1.0, 1.0);
+    let variance =
+        |(left_out, believed): (f64, f64)| (a * left_out * (cases / freedom).powi(2)).max(b * believed);
     Ok((posterior, left_out.into_iter().zip(believed).map(variance).collect()))
 }
 

@@ -80,6 +80,7 @@ pub fn export_names<const D: usize>(cases: &Dataset<D>) -> impl Iterator<Item = 
 ///
 /// # Errors
 /// If a file cannot be written.
+#[inline(never)]
 pub fn export<const D: usize>(built: &Built<D>, cases: &Dataset<D>, output: &OutputDir) -> Result<()> {
     let model = &built.model.shape;
     let rows = built.encodings.par_iter().enumerate().map(|(index, encoding)| {

@@ -14,6 +14,7 @@ impl Entry {
     ///
     /// # Errors
     /// As for [`Self::read_partial`] and [`Model::complete`], with the file's name.
+    #[inline(never)]
     pub fn complete<const D: usize>(
         &self,
         model: &Model<D>,

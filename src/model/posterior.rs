@@ -19,6 +19,7 @@ impl<const D: usize> ShapeModel<D> {
     ///
     /// # Errors
     /// If an observation names no vertex of the model or is not finite, or `noise` is not positive.
+    #[inline(never)]
     pub fn posterior(&self, observations: &[Observation<D>], noise: f64) -> Result<Self> {
         let is_sound = |o: &Observation<D>| {
             o.vertices.iter().all(|&v| (v as usize) < self.mean.points.len())

@@ -177,7 +177,7 @@ fn tps_points_that_leave_their_image_behind_are_noted() {
 fn a_grid_that_would_do_nothing_is_refused() {
     let folder = Folder::new();
     folder.put("a.nii", ball(4.0)).put("like.nii", ball(5.0)).put("a.ply", shape_bytes(&sphere(1.0)));
-    folder.put("a.png", grey(block)).put("b.png", grey(ring)).put("a.csv", "x,y\n0,0\n4,0\n0,4");
+    folder.put("a.png", grey(block)).put("b.png", ring(2.0)).put("a.csv", "x,y\n0,0\n4,0\n0,4");
     folder.chain(&["a.png", "slice.nii"]);
     for (input, output, like, spacing, cause) in [
         ("a.ply", "out.stl", "a.nii", None, "--like"),
