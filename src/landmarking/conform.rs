@@ -78,7 +78,7 @@ impl Outline {
         require_count(like.points.len(), keys.len())?;
         if spline.keys.len() != keys.len() {
             return Err(Error::invalid(format!(
-                "the outline has {}, and those accepted in other cases have {}",
+                "the outline has {}, and those accepted in other cases have {}; all need the same",
                 counted(spline.keys.len(), "key point", "key points"),
                 keys.len()
             )));
@@ -126,7 +126,7 @@ impl Outline {
 }
 
 /// The distance between two point sets at one place and size, as a share of that size.
-fn misfit(points: &[[f64; 2]], pattern: &[Vector<2>], may_turn: bool) -> f64 {
+pub(super) fn misfit(points: &[[f64; 2]], pattern: &[Vector<2>], may_turn: bool) -> f64 {
     let points: Vec<Vector<2>> = points.iter().map(|&point| point.into()).collect();
     let mut pose = procrustes_pose(&points, pattern, Alignment::Similarity);
     if !may_turn {

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 
 use rayon::prelude::*;
 
+use super::conform::misfit;
 use super::finder::Finder;
 use super::{Ground, Outline};
 use crate::align::{centroid_size, procrustes_mean, procrustes_pose};
@@ -98,8 +99,10 @@ impl Proposer {
             let search = Search::new(&self.model, &self.profiles, image, start, SearchOptions::default())?;
             let mut shape = search.last().expect("profiles have a level").shape;
             self.release(&mut shape, image)?;
-            let score = self.finder.likeness(image, &shape.points) - doubt;
+            let likeness = self.finder.likeness(image, &shape.points);
             let outline = Outline { keys: keys.clone(), ..Outline::new(shape.points) };
+            // The likeness follows the outline, and so does not see an odd shape.
+            let score = likeness - doubt - misfit(&outline.points, &mean.points, true);
             let lost = |_| Error::invalid("the search lost the object; place this outline by hand");
             Ok((
                 outline.conformed(self.like.points.len(), Some(&self.like), self.ground).map_err(lost)?,

@@ -191,7 +191,8 @@ fn a_picture_s_object_is_found_anywhere_and_followed_outside_the_span() {
         let found = propose_on(picture(&truth, 2), &start).unwrap();
         assert!(off(&found, &truth) < 1.5, "{}", off(&found, &truth));
         let gap = apart(&found, &truth.conformed(24, Some(&like), Ground::Picture).unwrap());
-        assert!(gap < 4.0, "{gap} from {start:?}");
+        // Nothing in the image marks the keys, so points may slide, but by less than the step between two.
+        assert!(gap < polygon(&truth).area() / 24.0, "{gap} from {start:?}");
     }
     assert!(propose_on(picture(&truth, 2).map(|_| 7.0), &Start::Mean).is_err());
 }

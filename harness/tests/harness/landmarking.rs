@@ -5,7 +5,7 @@ use shapefit::geometry::{Boundary, Vector};
 use shapefit::image::{Grid, Plane, contour_mask, rasterise};
 use shapefit::io::Data;
 use shapefit::landmarking::{Ground, Marks, Outline, Settings};
-use shapefit::training::Cases;
+use shapefit::training::{Case, Cases, Options, Plan};
 use shapefit_harness::landmarking::{KidneyLandmarking, Shares, Subject, User, VOLUMES, landmark};
 
 use crate::accuracy::read;
@@ -33,7 +33,7 @@ fn the_fourth_kidney_needs_few_corrections_and_is_segmented() {
 }
 
 #[test]
-#[ignore = "takes a quarter of a minute"]
+#[ignore = "takes ten seconds"]
 fn nine_in_ten_proposed_points_are_right_and_the_model_segments() {
     let work = KidneyLandmarking::run(&VOLUMES, 19, 0, &Silent).unwrap();
     let (shares, dice) =
@@ -51,6 +51,12 @@ fn traced(boundary: &Boundary<2>) -> Outline {
     Outline::new(order.map(|vertex| piece.points[vertex as usize]))
 }
 
+fn assert_correspond<const D: usize>(shapes: impl Iterator<Item = Boundary<D>>) {
+    assert!(
+        Plan::new(&Case::numbered("case", shapes), &Options::default(), &Silent).unwrap().given.is_some()
+    );
+}
+
 fn pictures(name: &str, count: usize) -> Shares {
     let Data::Plane(cases) = read(&format!("{name}/train.csv")) else { panic!("not 2D") };
     let subject = |case| Subject {
@@ -59,7 +65,10 @@ fn pictures(name: &str, count: usize) -> Shares {
     };
     let subjects: Vec<_> = (0..count).map(subject).collect();
     let settings = Settings::default_for(Ground::Picture);
-    landmark(&subjects, &settings, Ground::Picture, &mut User::new(1.0, 0), &Silent).unwrap().mean()
+    let session = landmark(&subjects, &settings, Ground::Picture, &mut User::new(1.0, 0), &Silent).unwrap();
+    let polygon = |case: &Vec<Outline>| Boundary::outline(case[0].points.iter().map(|&p| p.into()).collect());
+    assert_correspond(session.outlines.iter().map(polygon));
+    session.mean()
 }
 
 fn hippocampi(count: usize) -> Shares {
@@ -81,28 +90,23 @@ fn hippocampi(count: usize) -> Shares {
             traced(&contour_mask(&section.map(|&value| u8::from(value > 0.5))))
         };
         let truths = (0..settings.slices()).map(|slice| truth(frame.slice(slice, settings.slices())));
-        Subject { images: frame.reslice(&image, settings.slices()), truths: truths.collect() }
+        (Subject { images: frame.reslice(&image, settings.slices()), truths: truths.collect() }, frame)
     };
-    let subjects: Vec<_> = (0..count).map(subject).collect();
-    landmark(&subjects, &settings, Ground::Slice, &mut User::new(1.0, 0), &Silent).unwrap().mean()
+    let (subjects, frames): (Vec<_>, Vec<_>) = (0..count).map(subject).unzip();
+    let session = landmark(&subjects, &settings, Ground::Slice, &mut User::new(1.0, 0), &Silent).unwrap();
+    assert_correspond(frames.iter().zip(&session.outlines).map(|(frame, case)| frame.surface(case).unwrap()));
+    session.mean()
 }
 
 #[test]
 #[ignore = "needs SHAPEFIT_DATA"]
 fn proposals_help_on_real_images() {
     for (name, shares, least) in [
-        ("ventricle", pictures("ventricle", 30), 0.6),
-        ("fetal-head", pictures("fetal-head", 15), 0.75),
+        ("ventricle", pictures("ventricle", 30), 0.68),
+        ("fetal-head", pictures("fetal-head", 15), 0.78),
         ("hippocampus", hippocampi(30), 0.92),
     ] {
         println!("{name}: {shares:.3?}");
         assert!(shares.progressive >= least && shares.from_three > shares.no_search, "{name}");
     }
-}
-
-#[test]
-#[ignore = "TEMP"]
-fn temp_reproduce() {
-    let only = Some(shapefit_harness::Part::Landmarking);
-    shapefit_harness::reproduce("/tmp/w/lm-report".as_ref(), None, only, &Silent).unwrap();
 }

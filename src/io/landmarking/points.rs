@@ -31,8 +31,10 @@ impl WorkFolder {
             Some(plane) => reflect(entry, plane.to_world(point)),
             None => reflect(entry, Vector::from(point).push(0.0)),
         };
-        let called =
-            |at: usize| format!("{} {}", if outline.keys.contains(&at) { KEY } else { "point" }, at + 1);
+        let called = |at: usize| match outline.keys.contains(&at) {
+            true => format!("{KEY} {}", at + 1),
+            false => (at + 1).to_string(),
+        };
         write(&[Specimen {
             dimension: if is_flat { 2 } else { 3 },
             points: outline.points.iter().map(place).collect(),
