@@ -25,6 +25,7 @@ mod median;
 mod network;
 mod progress;
 mod words;
+mod workers;
 
 pub mod align;
 pub mod appearance;
@@ -42,3 +43,4 @@ pub mod training;
 pub use error::{Error, Result};
 pub use progress::{Progress, Silent};
 pub use words::some_of;
+pub use workers::{Workers, alone, checkpoint};

@@ -5,9 +5,21 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 use shapefit::completion::Completion;
-use shapefit::io::{Entry, Findings, OutputDir, PointsAs, shape_bytes_as};
+use shapefit::io::{Entry, Findings, Listing, OutputDir, PointsAs, shape_bytes_as};
 use shapefit::training::Model;
 use shapefit::{Error, Progress, Result};
+
+/// Keeps only the cases that are marked `partial`, if any are.
+pub fn keep_marked(listing: &mut Listing, progress: &dyn Progress) {
+    let marked = listing.partial().len();
+    if (1..listing.entries.len()).contains(&marked) {
+        progress.note(&format!(
+            "Took the {marked} of {} cases that are marked `partial`.",
+            listing.entries.len()
+        ));
+        listing.entries.retain(|entry| entry.partial);
+    }
+}
 
 /// How one case came out.
 pub struct Completed {

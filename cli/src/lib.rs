@@ -7,7 +7,10 @@ mod completing;
 mod options;
 mod review;
 mod sheet;
+mod tasks;
 mod terminal;
+
+pub mod api;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;

@@ -72,8 +72,10 @@ impl DataArgs {
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Appearance {
+/// What to learn from the images.
+#[derive(Clone, Copy, ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Appearance {
     /// Small networks that find the object, outline it and judge the result
     Learned,
     /// Grey-level profiles across the boundary: quick to learn, less exact, and in need of a start
@@ -83,26 +85,27 @@ enum Appearance {
 }
 
 /// How to build a model.
-#[derive(Args)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct BuildArgs {
     /// The number of points; a PDM of given points keeps their number [default: as the shapes' detail needs]
     #[arg(long, value_name = "N", help_heading = "Building")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(4..=200_000))]
-    points: Option<usize>,
+    pub points: Option<usize>,
     /// What counts as position rather than shape
     #[arg(long, default_value = "similarity", help_heading = "Building")]
     #[arg(value_parser = one_of::<Alignment>(&["similarity", "rigid", "affine", "none"]))]
-    align: Alignment,
+    pub align: Alignment,
     /// Whether a PDM uses the shapes' own points, or finds its own by registration
     #[arg(long, default_value = "auto", help_heading = "Building")]
     #[arg(value_parser = one_of::<Correspondence>(&["auto", "given", "find"]))]
-    correspondence: Correspondence,
+    pub correspondence: Correspondence,
     /// What to learn from the images [default: learned, if every case has an image and a boundary]
     #[arg(long, help_heading = "Building")]
-    appearance: Option<Appearance>,
+    pub appearance: Option<Appearance>,
 }
 
 impl BuildArgs {
+    /// Those of them that are about the shapes.
     pub fn options(&self) -> Options {
         let Self { points, align: alignment, correspondence, .. } = *self;
         Options { points, alignment, correspondence }

@@ -78,6 +78,18 @@ impl<'a, const D: usize> Review<'a, D> {
         sheet.into_bytes()
     }
 
+    /// The same rows as objects.
+    pub fn records(&self) -> Vec<Value> {
+        let record = |case: &Quality| {
+            let (findings, mut record) = (self.cases.findings(case.index), json!(case));
+            record["id"] = json!(self.cases.id(case.index));
+            record["part_sizes"] = json!(findings.part_sizes());
+            record["cleaned"] = json!(findings.cleaned());
+            record
+        };
+        self.rows.iter().map(record).collect()
+    }
+
     /// Names a few cases of each doubtful kind in a note, and gives all of them as JSON fields.
     pub fn doubts(&self, progress: &dyn Progress) -> Vec<(&'static str, Value)> {
         let id = |case: &Quality| self.cases.id(case.index);

@@ -1,4 +1,5 @@
 use super::{Observation, rms_gap};
+use crate::checkpoint;
 use crate::geometry::{
     Boundary, Filter, Hint, Place, Surface, Vector, area_normal, gather, mix, side_of, unit,
 };
@@ -56,6 +57,7 @@ impl<'a, const D: usize> Matcher<'a, D> {
 
     /// The matches once the moving boundary has these points. Each direction's weights sum to one.
     pub fn observe(&mut self, points: &[Vector<D>]) -> &mut [Observation<D>] {
+        checkpoint();
         let oriented = self.least_cosine > -1.0;
         self.moving.move_to(points);
         let normals = if oriented { self.moving.boundary().normals() } else { Vec::new() };

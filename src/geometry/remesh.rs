@@ -5,7 +5,7 @@ use ordered_float::OrderedFloat;
 
 use super::rings::Rings;
 use super::{Boundary, Filter, Hint, Neighbours, Surface, Vector, area_normal, centroid, side_of, unit};
-use crate::{Error, Result};
+use crate::{Error, Result, checkpoint};
 
 /// Resamples a closed manifold to exactly `count` points, closer together where it curves more.
 /// The topology, parts and anchors are kept.
@@ -108,6 +108,7 @@ fn decimate(fine: &Boundary<3>, densities: Vec<f64>, count: usize) -> Boundary<3
     let mut hints = vec![Hint::default(); mesh.rings.points.len()];
     for _ in 0..16 {
         for v in mesh.rings.vertices().collect::<Vec<_>>() {
+            checkpoint();
             let (point, normal) = mesh.relaxed(v);
             let place = surface.nearest_where(
                 &point,
@@ -160,6 +161,7 @@ impl Sized {
         while excess > 0
             && let Some((Reverse(length), a, b)) = queue.pop()
         {
+            checkpoint();
             if !self.rings.ring(a).contains(&b) || length != self.length(a, b) {
                 continue;
             }

@@ -1,5 +1,6 @@
 use super::tree::{Found, Tree};
 use super::{Boundary, Vector, mix};
+use crate::checkpoint;
 
 /// A boundary that answers closest-point and ray queries.
 #[derive(Clone)]
@@ -48,6 +49,7 @@ impl<const D: usize> Filter<D> {
 impl<const D: usize> Surface<D> {
     /// Indexes the cells of `boundary`.
     pub fn new(boundary: Boundary<D>) -> Self {
+        checkpoint();
         Self { tree: Tree::new(&boundary), boundary }
     }
 

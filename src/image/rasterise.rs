@@ -36,7 +36,7 @@ pub fn rasterise_part<const D: usize>(
             let (low, high) =
                 corners.iter().fold((f64::MAX, f64::MIN), |(l, h), c| (l.min(c[axis]), h.max(c[axis])));
             // Casts round towards zero, and stop there.
-            let first = low as usize;
+            let first = (low as usize).min(grid.size[axis]);
             first + usize::from((first as f64) < low)..((high + 1.0) as usize).min(grid.size[axis])
         };
         for z in if D == 2 { 0..1 } else { rows(2) } {

@@ -1,7 +1,7 @@
 //! A zip of NumPy arrays and JSON, which `numpy.load` opens.
 
 use std::fs::File;
-use std::io::{BufReader, Cursor, Read, Write};
+use std::io::{BufReader, Cursor, Read, Seek, Write};
 use std::path::Path;
 
 use ndarray::{ArrayViewD, IxDyn};
@@ -9,6 +9,7 @@ use ndarray_npy::{ViewElement, ViewNpyExt, WritableElement, WriteNpyExt};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use super::source::unreadable;
 use crate::geometry::Vector;
 
 /// Why an archive cannot be read or written.
@@ -52,16 +53,28 @@ impl Writer {
     }
 }
 
+trait Stored: Read + Seek {}
+impl<T: Read + Seek> Stored for T {}
+
 pub(super) struct Reader {
-    zip: ZipArchive<BufReader<File>>,
+    zip: ZipArchive<Box<dyn Stored>>,
     length: u64,
 }
 
 impl Reader {
     pub fn open(path: &Path) -> Result<Self, Fault> {
-        let file = File::open(path)?;
+        let file = File::open(path).map_err(unreadable)?;
         let length = file.metadata()?.len();
-        let zip = ZipArchive::new(BufReader::new(file)).map_err(|_| "not a model file, or a damaged one")?;
+        Self::new(Box::new(BufReader::new(file)), length)
+    }
+
+    pub fn of_bytes(bytes: Vec<u8>) -> Result<Self, Fault> {
+        let length = bytes.len() as u64;
+        Self::new(Box::new(Cursor::new(bytes)), length)
+    }
+
+    fn new(stored: Box<dyn Stored>, length: u64) -> Result<Self, Fault> {
+        let zip = ZipArchive::new(stored).map_err(|_| "not a model file, or a damaged one")?;
         Ok(Self { zip, length })
     }
 

@@ -8,7 +8,7 @@ use super::formats::{Name, Target, WRITABLE, Writer, csv, data_files, in_file, r
 use super::paint::Painting;
 use super::voxels::Voxels;
 use super::{
-    ByPart, Content, Entry, Findings, OutputDir, PointsAs, Raster, ReadOptions, Specimen, by_part,
+    ByPart, Content, Entry, Findings, Input, OutputDir, PointsAs, Raster, ReadOptions, Specimen, by_part,
     read_bytes, read_file, refuse_overwrite,
 };
 use crate::geometry::{Boundary, Component};
@@ -35,6 +35,17 @@ pub fn convert(
     conversion: &Conversion,
     progress: &dyn Progress,
 ) -> Result<Vec<PathBuf>> {
+    convert_input(&Input::file(input), output, conversion, progress)
+}
+
+/// The same for an input that may be in memory.
+pub fn convert_input(
+    source: &Input,
+    output: &Path,
+    conversion: &Conversion,
+    progress: &dyn Progress,
+) -> Result<Vec<PathBuf>> {
+    let input = source.path.as_path();
     let Some((writer, Name { stem: name, extension, .. })) =
         recognise(output).and_then(|n| Some((n.format.writer?, n)))
     else {
@@ -45,7 +56,8 @@ pub fn convert(
     let folder = OutputDir::new(output.parent().unwrap_or(Path::new("")))?;
     let columns = conversion.spacing.iter().map(|spacing| ("spacing".to_owned(), spacing.clone())).collect();
     let entry = Draft { image: conversion.like.clone(), columns, ..Draft::of(input) }
-        .finish(stem(input), &conversion.read)?;
+        .finish(stem(input), &conversion.read)?
+        .with_shape(source.clone());
     let (content, job) = (entry.content()?, Job { entry: &entry, conversion, progress });
     refuse_idle(&content, conversion, matches!(writer, Writer::Image(_)))
         .map_err(|error| in_file(input, error))?;

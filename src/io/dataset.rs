@@ -8,9 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use super::notes::notes;
-use super::{
-    ByPart, Content, Entry, Findings, Listing, PointsAs, Raster, ReadOptions, Shape, census, read_file,
-};
+use super::{ByPart, Content, Entry, Findings, Listing, PointsAs, Raster, ReadOptions, Shape, census};
 use crate::geometry::{Boundary, Layout, Vector};
 use crate::image::Image;
 use crate::training::Cases;
@@ -120,7 +118,7 @@ impl Listing {
         }
         // The run fails anyway, so bad images are named now, and not in the next.
         if !faults.is_empty() {
-            let images = entries.par_iter().filter_map(|entry| read_file(entry.image.as_ref()?).err());
+            let images = entries.par_iter().filter_map(|entry| entry.read(entry.image.as_ref()?).err());
             let named: HashSet<String> = faults.iter().map(Error::to_string).collect();
             faults.extend(images.filter(|error| !named.contains(&error.to_string())).collect::<Vec<_>>());
         }

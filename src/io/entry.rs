@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Specimen;
 use super::formats::stem;
+use super::given::Held;
 use super::table::{Columns, is_missing, number};
 use crate::geometry::Component;
 use crate::{Error, Result};
@@ -36,6 +37,8 @@ pub struct ReadOptions {
     pub mirror: bool,
     /// Whether any specimen in a file of many may lack points, and not only those marked `partial`.
     pub gaps: bool,
+    /// The pixel size of pictures whose `spacing` column says nothing: one for every axis, or one for each.
+    pub spacing: Option<Vec<f64>>,
     /// The bytes of boundaries to keep in memory. The others are read again when they are needed.
     pub memory: usize,
 }
@@ -50,6 +53,7 @@ impl Default for ReadOptions {
             table: None,
             mirror: false,
             gaps: false,
+            spacing: None,
             memory: 512 << 20,
         }
     }
@@ -79,6 +83,7 @@ pub struct Entry {
     pub(super) component: Component,
     /// Its points, if it is one of many in a file.
     pub(super) specimen: Option<Specimen>,
+    pub(super) held: Held,
 }
 
 impl Entry {
@@ -93,11 +98,12 @@ impl Entry {
             mirror: options.mirror,
             partial: false,
             columns: Columns::new(),
-            spacing: None,
+            spacing: options.spacing.clone(),
             labels: options.labels.clone(),
             parts: options.parts,
             component: options.component,
             specimen: None,
+            held: Held::default(),
         }
     }
 }
@@ -110,6 +116,7 @@ pub(super) struct Draft {
     pub landmarks: Option<PathBuf>,
     pub columns: Columns,
     pub specimen: Option<Specimen>,
+    pub held: Held,
 }
 
 impl Draft {
@@ -128,13 +135,15 @@ impl Draft {
     }
 
     pub fn finish(self, id: String, options: &ReadOptions) -> Result<Entry> {
-        let Self { shape, image, landmarks, mut columns, specimen } = self;
+        let Self { shape, image, landmarks, mut columns, specimen, held } = self;
         columns.retain(|_, cell| !is_missing(cell));
         let cells = Cells { id: &id, columns: &columns };
         Ok(Entry {
             mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
             partial: cells.get("partial", "yes or no", flag)?.unwrap_or(false),
-            spacing: cells.get("spacing", "a pixel size such as 0.5, 0.5x0.8 or 0.5x0.5x2", spacing)?,
+            spacing: cells
+                .get("spacing", "a pixel size such as 0.5, 0.5x0.8 or 0.5x0.5x2", spacing)?
+                .or_else(|| options.spacing.clone()),
             labels: cells.get("label", "whole numbers", labels)?.unwrap_or_else(|| options.labels.clone()),
             component: cells
                 .get("component", "all, largest, left or right", |cell| {
@@ -148,6 +157,7 @@ impl Draft {
             landmarks,
             columns,
             specimen,
+            held,
         })
     }
 }

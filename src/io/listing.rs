@@ -71,8 +71,17 @@ impl Listing {
     ) -> Result<Self> {
         let sources: Vec<PathBuf> = sources.iter().map(|source| source.as_ref().to_owned()).collect();
         let found = sources.iter().map(PathBuf::as_path).map(find);
-        let mut drafts: Vec<Draft> = Error::gather(found)?.into_iter().flatten().collect();
-        CASES.check(drafts.len()).map_err(|error| in_file(&sources[0], error))?;
+        Self::of_drafts(Error::gather(found)?.into_iter().flatten().collect(), sources, options, progress)
+    }
+
+    pub(super) fn of_drafts(
+        mut drafts: Vec<Draft>,
+        sources: Vec<PathBuf>,
+        options: &ReadOptions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let first = sources.first().map_or(Path::new("the data"), PathBuf::as_path);
+        CASES.check(drafts.len()).map_err(|error| in_file(first, error))?;
         let ids = ids(&drafts)?;
         if let Some(table) = &options.table {
             parse_file(table, |bytes| join(bytes, parent(table), &mut drafts, &ids, progress))?;

@@ -1,6 +1,7 @@
 //! Files: one module a format, data sets, and outputs that are written whole or not at all.
 
 mod archive;
+mod arrays;
 mod canvas;
 mod census;
 mod convert;
@@ -11,6 +12,7 @@ mod export;
 mod findings;
 mod folder;
 mod formats;
+mod given;
 mod habits_section;
 mod landmarking;
 mod learned_section;
@@ -32,7 +34,8 @@ mod source;
 mod table;
 mod voxels;
 
-pub use convert::{Conversion, convert};
+pub use arrays::{Position, VoxelArray};
+pub use convert::{Conversion, convert, convert_input};
 pub use dataset::{Data, Dataset, read_data};
 pub use entry::{Entry, PointsAs, ReadOptions};
 pub use export::{export, export_names, particle_files, particle_names, shape_bytes_as};
@@ -41,6 +44,7 @@ pub use formats::{
     Content, Specimen, image_bytes, image_extension, preview_png, read_bytes, read_file, shape_bytes,
     shape_bytes_with, shape_extension,
 };
+pub use given::{Given, Input};
 pub use landmarking::{CaseWork, Exported, Revision, SliceWork, WorkFolder, WorkSettings};
 pub use listing::Listing;
 pub use model_file::{AnyModel, load_model, model_bytes, save_model};

@@ -73,21 +73,36 @@ pub fn model_bytes<const D: usize>(model: &Model<D>, segmenter: Option<&Segmente
 /// # Errors
 /// If the file is missing, damaged, or of a newer format.
 pub fn load_model(path: impl AsRef<Path>) -> Result<AnyModel> {
-    let read = || -> Result<AnyModel, Fault> {
-        let mut file = Reader::open(path.as_ref())?;
-        let json = file.json("model.json")?;
-        if let Some(version) = json["format_version"].as_u64().filter(|&version| version > FORMAT_VERSION) {
-            return Err(format!("this model has format {version}, and needs a newer shapefit").into());
+    Reader::open(path.as_ref()).and_then(read_any).map_err(|cause| Error::file(&path, cause))
+}
+
+impl AnyModel {
+    /// The bytes of its file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        match self {
+            Self::Plane(model, segmenter) => model_bytes(model, segmenter.as_ref()),
+            Self::Space(model, segmenter) => model_bytes(model, segmenter.as_ref()),
         }
-        let header: Header =
-            serde_json::from_value(json).map_err(|cause| format!("the model is damaged: {cause}"))?;
-        match header.dimension {
-            2 => read_model(&mut file, &header).map(|(model, segmenter)| AnyModel::Plane(model, segmenter)),
-            3 => read_model(&mut file, &header).map(|(model, segmenter)| AnyModel::Space(model, segmenter)),
-            other => Err(format!("a model is 2D or 3D, and not {other}D").into()),
-        }
-    };
-    read().map_err(|cause| Error::file(&path, cause))
+    }
+
+    /// Reads the bytes of a file, as [`load_model`] does.
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
+        Reader::of_bytes(bytes).and_then(read_any).map_err(Error::invalid)
+    }
+}
+
+fn read_any(mut file: Reader) -> Result<AnyModel, Fault> {
+    let json = file.json("model.json")?;
+    if let Some(version) = json["format_version"].as_u64().filter(|&version| version > FORMAT_VERSION) {
+        return Err(format!("this model has format {version}, and needs a newer shapefit").into());
+    }
+    let header: Header =
+        serde_json::from_value(json).map_err(|cause| format!("the model is damaged: {cause}"))?;
+    match header.dimension {
+        2 => read_model(&mut file, &header).map(|(model, segmenter)| AnyModel::Plane(model, segmenter)),
+        3 => read_model(&mut file, &header).map(|(model, segmenter)| AnyModel::Space(model, segmenter)),
+        other => Err(format!("a model is 2D or 3D, and not {other}D").into()),
+    }
 }
 
 #[inline(never)]

@@ -41,7 +41,8 @@ impl Entry {
         model: &Model<D>,
         points_as: Option<PointsAs>,
     ) -> Result<(Partial<D>, Findings)> {
-        let content = if self.specimen.is_some() { self.content() } else { read_with_gaps(&self.shape) }?;
+        let content =
+            if self.specimen.is_some() { self.content() } else { self.read_by(&self.shape, read_with_gaps) }?;
         self.partial_of(content, model, points_as)
     }
 
@@ -72,7 +73,7 @@ impl Entry {
         };
         let mut partial = read.map_err(|error| self.blame(error))?;
         if let Some(path) = self.landmarks.as_ref().filter(|_| partial.landmarks.is_empty()) {
-            let specimens = self.placed::<D>(path, read_with_gaps(path)?, canvas)?;
+            let specimens = self.placed::<D>(path, self.read_by(path, read_with_gaps)?, canvas)?;
             let points = without_padding(&single(specimens).map_err(|error| in_file(path, error))?, count);
             partial.landmarks = Partial::of_landmarks(&points).landmarks;
         }

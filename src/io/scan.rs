@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::canvas::{Canvas, Known};
 use super::formats::{Kind, OnPicture, in_file, kind};
-use super::{Content, Entry, Findings, Raster, Specimen, read_file};
+use super::{Content, Entry, Findings, Raster, Specimen};
 use crate::geometry::{Boundary, Pose, Vector, resize};
 use crate::image::{Grid, Image};
 use crate::words::by;
@@ -91,7 +91,9 @@ impl Entry {
         let may_say_more =
             |image: &&Path| mask.canvas.known < Known::Place && kind(image) != Some(Kind::Picture);
         // An image that cannot be read is named when it is needed.
-        if let Some(Ok(Content::Image(image))) = self.image.as_deref().filter(may_say_more).map(read_file) {
+        if let Some(Ok(Content::Image(image))) =
+            self.image.as_deref().filter(may_say_more).map(|path| self.read(path))
+        {
             mask.take_grid_of(&image);
         }
         Ok(())
@@ -138,7 +140,7 @@ impl Entry {
     /// The case's image, with its `spacing`.
     pub(super) fn raster<const D: usize>(&self) -> Result<Raster> {
         let path = self.image_path()?;
-        let cause = match read_file(path)? {
+        let cause = match self.read(path)? {
             Content::Image(mut raster) if raster.dimension() == D => {
                 return self.place(&mut raster).map(|()| raster).map_err(|error| in_file(path, error));
             }

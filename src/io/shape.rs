@@ -6,7 +6,7 @@ use std::path::Path;
 use super::canvas::{Canvas, Known};
 use super::formats::in_file;
 use super::parts::outlines;
-use super::{ByPart, Content, Entry, Findings, PointsAs, Raster, Specimen, read_file};
+use super::{ByPart, Content, Entry, Findings, PointsAs, Raster, Specimen};
 use crate::geometry::{Boundary, Layout, Pose, Vector, ends_at_start, resize, traces_outline};
 use crate::image::{Image, contour_mask};
 use crate::words::some_of;
@@ -40,7 +40,7 @@ impl Entry {
     pub fn content(&self) -> Result<Content> {
         match &self.specimen {
             Some(specimen) => Ok(Content::Points(vec![specimen.clone()])),
-            None => read_file(&self.shape),
+            None => self.read(&self.shape),
         }
     }
 
@@ -215,7 +215,7 @@ impl Entry {
         path: &Path,
         canvas: Option<Canvas>,
     ) -> Result<(Vec<Vector<D>>, Vec<String>)> {
-        only_specimen(self.placed::<D>(path, read_file(path)?, canvas)?).map_err(|error| in_file(path, error))
+        only_specimen(self.placed::<D>(path, self.read(path)?, canvas)?).map_err(|error| in_file(path, error))
     }
 
     /// The specimens in the `content` of a file of landmarks, the first of them in the case's world.

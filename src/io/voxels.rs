@@ -1,6 +1,8 @@
 //! An image's numbers in the file's own type. Blank stretches take no memory, so that a small organ
 //! in a large mask costs little more than passing over the file.
 
+use bytes::Bytes;
+
 use super::number::Number;
 use crate::Result;
 
@@ -13,7 +15,7 @@ enum Block {
     /// So many zero bytes.
     Blank(usize),
     /// Little-endian.
-    Stored(Box<[u8]>),
+    Stored(Bytes),
 }
 
 #[derive(Clone, Debug)]
@@ -31,6 +33,15 @@ impl Voxels {
         let mut voxels = Self::new(number);
         voxels.push(bytes, big_endian);
         voxels
+    }
+
+    /// Little-endian numbers, which stay where they are.
+    pub fn shared(number: Number, bytes: &Bytes) -> Self {
+        let block = |chunk: &[u8]| match chunk == &BLANK[..chunk.len()] {
+            true => Block::Blank(chunk.len()),
+            false => Block::Stored(bytes.slice_ref(chunk)),
+        };
+        Self { number, blocks: bytes.chunks(BLOCK).map(block).collect() }
     }
 
     /// `values` in the smallest type that holds them.
@@ -61,7 +72,7 @@ impl Voxels {
                 (_, 2) => stored.as_chunks_mut::<2>().0.iter_mut().for_each(|number| number.reverse()),
                 _ => stored.chunks_exact_mut(width).for_each(<[u8]>::reverse),
             }
-            Block::Stored(stored)
+            Block::Stored(stored.into())
         }));
     }
 

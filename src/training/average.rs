@@ -1,5 +1,6 @@
 use rayon::prelude::*;
 
+use crate::checkpoint;
 use crate::geometry::{Boundary, Filter, Hint, Moments, Pose, Surface, Vector, side_of};
 use crate::image::{Grid, Image, isosurface, rasterise_part};
 use crate::median::median_and_deviation;
@@ -48,6 +49,7 @@ fn summed_field<const D: usize>(shapes: &[Surface<D>], label: Option<i64>, grid:
         changed = at_sign_changes(&field, &changed, &mut exact);
         let positions: Vec<_> = changed.iter().map(|&voxel| grid.position(voxel)).collect();
         let distances = |(shape, mask): (&Surface<D>, &Vec<u8>)| {
+            checkpoint();
             let mut hint = Hint::default();
             let distance = |(&voxel, position)| {
                 let nearest = shape.nearest_where(position, &Filter::part(label), hint);

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::geometry::{Boundary, Vector};
 use crate::image::Image;
-use crate::{Error, Progress, Result, Silent};
+use crate::{Error, Progress, Result, Silent, checkpoint};
 
 /// A source of training shapes that can be walked more than once, so that large sets need not fit
 /// in memory.
@@ -138,6 +138,7 @@ fn for_each_of<'a, const D: usize, X: Clone + 'a, T: Send>(
 ) -> Result<Vec<T>> {
     progress.stage(stage, cases.count());
     let one = |index: usize| {
+        checkpoint();
         let result = load(index).and_then(|loaded| work(index, &loaded));
         progress.step();
         result.map_err(|error| match error {

@@ -3,7 +3,7 @@ use super::domain::find_domain;
 use super::sample::Sample;
 use super::{Cases, Ddm, Encoder, Encoding, Habits, Hybrid, Kind, Pdm, Plan, Representation};
 use crate::align::centroid_size;
-use crate::geometry::Boundary;
+use crate::geometry::{Boundary, Vector};
 use crate::model::{Fitter, Pca, ShapeModel, State};
 use crate::{Error, Progress, Result};
 
@@ -140,16 +140,61 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
 
 impl<const D: usize, R> Built<D, R> {
     /// The same, knowing the landmarks of its `cases`.
-    fn with_landmarks(mut self, cases: &dyn Cases<D>) -> Result<Self> {
+    fn with_landmarks(self, cases: &dyn Cases<D>) -> Result<Self> {
         let landmarks = Error::gather((0..cases.count()).map(|index| cases.landmarks(index)))?;
+        Ok(self.knowing(&landmarks))
+    }
+
+    fn knowing(mut self, landmarks: &[Vec<Vector<D>>]) -> Self {
         if landmarks.iter().any(|own| !own.is_empty()) {
-            self.model.habits = Some(Habits::learn(&self.model.shape, &self.encodings, &landmarks));
+            self.model.habits = Some(Habits::learn(&self.model.shape, &self.encodings, landmarks));
         }
-        Ok(self)
+        self
     }
 }
 
 impl<const D: usize> Model<D> {
+    /// The model, on the same domain and with all its modes, of the cases that this one gave `encodings`
+    /// of. So a sample can fix the domain, and a cohort be encoded on many machines. `landmarks` are each
+    /// case's anchors, which count where they are as many as this model's.
+    ///
+    /// # Errors
+    /// If there are fewer than two cases, or an encoding cannot be one of this model's.
+    pub fn rebuild(
+        &self,
+        encodings: Vec<Encoding<D>>,
+        mut landmarks: Vec<Vec<Vector<D>>>,
+    ) -> Result<Built<D>> {
+        encodings.iter().try_for_each(|encoding| self.check_features(&encoding.features))?;
+        if encodings.iter().any(|e| {
+            !(e.pose.determinant() > 0.0 && e.pose.shift.norm().is_finite() && e.pose.scale().is_finite())
+        }) || landmarks.iter().flatten().any(|point| !point.norm().is_finite())
+        {
+            return Err(Error::invalid("poses and landmarks must be finite, and no pose may reflect"));
+        }
+        let known = self.habits.as_ref().map_or(0, |habits| habits.landmarks().len());
+        landmarks.resize(encodings.len(), Vec::new());
+        landmarks.iter_mut().filter(|own| own.len() != known).for_each(Vec::clear);
+
+        let mut built = Self::from_encodings(self.encoder.clone(), encodings)?;
+        if let Encoder::Ddm(ddm) = &mut built.model.encoder {
+            ddm.record_hull(&built.encodings);
+        }
+        Ok(built.knowing(&landmarks))
+    }
+
+    /// Refuses features that cannot have come from this model's encoder.
+    pub fn check_features(&self, features: &[f64]) -> Result<()> {
+        let (found, wanted) = (features.len(), self.shape.feature_count());
+        if found != wanted {
+            Err(Error::invalid(format!("a case has {found} features, and the model has {wanted}")))
+        } else if features.iter().any(|feature| !feature.is_finite()) {
+            Err(Error::invalid("a feature is NaN or infinite"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// For a DDM, the shapes of the smallest and of the largest displacements in training.
     pub fn hull(&self) -> Option<[Boundary<D>; 2]> {
         Some(

@@ -17,3 +17,4 @@ mod scans;
 mod search;
 mod shapes;
 mod storage;
+mod workers;

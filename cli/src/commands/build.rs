@@ -7,13 +7,13 @@ use shapefit::io::{
     Data, Dataset, Listing, OutputDir, export, export_names, file_name, model_bytes, refuse_overwrite,
     shape_extension,
 };
-use shapefit::segment::Segmenter;
-use shapefit::training::{Cases, Kind, Plan, build, build_auto};
+use shapefit::training::{Cases, Kind};
 use shapefit::{Error, Progress, Result};
 
 use crate::completing::Completions;
 use crate::options::{BuildArgs, DataArgs};
 use crate::review::Review;
+use crate::tasks::{Build, Keep, Trained};
 use crate::terminal::Outcome;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -26,6 +26,17 @@ enum Choice {
     Ddm,
     /// A warp by control points, and displacements for the rest
     Hybrid,
+}
+
+impl Choice {
+    fn kind(self) -> Option<Kind> {
+        match self {
+            Self::Auto => None,
+            Self::Pdm => Some(Kind::Pdm),
+            Self::Ddm => Some(Kind::Ddm),
+            Self::Hybrid => Some(Kind::Hybrid),
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -109,26 +120,9 @@ impl Args {
             self.export.iter().flat_map(|folder| export_names(cases).map(|name| folder.join(name)));
         refuse_overwrite(exported.chain(wholes.clone()), listing.inputs())?;
 
-        let appearance = self.build.appearance(&[cases], seed, progress)?;
-        let plan = Plan::new(cases, &self.build.options(), progress)?;
-
-        let mut built = match self.model {
-            Choice::Auto => build_auto(cases, &plan, progress),
-            Choice::Pdm => build(cases, Kind::Pdm, &plan, progress),
-            Choice::Ddm => build(cases, Kind::Ddm, &plan, progress),
-            Choice::Hybrid => build(cases, Kind::Hybrid, &plan, progress),
-        }?;
-        let overruled = self.build.points_overruled(built.model.shape.mean().points.len(), progress);
-        let all = built.model.shape.modes();
-        let asked =
-            self.modes.map(NonZeroUsize::get).or(self.variance.map(|f| built.model.shape.modes_for(f)));
-        let modes = super::capped_modes(asked, all, progress);
-        if modes < all {
-            built.model.shape = built.model.shape.truncate(modes);
-        }
-
-        let segmenter =
-            appearance.map(|options| Segmenter::train(&built, cases, options, progress)).transpose()?;
+        let (kind, keep) = (self.model.kind(), Keep { modes: self.modes, variance: self.variance });
+        let Trained { built, segmenter, points_overruled, is_truncated } =
+            Build { kind, keep, options: self.build, seed }.run(cases, progress)?;
         let segments = segmenter.is_some();
         let review = Review::new(&built, cases, progress)?;
         // All is staged before anything is replaced, so that a model never lies beside another's table.
@@ -145,9 +139,9 @@ impl Args {
         exported.map_or(Ok(()), OutputDir::finish)?;
         let table = self.folder().join(table);
 
-        let shape = &built.model.shape;
+        let (shape, modes) = (&built.model.shape, built.model.shape.modes());
         let held =
-            if modes == all { 1.0 } else { shape.variances().iter().sum::<f64>() / shape.total_variance() };
+            if is_truncated { shape.variances().iter().sum::<f64>() / shape.total_variance() } else { 1.0 };
         let mut text = format!(
             "Built a {} of {} points from {} cases. Its {modes} modes hold {:.1}% of the variance.{}\nWrote {} and {}.",
             match built.model.encoder.kind() {
@@ -172,7 +166,7 @@ impl Args {
         let mut json = serde_json::Value::from_iter(
             [super::info::model(&built.model, segments), review.doubts(progress)].concat(),
         );
-        json["points_overruled"] = overruled.into();
+        json["points_overruled"] = points_overruled.into();
         json["files"] = json!([self.output.to_string_lossy(), table.to_string_lossy()]);
         json["completed"] = completions.json(wholes).into();
         Ok(Outcome::new(json, text).with_failures(completions.failures()))

@@ -8,7 +8,7 @@ use shapefit::io::{
 use shapefit::training::Model;
 use shapefit::{Error, Progress, Result};
 
-use crate::completing::Completions;
+use crate::completing::{Completions, keep_marked};
 use crate::options::DataArgs;
 use crate::sheet::Sheet;
 use crate::terminal::Outcome;
@@ -50,14 +50,7 @@ impl Args {
         let options = ReadOptions { mirror: self.mirror, gaps: true, ..self.read.options() };
         let mut listing = Listing::new(&self.partial, &options, progress)?;
         let inputs = listing.inputs().chain([&self.model]).chain(&self.landmarks).cloned().collect();
-        let marked = listing.partial().len();
-        if (1..listing.entries.len()).contains(&marked) {
-            progress.note(&format!(
-                "Took the {marked} of {} cases that are marked `partial`.",
-                listing.entries.len()
-            ));
-            listing.entries.retain(|entry| entry.partial);
-        }
+        keep_marked(&mut listing, progress);
         match (&self.landmarks, &mut listing.entries[..]) {
             (None, _) => {}
             (Some(landmarks), [only]) => only.landmarks = Some(landmarks.clone()),

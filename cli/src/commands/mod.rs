@@ -13,10 +13,10 @@ mod sample;
 mod segment;
 mod synth;
 
-use shapefit::geometry::{Boundary, Layout};
-use shapefit::io::{ByPart, Entry, Findings, by_part};
 use shapefit::{Progress, Result};
 
+pub use self::info::model as describe_model;
+use crate::tasks::{capped_modes, note_findings, note_labels};
 use crate::terminal::Outcome;
 
 #[derive(clap::Subcommand)]
@@ -65,32 +65,4 @@ impl Command {
             Self::Reproduce(args) => args.run(progress),
         }
     }
-}
-
-/// Tells what was cleaned from a case that was read on its own, and what is odd about it.
-fn note_findings(entry: &Entry, findings: &Findings, progress: &dyn Progress) {
-    let cleaned = Some(findings.cleaned()).filter(|cleaned| !cleaned.is_empty());
-    for message in cleaned.iter().chain(&findings.warnings) {
-        progress.note(&format!("{}: {message}.", entry.id));
-    }
-}
-
-/// Says once which labels were merged in cases that were read on their own.
-fn note_labels<'a>(findings: impl Iterator<Item = &'a Findings>, progress: &dyn Progress) {
-    if let Some(note) = Findings::merged_labels(findings) {
-        progress.note(&note);
-    }
-}
-
-/// The modes that were `asked` for, as far as the model has them.
-fn capped_modes(asked: Option<usize>, all: usize, progress: &dyn Progress) -> usize {
-    if let Some(asked) = asked.filter(|&asked| asked > all) {
-        progress.note(&format!("The model has only {all} modes, not {asked}."));
-    }
-    asked.map_or(all, |asked| asked.min(all))
-}
-
-/// The pieces and holes of each part.
-fn layouts<const D: usize>(shape: &Boundary<D>) -> ByPart<Layout> {
-    by_part(shape).into_iter().map(|(label, part)| (label, Layout::of(&part))).collect()
 }

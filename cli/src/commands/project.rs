@@ -2,17 +2,16 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use serde_json::json;
-use shapefit::geometry::{Distances, Layout, distances};
 use shapefit::io::{
-    AnyModel, ByPart, Entry, Findings, Listing, OutputDir, PointsAs, ReadOptions, file_name, load_model,
-    particle_files, particle_names, refuse_overwrite, shape_bytes, shape_extension, text_cell,
+    AnyModel, Entry, Listing, OutputDir, ReadOptions, file_name, load_model, particle_files, particle_names,
+    refuse_overwrite, shape_bytes, shape_extension, text_cell,
 };
 use shapefit::training::Model;
 use shapefit::{Error, Progress, Result};
 
-use super::layouts;
 use crate::options::DataArgs;
 use crate::sheet::Sheet;
+use crate::tasks::{Encoded, Projected, Projecting, read_options};
 use crate::terminal::Outcome;
 
 const SCORES: &str = "scores.csv";
@@ -40,21 +39,10 @@ pub struct Args {
     read: DataArgs,
 }
 
-/// How one shape came out.
-struct Projected {
-    scores: Vec<f64>,
-    error: Distances,
-    missed_rays: usize,
-    findings: Findings,
-}
-
 /// What is the same for every shape.
 struct Job<'a, const D: usize> {
-    model: &'a Model<D>,
-    modes: usize,
-    points_as: PointsAs,
+    task: Projecting<'a, D>,
     particles: bool,
-    layouts: ByPart<Layout>,
     output: OutputDir,
 }
 
@@ -66,25 +54,10 @@ impl Args {
         }
     }
 
-    /// How to read shapes for a model with these `parts`.
-    fn options(&self, parts: Vec<i64>) -> Result<ReadOptions> {
-        let options = ReadOptions { mirror: self.mirror, ..self.read.options() };
-        match parts.is_empty() {
-            true if options.parts => {
-                Err(Error::file(&self.model, "the model has no parts; leave out --parts, or build with it"))
-            }
-            true => Ok(options),
-            false if options.labels.iter().any(|label| !parts.contains(label)) => Err(Error::file(
-                &self.model,
-                format!("the model's parts have the labels {parts:?}; leave out --label"),
-            )),
-            false => Ok(ReadOptions { parts: true, labels: parts, ..options }),
-        }
-    }
-
     fn project<const D: usize>(&self, model: &Model<D>, progress: &dyn Progress) -> Result<Outcome> {
-        let mean = model.shape.mean();
-        let options = self.options(mean.part_labels())?;
+        let options = ReadOptions { mirror: self.mirror, ..self.read.options() };
+        let options =
+            read_options(model.shape.mean(), options).map_err(|cause| Error::file(&self.model, cause))?;
         let listing = Listing::new(&self.shapes, &options, progress)?;
         let entries = listing.whole(progress)?;
         let names: Vec<String> =
@@ -99,15 +72,9 @@ impl Args {
         let outputs = all.iter().map(String::as_str).chain([SCORES]).map(|name| self.output.join(name));
         refuse_overwrite(outputs, listing.inputs().chain([&self.model]))?;
 
-        let like_mean = if mean.is_bare() { PointsAs::Landmarks } else { PointsAs::Outline };
-        let job = Job {
-            model,
-            modes: super::capped_modes(self.modes, model.shape.modes(), progress),
-            points_as: options.points_as.unwrap_or(like_mean),
-            particles: self.particles,
-            layouts: layouts(mean),
-            output: OutputDir::new(&self.output)?,
-        };
+        let task = Projecting::new(model, self.modes, options.points_as, progress);
+        let (modes, output) = (task.modes, OutputDir::new(&self.output)?);
+        let job = Job { task, particles: self.particles, output };
         progress.stage("Projecting", entries.len());
         let results = entries.par_iter().zip(&names).map(|(entry, name)| job.project(entry, name));
         let results: Vec<_> = results.inspect(|_| progress.step()).collect();
@@ -116,11 +83,10 @@ impl Args {
         super::note_labels(done.iter().map(|(_, case)| &case.findings), progress);
         done.iter().for_each(|(entry, case)| super::note_findings(entry, &case.findings, progress));
 
-        let mut text =
-            format!("Projected {} of {} shapes onto {} modes.", done.len(), entries.len(), job.modes);
+        let mut text = format!("Projected {} of {} shapes onto {modes} modes.", done.len(), entries.len());
         // With nothing to show, an earlier run's table is worth more than a new one.
         if !done.is_empty() {
-            job.output.write(SCORES, scores_table(&entries, &results, job.modes)?)?;
+            job.output.write(SCORES, scores_table(&entries, &results, modes)?)?;
             job.output.finish_instead_of(&all, progress)?;
             let hausdorff =
                 done.iter().map(|(_, case)| case.error.hausdorff).sum::<f64>() / done.len() as f64;
@@ -135,7 +101,7 @@ impl Args {
             }),
             Err(error) => json!({ "id": entry.id, "status": "failed", "error": error.to_string() }),
         });
-        let json = json!({ "modes": job.modes, "cases": cases.collect::<Vec<_>>() });
+        let json = json!({ "modes": modes, "cases": cases.collect::<Vec<_>>() });
         Ok(Outcome::new(json, text).with_failures(Error::gather(results).err()))
     }
 }
@@ -143,34 +109,16 @@ impl Args {
 impl<const D: usize> Job<'_, D> {
     /// Projects one case, and stages the result as `name`.
     fn project(&self, entry: &Entry, name: &str) -> Result<Projected> {
-        let shape = entry.shape::<D>(entry.content()?, Some(self.points_as), &self.layouts)?;
-        let encoding = self.model.encode(&shape.boundary).map_err(|error| entry.blame(error))?;
-        let projection = self.model.project(&encoding, self.modes);
-        let error = distances(&shape.boundary, &projection.boundary);
+        let (boundary, Encoded { encoding, .. }, case) = self.task.project(entry)?;
         if self.particles {
-            let files = particle_files(entry, &projection.boundary, &encoding.pose)?;
+            let files = particle_files(entry, &boundary, &encoding.pose)?;
             particle_names(&entry.id)
                 .iter()
                 .zip(files)
                 .try_for_each(|(name, bytes)| self.output.write(name, bytes))?;
         }
-        self.output.write(name, shape_bytes(&entry.reflect(projection.boundary)))?;
-        let mut findings = shape.findings;
-        for ((label, layout), usual) in layouts(&shape.boundary).into_iter().zip(self.layouts.values()) {
-            let subject = label.map_or("it".to_owned(), |label| format!("label {label}"));
-            findings.warnings.extend((layout != *usual).then(|| {
-                format!("{subject} has {layout}, but the model has {usual}; see --label and --component")
-            }));
-        }
-        let (given, usual) = (
-            shape.boundary.anchors.len(),
-            self.model.encoder.aligner().map_or(0, |aligner| aligner.template().anchors.len()),
-        );
-        findings.warnings.extend(
-            (given > 0 && given != usual)
-                .then(|| format!("its {given} landmarks are not used, as the model was built with {usual}")),
-        );
-        Ok(Projected { scores: projection.weights, error, missed_rays: encoding.missed_rays, findings })
+        self.output.write(name, shape_bytes(&entry.reflect(boundary)))?;
+        Ok(case)
     }
 }
 

@@ -1,20 +1,18 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use rayon::prelude::*;
 use serde_json::{Value, json};
-use shapefit::geometry::Boundary;
 use shapefit::io::{
-    AnyModel, Entry, Findings, Listing, OutputDir, PointsAs, ReadOptions, file_name, image_bytes,
-    image_extension, load_model, preview_png, refuse_overwrite, shape_bytes_with, shape_extension, text_cell,
+    AnyModel, Entry, Input, Listing, OutputDir, file_name, image_bytes, image_extension, load_model,
+    preview_png, refuse_overwrite, shape_bytes_with, shape_extension, text_cell,
 };
-use shapefit::search::SearchOptions;
 use shapefit::segment::{Segmenter, Status};
-use shapefit::training::{Kind, Model};
+use shapefit::training::Model;
 use shapefit::{Error, Progress, Result, some_of};
 
 use crate::sheet::Sheet;
+use crate::tasks::{CANNOT_SEGMENT, Found, SegmentOptions, Segmented, Segmenting};
 use crate::terminal::Outcome;
 
 const RESULTS: &str = "results.csv";
@@ -42,16 +40,6 @@ pub struct Args {
     inside_hull: bool,
 }
 
-/// How one image came out.
-struct Segmented {
-    status: Status,
-    quality: f64,
-    seconds: f64,
-    /// Of the whole, and then of each part.
-    sizes: Vec<f64>,
-    findings: Findings,
-}
-
 /// One image's result, and the seconds that it took.
 struct Row<'a> {
     entry: &'a Entry,
@@ -61,8 +49,7 @@ struct Row<'a> {
 /// What is the same for every image.
 struct Job<'a, const D: usize> {
     args: &'a Args,
-    model: &'a Model<D>,
-    segmenter: &'a Segmenter<D>,
+    task: Segmenting<'a, D>,
     /// The labels of the model's parts.
     labels: Vec<i64>,
     output: OutputDir,
@@ -73,11 +60,7 @@ impl Args {
         match load_model(&self.model)? {
             AnyModel::Plane(model, Some(segmenter)) => self.segment(&model, &segmenter, progress),
             AnyModel::Space(model, Some(segmenter)) => self.segment(&model, &segmenter, progress),
-            _ => Err(Error::file(
-                &self.model,
-                "this model has learned from no images, so it cannot segment; build it from shapes that all \
-                 have one, without --appearance none",
-            )),
+            _ => Err(Error::file(&self.model, CANNOT_SEGMENT)),
         }
     }
 
@@ -87,22 +70,14 @@ impl Args {
         segmenter: &Segmenter<D>,
         progress: &dyn Progress,
     ) -> Result<Outcome> {
-        let labels = model.shape.mean().part_labels();
-        // The start is read by the model's parts.
-        let options = ReadOptions {
-            mirror: self.mirror,
-            parts: !labels.is_empty(),
-            labels: labels.clone(),
-            ..ReadOptions::default()
-        };
-        let listing = Listing::of_images(&self.images, &options, progress)?;
+        let start = self.start.as_ref().map(Input::file);
+        let options = &SegmentOptions { start, mirror: self.mirror, inside_hull: self.inside_hull };
+        let task = Segmenting { model, segmenter, options };
+        let listing = Listing::of_images(&self.images, &task.read_options(), progress)?;
         self.refuse_clashes::<D>(&listing)?;
-        if self.inside_hull && model.encoder.kind() != Kind::Ddm {
-            progress.note("Only a DDM has a hull, so --inside-hull does nothing.");
-        }
-        let job = Job { args: self, model, segmenter, labels, output: OutputDir::new(&self.output)? };
-        // A bad start would fail every image, so it is named once.
-        job.start_shape(&listing.entries[0])?;
+        let labels = model.shape.mean().part_labels();
+        let job = Job { args: self, task, labels, output: OutputDir::new(&self.output)? };
+        job.task.check(&listing.entries[0], progress)?;
 
         progress.stage("Segmenting", listing.entries.len());
         let rows = listing.entries.par_iter().with_max_len(1).map(|entry| {
@@ -150,32 +125,11 @@ fn names<const D: usize>(entry: &Entry) -> [String; 3] {
 }
 
 impl<const D: usize> Job<'_, D> {
-    /// The shape of `--start`, scaled and reflected as the image of `entry` is.
-    fn start_shape(&self, entry: &Entry) -> Result<Option<Boundary<D>>> {
-        let Some(path) = &self.args.start else { return Ok(None) };
-        let mut start = entry.clone();
-        (start.shape, start.landmarks) = (path.clone(), None);
-        let layouts = super::layouts(self.model.shape.mean());
-        Ok(Some(start.shape(start.content()?, Some(PointsAs::Outline), &layouts)?.boundary))
-    }
-
     /// Segments one image, and stages its files.
     fn segment(&self, entry: &Entry) -> Result<Segmented> {
-        let Self { args, model, segmenter, labels, output } = self;
-        let (image, findings) = entry.image_and_findings::<D>()?;
-        let given = self.start_shape(entry)?;
-        let begun = Instant::now();
-        let start = match given {
-            Some(shape) => segmenter.start_at(model, &shape)?,
-            None => segmenter.start(model, &image),
-        };
-        let options = SearchOptions { inside_hull: args.inside_hull, ..SearchOptions::default() };
-        let found = segmenter.segment(model, &image, start, options)?;
-        let seconds = begun.elapsed().as_secs_f64();
-
-        let (image, boundary) = (entry.reflect_image(image), entry.reflect(found.boundary));
+        let Self { task, labels, output, .. } = self;
+        let Found { image, mask, boundary, uncertainty, case } = task.segment(entry)?;
         let values = [&[0][..], labels].concat();
-        let mask = entry.reflect_image(found.mask);
         // Without parts the mask is written as it is, which spares a large scan two copies.
         let mask = if labels.is_empty() {
             image_bytes(&mask)
@@ -184,13 +138,11 @@ impl<const D: usize> Job<'_, D> {
         };
         let parts = boundary.parts();
         let drawn: Vec<_> = parts.iter().zip(COLOURS.into_iter().cycle()).collect();
-        let uncertainty = [("uncertainty", &found.uncertainty[..])];
-        let mesh = shape_bytes_with(&boundary, &uncertainty[..usize::from(segmenter.is_learned())]);
+        let uncertainty = [("uncertainty", &uncertainty[..])];
+        let mesh = shape_bytes_with(&boundary, &uncertainty[..usize::from(task.segmenter.is_learned())]);
         let files = [mask?, mesh, preview_png(&image, &drawn)];
         names::<D>(entry).iter().zip(files).try_for_each(|(name, bytes)| output.write(name, bytes))?;
-
-        let sizes = [&boundary].into_iter().chain(&parts[..labels.len()]).map(Boundary::size).collect();
-        Ok(Segmented { status: found.status, quality: found.quality, sizes, seconds, findings })
+        Ok(case)
     }
 
     /// The columns of `results.csv` after the id.
@@ -206,15 +158,11 @@ impl<const D: usize> Job<'_, D> {
         row["id"] = json!(entry.id);
 
         match result {
-            Ok(Segmented { status, quality, sizes, seconds, findings }) => {
+            Ok(Segmented { status, quality, sizes, unit, seconds, findings }) => {
                 row["seconds"] = json!((seconds * 1e4).round() / 1e4);
                 (row["status"], row["quality"], row["size"]) =
                     (json!(status), json!(quality), json!(sizes[0]));
-                row["unit"] = json!(findings.unit.map(|unit| if unit == "mm" {
-                    format!("mm{D}")
-                } else {
-                    unit.into()
-                }));
+                row["unit"] = json!(unit);
                 for (label, size) in self.labels.iter().zip(&sizes[1..]) {
                     row[format!("size_{label}")] = json!(size);
                 }

@@ -9,8 +9,11 @@ use std::path::{Path, PathBuf};
 
 pub(super) use self::content::OnPicture;
 pub use self::content::{Content, Specimen};
-pub(super) use self::images::dicom;
+pub(super) use self::images::nifti::canvas as nifti_canvas;
+pub(super) use self::images::picture::{is_colour, of_voxels};
 use self::images::{bmp, jpeg, metaimage, nifti, nrrd, png, tiff};
+pub(super) use self::images::{dicom, one_volume};
+pub(super) use self::meshes::checked_mesh;
 use self::meshes::{obj, ply, stl, vtk, vtp};
 pub(super) use self::points::{csv, particles};
 use self::points::{pts, scalismo, slicer, tps};

@@ -8,7 +8,7 @@ pub mod metaimage;
 pub mod nifti;
 pub mod nrrd;
 mod payload;
-mod picture;
+pub mod picture;
 pub mod png;
 pub mod tiff;
 
@@ -17,7 +17,7 @@ use crate::words::by;
 use crate::{Error, Result};
 
 /// The size of an image whose header gives these lengths.
-fn one_volume(lengths: &[usize]) -> Result<[usize; 3]> {
+pub fn one_volume(lengths: &[usize]) -> Result<[usize; 3]> {
     if lengths.len() < 2 || lengths.iter().take(3).any(|&length| length < 1) {
         return Err(Error::invalid(format!("its size ({}) is not that of a 2D or 3D image", by(lengths))));
     }

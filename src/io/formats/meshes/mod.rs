@@ -23,6 +23,12 @@ struct Mesh {
     is_ras: bool,
 }
 
+/// A mesh from no file, held to the same checks.
+pub fn checked_mesh(shape: Boundary<3>) -> Result<Content> {
+    TRIANGLES.check(shape.cells.len())?;
+    Mesh { shape, is_ras: false }.finish(0)
+}
+
 /// A vertex's index. What cannot be one becomes one that no mesh has.
 #[inline]
 fn index(value: f64) -> u32 {

@@ -316,12 +316,30 @@ pub fn user_text(text: &str) -> String {
     if is_number(text) { text.to_owned() } else { text_cell(text).into_owned() }
 }
 
+/// The vertices of each outline of a 2D shape, in their order along it. Bare points are one list.
+pub fn outlines<const D: usize>(shape: &Boundary<D>) -> Vec<Vec<usize>> {
+    if shape.is_bare() {
+        return vec![(0..shape.points.len()).collect()];
+    }
+    // Labelled with its own index, each vertex can be traced back from its piece.
+    let indexed = Boundary { labels: (0..shape.points.len() as i64).collect(), ..shape.clone() };
+    let trace = |piece: Boundary<D>| {
+        let mut order: Vec<usize> = (0..piece.points.len()).collect();
+        let mut next = order.clone();
+        piece.cells.iter().for_each(|cell| next[cell[0] as usize] = cell[1] as usize);
+        // Points that are in order already stay so, whichever way they run: they may be landmarks.
+        if !(1..next.len()).all(|at| next[at] == at - 1) {
+            (1..order.len()).for_each(|at| order[at] = next[order[at - 1]]);
+        }
+        order.into_iter().map(|at| piece.labels[at] as usize).collect()
+    };
+    indexed.pieces().into_iter().map(trace).collect()
+}
+
 /// Bare points or a 2D shape as CSV, each outline's points in their order along it. Several outlines are told apart
 /// by a `piece` column, and parts by a `label` column.
 pub fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
-    // Labelled with its own index, each vertex can be traced back from its piece.
-    let indexed = Boundary { labels: (0..shape.points.len() as i64).collect(), ..shape.clone() };
-    let pieces = if shape.is_bare() { vec![indexed] } else { indexed.pieces() };
+    let pieces = outlines(shape);
     let (several, labelled) = (pieces.len() > 1, !shape.labels.is_empty());
     let names = ["x", "y", "z"]
         .into_iter()
@@ -329,15 +347,8 @@ pub fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> 
         .chain(several.then_some("piece"))
         .chain(labelled.then_some("label"));
     let mut text = Vec::from_iter(names.chain(values.iter().map(|column| column.0))).join(",") + "\n";
-    for (piece, number) in pieces.iter().zip(1..) {
-        let mut order: Vec<usize> = (0..piece.points.len()).collect();
-        let mut next = order.clone();
-        piece.cells.iter().for_each(|cell| next[cell[0] as usize] = cell[1] as usize);
-        // Points that are in order already stay so, whichever way they run: they may be landmarks.
-        if !piece.is_bare() && !(1..next.len()).all(|at| next[at] == at - 1) {
-            (1..order.len()).for_each(|at| order[at] = next[order[at - 1]]);
-        }
-        for vertex in order.into_iter().map(|at| piece.labels[at] as usize) {
+    for (piece, number) in pieces.into_iter().zip(1..) {
+        for vertex in piece {
             let marks = several.then_some(number).into_iter().chain(shape.label(vertex));
             let cells = shape.points[vertex].iter().map(f64::to_string).chain(marks.map(|n| n.to_string()));
             let cells = cells.chain(values.iter().map(|column| column.1[vertex].to_string()));

@@ -8,6 +8,7 @@ use self::header::Header;
 use super::payload::{self, Payload, in_data_file};
 use super::picture;
 use crate::io::Raster;
+use crate::io::canvas::Canvas;
 use crate::io::formats::{Content, Target, recognise};
 use crate::io::source::{Source, Stream};
 use crate::{Error, Result};
@@ -29,6 +30,11 @@ fn twin(source: Source) -> Option<Result<PathBuf>> {
 
 pub fn data_files(source: Source) -> Result<Vec<PathBuf>> {
     twin(source).into_iter().collect()
+}
+
+/// The grid that a header on its own states.
+pub fn canvas(header: &[u8], warnings: &mut Vec<String>) -> Result<Canvas> {
+    Header::read(&mut Stream::of(header))?.canvas(warnings)
 }
 
 pub fn parse(source: Source) -> Result<Content> {

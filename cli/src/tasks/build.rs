@@ -1,0 +1,73 @@
+use std::num::NonZeroUsize;
+
+use shapefit::io::Dataset;
+use shapefit::model::ShapeModel;
+use shapefit::segment::Segmenter;
+use shapefit::training::{Built, Kind, Plan, build, build_auto};
+use shapefit::{Progress, Result};
+
+use crate::options::BuildArgs;
+
+/// How many modes a model keeps. By default it keeps all.
+#[derive(Clone, Copy, Default)]
+pub struct Keep {
+    /// This many.
+    pub modes: Option<NonZeroUsize>,
+    /// Or else the fewest that hold this share of the variance.
+    pub variance: Option<f64>,
+}
+
+impl Keep {
+    /// Drops the other modes, and returns whether there were any.
+    pub(crate) fn apply<const D: usize>(self, shape: &mut ShapeModel<D>, progress: &dyn Progress) -> bool {
+        let asked = self.modes.map(NonZeroUsize::get).or(self.variance.map(|share| shape.modes_for(share)));
+        let modes = super::capped_modes(asked, shape.modes(), progress);
+        let drops = modes < shape.modes();
+        if drops {
+            *shape = shape.truncate(modes);
+        }
+        drops
+    }
+}
+
+/// A model to build.
+#[derive(Clone, Copy, Default)]
+pub struct Build {
+    /// Its kind, or none for the simplest that is sound.
+    pub kind: Option<Kind>,
+    /// Its modes.
+    pub keep: Keep,
+    /// Its points, alignment and appearance.
+    pub options: BuildArgs,
+    /// Of the learning.
+    pub seed: u64,
+}
+
+pub struct Trained<const D: usize> {
+    pub built: Built<D>,
+    pub segmenter: Option<Segmenter<D>>,
+    /// Whether given landmarks took the place of the points that were asked for.
+    pub points_overruled: bool,
+    /// Whether modes were dropped.
+    pub is_truncated: bool,
+}
+
+impl Build {
+    pub(crate) fn run<const D: usize>(
+        &self,
+        cases: &Dataset<D>,
+        progress: &dyn Progress,
+    ) -> Result<Trained<D>> {
+        let appearance = self.options.appearance(&[cases], self.seed, progress)?;
+        let plan = Plan::new(cases, &self.options.options(), progress)?;
+        let mut built = match self.kind {
+            Some(kind) => build(cases, kind, &plan, progress),
+            None => build_auto(cases, &plan, progress),
+        }?;
+        let points_overruled = self.options.points_overruled(built.model.shape.mean().points.len(), progress);
+        let is_truncated = self.keep.apply(&mut built.model.shape, progress);
+        let segmenter =
+            appearance.map(|options| Segmenter::train(&built, cases, options, progress)).transpose()?;
+        Ok(Trained { built, segmenter, points_overruled, is_truncated })
+    }
+}

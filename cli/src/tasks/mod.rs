@@ -1,0 +1,45 @@
+//! What the commands do between parsing and writing. The Python package calls the same functions.
+
+mod build;
+mod compare;
+mod measure;
+mod project;
+mod segment;
+
+use shapefit::Progress;
+use shapefit::geometry::{Boundary, Layout};
+use shapefit::io::{ByPart, Entry, Findings, by_part};
+
+pub use build::{Build, Keep, Trained};
+pub use compare::Compare;
+pub use measure::{Measures, measure};
+pub use project::{Encoded, Projected, Projecting, read_options};
+pub use segment::{CANNOT_SEGMENT, Found, SegmentOptions, Segmented, Segmenting};
+
+/// Tells what was cleaned from a case that was read on its own, and what is odd about it.
+pub fn note_findings(entry: &Entry, findings: &Findings, progress: &dyn Progress) {
+    let cleaned = Some(findings.cleaned()).filter(|cleaned| !cleaned.is_empty());
+    for message in cleaned.iter().chain(&findings.warnings) {
+        progress.note(&format!("{}: {message}.", entry.id));
+    }
+}
+
+/// Says once which labels were merged in cases that were read on their own.
+pub fn note_labels<'a>(findings: impl Iterator<Item = &'a Findings>, progress: &dyn Progress) {
+    if let Some(note) = Findings::merged_labels(findings) {
+        progress.note(&note);
+    }
+}
+
+/// The modes that were `asked` for, as far as the model has them.
+pub fn capped_modes(asked: Option<usize>, all: usize, progress: &dyn Progress) -> usize {
+    if let Some(asked) = asked.filter(|&asked| asked > all) {
+        progress.note(&format!("The model has only {all} modes, not {asked}."));
+    }
+    asked.map_or(all, |asked| asked.min(all))
+}
+
+/// The pieces and holes of each part.
+pub fn layouts<const D: usize>(shape: &Boundary<D>) -> ByPart<Layout> {
+    by_part(shape).into_iter().map(|(label, part)| (label, Layout::of(&part))).collect()
+}

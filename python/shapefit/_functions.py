@@ -1,0 +1,200 @@
+"""The functions that need no model."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from . import _native
+from ._data import Case, ImageLike, ShapeLike
+from ._images import is_path
+from ._inputs import Data, Source, data_source, members, refuse_transposed, shape_of, shape_row
+from ._model import Model
+from ._options import (
+    Align,
+    Appearance,
+    Component,
+    Correspondence,
+    Kind,
+    Labels,
+    PointsAs,
+    Progress,
+    Spacing,
+    StrPath,
+    building,
+    choice,
+    kept,
+    reading,
+    run,
+    whole,
+)
+from ._results import CaseReview, Comparison, Measures
+
+
+def build(
+    data: Data,
+    model: Kind | Literal["auto"] = "auto",
+    *,
+    images: Iterable[ImageLike] | Mapping[str, ImageLike] | None = None,
+    spacing: Spacing = None,
+    modes: int | None = None,
+    variance: float | None = None,
+    points: int | None = None,
+    align: Align = "similarity",
+    correspondence: Correspondence = "auto",
+    appearance: Appearance | None = None,
+    parts: bool = False,
+    label: Labels = None,
+    component: Component = "all",
+    points_as: PointsAs | None = None,
+    table: StrPath | None = None,
+    export: StrPath | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    """Builds a shape model. If every case has an image, the model also learns to segment.
+
+    Cases marked `partial` are left out, and `Model.complete_all` takes them.
+
+    Args:
+        data: A folder, a manifest or a file of many specimens; a list of shapes or of `Case`s; a dict of
+            them by id; or an array whose first axis is the cases, such as (cases, landmarks, 3).
+        model: The kind. "auto" is the simplest that is sound for these shapes.
+        images: The image of each of a list of shapes.
+        spacing: The voxel size of bare arrays and pictures, in an array's order: z, y, x.
+        modes: Keep this many modes, and not all.
+        variance: Keep the fewest modes that hold this share of the variance.
+        points: The number of points. By default, as the shapes' detail needs.
+        align: What counts as position rather than shape.
+        correspondence: Whether a PDM uses the shapes' own points, or finds its own by registration.
+        appearance: What to learn from the images. By default "learned", if every case has one.
+        parts: Keep each label as a part of its own, instead of merging them.
+        label: The labels that make up a mask's object. By default, all but 0.
+        component: Which pieces of a mask or mesh to use. Left is the patient's.
+        points_as: What 2D points stand for. By default, what they look like.
+        table: A CSV file of more manifest columns, joined on `id`.
+        export: A folder for every case in correspondence: shapes, ShapeWorks particles and scores.
+        seed: Of the learning.
+        threads: By default one a core. Results do not depend on it.
+        progress: Called now and then with the stage, the steps done and the steps in all.
+
+    Raises:
+        FileNotFoundError: If files are missing.
+        ValueError: If the data or the options cannot be used. Every bad case is named.
+    """
+    native, rows = _native.build(
+        data_source("data", data, images),
+        choice("model", model),
+        None if export is None else os.fsdecode(export),
+        kept(modes, variance),
+        building(points, align, correspondence, appearance, seed),
+        reading(spacing, label, component, points_as, parts=parts, table=table),
+        run(threads, progress),
+    )
+    return Model(native, [CaseReview(**row) for row in json.loads(rows)])
+
+
+def load(path: StrPath) -> Model:
+    """Reads a model that `Model.save` or the command wrote. No code in the file is run."""
+    return Model(_native.load(os.fsdecode(path), run()))
+
+
+def compare(
+    data: Data,
+    output: StrPath | None = None,
+    *,
+    test: Data | None = None,
+    folds: int | Literal["loo"] | None = None,
+    models: Kind | Iterable[Kind] = (),
+    images: Iterable[ImageLike] | Mapping[str, ImageLike] | None = None,
+    spacing: Spacing = None,
+    points: int | None = None,
+    align: Align = "similarity",
+    correspondence: Correspondence = "auto",
+    appearance: Appearance | None = None,
+    parts: bool = False,
+    label: Labels = None,
+    component: Component = "all",
+    points_as: PointsAs | None = None,
+    table: StrPath | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Measures how well each kind of model approximates unseen shapes, and with images, segments them.
+
+    Args:
+        data: The cases. This and the arguments that are not listed here are as for `build`.
+        output: A folder for report.html, its plots and its tables. Without one, nothing is written.
+        test: Train on all of `data`, and test on these cases.
+        folds: Or else cross-validate in so many folds, by default five, or leave one subject out.
+        models: The kinds to compare. By default, all that suit the data.
+        seed: Of the folds, the bootstrap and the learning.
+    """
+    if test is not None and folds is not None:
+        raise ValueError("give test or folds, not both")
+    text, results = _native.compare(
+        (data_source("data", data, images), None if test is None else data_source("test", test)),
+        None if output is None else os.fsdecode(output),
+        folds if folds is None or isinstance(folds, str) else str(whole("folds", folds, 2)),
+        models.split(",") if isinstance(models, str) else [choice("models", kind) for kind in models],
+        building(points, align, correspondence, appearance, seed),
+        reading(spacing, label, component, points_as, parts=parts, table=table),
+        run(threads, progress),
+    )
+    return Comparison(text.rstrip(), **json.loads(results))
+
+
+def measure(
+    first: ShapeLike | Case,
+    second: ShapeLike | Case,
+    *,
+    spacing: Spacing = None,
+    parts: bool = False,
+    label: Labels = None,
+    component: Component = "all",
+    points_as: PointsAs | None = None,
+) -> Measures:
+    """Measures the distances between two shapes where they lie, and the overlap of two masks.
+
+    A bare array takes the grid of the other mask, if that has one and as many voxels. The options are as
+    for `build`.
+    """
+    refuse_transposed("measure", shape_of(first), shape_of(second))
+    measures = _native.measure(
+        Source([shape_row("first", first)], []),
+        Source([shape_row("second", second)], []),
+        reading(spacing, label, component, points_as, parts=parts),
+        run(),
+    )
+    found = Measures(*measures[0][1])
+    for part, numbers in measures[1:]:
+        found.parts[part] = Measures(*numbers)
+    return found
+
+
+def list_cases(data: StrPath | Iterable[StrPath], *, table: StrPath | None = None) -> list[Case]:
+    """The cases in folders, manifests or files, not yet read: to pick from, or to hand to other processes."""
+    return _listed(data, False, table)
+
+
+def list_images(data: StrPath | Iterable[StrPath], *, table: StrPath | None = None) -> list[Case]:
+    """The same for images to segment, which need no shapes."""
+    return _listed(data, True, table)
+
+
+def _listed(data: Any, images: bool, table: StrPath | None) -> list[Case]:
+    paths = [path for _, path in members("data", data, "shape")]
+    if not all(map(is_path, paths)):
+        raise TypeError("only paths can be listed")
+    joined = None if table is None else os.fsdecode(table)
+    rows = _native.list_cases([os.fsdecode(path) for path in paths], images, joined, run()) if paths else []
+    return [
+        Case(
+            None if images else shape, image, landmarks=marks, id=cells.pop("id"), specimen=at, columns=cells
+        )
+        for shape, at, image, marks, cells in rows
+    ]

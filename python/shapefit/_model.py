@@ -1,0 +1,397 @@
+"""A model, and what it does."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _native
+from ._arrays import floats
+from ._data import Case, ImageLike, Shape, ShapeLike
+from ._images import mask_like
+from ._inputs import Data, Images, any_shape, data_source, image_of, members, refuse_transposed, source
+from ._options import (
+    Component,
+    Floats,
+    Kind,
+    Labels,
+    PointsAs,
+    Progress,
+    Reading,
+    Run,
+    Spacing,
+    StrPath,
+    flag,
+    kept,
+    maybe_whole,
+    note,
+    reading,
+    run,
+    whole,
+)
+from ._results import CaseReview, Completion, Encoding, Failure, Projection, Sample, Samples, Segmentation
+
+
+class Model:
+    """A statistical shape model, from `build` or `load`. It never changes, so threads can share one.
+
+    It pickles as its file does, with nothing about any single case.
+
+    Attributes:
+        review: The training cases, worst first, if it is fresh from `build`.
+    """
+
+    review: list[CaseReview] | None
+
+    def __init__(self, native: _native.Model, review: list[CaseReview] | None = None) -> None:
+        if not isinstance(native, _native.Model):
+            raise TypeError("a model comes from shapefit.build or shapefit.load")
+        self._native, self.review = native, review
+
+    @cached_property
+    def _info(self) -> Any:
+        return json.loads(self._native.info())
+
+    @property
+    def kind(self) -> Kind:
+        """Which kind of model it is."""
+        kind: Kind = self._info["model"]
+        return kind
+
+    @property
+    def dimension(self) -> int:
+        """2 or 3."""
+        return int(self._info["dimension"])
+
+    @property
+    def cases(self) -> int:
+        """The number of training cases."""
+        return int(self._info["cases"])
+
+    @property
+    def modes(self) -> int:
+        """The number of modes."""
+        return int(self._info["modes"])
+
+    @property
+    def parts(self) -> list[int]:
+        """The labels of the parts, if it has any."""
+        return list(self._info["parts"])
+
+    @property
+    def can_segment(self) -> bool:
+        """Whether it has learned from images."""
+        return bool(self._info["segments"])
+
+    @property
+    def mean(self) -> Shape:
+        """The mean shape, at the cases' mean size. Each is a copy."""
+        return _shape(*self._native.mean())
+
+    @property
+    def variances(self) -> Floats:
+        """The variance along each mode, largest first."""
+        return np.array(self._info["variances"], float)
+
+    @property
+    def total_variance(self) -> float:
+        """The variance in all, dropped modes included."""
+        return float(self._info["total_variance"])
+
+    def save(self, path: StrPath) -> None:
+        """Writes NAME.shapefit, whole or not at all."""
+        self._native.save(os.fsdecode(path), run())
+
+    def project(
+        self,
+        shape: ShapeLike | Case,
+        modes: int | None = None,
+        *,
+        spacing: Spacing = None,
+        mirror: bool = False,
+        label: Labels = None,
+        component: Component = "all",
+        points_as: PointsAs | None = None,
+    ) -> Projection:
+        """Encodes a shape, projects its features onto the modes, and decodes them.
+
+        Args:
+            shape: A mask, a mesh, an outline or landmarks, or a file of one.
+            modes: Use only so many, and not all.
+            mirror: Reflect the shape in world x for the model, and the result back.
+
+        The other arguments are as for `build`.
+        """
+        read = reading(spacing, label, component, points_as, mirror=mirror)
+        done = self._native.project(
+            source([("shape", shape)], one=True), maybe_whole("modes", modes, 0), read, run()
+        )
+        return _projection(*_only(done))
+
+    def project_all(
+        self,
+        shapes: Data,
+        modes: int | None = None,
+        *,
+        spacing: Spacing = None,
+        mirror: bool = False,
+        label: Labels = None,
+        component: Component = "all",
+        points_as: PointsAs | None = None,
+        table: StrPath | None = None,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> list[Projection | Failure]:
+        """Projects many shapes in parallel, given as for `build`. One that fails is warned of, and stops no other."""
+        read = reading(spacing, label, component, points_as, table=table, mirror=mirror)
+        listed = data_source("shapes", shapes)
+        done = self._native.project(listed, maybe_whole("modes", modes, 0), read, run(threads, progress))
+        return [_failure(*case) or _projection(*case) for case in done]
+
+    @overload
+    def sample(
+        self, count: int | None = None, *, weights: None = None, modes: int | None = None, seed: int = 0
+    ) -> Samples: ...
+    @overload
+    def sample(self, *, weights: ArrayLike) -> Sample: ...
+    def sample(
+        self,
+        count: int | None = None,
+        *,
+        weights: ArrayLike | None = None,
+        modes: int | None = None,
+        seed: int = 0,
+    ) -> Samples | Sample:
+        """Random shapes, or the one shape with given weights.
+
+        Args:
+            count: How many to draw, by default 10.
+            weights: Or else the weights of the first modes, in standard deviations.
+            modes: Vary only so many modes, and not all.
+            seed: The same seed gives the same shapes.
+        """
+        if weights is not None:
+            given = floats("weights", weights).copy()
+            if count is not None or modes is not None or given.ndim != 1:
+                raise ValueError("weights are one list of numbers, and take no count and no modes")
+            shape = _shape(*self._native.instance(given, run()))
+            return Sample(shape.points, shape.cells, shape.labels, weights=given)
+        number, modes = whole("count", 10 if count is None else count, 1), maybe_whole("modes", modes, 1)
+        drawn, points = self._native.sample(number, modes, whole("seed", seed, 0, 2**64 - 1), run())
+        mean = self.mean
+        return Samples(points.reshape(number, *mean.points.shape), drawn, mean.cells, mean.labels)
+
+    def complete(
+        self,
+        partial: ShapeLike | Case | None = None,
+        *,
+        landmarks: StrPath | ArrayLike | None = None,
+        spacing: Spacing = None,
+        mirror: bool = False,
+        label: Labels = None,
+        component: Component = "all",
+        points_as: PointsAs | None = None,
+    ) -> Completion:
+        """Infers the whole of a shape, with its uncertainty, from a part of it, from landmarks, or from both.
+
+        Args:
+            partial: An open mesh, a cut mask, points on the boundary (in 2D, in their order along it), or
+                landmarks.
+            landmarks: In the order of the training cases' own, with NaN for each that is missing.
+
+        The other arguments are as for `project`.
+
+        Raises:
+            ValueError: If there is too little to go by, or it is no part of such a shape.
+        """
+        if partial is None:
+            if landmarks is None:
+                raise TypeError("complete needs a partial shape, landmarks, or both")
+            partial, points_as = landmarks, "landmarks"
+        elif landmarks is not None:
+            partial = dataclasses.replace(
+                partial if isinstance(partial, Case) else Case(partial), landmarks=landmarks
+            )
+        read = reading(spacing, label, component, points_as, mirror=mirror)
+        return _completion(
+            *_only(self._native.complete(source([("partial", partial)], one=True), read, run()))
+        )
+
+    def complete_all(
+        self,
+        partials: Data,
+        *,
+        spacing: Spacing = None,
+        mirror: bool = False,
+        label: Labels = None,
+        component: Component = "all",
+        points_as: PointsAs | None = None,
+        table: StrPath | None = None,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> list[Completion | Failure]:
+        """Completes many shapes in parallel, or those of them that are marked `partial`, if any are.
+
+        One that fails is warned of, and stops no other.
+        """
+        read = reading(spacing, label, component, points_as, table=table, mirror=mirror)
+        done = self._native.complete(data_source("partials", partials), read, run(threads, progress))
+        return [_failure(*case) or _completion(*case) for case in done]
+
+    def segment(
+        self,
+        image: ImageLike | Case,
+        *,
+        spacing: Spacing = None,
+        start: ShapeLike | None = None,
+        mirror: bool = False,
+        inside_hull: bool = False,
+        threads: int | None = None,
+    ) -> Segmentation:
+        """Finds the modelled object in an image.
+
+        Args:
+            image: A file, an array, an `Image`, or a SimpleITK or nibabel image.
+            spacing: The voxel size of a bare array or a picture, in an array's order: z, y, x.
+            start: Start in the pose of this shape, and not wherever the object is found.
+            mirror: Reflect the image in world x for the model, and the results back.
+            inside_hull: Hold a DDM between the smallest and the largest displacements in training.
+            threads: By default one a core.
+
+        Raises:
+            ValueError: If the model cannot segment, or there is no result, as in a blank image.
+        """
+        read = reading(spacing, mirror=mirror)
+        done = self._search([("image", image)], True, start, inside_hull, read, run(threads))
+        return self._segmentation(*_only(done), image)
+
+    def segment_all(
+        self,
+        images: Images,
+        *,
+        spacing: Spacing = None,
+        start: ShapeLike | None = None,
+        mirror: bool = False,
+        inside_hull: bool = False,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> list[Segmentation | Failure]:
+        """Segments a folder, a manifest, a list or a dict of images in parallel.
+
+        One that fails is warned of, and stops no other.
+        """
+        cases, read = members("images", images, "image"), reading(spacing, mirror=mirror)
+        done = self._search(cases, False, start, inside_hull, read, run(threads, progress))
+        # Only paths can stand for more cases than one each.
+        given = [case for _, case in cases] if len(cases) == len(done) else [None] * len(done)
+        return [
+            _failure(*case) or self._segmentation(*case, one) for case, one in zip(done, given, strict=True)
+        ]
+
+    def _search(
+        self, cases: list[tuple[str, Any]], one: bool, start: Any, inside_hull: bool, read: Reading, how: Run
+    ) -> list[tuple[str, Any]]:
+        if start is not None:
+            for _, case in cases:
+                refuse_transposed("start", start, image_of(case))
+            start = any_shape("start", start)
+        listed = source(cases, images=True, one=one)
+        return self._native.segment(listed, start, flag("inside_hull", inside_hull), read, how)
+
+    def _segmentation(self, id: str, found: Any, given: Any) -> Segmentation:
+        shape, (mask, affine, uncertainty), status, quality, sizes, unit, seconds = found
+        parts = self.parts
+        if parts != list(range(1, len(parts) + 1)):
+            mask = np.array([0, *parts], np.uint8 if 0 <= parts[0] and parts[-1] < 256 else np.int32)[mask]
+        return Segmentation(
+            id,
+            mask_like(image_of(given), mask, affine),
+            _shape(*shape),
+            uncertainty if uncertainty.size else None,
+            status,
+            quality,
+            sizes[0],
+            dict(zip(parts, sizes[1:], strict=True)),
+            unit,
+            seconds,
+        )
+
+    def encode(
+        self,
+        shape: ShapeLike | Case,
+        *,
+        spacing: Spacing = None,
+        mirror: bool = False,
+        label: Labels = None,
+        component: Component = "all",
+        points_as: PointsAs | None = None,
+    ) -> Encoding:
+        """The features and the pose of a shape, for `rebuild` and `scores`. The arguments are as for `project`."""
+        read = reading(spacing, label, component, points_as, mirror=mirror)
+        return Encoding(*_only(self._native.encode(source([("shape", shape)], one=True), read, run()))[1])
+
+    def scores(self, encoding: Encoding, modes: int | None = None) -> Floats:
+        """The weight of each mode, in standard deviations, for an encoding on this model's domain."""
+        return self._native.scores(_arrays(encoding)[0], maybe_whole("modes", modes, 0), run())
+
+    def rebuild(
+        self, encodings: Iterable[Encoding], *, modes: int | None = None, variance: float | None = None
+    ) -> Model:
+        """The model, on the same domain, of the cases that this one encoded.
+
+        So a sample can fix the domain, and a cohort be encoded on many machines. The new model does all but
+        segment. `modes` and `variance` are as for `build`.
+        """
+        return Model(self._native.rebuild(list(map(_arrays, encodings)), kept(modes, variance), run()))
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Model], tuple[bytes]]:
+        return _from_bytes, (self._native.to_bytes(run()),)
+
+    def __repr__(self) -> str:
+        sizes = f"{self._info['points']} points, {self.modes} modes, {self.cases} cases"
+        return f"<Model: {self.kind} in {self.dimension}D, {sizes}{', segments' * self.can_segment}>"
+
+
+def _from_bytes(data: bytes) -> Model:
+    return Model(_native.Model.from_bytes(data, run()))
+
+
+def _arrays(encoding: Encoding) -> list[Floats]:
+    if not isinstance(encoding, Encoding):
+        raise TypeError(f"an Encoding from encode or project is needed, not a {type(encoding).__name__}")
+    return [floats(name, getattr(encoding, name)) for name in ("features", "pose", "landmarks")]
+
+
+def _shape(points: Any, cells: Any, labels: Any) -> Shape:
+    return Shape(points, cells if cells.size else None, labels if labels.size else None)
+
+
+def _projection(id: str, found: Any) -> Projection:
+    (shape, encoding, scores), *errors = found
+    return Projection(id, _shape(*shape), scores, Encoding(*encoding), *errors)
+
+
+def _completion(id: str, found: Any) -> Completion:
+    shape, (landmarks, *arrays), *numbers = found
+    placed = landmarks.reshape(-1, shape[0].shape[1]) if landmarks.size else None
+    return Completion(id, _shape(*shape), placed, *arrays, *numbers)
+
+
+def _only(done: list[tuple[str, Any]]) -> tuple[str, Any]:
+    if isinstance(done[0][1], Exception):
+        raise done[0][1]
+    return done[0]
+
+
+def _failure(id: str, result: object) -> Failure | None:
+    if not isinstance(result, Exception):
+        return None
+    note(f"Case {id} failed: {result}")
+    return Failure(id, result)

@@ -1,0 +1,156 @@
+"""Arguments, checked and packed for the native module."""
+
+from __future__ import annotations
+
+import inspect
+import numbers
+import operator
+import os
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, NamedTuple, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+StrPath: TypeAlias = str | os.PathLike[str]
+Labels: TypeAlias = int | Iterable[int] | None
+Spacing: TypeAlias = float | Sequence[float] | Floats | None
+Kind: TypeAlias = Literal["pdm", "ddm", "hybrid"]
+Align: TypeAlias = Literal["similarity", "rigid", "affine", "none"]
+Correspondence: TypeAlias = Literal["auto", "given", "find"]
+Appearance: TypeAlias = Literal["learned", "profile", "none"]
+Component: TypeAlias = Literal["all", "largest", "left", "right"]
+PointsAs: TypeAlias = Literal["landmarks", "outline"]
+Progress: TypeAlias = Callable[[str, int, int], object]
+Run: TypeAlias = tuple[int, Callable[[str], None], Progress | None]
+
+
+class Note(UserWarning):
+    """What the command prints as a note: a decision taken, a repair made, or a case to look at."""
+
+
+def note(message: str) -> None:
+    """Warns from the line that called into the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, Note, level)
+
+
+def run(threads: int | None = None, progress: Progress | None = None) -> Run:
+    if progress is not None and not callable(progress):
+        raise TypeError("progress must be a function of (stage, done, steps)")
+    return maybe_whole("threads", threads, 1, 4096) or 0, note, progress
+
+
+def whole(name: str, value: SupportsIndex, least: int, most: int = 2**63 - 1) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    number = operator.index(value)
+    if not least <= number <= most:
+        limit = f"at least {least}" if number < least else f"at most {most}"
+        raise ValueError(f"{name} must be {limit}, not {number}")
+    return number
+
+
+def maybe_whole(name: str, value: int | None, least: int, most: int = 2**63 - 1) -> int | None:
+    return None if value is None else whole(name, value, least, most)
+
+
+def flag(name: str, value: bool) -> bool:
+    # The text "no" would pass for true.
+    if value not in (False, True):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def choice(name: str, value: str) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a str, not {value!r}")
+    return value
+
+
+def labels(label: Labels) -> list[int]:
+    if label is None:
+        return []
+    return [whole("label", one, -(2**63)) for one in (label if isinstance(label, Iterable) else [label])]
+
+
+def steps(spacing: Spacing) -> list[float] | None:
+    """A spacing in an array's order, turned into the library's: x first."""
+    if spacing is None:
+        return None
+    sizes = np.atleast_1d(np.asarray(spacing, float))
+    if sizes.ndim > 1 or not 1 <= len(sizes) <= 3 or not all(1e-30 < size < 1e30 for size in sizes):
+        raise ValueError(f"spacing must be a positive number, or one for each axis, not {spacing!r}")
+    return [float(size) for size in sizes[::-1]]
+
+
+def kept(modes: int | None, variance: float | None) -> tuple[int | None, float | None]:
+    if variance is not None:
+        if modes is not None:
+            raise ValueError("give modes or variance, not both")
+        if not isinstance(variance, numbers.Real):
+            raise TypeError(f"variance must be a number, not {variance!r}")
+        if not 0 < variance <= 1:
+            raise ValueError(f"variance must be a share above 0 and up to 1, not {variance}")
+    return maybe_whole("modes", modes, 1), variance
+
+
+class Reading(NamedTuple):
+    labels: list[int]
+    parts: bool
+    component: str
+    points_as: str | None
+    table: str | None
+    mirror: bool
+    spacing: list[float] | None
+
+
+PLAIN = Reading([], False, "all", None, None, False, None)
+
+
+def reading(
+    spacing: Spacing,
+    label: Labels = None,
+    component: Component = "all",
+    points_as: PointsAs | None = None,
+    *,
+    parts: bool = False,
+    table: StrPath | None = None,
+    mirror: bool = False,
+) -> Reading:
+    unset = spacing is None and label is None and points_as is None and table is None
+    if unset and parts is False and mirror is False and component == "all":
+        return PLAIN
+    return Reading(
+        labels(label),
+        flag("parts", parts),
+        choice("component", component),
+        None if points_as is None else choice("points_as", points_as),
+        None if table is None else os.fsdecode(table),
+        flag("mirror", mirror),
+        steps(spacing),
+    )
+
+
+class Building(NamedTuple):
+    points: int | None
+    align: str
+    correspondence: str
+    appearance: str | None
+    seed: int
+
+
+def building(
+    points: int | None, align: Align, correspondence: Correspondence, appearance: Appearance | None, seed: int
+) -> Building:
+    return Building(
+        maybe_whole("points", points, 4, 200_000),
+        choice("align", align),
+        choice("correspondence", correspondence),
+        None if appearance is None else choice("appearance", appearance),
+        whole("seed", seed, 0, 2**64 - 1),
+    )

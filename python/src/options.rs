@@ -1,0 +1,77 @@
+//! Options, from the tuples of `shapefit._options`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use serde::de::DeserializeOwned;
+use serde::de::value::{Error, StrDeserializer};
+use shapefit::io::ReadOptions;
+use shapefit_cli::api::{BuildArgs, Keep};
+
+/// The choice that the value of an argument names.
+pub fn named<T: DeserializeOwned>(argument: &str, value: &str) -> PyResult<T> {
+    T::deserialize(StrDeserializer::<Error>::new(value)).map_err(|cause| {
+        PyValueError::new_err(format!("{argument}: {}", cause.to_string().replace("variant", "choice")))
+    })
+}
+
+#[derive(FromPyObject)]
+pub struct Reading {
+    labels: Vec<i64>,
+    parts: bool,
+    component: String,
+    points_as: Option<String>,
+    table: Option<PathBuf>,
+    mirror: bool,
+    spacing: Option<Vec<f64>>,
+}
+
+impl Reading {
+    pub fn options(self) -> PyResult<ReadOptions> {
+        let Self { labels, parts, component, points_as, table, mirror, spacing } = self;
+        let component = named("component", &component)?;
+        let points_as = points_as.map(|kind| named("points_as", &kind)).transpose()?;
+        Ok(ReadOptions {
+            labels,
+            parts,
+            component,
+            points_as,
+            table,
+            mirror,
+            spacing,
+            ..ReadOptions::default()
+        })
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct Building {
+    points: Option<usize>,
+    align: String,
+    correspondence: String,
+    appearance: Option<String>,
+    pub seed: u64,
+}
+
+impl Building {
+    pub fn args(&self) -> PyResult<BuildArgs> {
+        Ok(BuildArgs {
+            points: self.points,
+            align: named("align", &self.align)?,
+            correspondence: named("correspondence", &self.correspondence)?,
+            appearance: self.appearance.as_ref().map(|kind| named("appearance", kind)).transpose()?,
+        })
+    }
+}
+
+/// A count of modes, or a share of the variance.
+#[derive(FromPyObject)]
+pub struct Modes(Option<NonZeroUsize>, Option<f64>);
+
+impl From<Modes> for Keep {
+    fn from(Modes(modes, variance): Modes) -> Self {
+        Self { modes, variance }
+    }
+}
