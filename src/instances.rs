@@ -31,6 +31,8 @@ fn entry_points<const D: usize>() -> Vec<*const ()> {
         Segmenter::<D>::start::<Encoder<D>> as _,
         Segmenter::<D>::segment::<Encoder<D>> as _,
         stats::specificity::<D, Encoder<D>> as _,
+        stats::Cohort::<D>::new as _,
+        stats::test::<D> as _,
         Entry::shape::<D> as _,
         Entry::image::<D> as _,
         Dataset::<D>::check_images as _,

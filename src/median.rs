@@ -13,3 +13,10 @@ pub(crate) fn median_and_deviation(values: impl Iterator<Item = f64> + Clone) ->
     let middle = median(values.clone());
     (middle, median(values.map(|value| (value - middle).abs())))
 }
+
+/// The value beyond which one of `values` is an outlier: twice their median, and five robust standard
+/// deviations above it.
+pub(crate) fn fence(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    let (middle, deviation) = median_and_deviation(values);
+    middle + middle.max(5.0 * 1.4826 * deviation)
+}

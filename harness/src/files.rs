@@ -2,7 +2,7 @@ use std::path::Path;
 
 use serde::Serialize;
 use shapefit::io::OutputDir;
-use shapefit::{Error, Result};
+use shapefit::{Error, Result, Silent};
 
 /// Files in memory, by their paths within an output folder.
 #[derive(Default)]
@@ -24,15 +24,24 @@ impl Files {
 
     /// The same into a folder that was opened earlier, so that a bad path is found before long work.
     pub fn finish(self, output: OutputDir) -> Result<()> {
+        self.finish_instead_of(&[], output)
+    }
+
+    /// The same, and an earlier run's other files among `names` are renamed to end in `.old`.
+    pub fn finish_instead_of(self, names: &[&str], output: OutputDir) -> Result<()> {
         self.0.iter().try_for_each(|(name, bytes)| output.write(name, bytes))?;
-        output.finish()
+        output.finish_instead_of(names, &Silent)
     }
 }
 
 /// A CSV file, under a `header` of names between commas.
 pub(crate) fn csv_table(header: &str, rows: impl IntoIterator<Item = impl Serialize>) -> Result<Vec<u8>> {
+    Ok([format!("{header}\n").into_bytes(), csv_rows(rows)?].concat())
+}
+
+/// Rows of such a file, to be joined to others.
+pub(crate) fn csv_rows(rows: impl IntoIterator<Item = impl Serialize>) -> Result<Vec<u8>> {
     let mut writer = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
-    writer.write_record(header.split(',')).map_err(Error::invalid)?;
     rows.into_iter().try_for_each(|row| writer.serialize(row)).map_err(Error::invalid)?;
     writer.into_inner().map_err(Error::invalid)
 }

@@ -38,6 +38,7 @@ mod verdict;
 pub mod completion;
 pub mod kidney_search;
 pub mod landmarking;
+pub mod stats;
 pub mod study;
 pub mod synth;
 

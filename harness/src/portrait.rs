@@ -4,7 +4,7 @@ use shapefit::geometry::Boundary;
 use crate::bootstrap::{Bootstrap, Interval};
 use crate::contender::{Domain, Trained};
 
-const SHOWN_MODES: usize = 3;
+pub(crate) const SHOWN_MODES: usize = 3;
 /// How far each mode is shown either way, in standard deviations.
 pub(crate) const SHOWN_WEIGHT: f64 = 3.0;
 /// Random shapes at each mode count. They are costly in 3D, and this many give a band of a few per cent.

@@ -16,6 +16,20 @@ pub(crate) fn number(value: f64) -> String {
     }
 }
 
+/// A user's text as a label in a figure: of at most `most` letters, and none that XML cannot hold.
+pub(crate) fn short(text: &str, most: usize) -> String {
+    let letters =
+        text.chars().map(|c| if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { ' ' } else { c });
+    let letters: Vec<char> = letters.collect();
+    match letters.len() <= most {
+        true => letters.iter().collect(),
+        // Names often differ only at their ends.
+        false => {
+            letters[..most / 2].iter().chain(&['…']).chain(&letters[letters.len() + 1 - most / 2..]).collect()
+        }
+    }
+}
+
 /// "1 mode", "2 modes".
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -32,6 +32,7 @@ mod segmenter_section;
 mod shape;
 mod source;
 mod table;
+mod variables;
 mod voxels;
 
 pub use arrays::{Position, VoxelArray};
@@ -42,7 +43,7 @@ pub use export::{export, export_names, particle_files, particle_names, shape_byt
 pub use findings::Findings;
 pub use formats::{
     Content, Specimen, image_bytes, image_extension, preview_png, read_bytes, read_file, shape_bytes,
-    shape_bytes_with, shape_extension,
+    shape_bytes_with, shape_extension, vtk_bytes_with,
 };
 pub use given::{Given, Input};
 pub use landmarking::{CaseWork, Exported, Revision, SliceWork, WorkFolder, WorkSettings};
@@ -52,3 +53,4 @@ pub use output::{OutputDir, file_name, refuse_overwrite, text_cell, write_atomic
 pub use parts::{ByPart, by_part};
 pub use raster::{Raster, Segment};
 pub use shape::Shape;
+pub use variables::{ColumnAs, read_subjects, read_variable};

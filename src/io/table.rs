@@ -102,24 +102,34 @@ impl Table {
     }
 
     /// A reader for the numbers in `columns`, which between them show whether 1,234 is near one.
-    pub fn numbers(&self, columns: &[usize]) -> impl Fn(&str) -> Result<f64> + use<> {
-        let cells = || self.rows.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
-        let shows =
-            |mark| cells().any(|cell| cell.contains(mark) && is_number(cell) && !may_be_grouped(cell));
-        let (comma, point) = (shows(','), shows('.'));
-        let comma_is_decimal = comma || (self.delimiter == b';' && !point);
-        move |cell| {
-            let is_doubtful = if cell.contains(',') { !comma_is_decimal } else { comma && !point };
-            match number(cell) {
-                None => Err(Error::invalid(format!("\"{cell}\" is not a number"))),
-                Some(_) if is_doubtful && may_be_grouped(cell) => Err(Error::invalid(format!(
-                    "\"{cell}\" may be thousands or a decimal; save the numbers without thousands separators"
-                ))),
-                Some(value) => Ok(value),
-            }
-        }
+    pub fn numbers(&self, columns: &[usize]) -> NumberReader {
+        let cells = self.rows.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
+        number_reader(cells, self.delimiter == b';')
     }
 }
+
+/// The same for any `cells`. Where they do not show it, `expects_commas` says whether a comma is decimal.
+pub(super) fn number_reader<'a>(
+    cells: impl Iterator<Item = &'a str> + Clone,
+    expects_commas: bool,
+) -> NumberReader {
+    let shows =
+        |mark| cells.clone().any(|cell| cell.contains(mark) && is_number(cell) && !may_be_grouped(cell));
+    let (comma, point) = (shows(','), shows('.'));
+    let comma_is_decimal = comma || (expects_commas && !point);
+    Box::new(move |cell| {
+        let is_doubtful = if cell.contains(',') { !comma_is_decimal } else { comma && !point };
+        match number(cell) {
+            None => Err(Error::invalid(format!("\"{cell}\" is not a number"))),
+            Some(_) if is_doubtful && may_be_grouped(cell) => Err(Error::invalid(format!(
+                "\"{cell}\" may be thousands or a decimal; save the numbers without thousands separators"
+            ))),
+            Some(value) => Ok(value),
+        }
+    })
+}
+
+type NumberReader = Box<dyn Fn(&str) -> Result<f64> + Send + Sync>;
 
 fn split(text: &str, delimiter: u8) -> Vec<Row> {
     let mut reader = csv::ReaderBuilder::new();

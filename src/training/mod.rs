@@ -16,8 +16,8 @@ mod quality;
 mod sample;
 mod turning;
 
-pub(crate) use cases::for_each_image;
 pub use cases::{Case, Cases, Subset};
+pub(crate) use cases::{for_each, for_each_image};
 pub use choice::{build_auto, folded_share};
 pub use ddm::Ddm;
 pub use encoder::{Encoder, Encoding, Kind, Representation};

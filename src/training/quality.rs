@@ -5,7 +5,7 @@ use super::cases::for_each;
 use super::{Built, Cases, Representation};
 use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Pose, Surface};
-use crate::median::{median, median_and_deviation};
+use crate::median::{fence, median};
 use crate::{Progress, Result};
 
 /// How well a model holds one of its training cases, and how the case stands among the others.
@@ -85,13 +85,6 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
         rows.sort_by(|a, b| badness(b).partial_cmp(&badness(a)).unwrap_or(std::cmp::Ordering::Equal));
         Ok(rows)
     }
-}
-
-/// The value beyond which one of `values` is an outlier: twice their median, and five robust standard
-/// deviations above it.
-fn fence(values: impl Iterator<Item = f64> + Clone) -> f64 {
-    let (middle, deviation) = median_and_deviation(values);
-    middle + middle.max(5.0 * 1.4826 * deviation)
 }
 
 /// The cases of the rarer hand, if there are two.

@@ -6,7 +6,8 @@ use shapefit::Silent;
 use shapefit::align::procrustes_pose;
 use shapefit::geometry::{Alignment, Boundary, Distances, Hint, Surface, Vector, distances};
 use shapefit::io::{Data, ReadOptions, read_data};
-use shapefit::training::{Built, Case, Cases, Kind, Options, Plan, build_auto, folded_share};
+use shapefit::stats::{self, Cohort, Groups, Question, Values, Variable};
+use shapefit::training::{Built, Case, Cases, Kind, Options, Plan, build, build_auto, folded_share};
 
 use crate::shapes::*;
 
@@ -178,4 +179,25 @@ fn the_two_parts_of_the_hippocampus_meet() {
     println!("hippocampus: {}, contact {ours:.1} mm², the cases' {theirs:.1}", model.encoder.kind());
     assert_eq!(model.shape.mean().part_labels(), [1, 2]);
     assert!(ours > 0.7 * theirs);
+}
+
+#[test]
+#[ignore = "needs SHAPEFIT_DATA"]
+fn large_and_small_mice_differ_in_shape() {
+    let Data::Plane(cases) =
+        read_data(path("mouse-vertebra/all.csv"), &ReadOptions::default(), &Silent).unwrap()
+    else {
+        panic!("not 2D")
+    };
+    let groups = Groups::new((0..cases.count()).map(|case| cases.entry(case).columns.get("group")));
+    let by =
+        Variable { name: "group".into(), values: Values::Groups(groups.only(&["large", "small"]).unwrap()) };
+    let plan = Plan::new(&cases, &Options::default(), &Silent).unwrap();
+    for kind in KINDS {
+        let cohort =
+            Cohort::new(&build(&cases, kind, &plan, &Silent).unwrap().model, &cases, &Silent).unwrap();
+        let shape = stats::test(&cohort.shapes, &Question::new(by.clone()), &Silent).unwrap().shape;
+        println!("{kind}: F {:.1}, R² {:.3}, p {}", shape.f, shape.r_squared, shape.p);
+        assert!(shape.p < 0.001, "{kind}");
+    }
 }

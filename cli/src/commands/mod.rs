@@ -11,6 +11,7 @@ mod project;
 mod reproduce;
 mod sample;
 mod segment;
+mod stats;
 mod synth;
 
 use shapefit::{Progress, Result};
@@ -35,6 +36,8 @@ pub enum Command {
     Sample(sample::Args),
     /// Infer a whole shape, with its uncertainty, from a part of it or from landmarks
     Complete(complete::Args),
+    /// Report scores and outliers, and test whether shape depends on a group or a number
+    Stats(stats::Args),
     /// Measure the distances between two shapes, where they lie
     Measure(measure::Args),
     /// Describe an image, a mesh, points, a data set or a model
@@ -58,6 +61,7 @@ impl Command {
             Self::Segment(args) => args.run(progress),
             Self::Sample(args) => args.run(seed, progress),
             Self::Complete(args) => args.run(progress),
+            Self::Stats(args) => args.run(seed, progress),
             Self::Measure(args) => args.run(progress),
             Self::Info(args) => args.run(progress),
             Self::Convert(args) => args.run(progress),

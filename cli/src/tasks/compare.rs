@@ -84,7 +84,7 @@ impl Compare {
 }
 
 /// The data's name, without the path that a shared report should not show.
-fn title(data: &Path) -> String {
+pub(crate) fn title(data: &Path) -> String {
     const NAMELESS: [&str; 6] = ["all", "train", "manifest", "data", "labels", "masks"];
     let path = data.canonicalize().unwrap_or_else(|_| data.to_owned());
     let own = if path.is_dir() { path.file_name() } else { path.file_stem() };

@@ -12,6 +12,7 @@ use shapefit::io::{ByPart, Entry, Findings, by_part};
 
 pub use build::{Build, Keep, Trained};
 pub use compare::Compare;
+pub(crate) use compare::title;
 pub use measure::{Measures, measure};
 pub use project::{Encoded, Projected, Projecting, read_options};
 pub use segment::{CANNOT_SEGMENT, Found, SegmentOptions, Segmented, Segmenting};

@@ -12,4 +12,5 @@ mod poses;
 mod reviewing;
 mod scratch;
 mod segmenting;
+mod stats;
 mod usage;

@@ -29,6 +29,7 @@ fn every_command_takes_the_common_options() {
         "build",
         "project",
         "segment",
+        "stats",
         "measure",
         "info",
         "convert",

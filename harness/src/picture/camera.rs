@@ -1,3 +1,5 @@
+use std::f64::consts::TAU;
+
 use nalgebra::{Matrix3, Rotation3, Vector2, Vector3};
 use shapefit::geometry::{Boundary, Vector};
 
@@ -23,6 +25,26 @@ impl<const D: usize> Camera<D> {
     /// the segment `reveal`, if given, is in front and is seen from the side.
     pub fn framing(shapes: &[&Boundary<D>], reveal: Option<[Vector<D>; 2]>) -> Self {
         let turn = if D == 2 { Matrix3::identity() } else { side_view(shapes[0], reveal) };
+        Self::turned(turn, shapes)
+    }
+
+    /// Views from this many `sides`, evenly around the first shape's length. A 2D shape has only one.
+    pub fn around(shapes: &[&Boundary<D>], sides: u32) -> Vec<Self> {
+        if D == 2 {
+            return vec![Self::framing(shapes, None)];
+        }
+        let first = side_view(shapes[0], None);
+        let roll = |side: u32| Rotation3::new(Vector3::x() * TAU * f64::from(side) / f64::from(sides));
+        (0..sides).map(|side| Self::turned(roll(side) * first, shapes)).collect()
+    }
+
+    /// The end of the axis that the viewer is nearest to, such as "+z".
+    pub fn side(&self) -> String {
+        let away = self.linear.row(2).transpose();
+        format!("{}{}", if away[away.iamax()] < 0.0 { '+' } else { '−' }, ['x', 'y', 'z'][away.iamax()])
+    }
+
+    fn turned(turn: Matrix3<f64>, shapes: &[&Boundary<D>]) -> Self {
         let seen = shapes.iter().flat_map(|shape| &shape.points).map(|point| turn * in_space(point));
         let [low, high] = Boundary::landmarks(seen.collect()).bounds();
         let extent = (high - low).xy();

@@ -1,7 +1,10 @@
-use maud::html;
+use maud::{Markup, html};
 use shapefit::geometry::{Boundary, Vector};
 
-use super::{Camera, DARK, RING, RING_RADIUS, Scene, coloured_parts, hex};
+use super::{Camera, Colour, DARK, RING, RING_RADIUS, Scene, coloured_parts, hex};
+
+/// The numbers of more landmarks than this would hide each other.
+const MOST_NUMBERED: usize = 60;
 
 /// The scene as SVG.
 pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> String {
@@ -15,6 +18,7 @@ pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> Stri
                 path d=(trace(&part, camera)) fill=(hex(colour)) fill-opacity="0.3" fill-rule="evenodd"
                     stroke=(hex(colour)) stroke-width=(if part.is_bare() { 9.0 } else { 1.4 }) {}
             }
+            @if !scene.paint.is_empty() { (painted(scene.solid.0, &scene.paint, camera)) }
             path d=(rays) stroke=(hex(DARK)) stroke-width="0.6" {}
             @for (shape, colour) in scene.outlines.iter().copied().flat_map(coloured_parts) {
                 path d=(trace(&shape, camera)) stroke=(hex(colour))
@@ -26,6 +30,25 @@ pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> Stri
         }
     };
     svg.into_string()
+}
+
+/// Each half of a segment, or each landmark with its number, in the colour of its vertex.
+fn painted<const D: usize>(shape: &Boundary<D>, paint: &[Colour], camera: &Camera<D>) -> Markup {
+    let halves = shape.cells.iter().flat_map(|cell| [[cell[0], cell[1]], [cell[1], cell[0]]]);
+    html! {
+        path d=(trace(shape, camera)) stroke=(hex(DARK)) stroke-width=(if shape.is_bare() { 12 } else { 7 }) {}
+        @for [own, other] in halves.map(|ends| ends.map(|end| end as usize)) {
+            @let ends = [shape.points[own], shape.points[own].lerp(&shape.points[other], 0.5)];
+            path d=(path(&ends, camera)) stroke=(hex(paint[own])) stroke-width="6" {}
+        }
+        @for (at, point) in shape.points.iter().enumerate().filter(|_| shape.is_bare()) {
+            path d={ (path(&[*point], camera)) "Z" } stroke=(hex(paint[at])) stroke-width="10.5" {}
+            @if shape.points.len() <= MOST_NUMBERED {
+                @let spot = camera.see(point);
+                text x=(spot.x.round() + 7.0) y=(spot.y.round() - 6.0) font-size="9" fill=(hex(DARK)) { (at + 1) }
+            }
+        }
+    }
 }
 
 fn path<const D: usize>(points: &[Vector<D>], camera: &Camera<D>) -> String {

@@ -2,6 +2,7 @@
 
 mod camera;
 mod flat;
+mod plate;
 mod shaded;
 
 use std::io::Cursor;
@@ -15,6 +16,7 @@ use shapefit::{Error, Result};
 use crate::contender::Domain;
 
 pub(crate) use camera::Camera;
+pub(crate) use plate::{Plate, Ramp};
 
 pub(crate) type Colour = [u8; 3];
 
@@ -34,12 +36,19 @@ pub(crate) struct Scene<'a, const D: usize> {
     pub lines: Vec<[Vector<D>; 2]>,
     /// A place to draw the eye to.
     pub ring: Option<Vector<D>>,
+    /// A colour for each vertex of the solid shape, in place of its own; or none.
+    pub paint: Vec<Colour>,
 }
 
 impl<'a, const D: usize> Scene<'a, D> {
     /// A solid shape under the outline of another.
     pub fn new(solid: (&'a Boundary<D>, Colour), outline: (&'a Boundary<D>, Colour)) -> Self {
-        Self { solid, outlines: vec![outline], lines: Vec::new(), ring: None }
+        Self { solid, outlines: vec![outline], lines: Vec::new(), ring: None, paint: Vec::new() }
+    }
+
+    /// A shape with a colour for each vertex.
+    pub fn painted(shape: &'a Boundary<D>, paint: Vec<Colour>) -> Self {
+        Self { solid: (shape, GREY), outlines: Vec::new(), lines: Vec::new(), ring: None, paint }
     }
 
     /// A domain, its rays and the outline of its hull.
@@ -49,6 +58,7 @@ impl<'a, const D: usize> Scene<'a, D> {
             outlines: vec![(inner, GREY), (outer, GREY)],
             lines: inner.points.iter().zip(&outer.points).map(|(from, to)| [*from, *to]).collect(),
             ring: None,
+            paint: Vec::new(),
         }
     }
 
@@ -57,9 +67,13 @@ impl<'a, const D: usize> Scene<'a, D> {
         shaded::draw(self, camera)
     }
 
+    fn is_flat(&self) -> bool {
+        D == 2 || self.solid.0.is_bare()
+    }
+
     /// The picture, as a URL that holds it.
     pub fn url(&self, camera: &Camera<D>) -> Result<String> {
-        if D == 2 || self.solid.0.is_bare() {
+        if self.is_flat() {
             return Ok(svg_url(&flat::draw(self, camera)));
         }
         Ok(data_url("png", &png_bytes(&self.shaded(camera))?))

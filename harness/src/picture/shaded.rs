@@ -15,7 +15,16 @@ const LIGHT: Vector3<f64> = Vector3::new(-0.36, -0.48, -0.8);
 pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> RgbImage {
     let [width, height] = camera.size.map(|length| length * SAMPLES);
     let mut canvas = Canvas::new(width, height);
-    coloured_parts(scene.solid).for_each(|(part, colour)| canvas.surface((&part, colour), camera));
+    match &scene.paint[..] {
+        [] => coloured_parts(scene.solid).for_each(|(part, colour)| canvas.surface((&part, colour), camera)),
+        paint => canvas.shade(scene.solid.0, camera, |cell, weights, light| {
+            let mixed = |channel: usize| {
+                (0..D).map(|k| weights[k] * f64::from(paint[cell[k] as usize][channel])).sum::<f64>()
+            };
+            // The shading is slight, since the colours are read against a scale.
+            [0, 1, 2].map(|channel| (mixed(channel) * (0.62 + 0.38 * light)) as u8)
+        }),
+    }
     for ends in &scene.lines {
         let [from, to] = ends.map(|end| camera.see(&end) * f64::from(SAMPLES));
         let steps = (to - from).xy().norm().ceil().max(1.0);
@@ -74,6 +83,16 @@ impl Canvas {
     }
 
     fn surface<const D: usize>(&mut self, (shape, colour): (&Boundary<D>, Colour), camera: &Camera<D>) {
+        self.shade(shape, camera, |_, _, light| lit(colour, light));
+    }
+
+    /// A surface in the `colour` for a cell, the weights of its corners, and the light there.
+    fn shade<const D: usize>(
+        &mut self,
+        shape: &Boundary<D>,
+        camera: &Camera<D>,
+        colour: impl Fn(&[u32; D], &Vector3<f64>, f64) -> Colour,
+    ) {
         let spots: Vec<_> = shape.points.iter().map(|point| camera.see(point) * f64::from(SAMPLES)).collect();
         let light = |normal| camera.see_direction(normal).dot(&LIGHT).max(0.0);
         let normals = shape.normals();
@@ -86,7 +105,7 @@ impl Canvas {
                 let [a, b, c] = [a - spot, b - spot, c - spot];
                 let weights = Vector3::new(b.perp(&c), c.perp(&a), a.perp(&b)) / area;
                 let inside = weights.iter().all(|weight| *weight >= 0.0);
-                inside.then(|| (weights.dot(&depths), lit(colour, weights.dot(&lights))))
+                inside.then(|| (weights.dot(&depths), colour(cell, &weights, weights.dot(&lights))))
             });
         }
     }

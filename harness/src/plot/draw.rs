@@ -8,24 +8,27 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use super::style::{font, ink, marker, px};
 use super::{Axis, Curve, Figure, Panel};
 
-type Area<B> = DrawingArea<B, Shift>;
-type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
+pub(super) type Area<B> = DrawingArea<B, Shift>;
+pub(super) type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 
 const PANEL_WIDTH: f64 = 330.0;
 const PANEL_HEIGHT: f64 = 300.0;
 /// The strip on the left that names the quantity.
 const QUANTITY_WIDTH: f64 = 24.0;
-const LEGEND_ROW: f64 = 20.0;
+pub(super) const LEGEND_ROW: f64 = 20.0;
 const LEGEND_SWATCH: f64 = 28.0;
-const TEXT: f64 = 14.5;
-const SMALL_TEXT: f64 = 13.0;
-const GREY: RGBColor = RGBColor(110, 110, 110);
+pub(super) const TEXT: f64 = 14.5;
+pub(super) const SMALL_TEXT: f64 = 13.0;
+pub(super) const GREY: RGBColor = RGBColor(110, 110, 110);
+pub(super) const GRID: RGBColor = RGBColor(228, 228, 228);
 const BAND_OPACITY: f64 = 0.18;
 
 /// What a legend entry stands for.
 #[derive(Clone, Copy)]
-enum Key {
+pub(super) enum Key {
     Model(usize),
+    /// A marker with no line.
+    Dots(usize),
     Floor,
     Band,
 }
@@ -50,7 +53,7 @@ pub(super) fn figure<B: DrawingBackend>(figure: &Figure, area: Area<B>, sink: i3
     for (one, area) in figure.panels.iter().zip(panels.split_evenly((1, figure.panels.len()))) {
         panel(one, figure.axis, &scale, &area, sink)?;
     }
-    legend(figure, &below, sink)?;
+    legend(legend_rows(figure), width(figure), &below, sink)?;
     area.present()
 }
 
@@ -58,21 +61,25 @@ pub(super) fn anchored(size: f64, across: HPos) -> TextStyle<'static> {
     TextStyle::from(font(size)).pos(Pos::new(across, VPos::Center))
 }
 
-fn text_width(text: &str) -> i32 {
+pub(super) fn text_width(text: &str) -> i32 {
     font(SMALL_TEXT).box_size(text).map_or(0, |size| size.0 as i32)
 }
 
-/// A vertical axis from zero, or through it, that ends on round numbers.
-struct Scale {
-    range: Range<f64>,
-    step: f64,
+/// An axis that ends on round numbers.
+pub(super) struct Scale {
+    pub range: Range<f64>,
+    pub step: f64,
 }
 
 impl Scale {
+    /// From zero, or through it.
     fn holding(figure: &Figure) -> Self {
         let values = figure.curves().flat_map(|curve| curve.points.iter().map(|p| p.1).chain(curve.floor));
         let (low, high) = values.fold((0f64, 0f64), |(low, high), v| (low.min(v.low), high.max(v.high)));
-        let high = if high > low { high } else { 1.0 };
+        Self::between(low, if high > low { high } else { 1.0 })
+    }
+
+    pub fn between(low: f64, high: f64) -> Self {
         let decade = 10f64.powf(((high - low) / 7.0).log10().floor());
         let fits = |step: &f64| (high - low) / step <= 7.0;
         let step = [1.0, 2.0, 5.0].map(|lead| lead * decade).into_iter().find(fits).unwrap_or(10.0 * decade);
@@ -80,11 +87,11 @@ impl Scale {
         Self { range: (low / step).floor() * step..(high / step - 1e-9).ceil() * step, step }
     }
 
-    fn ticks(&self) -> usize {
+    pub fn ticks(&self) -> usize {
         ((self.range.end - self.range.start) / self.step).round() as usize + 1
     }
 
-    fn label(&self, value: f64) -> String {
+    pub fn label(&self, value: f64) -> String {
         let decimals = (-self.step.log10() - 1e-9).ceil().max(0.0) as usize;
         match value {
             _ if value.abs() < 0.5 * self.step => "0".into(),
@@ -114,7 +121,7 @@ fn panel<B: DrawingBackend>(panel: &Panel, axis: Axis, scale: &Scale, area: &Are
         .configure_mesh()
         .disable_x_mesh()
         .max_light_lines(0)
-        .bold_line_style(RGBColor(228, 228, 228).stroke_width(px(0.7) as u32))
+        .bold_line_style(GRID.stroke_width(px(0.7) as u32))
         .axis_style(GREY.stroke_width(px(0.8) as u32))
         .set_all_tick_mark_size(px(4.0))
         .label_style(font(SMALL_TEXT))
@@ -165,7 +172,7 @@ fn band(curve: &Curve, axis: Axis, at: impl Fn(f64, f64) -> (i32, i32)) -> Vec<(
     upper.chain(points.iter().rev().map(|(x, value)| at(*x, value.low))).collect()
 }
 
-fn line<B: DrawingBackend>(
+pub(super) fn line<B: DrawingBackend>(
     area: &Area<B>,
     model: usize,
     points: Vec<(i32, i32)>,
@@ -193,11 +200,18 @@ fn legend_rows(figure: &Figure) -> Vec<Vec<(Key, &str)>> {
     let entries = (models.into_iter().map(|(model, label)| (Key::Model(model), label)))
         .chain(has_floor.then_some((Key::Floor, "floor")))
         .chain(has_band.then_some((Key::Band, "95% interval")));
+    wrapped(entries, width(figure))
+}
+
+pub(super) fn wrapped<'a>(
+    entries: impl Iterator<Item = (Key, &'a str)>,
+    width: i32,
+) -> Vec<Vec<(Key, &'a str)>> {
     let (mut rows, mut room) = (Vec::<Vec<_>>::new(), 0);
     for entry in entries {
         if entry_width(entry.1) > room {
             rows.push(Vec::new());
-            room = width(figure);
+            room = width;
         }
         room -= entry_width(entry.1);
         rows.last_mut().expect("a row was begun").push(entry);
@@ -205,15 +219,23 @@ fn legend_rows(figure: &Figure) -> Vec<Vec<(Key, &str)>> {
     rows
 }
 
-fn legend<B: DrawingBackend>(figure: &Figure, area: &Area<B>, sink: i32) -> Drawn<B> {
-    for (row, entries) in (0..).zip(legend_rows(figure)) {
+pub(super) fn legend<B: DrawingBackend>(
+    rows: Vec<Vec<(Key, &str)>>,
+    width: i32,
+    area: &Area<B>,
+    sink: i32,
+) -> Drawn<B> {
+    for (row, entries) in (0..).zip(rows) {
         let y = px(LEGEND_ROW * (f64::from(row) + 0.7));
-        let spare = width(figure) - entries.iter().map(|entry| entry_width(entry.1)).sum::<i32>();
+        let spare = width - entries.iter().map(|entry| entry_width(entry.1)).sum::<i32>();
         let mut x = px(7.0) + (spare / 2 + px(QUANTITY_WIDTH)).min(spare).max(0);
         for (key, label) in entries {
             let end = x + px(LEGEND_SWATCH);
             match key {
                 Key::Model(model) => line(area, model, vec![(x, y), (end, y)], [((x + end) / 2, y)])?,
+                Key::Dots(model) => {
+                    area.draw(&Polygon::new(marker(model, (end - px(5.0), y), 1.0), ink(model)))?
+                }
                 Key::Floor => dashes(area, (x, y), end, GREY)?,
                 Key::Band => area
                     .draw(&Rectangle::new([(x, y - px(5.0)), (end, y + px(5.0))], GREY.mix(0.25).filled()))?,

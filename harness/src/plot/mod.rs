@@ -1,6 +1,7 @@
-//! Curves against a count, such as the number of modes, as SVG and PNG.
+//! Curves against a count, such as the number of modes, as SVG and PNG; and charts of single cases.
 
 mod axis;
+mod chart;
 mod draw;
 mod style;
 
@@ -10,7 +11,8 @@ use plotters::style::text_anchor::HPos;
 use shapefit::{Error, Result};
 
 pub(crate) use axis::Axis;
-pub(crate) use style::colour;
+pub(crate) use chart::{Chart, Look, Series};
+pub(crate) use style::{FAMILY, colour};
 
 use crate::bootstrap::Interval;
 use crate::measurement::Role;
@@ -57,14 +59,7 @@ impl Figure {
     }
 
     pub fn svg(&self) -> Result<String> {
-        let (width, height) = draw::size(self);
-        let mut svg = String::new();
-        draw::figure(self, SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area(), 0)
-            .map_err(Error::invalid)?;
-        // The view box keeps the fine grid, and the picture gets its natural size.
-        let size = |scale| format!(r#"width="{}" height="{}""#, width / scale, height / scale);
-        let natural = format!(r#"{} stroke-linejoin="round""#, size(style::FINENESS));
-        Ok(svg.replacen(&size(1), &natural, 1))
+        svg(draw::size(self), |area| draw::figure(self, area, 0))
     }
 
     /// About 300 dots an inch at the width of a page.
@@ -76,6 +71,19 @@ impl Figure {
         // Plotters does not smooth wide lines; halving the picture does.
         png_bytes(&imageops::thumbnail(&pixels, width / 2, height / 2))
     }
+}
+
+/// What `paint` draws on an area of this size, in drawing units.
+fn svg(
+    (width, height): (u32, u32),
+    paint: impl FnOnce(draw::Area<SVGBackend>) -> draw::Drawn<SVGBackend<'static>>,
+) -> Result<String> {
+    let mut svg = String::new();
+    paint(SVGBackend::with_string(&mut svg, (width, height)).into_drawing_area()).map_err(Error::invalid)?;
+    // The view box keeps the fine grid, and the picture gets its natural size.
+    let size = |scale| format!(r#"width="{}" height="{}""#, width / scale, height / scale);
+    let natural = format!(r#"{} stroke-linejoin="round""#, size(style::FINENESS));
+    Ok(svg.replacen(&size(1), &natural, 1))
 }
 
 /// Writes `text` into a picture, around `middle`, in letters of this `height`. Both are in pixels.

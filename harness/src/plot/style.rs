@@ -6,7 +6,7 @@ use plotters::prelude::{FontDesc, FontStyle, IntoFont, RGBColor};
 /// Plotters rounds to whole units, so figures are drawn this many times larger than they are shown.
 pub(super) const FINENESS: u32 = 6;
 
-const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
+pub(crate) const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
 
 /// From Okabe and Ito's palette for colour-blind readers.
 const COLOURS: [[u8; 3]; 6] =

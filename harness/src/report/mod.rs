@@ -12,6 +12,8 @@ use std::path::Path;
 use serde_json::json;
 use shapefit::{Error, Result};
 
+pub(crate) use page::document;
+
 use crate::compare::Comparison;
 use crate::files::Files;
 use crate::measurement::Method;

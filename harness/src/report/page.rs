@@ -19,7 +19,26 @@ pub(super) fn page<const D: usize>(comparison: &Comparison<D>) -> Result<Markup>
         "" => "Shape models compared".into(),
         data => format!("Shape models compared: {data}"),
     };
-    Ok(html! {
+    let body = html! {
+        p.aside { (summary.setup) }
+        @if let Some(warning) = &summary.warning { p.warning { (warning) } }
+        p.verdict { (summary.verdict.sentence) }
+        p.aside { "The rule is the same for all data. " (Verdict::RULE) }
+        @if let Some(segmentation) = &summary.segmentation {
+            (segmentation.section(summary, &comparison.overlays)?)
+        }
+        (projected(summary)?)
+        (fitted(summary)?)
+        (statistics(summary)?)
+        (shapes(comparison)?)
+        (method(summary))
+    };
+    Ok(document(&title, body))
+}
+
+/// A whole page, in the style of every report.
+pub(crate) fn document(title: &str, body: Markup) -> Markup {
+    html! {
         (DOCTYPE)
         html lang="en" {
             head {
@@ -28,23 +47,9 @@ pub(super) fn page<const D: usize>(comparison: &Comparison<D>) -> Result<Markup>
                 title { (title) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
-            body {
-                h1 { (title) }
-                p.aside { (summary.setup) }
-                @if let Some(warning) = &summary.warning { p.warning { (warning) } }
-                p.verdict { (summary.verdict.sentence) }
-                p.aside { "The rule is the same for all data. " (Verdict::RULE) }
-                @if let Some(segmentation) = &summary.segmentation {
-                    (segmentation.section(summary, &comparison.overlays)?)
-                }
-                (projected(summary)?)
-                (fitted(summary)?)
-                (statistics(summary)?)
-                (shapes(comparison)?)
-                (method(summary))
-            }
+            body { h1 { (title) } (body) }
         }
-    })
+    }
 }
 
 pub(super) fn plot(figure: Figure) -> Result<Markup> {

@@ -242,6 +242,21 @@ pub fn shape_bytes_with<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[
     if D == 2 { csv::bytes(shape, values) } else { ply::bytes(shape, values) }
 }
 
+/// A 3D shape as a legacy VTK file with named point data, which ParaView and 3D Slicer show, as they do not
+/// a PLY's.
+///
+/// # Panics
+/// Unless the shape is 3D, and each name is one word with a number or a vector for every vertex.
+pub fn vtk_bytes_with<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
+    assert_eq!(D, 3, "VTK files are for 3D shapes");
+    for (name, values) in values {
+        let fits = [1, D].contains(&(values.len() / shape.points.len()))
+            && values.len().is_multiple_of(shape.points.len());
+        assert!(fits && !name.contains(char::is_whitespace), "{name} is no array of point data");
+    }
+    vtk::bytes(shape, values)
+}
+
 /// The extension of the files that [`image_bytes`] makes.
 pub const fn image_extension<const D: usize>() -> &'static str {
     if D == 2 { "png" } else { "nii.gz" }

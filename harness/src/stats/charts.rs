@@ -1,0 +1,227 @@
+//! The report's plots, each with its values.
+
+use std::borrow::Cow;
+
+use shapefit::Result;
+use shapefit::io::text_cell;
+use shapefit::stats::{Effect, Question, Values, Variable, compactness};
+
+use super::wording::percent;
+use super::{Exhibit, Study};
+use crate::files::csv_table;
+use crate::plot::{Chart, Look, Series};
+use crate::text::number;
+
+/// The most modes in the scree plot.
+const SCREE_MODES: usize = 20;
+/// The most outliers that a plot names.
+const MOST_NAMED: usize = 12;
+/// The most groups that get a look of their own.
+const MOST_GROUPS: usize = 12;
+const BINS: usize = 40;
+/// The style that is black.
+const PLAIN: usize = 4;
+
+fn series(label: &str, style: usize, look: Look, points: impl IntoIterator<Item = [f64; 2]>) -> Series {
+    Series { label: label.to_owned(), style, look, points: points.into_iter().collect() }
+}
+
+pub(super) fn scree<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
+    let (shares, sums) = (study.shares(), compactness(&study.model.shape));
+    let shown = |shares: &[f64]| {
+        Vec::from_iter((0..SCREE_MODES).zip(shares).map(|(at, share)| [at as f64, 100.0 * share]))
+    };
+    let chart = Chart {
+        titles: ["Mode".into(), "Variance explained (%)".into()],
+        series: vec![
+            series("each mode", 0, Look::Bars(0.8), shown(&shares)),
+            series("cumulative", 1, Look::Line, shown(&sums)),
+        ],
+        categories: (1..=shares.len().min(SCREE_MODES)).map(|mode| mode.to_string()).collect(),
+        ..Chart::default()
+    };
+    let rows = (0..shares.len())
+        .map(|mode| (mode + 1, study.model.shape.variances()[mode], shares[mode], sums[mode]));
+    Ok(Exhibit { name: "scree", svg: chart.svg()?, csv: csv_table("mode,variance,share,cumulative", rows)? })
+}
+
+/// A chart of every case at its `place`, marked by its group or by thirds of a number, with outliers named.
+fn scatter<const D: usize>(
+    study: &Study<D>,
+    titles: [String; 2],
+    place: impl Fn(usize) -> [f64; 2],
+) -> Chart {
+    let (mut all, mut rest) = (Vec::new(), Vec::from_iter(0..study.ids().len()));
+    if let Some((question, effect)) =
+        study.tested.as_ref().filter(|(_, effect)| effect.groups.len() <= MOST_GROUPS)
+    {
+        for (style, (label, members)) in classes(study, question, effect).into_iter().enumerate() {
+            // Black is for the rest.
+            let style = style + usize::from(style >= PLAIN);
+            all.push(series(&label, style, Look::Dots, members.into_iter().map(&place)));
+        }
+        rest.retain(|case| effect.cases.binary_search(case).is_err());
+    }
+    let (label, style) = if all.is_empty() { ("", 0) } else { ("not tested", PLAIN) };
+    all.insert(0, series(label, style, Look::Dots, rest.into_iter().map(&place)));
+    let named = study.cohort.outliers.found().into_iter().take(MOST_NAMED);
+    let labels = named.map(|case| (place(case), study.ids()[case].clone())).collect();
+    Chart { titles, series: all, labels, ..Chart::default() }
+}
+
+/// The tested cases by group, or by thirds of a number.
+fn classes<const D: usize>(
+    study: &Study<D>,
+    question: &Question,
+    effect: &Effect,
+) -> Vec<(String, Vec<usize>)> {
+    let those =
+        |test: &dyn Fn(usize) -> bool| effect.cases.iter().copied().filter(|&case| test(case)).collect();
+    if let Some(groups) = question.by.groups() {
+        let members = |name: &str| those(&|case| groups.name_of(case) == Some(name));
+        return effect.groups.iter().map(|group| (group.name.clone(), members(&group.name))).collect();
+    }
+    let values = shown_numbers(study, &question.by);
+    let mut sorted: Vec<f64> = effect.cases.iter().filter_map(|&case| values[case]).collect();
+    sorted.sort_by(f64::total_cmp);
+    let ends = [1, 2, 3].map(|third| sorted[(third * sorted.len()).div_ceil(3) - 1]);
+    let third = |case: usize| ends.iter().position(|&end| values[case] <= Some(end));
+    let class = |at: usize| {
+        (format!("{} up to {}", effect.by, number(ends[at])), those(&|case| third(case) == Some(at)))
+    };
+    (0..3).map(class).collect()
+}
+
+/// A trait's numbers. Size is shown as itself, and not as its logarithm.
+fn shown_numbers<const D: usize>(study: &Study<D>, by: &Variable) -> Vec<Option<f64>> {
+    let sizes = study.cohort.shapes.sizes();
+    if by.values == Values::Size { sizes.iter().copied().map(Some).collect() } else { by.numbers(sizes) }
+}
+
+/// The name of the trait's column in a table, and each case's cell.
+fn trait_column<'a, const D: usize>(study: &Study<D>, by: &'a Variable) -> (&'static str, Vec<Cow<'a, str>>) {
+    match by.groups() {
+        Some(groups) => {
+            let names = (0..study.ids().len()).map(|case| groups.name_of(case).unwrap_or_default());
+            // A name such as -1 is a number to a spreadsheet, and no formula.
+            let cell = |name: &'a str| {
+                if name.parse().is_ok_and(f64::is_finite) { name.into() } else { text_cell(name) }
+            };
+            ("group", names.map(cell).collect())
+        }
+        None => {
+            let cell = |value: Option<f64>| value.map(|value| value.to_string()).unwrap_or_default().into();
+            ("value", shown_numbers(study, by).into_iter().map(cell).collect())
+        }
+    }
+}
+
+pub(super) fn scores<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
+    let (scores, shares, sizes) = (&study.cohort.scores, study.shares(), study.cohort.shapes.sizes());
+    // Size and the cases' order stand in for modes that the model lacks.
+    let title = |mode: usize, otherwise: &str| match shares.get(mode) {
+        Some(share) => format!("Mode {}, {} (standard deviations)", mode + 1, percent(*share)),
+        None => otherwise.to_owned(),
+    };
+    let place = |case: usize| {
+        [(0, case as f64 + 1.0), (1, sizes[case])].map(|(mode, or)| *scores[case].get(mode).unwrap_or(&or))
+    };
+    let chart = scatter(study, [title(0, "Case"), title(1, &size_title(study))], place);
+
+    let by = study.tested.as_ref().map(|(question, _)| trait_column(study, &question.by));
+    let named = ["id"].into_iter().chain(by.as_ref().map(|by| by.0)).chain(["size"]).map(String::from);
+    let header = Vec::from_iter(named.chain((1..=shares.len()).map(|mode| format!("pc{mode}"))));
+    let row = |(case, id): (usize, &String)| {
+        let texts =
+            [text_cell(id).into_owned()].into_iter().chain(by.as_ref().map(|by| by.1[case].to_string()));
+        (Vec::from_iter(texts), sizes[case], &scores[case])
+    };
+    let csv = csv_table(&header.join(","), study.ids().iter().enumerate().map(row))?;
+    Ok(Exhibit { name: "scores", svg: chart.svg()?, csv })
+}
+
+pub(super) fn outliers<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
+    let outliers = &study.cohort.outliers;
+    let titles =
+        ["Mahalanobis distance in the leading modes".into(), study.in_units("Residual outside them")];
+    let mut chart =
+        scatter(study, titles, |case| [outliers.cases[case].mahalanobis, outliers.cases[case].residual]);
+    chart.rules = [Some(outliers.limits.mahalanobis), Some(outliers.limits.residual)];
+    let mut cases: Vec<_> = study
+        .ids()
+        .iter()
+        .zip(&outliers.cases)
+        .map(|(id, case)| (id, case, case.over(&outliers.limits)))
+        .collect();
+    cases.sort_by(|a, b| b.2.total_cmp(&a.2));
+    let rows = cases
+        .into_iter()
+        .map(|(id, case, over)| (text_cell(id), if over > 1.0 { "yes" } else { "no" }, over, case));
+    let csv = csv_table("id,outlier,over_limit,distance,mahalanobis,residual", rows)?;
+    Ok(Exhibit { name: "outliers", svg: chart.svg()?, csv })
+}
+
+/// The histogram of the whole shape's F under permutation, and where the data's lies.
+pub(super) fn permutations(effect: &Effect) -> Result<Exhibit> {
+    let (null, observed) = (&effect.shape.null, effect.shape.f);
+    // A far-off F would squeeze the histogram into one bar, so it is only pointed to.
+    let bulk = null[null.len().saturating_sub(2).min(null.len() * 999 / 1000)].max(1e-3);
+    let end = null.iter().copied().filter(|&f| f <= 3.0 * bulk).fold(bulk, f64::max);
+    let width = end / BINS as f64;
+    let mut counts = [0usize; BINS];
+    null.iter().filter(|&&f| f <= end).for_each(|f| counts[((f / width) as usize).min(BINS - 1)] += 1);
+    let bars = counts.iter().enumerate().map(|(bin, &count)| [(bin as f64 + 0.5) * width, count as f64]);
+    let top = counts.into_iter().max().unwrap_or(0) as f64;
+    let label = format!("observed: {}{}", number(observed), if observed > end { " →" } else { "" });
+    let chart = Chart {
+        titles: ["F of the whole shape".into(), "Permutations".into()],
+        series: vec![series("", 0, Look::Bars(width), bars)],
+        rules: [Some(observed).filter(|&f| f <= end), None],
+        labels: vec![([observed.min(end), 0.9 * top], label)],
+        ..Chart::default()
+    };
+    let rows =
+        counts.iter().enumerate().map(|(bin, count)| (bin as f64 * width, (bin + 1) as f64 * width, *count));
+    let beyond = (end, null[null.len() - 1].max(end), null.len() - counts.iter().sum::<usize>());
+    let csv =
+        csv_table("f_from,f_to,permutations", rows.chain([beyond].into_iter().filter(|bin| bin.2 > 0)))?;
+    Ok(Exhibit { name: "permutations", svg: chart.svg()?, csv })
+}
+
+fn size_title<const D: usize>(study: &Study<D>) -> String {
+    let name = study.size_name();
+    let name = name[..1].to_uppercase() + &name[1..];
+    match (study.unit, study.is_bare()) {
+        (Some("mm"), false) => format!("{name} (mm{})", if D == 2 { '²' } else { '³' }),
+        _ => study.in_units(&name),
+    }
+}
+
+/// The tested cases' sizes as measured, against the trait.
+pub(super) fn size<const D: usize>(
+    study: &Study<D>,
+    question: &Question,
+    effect: &Effect,
+) -> Result<Exhibit> {
+    let sizes = study.cohort.shapes.sizes();
+    let mut chart = Chart { titles: [effect.by.clone(), size_title(study)], ..Chart::default() };
+    if effect.groups.is_empty() {
+        let values = shown_numbers(study, &question.by);
+        let points = effect.cases.iter().filter_map(|&case| Some([values[case]?, sizes[case]]));
+        chart.series.push(series("", 0, Look::Dots, points));
+    } else {
+        for (at, (name, members)) in classes(study, question, effect).into_iter().enumerate() {
+            // Steps of the golden ratio spread the dots evenly, and the same way on every run.
+            let spread = |rank: usize| at as f64 + 0.5 * ((0.5 + 0.618_034 * rank as f64).fract() - 0.5);
+            let points = members.iter().enumerate().map(|(rank, &case)| [spread(rank), sizes[case]]);
+            let mean =
+                (members.iter().map(|&case| sizes[case].ln()).sum::<f64>() / members.len() as f64).exp();
+            chart.series.push(series("", at + usize::from(at >= PLAIN), Look::Dots, points));
+            chart.series.push(series("", PLAIN, Look::Line, [-0.3, 0.3].map(|end| [at as f64 + end, mean])));
+            chart.categories.push(name);
+        }
+    }
+    let (name, cells) = trait_column(study, &question.by);
+    let rows = effect.cases.iter().map(|&case| (text_cell(&study.ids()[case]), &cells[case], sizes[case]));
+    Ok(Exhibit { name: "size", svg: chart.svg()?, csv: csv_table(&format!("id,{name},size"), rows)? })
+}

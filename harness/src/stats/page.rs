@@ -1,0 +1,183 @@
+//! `report.html`. It holds its pictures, runs no script, and escapes all text.
+
+use maud::{Markup, html};
+use shapefit::geometry::Alignment;
+use shapefit::stats::{Effect, Level, MapFit, Question};
+use shapefit::training::{Kind, Representation};
+
+use super::{Exhibit, Study, Summary, tables};
+use crate::picture::svg_url;
+use crate::portrait::SHOWN_WEIGHT;
+use crate::report::document;
+use crate::text::counted;
+
+/// The figure of this name, if there is one.
+fn figure(exhibits: &[Exhibit], name: &str, description: &str) -> Markup {
+    html! {
+        @for exhibit in exhibits.iter().filter(|exhibit| exhibit.name == name) {
+            img style="display: block; margin: 1rem auto" src=(svg_url(&exhibit.svg)) alt=(description);
+        }
+    }
+}
+
+pub(super) fn page<const D: usize>(
+    study: &Study<D>,
+    summary: &Summary,
+    exhibits: &[Exhibit],
+    notes: &[String],
+) -> Markup {
+    let subject =
+        study.effect().map_or("Shape statistics".to_owned(), |effect| format!("Shape by {}", effect.by));
+    let title = if summary.title.is_empty() { subject } else { format!("{subject}: {}", summary.title) };
+    let model = if summary.model == Kind::Hybrid {
+        "hybrid model".to_owned()
+    } else {
+        summary.model.to_string().to_uppercase()
+    };
+    let body = html! {
+        p.aside {
+            (counted(summary.cases, "case")) " in " (D) "D, under a " (model) " of " (counted(summary.points, "point"))
+            " and " (counted(summary.variance_shares.len(), "mode")) "."
+            @if let Some(test) = &summary.test {
+                " The tests use " (test.cases) " of them, from " (counted(test.effect.subjects, "subject")) "."
+            }
+        }
+        div.verdict { @for sentence in &summary.sentences { p style="margin: 0.4rem 0" { (sentence) } } }
+        @if let Some((question, effect)) = &study.tested { (tests(study, question, effect, exhibits)) }
+        (variation(study, exhibits))
+        (outliers(study, exhibits))
+        (method(study, summary))
+        h3 { "Notes on the data" }
+        ul { @for note in notes { li { (note) } } }
+    };
+    document(&title, body)
+}
+
+fn tests<const D: usize>(
+    study: &Study<D>,
+    question: &Question,
+    effect: &Effect,
+    exhibits: &[Exhibit],
+) -> Markup {
+    html! {
+        h2 { "Where the shape changes" }
+        p {
+            @if study.is_bare() {
+                "Colour shows how far each landmark moves, and its whole vector is tested. "
+            } @else {
+                "Colour shows the movement along the normal of the mean shape: red is outwards, and blue inwards. "
+            }
+            "The corrected p allows for all the points: if there is no effect, the chance that any is marked is \
+             5%. In the magnified change, the start is dark and the end is orange."
+        }
+        (figure(exhibits, "map", "The change and its significance at each point"))
+        p.aside {
+            @match effect.map.fit {
+                MapFit::Resistant => "Changes are relative to the parts of the shape that vary least, since the cases are aligned mostly by those for the map.",
+                MapFit::Plain => "Changes are relative to the aligned whole. A change in one place shifts the alignment, and so can show as a slight opposite change elsewhere.",
+            }
+        }
+        h2 { "The tests" }
+        div.beside {
+            div { h3 { "Whole shape, and size" } (tables::tests(effect)) }
+            @if !effect.groups.is_empty() { div { h3 { "Groups" } (tables::groups(effect)) } }
+            div { h3 { "How large the change is" } (tables::contrasts(study, question, effect)) }
+            @if !effect.pairs.is_empty() {
+                div { h3 { "Each two groups, with p corrected for all the pairs" } (tables::pairs(effect)) }
+            }
+        }
+        p.aside {
+            "Partial R² is the trait's share of the variance that the covariates leave. The distance is the root \
+             mean square movement of the points, and the Procrustes distance is that over the shape's radius."
+        }
+        div.pair {
+            div {
+                (figure(exhibits, "permutations", "The F of the whole shape under permutation"))
+                p.aside { "What F would be if the trait had no effect, and what it is." }
+            }
+            @if effect.size.is_some() {
+                div {
+                    (figure(exhibits, "size", "Size against the trait"))
+                    p.aside {
+                        "Sizes as measured, before any adjustment."
+                        @if !effect.groups.is_empty() { " The lines are the geometric means." }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn variation<const D: usize>(study: &Study<D>, exhibits: &[Exhibit]) -> Markup {
+    html! {
+        h2 { "Modes and scores" }
+        div.pair {
+            (figure(exhibits, "scree", "Each mode's share of the model's variance"))
+            (figure(exhibits, "scores", "The cases' scores on the first two modes"))
+        }
+        @if study.model.shape.modes() > 0 {
+            p { "The model's first modes at ±" (SHOWN_WEIGHT) " standard deviations, under the mean's dark outline." }
+            (figure(exhibits, "modes", "The first modes"))
+        }
+        @if study.tested.is_none() {
+            h2 { "Where the shape varies" }
+            p {
+                "The standard deviation of each point over these cases"
+                @if !study.is_bare() { ", along the normal" } "."
+            }
+            (figure(exhibits, "map", "The standard deviation at each point"))
+        }
+    }
+}
+
+fn outliers<const D: usize>(study: &Study<D>, exhibits: &[Exhibit]) -> Markup {
+    html! {
+        h2 { "Outliers" }
+        p {
+            "A case can be an extreme of the usual variation: far out within the model's leading "
+            (counted(study.cohort.outliers.modes, "mode")) ". It can differ in a way that they do not hold, which \
+             leaves a large residual. Or it can lie far from the mean in all. Beyond any of the three limits, it is \
+             an outlier."
+        }
+        div.pair { (figure(exhibits, "outliers", "Each case's residual against its Mahalanobis distance")) (tables::outliers(study)) }
+    }
+}
+
+fn method<const D: usize>(study: &Study<D>, summary: &Summary) -> Markup {
+    html! {
+        h2 { "Method" }
+        ul {
+            li {
+                "Each case is put on the model's points, with all its detail. Position, orientation and size are \
+                 taken out of its shape"
+                @match study.model.encoder.alignment() {
+                    Alignment::Similarity => ". ",
+                    Alignment::Affine => ", and so are stretch and shear. ",
+                    Alignment::Rigid | Alignment::None => ", but scores and outliers keep what the model's alignment keeps. ",
+                }
+                "Lengths are at the model's mean size. Size is the " (summary.size_measure) "."
+            }
+            @if let Some(effect) = study.effect() {
+                li {
+                    "The tests are of a linear model, by Freedman-Lane permutation: the residuals of the covariates \
+                     are rearranged, and the model is fitted again. The whole shape has Goodall's F over all its \
+                     coordinates, and size is tested as its logarithm."
+                }
+                li {
+                    @match effect.level {
+                        Level::Between if effect.subjects == effect.cases.len() => "Each case counts as a subject of its own.",
+                        Level::Between => "Each subject is the mean of its cases, weighted by how sure that is, and whole subjects are permuted.",
+                        Level::Within if effect.groups.is_empty() => "Each subject's own mean is taken out, and its changes are reversed at random, all together.",
+                        Level::Within => "Each subject's own mean is taken out, and labels are swapped only within a subject. Its cases with one label are averaged first.",
+                    }
+                }
+                li {
+                    "Each point's F is held against the largest F of any point in each permutation, which controls \
+                     the family-wise error. Whole shape, map and size are three questions, and are not corrected \
+                     for each other."
+                }
+            }
+            li { "Made by shapefit " (env!("CARGO_PKG_VERSION")) " with seed " (summary.seed) "." }
+        }
+    }
+}

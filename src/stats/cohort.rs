@@ -1,0 +1,154 @@
+//! Cases as a model sees them.
+
+use faer::ColRef;
+
+use super::frame::Frame;
+use super::{MapFit, Outliers};
+use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose};
+use crate::geometry::{Alignment, Boundary, Surface, Vector};
+use crate::training::{Cases, Model, Representation, for_each};
+use crate::{Error, Progress, Result};
+
+/// Shapes in correspondence, from which position, orientation and size have been taken, and their sizes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shapes<const D: usize> {
+    pub(super) ids: Vec<String>,
+    pub(super) coordinates: Vec<Vec<f64>>,
+    pub(super) sizes: Vec<f64>,
+    pub(super) mean: Boundary<D>,
+}
+
+impl<const D: usize> Shapes<D> {
+    /// Shapes with the cells of `layout`. Each has an id, the aligned coordinates of one point after
+    /// another, and a size.
+    ///
+    /// # Errors
+    /// Unless there is a case, and each has finite coordinates for every point and a positive size.
+    pub fn new(
+        layout: &Boundary<D>,
+        ids: Vec<String>,
+        coordinates: Vec<Vec<f64>>,
+        sizes: Vec<f64>,
+    ) -> Result<Self> {
+        let points = layout.points.len();
+        if ids.is_empty() || points == 0 || [coordinates.len(), sizes.len()] != [ids.len(); 2] {
+            return Err(Error::invalid("there must be a case, and an id, points and a size for each"));
+        }
+        let mut sum = vec![Vector::<D>::zeros(); points];
+        for ((id, own), size) in ids.iter().zip(&coordinates).zip(&sizes) {
+            if own.len() != points * D || own.iter().chain([&size.ln()]).any(|x| !x.is_finite()) {
+                return Err(Error::invalid(format!(
+                    "{id}: it needs {points} finite points and a positive size"
+                )));
+            }
+            sum.iter_mut().zip(own.as_chunks::<D>().0).for_each(|(sum, &point)| *sum += Vector::from(point));
+        }
+        let mean = layout.with_points(sum.iter().map(|sum| sum / ids.len() as f64).collect());
+        Ok(Self { ids, coordinates, sizes, mean })
+    }
+
+    /// The cases' names.
+    pub fn ids(&self) -> &[String] {
+        &self.ids
+    }
+
+    /// Each case's aligned coordinates, one point after another.
+    pub fn coordinates(&self) -> &[Vec<f64>] {
+        &self.coordinates
+    }
+
+    /// Each case's volume or area, or for bare landmarks its centroid size.
+    pub fn sizes(&self) -> &[f64] {
+        &self.sizes
+    }
+
+    /// The mean of the aligned shapes.
+    pub fn mean(&self) -> &Boundary<D> {
+        &self.mean
+    }
+
+    /// The root mean square distance of the mean's points from their centre.
+    pub fn radius(&self) -> f64 {
+        radius(&self.mean)
+    }
+
+    /// The standard deviation of each point: along the normal or, for bare landmarks, in all directions.
+    pub fn deviations(&self) -> Vec<f64> {
+        Frame::new(self, MapFit::Plain).variances().into_iter().map(f64::sqrt).collect()
+    }
+}
+
+pub(super) fn radius<const D: usize>(shape: &Boundary<D>) -> f64 {
+    centroid_size(&shape.points) / (shape.points.len() as f64).sqrt()
+}
+
+/// Cases in a model's terms. They need not be those that it was built from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cohort<const D: usize> {
+    /// The cases on the model's points, with all their detail, and not only what its modes hold.
+    pub shapes: Shapes<D>,
+    /// Each case's weight on each mode, in standard deviations.
+    pub scores: Vec<Vec<f64>>,
+    /// How unusual each case is.
+    pub outliers: Outliers,
+}
+
+/// What the search for outliers needs of a case.
+pub(super) struct Seen {
+    pub scores: Vec<f64>,
+    /// The squared distance of its features from the model's mean.
+    pub offset: f64,
+    /// The root mean square distance between it and its encoding, at the model's size.
+    pub gap: f64,
+}
+
+impl<const D: usize> Cohort<D> {
+    /// Encodes every case. Scores and outliers follow the model's own alignment, while the shapes lose their
+    /// size and pose even if the model keeps them.
+    ///
+    /// # Errors
+    /// If there is no case, or any cannot be read or encoded. All of those are named.
+    #[inline(never)]
+    pub fn new(model: &Model<D>, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Self> {
+        let (encoder, mean) = (&model.encoder, model.shape.mean());
+        let keeps_size = matches!(encoder.alignment(), Alignment::Rigid | Alignment::None);
+        let scaler: Option<Aligner<D>> =
+            encoder.aligner().filter(|_| keeps_size).cloned().map(|mut aligner| {
+                aligner.alignment = Alignment::Similarity;
+                aligner
+            });
+        let indexed = Surface::new(mean.clone());
+        let all = for_each(cases, "Encoding the shapes", progress, |_, shape| {
+            let encoding = model.encode(shape)?;
+            let mut points = encoder.decode(&encoding.features);
+            let gap = match shape.is_bare() || mean.is_bare() {
+                true => 0.0,
+                false => Matcher::sampled(indexed.clone(), &Surface::new(shape.clone()), 500)
+                    .rms_gap(&encoding.pose.apply_all(&points)),
+            };
+            let offset = ColRef::from_slice(&encoding.features) - ColRef::from_slice(&model.shape.pca.mean);
+            let seen = Seen {
+                scores: model.shape.project(&encoding.features, model.shape.modes()),
+                offset: offset.squared_norm_l2(),
+                gap: gap / encoding.pose.scale(),
+            };
+            if let Some(scaler) = &scaler {
+                // Points that are found on a larger shape lie elsewhere on it, which would pass for shape.
+                points = encoder
+                    .decode(&model.encode(&shape.transformed(&scaler.align(shape).inverse()))?.features);
+            } else if keeps_size {
+                points = procrustes_pose(&points, &mean.points, Alignment::Similarity).apply_all(&points);
+            }
+            let size =
+                if mean.is_bare() || shape.is_bare() { centroid_size(&shape.points) } else { shape.size() };
+            Ok((seen, (points.iter().flatten().copied().collect::<Vec<f64>>(), size)))
+        })?;
+        let (seen, (coordinates, sizes)): (Vec<_>, _) = all.into_iter().unzip();
+        let ids = (0..cases.count()).map(|index| cases.id(index).to_owned()).collect();
+        Ok(Self {
+            shapes: Shapes::new(mean, ids, coordinates, sizes)?,
+            outliers: Outliers::new(&model.shape, &seen),
+            scores: seen.into_iter().map(|case| case.scores).collect(),
+        })
+    }
+}
