@@ -4,7 +4,7 @@ use rand::RngExt;
 use shapefit::Silent;
 use shapefit::geometry::{Alignment, Boundary, Pose, Vector};
 use shapefit::stats::{Cohort, Effect, Groups, Level, MapFit, Question, Shapes, Values, Variable, test};
-use shapefit::training::{Case, Correspondence, Kind, Options};
+use shapefit::training::{Case, Correspondence, Kind, Model, Options};
 
 use crate::shapes::*;
 
@@ -178,7 +178,8 @@ fn finds_the_bump<const D: usize>(kind: Kind) {
     const HEIGHT: f64 = 0.1;
     let (mut random, ball) = (random(D as u64), coarse_ball::<D>());
     let draw = |case: usize| {
-        let (shape, top) = bumped(Blob::random(&mut random), &ball, HEIGHT * (case % 2) as f64);
+        let blob = Blob(0.25 * Blob::random(&mut random).0);
+        let (shape, top) = bumped(blob, &ball, HEIGHT * (case % 2) as f64);
         (shape.transformed(&Pose::scaling(random.random_range(0.9..1.1)).then(&rigid(&mut random))), top)
     };
     let (shapes, tops): (Vec<_>, Vec<_>) = (0..30).map(draw).unzip();
@@ -197,10 +198,13 @@ fn finds_the_bump<const D: usize>(kind: Kind) {
     let (map, moves) = (&effect.map, &effect.contrasts[0].displacements);
     let (off, height) = (gap(map.peak), moves[map.peak]);
     println!("{D}D {kind}: the peak is {off:.2} radii off and {height:.3} high, p {}", map.p);
-    assert!(off < 0.2 && map.p < 0.01 && (0.4 * HEIGHT..1.2 * HEIGHT).contains(&height), "{D}D {kind}");
-    // Alignment leaves a faint echo of the bump elsewhere, but nothing like it.
+    assert!(off < 0.2 && map.p < 0.001 && (0.5 * HEIGHT..1.2 * HEIGHT).contains(&height), "{D}D {kind}");
+    // Alignment leaves an opposite echo of the bump elsewhere, but no second bump.
     let mut found = (0..moves.len()).filter(|&point| map.corrected[point] <= 0.05);
-    assert!(found.all(|point| gap(point) < 0.5 || moves[point].abs() < 0.6 * height), "{D}D {kind}");
+    assert!(
+        found.all(|point| gap(point) < 0.5 || (-height..0.5 * height).contains(&moves[point])),
+        "{D}D {kind}"
+    );
 }
 
 #[test]
@@ -265,16 +269,16 @@ fn outliers_are_found_inside_the_model_and_outside_it() {
     let all = [&usual[..], &odd].concat();
     for kind in KINDS {
         let options = options::<2>(Correspondence::Find);
-        let found = |training: &[Boundary<2>], cases: &[Boundary<2>]| {
-            let model = train(training, kind, &options).model;
-            let mut found =
-                Cohort::new(&model, &Case::numbered("", cases.to_vec()), &Silent).unwrap().outliers.found();
+        let [of_usual, of_all] = [&usual, &all].map(|training| train(training, kind, &options).model);
+        let found = |model: &Model<2>, cases: &[Boundary<2>]| {
+            let cohort = Cohort::new(model, &Case::numbered("", cases.to_vec()), &Silent).unwrap();
+            let mut found = cohort.outliers.found();
             found.sort();
             found
         };
-        assert_eq!(found(&usual, &usual), [0; 0], "{kind}");
-        assert_eq!(found(&usual, &all), [40, 41], "{kind}, as new cases");
-        assert_eq!(found(&all, &all), [40, 41], "{kind}, as training cases");
-        assert_eq!(found(&usual, &all[39..]), [1, 2], "{kind}, with no cohort to go by");
+        assert_eq!(found(&of_usual, &usual), [0; 0], "{kind}");
+        assert_eq!(found(&of_usual, &all), [40, 41], "{kind}, as new cases");
+        assert_eq!(found(&of_all, &all), [40, 41], "{kind}, as training cases");
+        assert_eq!(found(&of_usual, &all[39..]), [1, 2], "{kind}, with no cohort to go by");
     }
 }
