@@ -47,7 +47,8 @@ def call(name: str, model: Any, inputs: list[Any]) -> object:
     if name == "measure":
         return shapefit.measure(*inputs)
     if name == "segment":
-        return model.segment(*inputs, spacing=spacing(inputs[0]))
+        # As a listed case, which is how the Rust side has it. A bare path is first searched for cases.
+        return model.segment(shapefit.Case(image=inputs[0]), spacing=spacing(inputs[0]))
     return model.sample(100) if name == "sample" else getattr(model, name)(*inputs)
 
 

@@ -85,12 +85,15 @@ def run_all(
 ) -> list[Outcome]:
     if args.workers == 0:
         return [process(case, model, masks) for case in cases]
+    from dask import config
     from distributed import Client
 
     connect: Any = Client  # It has no type hints.
     if args.scheduler:
         with connect(args.scheduler) as client:
             return list(on_dask(client, cases, model, masks))
+    # On a busy machine, Dask would give up on workers that are slow to restart, and then wait for ever.
+    config.set({"distributed.deploy.lost-worker-timeout": "1 hour"})
     # Whoever reaches a Dask port can run code, so every one of them is on the loopback interface.
     with connect(
         n_workers=args.workers,

@@ -5,6 +5,12 @@ use std::sync::mpsc::channel;
 use rayon::prelude::*;
 use shapefit::{Workers, alone, checkpoint};
 
+fn spin() {
+    loop {
+        checkpoint();
+    }
+}
+
 #[test]
 fn threads_outlive_a_panic_and_end_when_told_to() {
     let go_on = || Ok::<(), &str>(());
@@ -15,7 +21,7 @@ fn threads_outlive_a_panic_and_end_when_told_to() {
     assert_eq!(panic.unwrap_err().downcast_ref(), Some(&7));
 
     let (sender, receiver) = channel::<()>();
-    let endless = move || (0..u64::MAX).into_par_iter().for_each_with(sender, |_, _| checkpoint());
+    let endless = move || (0..100).into_par_iter().for_each_with(sender, |_, _| spin());
     assert_eq!(workers.run(endless, || Err("enough")).err(), Some("enough"));
     // This returns only once every job has unwound, and dropped its sender.
     assert!(receiver.recv().is_err());
@@ -27,7 +33,7 @@ fn work_alone_stays_on_its_thread_and_stops() {
         let own = std::thread::current().id();
         let all_here = || (0..1000).into_par_iter().all(|_| std::thread::current().id() == own);
         assert!(alone(all_here, || Ok::<(), ()>(())).unwrap().unwrap());
-        let endless = || (0..u64::MAX).into_par_iter().for_each(|_| checkpoint());
+        let endless = || (0..100).into_par_iter().for_each(|_| spin());
         assert_eq!(alone(endless, || Err("enough")).err(), Some("enough"));
         checkpoint();
     };
