@@ -32,6 +32,27 @@ pub(crate) fn noise_image<const D: usize>(rng: &mut impl Rng) -> Image<f32, D> {
     Image { grid, values: (0..grid.count()).map(|_| gaussian(rng) as f32).collect() }
 }
 
+/// The image in blocks of about `side`, shuffled and flipped: its tissue, with no whole object in it.
+pub(crate) fn jigsaw<const D: usize>(image: &Image<f32, D>, side: f64, rng: &mut impl Rng) -> Image<f32, D> {
+    let (grid, strides) = (image.grid, image.grid.strides());
+    let block: [usize; D] =
+        std::array::from_fn(|k| ((side / grid.spacing()[k]) as usize).clamp(1, grid.size[k]));
+    let blocks = Grid { size: std::array::from_fn(|k| grid.size[k].div_ceil(block[k])), ..grid };
+    let sources: Vec<[(usize, bool); D]> = (0..blocks.count())
+        .map(|_| std::array::from_fn(|k| (rng.random_range(0..=grid.size[k] - block[k]), rng.random())))
+        .collect();
+    let value = |offset| {
+        let index = grid.index(offset);
+        let source = sources[(0..D).map(|k| index[k] / block[k] * blocks.strides()[k]).sum::<usize>()];
+        let along = |k: usize| {
+            let ((first, flipped), within) = (source[k], index[k] % block[k]);
+            first + if flipped { block[k] - 1 - within } else { within }
+        };
+        image.values[(0..D).map(|k| along(k) * strides[k]).sum::<usize>()]
+    };
+    Image { grid, values: (0..grid.count()).map(value).collect() }
+}
+
 /// A picture holds far less boundary than a volume, and so must be varied more.
 const fn strength<const D: usize>() -> f64 {
     if D == 2 { 1.4 } else { 0.75 }

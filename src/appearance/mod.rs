@@ -6,7 +6,7 @@ pub(crate) mod learned;
 mod probe;
 mod profiles;
 
-pub(crate) use augment::{Disguise, jolt, noise_image, random_turn};
+pub(crate) use augment::{Disguise, jigsaw, jolt, noise_image, random_turn};
 pub(crate) use gaussians::Gaussians;
 pub use learned::LearnedOptions;
 pub(crate) use learned::{COARSE, Example, FINE, Learned, Lessons, Reading};

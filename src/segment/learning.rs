@@ -102,7 +102,7 @@ fn trainers<const D: usize>(
     let dense = (1500.0 / learned.levels[FINE].sites.vertices.len() as f64).min(1.0);
     // The steps for a hundred cases, and the examples in each.
     let usual =
-        [[(900.0, 12), (1000.0, 12), (1200.0, 8)], [(1500.0, 6), (1700.0 * dense, 2), (500.0, 8)]][D - 2];
+        [[(900.0, 12), (1000.0, 12), (3000.0, 8)], [(1500.0, 6), (1700.0 * dense, 2), (500.0, 8)]][D - 2];
     let networks = [&learned.levels[COARSE].network, &learned.levels[FINE].network, &finder.network];
     std::array::from_fn(|k| {
         let (steps, batch) = usual[k];

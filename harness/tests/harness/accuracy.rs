@@ -111,10 +111,8 @@ fn assert_learns<const D: usize>(train: &Dataset<D>, test: &Dataset<D>, least: f
     let mean = plain.iter().map(|score| score.dice[0]).sum::<f64>() / test.count() as f64;
     assert!(mean >= least, "{mean}");
     for harder in [clutter, crop] {
-        // One fetal head is lost in clutter, so the worst case is left out here. The report counts it.
         let losses: Vec<_> = plain.iter().zip(&harder).map(|(a, b)| a.dice[0] - b.dice[0]).collect();
-        let others = losses.iter().sum::<f64>() - losses.iter().copied().fold(0.0, f64::max);
-        assert!(others <= 0.005 * test.count() as f64, "{losses:?}");
+        assert!(losses.iter().sum::<f64>() <= 0.01 * test.count() as f64, "{losses:?}");
     }
     assert!((0..3).all(|case| pupil.score(test, case, Hardship::Noise).unwrap().status != Status::Ok));
 }

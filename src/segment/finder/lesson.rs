@@ -5,7 +5,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::{Finder, OUTPUTS, SCALE, SCORE, STRIDE, TURN};
-use crate::appearance::{Disguise, jolt, noise_image, random_turn};
+use crate::appearance::{Disguise, jigsaw, jolt, noise_image, random_turn};
 use crate::geometry::{Boundary, Hint, Moments, Pose, Surface, Vector, resize_matrix};
 use crate::image::{Image, Sampler};
 use crate::network::{Network, Random, Tape, sigmoid};
@@ -14,6 +14,8 @@ const NEAR: usize = 32;
 const ELSEWHERE: usize = 32;
 /// The windows elsewhere are the best scored of this many.
 const DRAWN: usize = 128;
+/// The share of the lessons that show the object in pieces. A few images hold too few lookalikes of their own.
+const JIGSAWS: f64 = 0.2;
 
 /// A training image as the finder sees it.
 pub(in crate::segment) struct Scene<const D: usize> {
@@ -154,15 +156,22 @@ impl<'a, const D: usize> Lessons<'a, D> {
         windows
     }
 
-    /// Blotches of any size are never the object.
-    fn teach_noise(&self, network: &Network, tape: &mut Tape, rng: &mut Random) {
-        let (grid, radius) = (&self.noise.grid, rng.random_range(0.0..2.0f64).exp());
-        let window = |_| Pose {
-            linear: random_turn(rng) * radius,
-            shift: Vector::from_fn(|k, _| rng.random_range(0.2..0.8) * grid.size[k] as f64),
+    /// Teaches that nothing of this `radius` in `image` is the object.
+    fn teach_absence(
+        &self,
+        (image, radius): (&Image<f32, D>, f64),
+        count: usize,
+        network: &Network,
+        tape: &mut Tape,
+        rng: &mut Random,
+    ) {
+        let window = |_| {
+            let turn = *self.finder.turns.choose(rng).expect("there is a turn");
+            let index = Vector::from_fn(|k, _| rng.random_range(0.2..0.8) * image.grid.size[k] as f64);
+            Pose { linear: turn * jolt(0.2, 0.15, rng) * radius, shift: image.grid.to_world.apply(&index) }
         };
-        let windows: Vec<_> = (0..DRAWN).map(window).collect();
-        self.finder.describe(&windows, &vec![Sampler::new(&self.noise); self.finder.radii.len()], tape);
+        let windows: Vec<_> = (0..count).map(window).collect();
+        self.finder.describe(&windows, &vec![Sampler::new(image); self.finder.radii.len()], tape);
         for row in network.forward(tape).rows_mut() {
             let slope = sigmoid(row[SCORE]);
             row.fill(0.0);
@@ -180,7 +189,17 @@ impl<'a, const D: usize> Lessons<'a, D> {
         rng: &mut Random,
     ) {
         if rng.random_bool(0.05) {
-            return self.teach_noise(network, tape, rng);
+            // Blotches of any size are never the object.
+            let radius = rng.random_range(0.0..2.0f64).exp();
+            return self.teach_absence((&self.noise, radius), DRAWN, network, tape, rng);
+        }
+        if self.augmentation && rng.random_bool(JIGSAWS) {
+            let radius = *self.finder.radii.choose(rng).expect("there is a radius");
+            let volume = &scene.volumes[self.finder.rung(radius.powi(D as i32))];
+            let near = volume.near(&[scene.window.shift], rng.random_range(2.5..6.0) * radius);
+            let side = scene.window.scale() * rng.random_range(0.5..1.2);
+            let pieces = jigsaw(near.as_ref().unwrap_or(volume), side, rng);
+            return self.teach_absence((&pieces, radius), 3 * DRAWN, network, tape, rng);
         }
         let object = scene.window.apply_all(&self.outline);
         let disguise = if self.augmentation { Disguise::new(&object, rng) } else { Disguise::none() };

@@ -58,13 +58,16 @@ impl<const D: usize> Finder<D> {
         volumes
     }
 
+    /// Which of the images suits a window of this determinant.
+    fn rung(&self, volume: f64) -> usize {
+        self.radii[1..].iter().filter(|&&radius| (0.85 * radius).powi(D as i32) < volume).count()
+    }
+
     fn describe<'a>(&self, windows: &[Pose<D>], samplers: &[Sampler<D>], tape: &'a mut Tape) -> &'a mut Rows {
         let features = tape.features(windows.len(), self.stencil.len());
         for (row, window) in features.rows_mut().zip(windows) {
-            let volume = window.determinant().abs();
-            let rung =
-                self.radii[1..].iter().filter(|&&radius| (0.85 * radius).powi(D as i32) < volume).count();
-            samplers[rung].sample(&window.shift, &window.linear, &self.stencil, row);
+            let sampler = &samplers[self.rung(window.determinant().abs())];
+            sampler.sample(&window.shift, &window.linear, &self.stencil, row);
             standardise(row, row.len(), 0..row.len(), row.len());
         }
         features

@@ -29,7 +29,8 @@ images. Neither side's time for an image includes reading it.";
 const ROBUSTNESS: &str = "## Other fields of view
 
 The change in Dice. *Clutter* sets the image off centre in eight times its volume of its own tissue, in shuffled and \
-flipped blocks half as long as the object. *Crop* cuts three quarters of the margin from one end of each axis.";
+flipped blocks half as long as the object. The finder trains on such blocks of the training images, so other \
+clutter may be harder. *Crop* cuts three quarters of the margin from one end of each axis.";
 
 const STATUS: &str = "## Knowing when it failed
 
