@@ -8,6 +8,7 @@ mod options;
 mod review;
 mod sheet;
 mod tasks;
+mod studio;
 mod terminal;
 
 pub mod api;

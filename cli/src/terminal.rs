@@ -16,11 +16,13 @@ pub struct Outcome {
     text: String,
     /// The cases that failed while the others went on.
     failures: Option<Error>,
+    /// What the command goes on to do once this is printed.
+    sequel: Option<Box<dyn FnOnce() + Send>>,
 }
 
 impl Outcome {
     pub fn new(json: impl Serialize, text: impl Display) -> Self {
-        Self { json: json!(json), text: text.to_string(), failures: None }
+        Self { json: json!(json), text: text.to_string(), failures: None, sequel: None }
     }
 
     /// An outcome whose text is a line for each field, in their order.
@@ -44,6 +46,10 @@ impl Outcome {
 
     pub fn with_failures(self, failures: Option<Error>) -> Self {
         Self { failures, ..self }
+    }
+
+    pub fn then(self, sequel: impl FnOnce() + Send + 'static) -> Self {
+        Self { sequel: Some(Box::new(sequel)), ..self }
     }
 }
 
@@ -85,7 +91,7 @@ impl Terminal {
     /// Prints how the command ended, and gives its exit status.
     pub fn finish(&self, outcome: Result<Outcome>, as_json: bool) -> u8 {
         self.bar.finish_and_clear();
-        let Outcome { mut json, text, mut failures } =
+        let Outcome { mut json, text, mut failures, sequel } =
             outcome.unwrap_or_else(|error| Outcome::new(json!({}), "").with_failures(Some(error)));
         if let Some(error) = &failures {
             json["error"] = error.to_string().into();
@@ -96,6 +102,9 @@ impl Terminal {
         // A reader that has seen enough, such as `head`, is no fault.
         if let Some(cause) = written.err().filter(|cause| cause.kind() != ErrorKind::BrokenPipe) {
             failures.get_or_insert(Error::invalid(format!("cannot write to standard output: {cause}")));
+        }
+        if let Some(sequel) = sequel {
+            sequel();
         }
         failures.map_or(0, |error| {
             _ = writeln!(stderr(), "error: {error}");

@@ -49,6 +49,18 @@ impl Gaussians {
         }
     }
 
+    /// The means and the standard deviations of the first `count` features at `point`.
+    pub fn marginals(&self, point: usize, count: usize) -> [Vec<f32>; 2] {
+        let size = self.features;
+        let whitener =
+            DMatrix::from_fn(size, size, |i, j| f64::from(self.whiteners[(point * size + j) * size + i]));
+        let factor = whitener.solve_lower_triangular(&DMatrix::identity(size, size)).unwrap_or(whitener);
+        [
+            self.means[point * size..][..count].to_vec(),
+            (0..count).map(|i| factor.row(i).norm() as f32).collect(),
+        ]
+    }
+
     /// The squared Mahalanobis distance of a profile at `point`. `scratch` is for the work.
     pub fn distance(&self, point: usize, profile: &[f32], scratch: &mut Vec<f32>) -> f32 {
         let size = self.features;

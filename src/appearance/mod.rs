@@ -12,7 +12,7 @@ pub use learned::LearnedOptions;
 pub(crate) use learned::{COARSE, Example, FINE, Learned, Lessons, Reading};
 pub use probe::{ProfileKind, ProfileOptions};
 pub(crate) use profiles::Level;
-pub use profiles::Profiles;
+pub use profiles::{ProfileMatch, Profiles};
 
 use crate::geometry::Boundary;
 use crate::training::Cases;

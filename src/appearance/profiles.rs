@@ -2,9 +2,9 @@ use ordered_float::OrderedFloat;
 use rayon::prelude::*;
 
 use super::probe::Probe;
-use super::{Gaussians, ProfileOptions, require_boundary, typical_voxel};
+use super::{Gaussians, ProfileKind, ProfileOptions, require_boundary, typical_voxel};
 use crate::align::Observation;
-use crate::geometry::{Boundary, Moments, Neighbours};
+use crate::geometry::{Boundary, Moments, Neighbours, Vector};
 use crate::image::{Grid, Image};
 use crate::search::{Appearance, View};
 use crate::training::{Built, Cases, Representation, for_each_image};
@@ -17,6 +17,23 @@ pub struct Profiles {
     /// From coarse to fine.
     pub(crate) levels: Vec<Level>,
     pub(crate) neighbours: Neighbours,
+}
+
+/// A point's profile in an image, beside the trained one. Each list runs outwards, and has the point in its middle.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub struct ProfileMatch {
+    /// The distance between samples, in world units.
+    pub step: f64,
+    /// The image's normalised intensities, or for profiles of derivatives alone, those.
+    pub seen: Vec<f32>,
+    /// Their mean in training, about the true boundary.
+    pub trained: Vec<f32>,
+    /// Their standard deviation in training.
+    pub spread: Vec<f32>,
+    /// The squared Mahalanobis distance if the boundary were at each place within reach.
+    pub costs: Vec<f32>,
+    /// How far outwards the best match lies.
+    pub best: f64,
 }
 
 #[derive(Clone)]
@@ -74,6 +91,44 @@ impl Profiles {
         };
         Ok((Self { options, levels: steps.iter().enumerate().map(level).collect(), neighbours }, grids))
     }
+
+    /// What a search from `start` sees at one `vertex` of `shape`, at a `level` or else at the finest.
+    ///
+    /// # Errors
+    /// If there is no such vertex, or nothing to see around the start.
+    pub fn compare<const D: usize>(
+        &self,
+        image: &Image<f32, D>,
+        start: &Boundary<D>,
+        level: usize,
+        shape: &Boundary<D>,
+        vertex: usize,
+    ) -> Result<ProfileMatch> {
+        let point = shape.points.get(vertex).ok_or_else(|| Error::invalid("the shape has no such point"))?;
+        let (view, mut buffers) =
+            (self.views(image, start)?.swap_remove(level.min(self.levels.len() - 1)), Buffers::default());
+        let (best, _) = view.seek(vertex, point, &self.neighbours.normals(shape)[vertex], &mut buffers);
+        let ([samples, .., costs], mut seen) = (buffers, Vec::new());
+        // The intensities come first, if there are any.
+        let (length, is_derivative) =
+            (2 * self.options.half_length + 1, self.options.kind == ProfileKind::Derivative);
+        self.options.describe(&samples, &mut seen);
+        seen.truncate(samples.len());
+        let [trained, spread] = view.gaussians.marginals(vertex, length - usize::from(is_derivative));
+        Ok(ProfileMatch { step: view.probe.step, seen, trained, spread, costs, best })
+    }
+
+    fn views<const D: usize>(
+        &self,
+        image: &Image<f32, D>,
+        start: &Boundary<D>,
+    ) -> Result<Vec<ProfileView<'_, D>>> {
+        let steps: Vec<f64> = self.levels.iter().map(|level| level.step).collect();
+        let probes = Probe::pyramid(image, start, &steps)?.into_iter().zip(&self.levels);
+        Ok(probes
+            .map(|(probe, level)| ProfileView { profiles: self, gaussians: &level.gaussians, probe })
+            .collect())
+    }
 }
 
 /// The distances between samples, from coarse to fine.
@@ -102,11 +157,7 @@ impl<const D: usize> Appearance<D> for Profiles {
         image: &'a Image<f32, D>,
         start: &Boundary<D>,
     ) -> Result<Vec<Box<dyn View<D> + 'a>>> {
-        let steps: Vec<f64> = self.levels.iter().map(|level| level.step).collect();
-        let view = |(probe, level): (Probe<D>, &'a Level)| {
-            Box::new(ProfileView { profiles: self, gaussians: &level.gaussians, probe }) as Box<dyn View<D>>
-        };
-        Ok(Probe::pyramid(image, start, &steps)?.into_iter().zip(&self.levels).map(view).collect())
+        Ok(self.views(image, start)?.into_iter().map(|view| Box::new(view) as _).collect())
     }
 }
 
@@ -116,30 +167,45 @@ struct ProfileView<'a, const D: usize> {
     probe: Probe<D>,
 }
 
+/// The samples along a normal, two lists to work in, and the cost of each place.
+type Buffers = [Vec<f32>; 4];
+
+impl<const D: usize> ProfileView<'_, D> {
+    /// How far along `normal` the best match for a vertex lies, and its weight.
+    fn seek(
+        &self,
+        vertex: usize,
+        point: &Vector<D>,
+        normal: &Vector<D>,
+        buffers: &mut Buffers,
+    ) -> (f64, f64) {
+        let (options, [samples, profile, scratch, costs]) = (&self.profiles.options, buffers);
+        samples.resize(2 * (options.half_length + options.reach) + 1, 0.0);
+        self.probe.sample(point, normal, samples);
+        costs.clear();
+        costs.extend(samples.windows(2 * options.half_length + 1).map(|window| {
+            profile.clear();
+            options.describe(window, profile);
+            self.gaussians.distance(vertex, profile, scratch)
+        }));
+        let (place, weight) = best_match(costs);
+        ((place - options.reach as f64) * self.probe.step, weight)
+    }
+}
+
 impl<const D: usize> View<D> for ProfileView<'_, D> {
     fn resolution(&self) -> f64 {
         self.probe.step
     }
 
     fn observe(&self, shape: &Boundary<D>) -> Vec<Observation<D>> {
-        let (options, normals) = (&self.profiles.options, self.profiles.neighbours.normals(shape));
-        let buffers =
-            || (vec![0.0; 2 * (options.half_length + options.reach) + 1], [const { Vec::new() }; 3]);
-        let observe = |(samples, [profile, scratch, costs]): &mut (Vec<f32>, [Vec<f32>; 3]),
-                       vertex: usize| {
+        let normals = self.profiles.neighbours.normals(shape);
+        let observe = |buffers: &mut Buffers, vertex: usize| {
             let (point, normal) = (shape.points[vertex], normals[vertex]);
-            self.probe.sample(&point, &normal, samples);
-            costs.clear();
-            costs.extend(samples.windows(2 * options.half_length + 1).map(|window| {
-                profile.clear();
-                options.describe(window, profile);
-                self.gaussians.distance(vertex, profile, scratch)
-            }));
-            let (place, weight) = best_match(costs);
-            let target = point + normal * ((place - options.reach as f64) * self.probe.step);
-            Observation::of_vertex(vertex, target, Some(normal), weight)
+            let (offset, weight) = self.seek(vertex, &point, &normal, buffers);
+            Observation::of_vertex(vertex, point + normal * offset, Some(normal), weight)
         };
-        (0..normals.len()).into_par_iter().with_min_len(128).map_init(buffers, observe).collect()
+        (0..normals.len()).into_par_iter().with_min_len(128).map_init(Buffers::default, observe).collect()
     }
 }
 

@@ -92,6 +92,15 @@ impl<const D: usize> Boundary<D> {
         sums.into_iter().map(unit).collect()
     }
 
+    /// How far each point is from its place in `moved`: outwards along its normal, or for bare landmarks in
+    /// any direction.
+    pub fn displacements(&self, moved: &[Vector<D>]) -> Vec<f64> {
+        let moves = moved.iter().zip(&self.points).map(|(to, from)| to - from);
+        let along =
+            |(way, normal): (Vector<D>, _)| if self.is_bare() { way.norm() } else { way.dot(&normal) };
+        moves.zip(self.normals()).map(along).collect()
+    }
+
     /// How many cells face against the same cell of `reference`.
     pub fn folded_cells(&self, reference: &Self) -> usize {
         let folded = |cell: &&[u32; D]| {

@@ -12,6 +12,8 @@ mod preview;
 mod pyramid;
 mod rasterise;
 mod sampler;
+mod upright;
+mod window;
 
 pub use distance_transform::{distance_transform, signed_distance};
 pub use grid::{Grid, Image};
@@ -21,3 +23,4 @@ pub use plane::Plane;
 pub use preview::preview;
 pub use rasterise::{rasterise, rasterise_part, rasterise_parts};
 pub(crate) use sampler::{Beyond, Sampler, Stencil, standardise};
+pub use upright::{Upright, side_label};

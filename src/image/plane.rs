@@ -51,6 +51,12 @@ impl Plane {
         [middle - half, middle + half]
     }
 
+    /// A square of the plane, as far as `reach` from its origin, for another plane to [cut](Self::cut).
+    pub fn square(&self, reach: f64) -> Boundary<3> {
+        let corners = [[-reach, -reach], [reach, -reach], [reach, reach], [-reach, reach]];
+        Boundary::new(corners.map(|corner| self.to_world(corner)).to_vec(), vec![[0, 1, 2], [0, 2, 3]])
+    }
+
     /// An image's linear interpolation at `pixels`, whose world is this plane; NaN beyond the image.
     ///
     /// [`Grid::around`] gives the pixels of a rectangle.

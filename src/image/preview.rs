@@ -1,5 +1,6 @@
 //! Boundaries drawn on slices of an image.
 
+use super::window::window;
 use super::{Grid, Image, Plane};
 use crate::geometry::{Boundary, Pose, Vector, resize};
 
@@ -26,7 +27,7 @@ pub fn preview<const D: usize>(
     let slices = planes.iter().map(|&axes| Slice::new(axes, [low, high], 0.5 * (first + last), pixel));
     let slices: Vec<(Slice, Image<f32, 2>)> =
         slices.map(|slice| (slice, slice.plane.sample(image, &slice.pixels))).collect();
-    let [black, white] = window(slices.iter().flat_map(|(_, greys)| &greys.values));
+    let [black, white] = window(slices.iter().flat_map(|(_, greys)| &greys.values).step_by(7));
 
     let width = slices.iter().map(|(slice, _)| slice.pixels.size[0] + GAP).sum::<usize>() - GAP;
     let height = slices.iter().map(|(slice, _)| slice.pixels.size[1]).max().unwrap_or(1);
@@ -55,13 +56,6 @@ fn field_of_view<const D: usize>(grid: &Grid<D>, boundaries: &[(&Boundary<D>, [u
         let margin = Vector::repeat(SURROUNDINGS * (high - low).max());
         [(low - margin).sup(&whole[0]).inf(&low), (high + margin).inf(&whole[1]).sup(&high)]
     })
-}
-
-/// The greys shown as black and as white. A few extreme voxels, such as metal, do not dim the rest.
-fn window<'a>(greys: impl Iterator<Item = &'a f32>) -> [f32; 2] {
-    let mut greys: Vec<f32> = greys.step_by(7).copied().filter(|grey| grey.is_finite()).collect();
-    let Some(last) = greys.len().checked_sub(1) else { return [0.0, 1.0] };
-    [last / 200, last - last / 200].map(|rank| *greys.select_nth_unstable_by(rank, f32::total_cmp).1)
 }
 
 /// A rectangle of pixels along two world axes.

@@ -21,6 +21,8 @@ pub struct Findings {
     pub repairs: Repairs,
     /// The unit of its coordinates, where that is known: `mm` or `pixels`.
     pub unit: Option<&'static str>,
+    /// Whether it is an image whose file says how it lies in the patient, as a picture's does not.
+    pub is_placed: bool,
     /// What is odd about it, though it could be read.
     pub warnings: Vec<String>,
 }

@@ -23,12 +23,15 @@ impl Entry {
     #[inline(never)]
     pub fn image_and_findings<const D: usize>(&self) -> Result<(Image<f32, D>, Findings)> {
         let mut raster = self.raster::<D>()?;
-        let unit = raster.canvas.unit();
+        let (unit, is_placed) = (raster.canvas.unit(), raster.canvas.known == Known::Place);
         let mut warnings = std::mem::take(&mut raster.warnings);
-        if self.spacing.is_some() && raster.canvas.known == Known::Place {
+        if self.spacing.is_some() && is_placed {
             warnings.push("`spacing` is for pictures only, and was ignored".to_owned());
         }
-        Ok((self.reflect_image(raster.image()), Findings { unit, warnings, ..Findings::default() }))
+        Ok((
+            self.reflect_image(raster.image()),
+            Findings { unit, is_placed, warnings, ..Findings::default() },
+        ))
     }
 
     /// Takes an image between the file's world and the one in which the case is modelled, either way.

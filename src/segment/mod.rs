@@ -117,6 +117,11 @@ impl<const D: usize> Segmenter<D> {
         }
     }
 
+    /// Its profiles, unless it has the learned appearance.
+    pub fn profiles(&self) -> Option<&Profiles> {
+        if let Sight::Profiles(profiles) = &self.sight { Some(profiles) } else { None }
+    }
+
     /// Whether it has the learned appearance, and not profiles.
     pub fn is_learned(&self) -> bool {
         matches!(self.sight, Sight::Learned(..))

@@ -105,6 +105,14 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         self.encoder.encode(shape)
     }
 
+    /// The pose and features of every case.
+    ///
+    /// # Errors
+    /// If any is not the sort of shape that the model takes. Each of those is named.
+    pub fn encode_all(&self, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Vec<Encoding<D>>> {
+        for_each(cases, "Encoding the shapes", progress, |_, shape| self.encode(shape))
+    }
+
     /// A shape encoded and then decoded: the best that this representation can do for it.
     pub fn floor(&self, encoding: &Encoding<D>) -> Boundary<D> {
         self.place(encoding, &encoding.features)

@@ -12,6 +12,7 @@ mod reproduce;
 mod sample;
 mod segment;
 mod stats;
+mod studio;
 mod synth;
 
 use shapefit::{Progress, Result};
@@ -44,6 +45,8 @@ pub enum Command {
     Info(info::Args),
     /// Write an image, a mesh or points in another format, or turn a mask into a mesh and back
     Convert(convert::Args),
+    /// See models and searches, and landmark images, in the browser
+    Studio(studio::Args),
     /// Make a synthetic data set
     #[command(subcommand)]
     Synth(synth::Set),
@@ -65,6 +68,7 @@ impl Command {
             Self::Measure(args) => args.run(progress),
             Self::Info(args) => args.run(progress),
             Self::Convert(args) => args.run(progress),
+            Self::Studio(args) => args.run(seed, progress),
             Self::Synth(set) => set.run(seed),
             Self::Reproduce(args) => args.run(progress),
         }

@@ -13,4 +13,5 @@ mod reviewing;
 mod scratch;
 mod segmenting;
 mod stats;
+mod studio;
 mod usage;

@@ -1,7 +1,7 @@
 //! From the finished cases to a data set.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -12,6 +12,7 @@ use crate::io::{Entry, OutputDir, file_name, refuse_overwrite, shape_bytes, shap
 use crate::landmarking::{Ground, Outline};
 use crate::{Error, Result, Silent};
 
+const EXPORT: &str = "export";
 const MANIFEST: &str = "all.csv";
 /// Columns that are written anew, or that are about the shapes which the cases had before.
 const NOT_CARRIED: [&str; 8] = ["id", "shape", "image", "mask", "landmarks", "label", "component", "partial"];
@@ -30,6 +31,11 @@ pub struct Exported {
 }
 
 impl WorkFolder {
+    /// Where the work in the folder `path` has its exported manifest, if it has one.
+    pub fn manifest(path: &Path) -> PathBuf {
+        path.join(EXPORT).join(MANIFEST)
+    }
+
     /// Writes the finished cases as a data set in `export/`: `shapes/ID.ply` or `ID.csv`, and the manifest
     /// `all.csv`, with the images and the cases' other columns. It writes all of it, or nothing.
     ///
@@ -46,7 +52,7 @@ impl WorkFolder {
                 "no case is finished: a case needs an accepted outline on every slice",
             ));
         };
-        let folder = self.path.join("export");
+        let folder = self.path.join(EXPORT);
         let extension =
             if self.ground == Ground::Slice { shape_extension::<3>() } else { shape_extension::<2>() };
         let name = |entry: &Entry| format!("shapes/{}", file_name(&entry.id, extension));

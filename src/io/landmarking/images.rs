@@ -1,9 +1,11 @@
 //! The cases' images, and the proposals that are learned from them.
 
+use std::any::Any;
 use std::sync::Arc;
 
-use super::{CaseWork, WorkFolder};
+use super::{CaseWork, Scans, WorkFolder};
 use crate::image::Image;
+use crate::io::Findings;
 use crate::landmarking::{Ground, Outline, Stack, Start, propose};
 use crate::{Error, Result};
 
@@ -11,10 +13,13 @@ use crate::{Error, Result};
 const MOST_CASES: usize = 20;
 
 impl WorkFolder {
-    /// A case's volume, as [`Entry::image`](crate::io::Entry::image) gives it. The latest few stay in memory.
-    pub fn volume(&self, id: &str) -> Result<Arc<Image<f32, 3>>> {
-        let index = self.index(id)?;
-        self.volumes.get(index, || self.entries()[index].image(), |volume| volume.values.len())
+    /// A case's image, as [`Entry::image_and_findings`](crate::io::Entry::image_and_findings) gives it. The
+    /// latest few stay in memory.
+    pub fn scan<const D: usize>(&self, id: &str) -> Result<Arc<(Image<f32, D>, Findings)>> {
+        let (index, caches) = (self.index(id)?, [&self.pictures as &dyn Any, &self.volumes]);
+        let cache =
+            caches.into_iter().find_map(|cache| cache.downcast_ref::<Scans<D>>()).expect("D is 2 or 3");
+        cache.get(index, || self.entries()[index].image_and_findings(), |scan| scan.0.values.len())
     }
 
     /// The image of each of a case's slices, or its one picture. They stay in memory while there is room.
@@ -61,8 +66,8 @@ impl WorkFolder {
     fn images_of(&self, work: &CaseWork) -> Result<Arc<Vec<Image<f32, 2>>>> {
         let (index, count) = (self.index(&work.id)?, work.slices.len());
         let make = || match (self.ground, &work.orientation) {
-            (Ground::Picture, _) => Ok(vec![self.entries()[index].image()?]),
-            (Ground::Slice, Some(frame)) => Ok(frame.reslice(&*self.volume(&work.id)?, count)),
+            (Ground::Picture, _) => Ok(vec![self.scan(&work.id)?.0.clone()]),
+            (Ground::Slice, Some(frame)) => Ok(frame.reslice(&self.scan(&work.id)?.0, count)),
             (Ground::Slice, None) => Err(Error::invalid(work.lacks.as_deref().unwrap_or_default())),
         };
         self.slices

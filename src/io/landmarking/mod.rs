@@ -29,9 +29,12 @@ pub struct WorkFolder {
     path: PathBuf,
     listing: Listing,
     ground: Ground,
-    volumes: Cache<usize, Image<f32, 3>>,
+    pictures: Scans<2>,
+    volumes: Scans<3>,
     slices: Cache<(usize, Option<Orientation>, usize), Vec<Image<f32, 2>>>,
 }
+
+type Scans<const D: usize> = Cache<usize, (Image<f32, D>, super::Findings)>;
 
 /// The settings, as they are saved.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -117,7 +120,14 @@ impl WorkFolder {
             .into_iter()
             .find_map(|image| ground_of(image).map_err(|error| _ = failure.get_or_insert(error)).ok());
         let ground = found.ok_or_else(|| failure.unwrap_or_else(|| Error::invalid("there are no images")))?;
-        let folder = Self { path: path.into(), listing, ground, volumes: Cache::new(), slices: Cache::new() };
+        let folder = Self {
+            path: path.into(),
+            listing,
+            ground,
+            pictures: Cache::new(),
+            volumes: Cache::new(),
+            slices: Cache::new(),
+        };
         folder.settings().map(|_| folder)
     }
 

@@ -1,0 +1,39 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+use shapefit::{Progress, Result};
+
+use crate::options::DataArgs;
+use crate::studio::{Opening, Server};
+use crate::terminal::Outcome;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A data set, or a folder or manifest of images alone [default: synthetic kidneys, made in shapefit-studio/]
+    data: Option<PathBuf>,
+    /// A model file to show and to search with [default: one built from the data]
+    #[arg(long, value_name = "MODEL")]
+    model: Option<PathBuf>,
+    /// The port on 127.0.0.1 [default: any that is free]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// The folder for the landmarking work [default: DATA.landmarking, beside it]
+    #[arg(long, value_name = "DIR")]
+    work: Option<PathBuf>,
+    #[command(flatten)]
+    read: DataArgs,
+}
+
+impl Args {
+    pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
+        let Self { data, model, port, work, read } = self;
+        let opening =
+            Opening::new(data.as_deref(), model.as_deref(), work.as_deref(), read.options(), seed, progress)?;
+        let server = Server::listen(port.unwrap_or(0), opening)?;
+        progress.note(
+            "Open this address in a browser. Ctrl-C stops the studio; every edit is saved as it is made.",
+        );
+        let url = server.url();
+        Ok(Outcome::new(json!({ "url": url }), url).then(|| server.serve()))
+    }
+}

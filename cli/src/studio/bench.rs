@@ -1,0 +1,117 @@
+//! A model with the cases that go with it, and what is learned from their images.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use shapefit::appearance::{AppearanceOptions, LearnedOptions, ProfileOptions};
+use shapefit::io::{Data, Dataset, Listing};
+use shapefit::segment::Segmenter;
+use shapefit::training::{Built, Cases, Kind, Model, Options, Plan, build, build_auto};
+use shapefit::{Error, Progress, Result};
+
+use super::memo::Memo;
+use super::tracker::Watch;
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    /// `--model`.
+    File,
+    /// The data set's shapes.
+    Shapes,
+    /// The exported landmarks.
+    Landmarks,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+pub struct ModelChoice {
+    pub source: Source,
+    /// With none, the kind that `build` chooses.
+    pub kind: Option<Kind>,
+}
+
+pub struct Bench<const D: usize> {
+    /// It has an encoding for each of `cases`.
+    pub built: Built<D>,
+    pub cases: Option<Dataset<D>>,
+    pub notes: Vec<String>,
+    /// The one in the model's file.
+    stored: Option<Arc<Segmenter<D>>>,
+    /// By whether they are learned.
+    trained: Memo<bool, Segmenter<D>>,
+}
+
+fn read<const D: usize>(listing: &Listing, progress: &dyn Progress) -> Result<Dataset<D>> {
+    let cases: Box<dyn Any> = match listing.read(progress)? {
+        Data::Plane(cases) => Box::new(cases),
+        Data::Space(cases) => Box::new(cases),
+    };
+    cases.downcast().map(|cases| *cases).map_err(|_| Error::invalid(format!("the shapes are not {D}D")))
+}
+
+impl<const D: usize> Bench<D> {
+    pub fn build(listing: &Listing, kind: Option<Kind>, progress: &Watch) -> Result<Self> {
+        let cases = read::<D>(listing, progress)?;
+        let plan = Plan::new(&cases, &Options::default(), progress)?;
+        let built = match kind {
+            Some(kind) => build(&cases, kind, &plan, progress)?,
+            None => build_auto(&cases, &plan, progress)?,
+        };
+        let notes = progress.take_notes();
+        Ok(Self { built, cases: Some(cases), notes, stored: None, trained: Memo::default() })
+    }
+
+    /// A model is worth seeing even if the shapes do not suit it. A note then says why they have no scores.
+    pub fn of_model(
+        model: Model<D>,
+        segmenter: Option<Segmenter<D>>,
+        shapes: Option<&Listing>,
+        progress: &Watch,
+    ) -> Self {
+        let encode = |listing: &Listing| {
+            let cases = read::<D>(listing, progress)?;
+            Ok((model.encode_all(&cases, progress)?, cases))
+        };
+        let report = |error: Error| progress.note(&format!("The cases have no scores: {error}"));
+        let (encodings, cases) = shapes.and_then(|listing| encode(listing).map_err(report).ok()).unzip();
+        let (built, notes) =
+            (Built { model, encodings: encodings.unwrap_or_default() }, progress.take_notes());
+        Self { built, cases, notes, stored: segmenter.map(Arc::new), trained: Memo::default() }
+    }
+
+    /// The place of a case among those with scores.
+    pub fn place_of(&self, id: &str) -> Option<usize> {
+        self.cases.as_ref().and_then(|cases| (0..cases.count()).find(|&case| cases.id(case) == id))
+    }
+
+    /// The segmenter in the model's file, or else one trained on the cases.
+    pub fn segmenter(&self, learned: bool, seed: u64, progress: &dyn Progress) -> Result<Arc<Segmenter<D>>> {
+        self.stored.clone().map_or_else(|| self.train(learned, seed, progress), Ok)
+    }
+
+    /// A segmenter with profiles, even if the model's own has networks.
+    pub fn with_profiles(&self, progress: &dyn Progress) -> Result<Arc<Segmenter<D>>> {
+        self.stored
+            .clone()
+            .filter(|stored| !stored.is_learned())
+            .map_or_else(|| self.train(false, 0, progress), Ok)
+    }
+
+    /// Whether the appearance is learned here, from this case among others.
+    pub fn has_seen(&self, id: &str) -> bool {
+        self.stored.is_none() && self.place_of(id).is_some()
+    }
+
+    fn train(&self, learned: bool, seed: u64, progress: &dyn Progress) -> Result<Arc<Segmenter<D>>> {
+        let cases = self.cases.as_ref().filter(|cases| cases.has_images());
+        let cases = cases.ok_or_else(|| {
+            Error::invalid("this must be learned from shapes that each have an image, and none are open")
+        })?;
+        let options: AppearanceOptions = match learned {
+            true => LearnedOptions { seed, ..LearnedOptions::default() }.into(),
+            false => ProfileOptions::default().into(),
+        };
+        self.trained.get(learned, || Segmenter::train(&self.built, cases, options, progress))
+    }
+}

@@ -1,0 +1,92 @@
+//! What the page can ask. A request names cases, and never a path, so it reaches only the data that is open.
+
+use serde::Deserialize;
+use serde_json::json;
+use shapefit::Result;
+use shapefit::io::Revision;
+use shapefit::landmarking::{Outline, Start};
+
+use super::bench::ModelChoice;
+use super::landmarks::{self, Edit, SettingsChange};
+use super::reply::Reply;
+use super::searches::{SearchChoice, StepChoice};
+use super::session::Session;
+use super::slices::SliceChoice;
+use super::tracker::Watch;
+
+/// `POST /api/NAME`, with the fields as a JSON object.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Route {
+    Progress {},
+    Studio {},
+    Model { model: ModelChoice },
+    Instance { model: ModelChoice, weights: Vec<f64> },
+    Member { model: ModelChoice, case: String },
+    Volume { case: String },
+    Slice(SliceChoice),
+    Truth { case: String },
+    Search { search: SearchChoice },
+    Step(StepChoice),
+    Match { search: SearchChoice, step: usize, vertex: usize },
+    Standing {},
+    Settings {},
+    SaveSettings { revision: u64, change: SettingsChange },
+    Work { case: String },
+    Edit { case: String, revision: Revision, edit: Edit },
+    Propose { case: String, slice: usize, start: Start },
+    Curve { outline: Outline },
+    Redistribute { case: String, slice: usize, outline: Outline },
+    Profile { case: String, slice: usize, outline: Outline, point: usize, reach: f64 },
+    ReadPoints { case: String, slice: usize, name: String, bytes: Vec<u8> },
+    WritePoints { case: String, slice: usize, name: String, outline: Outline },
+    Export {},
+}
+
+/// A session of either dimension.
+pub trait Answers: Send + Sync {
+    fn answer(&self, route: Route, progress: &Watch) -> Result<Reply>;
+}
+
+impl<const D: usize> Answers for Session<D> {
+    fn answer(&self, route: Route, progress: &Watch) -> Result<Reply> {
+        let (bench, work) = (|model| self.bench(model, progress), || self.work());
+        match route {
+            Route::Progress {} | Route::Studio {} => Ok(self.describe()),
+            Route::Model { model } => Ok(bench(model)?.describe()),
+            Route::Instance { model, weights } => Ok(bench(model)?.instance(&weights)),
+            Route::Member { model, case } => bench(model)?.member(&case),
+            Route::Volume { case } => self.volume(&case),
+            Route::Slice(choice) => self.slice(&choice, progress),
+            Route::Truth { case } => self.describe_truth(&case),
+            Route::Search { search } => Ok(Reply::of(&self.search(&search, progress)?.summary)),
+            Route::Step(StepChoice { search, step }) => {
+                Ok(Reply::of(json!({})).with_mesh(self.search(&search, progress)?.shape(step)?))
+            }
+            Route::Match { search, step, vertex } => self.compare_profile(&search, step, vertex, progress),
+            Route::Standing {} => Ok(landmarks::standing(&*work()?)),
+            Route::Settings {} => work()?.settings().map(Reply::of),
+            Route::SaveSettings { revision, change } => {
+                work()?.save_settings(revision, change.settings()).map(Reply::of)
+            }
+            Route::Work { case } => work()?.case(&case).map(Reply::of),
+            Route::Edit { case, revision, edit } => edit.save(&*work()?, &case, revision).map(Reply::of),
+            Route::Propose { case, slice, start } => work()?.propose(&case, slice, &start).map(Reply::of),
+            Route::Curve { outline } => Ok(Reply::of(json!({ "curve": outline.curve()? }))),
+            Route::Redistribute { case, slice, outline } => {
+                work()?.conform(&case, slice, &outline).map(Reply::of)
+            }
+            Route::Profile { case, slice, outline, point, reach } => {
+                outline.profile(landmarks::nth(&work()?.slices(&case)?, slice)?, point, reach).map(Reply::of)
+            }
+            Route::ReadPoints { case, slice, name, bytes } => {
+                work()?.read_points(&case, slice, &name, &bytes).map(Reply::of)
+            }
+            Route::WritePoints { case, slice, name, outline } => {
+                let bytes = work()?.write_points(&case, slice, &outline, &name)?;
+                Ok(Reply::of(json!({ "text": String::from_utf8_lossy(&bytes) })))
+            }
+            Route::Export {} => self.export().map(Reply::of),
+        }
+    }
+}

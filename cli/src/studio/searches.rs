@@ -1,0 +1,113 @@
+//! Searches, kept step by step.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use shapefit::geometry::{Boundary, Vector};
+use shapefit::image::{dice, rasterise};
+use shapefit::search::SearchOptions;
+use shapefit::{Error, Result};
+
+use super::bench::ModelChoice;
+use super::reply::Reply;
+use super::session::Session;
+use super::tracker::Watch;
+
+#[derive(Clone, PartialEq, Deserialize)]
+pub struct SearchChoice {
+    pub model: ModelChoice,
+    case: String,
+    /// What to train, if the model's file has no appearance.
+    learned: bool,
+    /// Where to put the middle of the start, if not where the model would.
+    at: Option<[f64; 3]>,
+}
+
+#[derive(Deserialize)]
+pub struct StepChoice {
+    pub search: SearchChoice,
+    pub step: usize,
+}
+
+pub struct Searched<const D: usize> {
+    /// The start, each iteration, and any step outside the model. With profiles, each has its level.
+    steps: Vec<(Boundary<D>, Option<usize>)>,
+    pub summary: Value,
+}
+
+impl<const D: usize> Searched<D> {
+    pub fn shape(&self, step: usize) -> Result<&Boundary<D>> {
+        self.steps.get(step).map(|step| &step.0).ok_or_else(|| Error::invalid("there is no such iteration"))
+    }
+}
+
+impl<const D: usize> Session<D> {
+    pub fn search(&self, choice: &SearchChoice, progress: &Watch) -> Result<Arc<Searched<D>>> {
+        self.searches.get(choice.clone(), || {
+            let (bench, scan) = (self.bench(choice.model, progress)?, self.work()?.scan::<D>(&choice.case)?);
+            let (model, image, segmenter) =
+                (&bench.built.model, &scan.0, bench.segmenter(choice.learned, self.seed, progress)?);
+            let mut start = segmenter.start(model, image);
+            if let Some(at) = choice.at {
+                start = segmenter.usual_start(model, image);
+                let [low, high] = model.shape.mean().bounds();
+                start.pose.shift += Vector::from_fn(|k, _| at[k]) - start.pose.apply(&(0.5 * (low + high)));
+            }
+            let first = model.shape.instance(&start.weights).transformed(&start.pose);
+            let found = segmenter.segment(model, image, start, SearchOptions::default())?;
+
+            let levels = found.trace.last().map_or(0, |last| last.level + 1);
+            let mut steps = vec![("the start".to_owned(), first, 0)];
+            steps.extend(
+                found
+                    .trace
+                    .into_iter()
+                    .map(|step| (format!("level {} of {levels}", step.level + 1), step.shape, step.level)),
+            );
+            steps.extend(segmenter.is_learned().then(|| ("outside the model".to_owned(), found.boundary, 0)));
+
+            // A shape that cannot be read is reported when the case is opened.
+            let truth = self.truth(&choice.case).unwrap_or_default();
+            let overlap = |shape: &Boundary<D>| {
+                let truth = truth.as_ref().as_ref().filter(|truth| !truth.is_bare())?;
+                let grid = image.near(&[truth.bounds(), shape.bounds()].concat(), 0.0)?.grid;
+                Some(dice(&rasterise(truth, &grid), &rasterise(shape, &grid)))
+            };
+            let describe = |(k, (name, shape, _)): (usize, &(String, Boundary<D>, usize))| {
+                let moves = shape
+                    .points
+                    .iter()
+                    .zip(&steps[k.saturating_sub(1)].1.points)
+                    .map(|(to, from)| (to - from).norm());
+                json!({ "name": name, "movement": moves.fold(0.0, f64::max), "dice": overlap(shape) })
+            };
+            let summary = json!({
+                "steps": Vec::from_iter(steps.iter().enumerate().map(describe)),
+                "status": found.status,
+                "quality": found.quality,
+                "is_learned": segmenter.is_learned(),
+                "is_training_case": bench.has_seen(&choice.case),
+            });
+            let keep = |(_, shape, level)| (shape, (!segmenter.is_learned()).then_some(level));
+            Ok(Searched { steps: steps.into_iter().map(keep).collect(), summary })
+        })
+    }
+
+    /// The profile at one vertex of one step, against the trained one.
+    pub fn compare_profile(
+        &self,
+        choice: &SearchChoice,
+        step: usize,
+        vertex: usize,
+        progress: &Watch,
+    ) -> Result<Reply> {
+        let (searched, scan) = (self.search(choice, progress)?, self.work()?.scan::<D>(&choice.case)?);
+        let segmenter = self.bench(choice.model, progress)?.with_profiles(progress)?;
+        let (profiles, shape) = (segmenter.profiles().expect("it has no networks"), searched.shape(step)?);
+        // A search with profiles sees the image as it is normalised around its start.
+        let (start, level) =
+            searched.steps[step].1.map_or((shape, usize::MAX), |level| (&searched.steps[0].0, level));
+        profiles.compare(&scan.0, start, level, shape, vertex).map(Reply::of)
+    }
+}

@@ -1,0 +1,146 @@
+//! The studio's server, without a browser. The page has its own tests in `web/tests`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::scratch::{Scratch, block, egg};
+
+struct Studio {
+    process: Child,
+    address: String,
+}
+
+impl Drop for Studio {
+    fn drop(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+}
+
+impl Studio {
+    fn start(scratch: &Scratch, arguments: &str) -> Self {
+        let mut process = scratch
+            .command(&format!("studio --json --quiet {arguments}"))
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let url = serde_json::from_str::<Value>(&line).unwrap()["url"].as_str().unwrap().to_owned();
+        Self { process, address: url.strip_prefix("http://").unwrap().trim_end_matches('/').to_owned() }
+    }
+
+    /// The status and the body of the answer.
+    fn send(&self, start: &str, headers: &str, body: &str) -> (u16, Vec<u8>) {
+        let (mut stream, mut answer) = (TcpStream::connect(&self.address).unwrap(), Vec::new());
+        let length = body.len();
+        write!(
+            stream,
+            "{start} HTTP/1.1\r\n{headers}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}"
+        )
+        .unwrap();
+        stream.read_to_end(&mut answer).unwrap();
+        let head = answer.windows(4).position(|bytes| bytes == b"\r\n\r\n").unwrap() + 4;
+        (str::from_utf8(&answer[9..12]).unwrap().parse().unwrap(), answer.split_off(head))
+    }
+
+    /// The reply with its arrays as fields, or the status and the reason.
+    fn call(&self, route: &str, request: Value) -> Result<Value, (u16, String)> {
+        let headers = format!("Host: {}\r\nContent-Type: application/json", self.address);
+        let (status, body) = self.send(&format!("POST /api/{route}"), &headers, &request.to_string());
+        if status != 200 {
+            return Err((status, String::from_utf8(body).unwrap()));
+        }
+        let (header, floats) = body[4..].split_at(u32::from_le_bytes(body[..4].try_into().unwrap()) as usize);
+        let mut floats = floats.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
+        let header: Value = serde_json::from_slice(header).unwrap();
+        let mut reply = header["value"].clone();
+        for array in header["arrays"].as_array().unwrap() {
+            reply[array[0].as_str().unwrap()] =
+                floats.by_ref().take(array[1].as_u64().unwrap() as usize).collect();
+        }
+        Ok(reply)
+    }
+}
+
+fn pictures() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.put("a.png", block(2)).put("b.png", block(5)).put("secret.png", block(9));
+    scratch.put("cases.csv", "id,image\na,a.png\n../b,b.png\n");
+    scratch
+}
+
+#[test]
+fn it_answers_only_its_own_page_on_loopback() {
+    let scratch = pictures();
+    let studio = Studio::start(&scratch, "cases.csv");
+    let own = &studio.address;
+    assert!(own.starts_with("127.0.0.1:"));
+    let json = "Content-Type: application/json";
+    for (start, headers, status) in [
+        ("GET /", format!("Host: {own}"), 200),
+        ("GET /", "Host: localhost:9000".into(), 200),
+        ("GET /", "Host: localhost.example:80".into(), 403),
+        ("GET /", "Accept: */*".into(), 403),
+        ("POST /api/studio", format!("Host: {own}\r\nOrigin: http://{own}\r\n{json}"), 200),
+        ("POST /api/studio", format!("Host: {own}\r\nOrigin: http://127.0.0.1:1\r\n{json}"), 403),
+        ("POST /api/studio", format!("Host: {own}\r\nOrigin: null\r\n{json}"), 403),
+        ("POST /api/studio", format!("Host: {own}\r\nContent-Type: text/plain"), 415),
+        ("GET /api/studio", format!("Host: {own}"), 404),
+        ("GET /../secret.png", format!("Host: {own}"), 404),
+        ("GET /cases.csv", format!("Host: {own}"), 404),
+    ] {
+        assert_eq!(studio.send(start, &headers, "{}").0, status, "{start} with {headers}");
+    }
+    for case in ["secret", "secret.png"] {
+        assert!(studio.call("volume", json!({ "case": case })).unwrap_err().1.contains("no case"));
+    }
+    let beyond = json!({ "case": "a", "at": { "upright": [7, 0] }, "equalise": false });
+    assert_eq!(studio.call("slice", beyond).unwrap_err().0, 422);
+}
+
+#[test]
+fn work_outlives_a_kill_and_a_stale_edit_is_refused() {
+    let scratch = pictures();
+    let outline = json!({ "points": [[5, 3], [12, 3], [12, 8], [5, 8]] });
+    let edit =
+        |edit: Value| json!({ "case": "../b", "revision": { "settings": 0, "case": 0 }, "edit": edit });
+    let saved =
+        Studio::start(&scratch, "cases.csv").call("edit", edit(json!({ "accept": [0, outline] }))).unwrap();
+
+    let studio = Studio::start(&scratch, "cases.csv");
+    assert_eq!(studio.call("edit", edit(json!({ "withdraw": 0 }))).unwrap_err().0, 409);
+    assert_eq!(studio.call("work", json!({ "case": "../b" })).unwrap(), saved);
+    assert!(saved["slices"][0]["accepted"]["points"].is_array());
+    assert_eq!(scratch.list("cases.csv.landmarking/cases").len(), 1);
+}
+
+#[test]
+fn a_picture_comes_pixel_for_pixel_and_claims_no_sides() {
+    let scratch = pictures();
+    let request = json!({ "case": "a", "at": { "upright": [2, 0] }, "equalise": false });
+    let slice = Studio::start(&scratch, "cases.csv").call("slice", request).unwrap();
+    let expected = (0..240).map(|at| f32::from((2..10).contains(&(at % 20)) && (3..9).contains(&(at / 20))));
+    assert_eq!(slice["greys"], Value::from_iter(expected));
+    assert_eq!((&slice["size"], &slice["sides"]), (&json!([20, 12]), &Value::Null));
+}
+
+#[test]
+fn a_model_opens_alone_and_bad_arguments_are_named_at_once() {
+    let (scratch, _) = Scratch::with_contours();
+    let built = scratch.json("build data -o flat.shapefit");
+    let studio = Studio::start(&scratch, "--model flat.shapefit");
+    let model = studio.call("model", json!({ "model": { "source": "file" } })).unwrap();
+    assert_eq!(model["shares"].as_array().unwrap().len(), built["variances"].as_array().unwrap().len());
+    assert_eq!(model["scores"], json!([]));
+
+    scratch.put("eggs/one.ply", egg(1.5));
+    scratch.refuses("studio eggs --model flat.shapefit", "not a 3D model");
+    scratch.refuses("studio nowhere", "nowhere");
+    scratch.refuses(
+        &format!("studio data --port {}", studio.address.split(':').nth(1).unwrap()),
+        "cannot listen",
+    );
+}

@@ -1,0 +1,136 @@
+// Elements and controls. Every string becomes a text node, so names from files stay text.
+
+/** @typedef {Node | string} Child */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} K
+ * @param {K} tag
+ * @param {Partial<Omit<HTMLElementTagNameMap[K], "style">>} [properties]
+ * @param {Child[]} children
+ */
+export function element(tag, properties = {}, ...children) {
+  const made = document.createElement(tag);
+  Object.assign(made, properties).append(...children);
+  return made;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} className @param {Child[]} children */
+export function box(className, ...children) {
+  return element("div", { className }, ...children);
+}
+
+/** A part of the panel that is of no use while a notice covers the stage.
+ * @param {string} title @param {Child[]} children */
+export function section(title, ...children) {
+  return element("section", { className: "needs-stage" }, element("h2", {}, title), ...children);
+}
+
+/** A part of the panel that can always be used. @param {string} title @param {Child[]} children */
+export function standingSection(title, ...children) {
+  return Object.assign(section(title, ...children), { className: "" });
+}
+
+/** @param {string} [text] */
+export function aside(text = "") {
+  return element("p", { className: "faint" }, text);
+}
+
+/** @param {string} label @param {() => unknown} act @param {Partial<Omit<HTMLButtonElement, "style">>} [properties] */
+export function button(label, act, properties = {}) {
+  /** @param {MouseEvent} event */
+  const onclick = (event) => {
+    // After a click with the mouse, Enter and Space are shortcuts again, and do not repeat the click.
+    if (event.detail > 0) made.blur();
+    return act();
+  };
+  const made = element("button", { type: "button", onclick, ...properties }, label);
+  return made;
+}
+
+/** @param {string} label @param {HTMLElement} control */
+export function field(label, control) {
+  return element("label", { className: "field" }, element("span", {}, label), control);
+}
+
+/** A short line in the colour that something is drawn in. @param {string} colour */
+export function swatch(colour) {
+  const made = element("span", { className: "swatch" });
+  made.style.background = colour;
+  return made;
+}
+
+/** @param {string} label @param {boolean} checked @param {() => unknown} changed @param {string} [colour] */
+export function checkbox(label, checked, changed, colour) {
+  const input = element("input", { type: "checkbox", checked, onchange: changed });
+  return {
+    input,
+    label: element("label", { className: "check" }, input, colour ? swatch(colour) : "", label),
+  };
+}
+
+/** @param {[string, string][]} options Each a value and its label. @param {() => unknown} changed */
+export function select(options, changed) {
+  const made = element("select", { onchange: changed });
+  setOptions(made, options);
+  return made;
+}
+
+/** Keeps the choice, if it is still there. @param {HTMLSelectElement} list @param {[string, string][]} options */
+export function setOptions(list, options) {
+  const chosen = list.value;
+  list.replaceChildren(...options.map(([value, label]) => new Option(label, value, false, value === chosen)));
+}
+
+/** @param {number} min @param {number} max @param {(value: number) => unknown} changed */
+export function wholeNumber(min, max, changed) {
+  const onchange = () => made.reportValidity() && changed(made.valueAsNumber);
+  const made = element("input", { type: "number", required: true, min: `${min}`, max: `${max}`, onchange });
+  return made;
+}
+
+/** A number to about three figures. @param {number} value */
+export function brief(value) {
+  return `${Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(3))}`.replace("-", "−");
+}
+
+/** @param {number} count @param {string} noun */
+export function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {number} value @param {number} least @param {number} most */
+export function clamp(value, least, most) {
+  return Math.max(least, Math.min(most, value));
+}
+
+/**
+ * Follows a pointer that has just gone down, until it is let go.
+ * @param {PointerEvent} down
+ * @param {(event: PointerEvent, right: number, down: number) => void} moved Gets the pixels since the last call.
+ * @param {(dragged: boolean) => void} [ended]
+ */
+export function follow(down, moved, ended) {
+  const stop = new AbortController();
+  let last = down;
+  let dragged = false;
+  /** @param {PointerEvent} event */
+  const move = (event) => {
+    // A hand shakes a little during a click.
+    dragged ||= Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > 2;
+    if (!dragged) return;
+    moved(event, event.clientX - last.clientX, event.clientY - last.clientY);
+    last = event;
+  };
+  const end = () => {
+    stop.abort();
+    ended?.(dragged);
+  };
+  addEventListener("pointermove", move, { signal: stop.signal });
+  addEventListener("pointerup", end, { signal: stop.signal });
+  addEventListener("pointercancel", end, { signal: stop.signal });
+}
