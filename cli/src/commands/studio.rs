@@ -4,7 +4,7 @@ use serde_json::json;
 use shapefit::{Progress, Result};
 
 use crate::options::DataArgs;
-use crate::studio::{Opening, Server};
+use crate::studio::{Opening, Reading, Server};
 use crate::terminal::Outcome;
 
 #[derive(clap::Args)]
@@ -20,15 +20,18 @@ pub struct Args {
     /// The folder for the landmarking work [default: DATA.landmarking, beside it]
     #[arg(long, value_name = "DIR")]
     work: Option<PathBuf>,
+    /// Take the files for images to landmark, even if they could be masks
+    #[arg(long, requires = "data")]
+    images: bool,
     #[command(flatten)]
     read: DataArgs,
 }
 
 impl Args {
     pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
-        let Self { data, model, port, work, read } = self;
-        let opening =
-            Opening::new(data.as_deref(), model.as_deref(), work.as_deref(), read.options(), seed, progress)?;
+        let Self { data, model, port, work, images, read } = self;
+        let reading = Reading { options: read.options(), are_images: *images, work: work.clone() };
+        let opening = Opening::new(data.as_deref(), model.as_deref(), reading, seed, progress)?;
         let server = Server::listen(port.unwrap_or(0), opening)?;
         progress.note(
             "Open this address in a browser. Ctrl-C stops the studio; every edit is saved as it is made.",

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use shapefit::io::{CaseWork, Entry, Revision, SliceWork, WorkFolder};
+use shapefit::io::{CaseWork, Entry, Revision, SliceWork, WorkFolder, WorkSettings};
 use shapefit::landmarking::{Marks, Outline, Settings};
 use shapefit::{Error, Result};
 
@@ -31,17 +31,23 @@ impl Edit {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SettingsChange {
-    /// So many slices, with so many points on the widest.
+    /// So many slices, with so many points on the widest. Groups stay, as far as their slices do.
     Tapered(usize, usize),
     To(Settings),
 }
 
 impl SettingsChange {
-    pub fn settings(self) -> Settings {
-        match self {
-            Self::Tapered(slices, points) => Settings::tapered(slices, points),
+    pub fn save(self, work: &WorkFolder, revision: u64) -> Result<WorkSettings> {
+        let settings = match self {
+            Self::Tapered(slices, points) => {
+                let mut groups = work.settings()?.settings.groups;
+                groups.iter_mut().for_each(|group| group.retain(|&slice| slice < slices));
+                groups.retain(|group| group.len() > 1);
+                Settings { groups, ..Settings::tapered(slices, points) }
+            }
             Self::To(settings) => settings,
-        }
+        };
+        work.save_settings(revision, settings)
     }
 }
 

@@ -14,5 +14,5 @@ mod session;
 mod slices;
 mod tracker;
 
-pub use opening::Opening;
+pub use opening::{Opening, Reading};
 pub use server::Server;

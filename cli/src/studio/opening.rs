@@ -1,5 +1,6 @@
 //! From the command's arguments to a session.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use shapefit::io::{AnyModel, ByPart, Content, Entry, Listing, ReadOptions, load_model};
@@ -13,6 +14,17 @@ use super::session::{Material, Session};
 const KIDNEYS: &str = "shapefit-studio/kidneys";
 /// A few cases are tried, so that one bad file does not decide what a set is.
 const TRIED: usize = 3;
+/// An image with more values is far more often a scan with few greys than a mask of one object.
+const MOST_LABELS: usize = 16;
+
+/// How the data is to be read, and where the work on it is kept.
+#[derive(Default)]
+pub struct Reading {
+    pub options: ReadOptions,
+    /// Whether the files are images to landmark, even if they could be masks.
+    pub are_images: bool,
+    pub work: Option<PathBuf>,
+}
 
 /// What the studio was opened on. Users' files have been found sound; the kidneys may not exist yet.
 pub struct Opening {
@@ -27,8 +39,7 @@ impl Opening {
     pub fn new(
         data: Option<&Path>,
         model: Option<&Path>,
-        work: Option<&Path>,
-        options: ReadOptions,
+        mut reading: Reading,
         seed: u64,
         progress: &dyn Progress,
     ) -> Result<Self> {
@@ -39,9 +50,10 @@ impl Opening {
             None => Vec::new(),
         };
         // Cases are read by the model's parts.
-        let options =
-            if labels.is_empty() { options } else { ReadOptions { parts: true, labels, ..options } };
-        let cases = data.map(|data| material(data, work, &options, progress)).transpose()?;
+        if !labels.is_empty() {
+            (reading.options.parts, reading.options.labels) = (true, labels);
+        }
+        let cases = data.map(|data| material(data, &reading, progress)).transpose()?;
         if let (Some((_, dimension)), Some((name, model))) = (&cases, &model)
             && matches!(model, AnyModel::Plane(..)) != (*dimension == 2)
         {
@@ -50,7 +62,7 @@ impl Opening {
                 format!("it is not a {dimension}D model, and the data is {dimension}D"),
             ));
         }
-        Ok(Self { cases, model, work: work.map(Path::to_owned), seed })
+        Ok(Self { cases, model, work: reading.work, seed })
     }
 
     pub fn open(&self, progress: &dyn Progress) -> Result<Box<dyn Answers>> {
@@ -80,7 +92,7 @@ impl Opening {
                 .write(folder)?;
         }
         // As a folder, and not by its manifest, the set is one of masks, and so has a DDM.
-        material(folder, self.work.as_deref(), &ReadOptions::default(), &Silent)
+        material(folder, &Reading { work: self.work.clone(), ..Reading::default() }, &Silent)
     }
 }
 
@@ -91,36 +103,47 @@ fn name_of(path: &Path) -> String {
 /// The cases of `data`, and their dimension. They are shapes if they can be read as such, and else images alone.
 fn material(
     data: &Path,
-    work: Option<&Path>,
-    options: &ReadOptions,
+    Reading { options, are_images, work }: &Reading,
     progress: &dyn Progress,
 ) -> Result<(Material, usize)> {
     let whole = data.canonicalize().map_err(|cause| Error::file(data, format!("cannot be read: {cause}")))?;
-    let work =
-        std::path::absolute(work.map_or_else(|| whole.with_added_extension("landmarking"), Path::to_owned));
+    let work = std::path::absolute(work.clone().unwrap_or_else(|| whole.with_added_extension("landmarking")));
     let (title, work) = (name_of(&whole), work.map_err(Error::invalid)?);
-    let shapes = Listing::new(&[data], options, progress)
-        .and_then(|listing| Ok((first_of(&listing, shape)?, listing)));
-    match shapes {
-        Ok(((dimension, is_mask), shapes)) => {
-            let mut images = shapes.clone();
-            // A mask with no image is a picture of itself.
-            for entry in images.entries.iter_mut().filter(|_| is_mask) {
-                entry.image.get_or_insert_with(|| entry.shape.clone());
+    let all_images = || Listing::of_images(&[data], options, &Silent);
+    let no_shapes =
+        match Listing::new(&[data], options, progress).and_then(|all| Ok((first_of(&all, shape)?, all))) {
+            Ok(((dimension, is_mask), shapes)) if !*are_images => {
+                let images = images_of(&shapes, is_mask, all_images);
+                return Ok((Material { title, shapes: Some(shapes), images: Some(images), work }, dimension));
             }
-            images.entries.retain(|entry| entry.image.is_some());
-            Ok((Material { title, shapes: Some(shapes), images: Some(images), work }, dimension))
-        }
-        Err(no_shapes) => {
-            let images = Listing::of_images(&[data], options, &Silent);
-            let Ok((dimension, images)) = images.and_then(|images| Ok((first_of(&images, image)?, images)))
-            else {
-                return Err(no_shapes);
-            };
-            progress.note(&format!("These are taken for images without shapes, since {no_shapes}"));
+            other => other.err().filter(|_| !are_images),
+        };
+    match (all_images().and_then(|images| Ok((first_of(&images, image)?, images))), no_shapes) {
+        (Ok((dimension, images)), no_shapes) => {
+            if let Some(cause) = no_shapes {
+                progress.note(&format!("These are taken for images without shapes, since {cause}"));
+            }
             Ok((Material { title, shapes: None, images: Some(images), work }, dimension))
         }
+        (Err(no_images), no_shapes) => Err(no_shapes.unwrap_or(no_images)),
     }
+}
+
+/// The shapes' images, and those beside them that have no shape yet. A mask with no image is a picture of itself.
+fn images_of(shapes: &Listing, are_masks: bool, all: impl Fn() -> Result<Listing>) -> Listing {
+    let mut images = shapes.clone();
+    let paired: HashSet<_> = shapes.entries.iter().flat_map(|entry| &entry.image).collect();
+    let ids: HashSet<_> = shapes.entries.iter().map(|entry| entry.id.to_lowercase()).collect();
+    if !paired.is_empty() {
+        let is_new =
+            |entry: &Entry| !paired.contains(&entry.shape) && !ids.contains(&entry.id.to_lowercase());
+        images.entries.extend(all().into_iter().flat_map(|all| all.entries).filter(is_new));
+    }
+    for entry in images.entries.iter_mut().filter(|_| are_masks) {
+        entry.image.get_or_insert_with(|| entry.shape.clone());
+    }
+    images.entries.retain(|entry| entry.image.is_some());
+    images
 }
 
 /// What `read` makes of the first case that it can read.
@@ -135,11 +158,17 @@ fn first_of<T>(listing: &Listing, read: fn(&Entry) -> Result<T>) -> Result<T> {
 fn shape(entry: &Entry) -> Result<(usize, bool)> {
     let content = entry.content()?;
     let (dimension, is_mask) = (content.dimension(), matches!(content, Content::Image(_)));
-    match dimension {
-        2 => entry.shape::<2>(content, None, &ByPart::new()).map(drop),
-        _ => entry.shape::<3>(content, None, &ByPart::new()).map(drop),
+    let findings = match dimension {
+        2 => entry.shape::<2>(content, None, &ByPart::new())?.findings,
+        _ => entry.shape::<3>(content, None, &ByPart::new())?.findings,
+    };
+    match findings.labels.len() {
+        count if count > MOST_LABELS && entry.image.is_none() => Err(Error::file(
+            &entry.shape,
+            format!("it has {count} grey values; if they are labels, pick some with --label"),
+        )),
+        _ => Ok((dimension, is_mask)),
     }
-    .map(|()| (dimension, is_mask))
 }
 
 /// The dimension of a case's image.

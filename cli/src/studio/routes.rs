@@ -66,9 +66,7 @@ impl<const D: usize> Answers for Session<D> {
             Route::Match { search, step, vertex } => self.compare_profile(&search, step, vertex, progress),
             Route::Standing {} => Ok(landmarks::standing(&*work()?)),
             Route::Settings {} => work()?.settings().map(Reply::of),
-            Route::SaveSettings { revision, change } => {
-                work()?.save_settings(revision, change.settings()).map(Reply::of)
-            }
+            Route::SaveSettings { revision, change } => change.save(&*work()?, revision).map(Reply::of),
             Route::Work { case } => work()?.case(&case).map(Reply::of),
             Route::Edit { case, revision, edit } => edit.save(&*work()?, &case, revision).map(Reply::of),
             Route::Propose { case, slice, start } => work()?.propose(&case, slice, &start).map(Reply::of),

@@ -1,11 +1,12 @@
 //! The data that is open, and what has been made of it so far.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::json;
 use shapefit::geometry::Boundary;
-use shapefit::io::{ByPart, Entry, Exported, Listing, ReadOptions, WorkFolder};
+use shapefit::io::{ByPart, Exported, Listing, ReadOptions, WorkFolder};
 use shapefit::segment::Segmenter;
 use shapefit::training::Model;
 use shapefit::{Error, Result, Silent};
@@ -49,11 +50,12 @@ impl<const D: usize> Session<D> {
 
     pub fn describe(&self) -> Reply {
         let Material { title, shapes, images, work } = &self.material;
-        let with_images: std::collections::HashSet<_> =
-            images.iter().flat_map(|all| &all.entries).map(|entry| &entry.id).collect();
-        let entries = shapes.as_ref().or(images.as_ref()).into_iter().flat_map(|listing| &listing.entries);
-        let cases =
-            entries.map(|Entry { id, .. }| json!({ "id": id, "has_image": with_images.contains(id) }));
+        let ids = |listing: &Option<Listing>| {
+            Vec::from_iter(listing.iter().flat_map(|all| &all.entries).map(|entry| entry.id.clone()))
+        };
+        let (with_images, mut seen) = (HashSet::<_>::from_iter(ids(images)), HashSet::new());
+        let cases = [ids(shapes), ids(images)].into_iter().flatten().filter(|id| seen.insert(id.clone()));
+        let cases = cases.map(|id| json!({ "has_image": with_images.contains(&id), "id": id }));
         Reply::of(json!({
             "title": title,
             "dimension": D,

@@ -144,3 +144,26 @@ fn a_model_opens_alone_and_bad_arguments_are_named_at_once() {
         "cannot listen",
     );
 }
+
+#[test]
+fn scans_are_told_from_masks_and_an_image_needs_no_label() {
+    let scratch = Scratch::new();
+    let mut ramp = std::io::Cursor::new(Vec::new());
+    let grey = |x, y| image::Luma([(x + y) as u8]);
+    image::GrayImage::from_fn(20, 12, grey).write_to(&mut ramp, image::ImageFormat::Png).unwrap();
+    scratch.put("set/images/a.png", ramp.get_ref()).put("set/images/b.png", ramp.get_ref());
+    scratch.put("set/labels/a.png", block(2));
+    for (data, has_shapes, cases) in [
+        ("set", true, 2),
+        ("set/images", false, 2),
+        ("set/labels", true, 1),
+        ("set/labels --images", false, 1),
+    ] {
+        let open = Studio::start(&scratch, data).call("studio", json!({})).unwrap();
+        assert_eq!(
+            (&open["has_shapes"], open["cases"].as_array().unwrap().len()),
+            (&json!(has_shapes), cases),
+            "{data}"
+        );
+    }
+}

@@ -108,6 +108,11 @@ export function clamp(value, least, most) {
   return Math.max(least, Math.min(most, value));
 }
 
+let held = 0;
+
+/** Whether a pointer is being followed. Nothing else may change what is under it meanwhile. */
+export const isHeld = () => held > 0;
+
 /**
  * Follows a pointer that has just gone down, until it is let go.
  * @param {PointerEvent} down
@@ -128,8 +133,10 @@ export function follow(down, moved, ended) {
   };
   const end = () => {
     stop.abort();
+    held--;
     ended?.(dragged);
   };
+  held++;
   addEventListener("pointermove", move, { signal: stop.signal });
   addEventListener("pointerup", end, { signal: stop.signal });
   addEventListener("pointercancel", end, { signal: stop.signal });

@@ -2,7 +2,7 @@
 
 import { coalesced } from "./api.js";
 import { choices, choose, chosen, stepCase, studio } from "./app.js";
-import { button, byId, counted, element } from "./dom.js";
+import { button, byId, counted, element, isHeld } from "./dom.js";
 import { cover, hint, isCovered, readout, say } from "./frame.js";
 import { exporting } from "./views/export.js";
 import { landmark } from "./views/landmark.js";
@@ -113,7 +113,8 @@ function isTaken({ target, key }) {
 }
 
 addEventListener("keydown", (event) => {
-  if (help.open || isTaken(event)) return;
+  // A key that is held down must not accept one unseen proposal after another.
+  if (help.open || isTaken(event) || isHeld() || (event.repeat && event.key === "Enter")) return;
   // On many keyboards [ and ] need AltGr, which also reads as Ctrl and Alt.
   const hasCtrl = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
   const plain = event.key.length === 1 ? event.key.toLowerCase() : event.key;

@@ -1,6 +1,6 @@
 // A canvas that fills its part of the stage, and can be zoomed and panned.
 
-import { brief, box, clamp, element, follow } from "./dom.js";
+import { brief, box, clamp, element, follow, isHeld } from "./dom.js";
 
 /** @import { Point } from "./types.js" */
 
@@ -38,6 +38,7 @@ export class Pane {
     };
     this.canvas.onwheel = (event) => {
       event.preventDefault();
+      if (isHeld()) return;
       if (event.ctrlKey || event.metaKey || !this.scroll(event)) {
         this.zoomBy(Math.exp(-clamp(event.deltaY, -25, 25) / 150), this.under(event));
       }

@@ -28,8 +28,11 @@ class Work extends EventTarget {
   }
 
   /** A case as it is on disk, once the edits so far are. @param {string} id */
-  read(id) {
-    return this.#after(async () => this.#keep(await call("work", { case: id })));
+  async read(id) {
+    let saved;
+    do saved = await this.#after(async () => this.#keep(await call("work", { case: id })));
+    while (this.pending);
+    return saved;
   }
 
   /**
@@ -94,7 +97,10 @@ export class History {
   #stacks = new Map();
   #editor;
 
-  /** @param {{key: () => string, now: () => T, save: (state: T, before: T) => Promise<unknown>}} editor */
+  /**
+   * @param {{key: () => string, now: (like: T) => T, save: (state: T) => Promise<unknown>}} editor `now` gives
+   *   the present state of whatever `like` would replace.
+   */
   constructor(editor) {
     this.#editor = editor;
   }
@@ -117,12 +123,12 @@ export class History {
 
   /** @param {"past" | "future"} from @param {"past" | "future"} to */
   async #move(from, to) {
-    const [own, before] = [this.#own, this.#editor.now()];
+    const own = this.#own;
     const state = own[from].pop();
     if (state === undefined) return false;
-    own[to].push(before);
+    own[to].push(this.#editor.now(state));
     try {
-      await this.#editor.save(state, before);
+      await this.#editor.save(state);
       return true;
     } catch (error) {
       // The page goes back to what is on disk, and keeps the edit within reach.
@@ -131,7 +137,7 @@ export class History {
       const again = from === "future" ? "Redo" : "Undo";
       say(
         error instanceof Stale
-          ? `Not saved: ${error.message}. This is the saved work; ${again} puts your edit in its place`
+          ? `Not saved: ${error.message}. This is the saved work; if its slices are still the same, ${again} puts your edit in its place`
           : error,
       );
       choose({});

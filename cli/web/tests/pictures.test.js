@@ -58,7 +58,9 @@ test("names stay text, and what cannot be shown says why", async () => {
 
 test("points are placed, dragged, removed, undone and redistributed", async () => {
   toScreen = await tab.sight("The slice to landmark");
-  for (let k = 0; k < 8; k++) await tab.page.mouse.click(...toScreen(around(24, k / 8)));
+  // Each save ends while the button is down for the next point.
+  await tab.page.route("**/api/edit", (route) => setTimeout(() => route.continue(), 40), { times: 8 });
+  for (let k = 0; k < 8; k++) await tab.page.mouse.click(...toScreen(around(24, k / 8)), { delay: 80 });
   await tab.drag(toScreen(around(24, 0.25)), toScreen(around(30, 0.25)));
   assert.ok(distance((await saved()).draft.points[2], around(30, 0.25)) < 0.3);
   await tab.press("Delete");
@@ -105,6 +107,8 @@ test("a second tab, a reload and a crash lose no accepted work", async () => {
   assert.match(await second.text("#message"), /changed from elsewhere/);
   assert.match(await second.text("#state"), /^Accepted/);
   await second.shoot("conflict");
+  await second.press("Control+y");
+  assert.deepEqual((await saved()).accepted, accepted);
 
   assert.match(await tab.text("#state"), /^Proposal/);
   await tab.press("Enter", "Enter");

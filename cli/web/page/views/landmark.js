@@ -29,7 +29,7 @@ let isMoving = false;
 const isFlat = studio.dimension === 2;
 const where = () => ({ case: open?.saved.id ?? "", slice: open?.slice ?? 0 });
 const pane = new SlicePane("The slice to landmark", isFlat ? 1 : RESLICED_ZOOM);
-const editor = new OutlineEditor(pane, { edited: redraft, chose: () => profile.update() });
+const editor = new OutlineEditor(pane, { edited: redraft, chose: refresh });
 /** @type {PointProfile} */
 const profile = new PointProfile(editor, pane, where);
 const [strip, state, shared] = [box("strip"), element("p", { id: "state" }), settings()];
@@ -54,13 +54,14 @@ const start = select(
 const acceptButton = button("Accept and go on", accept, { className: "primary", title: "Enter" });
 const withdrawButton = button("Take back", () => history.commit({ accepted: null, draft: drawn.accepted }));
 
-/** @type {History<Drawn>} */
+/** An edit of the draft says nothing of the accepted outline, so that undoing or redoing it cannot withdraw one.
+ * @type {History<Partial<Drawn>>} */
 const history = new History({
   key: () => JSON.stringify([where(), open?.saved.slices[open.slice]?.plane]),
-  now: () => drawn,
-  async save(next, before) {
+  now: (like) => ("accepted" in like ? drawn : { draft: drawn.draft }),
+  async save(change) {
     if (!open) return;
-    const [own, { slice }] = [open, open];
+    const [own, { slice }, before, next] = [open, open, drawn, { ...drawn, ...change }];
     [drawn, proposal] = [next, undefined];
     refresh();
     const isSame = JSON.stringify(next.accepted) === JSON.stringify(before.accepted);
@@ -77,7 +78,7 @@ const history = new History({
 
 /** @param {Outline} outline */
 function redraft(outline) {
-  return history.commit({ accepted: drawn.accepted, draft: outline.points.length ? outline : null });
+  return history.commit({ draft: outline.points.length ? outline : null });
 }
 
 /** Replaces the outline with what the server makes of it, unless the user has moved on. @param {Promise<Outline>} work */
@@ -208,7 +209,7 @@ async function load() {
   };
   const image = await call("slice", request);
   // An edit during the wait is newer than what was read.
-  const latest = work.pending || open?.saved.id === id ? await work.read(id) : saved;
+  const latest = await work.read(id);
   if (open?.saved.id !== id || open.slice !== slice) editor.forget();
   const own = (open = { saved: latest, slice });
   [drawn, proposal] = [latest.slices[slice], undefined];

@@ -221,7 +221,7 @@ function editLines(pane, lines, fresh) {
   pane.onPress = (point, event, slice) => {
     const handles = lines().flatMap(([line, ends]) => [0, 1].map((end) => ({ line, ends, end })));
     const gaps = handles.map(({ ends, end }) => distance(point, toSlice(slice, ends[end])));
-    const start = toWorld(slice, point);
+    const [start, id] = [toWorld(slice, point), open?.saved.id];
     const { line, ends, end } = handles[least(gaps, 10 / pane.scale)] ?? {
       line: fresh(),
       ends: [start, start],
@@ -235,7 +235,7 @@ function editLines(pane, lines, fresh) {
       const drawn = held?.ends;
       held = undefined;
       pane.redraw();
-      if (!drawn || distance(drawn[0], drawn[1]) * pane.scale < 8) return;
+      if (!drawn || id !== open?.saved.id || distance(drawn[0], drawn[1]) * pane.scale < 8) return;
       history.commit(
         line === "axis"
           ? { ...marks, axis: drawn }
@@ -307,11 +307,8 @@ export const orient = {
   async show() {
     const id = caseWithImage();
     const isNew = open?.saved.id !== id;
-    const [volume, saved] = await Promise.all([
-      isNew || !open ? openVolume(id) : open.volume,
-      work.read(id),
-      slicing.read(),
-    ]);
+    const [volume] = await Promise.all([isNew || !open ? openVolume(id) : open.volume, slicing.read()]);
+    const saved = await work.read(id);
     [open, marks] = [{ volume, saved }, saved.marks];
     setOptions(
       direction,

@@ -21,6 +21,7 @@ export class OutlineEditor {
   #curve = [];
   /** Whether the chosen point has just been placed, so that the next one follows it. */
   #isTracing = false;
+  #isPressed = false;
   #pane;
   #hooks;
 
@@ -34,8 +35,13 @@ export class OutlineEditor {
     pane.onPress = (point, event) => this.#press(point, event);
   }
 
-  /** @param {Outline} outline */
+  /** Shows an outline from elsewhere, unless a point is in hand. @param {Outline} outline */
   show(outline) {
+    if (!this.#isPressed) this.#put(outline);
+  }
+
+  /** @param {Outline} outline */
+  #put(outline) {
     if (outline.points.length !== this.outline.points.length) this.#isTracing = false;
     this.outline = outline;
     if (this.chosen >= outline.points.length) this.chosen = -1;
@@ -46,6 +52,7 @@ export class OutlineEditor {
   /** Starts afresh, as on another slice. */
   forget() {
     [this.chosen, this.#isTracing, this.#curve, this.outline] = [-1, false, [], NO_OUTLINE];
+    this.#isPressed = false;
   }
 
   #fetchCurve = coalesced(async () => {
@@ -82,10 +89,16 @@ export class OutlineEditor {
     // The point keeps its distance from the pointer, so that it does not jump when it is picked up.
     const grip = add(this.outline.points[this.chosen], point, -1);
     this.#pane.redraw();
+    this.#isPressed = true;
     follow(
       event,
       (moved) => this.moveChosen(add(this.#pane.under(moved), grip)),
-      (dragged) => (dragged || hit < 0 ? this.commit() : this.#hooks.chose()),
+      (dragged) => {
+        // Another slice may have come up meanwhile.
+        if (!this.#isPressed) return;
+        this.#isPressed = false;
+        return dragged || hit < 0 ? this.commit() : this.#hooks.chose();
+      },
     );
   }
 
@@ -98,7 +111,7 @@ export class OutlineEditor {
     });
     const at = this.#isTracing ? this.chosen + 1 : least(detours) + 1;
     const isTracing = this.#isTracing || !points.length;
-    this.show({
+    this.#put({
       points: points.toSpliced(at, 0, point),
       keys: keys.map((key) => (key >= at ? key + 1 : key)),
     });
@@ -108,7 +121,7 @@ export class OutlineEditor {
   /** Shows the chosen point elsewhere. It is saved by `commit`. @param {Point} place */
   moveChosen(place) {
     if (this.chosen >= 0)
-      this.show({ ...this.outline, points: this.outline.points.with(this.chosen, place) });
+      this.#put({ ...this.outline, points: this.outline.points.with(this.chosen, place) });
   }
 
   commit() {
@@ -122,7 +135,7 @@ export class OutlineEditor {
     } = this;
     if (at < 0) return;
     const wasTracing = this.#isTracing;
-    this.show({
+    this.#put({
       points: points.toSpliced(at, 1),
       keys: keys.filter((key) => key !== at).map((key) => (key > at ? key - 1 : key)),
     });
@@ -136,7 +149,7 @@ export class OutlineEditor {
       outline: { points, keys },
     } = this;
     if (at < 0) return;
-    this.show({ points, keys: keys.includes(at) ? keys.filter((key) => key !== at) : [...keys, at] });
+    this.#put({ points, keys: keys.includes(at) ? keys.filter((key) => key !== at) : [...keys, at] });
     return this.commit();
   };
 

@@ -45,8 +45,17 @@ export function settings() {
       choose({});
     }
   };
-  /** @type {() => Promise<void>} */
-  const taper = () => save(() => ({ tapered: [count.valueAsNumber, most.valueAsNumber] }));
+  /** @type {() => unknown} */
+  const taper = () => {
+    const hasWork = [...work.standing.values()].some(({ slices }) => slices.includes("good"));
+    const isNewCount = count.valueAsNumber !== saved.settings.points.length;
+    const drafts = isNewCount
+      ? " Accepted outlines become drafts, until the number of slices is changed back."
+      : "";
+    if (hasWork && !confirm(`This sets the points of every slice anew, in every case.${drafts}`))
+      return choose({});
+    return save(() => ({ tapered: [count.valueAsNumber, most.valueAsNumber] }));
+  };
   const [count, most] = [wholeNumber(1, 200, taper), wholeNumber(3, 2000, taper)];
   const own = wholeNumber(3, 2000, (points) =>
     save(() => ({ to: { ...saved.settings, points: saved.settings.points.with(slice(), points) } })),
