@@ -15,12 +15,29 @@ const LINE_REACH: f64 = 1.3;
 ///
 /// It shows the boundaries and their surroundings, with square pixels. A volume is shown as axial,
 /// coronal and sagittal slices through the middle of the first boundary, side by side and at one scale.
+/// Where that leaves out most of the image, all of it is shown below: close up, a wrong organ can look right.
 #[inline(never)]
 pub fn preview<const D: usize>(
     image: &Image<f32, D>,
     boundaries: &[(&Boundary<D>, [u8; 3])],
 ) -> Image<[u8; 3], 2> {
-    let [low, high] = field_of_view(&image.grid, boundaries);
+    let half =
+        image.grid.to_world.linear.abs() * Vector::from(image.grid.size.map(|length| 0.5 * length as f64));
+    let whole = [image.grid.centre() - half, image.grid.centre() + half];
+    let near = field_of_view(whole, boundaries);
+    let close = slices(image, boundaries, near);
+    if (near[1] - near[0]).max() > half.max() {
+        return close;
+    }
+    join(&[close, slices(image, boundaries, whole)], 1)
+}
+
+/// The slices of the box between two corners.
+fn slices<const D: usize>(
+    image: &Image<f32, D>,
+    boundaries: &[(&Boundary<D>, [u8; 3])],
+    [low, high]: [Vector<D>; 2],
+) -> Image<[u8; 3], 2> {
     let [first, last] = boundaries.first().map_or([low, high], |(boundary, _)| boundary.bounds());
     let pixel = (high - low).max() / if D == 2 { 560.0 } else { 400.0 };
     let planes: &[[usize; 2]] = if D == 2 { &[[0, 1]] } else { &[[0, 1], [0, 2], [1, 2]] };
@@ -28,29 +45,36 @@ pub fn preview<const D: usize>(
     let slices: Vec<(Slice, Image<f32, 2>)> =
         slices.map(|slice| (slice, slice.plane.sample(image, &slice.pixels))).collect();
     let [black, white] = window(slices.iter().flat_map(|(_, greys)| &greys.values).step_by(7));
-
-    let width = slices.iter().map(|(slice, _)| slice.pixels.size[0] + GAP).sum::<usize>() - GAP;
-    let height = slices.iter().map(|(slice, _)| slice.pixels.size[1]).max().unwrap_or(1);
-    let mut values = vec![[0; 3]; width * height];
-    let mut left = 0;
-    for (slice, greys) in &slices {
+    let paint = |(slice, greys): &(Slice, Image<f32, 2>)| {
         let mut panel = greys.map(|grey| [(255.0 * (grey - black) / (white - black)) as u8; 3]);
         for (boundary, colour) in boundaries {
             draw(&mut panel, slice.plane.cut(boundary), *colour);
         }
-        let top = (height - slice.pixels.size[1]) / 2;
-        for (y, row) in panel.values.chunks_exact(slice.pixels.size[0]).enumerate() {
-            values[(top + y) * width + left..][..row.len()].copy_from_slice(row);
-        }
-        left += slice.pixels.size[0] + GAP;
-    }
-    Image { grid: Grid { size: [width, height], to_world: Pose::identity() }, values }
+        panel
+    };
+    join(&slices.iter().map(paint).collect::<Vec<_>>(), 0)
 }
 
-/// The lowest and the highest corner of what is shown. It holds the boundaries even beyond the image.
-fn field_of_view<const D: usize>(grid: &Grid<D>, boundaries: &[(&Boundary<D>, [u8; 3])]) -> [Vector<D>; 2] {
-    let half = grid.to_world.linear.abs() * Vector::from(grid.size.map(|length| 0.5 * length as f64));
-    let whole = [grid.centre() - half, grid.centre() + half];
+/// Panels one after another along an axis, and centred across it.
+fn join(panels: &[Image<[u8; 3], 2>], axis: usize) -> Image<[u8; 3], 2> {
+    let mut size = [panels.iter().map(|panel| panel.grid.size[1 - axis]).max().unwrap_or(1); 2];
+    size[axis] = panels.iter().map(|panel| panel.grid.size[axis] + GAP).sum::<usize>() - GAP;
+    let (mut values, mut along) = (vec![[0; 3]; size[0] * size[1]], 0);
+    for panel in panels {
+        let [left, top] = [0, 1].map(|k| if k == axis { along } else { (size[k] - panel.grid.size[k]) / 2 });
+        for (y, row) in panel.values.chunks_exact(panel.grid.size[0]).enumerate() {
+            values[(top + y) * size[0] + left..][..row.len()].copy_from_slice(row);
+        }
+        along += panel.grid.size[axis] + GAP;
+    }
+    Image { grid: Grid { size, to_world: Pose::identity() }, values }
+}
+
+/// The lowest and the highest corner of what is shown close up. It holds the boundaries even beyond the image.
+fn field_of_view<const D: usize>(
+    whole: [Vector<D>; 2],
+    boundaries: &[(&Boundary<D>, [u8; 3])],
+) -> [Vector<D>; 2] {
     let boxes = boundaries.iter().map(|(boundary, _)| boundary.bounds());
     boxes.reduce(|[a, b], [c, d]| [a.inf(&c), b.sup(&d)]).map_or(whole, |[low, high]| {
         let margin = Vector::repeat(SURROUNDINGS * (high - low).max());

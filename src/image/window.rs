@@ -19,4 +19,13 @@ impl<const D: usize> Image<f32, D> {
         // An odd stride does not fall into step with the rows.
         window(self.values.iter().step_by((self.values.len() / 200_000) | 1))
     }
+
+    /// The image with any value that is far beyond all the others brought nearer. One such voxel, as from a
+    /// faulty detector, would set the contrast of everything around it.
+    pub(crate) fn tamed(mut self) -> Self {
+        let [black, white] = window(self.values.iter().step_by((self.values.len() / 2000) | 1));
+        let [least, most] = [black - 8.0 * (white - black), white + 8.0 * (white - black)];
+        self.values.iter_mut().for_each(|value| *value = value.max(least).min(most));
+        self
+    }
 }

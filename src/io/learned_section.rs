@@ -101,7 +101,8 @@ pub(super) fn read<const D: usize>(
         network: read_network(file, FINDER, *layers, 0)?,
     };
     let poses_fit = !finder.turns.is_empty() && !radii.is_empty() && radii.iter().all(|&radius| radius > 0.0);
-    if !poses_fit || !finder.network.fits(finder.stencil.len(), FINDER_OUTPUTS, 0) {
+    let is_possible = header.swell.abs() < 1.0 && header.calibration.is_possible();
+    if !poses_fit || !is_possible || !finder.network.fits(finder.stencil.len(), FINDER_OUTPUTS, 0) {
         return Err(MISFIT.into());
     }
     Ok(Networks::new(
@@ -119,7 +120,7 @@ fn read_level<const D: usize>(
 ) -> Result<Level<D>, Fault> {
     let vertices: Vec<u32> = file.rows(&format!("{name}/sites"), 1)?;
     let count = vertices.len();
-    let codes = file.array(&format!("{name}/codes"), &[count, CODE])?;
+    let codes: Vec<f32> = file.array(&format!("{name}/codes"), &[count, CODE])?;
     let sites = Sites { vertices, codes, tangents: vectors(file, &format!("{name}/tangents"))? };
     let stencils = [
         Stencil::new(&vectors(file, &format!("{name}/cones"))?),
@@ -128,9 +129,10 @@ fn read_level<const D: usize>(
     let network = read_network(file, name, header.layers, header.links)?;
     let sites_fit = count > 0
         && sites.tangents.len() == count
+        && sites.codes.iter().all(|code| code.is_finite())
         && sites.vertices.iter().all(|&v| (v as usize) < mean.points.len());
     match sites_fit
-        && header.step > 0.0
+        && (1e-30..1e30).contains(&header.step)
         && stencils[0].len() > 0
         && network.fits(Level::features(&stencils), learned::OUTPUTS, count)
     {

@@ -129,6 +129,11 @@ impl Calibration {
         }
     }
 
+    /// Whether it could have come from training, and not from a damaged file.
+    pub fn is_possible(&self) -> bool {
+        self.loss_factor >= 0.0 && self.error_factor >= 0.0 && (0.0..=1.0).contains(&self.least_quality)
+    }
+
     /// The predicted Dice within the image.
     fn overlap(&self, evidence: &Evidence) -> f64 {
         let kept = 1.0 / (1.0 + ((evidence.alarm - self.half_alarm) / STEEPNESS).exp());
@@ -138,12 +143,12 @@ impl Calibration {
 
     pub(super) fn judge<const D: usize>(
         &self,
-        Found { boundary, mask, trace, errors, evidence }: Found<D>,
+        Found { boundary, mask, trace, errors, evidence, is_sound }: Found<D>,
     ) -> Segmentation<D> {
         // What lies outside the image counts as missed. A thin shape's voxels fall a little short of its volume anyway.
         let inside = (evidence.inside / 0.95).min(1.0);
         let quality = self.overlap(&evidence) * 2.0 * inside / (1.0 + inside);
-        let status = if quality >= self.least_quality { Status::Ok } else { Status::Doubtful };
+        let status = if is_sound && quality >= self.least_quality { Status::Ok } else { Status::Doubtful };
         let uncertainty = errors.iter().map(|error| self.error_factor * error).collect();
         Segmentation { boundary, uncertainty, mask, quality, status, trace }
     }

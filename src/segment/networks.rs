@@ -36,6 +36,8 @@ pub(super) struct Found<const D: usize> {
     /// The distance from the true boundary that the fine network expects at each vertex.
     pub errors: Vec<f64>,
     pub evidence: Evidence,
+    /// Whether it has no fold, and does not cut itself.
+    pub is_sound: bool,
 }
 
 /// The pose of the model that a finder's window stands for.
@@ -153,7 +155,7 @@ impl<const D: usize> Networks<D> {
         let errors = release(&mut boundary, neighbours, &second, freedom, 0.7);
         let mut boundary = self.swollen(&boundary, self.swell);
         self.contacts.close(&mut boundary);
-        untangle(&mut boundary, &self.learned.mean, neighbours);
+        let is_sound = untangle(&mut boundary, &self.learned.mean, neighbours);
 
         let (mask, voxels) = mask_of(&boundary, image)?;
         let thickness = self.learned.mean.thickness() * self.learned.scale_of(&boundary);
@@ -166,6 +168,7 @@ impl<const D: usize> Networks<D> {
             mask,
             trace,
             errors,
+            is_sound,
             evidence: Evidence { alarm, loss, inside: inside.clamp(0.0, 1.0) },
         })
     }

@@ -9,7 +9,7 @@ use crate::model::ShapeModel;
 /// zero where the training shapes, such as ellipses, show that a few modes hold everything.
 pub(super) fn freedom<const D: usize>(model: &ShapeModel<D>, step: f64) -> f64 {
     // The later half of the modes stands in for what the next case will bring.
-    let held: f64 = model.variances().iter().take(MOST_MODES.min((model.cases() - 1) / 2)).sum();
+    let held: f64 = model.variances().iter().take(MOST_MODES.min(model.cases().saturating_sub(1) / 2)).sum();
     let left = (model.total_variance() - held).max(0.0) / model.mean().points.len() as f64;
     left / (left + (0.05 * step).powi(2))
 }

@@ -7,8 +7,12 @@ use crate::geometry::{Alignment, Boundary, Filter, Hint, Neighbours, Surface, Ve
 const ROUNDS: usize = 24;
 
 /// Wherever `shape` is tangled, smooths its displacement from the `mean`, which is not. The longer a tangle
-/// lasts, the wider the patch that is smoothed.
-pub(super) fn untangle<const D: usize>(shape: &mut Boundary<D>, mean: &Boundary<D>, neighbours: &Neighbours) {
+/// lasts, the wider the patch that is smoothed. Says whether none is left.
+pub(super) fn untangle<const D: usize>(
+    shape: &mut Boundary<D>,
+    mean: &Boundary<D>,
+    neighbours: &Neighbours,
+) -> bool {
     let rest = procrustes_pose(&mean.points, &shape.points, Alignment::Similarity).apply_all(&mean.points);
     let mut surface: Option<Surface<D>> = None;
     for round in 0..ROUNDS {
@@ -29,7 +33,7 @@ pub(super) fn untangle<const D: usize>(shape: &mut Boundary<D>, mean: &Boundary<
             patch.extend(crossed.as_flattened());
         }
         if patch.is_empty() {
-            return;
+            return true;
         }
         for ring in 0..=round / 3 {
             patch.extend(
@@ -51,6 +55,7 @@ pub(super) fn untangle<const D: usize>(shape: &mut Boundary<D>, mean: &Boundary<
             }
         }
     }
+    false
 }
 
 /// Pairs of vertices: of an edge, and of a cell of the same part that it passes through.

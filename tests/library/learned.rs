@@ -121,6 +121,11 @@ fn intensity_scales_and_voxels_that_are_not_numbers_hardly_matter() {
                 < 1e-3
         );
     }
+    let mut hot = image.clone();
+    hot.values[30 * 60 + 30] = 5000.0;
+    let start = PLANE.1.start(&PLANE.0, &image);
+    let found = PLANE.1.segment(&PLANE.0, &hot, start, SearchOptions::default()).unwrap();
+    assert!(distances(&found.boundary, &plain).mean_distance < 0.03);
     let mut spoilt = image;
     spoilt.values.iter_mut().step_by(47).for_each(|value| *value = f32::NAN);
     spoilt.values[5] = f32::INFINITY;

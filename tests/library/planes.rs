@@ -1,5 +1,5 @@
-use shapefit::geometry::{Pose, Vector};
-use shapefit::image::{Grid, Image, Plane};
+use shapefit::geometry::{Boundary, Matrix, Pose, Vector};
+use shapefit::image::{Grid, Image, Plane, Upright, preview, side_label};
 
 use crate::shapes::*;
 
@@ -46,4 +46,35 @@ fn equalising_gives_ranks_whatever_the_outliers() {
     assert_eq!(values[..7], [0.0, 0.0, 0.0, 1.0, 0.5, 0.25, 0.75]);
     assert!(values[7].is_nan());
     assert!(Image { grid, values: vec![f32::NAN; 8] }.equalised().values[0].is_nan());
+}
+
+#[test]
+fn a_scan_in_any_axis_order_is_shown_as_a_radiologist_reads_it() {
+    // Stored to the feet, to the back, and in thick slices to the right.
+    let linear = Matrix::from_columns(&[-Vector::z(), Vector::y(), -3.0 * Vector::<3>::x()]);
+    let grid = Grid { size: [5, 6, 4], to_world: Pose { linear, shift: [9.0, 0.0, 4.0].into() } };
+    let (image, upright) =
+        (Image::from_fn(grid, |p| (100.0 * p.x + 10.0 * p.y + p.z) as f32), Upright::of(&grid));
+    assert_eq!(upright.grid.size, [4, 6, 5]);
+    let sides = |plane: &Plane| [plane.x, plane.y].map(|axis| side_label(&axis.into())).concat();
+    assert_eq!([0, 1, 2].map(|axis| sides(&upright.plane(axis, 0).unwrap())), ["PI", "LI", "LP"]);
+
+    let sagittal = upright.plane(0, 1).unwrap();
+    let slice = sagittal.sample(&image, &upright.pixels(&sagittal));
+    assert_eq!(slice.grid.size, [6, 5]);
+    // The front of the head's end comes first, and the back of the feet's end last.
+    assert!((slice.values[0] - 304.0).abs() < 1e-2 && (slice.values[29] - 350.0).abs() < 1e-2);
+    assert!(upright.plane(0, 4).is_none());
+    assert_eq!(side_label(&[0.1, -0.9, 0.4].into()), "AS");
+}
+
+#[test]
+fn a_preview_of_a_small_object_shows_the_whole_image_too() {
+    let image = Image::from_fn(Grid { size: [100, 100], to_world: Pose::identity() }, |p| p.x as f32);
+    let size = |half: f64| {
+        let corners = [[-half, -half], [half, -half], [half, half], [-half, half]];
+        let square = Boundary::outline(corners.map(|[x, y]| Vector::from([50.0 + x, 50.0 + y])).to_vec());
+        preview(&image, &[(&square, [255, 0, 0])]).grid.size
+    };
+    assert_eq!([size(20.0), size(5.0)], [[560, 560], [560, 1126]]);
 }

@@ -166,3 +166,19 @@ fn a_saved_segmenter_gives_the_same_result() {
     };
     assert!(segment(&loaded, &again) == segment(&model, &segmenter));
 }
+
+#[test]
+fn a_points_profile_matches_best_where_the_boundary_is() {
+    let scans = Scans::<2>::new(&mut random(0), 8);
+    let ((model, segmenter), (truth, image)) =
+        (scans.train(Kind::Ddm, ProfileOptions::default()), &scans.0[0]);
+    let shape = model.floor(&model.encode(truth).unwrap());
+    let moved = shape.points.iter().zip(shape.normals()).map(|(point, normal)| point + 0.12 * normal);
+    let swollen = shape.with_points(moved.collect());
+    let compare = |vertex| segmenter.profiles().unwrap().compare(image, &shape, usize::MAX, &swollen, vertex);
+    let found = compare(7).unwrap();
+    assert!((found.best + 0.12).abs() < 0.06, "{found:?}");
+    assert_eq!([found.seen.len(), found.trained.len(), found.spread.len(), found.costs.len()], [17, 9, 9, 9]);
+    assert!(found.trained[0] > found.trained[8] + found.spread[8] && found.spread[8] > 0.0);
+    assert!(compare(shape.points.len()).is_err());
+}

@@ -51,7 +51,7 @@ export class Desk {
       executablePath: findChromium(),
       args: ["--disable-gpu", "--disable-quic"],
     });
-    const tab = new Tab(await this.browser.newPage({ viewport: { width: 1440, height: 900 } }));
+    const tab = new Tab(await this.browser.newPage({ viewport: { width: 1440, height: 900 } }), this.folder);
     await tab.page.goto(this.url + hash);
     await tab.settle();
     return tab;
@@ -69,8 +69,8 @@ class Tab {
   #open = new Set();
   #lastNews = 0;
 
-  constructor(page) {
-    this.page = page;
+  constructor(page, folder) {
+    Object.assign(this, { page, folder });
     page.setDefaultTimeout(120_000);
     page.on("pageerror", (error) => this.faults.push(error.stack));
     page.on("request", (request) => {
@@ -170,6 +170,9 @@ class Tab {
   async shoot(name) {
     if (!process.env.SHAPEFIT_SHOTS) return;
     await sleep(1200);
+    const shorten = (all, folder) =>
+      all.forEach((code) => (code.textContent = code.textContent.replace(folder, "")));
+    await this.page.locator("code").evaluateAll(shorten, this.folder + path.sep);
     await this.page.screenshot({ path: path.join(process.env.SHAPEFIT_SHOTS, `${name}.png`) });
   }
 }

@@ -172,6 +172,7 @@ test("the export is a data set, whose model finds another kidney step by step", 
   await tab.page.mouse.click(x + 0.38 * width, y + 0.5 * height);
   await tab.settle();
   assert.ok(await tab.page.getByRole("img", { name: "The point's profile" }).isVisible());
+  await tab.press("End");
   await tab.shoot("viewer");
 });
 

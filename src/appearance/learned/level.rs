@@ -59,7 +59,7 @@ impl<const D: usize> Level<D> {
     ) -> Option<[Image<f32, D>; 2]> {
         let margin = REACH * self.step * scale
             + slack * centroid_size(&shape.points) / (shape.points.len() as f64).sqrt();
-        let near = image.near(&shape.points, margin)?.filled().into_reduced(self.step * scale);
+        let near = image.near(&shape.points, margin)?.filled().tamed().into_reduced(self.step * scale);
         let wide = near.reduced(WIDE_STEP * self.step * scale);
         Some([near, wide])
     }

@@ -131,8 +131,8 @@ impl<const D: usize> Finder<D> {
         const CHUNK: usize = 256;
         let samplers: Vec<_> = volumes.iter().map(Sampler::new).collect();
         let mut found = Vec::new();
-        // An object within one voxel cannot be seen. Looking for it, as in an image of other units, would never end.
-        for &radius in self.radii.iter().filter(|&&radius| radius > 0.5 * volumes[0].grid.to_world.scale()) {
+        // An object of a few voxels cannot be seen. Looking for it, as in an image of other units, would never end.
+        for &radius in self.radii.iter().filter(|&&radius| radius > 1.5 * volumes[0].grid.to_world.scale()) {
             let lattice = volumes[0].grid.lattice(STRIDE * radius);
             let window = |k: usize| Pose {
                 linear: self.turns[k % self.turns.len()] * radius,

@@ -36,6 +36,7 @@ export class PointProfile {
     this.#editor = editor;
     this.#pane = pane;
     this.#where = where;
+    this.#plotted.hidden = true;
     this.#chart.element.onpointerdown = (event) => {
       this.#move(this.#chart.under(event));
       follow(

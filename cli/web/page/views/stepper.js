@@ -76,8 +76,8 @@ export class Stepper {
     "",
     box(
       "row faint",
-      box("", swatch(SURFACE), "this image"),
-      box("", swatch(MARK), "trained, ±1 sd"),
+      box("", swatch(SURFACE), "image"),
+      box("", swatch(MARK), "trained ±sd"),
       box("", swatch(RESULT), "best match"),
     ),
     ...this.#charts.map((chart) => chart.element),
@@ -154,7 +154,7 @@ export class Stepper {
     [this.shown, this.mesh] = [shown, mesh];
     const { name, movement, dice } = result.steps[step];
     const facts = [
-      step ? `moved up to ${brief(movement)} ${this.unit}` : "",
+      step ? `moved ${brief(movement)} ${this.unit}` : "",
       dice === null ? "" : `Dice ${dice.toFixed(3)}`,
     ];
     this.#stepText.textContent = [
@@ -182,8 +182,9 @@ export class Stepper {
     profile.band(along(lower), along(upper), MARK);
     profile.line(along(trained), MARK);
     profile.line(along(seen), SURFACE);
-    mismatch.start([range, span([0, ...costs])], [label, "mismatch"]);
-    mismatch.line(along(costs), SURFACE);
+    const distances = costs.map(Math.sqrt);
+    mismatch.start([range, span([0, ...distances])], [label, "Mahalanobis"]);
+    mismatch.line(along(distances), SURFACE);
     for (const chart of this.#charts) {
       chart.rule(0, CHOSEN);
       chart.rule(best, RESULT);
