@@ -102,7 +102,7 @@ test("a mode moves the shape, and a click in the scatter shows its case", async 
   await tab.press("Space");
 });
 
-test("volumes are oriented and resliced, and two are landmarked by hand", async () => {
+test("volumes are oriented and resliced, and two are landmarked by clicking", async () => {
   await tab.press("4");
   assert.equal(await tab.text("#notice h1"), "kidney01 is not oriented yet");
   await tab.shoot("empty");
