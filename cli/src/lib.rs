@@ -7,8 +7,8 @@ mod completing;
 mod options;
 mod review;
 mod sheet;
-mod tasks;
 mod studio;
+mod tasks;
 mod terminal;
 
 pub mod api;
