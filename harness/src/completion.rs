@@ -63,12 +63,12 @@ pub struct CompletionScore {
     /// That of the mean shape, aligned to the given half rigidly and by a similarity.
     pub mean_shape: [f64; 2],
     /// The share of the completion's missing half from which the truth lies within 1.96 uncertainties along
-    /// the normal. A ray that misses counts against it.
+    /// the normal. Where that line meets no boundary that faces the same way, the nearest place stands in.
     pub coverage: f64,
-    /// The same for the distance to the nearest place of the truth.
+    /// The same if every such line counts against it.
+    pub coverage_strict: f64,
+    /// The same for the distance to the nearest place, everywhere.
     pub coverage_nearest: f64,
-    /// The share of the truth's missing half that lies so near to the completion.
-    pub coverage_of_truth: f64,
 }
 
 impl CompletionScore {
@@ -87,20 +87,15 @@ impl CompletionScore {
         let covered = missing.map(|Place { cell, weights, .. }| {
             let vertex = cell[Vector::from(weights).imax()] as usize;
             let (point, reach) = (&boundary.points[vertex], 1.96 * uncertainty[vertex]);
-            let along = whole.cast(point, &normals[vertex], 2.0 * reach, boundary.label(vertex));
+            let along =
+                whole.cast(point, &normals[vertex], 4.0 * reach, boundary.label(vertex)).map(f64::abs);
             let nearest = (whole.nearest(point, Hint::default()).point - point).norm();
-            [along.is_some_and(|along| along.abs() <= reach), nearest <= reach]
+            [along.unwrap_or(nearest), along.unwrap_or(f64::INFINITY), nearest]
+                .map(|distance| distance <= reach)
         });
-        let covered: Vec<[bool; 2]> = covered.collect();
+        let covered: Vec<[bool; 3]> = covered.collect();
         let share =
-            |which: usize| covered.iter().filter(|both| both[which]).count() as f64 / covered.len() as f64;
-
-        let missing = whole.samples(SAMPLES).into_iter().filter(|place| !cut.keeps(&place.point));
-        let reached = missing.map(|place| {
-            let Place { cell, weights, point, .. } = result.nearest(&place.point, Hint::default());
-            (point - place.point).norm() <= 1.96 * uncertainty[cell[Vector::from(weights).imax()] as usize]
-        });
-        let reached: Vec<bool> = reached.collect();
+            |which: usize| covered.iter().filter(|each| each[which]).count() as f64 / covered.len() as f64;
 
         // The mean shape has the completion's pose for its start, so it never fails to find the half.
         let given = Surface::new(cut.apply(truth)).samples(500);
@@ -128,9 +123,8 @@ impl CompletionScore {
             missing: cut.missing_error(&result, &whole),
             mean_shape,
             coverage: share(0),
-            coverage_nearest: share(1),
-            coverage_of_truth: reached.iter().filter(|&&is_reached| is_reached).count() as f64
-                / reached.len() as f64,
+            coverage_strict: share(1),
+            coverage_nearest: share(2),
         }
     }
 
@@ -143,7 +137,7 @@ impl CompletionScore {
             mean_shape: [mean(|score| score.mean_shape[0]), mean(|score| score.mean_shape[1])],
             coverage: mean(|score| score.coverage),
             coverage_nearest: mean(|score| score.coverage_nearest),
-            coverage_of_truth: mean(|score| score.coverage_of_truth),
+            coverage_strict: mean(|score| score.coverage_strict),
         }
     }
 }

@@ -1,26 +1,12 @@
 //! From a partial shape to observations, and the prior fitted to them.
 
 use super::cuts::flat_faces;
+use super::matches::{Matches, Spot, depth};
 use super::{Partial, Prior};
 use crate::align::{Elastic, Observation};
-use crate::geometry::{
-    Boundary, Filter, Hint, Neighbours, Place, Pose, Surface, Vector, gather, mix, spread, unit,
-};
-use crate::median::median;
+use crate::geometry::{Boundary, Filter, Hint, Place, Pose, Surface, Vector, gather, mix, spread, unit};
 use crate::model::State;
 use crate::{Error, Result};
-
-/// A sample of the given boundary.
-#[derive(Clone, Copy)]
-struct Spot<const D: usize> {
-    point: Vector<D>,
-    /// Zero in a cloud. All those of a piece face outwards, or all inwards.
-    normal: Vector<D>,
-    piece: usize,
-    label: Option<i64>,
-    /// The flat face that it lies on, which may be a cut.
-    face: Option<usize>,
-}
 
 /// A given landmark.
 #[derive(Clone, Copy)]
@@ -36,7 +22,8 @@ pub(super) struct Evidence<'a, const D: usize> {
     pub prior: &'a Prior<'a, D>,
     pub marks: Vec<Mark<D>>,
     spots: Vec<Spot<D>>,
-    pieces: usize,
+    /// The way that each flat face looks.
+    faces: Vec<Vector<D>>,
 }
 
 /// How closely to fit.
@@ -50,9 +37,7 @@ pub(super) struct Effort {
 }
 
 impl Effort {
-    pub fn full() -> Self {
-        Self { modes: None, spots: usize::MAX, spacing: 0.15 }
-    }
+    pub const FULL: Self = Self { modes: None, spots: usize::MAX, spacing: 0.15 };
 }
 
 #[derive(Clone)]
@@ -96,7 +81,7 @@ impl<'a, const D: usize> Evidence<'a, D> {
                 let (point, label) = (boundary.points[at * stride], label(boundary, at * stride));
                 Spot { point, normal: Vector::zeros(), piece: 0, label, face: None }
             };
-            return Ok(Self { prior, marks, spots: kept.into_iter().map(spot).collect(), pieces: 1 });
+            return Ok(Self { prior, marks, spots: kept.into_iter().map(spot).collect(), faces: Vec::new() });
         }
         if !boundary.area().is_normal() {
             return Err(Error::invalid("its boundary has no extent"));
@@ -104,19 +89,15 @@ impl<'a, const D: usize> Evidence<'a, D> {
         let pieces = boundary.pieces();
         let piece_of: Vec<usize> =
             pieces.iter().enumerate().flat_map(|(at, piece)| vec![at; piece.points.len()]).collect();
-        let (pieces, surface) = (pieces.len(), Surface::new(Boundary::join(pieces)));
+        let surface = Surface::new(Boundary::join(pieces));
         let samples = surface.samples(count);
         let spot = |(place, face): (&Place<D>, Option<usize>)| {
             let vertex = place.cell[0] as usize;
             let label = label(surface.boundary(), vertex);
             Spot { point: place.point, normal: place.normal, piece: piece_of[vertex], label, face }
         };
-        let mut faces = flat_faces(boundary, &samples);
-        // What is flat nearly all over is a flat patch or a box, and no cut.
-        if 4 * faces.iter().flatten().count() > 3 * count {
-            faces.fill(None);
-        }
-        Ok(Self { prior, marks, spots: samples.iter().zip(faces).map(spot).collect(), pieces })
+        let (on_faces, faces) = flat_faces(boundary, &samples);
+        Ok(Self { prior, marks, spots: samples.iter().zip(on_faces).map(spot).collect(), faces })
     }
 
     /// The same, reflected.
@@ -126,6 +107,7 @@ impl<'a, const D: usize> Evidence<'a, D> {
         for spot in &mut other.spots {
             (spot.point, spot.normal) = (mirror.apply(&spot.point), mirror.apply(&spot.normal));
         }
+        other.faces = mirror.apply_all(&self.faces);
         other
     }
 
@@ -143,15 +125,18 @@ impl<'a, const D: usize> Evidence<'a, D> {
 
     /// Takes as boundary the flat faces that a `fit` without them follows anyway, and counts the others.
     pub fn settle_faces(&mut self, fit: &Fit<D>) -> usize {
-        let faces = self.spots.iter().filter_map(|spot| spot.face).max().map_or(0, |last| last + 1);
-        let mut matches = Matches::new(self, self.spots.clone());
-        matches.update(&self.prior.fitter().shape(&fit.state).points);
-        let is_cut = |face: usize| {
-            let on_face = matches.pairs().filter(|(spot, _)| spot.face == Some(face));
-            let depths: Vec<f64> = on_face.map(|(spot, place)| depth(spot, place)).collect();
-            depths.iter().sum::<f64>() > 2.5 * fit.roughness * depths.len() as f64
+        let mut shape = self.prior.surface.clone();
+        shape.move_to(&self.prior.fitter().shape(&fit.state).points);
+        let deep = (2.5 * fit.roughness).max(fit.state.pose.scale() * self.prior.variance_after(0).sqrt());
+        // The shape's sides are near to a cut too, so only what looks the face's way counts.
+        let is_cut = |(face, &facing): (usize, &Vector<D>)| {
+            let excess = |spot: &Spot<D>| {
+                let filter = Filter { facing, least_cosine: 0.7, label: spot.label };
+                depth(spot, &shape.nearest_where(&spot.point, &filter, Hint::default())) - deep
+            };
+            self.spots.iter().filter(|spot| spot.face == Some(face)).map(excess).sum::<f64>() > 0.0
         };
-        let are_cuts: Vec<bool> = (0..faces).map(is_cut).collect();
+        let are_cuts: Vec<bool> = self.faces.iter().enumerate().map(is_cut).collect();
         self.spots.iter_mut().for_each(|spot| spot.face = spot.face.filter(|&face| are_cuts[face]));
         are_cuts.into_iter().filter(|&is_cut| is_cut).count()
     }
@@ -166,26 +151,34 @@ impl<'a, const D: usize> Evidence<'a, D> {
         }
     }
 
-    /// Lets `points` leave the prior to follow the given boundary, and gives the distance that remains.
-    pub fn release(&self, points: &mut [Vector<D>]) -> f64 {
-        let (mut matches, own) = (Matches::new(self, self.sure(usize::MAX)), self.prior.points);
+    /// Lets `points` leave the prior to follow the given boundary. Gives the distance that remains, and how
+    /// free of that boundary each of the model's points still is, from zero to one.
+    pub fn release(&self, points: &mut [Vector<D>], scale: f64) -> (f64, Vec<f64>) {
+        const TENSION: f64 = 0.5;
+        let (mut matches, own) =
+            (Matches::new(&self.prior.surface, self.sure(usize::MAX)), self.prior.points);
         if matches.spots.is_empty() {
-            return 0.0;
+            return (0.0, vec![1.0; own]);
         }
         let rest = self.prior.shape.mean.with_points(points[..own].to_vec());
-        let (elastic, rails) = (Elastic::new(&rest), Neighbours::new(&rest).normals(&rest));
-        let (first, mut roughness, _) = matches.observe(points, f64::MIN_POSITIVE);
-        // Each sample stands for its share of the vertices that have any.
-        let touched: std::collections::BTreeSet<u32> =
-            first.iter().map(|o| o.vertices[Vector::from(o.shares).imax()]).collect();
-        let share = touched.len() as f64 / (own * first.len()) as f64;
-        let (mut observations, least) = (first, (0.5 * roughness).powi(2) + f64::MIN_POSITIVE);
+        let elastic = Elastic::new(&rest);
+        let rails = elastic.neighbours.normals(&rest);
+        let (mut observations, mut roughness, _) = matches.observe(points, scale * scale * self.prior.least);
+        let mut pulls = vec![0.0; own];
+        observations
+            .iter()
+            .for_each(|o| pulls[o.vertices[Vector::from(o.shares).imax()] as usize] += o.weight);
+        // The samples together count as much as the vertices that have any.
+        let share = pulls.iter().filter(|&&pull| pull > 0.0).count() as f64 / observations.len() as f64;
+        let least = (0.5 * roughness).powi(2) + f64::MIN_POSITIVE;
         for _ in 0..3 {
-            observations.iter_mut().for_each(|observation| observation.weight *= share);
-            elastic.step(&mut points[..own], &rest.points, Some(&rails), &observations, 0.5);
+            observations.iter_mut().for_each(|observation| observation.weight *= share / own as f64);
+            elastic.step(&mut points[..own], &rest.points, Some(&rails), &observations, TENSION);
             (observations, roughness, _) = matches.observe(points, least);
         }
-        roughness
+        let free =
+            elastic.neighbours.smooth(pulls, 1).into_iter().map(|pull| TENSION / (TENSION + share * pull));
+        (roughness, free.collect())
     }
 
     /// The most probable state near `start`, given that so many gaps are `independent`.
@@ -208,7 +201,7 @@ impl<'a, const D: usize> Evidence<'a, D> {
             let weights = start.weights.iter().copied().take(prior.learned.start + 6).collect();
             prior.fitter().shape(&State { weights, pose: start.pose }).normals()
         });
-        let mut matches = Matches::new(self, self.sure(effort.spots));
+        let mut matches = Matches::new(&self.prior.surface, self.sure(effort.spots));
         let mut observe = |points: &[Vector<D>]| {
             let (mut observations, roughness, distance) = matches.observe(points, least);
             if let Some(normals) = &normals {
@@ -234,78 +227,5 @@ impl<'a, const D: usize> Evidence<'a, D> {
             false => roughness,
         };
         Fit { state, observations, residual, roughness, distance, cost }
-    }
-}
-
-/// How far a sample lies from its match: positive inside the shape, and negative outside.
-fn depth<const D: usize>(spot: &Spot<D>, place: &Place<D>) -> f64 {
-    let gap = place.point - spot.point;
-    gap.norm().copysign(gap.dot(&place.normal))
-}
-
-/// Samples, each with the nearest place on the moving shape that faces the same way.
-struct Matches<const D: usize> {
-    surface: Surface<D>,
-    spots: Vec<Spot<D>>,
-    places: Vec<Place<D>>,
-    pieces: usize,
-}
-
-impl<const D: usize> Matches<D> {
-    fn new(evidence: &Evidence<D>, spots: Vec<Spot<D>>) -> Self {
-        Self { surface: evidence.prior.surface.clone(), spots, places: Vec::new(), pieces: evidence.pieces }
-    }
-
-    fn pairs(&self) -> impl Iterator<Item = (&Spot<D>, &Place<D>)> {
-        self.spots.iter().zip(&self.places)
-    }
-
-    fn update(&mut self, points: &[Vector<D>]) {
-        self.surface.move_to(points);
-        let (surface, mut hint) = (&self.surface, Hint::default());
-        let nearest = |(at, spot): (usize, &Spot<D>)| {
-            let from = self.places.get(at).map_or(hint, |place| place.hint);
-            let place = surface.nearest_where(&spot.point, &Filter::part(spot.label), from);
-            hint = place.hint;
-            place
-        };
-        let mut places: Vec<_> = self.spots.iter().enumerate().map(nearest).collect();
-        // An open piece does not say which of its sides is the outer one, so its samples vote.
-        let mut votes = vec![0.0; self.pieces];
-        self.spots
-            .iter()
-            .zip(&places)
-            .for_each(|(spot, place)| votes[spot.piece] += spot.normal.dot(&place.normal));
-        for (spot, place) in self.spots.iter().zip(&mut places) {
-            let facing = spot.normal * votes[spot.piece].signum();
-            if facing.dot(&place.normal) < 0.0 {
-                let filter = Filter { facing, least_cosine: 0.0, label: spot.label };
-                *place = surface.nearest_where(&spot.point, &filter, place.hint);
-            }
-        }
-        self.places = places;
-    }
-
-    /// The observations of a shape with these points, weighted by trust; their root mean square distance
-    /// under those weights, and their mean distance. The variance `least` is never an outlier's.
-    fn observe(&mut self, points: &[Vector<D>], least: f64) -> (Vec<Observation<D>>, f64, f64) {
-        if self.spots.is_empty() {
-            return (Vec::new(), 0.0, 0.0);
-        }
-        self.update(points);
-        let depths: Vec<f64> = self.pairs().map(|(spot, place)| depth(spot, place)).collect();
-        let far = (6.0 * median(depths.iter().map(|depth| depth.abs()))).powi(2) + 9.0 * least;
-        let observe = |((spot, place), depth): ((&Spot<D>, &Place<D>), &f64)| {
-            // A cut or a break that is not flat lies inside the whole shape, so trust fades sooner there.
-            let excess = depth * depth / far;
-            let weight = (1.0 + excess + if *depth > 0.0 { excess * excess } else { 0.0 }).recip();
-            let on_edge = place.weights.iter().any(|&share| share < 1e-12) && *depth != 0.0;
-            let normal = Some(if on_edge { unit(spot.point - place.point) } else { place.normal });
-            Observation { vertices: place.cell, shares: place.weights, target: spot.point, normal, weight }
-        };
-        let observations: Vec<_> = self.pairs().zip(&depths).map(observe).collect();
-        let squares: f64 = observations.iter().zip(&depths).map(|(o, depth)| o.weight * depth * depth).sum();
-        let roughness = (squares / observations.iter().map(|o| o.weight).sum::<f64>()).sqrt();
-        (observations, roughness, depths.iter().map(|depth| depth.abs()).sum::<f64>() / depths.len() as f64)
     }
 }

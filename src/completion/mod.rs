@@ -2,6 +2,7 @@
 
 mod cuts;
 mod evidence;
+mod matches;
 mod partial;
 mod prior;
 mod start;
@@ -62,17 +63,17 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         let mut evidence = Evidence::new(&prior, partial)?;
         let start = start::find(&evidence)?;
         let cuts = evidence.settle_faces(&start);
-        let independent = evidence.independent(Effort::full(), start.state.pose.scale());
-        let fit = evidence.fit(start.state, Effort::full(), independent);
+        let independent = evidence.independent(Effort::FULL, start.state.pose.scale());
+        let fit = evidence.fit(start.state, Effort::FULL, independent);
         let (posterior, variances) = uncertainty::estimate(&prior, &fit)?;
 
         let mut points = fit.state.pose.apply_all(&posterior.mean().points);
-        let roughness = evidence.release(&mut points);
-        let anchors = points.split_off(prior.points);
         let scale = fit.state.pose.scale();
-        let (rough, wider) = (roughness.powi(2), 1.0);
-        let deviation = |variance: &f64| wider * (scale * scale * variance + rough).sqrt();
-        let mut uncertainty: Vec<f64> = variances.iter().map(deviation).collect();
+        let (roughness, free) = evidence.release(&mut points, scale);
+        let anchors = points.split_off(prior.points);
+        let deviation =
+            |(variance, free): (f64, f64)| (scale * scale * variance * free + roughness * roughness).sqrt();
+        let mut uncertainty: Vec<f64> = variances.into_iter().zip(free).map(deviation).collect();
         // Landmarks that are the model's own points stay as they were measured.
         for mark in evidence.marks.iter().filter(|mark| mark.vertex < prior.points) {
             (points[mark.vertex], uncertainty[mark.vertex]) = (mark.target, 0.0);

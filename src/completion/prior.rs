@@ -60,7 +60,7 @@ impl<'a, const D: usize> Prior<'a, D> {
         };
         let damped = |k: usize| (WIDEST_STRETCH / stretch.variances[k].sqrt()).min(1.0);
         let free = stretches.iter().enumerate().map(|(k, matrix)| {
-            let variance = stretch.unexplained(modes, k) + 0.1 * stretch.variances[k];
+            let variance = stretch.unexplained(modes, k) + 0.7 * stretch.variances[k];
             matrix * (damped(k) * variance.sqrt()).max(0.01)
         });
         let tied = (0..modes).map(|mode| {
@@ -70,6 +70,7 @@ impl<'a, const D: usize> Prior<'a, D> {
         let maps: Vec<Matrix<D>> = free.chain(tied).collect();
         let learned = stretches.len()..maps.len();
 
+        // These were set by cross-validation within the training hippocampi.
         let warps = Warp::spectrum(&mean, points, 0.6);
         let amplitude = (5.0 * unseen).sqrt();
         let rates = Mat::from_fn(maps.len() + D * warps.ncols(), mean.points.len() * D, |mode, column| {
@@ -106,7 +107,7 @@ impl<'a, const D: usize> Prior<'a, D> {
             learned,
             radius,
             unseen,
-            least: 0.1 * unseen + 0.03 * seen.iter().sum::<f64>() / points as f64,
+            least: 0.1 * (unseen + seen.iter().sum::<f64>() / points as f64),
             habits,
             alignment,
             turns: model.encoder.turns() && alignment != Alignment::None,

@@ -17,13 +17,14 @@ use crate::{Error, Result};
 const ROUGH: Effort = Effort { modes: Some(6), spots: 80, spacing: 0.3 };
 const CLOSE: Effort = Effort { modes: Some(CLOSE_MODES), spots: 300, spacing: 0.3 };
 const CLOSE_MODES: usize = 25;
+/// The least lead in cost over any other pose: odds of about twelve to one.
+const LEAD: f64 = 5.0;
 
 /// A fit with a few modes, in the right pose.
 pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
     let (prior, part) = (evidence.prior, evidence.points(40));
     let usual = prior.habits.pose();
-    let placed = if prior.alignment == Alignment::None { Some(usual) } else { by_landmarks(evidence)? };
-    if let Some(pose) = placed {
+    if let Some(pose) = by_landmarks(evidence)?.or((prior.alignment == Alignment::None).then_some(usual)) {
         let independent = evidence.independent(CLOSE, pose.scale());
         return checked(evidence, best_fits(evidence, vec![pose], independent).remove(0));
     }
@@ -42,30 +43,54 @@ pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
         )));
     }
 
+    searched(evidence, &scales)
+}
+
+/// The best fit of all, unless another pose or the mirror image rivals it.
+fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64]) -> Result<Fit<D>> {
+    let (prior, usual, mirrored) = (evidence.prior, evidence.prior.habits.pose(), evidence.mirrored());
     let (search, independent) =
         (PartSearch::new(&prior.shape.mean), evidence.independent(CLOSE, usual.scale()));
-    let turn = (!prior.turns).then(|| usual.rotation());
-    let everywhere = |evidence: &Evidence<D>| {
-        let (part, count) = (evidence.points(40), 12usize.div_ceil(scales.len()).max(4));
-        let found = scales.iter().flat_map(|&scale| search.poses(&part, scale, turn, count));
-        best_fits(evidence, found.chain([usual]).collect(), independent)
+    let everywhere = |evidence: &Evidence<D>, starts: usize| {
+        let (part, count) = (evidence.points(40), starts.div_ceil(scales.len()).max(4));
+        let mut poses = vec![usual];
+        for &scale in scales {
+            poses.extend(search.poses(&part, scale, Some(usual.rotation()), count / 3));
+            if prior.turns {
+                poses.extend(search.poses(&part, scale, None, count));
+            }
+        }
+        best_fits(evidence, poses, independent)
     };
-    let (mut fits, mirrored) = rayon::join(|| everywhere(evidence), || everywhere(&evidence.mirrored()));
-    let best = fits.remove(0);
-    let rival = fits.iter().find(|other| differ(prior, &best, other));
-    if mirrored[0].cost < best.cost - 15.0 {
+    // The best fit, and how much more its nearest rival costs, and how much less the mirror image.
+    let outcome = |starts: usize| {
+        let (mut fits, mirrored) =
+            rayon::join(|| everywhere(evidence, starts), || everywhere(&mirrored, starts));
+        let best = fits.remove(0);
+        let rival = fits.iter().find(|other| differ(prior, &best, other));
+        let (lead, gain) =
+            (rival.map_or(f64::INFINITY, |rival| rival.cost - best.cost), best.cost - mirrored[0].cost);
+        (best, lead, gain)
+    };
+    // A shape that is its own mirror image gains by chance, the more the larger the part.
+    let chance = 8.0 + 0.3 * independent;
+    // Without a clear winner, the right pose may have been missed.
+    let (best, lead, gain) = match outcome(12) {
+        (best, lead, gain) if lead > 3.0 * LEAD && gain < chance => (best, lead, gain),
+        _ => outcome(60),
+    };
+    if gain >= chance {
         return Err(Error::invalid(
             "its mirror image fits the model far better, so it is probably of the other side; use --mirror, \
              or give landmarks",
         ));
     }
-    let best = checked(evidence, best)?;
-    match rival.filter(|rival| rival.cost < best.cost + 5.0) {
-        Some(_) => Err(Error::invalid(
+    match checked(evidence, best)? {
+        best if lead >= LEAD => Ok(best),
+        _ => Err(Error::invalid(
             "it fits the model about as well in several poses; give more of it, or landmarks, or bring it \
              into the pose of the training shapes",
         )),
-        None => Ok(best),
     }
 }
 
@@ -93,11 +118,12 @@ fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>
     {
         scale = usual.scale();
     }
-    let pose = Pose::through(turn * scale, &centre, &centroid(&given));
+    let moved = Pose::through(turn * scale, &centre, &centroid(&given));
+    let pose = if prior.alignment == Alignment::None { usual } else { moved };
 
     let excess = |mark: &Mark<D>| {
         let usual = prior.shape.rates.subcols(mark.vertex * D, D).norm_l2();
-        let gap = (mark.target - pose.apply(&prior.shape.mean.points[mark.vertex])).norm() / scale;
+        let gap = (mark.target - pose.apply(&prior.shape.mean.points[mark.vertex])).norm() / pose.scale();
         gap / (4.0 * usual).max(0.4 * prior.radius)
     };
     match marks.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).filter(|worst| excess(worst) > 1.0) {

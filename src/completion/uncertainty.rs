@@ -37,9 +37,9 @@ pub(super) fn estimate<const D: usize>(prior: &Prior<D>, fit: &Fit<D>) -> Result
         left_out = Neighbours::new(&own).smooth(left_out, 2);
     }
     let believed = variances_across(posterior.rates.as_ref(), &normals);
-    let (a, b) = (1.0, 1.0);
+    // The warps are wider than what they stand for, so only a share of the posterior is a floor.
     let variance =
-        |(left_out, believed): (f64, f64)| (a * left_out * (cases / freedom).powi(2)).max(b * believed);
+        |(left_out, believed): (f64, f64)| (left_out * (cases / freedom).powi(2)).max(0.5 * believed);
     Ok((posterior, left_out.into_iter().zip(believed).map(variance).collect()))
 }
 

@@ -191,9 +191,17 @@ fn contents(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
         };
         recognise(file).is_some()
             && !TWINS.into_iter().any(has_twin)
+            && !is_own_table(file)
             && (!name.ends_with(".txt") || has_points(file))
     });
     Ok((files, folders))
+}
+
+/// Whether a file is the table that a command leaves among the shapes that it writes.
+fn is_own_table(file: &Path) -> bool {
+    let has_header = |bytes: &[u8]| Ok(bytes.starts_with(b"id,pc1") || bytes.starts_with(b"id,status,"));
+    ["weights.csv", "scores.csv", "results.csv"].contains(&lower_name(file).as_str())
+        && parse_file(file, has_header).unwrap_or(false)
 }
 
 /// Whether most of a text's lines have several numbers, as a README's do not.

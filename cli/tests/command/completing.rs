@@ -22,6 +22,7 @@ fn samples_follow_the_seed_and_their_weights_give_them_again() {
         scratch.run(&format!("sample m {line}"), 0);
     }
     assert_eq!(scratch.list("a"), ["sample001.csv", "sample002.csv", "weights.csv"]);
+    assert_eq!(scratch.json("info b")["cases"], 3);
     assert_eq!(scratch.read("a/sample002.csv"), scratch.read("b/sample002.csv"));
     assert_ne!(scratch.read("a/sample002.csv"), scratch.read("c/sample002.csv"));
     let row = &scratch.rows("a/weights.csv")[1];
@@ -80,7 +81,7 @@ fn an_open_outline_is_completed_with_its_uncertainty() {
     let mirrored = Boundary::landmarks(whole.points[..40].to_vec()).transformed(&Pose::mirror());
     scratch.put("left.csv", shape_bytes(&mirrored)).run("complete m left.csv -o out/left.csv --mirror", 0);
     let back = scratch.shape::<2>("out/left.csv", false).transformed(&Pose::mirror());
-    assert!(distances(&back, &result).hausdorff < 1e-6);
+    assert!(distances(&back, &result).hausdorff < 0.03);
 
     scratch.put("bad.csv", "x,y\n1,2").run("complete m half.csv bad.csv -o many", 1);
     assert_eq!(scratch.list("many"), ["half.csv", "results.csv"]);

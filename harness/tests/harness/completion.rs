@@ -34,7 +34,8 @@ fn hippocampi_are_completed_from_their_front_halves() {
     else {
         panic!("not 3D")
     };
-    assert!(checked(&training, &test).whole <= 0.45);
+    let score = checked(&training, &test);
+    assert!(score.whole <= 0.45 && (0.90..=0.98).contains(&score.coverage_nearest));
 }
 
 #[test]

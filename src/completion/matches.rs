@@ -1,0 +1,89 @@
+//! Matching samples of a partial boundary to a whole shape, in that direction only.
+
+use crate::align::Observation;
+use crate::geometry::{Filter, Hint, Place, Surface, Vector, unit};
+use crate::median::median;
+
+/// A sample of the given boundary.
+#[derive(Clone, Copy)]
+pub(super) struct Spot<const D: usize> {
+    pub point: Vector<D>,
+    /// Zero in a cloud. All those of a piece face outwards, or all inwards.
+    pub normal: Vector<D>,
+    pub piece: usize,
+    pub label: Option<i64>,
+    /// The flat face that it lies on, which may be a cut.
+    pub face: Option<usize>,
+}
+
+/// How far a sample lies from its match: positive inside the shape, and negative outside.
+pub(super) fn depth<const D: usize>(spot: &Spot<D>, place: &Place<D>) -> f64 {
+    let gap = place.point - spot.point;
+    gap.norm().copysign(gap.dot(&place.normal))
+}
+
+/// Samples, each with the nearest place on the moving shape that faces the same way.
+pub(super) struct Matches<const D: usize> {
+    surface: Surface<D>,
+    pub spots: Vec<Spot<D>>,
+    places: Vec<Place<D>>,
+}
+
+impl<const D: usize> Matches<D> {
+    pub fn new(surface: &Surface<D>, spots: Vec<Spot<D>>) -> Self {
+        Self { surface: surface.clone(), spots, places: Vec::new() }
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (&Spot<D>, &Place<D>)> {
+        self.spots.iter().zip(&self.places)
+    }
+
+    fn update(&mut self, points: &[Vector<D>]) {
+        self.surface.move_to(points);
+        let (surface, mut hint) = (&self.surface, Hint::default());
+        let nearest = |(at, spot): (usize, &Spot<D>)| {
+            let from = self.places.get(at).map_or(hint, |place| place.hint);
+            let place = surface.nearest_where(&spot.point, &Filter::part(spot.label), from);
+            hint = place.hint;
+            place
+        };
+        let mut places: Vec<_> = self.spots.iter().enumerate().map(nearest).collect();
+        // An open piece does not say which of its sides is the outer one, so its samples vote.
+        let mut votes = vec![0.0; self.spots.iter().map(|spot| spot.piece + 1).max().unwrap_or(0)];
+        self.spots
+            .iter()
+            .zip(&places)
+            .for_each(|(spot, place)| votes[spot.piece] += spot.normal.dot(&place.normal));
+        for (spot, place) in self.spots.iter().zip(&mut places) {
+            let facing = spot.normal * votes[spot.piece].signum();
+            if facing.dot(&place.normal) < 0.0 {
+                let filter = Filter { facing, least_cosine: 0.0, label: spot.label };
+                *place = surface.nearest_where(&spot.point, &filter, place.hint);
+            }
+        }
+        self.places = places;
+    }
+
+    /// The observations of a shape with these points, weighted by trust; their root mean square distance
+    /// under those weights, and their mean distance. The variance `least` is never an outlier's.
+    pub fn observe(&mut self, points: &[Vector<D>], least: f64) -> (Vec<Observation<D>>, f64, f64) {
+        if self.spots.is_empty() {
+            return (Vec::new(), 0.0, 0.0);
+        }
+        self.update(points);
+        let depths: Vec<f64> = self.pairs().map(|(spot, place)| depth(spot, place)).collect();
+        let far = (6.0 * median(depths.iter().map(|depth| depth.abs()))).powi(2) + 9.0 * least;
+        let observe = |((spot, place), depth): ((&Spot<D>, &Place<D>), &f64)| {
+            // A cut or a break that is not flat lies inside the whole shape, so trust fades sooner there.
+            let excess = depth * depth / far;
+            let weight = (1.0 + excess + if *depth > 0.0 { excess * excess } else { 0.0 }).recip();
+            let on_edge = place.weights.iter().any(|&share| share < 1e-12) && *depth != 0.0;
+            let normal = Some(if on_edge { unit(spot.point - place.point) } else { place.normal });
+            Observation { vertices: place.cell, shares: place.weights, target: spot.point, normal, weight }
+        };
+        let observations: Vec<_> = self.pairs().zip(&depths).map(observe).collect();
+        let squares: f64 = observations.iter().zip(&depths).map(|(o, depth)| o.weight * depth * depth).sum();
+        let roughness = (squares / observations.iter().map(|o| o.weight).sum::<f64>()).sqrt();
+        (observations, roughness, depths.iter().map(|depth| depth.abs()).sum::<f64>() / depths.len() as f64)
+    }
+}
