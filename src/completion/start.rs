@@ -184,7 +184,7 @@ fn pose_cost<const D: usize>(prior: &Prior<D>, pose: &Pose<D>) -> f64 {
     size - if turned > 0.0 { turned + shifted } else { 0.0 }
 }
 
-/// Whether two fits give shapes that are further apart than one is from the mean.
+/// Whether two fits give shapes that are clearly further apart than one is from the mean.
 fn differ<const D: usize>(prior: &Prior<D>, a: &Fit<D>, b: &Fit<D>) -> bool {
     let [first, second] = [a, b].map(|fit| prior.fitter().shape(&fit.state));
     let second = Surface::new(second);
@@ -194,7 +194,10 @@ fn differ<const D: usize>(prior: &Prior<D>, a: &Fit<D>, b: &Fit<D>) -> bool {
         .iter()
         .map(|&point| (second.nearest(point, Hint::default()).point - point).norm_squared())
         .sum();
-    let allowed = 2.0 * prior.variance_after(0) + (0.03 * prior.radius).powi(2);
+    // In the training pose there is less to doubt, and the uncertainty covers lesser differences.
+    let is_usual = [a, b].iter().any(|fit| pose_cost(prior, &fit.state.pose) < 0.0);
+    let factor = if is_usual { 9.0 } else { 2.0 };
+    let allowed = factor * prior.variance_after(0) + (0.03 * prior.radius).powi(2);
     squares / points.len() as f64 > a.state.pose.scale().powi(2) * allowed
 }
 
