@@ -94,7 +94,7 @@ impl Folds {
 
 /// A number for each case's subject, in the order of their names. A case without one is its own.
 pub(crate) fn number_subjects<const D: usize>(cases: &dyn Cases<D>) -> Vec<usize> {
-    let key = |case| cases.subject(case).ok_or_else(|| cases.id(case));
+    let key = |case| cases.subject(case).map(str::to_lowercase).ok_or_else(|| cases.id(case));
     let keys = Vec::from_iter((0..cases.count()).map(key).collect::<BTreeSet<_>>());
     (0..cases.count()).map(|case| keys.partition_point(|other| *other < key(case))).collect()
 }

@@ -75,6 +75,16 @@ pub fn export_names<const D: usize>(cases: &Dataset<D>) -> impl Iterator<Item = 
     whole.into_iter().chain((0..cases.count()).flat_map(|index| case_names::<D>(cases.id(index))))
 }
 
+/// The files of the cases that an earlier [`export`] left in `output`. They may be of another model.
+pub fn earlier_export(output: &OutputDir) -> Vec<String> {
+    let of_case = |name: String| {
+        let stem = name.strip_suffix(".ply").or(name.strip_suffix(".csv"))?;
+        let [local, world] = ["local", "world"].map(|frame| format!("particles/{stem}_{frame}.particles"));
+        Some([format!("shapes/{name}"), format!("aligned/{name}"), local, world])
+    };
+    output.earlier("aligned").into_iter().filter_map(of_case).flatten().collect()
+}
+
 /// Stages every one of the `cases` of a model on the model's points: in its own frame, in the model's, and as
 /// ShapeWorks particles. With them go the mean, and a table of the scores.
 ///

@@ -39,7 +39,7 @@ pub use arrays::{Position, VoxelArray};
 pub use convert::{Conversion, convert, convert_input};
 pub use dataset::{Data, Dataset, read_data};
 pub use entry::{Entry, PointsAs, ReadOptions};
-pub use export::{export, export_names, particle_files, particle_names, shape_bytes_as};
+pub use export::{earlier_export, export, export_names, particle_files, particle_names, shape_bytes_as};
 pub use findings::Findings;
 pub use formats::{
     Content, Specimen, image_bytes, image_extension, preview_png, read_bytes, read_file, shape_bytes,

@@ -101,6 +101,12 @@ impl OutputDir {
         }
     }
 
+    /// The names of the files that one of its folders holds already.
+    pub fn earlier(&self, folder: &str) -> Vec<String> {
+        let files = fs::read_dir(self.path.join(folder)).into_iter().flatten().flatten();
+        files.filter_map(|file| file.file_name().into_string().ok()).collect()
+    }
+
     /// Moves the staged files into place, unless any could not be written. Other files in the folder stay
     /// as they are.
     pub fn finish(self) -> Result<()> {
@@ -134,7 +140,7 @@ impl OutputDir {
         if !stale.is_empty() {
             let files = some_of(stale.iter().map(|file| file.display()));
             progress.note(&format!(
-                "An earlier run's results for the cases that failed now end in .old: {files}."
+                "An earlier run's results for cases that this one lacks now end in .old: {files}."
             ));
         }
         staged.into_iter().try_for_each(|(target, file)| {

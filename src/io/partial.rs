@@ -62,7 +62,9 @@ impl Entry {
             Content::Points(_) => {
                 self.placed::<D>(&self.shape, content, None).and_then(single).map(|specimen| {
                     findings.warnings.clone_from(&specimen.warnings);
-                    of_specimen(&specimen, model, points_as)
+                    // Beside landmarks of their own, the points can only be a boundary.
+                    let is_boundary = self.landmarks.is_some() && !model.shape.mean().is_bare();
+                    of_specimen(&specimen, model, points_as.or(is_boundary.then_some(PointsAs::Outline)))
                 })
             }
             _ if content.dimension() != D => {

@@ -118,7 +118,7 @@ fn size<const D: usize>(
     progress: &dyn Progress,
 ) -> Result<Regression> {
     let mut question = question.clone();
-    question.covariates.retain(|covariate| covariate.values != Values::Size);
+    question.covariates.retain(|covariate| !covariate.is_size());
     let design = Design::new(&question, &shapes.ids, &shapes.sizes, &Silent)?;
     let own = Variable { name: String::new(), values: Values::Size }.numbers(&shapes.sizes);
     let cases: Vec<Vec<f64>> = own.into_iter().map(Vec::from_iter).collect();

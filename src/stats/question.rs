@@ -154,6 +154,11 @@ impl Groups {
 }
 
 impl Variable {
+    /// Whether it stands for size, be that the cases' own or a column, as in the table that `build` writes.
+    pub fn is_size(&self) -> bool {
+        self.values == Values::Size || self.name == "size"
+    }
+
     /// Its groups, if it is a category.
     pub fn groups(&self) -> Option<&Groups> {
         if let Values::Groups(groups) = &self.values { Some(groups) } else { None }

@@ -116,6 +116,8 @@ fn improve<const D: usize>(
     let anchors: Vec<_> =
         shapes.iter().map(|shape| &shape.boundary().anchors).filter(|a| !a.is_empty()).collect();
     let anchor = |i: usize| anchors.iter().map(|set| set[i]).sum::<Vector<D>>() / anchors.len() as f64;
-    domain.anchors = (0..anchors.iter().map(|set| set.len()).min().unwrap_or(0)).map(anchor).collect();
+    // A model must not hold one case's own landmarks.
+    let count = anchors.iter().map(|set| set.len()).min().filter(|_| anchors.len() > 1);
+    domain.anchors = (0..count.unwrap_or(0)).map(anchor).collect();
     (domain, fits.iter().map(|fit| fit.residual).sum())
 }

@@ -154,7 +154,7 @@ impl<const D: usize, R> Built<D, R> {
     }
 
     fn knowing(mut self, landmarks: &[Vec<Vector<D>>]) -> Self {
-        if landmarks.iter().any(|own| !own.is_empty()) {
+        if landmarks.iter().filter(|own| !own.is_empty()).count() > 1 {
             self.model.habits = Some(Habits::learn(&self.model.shape, &self.encodings, landmarks));
         }
         self

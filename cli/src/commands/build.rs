@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use shapefit::io::{
-    Data, Dataset, Listing, OutputDir, export, export_names, file_name, model_bytes, refuse_overwrite,
-    shape_extension,
+    Data, Dataset, Listing, OutputDir, earlier_export, export, export_names, file_name, model_bytes,
+    refuse_overwrite, shape_extension,
 };
 use shapefit::training::{Cases, Kind};
 use shapefit::{Error, Progress, Result};
@@ -136,7 +136,10 @@ impl Args {
         let exported = self.export.as_ref().map(OutputDir::new).transpose()?;
         exported.iter().try_for_each(|folder| export(&built, cases, folder))?;
         output.finish_instead_of(&names, progress)?;
-        exported.map_or(Ok(()), OutputDir::finish)?;
+        if let Some(folder) = exported {
+            let earlier = earlier_export(&folder);
+            folder.finish_instead_of(earlier, progress)?;
+        }
         let table = self.folder().join(table);
 
         let (shape, modes) = (&built.model.shape, built.model.shape.modes());

@@ -68,7 +68,13 @@ impl Args {
         let mut sheet = Sheet::new(&[""; 0], weights[0].len())?;
         ids.iter().zip(&weights).try_for_each(|(id, weights)| sheet.row(id, Vec::new(), weights))?;
         output.write(WEIGHTS, sheet.into_bytes()?)?;
-        output.finish()?;
+        let is_sample = |name: &String| {
+            let number =
+                name.strip_prefix("sample").and_then(|rest| rest.strip_suffix(shape_extension::<D>()));
+            number.is_some_and(|number| number.trim_end_matches('.').parse::<usize>().is_ok())
+        };
+        let earlier = output.earlier("");
+        output.finish_instead_of(earlier.into_iter().filter(is_sample), progress)?;
 
         let shapes =
             if weights.len() == 1 { "1 shape".to_owned() } else { format!("{} shapes", weights.len()) };

@@ -31,6 +31,8 @@ fn samples_follow_the_seed_and_their_weights_give_them_again() {
     assert_eq!(scratch.read("a/sample002.csv"), scratch.read("d/sample001.csv"));
 
     assert_eq!(scratch.json("sample m -o d --weights -2,-1")["weights"], json!([[-2.0, -1.0]]));
+    scratch.run("sample m -o a --count 1", 0);
+    assert_eq!(scratch.list("a"), ["sample001.csv", "sample002.csv.old", "weights.csv"]);
     scratch.refuses("sample m -o e --weights 1,1,1,1,1,1,1,1", "7 modes");
     scratch.refuses("sample m -o e --weights 1,NaN", "weight 2");
     scratch.refuses("sample m -o e --count 100001", "100000");
@@ -61,6 +63,9 @@ fn build_exports_its_cases_in_correspondence_and_project_its_particles() {
         assert_near(&scratch.json(&format!("measure out/{name} again/{name}"))["hausdorff"], 0.0, 1e-6);
     }
     scratch.refuses("build out/shapes -o n --export out", "is an input");
+    std::fs::remove_file(scratch.path("data").join(&scratch.list("data")[0])).unwrap();
+    scratch.run("build data -o m --export out", 0);
+    assert_eq!(scratch.list("out/particles").iter().filter(|name| name.ends_with(".old")).count(), 2);
 }
 
 #[test]

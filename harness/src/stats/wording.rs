@@ -160,8 +160,7 @@ fn map<const D: usize>(
 }
 
 fn size<const D: usize>(study: &Study<D>, question: &Question, effect: &Effect, test: &Test) -> String {
-    let is_size =
-        |name: &String| question.covariates.iter().any(|c| c.name == *name && c.values == Values::Size);
+    let is_size = |name: &String| question.covariates.iter().any(|c| c.name == *name && c.is_size());
     let claim =
         claim("Size", effect, test, &Vec::from_iter(effect.covariates.iter().filter(|name| !is_size(name))));
     let [only] = &effect.contrasts[..] else { return claim };
