@@ -17,7 +17,8 @@ export class SlicePane extends Pane {
   onPress = () => {};
   /** The wheel asks for another slice. @type {((steps: number) => void) | undefined} */
   onScroll;
-  #picture = element("canvas");
+  #picture = element("canvas", { width: 1, height: 1 });
+  #image = new ImageData(1, 1);
   #stale = true;
   #turned = 0;
   #sides = ["left", "right", "top", "bottom"].map((side) => element("span", { className: `side ${side}` }));
@@ -56,15 +57,16 @@ export class SlicePane extends Pane {
   /** @param {Slice} slice */
   #stain({ greys, size: [columns, rows], equalised }) {
     const [black, gain] = equalised ? [0, 255] : [contrast.level - contrast.width / 2, 255 / contrast.width];
-    const image = new ImageData(columns, rows);
-    const pixels = new Uint32Array(image.data.buffer);
+    if (this.#image.width !== columns || this.#image.height !== rows) {
+      this.#image = new ImageData(columns, rows);
+      Object.assign(this.#picture, { width: columns, height: rows });
+    }
+    const pixels = new Uint32Array(this.#image.data.buffer);
     // A grey that is not a number lies outside the image, and comes out black.
     for (let i = 0; i < greys.length; i++) {
       pixels[i] = 0xff000000 | (0x010101 * (Math.max(0, Math.min(255, (greys[i] - black) * gain)) | 0));
     }
-    Object.assign(this.#picture, { width: columns, height: rows })
-      .getContext("2d")
-      ?.putImageData(image, 0, 0);
+    this.#picture.getContext("2d", { alpha: false })?.putImageData(this.#image, 0, 0);
     this.#stale = false;
   }
 

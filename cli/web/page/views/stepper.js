@@ -34,7 +34,7 @@ export class Stepper {
   #appearanceRow = field("Appearance", this.#appearance);
   #start = select(
     [
-      ["usual", "where the model expects"],
+      ["usual", "as the model finds"],
       ["cursor", "at the last click"],
     ],
     () => {},
