@@ -21,7 +21,7 @@ fn scratch() -> Scratch {
 fn models_of_version_1_give_the_results_that_they_always_have() {
     let scratch = scratch();
     let expected: Vec<Value> = serde_json::from_slice(&scratch.read("expected.json")).unwrap();
-    assert_eq!(expected.len(), 5);
+    assert_eq!(expected.len(), 7);
     for entry in expected {
         let printed = scratch.json(entry["command"].as_str().unwrap());
         let more = entry["then"].as_str().map(|command| scratch.json(command));
