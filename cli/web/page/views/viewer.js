@@ -200,5 +200,6 @@ export const viewer = {
     );
     await refresh();
     solid.unit = stepper.unit = slices[0].pane.unit;
+    solid.redraw();
   },
 };
