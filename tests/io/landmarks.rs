@@ -127,6 +127,11 @@ fn a_missing_landmark_or_scale_names_the_specimen_and_the_point() {
         ("a.tps", TPS.replace("SCALE=2", ""), "specimen b has no SCALE, but specimen a has"),
         ("a.csv", WIDE.replace("10,4", "10,"), "specimen b, point 2: its y is missing"),
         ("a.csv", format!("{WIDE}Total,,3,6,13,6,3,23"), "line 4: \"Total\" looks like a summary"),
+        (
+            "a.csv",
+            "name,x,y\na,0,0\nb,4,0\nc,4,3\nTotal,8,3\n".to_owned(),
+            "line 5: \"Total\" looks like a summary",
+        ),
         ("a.fcsv", FCSV.replace("b,,,2", "b,,,0"), "point 2 (b) is missing"),
         ("a.mrk.json", MARKUPS.replace("defined", "undefined"), "point 3 (c) is missing"),
         ("a.pts", "n_points: 4\n{\n1 2\n3 4\n5 9\n}".to_owned(), "claims 4 points, but has 3"),

@@ -37,6 +37,12 @@ pub fn parse(source: Source) -> Result<Content> {
     if table.rows.is_empty() {
         return Err(Error::invalid("it has no points"));
     }
+    // A specimen called "mean" has several rows, where a spreadsheet's summary is one.
+    if let [.., before, last] = &table.rows[..]
+        && before.cell(0) != last.cell(0)
+    {
+        refuse_summary(last.cell(0), last)?;
+    }
     let piece = table.column("piece").filter(|_| axes.len() == 2);
     let label = table.column("label").filter(|_| axes.len() == 2);
     let point = POINT.iter().find_map(|name| table.column(name));
@@ -95,6 +101,17 @@ pub fn parse(source: Source) -> Result<Content> {
         Ok(Specimen { dimension: axes.len(), points, names, pieces, labels, columns, ..Specimen::default() })
     });
     Error::gather(specimens).map(Content::Points)
+}
+
+/// Refuses a row whose name says that a spreadsheet computed it from the others.
+pub(super) fn refuse_summary(name: &str, row: &Row) -> Result<()> {
+    match ["total", "sum", "mean", "average"].iter().any(|word| name.eq_ignore_ascii_case(word)) {
+        true => Err(Error::invalid(format!(
+            "line {}: \"{name}\" looks like a summary of the others; remove or rename it",
+            row.line
+        ))),
+        false => Ok(()),
+    }
 }
 
 fn is_text(cell: &str) -> bool {

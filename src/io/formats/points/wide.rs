@@ -70,16 +70,11 @@ pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
     let id = named.or(others.first().copied().filter(is_distinct));
 
     let specimen = |(row, number): (&Row, usize)| {
-        let id = id
+        let id: String = id
             .map(|id| row.cell(id))
             .filter(|id| !id.is_empty())
             .map_or_else(|| number.to_string(), Into::into);
-        if ["total", "sum", "mean", "average"].iter().any(|word| id.eq_ignore_ascii_case(word)) {
-            return Err(Error::invalid(format!(
-                "line {}: \"{id}\" looks like a summary of the others; remove or rename it",
-                row.line
-            )));
-        }
+        super::csv::refuse_summary(&id, row)?;
         let mut specimen = Specimen::default();
         for ((name, _), columns) in points.iter().zip(axes.chunks(dimension)) {
             let each =
