@@ -54,7 +54,7 @@ impl Default for ReadOptions {
             mirror: false,
             gaps: false,
             spacing: None,
-            memory: 512 << 20,
+            memory: 256 << 20,
         }
     }
 }
