@@ -1,7 +1,9 @@
 //! The CSV tables that commands write, a row to a case.
 
-use shapefit::io::text_cell;
+use shapefit::io::{Findings, text_cell};
 use shapefit::{Error, Result};
+
+use crate::tasks::Batch;
 
 /// A table whose rows start with a case's id and end with its scores.
 pub struct Sheet {
@@ -29,4 +31,25 @@ impl Sheet {
     pub fn into_bytes(self) -> Result<Vec<u8>> {
         self.writer.into_inner().map_err(Error::invalid)
     }
+}
+
+/// The table of a `batch`: each case's status, the numbers of these `columns`, a note, and its scores.
+pub fn results_table<T, const N: usize>(
+    batch: &Batch<T>,
+    columns: [&str; N],
+    modes: usize,
+    row: impl Fn(&T) -> ([f64; N], &Findings, &[f64]),
+) -> Result<Vec<u8>> {
+    let mut sheet = Sheet::new(&[&["status"][..], &columns, &["note"]].concat(), modes)?;
+    for (entry, result) in &batch.0 {
+        let (status, numbers, note, scores) = match result.as_ref().map(&row) {
+            Ok((numbers, findings, scores)) => {
+                ("ok", numbers.map(|number| number.to_string()), findings.cleaned(), scores)
+            }
+            Err(error) => ("failed", columns.map(|_| String::new()), error.to_string(), &[][..]),
+        };
+        let cells = [status.to_owned()].into_iter().chain(numbers).chain([text_cell(&note).into_owned()]);
+        sheet.row(&entry.id, cells.collect(), scores)?;
+    }
+    sheet.into_bytes()
 }

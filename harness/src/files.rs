@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use serde::Serialize;
 use shapefit::io::OutputDir;
 use shapefit::{Error, Result, Silent};
@@ -18,11 +16,6 @@ impl Files {
     }
 
     /// Writes all the files, or none.
-    pub fn write(self, dir: &Path) -> Result<()> {
-        self.finish(OutputDir::new(dir)?)
-    }
-
-    /// The same into a folder that was opened earlier, so that a bad path is found before long work.
     pub fn finish(self, output: OutputDir) -> Result<()> {
         self.finish_instead_of(&[], output)
     }

@@ -9,9 +9,7 @@ mod results;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use shapefit::io::{
-    AnyModel, Data, Dataset, Given, Listing, OutputDir, ReadOptions, export, export_names, refuse_overwrite,
-};
+use shapefit::io::{AnyModel, Data, Dataset, Given, Listing, ReadOptions, export};
 use shapefit::{Error, Progress, Result};
 use shapefit_harness::Measurement;
 
@@ -20,8 +18,8 @@ pub use self::model::{Model, Outcomes};
 pub use self::results::{Completion, Projection, Segmentation};
 pub use crate::options::{Appearance, BuildArgs};
 use crate::review::Review;
-use crate::tasks::Trained;
 pub use crate::tasks::{Build, Compare, Keep, Measures, Projected, SegmentOptions, Segmented, measure};
+use crate::tasks::{Trained, finish_export, open_export};
 
 /// Where cases come from.
 #[derive(Clone)]
@@ -78,15 +76,15 @@ pub fn build(
         folder: Option<&Path>,
         progress: &dyn Progress,
     ) -> Result<(Trained<D>, Vec<Value>)> {
-        let exported = folder.iter().flat_map(|folder| export_names(cases).map(|name| folder.join(name)));
-        refuse_overwrite(exported, listing.inputs())?;
-        let output = folder.map(OutputDir::new).transpose()?;
+        let output = folder.map(|folder| open_export(folder, cases, listing)).transpose()?;
         let trained = task.run(cases, progress)?;
         let review = Review::new(&trained.built, cases, progress)?;
         review.doubts(progress);
         let rows = review.records();
-        output
-            .map_or(Ok(()), |output| export(&trained.built, cases, &output).and_then(|()| output.finish()))?;
+        if let Some(output) = output {
+            export(&trained.built, cases, &output)?;
+            finish_export(output, progress)?;
+        }
         Ok((trained, rows))
     }
     match listing.read(progress)? {

@@ -7,11 +7,10 @@ use shapefit::{Error, Progress, Result, training};
 
 use super::flat::coordinates;
 use super::{Completion, Encoding, Mask, Projection, Segmentation, Shape, Source};
-use crate::commands::describe_model;
 use crate::completing::keep_marked;
 use crate::tasks::{
-    CANNOT_SEGMENT, Found, Keep, Projecting, SegmentOptions, Segmenting, capped_modes, note_findings,
-    note_labels, read_options,
+    Batch, CANNOT_SEGMENT, Found, Keep, Projecting, SegmentOptions, Segmenting, capped_modes, describe_model,
+    read_options,
 };
 
 /// Evaluates `$body` with the model and its segmenter, whichever their dimension.
@@ -200,12 +199,7 @@ fn each<T: Send>(
     findings: fn(&T) -> &Findings,
     progress: &dyn Progress,
 ) -> Outcomes<T> {
-    progress.stage(stage, entries.len());
-    let results = entries.par_iter().with_max_len(1).map(|entry| (entry.id.clone(), work(entry)));
-    let results: Outcomes<T> = results.inspect(|_| progress.step()).collect();
-    let done =
-        || entries.iter().zip(&results).filter_map(|(e, (_, r))| Some((e, findings(r.as_ref().ok()?))));
-    note_labels(done().map(|(_, findings)| findings), progress);
-    done().for_each(|(entry, findings)| note_findings(entry, findings, progress));
-    results
+    let batch = Batch::run(stage, entries, work, progress);
+    batch.note(findings, progress);
+    batch.0.into_iter().map(|(entry, result)| (entry.id.clone(), result)).collect()
 }

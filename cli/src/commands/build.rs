@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use shapefit::io::{
-    Data, Dataset, Listing, OutputDir, earlier_export, export, export_names, file_name, model_bytes,
-    refuse_overwrite, shape_extension,
+    Data, Dataset, Entry, Listing, OutputDir, export, file_name, model_bytes, refuse_overwrite,
+    shape_extension,
 };
 use shapefit::training::{Cases, Kind};
 use shapefit::{Error, Progress, Result};
@@ -13,7 +13,7 @@ use shapefit::{Error, Progress, Result};
 use crate::completing::Completions;
 use crate::options::{BuildArgs, DataArgs};
 use crate::review::Review;
-use crate::tasks::{Build, Keep, Trained};
+use crate::tasks::{Build, Keep, Trained, describe_model, finish_export, note_findings, open_export};
 use crate::terminal::Outcome;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -111,14 +111,12 @@ impl Args {
     ) -> Result<Outcome> {
         let (table, completed, partial) =
             (self.beside("cases.csv")?, self.beside("completed")?, listing.partial());
-        let names: Vec<_> = partial
-            .iter()
-            .map(|entry| completed.join(file_name(&entry.id, shape_extension::<D>())))
-            .collect();
-        let wholes: Vec<_> = names.iter().map(|name| self.folder().join(name)).collect();
-        let exported =
-            self.export.iter().flat_map(|folder| export_names(cases).map(|name| folder.join(name)));
-        refuse_overwrite(exported.chain(wholes.clone()), listing.inputs())?;
+        let whole = |entry: &Entry| completed.join(file_name(&entry.id, shape_extension::<D>()));
+        let names: Vec<_> = partial.iter().copied().map(whole).collect();
+        refuse_overwrite(names.iter().map(|name| self.folder().join(name)), listing.inputs())?;
+        // Checked now, but not held open: Ctrl-C during the build would leave its staging folder behind.
+        let open = || self.export.as_ref().map(|folder| open_export(folder, cases, listing)).transpose();
+        open()?;
 
         let (kind, keep) = (self.model.kind(), Keep { modes: self.modes, variance: self.variance });
         let Trained { built, segmenter, points_overruled, is_truncated } =
@@ -127,19 +125,15 @@ impl Args {
         let review = Review::new(&built, cases, progress)?;
         // All is staged before anything is replaced, so that a model never lies beside another's table.
         let output = OutputDir::new(self.folder())?.durable();
-        let partial: Vec<_> = partial.into_iter().zip(names.iter().map(PathBuf::as_path)).collect();
         let completions =
-            Completions::new(&built.model, &partial, listing.options.points_as, &output, progress);
-        completions.done().for_each(|(entry, case)| super::note_findings(entry, &case.findings, progress));
+            Completions::stage(&built.model, &partial, whole, listing.options.points_as, &output, progress);
+        completions.done().for_each(|(entry, case)| note_findings(entry, &case.findings, progress));
         output.write(self.name()?, model_bytes(&built.model, segmenter.as_ref())?)?;
         output.write(&table, review.table(&completions)?)?;
-        let exported = self.export.as_ref().map(OutputDir::new).transpose()?;
+        let exported = open()?;
         exported.iter().try_for_each(|folder| export(&built, cases, folder))?;
         output.finish_instead_of(&names, progress)?;
-        if let Some(folder) = exported {
-            let earlier = earlier_export(&folder);
-            folder.finish_instead_of(earlier, progress)?;
-        }
+        exported.into_iter().try_for_each(|folder| finish_export(folder, progress))?;
         let table = self.folder().join(table);
 
         let (shape, modes) = (&built.model.shape, built.model.shape.modes());
@@ -159,7 +153,7 @@ impl Args {
             table.display()
         );
         if !partial.is_empty() {
-            let (done, folder) = (completions.done().count(), self.folder().join(completed));
+            let (done, folder) = (completions.done().count(), self.folder().join(&completed));
             text +=
                 &format!("\nCompleted {done} of {} partial cases into {}.", partial.len(), folder.display());
         }
@@ -167,11 +161,11 @@ impl Args {
             self.export.iter().map(|folder| format!("\nExported the cases to {}.", folder.display())),
         );
         let mut json = serde_json::Value::from_iter(
-            [super::info::model(&built.model, segments), review.doubts(progress)].concat(),
+            [describe_model(&built.model, segments), review.doubts(progress)].concat(),
         );
         json["points_overruled"] = points_overruled.into();
         json["files"] = json!([self.output.to_string_lossy(), table.to_string_lossy()]);
-        json["completed"] = completions.json(wholes).into();
+        json["completed"] = completions.describe(self.folder(), whole);
         Ok(Outcome::new(json, text).with_failures(completions.failures()))
     }
 }

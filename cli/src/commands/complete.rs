@@ -2,18 +2,19 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 use shapefit::io::{
-    AnyModel, Listing, OutputDir, ReadOptions, file_name, load_model, refuse_overwrite, shape_extension,
-    text_cell,
+    AnyModel, Entry, Listing, OutputDir, ReadOptions, file_name, load_model, refuse_overwrite,
+    shape_extension,
 };
 use shapefit::training::Model;
 use shapefit::{Error, Progress, Result};
 
 use crate::completing::{Completions, keep_marked};
 use crate::options::DataArgs;
-use crate::sheet::Sheet;
+use crate::sheet::results_table;
+use crate::tasks::Signature;
 use crate::terminal::Outcome;
 
-const RESULTS: &str = "results.csv";
+const RESULTS: Signature = Signature { file: "results.csv", words: "id,status,size,residual" };
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,34 +67,24 @@ impl Args {
     fn complete<const D: usize>(&self, model: &Model<D>, progress: &dyn Progress) -> Result<Outcome> {
         let (Listing { entries, options, .. }, inputs) = self.listing(progress)?;
         let is_file = self.output.extension().is_some() && !self.output.is_dir();
-        let (folder, names): (&Path, Vec<PathBuf>) = match (is_file, &entries[..]) {
-            (true, [_]) => (
-                self.output.parent().unwrap_or(Path::new("")),
-                self.output.file_name().into_iter().map(Into::into).collect(),
-            ),
-            (true, _) => {
-                let cause = format!("there are {} cases, so the output must be a folder", entries.len());
-                return Err(Error::file(&self.output, cause));
-            }
-            _ => (
-                &self.output,
-                entries.iter().map(|e| file_name(&e.id, shape_extension::<D>()).into()).collect(),
-            ),
-        };
-        if !is_file && names.iter().any(|name| name.as_os_str().eq_ignore_ascii_case(RESULTS)) {
-            return Err(Error::invalid(format!(
-                "a case called \"results\" would overwrite {RESULTS}; rename it"
-            )));
+        if is_file && entries.len() != 1 {
+            let cause = format!("there are {} cases, so the output must be a folder", entries.len());
+            return Err(Error::file(&self.output, cause));
         }
-        let files: Vec<PathBuf> = names.iter().map(|name| folder.join(name)).collect();
-        refuse_overwrite(files.iter().chain((!is_file).then_some(&folder.join(RESULTS))), inputs)?;
+        let name = |entry: &Entry| match is_file {
+            true => PathBuf::from(self.output.file_name().unwrap_or_default()),
+            false => file_name(&entry.id, shape_extension::<D>()).into(),
+        };
+        let folder = if is_file { self.output.parent().unwrap_or(Path::new("")) } else { &self.output };
+        let output = match is_file {
+            true => refuse_overwrite([&self.output], inputs).and_then(|()| OutputDir::new(folder)),
+            false => RESULTS.open(folder, entries.iter().map(name).chain([RESULTS.file.into()]), inputs),
+        }?;
 
-        let output = OutputDir::new(folder)?;
-        let cases: Vec<_> = entries.iter().zip(names.iter().map(PathBuf::as_path)).collect();
-        let completions = Completions::new(model, &cases, options.points_as, &output, progress);
+        let cases = Vec::from_iter(&entries);
+        let completions = Completions::stage(model, &cases, name, options.points_as, &output, progress);
+        completions.note(|case| &case.findings, progress);
         let done: Vec<_> = completions.done().collect();
-        super::note_labels(done.iter().map(|(_, case)| &case.findings), progress);
-        done.iter().for_each(|(entry, case)| super::note_findings(entry, &case.findings, progress));
 
         let mut text = match done[..] {
             [(entry, case)] if is_file => format!(
@@ -108,28 +99,18 @@ impl Args {
         // With nothing to show, an earlier run's results are worth more than a new table.
         if !done.is_empty() {
             if !is_file {
-                output.write(RESULTS, table(&completions, model.shape.modes())?)?;
+                output.write(RESULTS.file, table(&completions, model.shape.modes())?)?;
             }
-            output.finish_instead_of(&names, progress)?;
+            output.finish_instead_of(entries.iter().map(name), progress)?;
             text += &format!("\nWrote {}.", self.output.display());
         }
-        let json = json!({ "cases": completions.json(&files) });
+        let json = json!({ "cases": completions.describe(folder, name) });
         Ok(Outcome::new(json, text).with_failures(completions.failures()))
     }
 }
 
 fn table(completions: &Completions, modes: usize) -> Result<Vec<u8>> {
-    let mut sheet = Sheet::new(&["status", "size", "residual", "uncertainty", "cuts", "note"], modes)?;
-    for (entry, result) in &completions.0 {
-        let (status, numbers, note, scores) = match result {
-            Ok(case) => {
-                let numbers = [case.sizes[0], case.residual, case.uncertainty, case.cuts as f64];
-                ("ok", numbers.map(|number| number.to_string()), case.findings.cleaned(), &case.scores[..])
-            }
-            Err(error) => ("failed", Default::default(), error.to_string(), &[][..]),
-        };
-        let cells = [status.to_owned()].into_iter().chain(numbers).chain([text_cell(&note).into_owned()]);
-        sheet.row(&entry.id, cells.collect(), scores)?;
-    }
-    sheet.into_bytes()
+    results_table(completions, ["size", "residual", "uncertainty", "cuts"], modes, |case| {
+        ([case.sizes[0], case.residual, case.uncertainty, case.cuts as f64], &case.findings, &case.scores)
+    })
 }

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use shapefit::geometry::Boundary;
 use shapefit::io::{AnyModel, ByPart, Content, Data, Dataset, Entry, Listing, Raster, load_model};
-use shapefit::training::{Cases, Model};
+use shapefit::training::Cases;
 use shapefit::{Error, Progress, Result};
 
 use crate::options::DataArgs;
+use crate::tasks::{describe_model, note_findings};
 use crate::terminal::Outcome;
 
 type Fields = Vec<(&'static str, Value)>;
@@ -27,8 +28,8 @@ impl Args {
         let is_named =
             self.file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shapefit"));
         let fields = match (is_named || is_zip(&self.file)).then(|| load_model(&self.file)) {
-            Some(Ok(AnyModel::Plane(loaded, segmenter))) => model(&loaded, segmenter.is_some()),
-            Some(Ok(AnyModel::Space(loaded, segmenter))) => model(&loaded, segmenter.is_some()),
+            Some(Ok(AnyModel::Plane(loaded, segmenter))) => describe_model(&loaded, segmenter.is_some()),
+            Some(Ok(AnyModel::Space(loaded, segmenter))) => describe_model(&loaded, segmenter.is_some()),
             Some(Err(error)) if is_named => return Err(error),
             _ => self.data(progress)?,
         };
@@ -72,7 +73,7 @@ impl Args {
             ],
             points => {
                 let shape = entry.shape::<D>(points, self.read.options().points_as, &ByPart::new())?;
-                super::note_findings(entry, &shape.findings, progress);
+                note_findings(entry, &shape.findings, progress);
                 let shape = shape.boundary;
                 vec![
                     ("kind", json!(if shape.is_bare() { "landmarks" } else { "outline" })),
@@ -135,22 +136,4 @@ fn dataset<const D: usize>(cases: &Dataset<D>) -> Result<Fields> {
         ("points", json!(points)),
         ("sizes", json!(sizes)),
     ])
-}
-
-pub fn model<const D: usize>(model: &Model<D>, segments: bool) -> Fields {
-    let shape = &model.shape;
-    vec![
-        ("kind", json!("model")),
-        ("model", json!(model.encoder.kind())),
-        ("dimension", json!(D)),
-        ("cases", json!(shape.cases())),
-        ("points", json!(shape.mean().points.len())),
-        ("parts", json!(shape.mean().part_labels())),
-        ("segments", json!(segments)),
-        ("handles", json!(shape.mean().handles())),
-        ("features", json!(shape.feature_count())),
-        ("modes", json!(shape.modes())),
-        ("variances", json!(shape.variances())),
-        ("total_variance", json!(shape.total_variance())),
-    ]
 }

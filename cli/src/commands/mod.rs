@@ -17,8 +17,6 @@ mod synth;
 
 use shapefit::{Progress, Result};
 
-pub use self::info::model as describe_model;
-use crate::tasks::{capped_modes, note_findings, note_labels};
 use crate::terminal::Outcome;
 
 #[derive(clap::Subcommand)]

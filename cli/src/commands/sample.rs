@@ -3,16 +3,15 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 use serde_json::json;
-use shapefit::io::{
-    AnyModel, OutputDir, file_name, load_model, refuse_overwrite, shape_bytes, shape_extension,
-};
+use shapefit::io::{AnyModel, file_name, load_model, shape_bytes, shape_extension};
 use shapefit::model::ShapeModel;
 use shapefit::{Progress, Result};
 
 use crate::sheet::Sheet;
+use crate::tasks::{Signature, capped_modes};
 use crate::terminal::Outcome;
 
-const WEIGHTS: &str = "weights.csv";
+const WEIGHTS: Signature = Signature { file: "weights.csv", words: "id,pc1" };
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +46,7 @@ impl Args {
         seed: u64,
         progress: &dyn Progress,
     ) -> Result<Outcome> {
-        let modes = super::capped_modes(self.modes.map(NonZeroUsize::get), model.modes(), progress);
+        let modes = capped_modes(self.modes.map(NonZeroUsize::get), model.modes(), progress);
         let weights = match &self.weights {
             Some(weights) => vec![weights.clone()],
             None => model.samples(self.count.get(), modes, seed)?,
@@ -55,11 +54,9 @@ impl Args {
         let digits = weights.len().to_string().len().max(3);
         let ids: Vec<String> = (1..=weights.len()).map(|number| format!("sample{number:0digits$}")).collect();
         let names: Vec<String> = ids.iter().map(|id| file_name(id, shape_extension::<D>())).collect();
-        let files: Vec<PathBuf> =
-            names.iter().map(String::as_str).chain([WEIGHTS]).map(|name| self.output.join(name)).collect();
-        refuse_overwrite(&files, [&self.model])?;
+        let outputs = || names.iter().map(String::as_str).chain([WEIGHTS.file]);
+        let output = WEIGHTS.open(&self.output, outputs(), [&self.model])?;
 
-        let output = OutputDir::new(&self.output)?;
         progress.stage("Sampling", weights.len());
         weights.par_iter().zip(&names).try_for_each(|(weights, name)| {
             progress.step();
@@ -67,7 +64,7 @@ impl Args {
         })?;
         let mut sheet = Sheet::new(&[""; 0], weights[0].len())?;
         ids.iter().zip(&weights).try_for_each(|(id, weights)| sheet.row(id, Vec::new(), weights))?;
-        output.write(WEIGHTS, sheet.into_bytes()?)?;
+        output.write(WEIGHTS.file, sheet.into_bytes()?)?;
         let is_sample = |name: &String| {
             let number =
                 name.strip_prefix("sample").and_then(|rest| rest.strip_suffix(shape_extension::<D>()));
@@ -78,8 +75,8 @@ impl Args {
 
         let shapes =
             if weights.len() == 1 { "1 shape".to_owned() } else { format!("{} shapes", weights.len()) };
-        let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
+        let files: Vec<_> = outputs().map(|name| self.output.join(name).display().to_string()).collect();
         let json = json!({ "count": weights.len(), "weights": weights, "files": files });
-        Ok(Outcome::new(json, format!("Wrote {shapes} and {WEIGHTS} to {}.", self.output.display())))
+        Ok(Outcome::new(json, format!("Wrote {shapes} and {} to {}.", WEIGHTS.file, self.output.display())))
     }
 }

@@ -1,21 +1,19 @@
-use std::collections::HashSet;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
 use serde_json::{Value, json};
 use shapefit::io::{
     AnyModel, Entry, Input, Listing, OutputDir, file_name, image_bytes, image_extension, load_model,
-    preview_png, refuse_overwrite, shape_bytes_with, shape_extension, text_cell,
+    preview_png, shape_bytes_with, shape_extension, text_cell,
 };
 use shapefit::segment::{Segmenter, Status};
 use shapefit::training::Model;
 use shapefit::{Error, Progress, Result, some_of};
 
 use crate::sheet::Sheet;
-use crate::tasks::{CANNOT_SEGMENT, Found, SegmentOptions, Segmented, Segmenting};
+use crate::tasks::{Batch, CANNOT_SEGMENT, Found, SegmentOptions, Segmented, Segmenting, Signature};
 use crate::terminal::Outcome;
 
-const RESULTS: &str = "results.csv";
+const RESULTS: Signature = Signature { file: "results.csv", words: "id,status,quality" };
 /// The parts' colours in a preview, which stand out on grey and from each other.
 const COLOURS: [[u8; 3]; 5] = [[255, 200, 0], [0, 200, 255], [255, 80, 160], [80, 230, 90], [255, 110, 40]];
 
@@ -38,12 +36,6 @@ pub struct Args {
     /// Hold a DDM between the smallest and the largest displacements that it was trained on
     #[arg(long)]
     inside_hull: bool,
-}
-
-/// One image's result, and the seconds that it took.
-struct Row<'a> {
-    entry: &'a Entry,
-    result: Result<Segmented>,
 }
 
 /// What is the same for every image.
@@ -74,25 +66,21 @@ impl Args {
         let options = &SegmentOptions { start, mirror: self.mirror, inside_hull: self.inside_hull };
         let task = Segmenting { model, segmenter, options };
         let listing = Listing::of_images(&self.images, &task.read_options(), progress)?;
-        self.refuse_clashes::<D>(&listing)?;
+        let outputs = listing.entries.iter().flat_map(names::<D>).chain([RESULTS.file.into()]);
+        let inputs = listing.inputs().chain([&self.model]).chain(&self.start);
+        let output = RESULTS.open(&self.output, outputs, inputs)?;
         let labels = model.shape.mean().part_labels();
-        let job = Job { args: self, task, labels, output: OutputDir::new(&self.output)? };
+        let job = Job { args: self, task, labels, output };
         job.task.check(&listing.entries[0], progress)?;
 
-        progress.stage("Segmenting", listing.entries.len());
-        let rows = listing.entries.par_iter().with_max_len(1).map(|entry| {
-            let result = job.segment(entry).map_err(|error| entry.blame(error));
-            progress.step();
-            Row { entry, result }
-        });
-        let rows: Vec<Row> = rows.collect();
-        job.output.write(RESULTS, job.table(&rows)?)?;
-        let json = json!({ "cases": rows.iter().map(|row| job.json(row)).collect::<Vec<_>>() });
+        let segment = |entry: &Entry| job.segment(entry).map_err(|error| entry.blame(error));
+        let batch = Batch::run("Segmenting", &Vec::from_iter(&listing.entries), &segment, progress);
+        let rows: Vec<Value> = batch.0.iter().map(|(entry, result)| job.json(entry, result)).collect();
+        job.output.write(RESULTS.file, job.table(&listing.entries, &rows)?)?;
         job.output.finish_instead_of(listing.entries.iter().flat_map(names::<D>), progress)?;
 
-        let done: Vec<_> =
-            rows.iter().filter_map(|row| Some((row.entry, row.result.as_ref().ok()?))).collect();
-        done.iter().for_each(|(entry, case)| super::note_findings(entry, &case.findings, progress));
+        batch.note(|case| &case.findings, progress);
+        let done: Vec<_> = batch.done().collect();
         let mut text = format!("Segmented {} of {} images.", done.len(), rows.len());
         let doubtful = done.iter().filter(|(_, case)| case.status == Status::Doubtful);
         let doubtful: Vec<_> = doubtful.map(|(entry, _)| &entry.id).collect();
@@ -100,22 +88,7 @@ impl Args {
             text += &format!(" Doubtful, so look at the preview: {}.", some_of(doubtful));
         }
         text += &format!("\nWrote {}.", self.output.display());
-        let failures = Error::gather(rows.into_iter().map(|row| row.result)).err();
-        Ok(Outcome::new(json, text).with_failures(failures))
-    }
-
-    /// Refuses outputs that would replace an input, or each other.
-    fn refuse_clashes<const D: usize>(&self, listing: &Listing) -> Result<()> {
-        let names: Vec<String> =
-            listing.entries.iter().flat_map(names::<D>).chain([RESULTS.into()]).collect();
-        let mut seen = HashSet::new();
-        if let Some(name) = names.iter().find(|name| !seen.insert(name.to_lowercase())) {
-            return Err(Error::invalid(format!(
-                "two outputs would be called {name}; give a case another id"
-            )));
-        }
-        let outputs = names.iter().map(|name| self.output.join(name));
-        refuse_overwrite(outputs, listing.inputs().chain([&self.model]).chain(&self.start))
+        Ok(Outcome::new(json!({ "cases": rows }), text).with_failures(batch.failures()))
     }
 }
 
@@ -153,7 +126,7 @@ impl<const D: usize> Job<'_, D> {
     }
 
     /// A case's columns by name. Those that it lacks are null.
-    fn json(&self, Row { entry, result }: &Row) -> Value {
+    fn json(&self, entry: &Entry, result: &Result<Segmented>) -> Value {
         let mut row = Value::from_iter(self.columns().into_iter().map(|column| (column, Value::Null)));
         row["id"] = json!(entry.id);
 
@@ -175,17 +148,16 @@ impl<const D: usize> Job<'_, D> {
         row
     }
 
-    fn table(&self, rows: &[Row]) -> Result<Vec<u8>> {
+    fn table(&self, entries: &[Entry], rows: &[Value]) -> Result<Vec<u8>> {
         let columns = self.columns();
         let mut sheet = Sheet::new(&columns, 0)?;
-        for row in rows {
-            let fields = self.json(row);
+        for (entry, fields) in entries.iter().zip(rows) {
             let cell = |column: &String| match &fields[column] {
                 Value::Null => String::new(),
                 Value::String(text) => text_cell(text).into_owned(),
                 number => number.to_string(),
             };
-            sheet.row(&row.entry.id, columns.iter().map(cell).collect(), &[])?;
+            sheet.row(&entry.id, columns.iter().map(cell).collect(), &[])?;
         }
         sheet.into_bytes()
     }

@@ -2,14 +2,16 @@ use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
 use shapefit::geometry::Boundary;
-use shapefit::io::{AnyModel, Listing, OutputDir, PointsAs, ReadOptions, load_model, refuse_overwrite};
+use shapefit::io::{AnyModel, Listing, ReadOptions, load_model};
 use shapefit::stats::{Level, MapFit, Question};
 use shapefit::{Progress, Result};
 use shapefit_harness::stats::{FILES, Request, report};
 
 use crate::options::{DataArgs, one_of};
-use crate::tasks::{read_options, title};
+use crate::tasks::{Signature, points_like, read_options, title};
 use crate::terminal::Outcome;
+
+const SUMMARY: Signature = Signature { file: "summary.json", words: "\"outlier_limits\"" };
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,8 +61,7 @@ impl Args {
     /// How to read shapes for a model of this `mean`.
     fn options<const D: usize>(&self, mean: &Boundary<D>) -> Result<ReadOptions> {
         let options = read_options(mean, self.read.options())?;
-        let like_mean = if mean.is_bare() { PointsAs::Landmarks } else { PointsAs::Outline };
-        Ok(ReadOptions { points_as: options.points_as.or(Some(like_mean)), ..options })
+        Ok(ReadOptions { points_as: options.points_as.or(Some(points_like(mean))), ..options })
     }
 
     pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
@@ -70,10 +71,7 @@ impl Args {
             AnyModel::Space(model, _) => self.options(model.shape.mean()),
         }?;
         let listing = Listing::new(&[&self.data], &options, progress)?;
-        refuse_overwrite(
-            FILES.iter().map(|name| self.output.join(name)),
-            listing.inputs().chain([&self.model]),
-        )?;
+        let output = SUMMARY.open(&self.output, FILES, listing.inputs().chain([&self.model]))?;
         let request = Request {
             title: title(&self.data),
             by: self.by.clone(),
@@ -86,7 +84,7 @@ impl Args {
             permutations: self.permutations,
             seed,
         };
-        let summary = report(&model, &listing, &request, OutputDir::new(&self.output)?, progress)?;
+        let summary = report(&model, &listing, &request, output, progress)?;
         let text = format!("{summary}Wrote {}.", self.output.join("report.html").display());
         Ok(Outcome::new(summary, text))
     }

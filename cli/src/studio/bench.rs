@@ -7,11 +7,13 @@ use serde::Deserialize;
 use shapefit::appearance::{AppearanceOptions, LearnedOptions, ProfileOptions};
 use shapefit::io::{Data, Dataset, Listing};
 use shapefit::segment::Segmenter;
-use shapefit::training::{Built, Cases, Kind, Model, Options, Plan, build, build_auto};
+use shapefit::training::{Built, Cases, Kind, Model};
 use shapefit::{Error, Progress, Result};
 
 use super::memo::Memo;
 use super::tracker::Watch;
+use crate::options::{Appearance, BuildArgs};
+use crate::tasks::Build;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -53,11 +55,9 @@ fn read<const D: usize>(listing: &Listing, progress: &dyn Progress) -> Result<Da
 impl<const D: usize> Bench<D> {
     pub fn build(listing: &Listing, kind: Option<Kind>, progress: &Watch) -> Result<Self> {
         let cases = read::<D>(listing, progress)?;
-        let plan = Plan::new(&cases, &Options::default(), progress)?;
-        let built = match kind {
-            Some(kind) => build(&cases, kind, &plan, progress)?,
-            None => build_auto(&cases, &plan, progress)?,
-        };
+        // The appearance is learned only once a search needs it.
+        let options = BuildArgs { appearance: Some(Appearance::None), ..BuildArgs::default() };
+        let built = Build { kind, options, ..Build::default() }.run(&cases, progress)?.built;
         let notes = progress.take_notes();
         Ok(Self { built, cases: Some(cases), notes, stored: None, trained: Memo::default() })
     }

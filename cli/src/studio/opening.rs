@@ -9,6 +9,7 @@ use shapefit_harness::synth::KidneyVolumes;
 
 use super::routes::Answers;
 use super::session::{Material, Session};
+use crate::tasks::with_parts;
 
 /// Where the synthetic kidneys are made. They stay, so that the work on them does too.
 const KIDNEYS: &str = "shapefit-studio/kidneys";
@@ -44,15 +45,11 @@ impl Opening {
         progress: &dyn Progress,
     ) -> Result<Self> {
         let model = model.map(|path| Ok::<_, Error>((name_of(path), load_model(path)?))).transpose()?;
-        let labels = match &model {
-            Some((_, AnyModel::Plane(model, _))) => model.shape.mean().part_labels(),
-            Some((_, AnyModel::Space(model, _))) => model.shape.mean().part_labels(),
-            None => Vec::new(),
+        reading.options = match &model {
+            Some((_, AnyModel::Plane(model, _))) => with_parts(model.shape.mean(), reading.options),
+            Some((_, AnyModel::Space(model, _))) => with_parts(model.shape.mean(), reading.options),
+            None => reading.options,
         };
-        // Cases are read by the model's parts.
-        if !labels.is_empty() {
-            (reading.options.parts, reading.options.labels) = (true, labels);
-        }
         let cases = data.map(|data| material(data, &reading, progress)).transpose()?;
         if let (Some((_, dimension)), Some((name, model))) = (&cases, &model)
             && matches!(model, AnyModel::Plane(..)) != (*dimension == 2)

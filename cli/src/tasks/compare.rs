@@ -1,12 +1,15 @@
 use std::path::{Path, PathBuf};
 
 use shapefit::appearance::AppearanceOptions;
-use shapefit::io::{Data, Dataset, Listing, OutputDir, ReadOptions, refuse_overwrite};
+use shapefit::io::{Data, Dataset, Listing, ReadOptions};
 use shapefit::training::Kind;
 use shapefit::{Error, Progress, Result};
 use shapefit_harness::{FoldCount, Measurement, REPORT_FILES, Settings, Split, Starts, Summary, compare};
 
+use super::Signature;
 use crate::options::BuildArgs;
+
+const SETTINGS: Signature = Signature { file: "settings.json", words: "\"plan\"" };
 
 /// A comparison of the kinds of model.
 pub struct Compare {
@@ -32,9 +35,8 @@ impl Compare {
     ) -> Result<(Summary, Vec<Measurement>)> {
         if let Some(output) = &self.output {
             let inputs = training.inputs().chain(test.iter().flat_map(Listing::inputs));
-            refuse_overwrite(REPORT_FILES.iter().map(|name| output.join(name)), inputs)?;
-            // Finds a folder that cannot be written now, and not after the comparison.
-            OutputDir::new(output)?;
+            // Finds a folder that cannot be used now, and not after the comparison.
+            SETTINGS.open(output, REPORT_FILES, inputs)?;
         }
         let title = if let [source] = &training.sources[..] { title(source) } else { "shapes".to_owned() };
         let training = training.read(progress);
@@ -84,7 +86,7 @@ impl Compare {
 }
 
 /// The data's name, without the path that a shared report should not show.
-pub(crate) fn title(data: &Path) -> String {
+pub fn title(data: &Path) -> String {
     const NAMELESS: [&str; 6] = ["all", "train", "manifest", "data", "labels", "masks"];
     let path = data.canonicalize().unwrap_or_else(|_| data.to_owned());
     let own = if path.is_dir() { path.file_name() } else { path.file_stem() };

@@ -1,20 +1,27 @@
 //! What the commands do between parsing and writing. The Python package calls the same functions.
 
+mod batch;
 mod build;
 mod compare;
+mod describe;
+mod folder;
 mod measure;
 mod project;
+mod reading;
 mod segment;
 
 use shapefit::Progress;
-use shapefit::geometry::{Boundary, Layout};
-use shapefit::io::{ByPart, Entry, Findings, by_part};
+use shapefit::geometry::Boundary;
+use shapefit::io::{Entry, Findings};
 
+pub use batch::Batch;
 pub use build::{Build, Keep, Trained};
-pub use compare::Compare;
-pub(crate) use compare::title;
+pub use compare::{Compare, title};
+pub use describe::describe_model;
+pub use folder::{Signature, finish_export, open_export};
 pub use measure::{Measures, measure};
-pub use project::{Encoded, Projected, Projecting, read_options};
+pub use project::{Encoded, Projected, Projecting};
+pub use reading::{points_like, read_options, with_parts};
 pub use segment::{CANNOT_SEGMENT, Found, SegmentOptions, Segmented, Segmenting};
 
 /// Tells what was cleaned from a case that was read on its own, and what is odd about it.
@@ -40,7 +47,8 @@ pub fn capped_modes(asked: Option<usize>, all: usize, progress: &dyn Progress) -
     asked.map_or(all, |asked| asked.min(all))
 }
 
-/// The pieces and holes of each part.
-pub fn layouts<const D: usize>(shape: &Boundary<D>) -> ByPart<Layout> {
-    by_part(shape).into_iter().map(|(label, part)| (label, Layout::of(&part))).collect()
+/// The volume or area of the whole, and then of each part.
+pub fn sizes<const D: usize>(shape: &Boundary<D>) -> Vec<f64> {
+    let parts = if shape.labels.is_empty() { Vec::new() } else { shape.parts() };
+    [shape].into_iter().chain(&parts).map(Boundary::size).collect()
 }

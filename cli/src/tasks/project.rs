@@ -1,9 +1,9 @@
 use shapefit::geometry::{Boundary, Distances, Layout, Vector, distances};
-use shapefit::io::{ByPart, Entry, Findings, PointsAs, ReadOptions};
+use shapefit::io::{ByPart, Entry, Findings, PointsAs};
 use shapefit::training::{Encoding, Model};
-use shapefit::{Error, Progress, Result};
+use shapefit::{Progress, Result};
 
-use super::layouts;
+use super::reading::{layouts, points_like};
 
 /// How one shape came out.
 pub struct Projected {
@@ -23,21 +23,6 @@ pub struct Encoded<const D: usize> {
     pub landmarks: Vec<Vector<D>>,
 }
 
-/// `options`, as they read shapes for a model of this `mean`.
-pub fn read_options<const D: usize>(mean: &Boundary<D>, options: ReadOptions) -> Result<ReadOptions> {
-    let parts = mean.part_labels();
-    match parts.is_empty() {
-        true if options.parts => {
-            Err(Error::invalid("the model has no parts; leave out --parts, or build with it"))
-        }
-        true => Ok(options),
-        false if options.labels.iter().any(|label| !parts.contains(label)) => {
-            Err(Error::invalid(format!("the model's parts have the labels {parts:?}; leave out --label")))
-        }
-        false => Ok(ReadOptions { parts: true, labels: parts, ..options }),
-    }
-}
-
 /// What is the same for every shape.
 pub struct Projecting<'a, const D: usize> {
     model: &'a Model<D>,
@@ -54,9 +39,8 @@ impl<'a, const D: usize> Projecting<'a, D> {
         progress: &dyn Progress,
     ) -> Self {
         let mean = model.shape.mean();
-        let like_mean = if mean.is_bare() { PointsAs::Landmarks } else { PointsAs::Outline };
         let modes = super::capped_modes(modes, model.shape.modes(), progress);
-        Self { model, modes, points_as: points_as.unwrap_or(like_mean), layouts: layouts(mean) }
+        Self { model, modes, points_as: points_as.unwrap_or(points_like(mean)), layouts: layouts(mean) }
     }
 
     /// A case's shape as it is modelled, its encoding, and what is odd about it.

@@ -8,6 +8,8 @@ use shapefit::segment::{Segmenter, Status};
 use shapefit::training::{Kind, Model};
 use shapefit::{Progress, Result};
 
+use super::reading::{layouts, with_parts};
+
 /// Why a model without a segmenter is refused.
 pub const CANNOT_SEGMENT: &str = "this model has learned from no images, so it cannot segment; build it from \
                                   shapes that all have one, without --appearance none";
@@ -59,13 +61,10 @@ pub struct Segmenting<'a, const D: usize> {
 impl<const D: usize> Segmenting<'_, D> {
     /// How to list the images. The start is read by the model's parts.
     pub fn read_options(&self) -> ReadOptions {
-        let labels = self.model.shape.mean().part_labels();
-        ReadOptions {
-            mirror: self.options.mirror,
-            parts: !labels.is_empty(),
-            labels,
-            ..ReadOptions::default()
-        }
+        with_parts(
+            self.model.shape.mean(),
+            ReadOptions { mirror: self.options.mirror, ..ReadOptions::default() },
+        )
     }
 
     /// Checks the options on the `first` image. A bad start would fail every one, so it is named once.
@@ -79,7 +78,7 @@ impl<const D: usize> Segmenting<'_, D> {
     /// The shape to start from, scaled and reflected as the image of `entry` is.
     fn start_shape(&self, entry: &Entry) -> Result<Option<Boundary<D>>> {
         let Some(shape) = &self.options.start else { return Ok(None) };
-        let (start, layouts) = (entry.with_shape(shape.clone()), super::layouts(self.model.shape.mean()));
+        let (start, layouts) = (entry.with_shape(shape.clone()), layouts(self.model.shape.mean()));
         Ok(Some(start.shape(start.content()?, Some(PointsAs::Outline), &layouts)?.boundary))
     }
 
@@ -98,8 +97,7 @@ impl<const D: usize> Segmenting<'_, D> {
 
         let (image, mask) = (entry.reflect_image(image), entry.reflect_image(found.mask));
         let boundary = entry.reflect(found.boundary);
-        let parts = if boundary.labels.is_empty() { Vec::new() } else { boundary.parts() };
-        let sizes = [&boundary].into_iter().chain(&parts).map(Boundary::size).collect();
+        let sizes = super::sizes(&boundary);
         let unit = findings.unit.map(|unit| if unit == "mm" { format!("mm{D}") } else { unit.into() });
         let case = Segmented { status: found.status, quality: found.quality, seconds, sizes, unit, findings };
         Ok(Found { image, mask, boundary, uncertainty: found.uncertainty, case })

@@ -27,7 +27,9 @@ fn compare_tests_on_another_set() {
     let (scratch, names) = Scratch::with_contours();
     scratch.run("synth contours -o more --count 1 --seed 5", 0);
     scratch.put("test.csv", format!("id,shape\nunseen,more/{}", names[0]));
+    scratch.run("compare data --test test.csv -o out --models pdm,ddm", 0);
     scratch.run("compare data --test test.csv -o out --models pdm", 0);
+    assert!(scratch.path("out/difference.csv.old").exists() && !scratch.path("out/difference.csv").exists());
     assert_eq!(values(&scratch, "model"), ["pdm"]);
     let rows = scratch.rows("out/approximation.csv");
     assert!(rows.iter().all(|row| (row["split"] == "test") == (row["id"] == "unseen")));

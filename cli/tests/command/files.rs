@@ -69,3 +69,22 @@ fn one_shape_is_no_model_and_two_have_one_mode() {
     let model = scratch.put("data/b.ply", egg(2.0)).json("build data -o m.shapefit --points 100");
     assert!(model["modes"] == 1 && model["variances"][0] == model["total_variance"], "{model}");
 }
+
+#[test]
+fn a_command_replaces_its_own_outputs_and_no_others() {
+    let (scratch, names) = Scratch::with_contours();
+    scratch.run("build data -o m --model pdm", 0);
+    // All three write a scores.csv.
+    let lines = ["project m data -o", "stats m data -o", "build data -o n --model pdm --export"];
+    for (folder, own) in lines.iter().enumerate() {
+        scratch.run(&format!("{own} {folder}"), 0);
+        let scores = scratch.read(&format!("{folder}/scores.csv"));
+        for other in lines.iter().filter(|&other| other != own) {
+            scratch.refuses(&format!("{other} {folder}"), "would be overwritten");
+        }
+        assert_eq!(scratch.read(&format!("{folder}/scores.csv")), scores);
+        scratch.run(&format!("{own} {folder}"), 0);
+    }
+    scratch.refuses("compare data -o 1", "report.html");
+    scratch.put(&format!("mine/{}", names[0]), "notes").refuses("project m data -o mine", &names[0]);
+}

@@ -10,6 +10,7 @@ pub(crate) mod tables;
 use std::path::Path;
 
 use serde_json::json;
+use shapefit::io::OutputDir;
 use shapefit::{Error, Result};
 
 pub(crate) use page::document;
@@ -52,9 +53,10 @@ pub const REPORT_FILES: &[&str] = &[
 ];
 
 impl<const D: usize> Comparison<D> {
-    /// Writes `report.html`, the plots and the tables into `dir`: all of them, or none.
+    /// Writes `report.html`, the plots and the tables into `dir`: all of them, or none. Those of the
+    /// [`REPORT_FILES`] that only an earlier run made are renamed to end in `.old`.
     pub fn write(&self, dir: &Path) -> Result<()> {
-        self.files()?.write(dir)
+        self.files()?.finish_instead_of(REPORT_FILES, OutputDir::new(dir)?)
     }
 
     pub(crate) fn files(&self) -> Result<Files> {
