@@ -34,7 +34,7 @@ impl Args {
         let opening = Opening::new(data.as_deref(), model.as_deref(), reading, seed, progress)?;
         let server = Server::listen(port.unwrap_or(0), opening)?;
         progress.note(
-            "Open this address in a browser. Ctrl-C stops the studio; every edit is saved as it is made.",
+            "Open this address in a browser; it is the key to your data. Ctrl-C stops the studio; every edit is saved as it is made.",
         );
         let url = server.url();
         Ok(Outcome::new(json!({ "url": url }), url).then(|| server.serve()))

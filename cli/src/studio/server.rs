@@ -31,6 +31,8 @@ type Refusal = (u16, String);
 
 pub struct Server {
     http: tiny_http::Server,
+    /// How the path of the printed address starts. Other accounts can reach the port, but do not know this.
+    secret: String,
     opening: Opening,
     session: OnceLock<Result<Box<dyn Answers>>>,
     tracker: Tracker,
@@ -41,12 +43,15 @@ impl Server {
     pub fn listen(port: u16, opening: Opening) -> Result<Self> {
         let http = tiny_http::Server::http(SocketAddr::from((Ipv4Addr::LOCALHOST, port)))
             .map_err(|cause| Error::invalid(format!("cannot listen on port {port}: {cause}")))?;
-        let threads = rayon::current_num_threads();
-        Ok(Self { http, opening, session: OnceLock::new(), tracker: Tracker::default(), threads })
+        let mut random = [0; 16];
+        getrandom::fill(&mut random).map_err(Error::invalid)?;
+        let (secret, threads) =
+            (format!("/{:032x}", u128::from_le_bytes(random)), rayon::current_num_threads());
+        Ok(Self { http, secret, opening, session: OnceLock::new(), tracker: Tracker::default(), threads })
     }
 
     pub fn url(&self) -> String {
-        format!("http://{}/", self.http.server_addr())
+        format!("http://{}{}/", self.http.server_addr(), self.secret)
     }
 
     /// Answers until the process is stopped.
@@ -74,9 +79,16 @@ impl Server {
 
     fn answer(&self, request: &mut Request) -> Result<(&'static str, Vec<u8>), Refusal> {
         admit(request)?;
-        let path = request.url().split('?').next().unwrap_or_default().to_owned();
-        match (request.method(), assets::find(&path), path.strip_prefix("/api/")) {
+        let whole = request.url().split('?').next().unwrap_or_default().to_owned();
+        let (is_invited, path) =
+            whole.strip_prefix(&self.secret).map_or((false, &*whole), |rest| (true, rest));
+        match (request.method(), assets::find(path), path.strip_prefix("/api/")) {
+            // The page's own files hold no data.
             (Method::Get | Method::Head, Some((media, text)), _) => Ok((media, text.into())),
+            _ if !is_invited => Err((
+                403,
+                "open the whole address that the studio printed, which is new at every start".into(),
+            )),
             (Method::Post, _, Some(name)) => {
                 let reply = self.call(route(name, request)?).map_err(|error| {
                     (if matches!(error, Error::Stale(_)) { 409 } else { 422 }, error.to_string())

@@ -11,6 +11,8 @@ use crate::scratch::{Scratch, block, egg};
 struct Studio {
     process: Child,
     address: String,
+    /// The first part of the path.
+    secret: String,
 }
 
 impl Drop for Studio {
@@ -29,7 +31,9 @@ impl Studio {
             .unwrap();
         let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let url = serde_json::from_str::<Value>(&line).unwrap()["url"].as_str().unwrap().to_owned();
-        Self { process, address: url.strip_prefix("http://").unwrap().trim_end_matches('/').to_owned() }
+        let (address, secret) =
+            url.strip_prefix("http://").unwrap().trim_end_matches('/').split_once('/').unwrap();
+        Self { process, address: address.to_owned(), secret: secret.to_owned() }
     }
 
     /// The status and the body of the answer.
@@ -49,7 +53,8 @@ impl Studio {
     /// The reply with its arrays as fields, or the status and the reason.
     fn call(&self, route: &str, request: Value) -> Result<Value, (u16, String)> {
         let headers = format!("Host: {}\r\nContent-Type: application/json", self.address);
-        let (status, body) = self.send(&format!("POST /api/{route}"), &headers, &request.to_string());
+        let (status, body) =
+            self.send(&format!("POST /{}/api/{route}", self.secret), &headers, &request.to_string());
         if status != 200 {
             return Err((status, String::from_utf8(body).unwrap()));
         }
@@ -81,6 +86,7 @@ fn it_answers_only_its_own_page_on_loopback() {
     let json = "Content-Type: application/json";
     for (start, headers, status) in [
         ("GET /", format!("Host: {own}"), 200),
+        ("GET /main.js", format!("Host: {own}"), 200),
         ("GET /", "Host: localhost:9000".into(), 200),
         ("GET /", "Host: localhost.example:80".into(), 403),
         ("GET /", "Accept: */*".into(), 403),
@@ -92,7 +98,12 @@ fn it_answers_only_its_own_page_on_loopback() {
         ("GET /../secret.png", format!("Host: {own}"), 404),
         ("GET /cases.csv", format!("Host: {own}"), 404),
     ] {
-        assert_eq!(studio.send(start, &headers, "{}").0, status, "{start} with {headers}");
+        let start = start.replacen('/', &format!("/{}/", studio.secret), 1);
+        assert_eq!(studio.send(&start, &headers, "{}").0, status, "{start} with {headers}");
+    }
+    let other = Studio::start(&scratch, "cases.csv");
+    for start in ["POST /api/studio".to_owned(), format!("POST /{}/api/studio", other.secret)] {
+        assert_eq!(studio.send(&start, &format!("Host: {own}\r\n{json}"), "{}").0, 403, "{start}");
     }
     for case in ["secret", "secret.png"] {
         assert!(studio.call("volume", json!({ "case": case })).unwrap_err().1.contains("no case"));

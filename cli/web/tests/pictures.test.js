@@ -116,6 +116,8 @@ test("a second tab, a reload and a crash lose no accepted work", async () => {
   await tab.press("[");
   assert.match(await tab.text("#notice"), /does not answer/);
   await desk.start("cases.csv", "--port", new URL(desk.url).port);
+  await tab.page.goto(desk.url + new URL(tab.page.url()).hash);
+  await tab.settle();
   await tab.page.reload();
   await tab.settle();
   assert.deepEqual((await saved()).accepted, accepted);
