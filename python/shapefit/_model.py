@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 import json
 import os
 from collections.abc import Callable, Iterable
@@ -12,10 +13,9 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _native
+from . import _native, _unpack
 from ._arrays import floats
 from ._data import Case, ImageLike, Shape, ShapeLike
-from ._images import mask_like
 from ._inputs import Data, Images, any_shape, data_source, image_of, members, refuse_transposed, source
 from ._options import (
     Component,
@@ -31,7 +31,6 @@ from ._options import (
     flag,
     kept,
     maybe_whole,
-    note,
     reading,
     run,
     whole,
@@ -90,10 +89,15 @@ class Model:
         """Whether it has learned from images."""
         return bool(self._info["segments"])
 
+    @cached_property
+    def domain(self) -> str:
+        """A name for its domain. Models that share it take each other's encodings, as after `rebuild`."""
+        return hashlib.sha256(self._native.domain()).hexdigest()[:16]
+
     @property
     def mean(self) -> Shape:
         """The mean shape, at the cases' mean size. Each is a copy."""
-        return _shape(*self._native.mean())
+        return _unpack.shape(*self._native.mean())
 
     @property
     def variances(self) -> Floats:
@@ -133,7 +137,7 @@ class Model:
         done = self._native.project(
             source([("shape", shape)], one=True), maybe_whole("modes", modes, 0), read, run()
         )
-        return _projection(*_only(done))
+        return _unpack.projection(*_unpack.only(done), self.domain)
 
     def project_all(
         self,
@@ -153,7 +157,7 @@ class Model:
         read = reading(spacing, label, component, points_as, table=table, mirror=mirror)
         listed = data_source("shapes", shapes)
         done = self._native.project(listed, maybe_whole("modes", modes, 0), read, run(threads, progress))
-        return [_failure(*case) or _projection(*case) for case in done]
+        return [_unpack.failure(*case) or _unpack.projection(*case, self.domain) for case in done]
 
     @overload
     def sample(
@@ -181,7 +185,7 @@ class Model:
             given = floats("weights", weights).copy()
             if count is not None or modes is not None or given.ndim != 1:
                 raise ValueError("weights are one list of numbers, and take no count and no modes")
-            shape = _shape(*self._native.instance(given, run()))
+            shape = _unpack.shape(*self._native.instance(given, run()))
             return Sample(shape.points, shape.cells, shape.labels, weights=given)
         number, modes = whole("count", 10 if count is None else count, 1), maybe_whole("modes", modes, 1)
         drawn, points = self._native.sample(number, modes, whole("seed", seed, 0, 2**64 - 1), run())
@@ -220,9 +224,8 @@ class Model:
                 partial if isinstance(partial, Case) else Case(partial), landmarks=landmarks
             )
         read = reading(spacing, label, component, points_as, mirror=mirror)
-        return _completion(
-            *_only(self._native.complete(source([("partial", partial)], one=True), read, run()))
-        )
+        done = self._native.complete(source([("partial", partial)], one=True), read, run())
+        return _unpack.completion(*_unpack.only(done))
 
     def complete_all(
         self,
@@ -243,7 +246,7 @@ class Model:
         """
         read = reading(spacing, label, component, points_as, table=table, mirror=mirror)
         done = self._native.complete(data_source("partials", partials), read, run(threads, progress))
-        return [_failure(*case) or _completion(*case) for case in done]
+        return [_unpack.failure(*case) or _unpack.completion(*case) for case in done]
 
     def segment(
         self,
@@ -270,7 +273,7 @@ class Model:
         """
         read = reading(spacing, mirror=mirror)
         done = self._search([("image", image)], True, start, inside_hull, read, run(threads))
-        return self._segmentation(*_only(done), image)
+        return _unpack.segmentation(*_unpack.only(done), image_of(image), self.parts)
 
     def segment_all(
         self,
@@ -290,9 +293,10 @@ class Model:
         cases, read = members("images", images, "image"), reading(spacing, mirror=mirror)
         done = self._search(cases, False, start, inside_hull, read, run(threads, progress))
         # Only paths can stand for more cases than one each.
-        given = [case for _, case in cases] if len(cases) == len(done) else [None] * len(done)
+        given = [image_of(case) for _, case in cases] if len(cases) == len(done) else [None] * len(done)
         return [
-            _failure(*case) or self._segmentation(*case, one) for case, one in zip(done, given, strict=True)
+            _unpack.failure(*case) or _unpack.segmentation(*case, one, self.parts)
+            for case, one in zip(done, given, strict=True)
         ]
 
     def _search(
@@ -304,24 +308,6 @@ class Model:
             start = any_shape("start", start)
         listed = source(cases, images=True, one=one)
         return self._native.segment(listed, start, flag("inside_hull", inside_hull), read, how)
-
-    def _segmentation(self, id: str, found: Any, given: Any) -> Segmentation:
-        shape, (mask, affine, uncertainty), status, quality, sizes, unit, seconds = found
-        parts = self.parts
-        if parts != list(range(1, len(parts) + 1)):
-            mask = np.array([0, *parts], np.uint8 if 0 <= parts[0] and parts[-1] < 256 else np.int32)[mask]
-        return Segmentation(
-            id,
-            mask_like(image_of(given), mask, affine),
-            _shape(*shape),
-            uncertainty if uncertainty.size else None,
-            status,
-            quality,
-            sizes[0],
-            dict(zip(parts, sizes[1:], strict=True)),
-            unit,
-            seconds,
-        )
 
     def encode(
         self,
@@ -335,11 +321,12 @@ class Model:
     ) -> Encoding:
         """The features and the pose of a shape, for `rebuild` and `scores`. The arguments are as for `project`."""
         read = reading(spacing, label, component, points_as, mirror=mirror)
-        return Encoding(*_only(self._native.encode(source([("shape", shape)], one=True), read, run()))[1])
+        _, arrays = _unpack.only(self._native.encode(source([("shape", shape)], one=True), read, run()))
+        return _unpack.encoding(arrays, self.domain)
 
     def scores(self, encoding: Encoding, modes: int | None = None) -> Floats:
         """The weight of each mode, in standard deviations, for an encoding on this model's domain."""
-        return self._native.scores(_arrays(encoding)[0], maybe_whole("modes", modes, 0), run())
+        return self._native.scores(self._arrays(encoding)[0], maybe_whole("modes", modes, 0), run())
 
     def rebuild(
         self, encodings: Iterable[Encoding], *, modes: int | None = None, variance: float | None = None
@@ -349,7 +336,14 @@ class Model:
         So a sample can fix the domain, and a cohort be encoded on many machines. The new model does all but
         segment. `modes` and `variance` are as for `build`.
         """
-        return Model(self._native.rebuild(list(map(_arrays, encodings)), kept(modes, variance), run()))
+        return Model(self._native.rebuild(list(map(self._arrays, encodings)), kept(modes, variance), run()))
+
+    def _arrays(self, encoding: Encoding) -> list[Floats]:
+        if not isinstance(encoding, Encoding):
+            raise TypeError(f"an Encoding from encode or project is needed, not a {type(encoding).__name__}")
+        if encoding.domain != self.domain:
+            raise ValueError("an encoding was made on another model's domain; encode its shape with this one")
+        return [floats(name, getattr(encoding, name)) for name in ("features", "pose", "landmarks")]
 
     def __reduce__(self) -> tuple[Callable[[bytes], Model], tuple[bytes]]:
         return _from_bytes, (self._native.to_bytes(run()),)
@@ -361,37 +355,3 @@ class Model:
 
 def _from_bytes(data: bytes) -> Model:
     return Model(_native.Model.from_bytes(data, run()))
-
-
-def _arrays(encoding: Encoding) -> list[Floats]:
-    if not isinstance(encoding, Encoding):
-        raise TypeError(f"an Encoding from encode or project is needed, not a {type(encoding).__name__}")
-    return [floats(name, getattr(encoding, name)) for name in ("features", "pose", "landmarks")]
-
-
-def _shape(points: Any, cells: Any, labels: Any) -> Shape:
-    return Shape(points, cells if cells.size else None, labels if labels.size else None)
-
-
-def _projection(id: str, found: Any) -> Projection:
-    (shape, encoding, scores), *errors = found
-    return Projection(id, _shape(*shape), scores, Encoding(*encoding), *errors)
-
-
-def _completion(id: str, found: Any) -> Completion:
-    shape, (landmarks, *arrays), *numbers = found
-    placed = landmarks.reshape(-1, shape[0].shape[1]) if landmarks.size else None
-    return Completion(id, _shape(*shape), placed, *arrays, *numbers)
-
-
-def _only(done: list[tuple[str, Any]]) -> tuple[str, Any]:
-    if isinstance(done[0][1], Exception):
-        raise done[0][1]
-    return done[0]
-
-
-def _failure(id: str, result: object) -> Failure | None:
-    if not isinstance(result, Exception):
-        return None
-    note(f"Case {id} failed: {result}")
-    return Failure(id, result)

@@ -22,11 +22,13 @@ class Encoding:
         pose: The 4 × 4 or 3 × 3 matrix from the model's frame to the shape's; if that was mirrored, to its
             reflection's.
         landmarks: The case's landmarks in that frame, of which there may be none.
+        domain: The `Model.domain` that it was made on.
     """
 
     features: Floats
     pose: Floats
     landmarks: Floats
+    domain: str
 
 
 @dataclass(eq=False, repr=False)

@@ -85,6 +85,10 @@ impl Model {
         self.0.info().to_string()
     }
 
+    fn domain<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {
+        PyBytes::new(py, &self.0.domain())
+    }
+
     fn mean<'py>(&self, py: Python<'py>) -> [Object<'py>; 3] {
         shape(py, self.0.mean())
     }

@@ -1,6 +1,7 @@
 """Bad input raises an ordinary exception that names the cause."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -20,8 +21,13 @@ POINTS = landmarks()
 CUBE = np.ones((5, 5, 5), np.uint8)
 
 
-def encoding(count: int, value: float = 0, pose: Any = None) -> shapefit.Encoding:
-    return shapefit.Encoding(np.full(count, value), np.eye(3) if pose is None else pose, np.empty((0, 2)))
+def encoding(model: shapefit.Model, **changes: Any) -> shapefit.Encoding:
+    return replace(model.encode(outline(0)), **changes)
+
+
+def another_model() -> shapefit.Model:
+    """It has as many features as `flat`."""
+    return shapefit.build([outline(case) for case in range(7, 10)], "ddm", points=50)
 
 
 REFUSALS: list[tuple[Callable[[Any], object], type[Exception], str]] = [
@@ -77,10 +83,16 @@ REFUSALS: list[tuple[Callable[[Any], object], type[Exception], str]] = [
     (lambda model: model.project(Case(id="a")), ValueError, "no shape"),
     (lambda model: model.segment(picture(0)), ValueError, "cannot segment"),
     (lambda model: model.scores([1.0]), TypeError, "an Encoding"),
-    (lambda model: model.scores(encoding(1)), ValueError, "1 features, and the model has 50"),
-    (lambda model: model.rebuild([encoding(50)]), ValueError, "at least two"),
-    (lambda model: model.rebuild([encoding(50, np.nan)] * 2), ValueError, "NaN"),
-    (lambda model: model.rebuild([encoding(50, pose=np.zeros((3, 3)))] * 2), ValueError, "no pose may"),
+    (
+        lambda model: model.scores(encoding(model, features=[0])),
+        ValueError,
+        "1 features, and the model has 50",
+    ),
+    (lambda model: model.rebuild([encoding(model)]), ValueError, "at least two"),
+    (lambda model: model.rebuild([encoding(model, features=[np.nan] * 50)] * 2), ValueError, "NaN"),
+    (lambda model: model.rebuild([encoding(model, pose=np.zeros((3, 3)))] * 2), ValueError, "no pose may"),
+    (lambda model: model.scores(encoding(another_model())), ValueError, "another model's domain"),
+    (lambda model: model.rebuild([encoding(model), encoding(another_model())]), ValueError, "another model"),
     (lambda model: model.sample(10**9), ValueError, "samples at once"),
     (lambda model: model.sample(weights=[0] * 9), ValueError, "cannot take 9 weights"),
     (lambda model: model.sample(weights=[np.nan]), ValueError, "weight 1 is NaN"),

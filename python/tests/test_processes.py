@@ -109,6 +109,8 @@ def test_the_training_cases_encodings_rebuild_the_model(kind: Any) -> None:
     assert pickle.dumps(again) == pickle.dumps(model)
     np.testing.assert_array_equal(again.scores(encodings[2]), model.project(cases[2]).scores)
     assert model.rebuild(encodings, modes=2).variances.tolist() == model.variances[:2].tolist()
+    short, sent = pickle.loads(pickle.dumps((model.rebuild(encodings, modes=2), encodings[2])))
+    np.testing.assert_allclose(short.scores(sent), model.scores(short.encode(cases[2]), 2), atol=1e-6)
 
 
 def test_the_recipe_on_two_workers_gives_the_results_of_one_process(

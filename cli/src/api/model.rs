@@ -1,8 +1,9 @@
 //! What a model of either dimension does.
 
 use rayon::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 use shapefit::io::{AnyModel, Entry, Findings, ReadOptions};
+use shapefit::training::Representation;
 use shapefit::{Error, Progress, Result, training};
 
 use super::flat::coordinates;
@@ -43,6 +44,15 @@ impl Model {
     /// The mean shape.
     pub fn mean(&self) -> Shape {
         either!(&self.0, |model, _| Shape::new(model.shape.mean().clone()))
+    }
+
+    /// Bytes that two models share if, and only if, each can take the other's encodings.
+    pub fn domain(&self) -> Vec<u8> {
+        either!(&self.0, |training::Model { encoder, .. }, _| {
+            let settings = json!([encoder.kind(), encoder.alignment()]).to_string().into_bytes();
+            let points = encoder.layout().points.iter().flatten().flat_map(|x| x.to_le_bytes());
+            settings.into_iter().chain(points).collect()
+        })
     }
 
     /// The shape with these `weights`.
