@@ -72,11 +72,12 @@ pub(super) struct Scale {
 }
 
 impl Scale {
-    /// From zero, or through it.
+    /// From zero, or through it. Against training cases it fits the values, which are Dice and all near one.
     fn holding(figure: &Figure) -> Self {
         let values = figure.curves().flat_map(|curve| curve.points.iter().map(|p| p.1).chain(curve.floor));
-        let (low, high) = values.fold((0f64, 0f64), |(low, high), v| (low.min(v.low), high.max(v.high)));
-        Self::between(low, if high > low { high } else { 1.0 })
+        let start = if figure.axis == Axis::Cases { (1f64, 0f64) } else { (0.0, 0.0) };
+        let (low, high) = values.fold(start, |(low, high), v| (low.min(v.low), high.max(v.high)));
+        Self::between(low, if high > low { high } else { low + 1.0 })
     }
 
     pub fn between(low: f64, high: f64) -> Self {

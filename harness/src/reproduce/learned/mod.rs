@@ -73,10 +73,7 @@ fn variants() -> [(&'static str, AppearanceOptions); 5] {
 pub(super) fn run(data: &Path, progress: &dyn Progress) -> Result<Files> {
     let mut tasks = vec![(0, Task::Parts), (0, Task::Test { manifest: "train10.csv" })];
     for (set, (_, _, counts)) in SETS.iter().enumerate() {
-        tasks.extend(
-            [Task::Test { manifest: "train.csv" }, Task::Fewer(usize::MAX, profiles())]
-                .map(|task| (set, task)),
-        );
+        tasks.extend([Task::WHOLE, Task::Fewer(usize::MAX, profiles())].map(|task| (set, task)));
         tasks.extend(counts.iter().flat_map(|&count| {
             [AppearanceOptions::default(), profiles()].map(|with| (set, Task::Fewer(count, with)))
         }));
@@ -106,6 +103,9 @@ pub(super) fn run(data: &Path, progress: &dyn Progress) -> Result<Files> {
 }
 
 impl Task {
+    /// The test of a model of all the training cases.
+    const WHOLE: Self = Self::Test { manifest: "train.csv" };
+
     fn run(self, data: &Path, set: &'static RealSet, other: &RealSet) -> Result<Outcome> {
         let (training, scored) = match self {
             Self::Test { manifest } => (manifest, "test.csv"),

@@ -198,7 +198,10 @@ fn statuses(outcomes: &[&Outcome]) -> Table {
         };
         [name].into_iter().chain(groups.map(flagged)).collect::<Vec<_>>()
     };
-    let rows = outcomes.iter().map(|o| row(o.name(), &[o])).chain([row("all".into(), outcomes)]);
+    // A set's smaller model meets the same images again, which must count once.
+    let whole: Vec<_> = outcomes.iter().copied().filter(|o| o.task == Task::WHOLE).collect();
+    let total = row("each set's largest model".into(), &whole);
+    let rows = outcomes.iter().map(|o| row(o.name(), &[o])).chain([total]);
     Table::new(&["flagged", "ordinary", "poor", "noise", "blank", "other organ"], rows)
 }
 
@@ -220,7 +223,7 @@ fn curve(outcomes: &[Outcome]) -> Figure {
         let curve = |(model, (label, appearance)): (usize, (&str, AppearanceOptions))| {
             let belongs = |o: &&Outcome| match o.task {
                 Task::Fewer(_, with) => with == appearance,
-                Task::Test { manifest } => manifest == "train.csv" && appearance != profiles(),
+                Task::Test { .. } => o.task == Task::WHOLE && appearance != profiles(),
                 Task::Parts | Task::Validate(_) => false,
             };
             let point = |o: &Outcome| (o.cases, Bootstrap::new(&o.subjects, 0).mean(&o.dice(Hardship::None)));
