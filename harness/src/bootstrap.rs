@@ -8,6 +8,12 @@ use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 /// Leaves 50 resamples beyond each end of a 95% interval.
 const RESAMPLES: usize = 2000;
 
+/// The plain mean, which is NaN for no values.
+pub(crate) fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    sum / count
+}
+
 /// A mean and its confidence interval.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Interval {

@@ -3,13 +3,15 @@ use shapefit::appearance::AppearanceOptions;
 use shapefit::training::{Cases, Kind, Options, Plan};
 use shapefit::{Error, Progress, Result};
 
+use crate::bootstrap::mean;
 use crate::contender::Contender;
 use crate::design::{Fold, Split};
 use crate::linear::KINDS;
 use crate::measurement::{Measurement, Role};
 use crate::notes::Notes;
+use crate::portrait::ModelSummary;
 use crate::searching::{Overlay, Row, SegmentationSummary, Starts, overlays};
-use crate::summary::{ModelSummary, Setup, Summary};
+use crate::summary::{Setup, Summary};
 use crate::trial::{Findings, Record, Trial};
 
 /// What to compare, and how.
@@ -133,7 +135,7 @@ pub fn compare_with<const D: usize>(
         name: contender.name(),
         label: contender.label(),
         features: record.portrait.features,
-        build_seconds: record.build_seconds.iter().sum::<f64>() / folds.len() as f64,
+        build_seconds: mean(record.build_seconds.iter().copied()),
         compactness: record.portrait.compactness.clone(),
         specificity: record.portrait.specificity.clone(),
     };

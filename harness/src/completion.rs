@@ -9,31 +9,33 @@ use shapefit::model::{Fitter, State};
 use shapefit::training::{Cases, Model};
 use shapefit::{Error, Result};
 
+use crate::bootstrap::mean;
+
 const SAMPLES: usize = 3000;
 
 /// A plane through the middle of a shape's extent along a direction.
 #[derive(Clone, Copy, Debug)]
-pub struct Cut<const D: usize> {
+struct Cut<const D: usize> {
     /// Towards the half that is kept.
-    pub direction: Vector<D>,
+    direction: Vector<D>,
     /// How far along it the plane lies.
-    pub level: f64,
+    level: f64,
 }
 
 impl<const D: usize> Cut<D> {
     /// The cut that keeps the half of `shape` towards `direction`.
-    pub fn halving(shape: &Boundary<D>, direction: Vector<D>) -> Self {
+    fn halving(shape: &Boundary<D>, direction: Vector<D>) -> Self {
         let along = || shape.points.iter().map(|point| point.dot(&direction));
         Self { direction, level: 0.5 * (along().fold(f64::MAX, f64::min) + along().fold(f64::MIN, f64::max)) }
     }
 
     /// Whether a point is on the side that is kept.
-    pub fn keeps(&self, point: &Vector<D>) -> bool {
+    fn keeps(&self, point: &Vector<D>) -> bool {
         point.dot(&self.direction) >= self.level
     }
 
     /// The cells of `shape` whose centres are kept, as an open boundary.
-    pub fn apply(&self, shape: &Boundary<D>) -> Boundary<D> {
+    fn apply(&self, shape: &Boundary<D>) -> Boundary<D> {
         let mut half = shape.with_points(shape.points.clone());
         half.cells.retain(|cell| self.keeps(&(shape.corners(cell).iter().sum::<Vector<D>>() / D as f64)));
         Boundary::join(half.pieces())
@@ -73,7 +75,7 @@ pub struct CompletionScore {
 
 impl CompletionScore {
     /// Scores the `completion` that `model` made of what a `cut` kept of the `truth`.
-    pub fn new<const D: usize>(
+    fn new<const D: usize>(
         model: &Model<D>,
         completion: &Completion<D>,
         truth: &Boundary<D>,
@@ -130,7 +132,7 @@ impl CompletionScore {
 
     /// The mean of some scores.
     pub fn mean(scores: &[Self]) -> Self {
-        let mean = |value: fn(&Self) -> f64| scores.iter().map(value).sum::<f64>() / scores.len() as f64;
+        let mean = |value: fn(&Self) -> f64| mean(scores.iter().map(value));
         Self {
             whole: mean(|score| score.whole),
             missing: mean(|score| score.missing),

@@ -15,7 +15,7 @@ impl Files {
         self.0.extend(files.0.into_iter().map(|(name, bytes)| (format!("{folder}/{name}"), bytes)));
     }
 
-    /// Writes all the files, or none.
+    /// Writes all the files, or none. The folder is opened earlier, so that a bad path is found before long work.
     pub fn finish(self, output: OutputDir) -> Result<()> {
         self.finish_instead_of(&[], output)
     }

@@ -13,6 +13,9 @@
 //!
 //! [`Comparison::write`] makes the report. [`compare_with`] adds models of your own: any
 //! representation through [`Linear`], and anything else as a [`Contender`].
+//!
+//! [`stats`] reports on a cohort, and [`synth`] makes data. The other modules are the project's own
+//! experiments, on [`completion`], the [search](kidney_search), [`landmarking`] and the [learned appearance](study).
 
 mod bootstrap;
 mod compare;
@@ -50,8 +53,9 @@ pub use design::Split;
 pub use folds::{FoldCount, Folds};
 pub use linear::Linear;
 pub use measurement::{Condition, Measurement, Method, Modes, Role};
+pub use portrait::ModelSummary;
 pub use report::REPORT_FILES;
 pub use reproduce::{Part, reproduce};
 pub use searching::{SegmentationScore, SegmentationSummary, Starts};
-pub use summary::{Filed, MeanError, ModelSummary, Setup, Summaries, Summary};
+pub use summary::{Filed, MeanError, Setup, Summaries, Summary};
 pub use verdict::{Errors, Lead, Verdict};

@@ -2,8 +2,7 @@ use std::sync::Mutex;
 
 use shapefit::{Progress, Silent};
 
-/// Passes each note on once, and keeps it for the report. Stages and steps stop here: a comparison
-/// builds many models, and shows its own progress over them all.
+/// Passes each note on once, and keeps it for the report.
 pub(crate) struct Notes<'a> {
     listener: &'a dyn Progress,
     heard: Mutex<Vec<String>>,
@@ -11,6 +10,7 @@ pub(crate) struct Notes<'a> {
 }
 
 impl<'a> Notes<'a> {
+    /// Stages and steps stop here: a comparison builds many models, and shows its own progress over them all.
     pub fn new(listener: &'a dyn Progress) -> Self {
         Self { listener, heard: Mutex::default(), passes_stages: false }
     }

@@ -1,3 +1,4 @@
+use serde::Serialize;
 use shapefit::Result;
 use shapefit::geometry::Boundary;
 
@@ -9,6 +10,23 @@ pub(crate) const SHOWN_MODES: usize = 3;
 pub(crate) const SHOWN_WEIGHT: f64 = 3.0;
 /// Random shapes at each mode count. They are costly in 3D, and this many give a band of a few per cent.
 pub(crate) const SPECIFICITY_SAMPLES: usize = 32;
+
+/// A model's cost and statistics. All but the time are those of the first fold.
+#[derive(Clone, Debug, Serialize)]
+pub struct ModelSummary {
+    /// Its name in tables.
+    pub name: String,
+    /// Its name in legends and sentences.
+    pub label: String,
+    /// The length of its feature vector.
+    pub features: Option<usize>,
+    /// The mean wall time of one fold's training.
+    pub build_seconds: f64,
+    /// The share of the variance in the first mode, the first two, and so on.
+    pub compactness: Vec<f64>,
+    /// For each mode count, the mean distance of a random shape from the nearest training shape.
+    pub specificity: Vec<(usize, Interval)>,
+}
 
 /// What the report shows of one trained model, apart from its errors.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use shapefit::training::{Options, Plan};
 
 use crate::bootstrap::{Bootstrap, Interval};
 use crate::measurement::{Condition, Measurement, Method, Modes, Role};
-use crate::report::tables;
+use crate::portrait::ModelSummary;
 use crate::searching::SegmentationSummary;
 use crate::text::counted;
 use crate::verdict::{Errors, Verdict};
@@ -35,23 +35,6 @@ pub struct Setup {
     pub plan: Plan,
     /// The mode counts that were measured.
     pub modes: Vec<usize>,
-}
-
-/// A model's cost and statistics. All but the time are those of the first fold.
-#[derive(Clone, Debug, Serialize)]
-pub struct ModelSummary {
-    /// Its name in tables.
-    pub name: String,
-    /// Its name in legends and sentences.
-    pub label: String,
-    /// The length of its feature vector.
-    pub features: Option<usize>,
-    /// The mean wall time of one fold's training.
-    pub build_seconds: f64,
-    /// The share of the variance in the first mode, the first two, and so on.
-    pub compactness: Vec<f64>,
-    /// For each mode count, the mean distance of a random shape from the nearest training shape.
-    pub specificity: Vec<(usize, Interval)>,
 }
 
 /// One model's mean errors under one condition, with 95% intervals.
@@ -188,21 +171,6 @@ impl Display for Setup {
     }
 }
 
-impl Display for Summary {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        if !self.setup.title.is_empty() {
-            write!(out, "{}: ", self.setup.title)?;
-        }
-        writeln!(out, "{}", self.setup)?;
-        writeln!(out, "{}:", self.setup.in_units("Mean Hausdorff error on unseen shapes"))?;
-        write!(out, "{}{}", tables::hausdorff(self, Method::Projected, Role::Test), self.verdict.sentence)?;
-        if let Some(segmentation) = &self.segmentation {
-            write!(out, "\n{}:\n{}", segmentation.title(self), segmentation.table().to_string().trim_end())?;
-        }
-        self.warning.iter().try_for_each(|warning| write!(out, "\n{warning}"))
-    }
-}
-
 /// A comparison that was written into a folder of its own.
 #[derive(Clone, Debug, Serialize)]
 pub struct Filed {
@@ -218,11 +186,4 @@ pub struct Filed {
 pub struct Summaries {
     /// In the order that they ran.
     pub comparisons: Vec<Filed>,
-}
-
-impl Display for Summaries {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let texts: Vec<_> = self.comparisons.iter().map(|filed| filed.summary.to_string()).collect();
-        out.write_str(&texts.join("\n\n"))
-    }
 }

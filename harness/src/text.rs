@@ -44,6 +44,11 @@ pub(crate) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
+/// A Markdown page of these paragraphs.
+pub(crate) fn markdown_page(parts: &[String]) -> String {
+    parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n") + "\n"
+}
+
 /// A small table for a page, a README or the terminal.
 pub(crate) struct Table {
     pub header: Vec<String>,

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::bootstrap::{Bootstrap, Interval};
+use crate::bootstrap::{Bootstrap, Interval, mean};
 use crate::text::{counted, listed, number};
 
 /// With five subjects or fewer, even a clean sweep happens by chance more than one time in twenty.
@@ -20,8 +20,9 @@ pub struct Errors {
 impl Errors {
     /// Each case's error, averaged over the mode counts.
     fn scores(&self) -> Vec<f64> {
-        let score = |case| self.by_modes.iter().map(|errors| errors[case]).sum::<f64>();
-        (0..self.by_modes[0].len()).map(|case| score(case) / self.by_modes.len() as f64).collect()
+        (0..self.by_modes[0].len())
+            .map(|case| mean(self.by_modes.iter().map(|errors| errors[case])))
+            .collect()
     }
 }
 

@@ -5,10 +5,11 @@ use shapefit::search::{Scheme, Search, SearchOptions};
 use shapefit::{Progress, Result};
 
 use super::{NOISE, train};
+use crate::bootstrap::mean;
 use crate::synth::{KidneyVolumes, Scans};
 
 /// The schemes that are compared: the dissertation's, and ours.
-pub const SCHEMES: [Scheme; 2] = [Scheme::Classic, Scheme::Robust];
+const SCHEMES: [Scheme; 2] = [Scheme::Classic, Scheme::Robust];
 
 const PROFILES: ProfileOptions = ProfileOptions {
     kind: ProfileKind::Intensity,
@@ -107,11 +108,11 @@ pub struct Outcome {
 impl Outcome {
     /// The mean of some value over the volumes.
     pub fn mean(&self, value: impl Fn(&Run) -> f64) -> f64 {
-        self.runs.iter().map(value).sum::<f64>() / self.runs.len() as f64
+        mean(self.runs.iter().map(value))
     }
 }
 
-/// The dissertation's four experiments, each with both [`SCHEMES`].
+/// The dissertation's four experiments, each with its scheme and with ours.
 ///
 /// Both have profiles of ±12 voxels, search ±10, keep 98% of the variance, and stop once no point moves 1.25
 /// samples. They share their profiles, of which the classic scheme uses only the finest level.

@@ -11,7 +11,7 @@ use shapefit::training::{Correspondence, Kind, Model, Options, Plan, Subset, bui
 use shapefit::{Result, Silent};
 
 pub use capture::{CAPTURED_DICE, Capture, capture_range};
-pub use leave_one_out::{Experiment, LandmarkErrors, Outcome, Run, SCHEMES, leave_one_out};
+pub use leave_one_out::{Experiment, LandmarkErrors, Outcome, Run, leave_one_out};
 
 use crate::synth::Scans;
 

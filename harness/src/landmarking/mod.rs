@@ -5,5 +5,6 @@ mod session;
 mod user;
 
 pub use kidneys::{Dice, KidneyLandmarking, VOLUMES};
-pub use session::{BY_HAND, Session, Shares, Subject, landmark};
-pub use user::{TOLERANCE, User};
+pub(crate) use session::BY_HAND;
+pub use session::{Session, Shares, Subject, landmark};
+pub use user::User;

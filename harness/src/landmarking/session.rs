@@ -5,9 +5,10 @@ use shapefit::landmarking::{Ground, Outline, Settings, Stack, Start, propose};
 use shapefit::{Progress, Result};
 
 use super::User;
+use crate::bootstrap::mean;
 
 /// The cases that are landmarked with no help.
-pub const BY_HAND: usize = 3;
+pub(crate) const BY_HAND: usize = 3;
 
 /// A case to landmark: an oriented volume's slices, or one picture.
 #[derive(Clone, Debug)]
@@ -41,8 +42,7 @@ pub struct Session {
 impl Session {
     /// The shares over all the proposed points.
     pub fn mean(&self) -> Shares {
-        let mean =
-            |share: fn(&Shares) -> f64| self.shares.iter().map(share).sum::<f64>() / self.shares.len() as f64;
+        let mean = |share: fn(&Shares) -> f64| mean(self.shares.iter().map(share));
         Shares {
             progressive: mean(|s| s.progressive),
             from_three: mean(|s| s.from_three),

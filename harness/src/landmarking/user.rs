@@ -7,7 +7,7 @@ use shapefit::geometry::{Hint, Surface, Vector};
 use shapefit::landmarking::{Marks, Outline};
 
 /// A point needs no correction if it is within this many voxels of the true outline, on its slice.
-pub const TOLERANCE: f64 = 1.5;
+const TOLERANCE: f64 = 1.5;
 /// The standard deviation of each coordinate of a click on an edge, in voxels.
 const CLICK: f64 = 0.5;
 /// The same for the end of a line or of the axis, which no edge shows as clearly.
@@ -52,7 +52,7 @@ impl User {
         Ok(Outline::new((0..count as usize).map(click)))
     }
 
-    /// Drags each point that is beyond the [`TOLERANCE`] to the nearest place on `truth`, and leaves the rest.
+    /// Drags each point that is over 1.5 voxels off to the nearest place on `truth`, and leaves the rest.
     pub fn corrected(&mut self, mut outline: Outline, truth: &Surface<2>) -> Outline {
         for point in &mut outline.points {
             if let Some(place) = self.correction(point, truth) {

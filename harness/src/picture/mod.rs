@@ -20,6 +20,9 @@ pub(crate) use plate::{Plate, Ramp};
 
 pub(crate) type Colour = [u8; 3];
 
+/// The font of every figure.
+pub(crate) const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
+
 pub(crate) const DARK: Colour = [45, 45, 45];
 pub(crate) const GREY: Colour = [170, 170, 170];
 /// For a shape's later parts. No model has these, and they differ in lightness as well as in hue.

@@ -1,8 +1,7 @@
 use maud::{Markup, PreEscaped, html};
 use shapefit::Result;
 
-use super::{Camera, Colour, DARK, Scene, flat, hex};
-use crate::plot::FAMILY;
+use super::{Camera, Colour, DARK, FAMILY, Scene, flat, hex};
 use crate::text::short;
 
 /// The heights of a panel's title, of the names under its views, and of its scale.

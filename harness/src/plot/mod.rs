@@ -12,7 +12,7 @@ use shapefit::{Error, Result};
 
 pub(crate) use axis::Axis;
 pub(crate) use chart::{Chart, Look, Series};
-pub(crate) use style::{FAMILY, colour};
+pub(crate) use style::colour;
 
 use crate::bootstrap::Interval;
 use crate::measurement::Role;

@@ -3,10 +3,10 @@ use std::sync::Once;
 
 use plotters::prelude::{FontDesc, FontStyle, IntoFont, RGBColor};
 
+use crate::picture::FAMILY;
+
 /// Plotters rounds to whole units, so figures are drawn this many times larger than they are shown.
 pub(super) const FINENESS: u32 = 6;
-
-pub(crate) const FAMILY: &str = "DejaVu Sans, Verdana, sans-serif";
 
 /// From Okabe and Ito's palette for colour-blind readers.
 const COLOURS: [[u8; 3]; 6] =

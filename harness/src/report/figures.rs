@@ -3,7 +3,8 @@
 use crate::bootstrap::Interval;
 use crate::measurement::{Method, Modes, Role};
 use crate::plot::{Axis, Curve, Figure, Panel};
-use crate::summary::{MeanError, ModelSummary, Summary};
+use crate::portrait::ModelSummary;
+use crate::summary::{MeanError, Summary};
 
 /// Every figure that has something to show.
 pub(super) fn all(summary: &Summary) -> impl Iterator<Item = Figure> {

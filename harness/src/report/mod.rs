@@ -1,5 +1,6 @@
-//! A comparison as files.
+//! A comparison as files, and as text.
 
+mod brief;
 mod csv_files;
 mod figures;
 mod gallery;

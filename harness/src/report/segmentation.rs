@@ -49,7 +49,7 @@ impl SegmentationSummary {
                 format!("{} of {}", score.failed, score.searches),
             ]
         };
-        Table { header: header.map(String::from).into(), rows: self.scores.iter().map(row).collect() }
+        Table::new(&header, self.scores.iter().map(row))
     }
 
     /// The error against the iteration.

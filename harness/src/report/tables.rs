@@ -45,7 +45,7 @@ pub(crate) fn cost(summary: &Summary) -> Table {
         let features = model.features.map_or(MISSING.into(), |count| count.to_string());
         vec![model.label.clone(), features, number(model.build_seconds)]
     });
-    Table { header: ["model", "features", "seconds to build"].map(String::from).into(), rows: rows.collect() }
+    Table::new(&["model", "features", "seconds to build"], rows)
 }
 
 fn by_modes(

@@ -3,7 +3,7 @@
 use shapefit::search::Scheme;
 use shapefit::{Progress, Result};
 
-use crate::bootstrap::{Bootstrap, Interval};
+use crate::bootstrap::{Bootstrap, Interval, mean};
 use crate::files::Files;
 use crate::kidney_search::{CAPTURED_DICE, Capture, Outcome, Run, capture_range, leave_one_out};
 use crate::measurement::Role;
@@ -74,7 +74,7 @@ fn cells(runs: &[Run]) -> Vec<String> {
         let [three, four] = end.within.map(|share| 100.0 * share);
         [start.mean, start.deviation, run.iterations() as f64, end.mean, end.deviation, three, four]
     };
-    let mean = |column: usize| runs.iter().map(|run| values(run)[column]).sum::<f64>() / runs.len() as f64;
+    let mean = |column: usize| mean(runs.iter().map(|run| values(run)[column]));
     [1, 1, 1, 2, 2, 1, 1]
         .iter()
         .enumerate()
@@ -151,7 +151,7 @@ fn long_run_figure(outcomes: &[Outcome]) -> Figure {
 fn capture_table(captures: &[Capture]) -> Table {
     let row = |capture: &Capture| {
         let (starts, percent) = (capture.dice.len(), 100.0 * capture.share());
-        let dice = capture.dice.iter().sum::<f64>() / starts as f64;
+        let dice = mean(capture.dice.iter().copied());
         vec![capture.offset.to_string(), starts.to_string(), format!("{percent:.1}"), format!("{dice:.3}")]
     };
     let reached = format!("% reaching Dice {CAPTURED_DICE}");

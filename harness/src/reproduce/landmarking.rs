@@ -3,10 +3,11 @@
 use rayon::prelude::*;
 use shapefit::{Progress, Result};
 
+use crate::bootstrap::mean;
 use crate::files::Files;
 use crate::landmarking::{BY_HAND, Dice, KidneyLandmarking, Shares, VOLUMES};
 use crate::synth::KidneyVolumes;
-use crate::text::Table;
+use crate::text::{Table, markdown_page};
 
 pub(super) const FOLDER: &str = "landmarking";
 
@@ -72,12 +73,12 @@ pub(super) fn run(progress: &dyn Progress) -> Result<Files> {
         Table::new(&header("volume"), each).markdown(),
     ];
     let mut files = Files::default();
-    files.add("README.md", parts.map(|part: String| part.trim_end().to_owned()).join("\n\n") + "\n");
+    files.add("README.md", markdown_page(&parts));
     Ok(files)
 }
 
 fn dice_row(name: &str, all: &[Dice]) -> Vec<String> {
-    let mean = |value: fn(&Dice) -> f64| all.iter().map(value).sum::<f64>() / all.len() as f64;
+    let mean = |value: fn(&Dice) -> f64| mean(all.iter().map(value));
     let values =
         [mean(|dice| dice.start), mean(|dice| dice.end), all.iter().map(|dice| dice.end).fold(1.0, f64::min)];
     [name.into(), all.len().to_string()]

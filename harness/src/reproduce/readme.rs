@@ -2,6 +2,7 @@ use super::experiments::{EXPERIMENTS, Experiment, Source};
 use crate::measurement::Method;
 use crate::report::tables;
 use crate::summary::Summary;
+use crate::text::markdown_page;
 use crate::verdict::Verdict;
 
 const OPENING: &str = "# Results
@@ -39,7 +40,7 @@ pub(super) fn readme(results: &[(&Experiment, Summary)], kidneys: Vec<String>) -
     }
     parts.extend(searches.into_iter().chain(kidneys));
     parts.extend(results.iter().flat_map(|(experiment, summary)| section(experiment, summary)));
-    parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n") + "\n"
+    markdown_page(&parts)
 }
 
 fn searches(experiment: &Experiment, summary: &Summary) -> Vec<String> {

@@ -7,6 +7,7 @@ use shapefit::geometry::{Boundary, Distances, Hint, Surface, Vector, distances};
 use shapefit::image::{Image, dice, rasterise};
 use shapefit::segment::{Segmentation, Status};
 
+use crate::bootstrap::mean;
 use crate::design::Probe;
 
 /// Each iteration is measured at about this many points, since exact distances cost more than the search.
@@ -110,8 +111,6 @@ impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
 
     fn distance(&self, shape: &Boundary<D>) -> f64 {
         let points = shape.points.iter().step_by(shape.points.len().div_ceil(TRACED_POINTS).max(1));
-        let count = points.len() as f64;
-        points.map(|point| (self.surface.nearest(point, Hint::default()).point - point).norm()).sum::<f64>()
-            / count
+        mean(points.map(|point| (self.surface.nearest(point, Hint::default()).point - point).norm()))
     }
 }

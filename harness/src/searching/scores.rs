@@ -4,8 +4,8 @@ use shapefit::geometry::Distances;
 use shapefit::segment::Status;
 
 use super::{Attempt, Starts};
-use crate::bootstrap::{Bootstrap, Interval};
-use crate::summary::ModelSummary;
+use crate::bootstrap::{self, Bootstrap, Interval};
+use crate::portrait::ModelSummary;
 
 /// One model's means over all its searches, failed ones too, with 95% intervals.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -116,7 +116,7 @@ impl SegmentationSummary {
                 size_error: mean(&|a| a.size_error.abs()),
                 dice_difference: difference(&|a| a.dice),
                 distance_difference: difference(&|a| a.errors.mean_distance),
-                seconds: group.iter().map(|a| a.seconds).sum::<f64>() / group.len() as f64,
+                seconds: bootstrap::mean(group.iter().map(|a| a.seconds)),
                 by_iteration: (0..longest).map(|k| mean(&|a| a.trace[k.min(a.trace.len() - 1)])).collect(),
             }
         };

@@ -1,6 +1,6 @@
 //! Puts a segmenter through what a user might: unseen images, harder versions of them, and images without the object.
 
-pub mod hardships;
+mod hardships;
 
 use cpu_time::ThreadTime;
 use rand::SeedableRng;
@@ -24,15 +24,15 @@ pub enum Hardship {
     None,
     /// Nothing, but the search starts from the mean training pose, and not where the object is found.
     UsualStart,
-    /// It is [set in clutter](hardships::cluttered).
+    /// It is set off centre in shuffled blocks of its own tissue.
     Clutter,
-    /// Its margins are [cropped unevenly](hardships::cropped).
+    /// Its margins are cropped unevenly.
     Crop,
-    /// It is [cut through the object](hardships::cut).
+    /// It is cut through the object.
     Cut,
-    /// The search starts [astray](hardships::astray).
+    /// The search starts astray.
     BadStart,
-    /// It is replaced by [noise](hardships::noise).
+    /// It is replaced by its own values in a random order, white or blurred.
     Noise,
     /// It is replaced by one value.
     Blank,

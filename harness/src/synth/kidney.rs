@@ -1,10 +1,12 @@
 use nalgebra::{Quaternion, UnitQuaternion};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rand_distr::{StandardNormal, UnitSphere};
+use rand_distr::StandardNormal;
 use shapefit::geometry::{Boundary, Pose, Vector};
 use shapefit::image::contour_implicit;
 use shapefit::training::Case;
+
+use super::random::random_direction;
 
 /// Half the width, thickness and length of an adult kidney, in millimetres.
 const SEMI_AXES: [f64; 3] = [29.0, 21.0, 54.0];
@@ -62,7 +64,7 @@ impl Kidney {
         let scales = Vector::from_fn(|_, _| random.random_range(0.85..1.15));
         let bend = typical.bend + Vector::from_fn(|_, _| random.random_range(-4.0..4.0));
         let bump = |_| Bump {
-            direction: random.sample::<[f64; 3], _>(UnitSphere).into(),
+            direction: random_direction(random),
             height: random.random_range(-0.1..0.1),
             width: random.random_range(0.35..0.6),
         };

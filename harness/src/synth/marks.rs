@@ -5,6 +5,7 @@ use shapefit::image::Plane;
 use shapefit::landmarking::{Marks, Outline};
 
 use super::Kidney;
+use super::slices::last_where;
 
 /// Where the lines cross the long axis, on which the poles are at -1 and 1.
 const LINES: [f64; 3] = [-0.5, 0.0, 0.5];
@@ -35,12 +36,4 @@ impl Kidney {
         let hits = self.section(&centre, [plane.x, plane.y].map(Vector::from));
         Outline::new(hits[1..].iter().map(|hit| plane.to_plane(hit)))
     }
-}
-
-/// Where a test that holds at zero stops holding, before `end`.
-pub(super) fn last_where(end: f64, holds: impl Fn(f64) -> bool) -> f64 {
-    (1..24).fold(0.0, |known, halvings| {
-        let further = known + end * 0.5f64.powi(halvings);
-        if holds(further) { further } else { known }
-    })
 }

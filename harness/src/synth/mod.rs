@@ -3,6 +3,7 @@
 mod contours;
 mod kidney;
 mod marks;
+mod random;
 mod scans;
 mod slices;
 mod volumes;
@@ -15,9 +16,9 @@ use shapefit::training::Case;
 
 pub use contours::{Contours, Deformation, Subdivision};
 pub use kidney::{Bump, Kidney, kidneys};
+pub(crate) use random::{random_direction, random_turn};
 pub use scans::{Scan, Scans};
 pub use volumes::KidneyVolumes;
-pub(crate) use volumes::{random_direction, random_turn};
 
 /// Writes `ID.csv` (2D) or `ID.ply` (3D) for each case, which makes `dir` a data set.
 pub fn write<const D: usize>(dir: &Path, cases: &[Case<D>]) -> Result<()> {

@@ -5,7 +5,6 @@ use std::f64::consts::TAU;
 use shapefit::geometry::{Boundary, Vector};
 
 use super::Kidney;
-use super::marks::last_where;
 
 const SLICES: u32 = 16;
 const PER_SLICE: u32 = 14;
@@ -76,4 +75,12 @@ fn triangles() -> Vec<[u32; 3]> {
         }
     }
     triangles
+}
+
+/// Where a test that holds at zero stops holding, before `end`.
+pub(super) fn last_where(end: f64, holds: impl Fn(f64) -> bool) -> f64 {
+    (1..24).fold(0.0, |known, halvings| {
+        let further = known + end * 0.5f64.powi(halvings);
+        if holds(further) { further } else { known }
+    })
 }

@@ -1,13 +1,13 @@
-use nalgebra::Rotation3;
 use rand::{Rng, RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rand_distr::{UnitCircle, UnitSphere};
+use rand_distr::UnitCircle;
 use rayon::prelude::*;
 use serde::Serialize;
-use shapefit::geometry::{Matrix, Pose, Vector};
+use shapefit::geometry::{Pose, Vector};
 use shapefit::image::{Grid, rasterise};
 use shapefit::{Error, Result};
 
+use super::random::{random_direction, random_turn};
 use super::{Kidney, Scan, Scans};
 
 const SIZE: usize = 128;
@@ -103,14 +103,4 @@ impl KidneyVolumes {
 
 fn grid() -> Grid<3> {
     Grid { size: [SIZE; 3], to_world: Pose::identity() }
-}
-
-/// A unit vector, equally likely to point anywhere.
-pub(crate) fn random_direction(random: &mut impl Rng) -> Vector<3> {
-    random.sample::<[f64; 3], _>(UnitSphere).into()
-}
-
-/// A rotation by exactly this angle, about a random axis.
-pub(crate) fn random_turn(degrees: f64, random: &mut impl Rng) -> Matrix<3> {
-    Rotation3::new(random_direction(random) * degrees.to_radians()).into_inner()
 }

@@ -5,12 +5,12 @@ use shapefit::appearance::AppearanceOptions;
 use shapefit::segment::Status;
 
 use super::{FEW, Outcome, SETS, Task, profiles, unet, variants};
-use crate::bootstrap::{Bootstrap, Interval};
+use crate::bootstrap::{Bootstrap, Interval, mean};
 use crate::files::Files;
 use crate::measurement::Role;
 use crate::plot::{Axis, Curve, Figure, Panel};
 use crate::study::{Hardship, Score};
-use crate::text::{MISSING, Table};
+use crate::text::{MISSING, Table, markdown_page};
 
 const OPENING: &str = "# The learned appearance
 
@@ -84,10 +84,6 @@ impl Outcome {
     }
 }
 
-fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
-}
-
 fn worst(values: &[f64]) -> f64 {
     values.iter().copied().fold(1.0, f64::min)
 }
@@ -127,7 +123,7 @@ pub(super) fn files(outcomes: &[Outcome]) -> Result<Files> {
         credits.join("\n"),
     ];
     let mut files = Files::default();
-    files.add("README.md", parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n") + "\n");
+    files.add("README.md", markdown_page(&parts));
     files.add_figure(&curve(outcomes))?;
     Ok(files)
 }
@@ -140,7 +136,8 @@ fn accuracy(outcomes: &[&Outcome]) -> Result<Table> {
             let theirs: Vec<_> = outcome.unet(label)?.iter().map(|row| row.dice).collect();
             let name = outcome.name() + &if label > 0 { format!(": label {label}") } else { String::new() };
             let figures =
-                [mean(&ours), worst(&ours), mean(&theirs), worst(&theirs)].map(|dice| format!("{dice:.4}"));
+                [mean(ours.iter().copied()), worst(&ours), mean(theirs.iter().copied()), worst(&theirs)]
+                    .map(|dice| format!("{dice:.4}"));
             rows.push(
                 [&[name, ours.len().to_string()], &figures[..], &[outcome.gain(&ours, &theirs)]].concat(),
             );
@@ -151,8 +148,8 @@ fn accuracy(outcomes: &[&Outcome]) -> Result<Table> {
 
 fn times(outcomes: &[&Outcome]) -> Result<Table> {
     let row = |outcome: &&Outcome| {
-        let (peer, ours) = (outcome.unet(0)?, mean(&outcome.values(Hardship::None, |score| score.seconds)));
-        let theirs = mean(&peer.iter().map(|row| row.seconds).collect::<Vec<_>>());
+        let (peer, ours) = (outcome.unet(0)?, mean(outcome.values(Hardship::None, |score| score.seconds)));
+        let theirs = mean(peer.iter().map(|row| row.seconds));
         let training = [
             format!("{:.0}", outcome.seconds),
             peer[0].budget.to_string(),
@@ -207,7 +204,7 @@ fn statuses(outcomes: &[&Outcome]) -> Table {
 
 fn calibration(outcomes: &[&Outcome]) -> Table {
     let row = |o: &&Outcome| {
-        let of = |value: fn(&Score) -> f64| mean(&o.values(Hardship::None, value));
+        let of = |value: fn(&Score) -> f64| mean(o.values(Hardship::None, value));
         let figures = [of(|s| s.quality), of(|s| s.dice[0]), of(|s| (s.quality - s.dice[0]).abs())]
             .map(|x| format!("{x:.3}"));
         [&[o.name()], &figures[..], &[format!("{:.0}%", 100.0 * of(|s| s.coverage))]].concat()
@@ -259,7 +256,7 @@ fn ingredients(outcomes: &[Outcome]) -> Table {
     };
     let change = |all: &Outcome, dice: Vec<f64>| Some(all.gain(&dice, &all.dice(Hardship::None)));
     let mut rows = vec![
-        row("all", &|all| Some(format!("{:.3}", mean(&all.dice(Hardship::None))))),
+        row("all", &|all| Some(format!("{:.3}", mean(all.dice(Hardship::None))))),
         row("no finder: the mean training pose", &|all| change(all, all.dice(Hardship::UsualStart))),
         row("no step outside the model", &|all| {
             change(all, all.values(Hardship::None, |score| score.dice_in_span))
