@@ -1,6 +1,7 @@
 //! What is known of a shape.
 
 use crate::geometry::{Boundary, Pose, Vector, ends_at_start, resize, traces_outline};
+use crate::median::median;
 use crate::training::{Model, Representation};
 use crate::words::counted;
 use crate::{Error, Result};
@@ -45,7 +46,7 @@ impl<const D: usize> Partial<D> {
             return Self::of_boundary(Boundary::landmarks(points));
         }
         // A long step is a jump to another stretch, or the chord of a cut.
-        let usual = crate::median::median(steps.iter().map(Vector::norm));
+        let usual = median(steps.iter().map(Vector::norm));
         let count = points.len();
         let goes_round = !is_closed && traces_outline(&points.iter().map(resize).collect::<Vec<_>>());
         let joined = (0..count - usize::from(!goes_round))

@@ -67,7 +67,7 @@ fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64]) -> Result<Fi
         let (mut fits, mirrored) =
             rayon::join(|| everywhere(evidence, starts), || everywhere(&mirrored, starts));
         let best = fits.remove(0);
-        let rival = fits.iter().find(|other| differ(prior, &best, other));
+        let rival = fits.iter().find(|other| differ(prior, &best.state, &other.state));
         let (lead, gain) =
             (rival.map_or(f64::INFINITY, |rival| rival.cost - best.cost), best.cost - mirrored[0].cost);
         (best, lead, gain)
@@ -184,9 +184,9 @@ fn pose_cost<const D: usize>(prior: &Prior<D>, pose: &Pose<D>) -> f64 {
     size - if turned > 0.0 { turned + shifted } else { 0.0 }
 }
 
-/// Whether two fits give shapes that are clearly further apart than one is from the mean.
-fn differ<const D: usize>(prior: &Prior<D>, a: &Fit<D>, b: &Fit<D>) -> bool {
-    let [first, second] = [a, b].map(|fit| prior.fitter().shape(&fit.state));
+/// Whether the `best` shape is clearly further from an `other` than a shape is from the mean.
+fn differ<const D: usize>(prior: &Prior<D>, best: &State<D>, other: &State<D>) -> bool {
+    let [first, second] = [best, other].map(|state| prior.fitter().shape(state));
     let second = Surface::new(second);
     let points: Vec<&Vector<D>> =
         first.points[..prior.points].iter().step_by(prior.points.div_ceil(200)).collect();
@@ -194,11 +194,10 @@ fn differ<const D: usize>(prior: &Prior<D>, a: &Fit<D>, b: &Fit<D>) -> bool {
         .iter()
         .map(|&point| (second.nearest(point, Hint::default()).point - point).norm_squared())
         .sum();
-    // In the training pose there is less to doubt, and the uncertainty covers lesser differences.
-    let is_usual = [a, b].iter().any(|fit| pose_cost(prior, &fit.state.pose) < 0.0);
-    let factor = if is_usual { 9.0 } else { 2.0 };
+    // A winner in the training pose leaves less to doubt, and its uncertainty covers lesser differences.
+    let factor = if pose_cost(prior, &best.pose) < 0.0 { 9.0 } else { 2.0 };
     let allowed = factor * prior.variance_after(0) + (0.03 * prior.radius).powi(2);
-    squares / points.len() as f64 > a.state.pose.scale().powi(2) * allowed
+    squares / points.len() as f64 > best.pose.scale().powi(2) * allowed
 }
 
 /// Refuses a fit that leaves the boundary far further off than a new shape of the model's kind would lie.
@@ -220,4 +219,43 @@ fn checked<const D: usize>(evidence: &Evidence<D>, fit: Fit<D>) -> Result<Fit<D>
         rounded(fit.distance),
         rounded(allowed)
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::TAU;
+
+    use faer::Mat;
+
+    use super::*;
+    use crate::geometry::{Boundary, Matrix};
+    use crate::model::ShapeModel;
+    use crate::training::{Habits, Trend};
+
+    #[test]
+    fn only_a_winner_in_the_training_pose_is_allowed_a_wider_difference() {
+        let angles = (0..100).map(|k| TAU * f64::from(k) / 100.0);
+        let circle = Boundary::outline(angles.map(|angle| [angle.cos(), angle.sin()].into()).collect());
+        let trend = Trend { mean: vec![0.0; 4], variances: vec![0.0; 4], slopes: Mat::zeros(1, 4) };
+        let habits =
+            Habits { pose: Pose::identity(), spread: [0.0; 2], stretch: trend.clone(), landmarks: trend };
+        let prior = Prior {
+            surface: Surface::new(circle.clone()),
+            shape: ShapeModel::of_rates(circle, Mat::zeros(1, 200), 10),
+            points: 100,
+            learned: 0..1,
+            radius: 1.0,
+            unseen: 0.01,
+            least: 0.0,
+            scatter: Vec::new(),
+            habits: &habits,
+            alignment: Alignment::Rigid,
+            turns: true,
+        };
+        // The circles lie a mean square of 0.045 apart, which is between twice and nine times the variance.
+        let half_turn = Pose { linear: -Matrix::<2>::identity(), shift: [0.3, 0.0].into() };
+        let [usual, turned] = [Pose::identity(), half_turn].map(|pose| State { pose, weights: vec![0.0] });
+        assert!(!differ(&prior, &usual, &turned));
+        assert!(differ(&prior, &turned, &usual));
+    }
 }
