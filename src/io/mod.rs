@@ -1,6 +1,5 @@
 //! Files: one module a format, data sets, and outputs that are written whole or not at all.
 
-mod archive;
 mod arrays;
 mod canvas;
 mod census;
@@ -13,9 +12,7 @@ mod findings;
 mod folder;
 mod formats;
 mod given;
-mod habits_section;
 mod landmarking;
-mod learned_section;
 mod limits;
 mod listing;
 mod mask;
@@ -28,7 +25,6 @@ mod partial;
 mod parts;
 mod raster;
 mod scan;
-mod segmenter_section;
 mod shape;
 mod source;
 mod table;

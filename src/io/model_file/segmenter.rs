@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::archive::{Fault, Reader, Writer};
-use super::learned_section;
+use super::learned;
 use crate::appearance::{Gaussians, Level, ProfileOptions, Profiles};
-use crate::geometry::{Boundary, Matrix, Neighbours, Pose, Vector};
+use crate::geometry::{Boundary, Neighbours};
 use crate::segment::{Placement, Segmenter, Sight};
+
+const POSE: [&str; 2] = ["segmenter/linear", "segmenter/shift"];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
@@ -20,7 +22,7 @@ pub(super) struct Header {
 #[serde(tag = "appearance", rename_all = "lowercase")]
 enum Appearance {
     Profile { options: ProfileOptions, steps: Vec<f64> },
-    Learned(learned_section::Header),
+    Learned(learned::Header),
 }
 
 pub(super) fn header<const D: usize>(Segmenter { sight, placement }: &Segmenter<D>) -> Header {
@@ -28,9 +30,7 @@ pub(super) fn header<const D: usize>(Segmenter { sight, placement }: &Segmenter<
         Sight::Profiles(Profiles { options, levels, .. }) => {
             Appearance::Profile { options: *options, steps: levels.iter().map(|level| level.step).collect() }
         }
-        Sight::Learned(networks, calibration) => {
-            Appearance::Learned(learned_section::header(networks, *calibration))
-        }
+        Sight::Learned(networks, calibration) => Appearance::Learned(learned::header(networks, *calibration)),
     };
     Header { appearance, widths: placement.widths, zoom: placement.zoom }
 }
@@ -39,11 +39,10 @@ pub(super) fn write<const D: usize>(
     file: &mut Writer,
     Segmenter { sight, placement }: &Segmenter<D>,
 ) -> Result<(), Fault> {
-    file.array("segmenter/linear", &[D, D], placement.pose.linear.transpose().as_slice())?;
-    file.array("segmenter/shift", &[D], placement.pose.shift.as_slice())?;
+    file.pose(POSE, &placement.pose)?;
     match sight {
         Sight::Profiles(profiles) => write_profiles(file, profiles),
-        Sight::Learned(networks, _) => learned_section::write(file, networks),
+        Sight::Learned(networks, _) => learned::write(file, networks),
     }
 }
 
@@ -65,14 +64,11 @@ pub(super) fn read<const D: usize>(
     if !mean.is_closed_manifold() {
         return Err("the model is damaged: it has an appearance, and no closed boundary".into());
     }
-    let pose = Pose {
-        linear: Matrix::from_row_slice(&file.floats("segmenter/linear", &[D, D])?),
-        shift: Vector::from_column_slice(&file.floats("segmenter/shift", &[D])?),
-    };
+    let pose = file.pose(POSE)?;
     let sight = match appearance {
         Appearance::Profile { options, steps } => Sight::Profiles(read_profiles(file, options, steps, mean)?),
         Appearance::Learned(header) => {
-            Sight::Learned(learned_section::read(file, header, mean)?.into(), header.calibration)
+            Sight::Learned(learned::read(file, header, mean)?.into(), header.calibration)
         }
     };
     Ok(Segmenter { sight, placement: Placement { pose, widths: *widths, zoom: *zoom } })

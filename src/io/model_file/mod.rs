@@ -1,15 +1,20 @@
 //! The model file. `docs/model-file.md` lists its arrays.
 
+mod archive;
+mod habits;
+mod learned;
+mod segmenter;
+
 use std::path::Path;
 use std::sync::OnceLock;
 
 use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
-use super::archive::{Fault, Reader, Writer};
-use super::{habits_section, segmenter_section, write_atomic};
+use self::archive::{Fault, Reader, Writer};
+use super::write_atomic;
 use crate::align::{Registration, Turning};
-use crate::geometry::{Alignment, Boundary, Matrix, Vector};
+use crate::geometry::{Alignment, Boundary, Matrix};
 use crate::model::{Pca, ShapeModel};
 use crate::segment::Segmenter;
 use crate::training::{Correspondence, Ddm, Encoder, Hybrid, Kind, Model, Pdm, Representation};
@@ -44,8 +49,8 @@ struct Header {
     /// How shapes are turned onto the domain, if there is one.
     turning: Option<Turning>,
     correspondence: Correspondence,
-    habits: Option<habits_section::Header>,
-    segmenter: Option<segmenter_section::Header>,
+    habits: Option<habits::Header>,
+    segmenter: Option<segmenter::Header>,
 }
 
 /// Writes a model, whole or not at all. The file holds nothing about any single case.
@@ -128,8 +133,8 @@ fn to_bytes<const D: usize>(
         alignment: encoder.alignment(),
         turning: aligner.map(|aligner| aligner.turning),
         correspondence,
-        habits: habits.as_ref().map(habits_section::header),
-        segmenter: segmenter.map(segmenter_section::header),
+        habits: habits.as_ref().map(habits::header),
+        segmenter: segmenter.map(segmenter::header),
     };
     let Header { points, cells, features, modes, .. } = header;
     let by_mode =
@@ -160,10 +165,10 @@ fn to_bytes<const D: usize>(
         }
     }
     if let Some(habits) = habits {
-        habits_section::write(&mut file, habits, modes)?;
+        habits::write(&mut file, habits, modes)?;
     }
     if let Some(segmenter) = segmenter {
-        segmenter_section::write(&mut file, segmenter)?;
+        segmenter::write(&mut file, segmenter)?;
     }
     file.finish()
 }
@@ -173,10 +178,7 @@ fn read_model<const D: usize>(
     header: &Header,
 ) -> Result<(Model<D>, Option<Segmenter<D>>), Fault> {
     let Header { points, features, modes, cases, total_variance, alignment, correspondence, .. } = *header;
-    let some_vectors = |file: &mut Reader, name: &str, count: usize| -> Result<Vec<Vector<D>>, Fault> {
-        Ok(file.floats(name, &[count, D])?.as_chunks::<D>().0.iter().map(|&point| point.into()).collect())
-    };
-    let vectors = |file: &mut Reader, name: &str| some_vectors(file, name, points);
+    let vectors = |file: &mut Reader, name: &str| file.vectors(name, points);
     let by_mode =
         |values: Vec<f64>, rows: usize| MatRef::from_column_major_slice(&values, rows, modes).to_owned();
 
@@ -204,7 +206,7 @@ fn read_model<const D: usize>(
 
     let registration = |file: &mut Reader| -> Result<Registration<D>, Fault> {
         let mut domain = mean.with_points(vectors(file, "encoder/domain")?);
-        domain.anchors = some_vectors(file, "encoder/anchors", header.anchors)?;
+        domain.anchors = file.vectors("encoder/anchors", header.anchors)?;
         let turning = header.turning.filter(|_| domain.is_closed_manifold() && domain.size() > 0.0);
         let turning = turning.ok_or("the model is damaged: its domain is not a closed boundary")?;
         Ok(Registration::new(&domain, alignment, turning))
@@ -233,8 +235,7 @@ fn read_model<const D: usize>(
         }
     };
     let segmenter =
-        header.segmenter.as_ref().map(|header| segmenter_section::read(file, header, &mean)).transpose()?;
-    let habits =
-        header.habits.as_ref().map(|header| habits_section::read(file, header, modes)).transpose()?;
+        header.segmenter.as_ref().map(|header| segmenter::read(file, header, &mean)).transpose()?;
+    let habits = header.habits.as_ref().map(|header| habits::read(file, header, modes)).transpose()?;
     Ok((Model { shape: ShapeModel { mean, rates, pca }, encoder, habits }, segmenter))
 }

@@ -4,8 +4,9 @@ use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
 use super::archive::{Fault, Reader, Writer};
-use crate::geometry::{Matrix, Pose, Vector};
 use crate::training::{Habits, Trend, strains};
+
+const POSE: [&str; 2] = ["habits/rotation", "habits/shift"];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
@@ -25,8 +26,7 @@ pub(super) fn write<const D: usize>(
     habits: &Habits<D>,
     modes: usize,
 ) -> Result<(), Fault> {
-    file.array("habits/rotation", &[D, D], habits.pose.linear.transpose().as_slice())?;
-    file.array("habits/shift", &[D], habits.pose.shift.as_slice())?;
+    file.pose(POSE, &habits.pose)?;
     for (name, trend) in [("habits/stretch", &habits.stretch), ("habits/landmarks", &habits.landmarks)] {
         let count = trend.mean.len();
         let slopes = (0..modes * count).map(|at| trend.slope(at / count, at % count));
@@ -41,8 +41,7 @@ pub(super) fn read<const D: usize>(
     header: &Header,
     modes: usize,
 ) -> Result<Habits<D>, Fault> {
-    let linear = Matrix::<D>::from_row_slice(&file.floats("habits/rotation", &[D, D])?);
-    let pose = Pose { linear, shift: Vector::from_column_slice(&file.floats("habits/shift", &[D])?) };
+    let pose = file.pose::<D>(POSE)?;
     let mut trend = |name: &str, count: usize| -> Result<Trend, Fault> {
         let rows = file.floats(name, &[2 + modes, count])?;
         let slopes = MatRef::from_row_major_slice(&rows[2 * count..], modes, count).to_owned();

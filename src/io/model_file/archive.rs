@@ -9,8 +9,8 @@ use ndarray_npy::{ViewElement, ViewNpyExt, WritableElement, WriteNpyExt};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::source::unreadable;
-use crate::geometry::Vector;
+use crate::geometry::{Matrix, Pose, Vector};
+use crate::io::source::unreadable;
 
 /// Why an archive cannot be read or written.
 pub(super) type Fault = Box<dyn std::error::Error>;
@@ -46,6 +46,12 @@ impl Writer {
 
     pub fn vectors<const D: usize>(&mut self, name: &str, vectors: &[Vector<D>]) -> Result<(), Fault> {
         self.array(name, &[vectors.len(), D], &vectors.iter().flatten().copied().collect::<Vec<_>>())
+    }
+
+    /// The matrix and the shift of a pose, under these names.
+    pub fn pose<const D: usize>(&mut self, [linear, shift]: [&str; 2], pose: &Pose<D>) -> Result<(), Fault> {
+        self.array(linear, &[D, D], pose.linear.transpose().as_slice())?;
+        self.array(shift, &[D], pose.shift.as_slice())
     }
 
     pub fn finish(self) -> Result<Vec<u8>, Fault> {
@@ -130,5 +136,14 @@ impl Reader {
             true => Ok(values),
             false => Err(format!("the model's {name} holds a value that is not finite").into()),
         }
+    }
+
+    pub fn vectors<const D: usize>(&mut self, name: &str, count: usize) -> Result<Vec<Vector<D>>, Fault> {
+        Ok(self.floats(name, &[count, D])?.as_chunks::<D>().0.iter().map(|&point| point.into()).collect())
+    }
+
+    pub fn pose<const D: usize>(&mut self, [linear, shift]: [&str; 2]) -> Result<Pose<D>, Fault> {
+        let linear = Matrix::from_row_slice(&self.floats(linear, &[D, D])?);
+        Ok(Pose { linear, shift: Vector::from_column_slice(&self.floats(shift, &[D])?) })
     }
 }
