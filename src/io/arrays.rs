@@ -3,12 +3,12 @@
 use bytes::Bytes;
 
 use super::canvas::Canvas;
-use super::formats::{checked_mesh, csv, is_colour, nifti_canvas, of_voxels, one_volume};
+use super::formats::{checked_mesh, is_colour, nifti_canvas, of_voxels, one_volume};
 use super::limits::product;
 use super::number::Number;
 use super::voxels::Voxels;
 use super::{Content, Raster, Specimen};
-use crate::geometry::{Boundary, Matrix, Pose, Vector, resize};
+use crate::geometry::{Boundary, Matrix, Pose, Vector};
 use crate::{Error, Result};
 
 /// Where an array's voxels lie.
@@ -95,7 +95,6 @@ impl Content {
             let mesh = shape.resized();
             return checked_mesh(Boundary { labels: shape.labels, ..mesh });
         }
-        let mut specimen = Specimen { dimension: 2, ..Specimen::default() };
         let in_range = shape.cells.as_flattened().iter().all(|&vertex| (vertex as usize) < count);
         if !(shape.is_bare() || (in_range && shape.is_closed_manifold())) {
             return Err(Error::invalid(
@@ -108,14 +107,6 @@ impl Content {
         {
             return Err(Error::invalid(format!("point {} is NaN or infinite", at + 1)));
         }
-        let outlines = csv::outlines(&shape);
-        for (piece, vertices) in outlines.iter().enumerate() {
-            for &vertex in vertices {
-                specimen.points.push(resize(&shape.points[vertex]));
-                specimen.pieces.extend((outlines.len() > 1).then_some(piece));
-                specimen.labels.extend(shape.label(vertex));
-            }
-        }
-        Ok(specimen.into())
+        Ok(Specimen::of_outlines(&shape).into())
     }
 }

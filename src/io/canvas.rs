@@ -1,5 +1,6 @@
 //! Where a file's voxels lie, and how much of that the file itself says.
 
+use super::units::STEPS;
 use crate::geometry::{Matrix, Pose, Vector, resize, resize_matrix};
 use crate::image::Grid;
 use crate::{Error, Result};
@@ -35,9 +36,9 @@ pub(super) fn half_turn() -> Pose<3> {
 pub(super) fn invertible(mut pose: Pose<3>, size: [usize; 3]) -> Option<Pose<3>> {
     let is_sound = |pose: &Pose<3>| {
         let lengths = pose.linear.column_iter().map(|column| column.norm());
-        lengths.clone().all(|length| (1e-30..1e30).contains(&length))
+        lengths.clone().all(|length| STEPS.contains(&length))
             && pose.determinant().abs() > 1e-6 * lengths.product::<f64>()
-            && pose.shift.norm() < 1e30
+            && pose.shift.norm() < STEPS.end
     };
     if size[2] == 1 && !is_sound(&pose) {
         pose.linear.set_column(2, &pose.linear.column(0).cross(&pose.linear.column(1)).normalize());

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use super::Specimen;
 use super::formats::stem;
 use super::given::Held;
+use super::paths::locate;
 use super::table::{Columns, is_missing, number};
+use super::units::STEPS;
 use crate::geometry::Component;
 use crate::{Error, Result};
 
@@ -89,22 +91,9 @@ pub struct Entry {
 impl Entry {
     /// The case that is one file, with no manifest.
     pub fn of_file(path: impl Into<PathBuf>, options: &ReadOptions) -> Self {
-        let shape = path.into();
-        Self {
-            id: stem(&shape),
-            shape,
-            image: None,
-            landmarks: None,
-            mirror: options.mirror,
-            partial: false,
-            columns: Columns::new(),
-            spacing: options.spacing.clone(),
-            labels: options.labels.clone(),
-            parts: options.parts,
-            component: options.component,
-            specimen: None,
-            held: Held::default(),
-        }
+        let draft = Draft::of(path);
+        let id = stem(&draft.shape);
+        draft.finish(id, options).expect("only a cell can be wrong, and it has none")
     }
 }
 
@@ -162,11 +151,6 @@ impl Draft {
     }
 }
 
-/// The file that a cell names, with the separators of any system.
-pub(super) fn locate(cell: &str, folder: &Path) -> PathBuf {
-    folder.join(cell.replace('\\', "/"))
-}
-
 struct Cells<'a> {
     id: &'a str,
     columns: &'a Columns,
@@ -191,7 +175,7 @@ pub(super) fn flag(cell: &str) -> Option<bool> {
 
 fn spacing(cell: &str) -> Option<Vec<f64>> {
     let parts = cell.trim_end_matches("mm").split(['x', '×', ' ', ';']).filter(|part| !part.is_empty());
-    let sizes = parts.map(|part| number(part).filter(|size| (1e-30..1e30).contains(size)));
+    let sizes = parts.map(|part| number(part).filter(|size| STEPS.contains(size)));
     sizes.collect::<Option<Vec<_>>>().filter(|sizes| (1..=3).contains(&sizes.len()))
 }
 

@@ -1,56 +1,24 @@
 //! Shapes in correspondence, as files for other programs.
 
-use std::path::Path;
-
 use rayon::prelude::*;
 
-use super::formats::{Writer, particles, recognise};
-use super::{
-    Dataset, Entry, OutputDir, Specimen, file_name, shape_bytes, shape_bytes_with, shape_extension, text_cell,
-};
-use crate::geometry::{Boundary, Pose, resize};
+use super::formats::particles;
+use super::paths::file_stem;
+use super::table::csv_bytes;
+use super::{Dataset, Entry, OutputDir, Specimen, shape_bytes, shape_extension, text_cell};
+use crate::Result;
+use crate::geometry::{Boundary, Pose};
 use crate::training::{Built, Cases};
-use crate::{Error, Result};
 
 const SCORES: &str = "scores.csv";
 
-fn specimen<const D: usize>(shape: &Boundary<D>) -> [Specimen; 1] {
-    [Specimen { dimension: D, points: shape.points.iter().map(resize).collect(), ..Specimen::default() }]
-}
-
-/// A shape as a file in the format that `path` names, and whether that keeps the `values` at its vertices.
-///
-/// # Errors
-/// If that format cannot be written, or cannot hold such a shape.
-pub fn shape_bytes_as<const D: usize>(
-    path: &Path,
-    shape: &Boundary<D>,
-    values: &[(&str, &[f64])],
-) -> Result<(Vec<u8>, bool)> {
-    let name = recognise(path);
-    let extension = name.as_ref().map(|name| &name.extension[1..]);
-    let bytes = match name.and_then(|name| name.format.writer) {
-        _ if extension == Some(shape_extension::<D>()) => return Ok((shape_bytes_with(shape, values), true)),
-        Some(Writer::Points(_)) if shape.is_bare() && extension == Some("csv") => {
-            return Ok((super::formats::csv::bytes(shape, values), true));
-        }
-        Some(Writer::Mesh(write, _)) if D == 3 => {
-            write(&Boundary { labels: shape.labels.clone(), ..shape.resized() })
-        }
-        Some(Writer::Points(write)) if shape.is_bare() || extension == Some("particles") => {
-            write(&specimen(shape))
-        }
-        _ => Err(Error::invalid(format!(
-            "this shape cannot be written in that format; write .{}, which `shapefit convert` takes further",
-            shape_extension::<D>()
-        ))),
-    };
-    Ok((bytes.map_err(|cause| Error::file(path, cause))?, values.is_empty()))
-}
-
 /// The names of a case's [`particle_files`].
 pub fn particle_names(id: &str) -> [String; 2] {
-    ["local", "world"].map(|frame| format!("particles/{}", file_name(&format!("{id}_{frame}"), "particles")))
+    particles_of(&file_stem(id))
+}
+
+fn particles_of(stem: &str) -> [String; 2] {
+    ["local", "world"].map(|frame| format!("particles/{stem}_{frame}.particles"))
 }
 
 /// ShapeWorks' two files for the `shape` of a case, which has this `pose` in the world that it is modelled in:
@@ -61,12 +29,18 @@ pub fn particle_files<const D: usize>(
     pose: &Pose<D>,
 ) -> Result<[Vec<u8>; 2]> {
     let (local, world) = (entry.reflect(shape.clone()), shape.transformed(&pose.inverse()));
-    Ok([particles::write(&specimen(&local))?, particles::write(&specimen(&world))?])
+    let write = |shape: Boundary<D>| particles::write(&[Specimen::of_points(&shape.points)]);
+    Ok([write(local)?, write(world)?])
+}
+
+/// One case's files.
+fn names_of(stem: &str, extension: &str) -> [String; 4] {
+    let [local, world] = particles_of(stem);
+    [format!("shapes/{stem}.{extension}"), format!("aligned/{stem}.{extension}"), local, world]
 }
 
 fn case_names<const D: usize>(id: &str) -> [String; 4] {
-    let ([local, world], name) = (particle_names(id), file_name(id, shape_extension::<D>()));
-    [format!("shapes/{name}"), format!("aligned/{name}"), local, world]
+    names_of(&file_stem(id), shape_extension::<D>())
 }
 
 /// The names of the files that [`export`] writes.
@@ -78,9 +52,10 @@ pub fn export_names<const D: usize>(cases: &Dataset<D>) -> impl Iterator<Item = 
 /// The files of the cases that an earlier [`export`] left in `output`. They may be of another model.
 pub fn earlier_export(output: &OutputDir) -> Vec<String> {
     let of_case = |name: String| {
-        let stem = name.strip_suffix(".ply").or(name.strip_suffix(".csv"))?;
-        let [local, world] = ["local", "world"].map(|frame| format!("particles/{stem}_{frame}.particles"));
-        Some([format!("shapes/{name}"), format!("aligned/{name}"), local, world])
+        let (stem, extension) = name.rsplit_once('.')?;
+        [shape_extension::<2>(), shape_extension::<3>()]
+            .contains(&extension)
+            .then(|| names_of(stem, extension))
     };
     output.earlier("aligned").into_iter().filter_map(of_case).flatten().collect()
 }
@@ -106,10 +81,7 @@ pub fn export<const D: usize>(built: &Built<D>, cases: &Dataset<D>, output: &Out
         Ok([text_cell(&entry.id).into_owned()].into_iter().chain(scores.iter().map(f64::to_string)).collect())
     });
     let header = ["id".to_owned()].into_iter().chain((1..=model.modes()).map(|mode| format!("pc{mode}")));
-    let mut table = csv::Writer::from_writer(Vec::new());
-    for row in [header.collect()].into_iter().chain(rows.collect::<Result<Vec<Vec<String>>>>()?) {
-        table.write_record(row).map_err(Error::invalid)?;
-    }
+    let rows = rows.collect::<Result<Vec<Vec<String>>>>()?;
     output.write(format!("mean.{}", shape_extension::<D>()), shape_bytes(model.mean()))?;
-    output.write(SCORES, table.into_inner().map_err(Error::invalid)?)
+    output.write(SCORES, csv_bytes([header.collect()].into_iter().chain(rows))?)
 }

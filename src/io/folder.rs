@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::entry::Draft;
 use super::formats::{Kind, dicom, kind, parse_file, readable, recognise, stem};
-use super::listing::is_manifest;
-use super::source::unreadable;
+use super::manifest::is_manifest;
+use super::paths::{has_extension, lower_name, visible};
 use super::table::{Table, is_number, text};
 use crate::words::some_of;
 use crate::{Error, Progress, Result};
@@ -160,26 +160,6 @@ fn is_drawn(file: &Path) -> bool {
     has_extension(file, ".pts") || has_extension(file, ".tps")
 }
 
-pub(super) fn has_extension(file: &Path, extension: &str) -> bool {
-    lower_name(file).ends_with(extension)
-}
-
-/// What is in `folder`, sorted, without what is hidden.
-pub(super) fn visible(folder: &Path) -> Result<Vec<PathBuf>> {
-    let paths = std::fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = paths.map_err(|cause| Error::file(folder, unreadable(cause)))?;
-    paths.retain(|path| {
-        let name = lower_name(path);
-        // Office's lock files, archive litter, and what shapefit leaves beside a model or a mask.
-        !(name.starts_with(['.', '~'])
-            || name == "__macosx"
-            || name.ends_with(".cases.csv")
-            || name.ends_with(".preview.png"))
-    });
-    paths.sort();
-    Ok(paths)
-}
-
 /// The files of a known format, one for each image or shape, and the folders in `folder`.
 fn contents(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let (folders, mut files): (Vec<_>, Vec<_>) = visible(folder)?.into_iter().partition(|path| path.is_dir());
@@ -209,10 +189,6 @@ fn has_points(file: &Path) -> bool {
     let rows = parse_file(file, |bytes| Ok(Table::parse(&text(bytes)?).rows)).unwrap_or_default();
     2 * rows.iter().filter(|row| row.cells.iter().filter(|cell| is_number(cell)).count() > 1).count()
         > rows.len()
-}
-
-fn lower_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
 /// The masks and meshes, or the point files if they are more: tables and previews lie among shapes.
@@ -270,16 +246,14 @@ fn pair(drafts: &mut [Draft], images: impl Iterator<Item = PathBuf>, progress: &
 
 /// The files of the `labels/` that goes with `images`, if that is the `images/` of a data set.
 pub(super) fn labels_beside(images: &Path) -> Vec<PathBuf> {
-    let is_named =
-        |path: &Path, name: &str| path.file_name().is_some_and(|own| own.eq_ignore_ascii_case(name));
     let inside = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let images = Path::new(".").join(images).canonicalize().unwrap_or_default();
-    let labels = Vec::from_iter(PAIRED.iter().filter(|[_, name]| is_named(&images, name)));
+    let labels = Vec::from_iter(PAIRED.iter().filter(|[_, name]| lower_name(&images) == *name));
     if labels.is_empty() {
         return Vec::new();
     }
     inside(&images.join(".."))
-        .filter(|folder| labels.iter().any(|[name, _]| is_named(folder, name)))
+        .filter(|folder| labels.iter().any(|[name, _]| lower_name(folder) == *name))
         .flat_map(|folder| inside(&folder))
         .collect()
 }

@@ -1,13 +1,15 @@
 //! From a folder, a manifest or files to a list of named cases.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::entry::{Draft, flag, locate};
-use super::formats::{Kind, in_file, kind, parse_file, read_with_gaps, stem};
+use super::entry::Draft;
+use super::formats::{in_file, parse_file, stem};
 use super::limits::CASES;
-use super::table::{Table, text};
-use super::{Content, Entry, ReadOptions, Specimen, folder};
+use super::manifest::{is_manifest, is_table, join, manifest};
+use super::paths::{locate, parent};
+use super::specimens::{expand, specimens};
+use super::{Entry, ReadOptions, folder};
 use crate::words::{counted, some_of};
 use crate::{Error, Progress, Result};
 
@@ -56,8 +58,7 @@ impl Listing {
             false => Ok(vec![of_image(source.to_owned())]),
         })?;
         // A data set's shapes are not read, but no output may replace them either.
-        let folders: std::collections::BTreeSet<&Path> =
-            listing.entries.iter().map(|entry| parent(&entry.shape)).collect();
+        let folders: BTreeSet<&Path> = listing.entries.iter().map(|entry| parent(&entry.shape)).collect();
         shapes.extend(folders.into_iter().flat_map(folder::labels_beside));
         listing.sources.append(&mut shapes);
         Ok(listing)
@@ -121,111 +122,6 @@ impl Listing {
     }
 }
 
-fn parent(file: &Path) -> &Path {
-    file.parent().unwrap_or(Path::new(""))
-}
-
-fn is_table(path: &Path) -> bool {
-    path.extension().is_some_and(|e| ["csv", "tsv", "txt"].iter().any(|t| e.eq_ignore_ascii_case(t)))
-}
-
-/// Whether a file is a table with a `shape` column, and not one of points.
-pub(super) fn is_manifest(path: &Path) -> bool {
-    let check = |bytes: &[u8]| {
-        let mut table = Table::parse(&text(bytes)?);
-        // A fault in the header or below it is for the manifest's reader to report.
-        Ok(table.find_header(&["shape"]).unwrap_or(true)
-            && table.column("x").and(table.column("y")).is_none())
-    };
-    is_table(path) && parse_file(path, check).unwrap_or(false)
-}
-
-/// The cases of a manifest, each the file in its `key` column.
-fn manifest(path: &Path, key: &str) -> Result<Vec<Draft>> {
-    parse_file(path, |bytes| rows(bytes, key, parent(path)))
-}
-
-fn rows(bytes: &[u8], key: &str, folder: &Path) -> Result<Vec<Draft>> {
-    let mut table = Table::parse(&text(bytes)?);
-    if !table.find_header(&[key])? {
-        return Err(Error::invalid(format!("it has no `{key}` column")));
-    }
-    if table.rows.is_empty() {
-        return Err(Error::invalid("it lists no cases"));
-    }
-    Error::gather(table.rows.iter().map(|row| {
-        let columns = table.columns(row);
-        let file =
-            columns.get(key).ok_or_else(|| Error::invalid(format!("line {} has no {key}", row.line)))?;
-        let mut draft = Draft::of(locate(file, folder));
-        draft.add(columns, folder);
-        Ok(draft)
-    }))
-}
-
-/// The cases in one file. If it cannot be read it stays one case, which fails in its turn.
-fn specimens(path: &Path, gaps: bool, progress: &dyn Progress) -> Vec<Draft> {
-    let may_stay = |specimen: &Specimen| {
-        gaps || specimen.points.iter().all(|point| point.sum().is_finite())
-            || specimen.columns.get("partial").and_then(|cell| flag(cell)) == Some(true)
-    };
-    let mut specimens = match (kind(path) == Some(Kind::Points)).then(|| read_with_gaps(path)) {
-        Some(Ok(Content::Points(specimens))) if specimens.iter().all(may_stay) => specimens,
-        _ => return vec![Draft::of(path)],
-    };
-    let images = pictures(&mut specimens, path, progress);
-    if let [_] = specimens[..] {
-        return vec![Draft { image: images.into_iter().next(), ..Draft::of(path) }];
-    }
-    let drafts = specimens.into_iter().enumerate().map(|(at, mut specimen)| {
-        let mut draft = Draft { image: images.get(at).cloned(), ..Draft::of(path) };
-        draft.add(std::mem::take(&mut specimen.columns), parent(path));
-        Draft { specimen: Some(specimen), ..draft }
-    });
-    drafts.collect()
-}
-
-/// Takes out the images that a TPS file names. They are used if all are found: where it says, or beside it.
-/// Such files are mostly passed on without them.
-fn pictures(specimens: &mut [Specimen], path: &Path, progress: &dyn Progress) -> Vec<PathBuf> {
-    if !folder::has_extension(path, ".tps") {
-        return Vec::new();
-    }
-    let find = |specimen: &mut Specimen| {
-        let stated = locate(&specimen.columns.remove("image")?, parent(path));
-        let beside = parent(path).join(stated.file_name()?);
-        [stated, beside].into_iter().find(|image| specimen.on_picture.is_some() && image.is_file())
-    };
-    let found: Vec<PathBuf> = specimens.iter_mut().filter_map(find).collect();
-    if (1..specimens.len()).contains(&found.len()) {
-        let (found, all, path) = (found.len(), specimens.len(), path.display());
-        progress.note(&format!(
-            "Only {found} of the {all} specimens in {path} have their image, so none is used."
-        ));
-    }
-    if found.len() == specimens.len() { found } else { Vec::new() }
-}
-
-/// Replaces the TPS files in a folder by their specimens. Each file counts its own from zero, so among
-/// several an id starts with its file's name.
-fn expand(drafts: Vec<Draft>, gaps: bool, progress: &dyn Progress) -> Vec<Draft> {
-    let are_several = drafts.len() > 1;
-    let expand = |draft: Draft| {
-        if !folder::has_extension(&draft.shape, ".tps") {
-            return vec![draft];
-        }
-        let mut all = specimens(&draft.shape, gaps, progress);
-        for id in all.iter_mut().filter_map(|one| one.columns.get_mut("id")).filter(|_| are_several) {
-            *id = format!("{}_{id}", stem(&draft.shape));
-        }
-        if let [only] = &mut all[..] {
-            only.image = only.image.take().or(draft.image);
-        }
-        all
-    };
-    drafts.into_iter().flat_map(expand).collect()
-}
-
 /// Each case's id: the one given, or its file's name, or its folder's name where files' names repeat.
 fn ids(drafts: &[Draft]) -> Result<Vec<String>> {
     let mut folders: HashMap<String, Vec<&Path>> = HashMap::new();
@@ -251,38 +147,4 @@ fn ids(drafts: &[Draft]) -> Result<Vec<String>> {
     });
     Error::gather(checks)?;
     Ok(ids)
-}
-
-/// Adds the columns of a table to the cases with the same `id`.
-fn join(
-    bytes: &[u8],
-    folder: &Path,
-    drafts: &mut [Draft],
-    ids: &[String],
-    progress: &dyn Progress,
-) -> Result<()> {
-    let mut table = Table::parse(&text(bytes)?);
-    table.find_header(&["id"])?;
-    let column = table.column("id").ok_or_else(|| Error::invalid("it has no `id` column to join on"))?;
-    let mut rows = HashMap::new();
-    for row in table.rows.iter().filter(|row| !row.cell(column).is_empty()) {
-        if let Some(other) = rows.insert(row.cell(column).to_lowercase(), row) {
-            let (id, first, second) = (row.cell(column), other.line, row.line);
-            return Err(Error::invalid(format!("the id \"{id}\" is on lines {first} and {second}")));
-        }
-    }
-    let mut absent = Vec::new();
-    for (draft, id) in drafts.iter_mut().zip(ids) {
-        match rows.get(&id.to_lowercase()) {
-            Some(row) => draft.add(table.columns(row), folder),
-            None => absent.push(id),
-        }
-    }
-    if absent.len() == ids.len() {
-        return Err(Error::invalid(format!("none of its ids is a case's; the cases are {}", some_of(ids))));
-    }
-    if !absent.is_empty() {
-        progress.note(&format!("The table has no row for {}.", some_of(absent)));
-    }
-    Ok(())
 }

@@ -55,6 +55,22 @@ impl Number {
         })
     }
 
+    /// Its name in NRRD.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::U8 => "uint8",
+            Self::I8 => "int8",
+            Self::U16 => "uint16",
+            Self::I16 => "int16",
+            Self::U32 => "uint32",
+            Self::I32 => "int32",
+            Self::U64 => "uint64",
+            Self::I64 => "int64",
+            Self::F32 => "float",
+            Self::F64 => "double",
+        }
+    }
+
     pub fn bytes(self) -> usize {
         match self {
             Self::U8 | Self::I8 => 1,
@@ -113,18 +129,5 @@ impl Number {
         let mut value = [0.0];
         self.decode(bytes, big_endian, &mut value, |number| number);
         value[0]
-    }
-}
-
-/// The millimetres in a unit of length.
-pub(super) fn millimetres(unit: &str) -> Option<f64> {
-    match unit.trim().to_lowercase().replace("meter", "metre").trim_end_matches('s') {
-        "m" | "metre" => Some(1e3),
-        "cm" | "centimetre" => Some(10.0),
-        "mm" | "millimetre" => Some(1.0),
-        // ImageJ escapes the micro sign.
-        "um" | "µm" | "μm" | "\\u00b5m" | "micron" | "micrometre" => Some(1e-3),
-        "nm" | "nanometre" => Some(1e-6),
-        _ => None,
     }
 }

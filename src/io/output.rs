@@ -1,6 +1,5 @@
 //! Outputs that are written whole or not at all, and never over an input.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
@@ -8,6 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use std::{fs, io};
 
 use super::formats::data_files;
+use super::paths::parent;
 use crate::words::some_of;
 use crate::{Error, Progress, Result, Silent};
 
@@ -20,21 +20,21 @@ const LOCK: &str = "lock";
 pub fn write_atomic(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
     let path = path.as_ref();
     let name = path.file_name().ok_or_else(|| unwritable(path, "it is a folder"))?;
-    let folder = OutputDir::new(path.parent().unwrap_or(Path::new("")))?.durable();
+    let folder = OutputDir::new(parent(path))?.durable();
     folder.write(name, bytes)?;
     folder.finish()
 }
 
-/// Makes a staging folder in `parent`, and removes those that killed runs left there.
-fn stage_in(parent: &Path) -> io::Result<(fs::File, tempfile::TempDir)> {
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+/// Makes a staging folder in `folder`, and removes those that killed runs left there.
+fn stage_in(folder: &Path) -> io::Result<(fs::File, tempfile::TempDir)> {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if entry.file_name().to_string_lossy().starts_with(STAGING_PREFIX)
             && fs::File::open(entry.path().join(LOCK)).is_ok_and(|lock| lock.try_lock().is_ok())
         {
             _ = fs::remove_dir_all(entry.path());
         }
     }
-    let staging = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(parent)?;
+    let staging = tempfile::Builder::new().prefix(STAGING_PREFIX).tempdir_in(folder)?;
     // It gets its name only once it is locked. Where nothing can be locked, nothing is removed.
     let unnamed = staging.path().join("unlocked");
     let lock = fs::File::create_new(&unnamed)?;
@@ -44,7 +44,7 @@ fn stage_in(parent: &Path) -> io::Result<(fs::File, tempfile::TempDir)> {
     Ok((lock, staging))
 }
 
-fn unwritable(path: &Path, cause: impl std::fmt::Display) -> Error {
+pub(super) fn unwritable(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::file(path, format!("cannot be written: {cause}"))
 }
 
@@ -167,22 +167,4 @@ pub fn refuse_overwrite(
         (true, _) => Err(Error::file(path, "is an input, and would be overwritten; choose another output")),
         _ => Ok(()),
     })
-}
-
-/// A user's text as a CSV cell that a spreadsheet will not run as a formula. Quoting is left to the writer.
-pub fn text_cell(text: &str) -> Cow<'_, str> {
-    match text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
-        true => Cow::Owned(format!("'{text}")),
-        false => Cow::Borrowed(text),
-    }
-}
-
-/// The name of a case's output file. What a file name cannot hold is written as in a URL, so that
-/// different ids give different names.
-pub fn file_name(id: &str, extension: &str) -> String {
-    let escape = |(at, c): (usize, char)| {
-        let is_unsafe = c.is_ascii_control() || r#"/\:*?"<>|%"#.contains(c) || (at == 0 && c == '.');
-        if is_unsafe { format!("%{:02X}", c as u32) } else { c.to_string() }
-    };
-    format!("{}.{extension}", id.char_indices().map(escape).collect::<String>())
 }

@@ -2,8 +2,9 @@
 
 use super::canvas::Canvas;
 use super::formats::{in_file, read_with_gaps};
+use super::parts::mesh_parts;
 use super::shape::single;
-use super::{ByPart, Content, Entry, Findings, PointsAs, Raster, Specimen, by_part};
+use super::{ByPart, Content, Entry, Findings, PointsAs, Raster, Specimen};
 use crate::completion::{Completion, Partial};
 use crate::geometry::{Boundary, Component, Pose, Vector, repair_open_mesh, resize};
 use crate::training::Model;
@@ -43,19 +44,6 @@ impl Entry {
     ) -> Result<(Partial<D>, Findings)> {
         let content =
             if self.specimen.is_some() { self.content() } else { self.read_by(&self.shape, read_with_gaps) }?;
-        self.partial_of(content, model, points_as)
-    }
-
-    /// The same, for `content` in place of the case's shape file.
-    ///
-    /// # Errors
-    /// As for [`Self::read_partial`].
-    pub fn partial_of<const D: usize>(
-        &self,
-        content: Content,
-        model: &Model<D>,
-        points_as: Option<PointsAs>,
-    ) -> Result<(Partial<D>, Findings)> {
         let (parts, count) = (model.shape.mean().part_labels(), model.landmark_count());
         let (mut findings, mut canvas) = (Findings::default(), None);
         let read = match content {
@@ -118,9 +106,8 @@ impl Entry {
         if !has_parts && self.labels.is_empty() {
             mesh.labels.clear();
         }
-        let all = if mesh.labels.is_empty() { [(None, mesh)].into() } else { by_part(&mesh) };
         let mut mended = ByPart::new();
-        for (label, part) in self.pick(all)? {
+        for (label, part) in self.pick(mesh_parts(mesh))? {
             let mut part = part.labelled(None);
             findings.repairs += repair_open_mesh(&mut part)?;
             mended.insert(label, part.resized::<D>());
@@ -152,8 +139,7 @@ fn of_specimen<const D: usize>(
     model: &Model<D>,
     points_as: Option<PointsAs>,
 ) -> Partial<D> {
-    let Specimen { points, pieces, labels, .. } = specimen;
-    let (mean, all) = (model.shape.mean(), Vec::from_iter(0..points.len()));
+    let (points, mean) = (&specimen.points, model.shape.mean());
     let count = if points.len() == mean.points.len() { points.len() } else { model.landmark_count() };
     let listed = without_padding(specimen, count);
     let partial = match points_as {
@@ -164,12 +150,10 @@ fn of_specimen<const D: usize>(
     if !partial.landmarks.is_empty() {
         return partial;
     }
-    let runs = all.chunk_by(|&a, &b| (pieces.get(a), labels.get(a)) == (pieces.get(b), labels.get(b)));
-    let trace = |run: &[usize]| {
-        let label = labels.get(run[0]).copied().filter(|_| !mean.labels.is_empty());
-        Partial::of_trace(&Vec::from_iter(run.iter().map(|&at| resize(&points[at])))).boundary.labelled(label)
+    let trace = |(label, points): (Option<i64>, Vec<Vector<D>>)| {
+        Partial::of_trace(&points).boundary.labelled(label.filter(|_| !mean.labels.is_empty()))
     };
-    let mut traces: Vec<Boundary<D>> = runs.map(trace).collect();
+    let mut traces: Vec<Boundary<D>> = specimen.stretches().into_iter().map(trace).collect();
     // Bare points would be lost beside cells.
     if traces.iter().any(Boundary::is_bare) {
         traces.iter_mut().for_each(|trace| trace.cells.clear());

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Entry, Findings, Specimen};
-use crate::geometry::{Boundary, Layout, Pieces, clean, ends_at_start, repair_mesh, resize};
+use crate::geometry::{Boundary, Layout, Pieces, clean, ends_at_start, repair_mesh};
 use crate::words::some_of;
 use crate::{Error, Result};
 
@@ -13,6 +13,11 @@ pub type ByPart<T> = BTreeMap<Option<i64>, T>;
 /// The parts of a clean shape, or the whole of one that has none.
 pub fn by_part<const D: usize>(shape: &Boundary<D>) -> ByPart<Boundary<D>> {
     shape.parts().into_iter().map(|part| (part.label(0), part)).collect()
+}
+
+/// The same for a mesh as it was read, which without labels stays just as it is.
+pub(super) fn mesh_parts(mesh: Boundary<3>) -> ByPart<Boundary<3>> {
+    if mesh.labels.is_empty() { [(None, mesh)].into() } else { by_part(&mesh) }
 }
 
 /// The error for a file that lacks `wanted` labels.
@@ -30,12 +35,12 @@ fn in_part(label: Option<i64>, error: Error) -> Error {
 
 /// The outlines in a list of points that marks where each of them ends.
 pub(super) fn outlines<const D: usize>(specimen: &Specimen) -> ByPart<Boundary<D>> {
-    let Specimen { points, pieces, labels, .. } = specimen;
-    let (all, mut parts) = (Vec::from_iter(0..points.len()), ByPart::<Vec<Boundary<D>>>::new());
-    for run in all.chunk_by(|&a, &b| (pieces.get(a), labels.get(a)) == (pieces.get(b), labels.get(b))) {
-        let mut corners: Vec<_> = run.iter().map(|&at| resize(&points[at])).collect();
-        corners.truncate(run.len() - usize::from(ends_at_start(&corners)));
-        parts.entry(labels.get(run[0]).copied()).or_default().push(Boundary::outline(corners).resized());
+    let mut parts = ByPart::<Vec<Boundary<D>>>::new();
+    for (label, mut corners) in specimen.stretches::<2>() {
+        if ends_at_start(&corners) {
+            corners.pop();
+        }
+        parts.entry(label).or_default().push(Boundary::outline(corners).resized());
     }
     parts.into_iter().map(|(label, pieces)| (label, Boundary::join(pieces))).collect()
 }
@@ -62,7 +67,7 @@ impl Entry {
                 mesh.labels.clear();
             }
         }
-        let parts = if mesh.labels.is_empty() { [(None, mesh)].into() } else { by_part(&mesh) };
+        let parts = mesh_parts(mesh);
         let repair = |(label, part): (_, Boundary<3>)| {
             let mut part = part.labelled(None);
             findings.repairs += repair_mesh(&mut part).map_err(|e| in_part(label, e))?;

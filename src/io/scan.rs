@@ -143,14 +143,14 @@ impl Entry {
     /// The case's image, with its `spacing`.
     pub(super) fn raster<const D: usize>(&self) -> Result<Raster> {
         let path = self.image_path()?;
-        let cause = match self.read(path)? {
-            Content::Image(mut raster) if raster.dimension() == D => {
-                return self.place(&mut raster).map(|()| raster).map_err(|error| in_file(path, error));
-            }
-            Content::Image(raster) => format!("it is {}D, where a {D}D image is needed", raster.dimension()),
-            _ => "it holds a mesh or points, where an image is needed".to_owned(),
-        };
-        Err(Error::file(path, cause))
+        let mut raster = self.read(path)?.into_image(path)?;
+        if raster.dimension() != D {
+            return Err(Error::file(
+                path,
+                format!("it is {}D, where a {D}D image is needed", raster.dimension()),
+            ));
+        }
+        self.place(&mut raster).map(|()| raster).map_err(|error| in_file(path, error))
     }
 }
 

@@ -1,5 +1,6 @@
-//! CSV as spreadsheets save it: the one reader behind manifests and point files.
+//! CSV as spreadsheets save it: the one reader behind manifests and point files, and their writer.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
 use crate::{Error, Result};
@@ -185,4 +186,24 @@ fn may_be_grouped(cell: &str) -> bool {
 /// Whether a cell is one of the usual ways to write that there is no value.
 pub(super) fn is_missing(cell: &str) -> bool {
     ["", "na", "n/a", "#n/a", "nan", "null", "?"].iter().any(|mark| cell.eq_ignore_ascii_case(mark))
+}
+
+/// A user's text as a CSV cell that a spreadsheet will not run as a formula. Quoting is left to the writer.
+pub fn text_cell(text: &str) -> Cow<'_, str> {
+    match text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+        true => Cow::Owned(format!("'{text}")),
+        false => Cow::Borrowed(text),
+    }
+}
+
+/// The same, but a number stays one, though it may start with a sign.
+pub(super) fn user_text(text: &str) -> String {
+    if is_number(text) { text.to_owned() } else { text_cell(text).into_owned() }
+}
+
+/// Rows of equal length as a CSV file.
+pub(super) fn csv_bytes(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    rows.into_iter().try_for_each(|row| writer.write_record(row)).map_err(Error::invalid)?;
+    writer.into_inner().map_err(Error::invalid)
 }

@@ -1,8 +1,11 @@
 //! What files hold.
 
-use crate::geometry::{Boundary, Vector};
+use std::path::Path;
+
+use crate::geometry::{Boundary, Vector, resize};
 use crate::io::Raster;
 use crate::io::table::Columns;
+use crate::{Error, Result};
 
 /// What a file holds, in the LPS world frame, before any cleaning.
 #[derive(Clone, Debug)]
@@ -22,6 +25,14 @@ impl Content {
             Self::Image(raster) => raster.dimension(),
             Self::Mesh(_) => 3,
             Self::Points(specimens) => specimens.first().map_or(3, |first| first.dimension),
+        }
+    }
+
+    /// The image that the file at `path` was meant to hold.
+    pub(in crate::io) fn into_image(self, path: &Path) -> Result<Raster> {
+        match self {
+            Self::Image(raster) => Ok(raster),
+            _ => Err(Error::file(path, "it holds a mesh or points, where an image is needed")),
         }
     }
 }
@@ -51,6 +62,35 @@ pub struct Specimen {
     pub(in crate::io) on_picture: Option<OnPicture>,
 }
 
+impl Specimen {
+    /// Points with nothing else known about them.
+    pub(in crate::io) fn of_points<const D: usize>(points: &[Vector<D>]) -> Self {
+        Self { dimension: D, points: points.iter().map(resize).collect(), ..Self::default() }
+    }
+
+    /// A 2D shape, with each outline's points in their order along it.
+    pub(in crate::io) fn of_outlines<const D: usize>(shape: &Boundary<D>) -> Self {
+        let (mut specimen, outlines) = (Self { dimension: 2, ..Self::default() }, outline_vertices(shape));
+        for (piece, vertices) in outlines.iter().enumerate() {
+            for &vertex in vertices {
+                specimen.points.push(resize(&shape.points[vertex]));
+                specimen.pieces.extend((outlines.len() > 1).then_some(piece));
+                specimen.labels.extend(shape.label(vertex));
+            }
+        }
+        specimen
+    }
+
+    /// The label and the points of each stretch that lies on one outline of one part.
+    pub(in crate::io) fn stretches<const D: usize>(&self) -> Vec<(Option<i64>, Vec<Vector<D>>)> {
+        let mark = |at: usize| (self.pieces.get(at), self.labels.get(at));
+        let stretch = |run: &[usize]| {
+            (self.labels.get(run[0]).copied(), run.iter().map(|&at| resize(&self.points[at])).collect())
+        };
+        Vec::from_iter(0..self.points.len()).chunk_by(|&a, &b| mark(a) == mark(b)).map(stretch).collect()
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(in crate::io) struct OnPicture {
     /// Whether y counts from the bottom row.
@@ -63,4 +103,24 @@ impl From<Specimen> for Content {
     fn from(specimen: Specimen) -> Self {
         Self::Points(vec![specimen])
     }
+}
+
+/// The vertices of each outline of a 2D shape, in their order along it. Bare points are one list.
+pub(super) fn outline_vertices<const D: usize>(shape: &Boundary<D>) -> Vec<Vec<usize>> {
+    if shape.is_bare() {
+        return vec![(0..shape.points.len()).collect()];
+    }
+    // Labelled with its own index, each vertex can be traced back from its piece.
+    let indexed = Boundary { labels: (0..shape.points.len() as i64).collect(), ..shape.clone() };
+    let trace = |piece: Boundary<D>| {
+        let mut order: Vec<usize> = (0..piece.points.len()).collect();
+        let mut next = order.clone();
+        piece.cells.iter().for_each(|cell| next[cell[0] as usize] = cell[1] as usize);
+        // Points that are in order already stay so, whichever way they run: they may be landmarks.
+        if !(1..next.len()).all(|at| next[at] == at - 1) {
+            (1..order.len()).for_each(|at| order[at] = next[order[at - 1]]);
+        }
+        order.into_iter().map(|at| piece.labels[at] as usize).collect()
+    };
+    indexed.pieces().into_iter().map(trace).collect()
 }

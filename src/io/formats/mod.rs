@@ -4,6 +4,7 @@ mod content;
 mod images;
 mod meshes;
 mod points;
+mod writing;
 
 use std::path::{Path, PathBuf};
 
@@ -15,13 +16,16 @@ use self::images::{bmp, jpeg, metaimage, nifti, nrrd, png, tiff};
 pub(super) use self::images::{dicom, one_volume};
 pub(super) use self::meshes::checked_mesh;
 use self::meshes::{obj, ply, stl, vtk, vtp};
-pub(super) use self::points::{csv, particles};
-use self::points::{pts, scalismo, slicer, tps};
+pub(super) use self::points::particles;
+use self::points::{csv, pts, scalismo, slicer, tps};
+pub use self::writing::{
+    image_bytes, image_extension, preview_png, shape_bytes, shape_bytes_as, shape_bytes_with,
+    shape_extension, vtk_bytes_with,
+};
 use super::Raster;
 use super::limits::TEXT;
 use super::source::Source;
 use crate::geometry::Boundary;
-use crate::image::{Image, preview};
 use crate::{Error, Result};
 
 /// What a format's files hold.
@@ -41,6 +45,23 @@ pub(super) enum Writer {
     /// And whether it keeps the labels of parts.
     Mesh(fn(&Boundary<3>) -> Result<Vec<u8>>, bool),
     Points(fn(&[Specimen]) -> Result<Vec<u8>>),
+}
+
+/// The file that an image is written as.
+#[derive(Default)]
+pub(super) struct Target {
+    pub stem: String,
+    pub extension: &'static str,
+    /// The name and the bytes of a data file that goes beside it.
+    pub data: Option<(String, Vec<u8>)>,
+}
+
+impl Target {
+    /// Puts `bytes` in a data file, and gives its name.
+    fn detach(&mut self, extension: &str, bytes: Vec<u8>) -> &str {
+        // Readers take a name with this sign for a pattern.
+        &self.data.insert((format!("{}{extension}", self.stem.replace('%', "_")), bytes)).0
+    }
 }
 
 type Parser = fn(Source) -> Result<Content>;
@@ -201,78 +222,4 @@ pub(super) fn data_files(path: &Path) -> Vec<PathBuf> {
         Some(find) => find(Source::file(path)).unwrap_or_default(),
         None => Vec::new(),
     }
-}
-
-/// The file that an image is written as.
-#[derive(Default)]
-pub(super) struct Target {
-    pub stem: String,
-    pub extension: &'static str,
-    /// The name and the bytes of a data file that goes beside it.
-    pub data: Option<(String, Vec<u8>)>,
-}
-
-impl Target {
-    /// Puts `bytes` in a data file, and gives its name.
-    fn detach(&mut self, extension: &str, bytes: Vec<u8>) -> &str {
-        // Readers take a name with this sign for a pattern.
-        &self.data.insert((format!("{}{extension}", self.stem.replace('%', "_")), bytes)).0
-    }
-}
-
-/// The extension of the files that [`shape_bytes`] makes.
-pub const fn shape_extension<const D: usize>() -> &'static str {
-    if D == 2 { "csv" } else { "ply" }
-}
-
-/// A shape as a file: binary PLY in 3D, CSV in 2D. Coordinates and their order are kept exactly.
-pub fn shape_bytes<const D: usize>(shape: &Boundary<D>) -> Vec<u8> {
-    shape_bytes_with(shape, &[])
-}
-
-/// The same with named values at the vertices: properties in a PLY, further columns in a CSV.
-///
-/// # Panics
-/// Unless each name is one word, and has a value for every vertex.
-pub fn shape_bytes_with<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
-    for (name, values) in values {
-        assert!(name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'), "{name} is not one word");
-        assert_eq!(values.len(), shape.points.len(), "{name} needs a value for every vertex");
-    }
-    if D == 2 { csv::bytes(shape, values) } else { ply::bytes(shape, values) }
-}
-
-/// A 3D shape as a legacy VTK file with named point data, which ParaView and 3D Slicer show, as they do not
-/// a PLY's.
-///
-/// # Panics
-/// Unless the shape is 3D, and each name is one word with a number or a vector for every vertex.
-pub fn vtk_bytes_with<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
-    assert_eq!(D, 3, "VTK files are for 3D shapes");
-    for (name, values) in values {
-        let fits = [1, D].contains(&(values.len() / shape.points.len()))
-            && values.len().is_multiple_of(shape.points.len());
-        assert!(fits && !name.contains(char::is_whitespace), "{name} is no array of point data");
-    }
-    vtk::bytes(shape, values)
-}
-
-/// The extension of the files that [`image_bytes`] makes.
-pub const fn image_extension<const D: usize>() -> &'static str {
-    if D == 2 { "png" } else { "nii.gz" }
-}
-
-/// An image or a mask as a file: gzipped NIfTI-1 in 3D, grey PNG in 2D, which keeps no spacing. Whole
-/// numbers are stored in the smallest type that holds them, and others in single precision.
-///
-/// # Errors
-/// If the format cannot hold the image: a PNG takes only whole numbers from 0 to 65535.
-pub fn image_bytes<T: Copy + Into<f64>, const D: usize>(image: &Image<T, D>) -> Result<Vec<u8>> {
-    let write = if D == 2 { png::write } else { nifti::write };
-    write(&Raster::of_image(image), &mut Target { extension: ".nii.gz", ..Target::default() })
-}
-
-/// The [`preview`] of `boundaries` on `image`, as a PNG file.
-pub fn preview_png<const D: usize>(image: &Image<f32, D>, boundaries: &[(&Boundary<D>, [u8; 3])]) -> Vec<u8> {
-    png::colour_bytes(&preview(image, boundaries))
 }

@@ -1,3 +1,5 @@
+//! Images that are kept in memory between requests.
+
 use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::Result;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{CaseWork, WorkFolder, files};
 use crate::geometry::Boundary;
-use crate::io::formats::csv::user_text;
+use crate::io::table::{csv_bytes, user_text};
 use crate::io::{Entry, OutputDir, file_name, refuse_overwrite, shape_bytes, shape_extension};
 use crate::landmarking::{Ground, Outline};
 use crate::{Error, Result, Silent};
@@ -105,9 +105,8 @@ fn manifest(entries: &[&Entry], shape: impl Fn(&Entry) -> String) -> Result<Vec<
     // A case may be mirrored by an option, and not by its row.
     columns.extend(entries.iter().any(|entry| entry.mirror).then_some("mirror"));
     columns.retain(|name| !NOT_CARRIED.contains(name));
-    let mut writer = csv::Writer::from_writer(Vec::new());
     let header = ["id", "shape", "image"].into_iter().chain(columns.iter().copied());
-    writer.write_record(header.map(user_text)).map_err(Error::invalid)?;
+    let mut rows = vec![header.map(user_text).collect()];
     for entry in entries {
         let image =
             std::path::absolute(entry.image.as_deref().unwrap_or(&entry.shape)).map_err(Error::invalid)?;
@@ -116,7 +115,7 @@ fn manifest(entries: &[&Entry], shape: impl Fn(&Entry) -> String) -> Result<Vec<
             _ => user_text(entry.columns.get(name).map_or("", String::as_str)),
         };
         let own = [user_text(&entry.id), shape(entry), image.display().to_string()];
-        writer.write_record(own.into_iter().chain(columns.iter().map(cell))).map_err(Error::invalid)?;
+        rows.push(own.into_iter().chain(columns.iter().map(cell)).collect());
     }
-    writer.into_inner().map_err(Error::invalid)
+    csv_bytes(rows)
 }

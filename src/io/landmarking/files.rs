@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::WorkSettings;
 use crate::io::formats::parse_file;
-use crate::io::source::damaged;
+use crate::io::output::unwritable;
+use crate::io::source::{damaged, unreadable};
 use crate::io::table::text;
 use crate::io::write_atomic;
 use crate::landmarking::{Ground, Settings};
@@ -62,7 +63,7 @@ pub(super) fn lock(folder: &Path) -> Result<File> {
         let file = File::options().create(true).append(true).open(folder.join(".lock"))?;
         file.lock().map(|()| file)
     };
-    open().map_err(|cause| Error::file(folder, format!("cannot be written: {cause}")))
+    open().map_err(|cause| unwritable(folder, cause))
 }
 
 /// What a file holds, if there is one.
@@ -74,7 +75,7 @@ pub(super) fn read<T: DeserializeOwned>(
     struct Versioned {
         format: u64,
     }
-    if !path.try_exists().map_err(|cause| Error::file(path, format!("cannot be read: {cause}")))? {
+    if !path.try_exists().map_err(|cause| Error::file(path, unreadable(cause)))? {
         return Ok(None);
     }
     parse_file(path, |bytes| {

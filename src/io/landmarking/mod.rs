@@ -6,18 +6,18 @@ mod export;
 mod files;
 mod images;
 mod points;
+mod work;
 
 use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
 
 use self::cache::Cache;
 use self::case_file::CaseFile;
 pub use self::export::Exported;
 use self::files::SettingsFile;
-use super::{Content, Entry, Listing, file_name, read_file};
-use crate::image::{Image, Plane};
-use crate::landmarking::{Ground, Marks, Orientation, Outline, Reference, Settings};
+pub use self::work::{CaseWork, Revision, SliceWork, WorkSettings};
+use super::{Entry, Listing, file_name, read_file};
+use crate::image::Image;
+use crate::landmarking::{Ground, Marks, Orientation, Outline, Settings};
 use crate::{Error, Result};
 
 /// The landmarking of a set of volumes or of pictures. Every save is on disk when it returns.
@@ -35,71 +35,6 @@ pub struct WorkFolder {
 }
 
 type Scans<const D: usize> = Cache<usize, (Image<f32, D>, super::Findings)>;
-
-/// The settings, as they are saved.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct WorkSettings {
-    /// How many times they have been changed.
-    pub revision: u64,
-    /// The settings.
-    pub settings: Settings,
-}
-
-/// What a save of a case is based on. A slice's number means nothing without the settings, so they count too.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Revision {
-    /// How many times the settings have been changed.
-    pub settings: u64,
-    /// How many times the case has been saved.
-    pub case: u64,
-}
-
-/// The work on one case, under the present settings.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct CaseWork {
-    /// The case's name.
-    pub id: String,
-    /// What to base the next save on.
-    pub revision: Revision,
-    /// Its marks. A picture has none.
-    pub marks: Marks,
-    /// Earlier marks under which outlines were accepted, oldest first. Saving them again brings those back.
-    pub replaced_marks: Vec<Marks>,
-    /// The plane of the lines, once they give one.
-    pub reference: Option<Reference>,
-    /// The frame of the marks, once they give one.
-    pub orientation: Option<Orientation>,
-    /// Why a volume has no orientation, in words for the user.
-    pub lacks: Option<String>,
-    /// Each slice. A volume has none until it is oriented, and a picture has one.
-    pub slices: Vec<SliceWork>,
-}
-
-/// The work on one slice.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
-pub struct SliceWork {
-    /// Where a volume's slice lies.
-    pub plane: Option<Plane>,
-    /// The outline that is learned from and exported.
-    pub accepted: Option<Outline>,
-    /// The outline that is being edited. It leaves the accepted one as it is.
-    pub draft: Option<Outline>,
-    /// Whether the draft was drawn on a plane nearby, under other marks or another number of slices.
-    pub is_carried: bool,
-}
-
-impl CaseWork {
-    /// Whether every slice has an accepted outline.
-    pub fn is_finished(&self) -> bool {
-        !self.slices.is_empty() && self.slices.iter().all(|slice| slice.accepted.is_some())
-    }
-
-    fn slice(&self, slice: usize) -> Result<&SliceWork> {
-        let cause =
-            || self.lacks.clone().unwrap_or_else(|| format!("there is no slice {}", slice.saturating_add(1)));
-        self.slices.get(slice).ok_or_else(|| Error::invalid(cause()))
-    }
-}
 
 impl WorkFolder {
     /// The work in the folder `path` on the images of `listing`, which comes from [`Listing::of_images`] or
@@ -281,8 +216,6 @@ impl WorkFolder {
 }
 
 fn ground_of(image: &Path) -> Result<Ground> {
-    match read_file(image)? {
-        Content::Image(raster) => Ok(if raster.dimension() == 2 { Ground::Picture } else { Ground::Slice }),
-        _ => Err(Error::file(image, "it holds a mesh or points, where an image is needed")),
-    }
+    let is_flat = read_file(image)?.into_image(image)?.dimension() == 2;
+    Ok(if is_flat { Ground::Picture } else { Ground::Slice })
 }

@@ -7,6 +7,7 @@ use super::archive::{Fault, Reader, Writer};
 use crate::appearance::learned::{self, CODE, Learned, Level, Sites};
 use crate::geometry::{Boundary, Matrix, Neighbours, Vector};
 use crate::image::Stencil;
+use crate::io::units::STEPS;
 use crate::network::{LINKS, Layer, Links, Network, Rows};
 use crate::segment::{Calibration, FINDER_OUTPUTS, Finder, Networks};
 
@@ -132,7 +133,7 @@ fn read_level<const D: usize>(
         && sites.codes.iter().all(|code| code.is_finite())
         && sites.vertices.iter().all(|&v| (v as usize) < mean.points.len());
     match sites_fit
-        && (1e-30..1e30).contains(&header.step)
+        && STEPS.contains(&header.step)
         && stencils[0].len() > 0
         && network.fits(Level::features(&stencils), learned::OUTPUTS, count)
     {

@@ -10,8 +10,9 @@ use crate::io::Raster;
 use crate::io::canvas::Canvas;
 use crate::io::cursor::count;
 use crate::io::formats::{Content, Target};
-use crate::io::number::{Number, millimetres};
+use crate::io::number::Number;
 use crate::io::source::{Source, Stream};
+use crate::io::units::millimetres;
 use crate::{Error, Result};
 
 /// A type is written by its first name here.

@@ -9,8 +9,9 @@ use crate::geometry::{Pose, Vector};
 use crate::io::canvas::{Canvas, half_turn};
 use crate::io::cursor::{count, value};
 use crate::io::formats::{Content, Target};
-use crate::io::number::{Number, millimetres};
+use crate::io::number::Number;
 use crate::io::source::{Source, Stream};
+use crate::io::units::millimetres;
 use crate::io::{Raster, Segment};
 use crate::{Error, Result};
 
@@ -193,11 +194,7 @@ pub fn write(raster: &Raster, target: &mut Target) -> Result<Vec<u8>> {
     let (Canvas { grid, in_millimetres, .. }, voxels) = (raster.canvas, raster.plain());
     let axes = raster.canvas.axes_to_write();
     let vector = |vector: Vector<3>| format!("({})", joined(vector.iter().take(axes), ","));
-    let number = match format!("{:?}", voxels.number).replace('I', "int").replace('U', "uint") {
-        _ if voxels.number == Number::F32 => "float".to_owned(),
-        _ if voxels.number == Number::F64 => "double".to_owned(),
-        whole => whole,
-    };
+    let number = voxels.number.name();
     let mut header = format!(
         "NRRD0004\ntype: {number}\ndimension: {axes}\n{}\nsizes: {}\nspace directions: {}\nkinds: {}\n\
          endian: little\nencoding: gzip\nspace origin: {}\n",

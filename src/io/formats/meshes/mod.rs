@@ -89,7 +89,7 @@ impl Mesh {
             shape.labels.clear();
         }
         Ok(match shape.is_bare() {
-            true => Specimen { dimension: 3, points: shape.points, ..Specimen::default() }.into(),
+            true => Specimen::of_points(&shape.points).into(),
             false => Content::Mesh(shape),
         })
     }

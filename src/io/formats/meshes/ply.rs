@@ -111,13 +111,11 @@ fn parse_header<'a>(file: &'a [u8], mesh: &mut Mesh) -> Result<(Header, &'a [u8]
             ["comment" | "obj_info", ..] => mesh.note_comment(line.as_bytes()),
             ["element", name, count] => {
                 let count = count.parse().map_err(|_| unknown())?;
-                let count = if name == "vertex" {
-                    VERTICES.check(count)
-                } else if name == "face" {
-                    TRIANGLES.check(count)
-                } else {
-                    Ok(count)
-                }?;
+                let count = match name {
+                    "vertex" => VERTICES.check(count)?,
+                    "face" => TRIANGLES.check(count)?,
+                    _ => count,
+                };
                 header.elements.push(Element { name: name.to_owned(), count, properties: Vec::new() });
             }
             ["property", ref types @ .., name] => {

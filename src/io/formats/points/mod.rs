@@ -6,7 +6,6 @@ pub mod pts;
 pub mod scalismo;
 pub mod slicer;
 pub mod tps;
-mod wide;
 
 use super::Specimen;
 use crate::geometry::Vector;

@@ -7,9 +7,9 @@ use super::{MISSING, only, text_of};
 use crate::geometry::{Pose, Vector};
 use crate::io::canvas::half_turn;
 use crate::io::formats::{Content, Specimen};
-use crate::io::number::millimetres;
 use crate::io::source::Source;
 use crate::io::table::{Table, column_name, is_missing};
+use crate::io::units::millimetres;
 use crate::{Error, Result};
 
 const SCHEMA: &str = "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/\

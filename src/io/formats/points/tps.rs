@@ -8,6 +8,7 @@ use crate::io::formats::{Content, OnPicture, Specimen, stem};
 use crate::io::limits::CASES;
 use crate::io::source::Source;
 use crate::io::table::number;
+use crate::io::units::STEPS;
 use crate::{Error, Result};
 
 /// The landmarks, or one curve.
@@ -99,7 +100,7 @@ fn records(text: &str) -> Result<Vec<Record<'_>>> {
             ("ID", Some(record)) => record.id = stated.or(record.id),
             ("IMAGE", Some(record)) => record.image = stated,
             ("SCALE", Some(record)) => {
-                let scale = stated.map(|scale| number(scale).filter(|scale| (1e-30..1e30).contains(scale)));
+                let scale = stated.map(|scale| number(scale).filter(|scale| STEPS.contains(scale)));
                 record.scale =
                     scale.map(|scale| scale.ok_or_else(|| wrong("is not a positive number"))).transpose()?;
             }

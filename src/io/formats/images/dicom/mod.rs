@@ -13,7 +13,9 @@ use self::series::{Slice, stack};
 use crate::geometry::Vector;
 use crate::io::formats::{Content, Kind, in_file, recognise};
 use crate::io::limits::{BYTES, CASES, VOXELS, product};
+use crate::io::paths::visible;
 use crate::io::source::{Source, damaged};
+use crate::io::units::STEPS;
 use crate::words::{counted, some_of};
 use crate::{Error, Result};
 
@@ -37,7 +39,7 @@ pub fn is_dicom(path: &Path) -> bool {
 
 /// The DICOM files in a folder, in the order of their names.
 pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut files = crate::io::folder::visible(folder)?;
+    let mut files = visible(folder)?;
     CASES.check(files.len())?;
     files.retain(|file| !file.ends_with("DICOMDIR") && !file.is_dir() && is_dicom(file));
     Ok(files)
@@ -180,7 +182,7 @@ fn slices(data: &DataSet, syntax: &str, file: &Path) -> Result<Vec<Slice>> {
             file: file.file_name().unwrap_or_default().display().to_string(),
             spacing: spacing
                 .map(|all| [all[1], all[0]])
-                .filter(|all| all.iter().all(|step| (1e-30..1e30).contains(step))),
+                .filter(|all| all.iter().all(|step| STEPS.contains(step))),
             depth: between.map_or(1.0, f64::abs),
             scale: [slope * shading[0], slope * shading[1] + number(0x0028_1052).unwrap_or(0.0)],
             layout,

@@ -6,7 +6,7 @@ use tiff::tags::Tag;
 use super::Tiff;
 use crate::io::formats::images::several_volumes;
 use crate::io::limits::product;
-use crate::io::number::millimetres;
+use crate::io::units::millimetres;
 use crate::words::by;
 use crate::{Error, Result};
 

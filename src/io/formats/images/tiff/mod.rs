@@ -18,6 +18,7 @@ use crate::io::formats::Content;
 use crate::io::limits::{BYTES, product};
 use crate::io::number::Number;
 use crate::io::source::{Source, damaged};
+use crate::io::units::STEPS;
 use crate::io::voxels::Voxels;
 use crate::{Error, Result};
 
@@ -76,7 +77,7 @@ pub fn parse(source: Source) -> Result<Content> {
     about.check_pages([x, y], channels, pages)?;
     let mut canvas = Canvas::picture(one_volume(&[x, y, pages])?);
     if let Some(spacing) = about.spacing(&resolution).or(resolution.spacing().filter(|_| pages > 1))
-        && spacing.iter().all(|step| (1e-30..1e30).contains(step))
+        && spacing.iter().all(|step| STEPS.contains(step))
     {
         canvas = canvas.spaced(spacing, true);
     }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::canvas::Canvas;
-use super::voxels::Voxels;
-use super::{ByPart, Raster};
 use crate::geometry::{Boundary, Pose};
 use crate::image::{Grid, rasterise};
+use crate::io::canvas::Canvas;
+use crate::io::voxels::Voxels;
+use crate::io::{ByPart, Raster};
 use crate::{Error, Result};
 
 /// A label for each voxel of a grid.

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::csv::{SPECIMEN, coordinate};
+use super::cells::{SPECIMEN, coordinate, refuse_summary};
 use crate::io::formats::{Content, Specimen};
 use crate::io::table::{Row, Table, column_name, is_number};
 use crate::{Error, Result};
@@ -74,7 +74,7 @@ pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
             .map(|id| row.cell(id))
             .filter(|id| !id.is_empty())
             .map_or_else(|| number.to_string(), Into::into);
-        super::csv::refuse_summary(&id, row)?;
+        refuse_summary(&id, row)?;
         let mut specimen = Specimen::default();
         for ((name, _), columns) in points.iter().zip(axes.chunks(dimension)) {
             let each =

@@ -1,0 +1,40 @@
+//! What long and wide tables share: the names of their columns, and the cells that hold coordinates.
+
+use crate::io::table::{Row, Table, is_missing};
+use crate::io::units::millimetres;
+use crate::{Error, Result};
+
+/// What the column of specimens may be called, the likeliest first.
+pub const SPECIMEN: &[&str] =
+    &["specimen", "specimen_id", "specimen id", "id", "case", "individual", "sample", "subject", "filename"];
+/// The same for the column of the points' names or numbers.
+pub const POINT: &[&str] = &["landmark", "landmark_id", "landmark id", "point", "lm"];
+
+/// Refuses a row whose name says that a spreadsheet computed it from the others.
+pub fn refuse_summary(name: &str, row: &Row) -> Result<()> {
+    match ["total", "sum", "mean", "average"].iter().any(|word| name.eq_ignore_ascii_case(word)) {
+        true => Err(Error::invalid(format!(
+            "line {}: \"{name}\" looks like a summary of the others; remove or rename it",
+            row.line
+        ))),
+        false => Ok(()),
+    }
+}
+
+/// The coordinate along axis `k` in a cell, in millimetres if its heading has a unit, as in `x (cm)`.
+pub fn coordinate(
+    table: &Table,
+    row: &Row,
+    column: usize,
+    k: usize,
+    read: impl Fn(&str) -> Result<f64>,
+    gaps: bool,
+) -> Result<f64> {
+    if is_missing(row.cell(column)) {
+        let fault = || Error::invalid(format!("its {} is missing", ["x", "y", "z"][k]));
+        return gaps.then_some(f64::NAN).ok_or_else(fault);
+    }
+    let unit =
+        table.header.get(column).and_then(|heading| millimetres(heading.split(['(', '[', ')', ']']).nth(1)?));
+    Ok(read(row.cell(column))? * unit.unwrap_or(1.0))
+}

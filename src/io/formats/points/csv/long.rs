@@ -1,0 +1,175 @@
+//! Long tables: a point a row, of one specimen or of many.
+
+use std::collections::{HashMap, HashSet};
+
+use super::cells::{POINT, SPECIMEN, coordinate, refuse_summary};
+use crate::geometry::Vector;
+use crate::io::formats::{Content, Specimen};
+use crate::io::table::{Row, Table, is_missing, is_number, number};
+use crate::words::some_of;
+use crate::{Error, Result};
+
+/// Columns whose words name the specimens if they come in runs, as ImageJ's `Label` does, or else the points.
+const NAME: &[&str] = &["name", "label"];
+
+/// The specimens of the `table` in `text`, whose coordinates are in the columns `axes`.
+pub fn of_table(mut table: Table, text: &str, axes: &[usize], gaps: bool) -> Result<Content> {
+    if table.rows.is_empty() {
+        return Err(Error::invalid("it has no points"));
+    }
+    // A specimen called "mean" has several rows, where a spreadsheet's summary is one.
+    if let [.., before, last] = &table.rows[..]
+        && before.cell(0) != last.cell(0)
+    {
+        refuse_summary(last.cell(0), last)?;
+    }
+    let piece = table.column("piece").filter(|_| axes.len() == 2);
+    let label = table.column("label").filter(|_| axes.len() == 2);
+    let point = POINT.iter().find_map(|name| table.column(name));
+    // A column that differs in every row names points, whatever it is called.
+    let repeats = |&column: &usize| {
+        table.rows.iter().map(|row| row.cell(column)).collect::<HashSet<_>>().len() < table.rows.len()
+    };
+    let specimen = SPECIMEN.iter().filter_map(|name| table.column(name)).find(repeats);
+    let texts = NAME.iter().filter_map(|name| table.column(name));
+    let texts: Vec<usize> = texts.filter(|&k| table.rows.iter().any(|row| is_text(row.cell(k)))).collect();
+    let specimen = specimen.or_else(|| {
+        texts
+            .iter()
+            .copied()
+            .filter(|_| piece.is_none())
+            .find(|&column| take_specimens(&mut table.rows, column))
+    });
+    if gaps && specimen.or(point).is_none() {
+        restore_blank_rows(&mut table, text);
+    }
+    let mut groups = group(&table.rows, specimen)?;
+    if let Some(point) = point {
+        put_in_order(&mut groups, point)?;
+    }
+
+    let read = table.numbers(axes);
+    let specimens = groups.iter().map(|Group { id, rows }| {
+        let varies = |&column: &usize| rows.iter().any(|row| row.cell(column) != rows[0].cell(column));
+        let named = point.or(texts.iter().copied().find(varies));
+        let names: Vec<String> = rows.iter().filter_map(|row| Some(row.cell(named?).to_owned())).collect();
+        let points = rows.iter().enumerate().map(|(at, row)| {
+            let mut position = Vector::zeros();
+            for (k, &column) in axes.iter().enumerate() {
+                position[k] = coordinate(&table, row, column, k, &read, gaps).map_err(|cause| {
+                    let name = names.get(at).cloned().unwrap_or_else(|| (at + 1).to_string());
+                    Error::invalid(format!("line {}: {}point {name}: {cause}", row.line, prefix(id)))
+                })?;
+            }
+            Ok(position)
+        });
+        let points = points.collect::<Result<_>>()?;
+        // What stays the same down a specimen's rows is about the specimen.
+        let mut columns = table.columns(rows[0]);
+        columns
+            .retain(|name, cell| table.column(name).is_some_and(|k| rows.iter().all(|r| r.cell(k) == cell)));
+        columns.extend(specimen.map(|_| ("id".to_owned(), id.to_string())));
+        let pieces = piece
+            .iter()
+            .flat_map(|&k| rows.chunk_by(move |a, b| a.cell(k) == b.cell(k)))
+            .enumerate()
+            .flat_map(|(piece, rows)| vec![piece; rows.len()])
+            .collect();
+        // Landmarks' names go by this heading too, and they are no parts.
+        let whole = |row: &&Row| number(row.cell(label?)).filter(|n| n.fract() == 0.0).map(|n| n as i64);
+        let labels = rows.iter().map(whole).collect::<Option<_>>().unwrap_or_default();
+        Ok(Specimen { dimension: axes.len(), points, names, pieces, labels, columns, ..Specimen::default() })
+    });
+    Error::gather(specimens).map(Content::Points)
+}
+
+fn is_text(cell: &str) -> bool {
+    !is_number(cell) && !is_missing(cell)
+}
+
+/// Whether a column names specimens, each in a run of three rows or more. If so, it drops what ImageJ adds to
+/// an image's name for each point.
+fn take_specimens(rows: &mut [Row], column: usize) -> bool {
+    let name = |row: &Row| {
+        let cell = row.cell(column);
+        cell.split_once(':')
+            .filter(|(image, _)| image.contains('.'))
+            .map_or(cell, |(image, _)| image)
+            .to_owned()
+    };
+    let are_runs =
+        rows.chunk_by(|a, b| name(a) == name(b)).all(|run| run.len() >= 3 && !name(&run[0]).is_empty());
+    for row in rows.iter_mut().filter(|_| are_runs) {
+        row.cells[column] = name(row);
+    }
+    are_runs
+}
+
+/// Puts back the rows of empty cells below the header, since each may stand for a missing point.
+fn restore_blank_rows(table: &mut Table, text: &str) {
+    let is_blank =
+        |line: &str| line.contains([',', ';', '\t']) && line.chars().all(|c| ",;\t \"".contains(c));
+    let above: Vec<&str> = text.lines().take(table.rows[0].line - 1).collect();
+    let header =
+        above.iter().rposition(|line| !is_blank(line) && !line.trim().is_empty()).map_or(0, |at| at + 1);
+    let blanks = (1..).zip(text.lines()).skip(header).filter(|(_, line)| is_blank(line));
+    table.rows.extend(blanks.map(|(line, _)| Row { line, cells: Vec::new() }));
+    table.rows.sort_by_key(|row| row.line);
+}
+
+/// The rows of one specimen. Its id is empty if the file names none.
+struct Group<'a> {
+    id: &'a str,
+    rows: Vec<&'a Row>,
+}
+
+fn prefix(id: &str) -> String {
+    if id.is_empty() { String::new() } else { format!("specimen {id}, ") }
+}
+
+fn group(rows: &[Row], specimen: Option<usize>) -> Result<Vec<Group<'_>>> {
+    let (mut groups, mut places) = (Vec::new(), HashMap::new());
+    for row in rows {
+        let id = specimen.map_or("", |column| row.cell(column));
+        if specimen.is_some() && id.is_empty() {
+            return Err(Error::invalid(format!("line {} names no specimen", row.line)));
+        }
+        let place = *places.entry(id).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push(Group { id, rows: Vec::new() });
+        }
+        groups[place].rows.push(row);
+    }
+    Ok(groups)
+}
+
+/// Sorts each specimen's points by their number, or else as their names first appear.
+fn put_in_order(groups: &mut [Group], point: usize) -> Result<()> {
+    let mut seen = HashSet::new();
+    let all = groups.iter().flat_map(|group| &group.rows).map(|row| row.cell(point));
+    let mut names: Vec<&str> = all.filter(|name| seen.insert(*name)).collect();
+    let numbered = names.iter().all(|name| is_number(name));
+    if numbered {
+        names.sort_by(|a, b| number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0)));
+    }
+    let ranks: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
+    let checks = groups.iter_mut().map(|Group { id, rows }| {
+        rows.sort_by_key(|row| ranks[row.cell(point)]);
+        if let Some(pair) = rows.windows(2).find(|pair| pair[0].cell(point) == pair[1].cell(point)) {
+            let (name, first, second) = (pair[0].cell(point), pair[0].line, pair[1].line);
+            return Err(Error::invalid(format!(
+                "{}point {name} is on lines {first} and {second}",
+                prefix(id)
+            )));
+        }
+        // Numbered points may be an outline's, and those end where they like.
+        let due = if numbered { ranks[rows[rows.len() - 1].cell(point)] + 1 } else { names.len() };
+        if rows.len() < due {
+            let own: HashSet<&str> = rows.iter().map(|row| row.cell(point)).collect();
+            let missing = some_of(names[..due].iter().filter(|name| !own.contains(*name)));
+            return Err(Error::invalid(format!("{}point {missing} is missing", prefix(id))));
+        }
+        Ok(())
+    });
+    Error::gather(checks).map(drop)
+}
