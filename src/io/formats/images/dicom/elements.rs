@@ -1,19 +1,12 @@
 //! DICOM's data elements, as part 5 of the standard encodes them. Values are borrowed from the file, so a
 //! wrong length costs nothing.
 
+use super::tags::{FRAME_GROUPS, GROUPS, PIXEL_DATA, SHARED_GROUPS, Tag};
 use crate::Result;
 use crate::io::cursor::{Cursor, value};
 use crate::io::number::Number;
 use crate::io::source::damaged;
 
-/// A group and an element, as `0xGGGG_EEEE`.
-pub type Tag = u32;
-
-pub const PIXEL_DATA: Tag = 0x7fe0_0010;
-pub const SHARED_GROUPS: Tag = 0x5200_9229;
-pub const FRAME_GROUPS: Tag = 0x5200_9230;
-/// The sequences that hold a frame's position, orientation, spacing and scaling, and those of a detector.
-pub const GROUPS: [Tag; 5] = [0x0020_9113, 0x0020_9116, 0x0028_9110, 0x0028_9145, 0x0054_0022];
 const ITEM: Tag = 0xfffe_e000;
 const ITEM_END: Tag = 0xfffe_e00d;
 const SEQUENCE_END: Tag = 0xfffe_e0dd;

@@ -3,13 +3,15 @@
 mod elements;
 mod pixels;
 mod series;
+mod tags;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use self::elements::{DataSet, FRAME_GROUPS, GROUPS, PIXEL_DATA, Reader, SHARED_GROUPS, Tag};
+use self::elements::{DataSet, Reader};
 use self::pixels::{Pixels, SYNTAX};
 use self::series::{Slice, stack};
+use self::tags::Tag;
 use crate::geometry::Vector;
 use crate::io::formats::{Content, Kind, in_file, recognise};
 use crate::io::limits::{BYTES, CASES, VOXELS, product};
@@ -20,10 +22,6 @@ use crate::words::{counted, some_of};
 use crate::{Error, Result};
 
 const PREAMBLE: usize = 128;
-const SERIES: Tag = 0x0020_000e;
-const SERIES_DESCRIPTION: Tag = 0x0008_103e;
-const MODALITY: Tag = 0x0008_0060;
-const SPACING_BETWEEN_SLICES: Tag = 0x0018_0088;
 
 /// Whether a file has DICOM's extension, or has no known one and starts as DICOM does.
 pub fn is_dicom(path: &Path) -> bool {
@@ -47,17 +45,17 @@ pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
 
 /// Whether each of these files is of another series, as radiographs are.
 pub fn are_separate(files: &[PathBuf]) -> bool {
-    let series = |file: &PathBuf| open(&Source::file(file).bytes()?, |data, _| Ok(data.text(SERIES)));
+    let series = |file: &PathBuf| open(&Source::file(file).bytes()?, |data, _| Ok(data.text(tags::SERIES)));
     let mut seen = std::collections::HashSet::new();
     files.iter().all(|file| series(file).map_or(true, |series| seen.insert(series)))
 }
 
 pub fn parse(source: Source) -> Result<Content> {
-    let slices = open(&source.bytes()?, |data, syntax| match data.get(PIXEL_DATA) {
+    let slices = open(&source.bytes()?, |data, syntax| match data.get(tags::PIXEL_DATA) {
         Some(_) => slices(data, syntax, source.path),
         None => Err(Error::invalid(format!(
             "it is DICOM of the modality {:.16}, and has no pixels of whole numbers, or is cut short before them",
-            data.text(MODALITY)
+            data.text(tags::MODALITY)
         ))),
     })?;
     stack(slices).map(Content::Image)
@@ -71,17 +69,17 @@ pub fn parse_folder(folder: &Path) -> Result<Content> {
     for file in &files {
         let read = |data: &DataSet, syntax: &str| {
             // Reports and structure sets lie among the images, but unlike a slice they have no rows.
-            if data.get(PIXEL_DATA).is_none() {
-                let is_slice = data.short(0x0028_0010).is_some();
+            if data.get(tags::PIXEL_DATA).is_none() {
+                let is_slice = data.short(tags::ROWS).is_some();
                 return if is_slice { Err(damaged("it has no pixels")) } else { Ok(()) };
             }
-            let (series, mut slices) = (data.text(SERIES), slices(data, syntax, file)?);
+            let (series, mut slices) = (data.text(tags::SERIES), slices(data, syntax, file)?);
             voxels = VOXELS.check(voxels + slices.len() * product(&slices[0].layout.size))?;
             match all.iter_mut().find(|known| known.0 == series) {
                 Some(known) => known.2.append(&mut slices),
                 None => all.push((
                     series,
-                    [MODALITY, SERIES_DESCRIPTION].map(|tag| data.text(tag)).join(" "),
+                    [tags::MODALITY, tags::SERIES_DESCRIPTION].map(|tag| data.text(tag)).join(" "),
                     slices,
                 )),
             }
@@ -121,10 +119,11 @@ fn open<T>(file: &[u8], read: impl FnOnce(&DataSet, &str) -> Result<T>) -> Resul
     };
     let mut meta = Reader::new(body, false);
     // Deflated data has no tags to show where the meta group ends, so there its stated length must.
-    let length = { meta }.data_set(0x0002_0000).ok().and_then(|group| group.long(0x0002_0000));
+    let length = { meta }.data_set(tags::META_LENGTH).ok().and_then(|group| group.long(tags::META_LENGTH));
     let group = length.and_then(|length| body.split_at_checked(12 + length));
-    let syntax =
-        |group: &[u8]| Ok::<_, Error>(Reader::new(group, false).data_set(0x0002_ffff)?.text(0x0002_0010));
+    let syntax = |group: &[u8]| {
+        Ok::<_, Error>(Reader::new(group, false).data_set(tags::LAST_OF_META)?.text(tags::TRANSFER_SYNTAX))
+    };
     if let Some((group, rest)) = group
         && syntax(group).is_ok_and(|syntax| syntax.strip_prefix(SYNTAX) == Some(".1.99"))
     {
@@ -135,56 +134,58 @@ fn open<T>(file: &[u8], read: impl FnOnce(&DataSet, &str) -> Result<T>) -> Resul
             .map_err(damaged)?;
         return read(&Reader::new(&inflated, false).data_set(Tag::MAX)?, SYNTAX);
     }
-    let syntax = meta.data_set(0x0002_ffff)?.text(0x0002_0010);
+    let syntax = meta.data_set(tags::LAST_OF_META)?.text(tags::TRANSFER_SYNTAX);
     let big_endian = syntax.strip_prefix(SYNTAX) == Some(".2");
     read(&Reader::new(meta.cursor.rest, big_endian).data_set(Tag::MAX)?, &syntax)
 }
 
 /// A file's frames, each with what the file says about its place.
 fn slices(data: &DataSet, syntax: &str, file: &Path) -> Result<Vec<Slice>> {
-    if data.text(MODALITY) == "SEG" {
+    if data.text(tags::MODALITY) == "SEG" {
         return Err(Error::invalid(
             "it is a DICOM segmentation (SEG), which cannot be read; export it as NRRD or NIfTI",
         ));
     }
-    if data.text(0x0008_0008).contains("MOSAIC") {
+    if data.text(tags::IMAGE_TYPE).contains("MOSAIC") {
         return Err(Error::invalid("it is a mosaic of slices; convert it to NIfTI first, as with dcm2niix"));
     }
     let Pixels { layout, frames, shading, is_lossy } = Pixels::read(data, syntax)?;
-    let (count, offsets) = (frames.len(), data.numbers(0x3004_000c));
-    let is_film = data.get(0x0018_1063).or(data.get(0x0018_1065)).is_some();
+    let (count, offsets) = (frames.len(), data.numbers(tags::FRAME_OFFSETS));
+    let is_film = data.get(tags::FRAME_TIME).or(data.get(tags::FRAME_TIME_VECTOR)).is_some();
     let slice = |(at, voxels)| {
         // A frame's own functional groups come first, then the shared ones, and then the file's elements.
-        let own = data.items(FRAME_GROUPS).get(at);
-        let holders = own.into_iter().chain(data.items(SHARED_GROUPS)).chain([data]);
+        let own = data.items(tags::FRAME_GROUPS).get(at);
+        let holders = own.into_iter().chain(data.items(tags::SHARED_GROUPS)).chain([data]);
         let sets = Vec::from_iter(
-            holders.flat_map(|holder| GROUPS.iter().flat_map(|&tag| holder.items(tag))).chain([data]),
+            holders.flat_map(|holder| tags::GROUPS.iter().flat_map(|&tag| holder.items(tag))).chain([data]),
         );
         let numbers =
             |tag, least| sets.iter().find_map(|set| set.numbers(tag).filter(|all| all.len() >= least));
         let number = |tag| numbers(tag, 1).map(|all| all[0]);
 
-        let axes =
-            numbers(0x0020_0037, 6).map(|all| [0, 3].map(|k| Vector::<3>::from_column_slice(&all[k..k + 3])));
+        let axes = numbers(tags::ORIENTATION, 6)
+            .map(|all| [0, 3].map(|k| Vector::<3>::from_column_slice(&all[k..k + 3])));
         let axes = axes.and_then(|[x, y]| Some([x.try_normalize(1e-6)?, y.try_normalize(1e-6)?]));
         let axes = axes.unwrap_or([Vector::<3>::x(), Vector::<3>::y()]);
-        let between = number(SPACING_BETWEEN_SLICES).filter(|&step| step != 0.0);
-        let mut position = numbers(0x0020_0032, 3).map(|all| Vector::<3>::from_column_slice(&all[..3]));
+        let between = number(tags::SPACING_BETWEEN_SLICES).filter(|&step| step != 0.0);
+        let mut position = numbers(tags::POSITION, 3).map(|all| Vector::<3>::from_column_slice(&all[..3]));
         if count > 1 && (own.is_none() || position.is_none()) {
             let listed = offsets.as_ref().and_then(|all| Some(all.get(at)? - all[0]));
             let offset = listed.or(between.filter(|_| !is_film).map(|step| step * at as f64));
             position = offset.map(|offset| position.unwrap_or_default() + axes[0].cross(&axes[1]) * offset);
         }
         // The distance between rows comes first. Radiographs and scanned films have tags of their own.
-        let spacing = [0x0028_0030, 0x0018_1164, 0x0018_2010].into_iter().find_map(|tag| numbers(tag, 2));
-        let slope = number(0x0028_1053).filter(|&slope| slope != 0.0).unwrap_or(1.0);
+        let spacing = [tags::PIXEL_SPACING, tags::IMAGER_PIXEL_SPACING, tags::SCANNED_PIXEL_SPACING]
+            .into_iter()
+            .find_map(|tag| numbers(tag, 2));
+        let slope = number(tags::RESCALE_SLOPE).filter(|&slope| slope != 0.0).unwrap_or(1.0);
         Slice {
             file: file.file_name().unwrap_or_default().display().to_string(),
             spacing: spacing
                 .map(|all| [all[1], all[0]])
                 .filter(|all| all.iter().all(|step| STEPS.contains(step))),
             depth: between.map_or(1.0, f64::abs),
-            scale: [slope * shading[0], slope * shading[1] + number(0x0028_1052).unwrap_or(0.0)],
+            scale: [slope * shading[0], slope * shading[1] + number(tags::RESCALE_INTERCEPT).unwrap_or(0.0)],
             layout,
             voxels,
             position,

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::elements::{DataSet, PIXEL_DATA, Value};
+use super::elements::{DataSet, Value};
+use super::tags;
 use crate::io::cursor::{Cursor, cut_short};
 use crate::io::formats::images::{jpeg, one_volume};
 use crate::io::limits::{BYTES, product};
@@ -59,23 +60,25 @@ impl Pixels {
         let short = |tag, name| {
             data.short(tag).ok_or_else(|| Error::invalid(format!("it does not state its {name}")))
         };
-        let size = [short(0x0028_0011, "columns")?, short(0x0028_0010, "rows")?];
-        let (channels, allocated) =
-            (data.short(0x0028_0002).unwrap_or(1), short(0x0028_0100, "bits allocated")?);
+        let size = [short(tags::COLUMNS, "columns")?, short(tags::ROWS, "rows")?];
+        let (channels, allocated) = (
+            data.short(tags::SAMPLES_PER_PIXEL).unwrap_or(1),
+            short(tags::BITS_ALLOCATED, "bits allocated")?,
+        );
         let stored =
-            data.short(0x0028_0101).filter(|bits| (1..=allocated).contains(bits)).unwrap_or(allocated);
-        let is_signed = data.short(0x0028_0103) == Some(1) && channels == 1;
+            data.short(tags::BITS_STORED).filter(|bits| (1..=allocated).contains(bits)).unwrap_or(allocated);
+        let is_signed = data.short(tags::PIXEL_REPRESENTATION) == Some(1) && channels == 1;
         let number = Number::named(&format!("{}int{allocated}", if is_signed { "" } else { "u" }))?;
-        let count = data.numbers(0x0028_0008).map_or(1, |count| (count[0] as usize).max(1));
+        let count = data.numbers(tags::NUMBER_OF_FRAMES).map_or(1, |count| (count[0] as usize).max(1));
         let length = product(&[size[0], size[1], channels, number.bytes()]);
         one_volume(&[size[0], size[1], count])?;
         BYTES.check(length.saturating_mul(count))?;
 
-        let compressed = match data.get(PIXEL_DATA) {
+        let compressed = match data.get(tags::PIXEL_DATA) {
             Some(Value::Fragments(fragments)) => Some((Compression::of(syntax)?, fragments)),
             _ => None,
         };
-        let colours = data.text(0x0028_0004);
+        let colours = data.text(tags::PHOTOMETRIC_INTERPRETATION);
         let shading = match (colours.as_str(), channels, number) {
             ("MONOCHROME1", 1, _) => [-1.0, if is_signed { -1.0 } else { 2f64.powi(stored as i32) - 1.0 }],
             ("MONOCHROME2" | "", 1, _) | ("RGB", 3, Number::U8) => [1.0, 0.0],
@@ -96,9 +99,9 @@ impl Pixels {
             }
             frames.push(Voxels::of_bytes(number, &frame, big_endian));
         };
-        match (data.get(PIXEL_DATA), compressed) {
+        match (data.get(tags::PIXEL_DATA), compressed) {
             (Some(Value::Bytes(bytes)), _) => {
-                let is_planar = channels > 1 && data.short(0x0028_0006) == Some(1);
+                let is_planar = channels > 1 && data.short(tags::PLANAR_CONFIGURATION) == Some(1);
                 for frame in bytes.get(..length * count).ok_or_else(cut_short)?.chunks_exact(length) {
                     let sample = |at: usize| frame[at % channels * (length / channels) + at / channels];
                     push(
