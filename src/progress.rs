@@ -1,3 +1,5 @@
+//! How the library reports on its work.
+
 /// Hears how long work is going. The library itself never prints.
 pub trait Progress: Sync {
     /// A stage of `steps` steps begins, and the one before it is over.

@@ -1,28 +1,24 @@
 //! The 2D model behind a proposal.
 
 use std::borrow::Cow;
-use std::f64::consts::TAU;
 
 use rayon::prelude::*;
 
 use super::conform::misfit;
 use super::finder::Finder;
+use super::prior::{Points, flat, widened};
 use super::{Ground, Outline};
-use crate::align::{centroid_size, procrustes_mean, procrustes_pose};
+use crate::align::{procrustes_mean, procrustes_pose};
 use crate::appearance::{ProfileOptions, Profiles};
-use crate::geometry::{Alignment, Boundary, Neighbours, Pose, Vector, centroid};
+use crate::geometry::{Alignment, Boundary, Neighbours, Pose, Vector};
 use crate::image::Image;
-use crate::model::{Pca, ShapeModel, State};
+use crate::model::State;
 use crate::search::{Appearance, Search, SearchOptions};
-use crate::training::{Built, Cases, Encoding, Model, Representation};
+use crate::training::{Built, Cases, Encoding, Model};
 use crate::{Error, Result, Silent};
 
 /// The model has at least this many points however few a slice keeps, so that it sees the whole edge.
 const LEAST_POINTS: usize = 48;
-/// The standard deviation, in radii, of the shifts, the scaling and the turn that are added to the examples' own.
-const SLACK: f64 = 0.06;
-/// The same for the two waves round the outline. More waves are lower.
-const WAVE: f64 = 0.03;
 
 /// An accepted outline on its image.
 #[derive(Clone, Copy)]
@@ -161,60 +157,6 @@ fn fine_like(outline: &Outline, like: &Outline, ground: Ground) -> Result<Outlin
     match outline.keys.len() == like.keys.len() {
         true => outline.conformed(like.points.len(), Some(like), ground),
         false => bare(outline).conformed(like.points.len(), Some(&bare(like)), ground),
-    }
-}
-
-/// The examples' variation about the mean, and smooth changes beside it, since a few examples span little.
-fn widened(encoder: &Points, encodings: &[Encoding<2>]) -> Result<ShapeModel<2>> {
-    let Points(mean) = encoder;
-    let (middle, normals, count) = (flat(&mean.points), mean.normals(), mean.points.len());
-    let (centre, radius) = (centroid(&mean.points), centroid_size(&mean.points) / (count as f64).sqrt());
-    let share = (encodings.len() as f64).sqrt().recip();
-    let seen = |encoding: &Encoding<2>| {
-        encoding.features.iter().zip(&middle).map(|(x, mean)| (x - mean) * share).collect()
-    };
-    let mut changes: Vec<Vec<f64>> = encodings.iter().map(seen).collect();
-    let mut add =
-        |change: &dyn Fn(usize) -> Vector<2>| changes.push(flat(&Vec::from_iter((0..count).map(change))));
-    (0..2).for_each(|k| add(&|_| Vector::<2>::ith(k, SLACK * radius)));
-    add(&|i| (mean.points[i] - centre) * SLACK);
-    add(&|i| Vector::from([centre.y - mean.points[i].y, mean.points[i].x - centre.x]) * SLACK);
-    for (waves, phase) in (2..=5).flat_map(|waves| [(f64::from(waves), 0.0), (f64::from(waves), 0.25)]) {
-        let height = WAVE * radius * (2.0 / waves).powf(1.5);
-        add(&|i| normals[i] * (height * (TAU * (waves * i as f64 / count as f64 + phase)).cos()));
-    }
-    // Each change goes both ways, and so far that it is one standard deviation.
-    let far = (changes.len() as f64 - 0.5).sqrt();
-    let shifted = |change: &Vec<f64>| {
-        [far, -far].map(|by| Vec::from_iter(middle.iter().zip(change).map(|(x, d)| x + by * d)))
-    };
-    let features: Vec<Vec<f64>> = changes.iter().flat_map(shifted).collect();
-    let pca = Pca::new(&features.iter().map(Vec::as_slice).collect::<Vec<_>>(), 1e-3 * radius)?;
-    Ok(ShapeModel::new(pca, mean, |features| encoder.decode(features)))
-}
-
-fn flat(points: &[Vector<2>]) -> Vec<f64> {
-    points.iter().flatten().copied().collect()
-}
-
-/// Coordinates as they are. Place and size are among the modes, so that the prior holds them too.
-struct Points(Boundary<2>);
-
-impl Representation<2> for Points {
-    fn layout(&self) -> &Boundary<2> {
-        &self.0
-    }
-
-    fn encode(&self, shape: &Boundary<2>) -> Result<Encoding<2>> {
-        Ok(Encoding { pose: Pose::identity(), features: flat(&shape.points), missed_rays: 0 })
-    }
-
-    fn decode(&self, features: &[f64]) -> Vec<Vector<2>> {
-        features.as_chunks::<2>().0.iter().map(|&point| point.into()).collect()
-    }
-
-    fn alignment(&self) -> Alignment {
-        Alignment::None
     }
 }
 

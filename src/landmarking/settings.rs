@@ -1,3 +1,5 @@
+//! The slices of a piece of work, and their numbers of points.
+
 use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};

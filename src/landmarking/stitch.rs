@@ -1,3 +1,5 @@
+//! From rings of points to a closed surface.
+
 use crate::geometry::{Boundary, Vector};
 use crate::{Error, Result};
 

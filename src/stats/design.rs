@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use faer::Col;
 
-use super::span::Span;
+use super::columns::{Span, centre, mean};
 use super::subjects::{settle_level, subjects};
 use super::{Level, Question, Variable};
 use crate::words::{counted, some_of};
@@ -185,18 +185,6 @@ impl Design {
         self.of_cases.extend(columns);
         Ok(())
     }
-}
-
-fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
-    let count = values.len() as f64;
-    values.sum::<f64>() / count
-}
-
-/// Takes their mean from `values`. Equal ones become exactly zero, so that no rounding passes for a column.
-pub(super) fn centre(values: &mut [f64]) {
-    let middle = mean(values.iter().copied());
-    let is_flat = values.iter().all(|value| (value - middle).abs() <= 1e-12 * middle.abs());
-    values.iter_mut().for_each(|value| *value = if is_flat { 0.0 } else { *value - middle });
 }
 
 fn constant(by: &Variable) -> Error {

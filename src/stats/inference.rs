@@ -4,7 +4,8 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::design::Design;
 use super::frame::Frame;
-use super::regression::{Regression, Response};
+use super::regression::Regression;
+use super::scorer::Response;
 use super::{
     Contrast, Effect, Group, Groups, Map, Pair, Question, Ratio, SIGNIFICANCE, Shapes, Test, Values, Variable,
 };

@@ -3,6 +3,7 @@
 //! A [`Cohort`] is some cases as a model sees them. [`test()`] asks a [`Question`] of its [`Shapes`].
 
 mod cohort;
+mod columns;
 mod design;
 mod effect;
 mod frame;
@@ -13,7 +14,6 @@ mod question;
 mod regression;
 mod scorer;
 mod shuffles;
-mod span;
 mod subjects;
 
 pub use cohort::{Cohort, Shapes};

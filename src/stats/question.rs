@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, some_of};
 
+/// Sizes that differ by less than this share are equal.
+const SAME_SIZE: f64 = 1e-5;
+
 /// Whether shape and size depend on a trait.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Question {
@@ -177,6 +180,3 @@ impl Variable {
         }
     }
 }
-
-/// Sizes that differ by less than this share are equal.
-const SAME_SIZE: f64 = 1e-5;

@@ -4,26 +4,15 @@
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Col, ColRef, Mat, Par};
 
-use super::design::{Design, centre};
-use super::scorer::{Scorer, TIE};
+use super::columns::{Span, centre, matrix};
+use super::design::Design;
+use super::scorer::{Response, Scorer, TIE};
 use super::shuffles::{Shuffles, unshuffled};
-use super::span::{Span, matrix};
 use super::{Level, Question};
 use crate::Progress;
 
 /// Fewer subjects than this tell too little of the variances that weights come from.
 const FEWEST_WEIGHTED: usize = 12;
-
-/// What was measured on each case.
-pub(super) struct Response<'a> {
-    /// Its name as a stage of progress.
-    pub stage: &'a str,
-    pub cases: &'a [Vec<f64>],
-    /// How many values in a row make up one site, which has one statistic.
-    pub width: usize,
-    /// Values that vary by less than this do not vary.
-    pub noise: f64,
-}
 
 pub(super) struct Regression {
     /// At each site, the trait's share of the variance that the covariates leave.

@@ -1,7 +1,8 @@
+//! The statistic of a regression under many shuffles at once.
+
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
-use super::regression::Response;
 use super::shuffles::{Shuffle, Shuffles};
 use crate::Progress;
 
@@ -9,6 +10,17 @@ use crate::Progress;
 const BATCH: usize = 256;
 /// Shares of variance that differ by less are tied.
 pub(super) const TIE: f64 = 1e-10;
+
+/// What was measured on each case.
+pub(super) struct Response<'a> {
+    /// Its name as a stage of progress.
+    pub stage: &'a str,
+    pub cases: &'a [Vec<f64>],
+    /// How many values in a row make up one site, which has one statistic.
+    pub width: usize,
+    /// Values that vary by less than this do not vary.
+    pub noise: f64,
+}
 
 /// Gives the trait's share of the variance at each site, under any shuffle.
 pub(super) struct Scorer {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::design::centre;
+use super::columns::centre;
 use super::{Level, Question};
 use crate::words::{counted, some_of};
 use crate::{Error, Progress, Result};

@@ -1,3 +1,5 @@
+//! The columns of a design: their centring, and the space that they span.
+
 use faer::{Col, Mat};
 
 /// What is left of a column, as a share of its length, when it adds nothing to the others. Tables are
@@ -44,4 +46,16 @@ impl Span {
 /// Columns of this many `rows`, side by side.
 pub(super) fn matrix(rows: usize, columns: &[Col<f64>]) -> Mat<f64> {
     Mat::from_fn(rows, columns.len(), |i, j| columns[j][i])
+}
+
+pub(super) fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    values.sum::<f64>() / count
+}
+
+/// Takes their mean from `values`. Equal ones become exactly zero, so that no rounding passes for a column.
+pub(super) fn centre(values: &mut [f64]) {
+    let middle = mean(values.iter().copied());
+    let is_flat = values.iter().all(|value| (value - middle).abs() <= 1e-12 * middle.abs());
+    values.iter_mut().for_each(|value| *value = if is_flat { 0.0 } else { *value - middle });
 }
