@@ -6,7 +6,7 @@ use std::path::Path;
 
 use shapefit::geometry::Vector;
 use shapefit::image::{Grid, Image};
-use shapefit::io::{CaseWork, Listing, Revision, WorkFolder, image_bytes};
+use shapefit::io::{CaseWork, Listing, ReadOptions, Revision, WorkFolder, image_bytes};
 use shapefit::landmarking::{Marks, Outline, Settings, Start};
 use shapefit::training::{Cases, Options, Plan};
 use shapefit::{Error, Silent};
@@ -149,6 +149,18 @@ fn landmarked_pictures_keep_their_spacing_and_side() {
 
     folder.put("data.csv", "id,image,spacing\nleft,p.png,0.6\n");
     assert_says(&open(&folder).case("left").unwrap_err().to_string(), &["left.json", "`spacing` 0.5"]);
+}
+
+#[test]
+fn a_spacing_from_the_options_goes_into_the_exported_manifest() {
+    let folder = Folder::new();
+    folder.put("p.png", crate::masks::grey(crate::masks::block));
+    let options = ReadOptions { spacing: Some(vec![0.5, 2.0]), ..defaults() };
+    let listing = Listing::of_images(&[folder.path("p.png")], &options, &Silent).unwrap();
+    let work = WorkFolder::open(folder.path("work"), listing).unwrap();
+    work.accept("p", Revision::default(), 0, &oval(9, [8.0, 15.0], [4.0, 8.0])).unwrap();
+    let (cases, _) = plane(&work.export().unwrap().manifest, &defaults());
+    assert_eq!(cases.image(0).unwrap().grid.spacing(), Vector::from([0.5, 2.0]));
 }
 
 #[test]

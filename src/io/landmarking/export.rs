@@ -10,6 +10,7 @@ use crate::geometry::Boundary;
 use crate::io::table::{csv_bytes, user_text};
 use crate::io::{Entry, OutputDir, file_name, refuse_overwrite, shape_bytes, shape_extension};
 use crate::landmarking::{Ground, Outline};
+use crate::words::by;
 use crate::{Error, Result, Silent};
 
 const EXPORT: &str = "export";
@@ -102,7 +103,8 @@ impl WorkFolder {
 fn manifest(entries: &[&Entry], shape: impl Fn(&Entry) -> String) -> Result<Vec<u8>> {
     let mut columns: BTreeSet<&str> =
         entries.iter().flat_map(|entry| entry.columns.keys()).map(String::as_str).collect();
-    // A case may be mirrored by an option, and not by its row.
+    // A case may be mirrored or spaced by an option, and not by its row.
+    columns.extend(entries.iter().any(|entry| entry.spacing.is_some()).then_some("spacing"));
     columns.extend(entries.iter().any(|entry| entry.mirror).then_some("mirror"));
     columns.retain(|name| !NOT_CARRIED.contains(name));
     let header = ["id", "shape", "image"].into_iter().chain(columns.iter().copied());
@@ -112,6 +114,9 @@ fn manifest(entries: &[&Entry], shape: impl Fn(&Entry) -> String) -> Result<Vec<
             std::path::absolute(entry.image.as_deref().unwrap_or(&entry.shape)).map_err(Error::invalid)?;
         let cell = |&name: &&str| match name {
             "mirror" => if entry.mirror { "yes" } else { "no" }.to_owned(),
+            "spacing" if !entry.columns.contains_key(name) => {
+                entry.spacing.as_ref().map(by).unwrap_or_default()
+            }
             _ => user_text(entry.columns.get(name).map_or("", String::as_str)),
         };
         let own = [user_text(&entry.id), shape(entry), image.display().to_string()];
