@@ -134,10 +134,10 @@ impl<const D: usize> Fitter<'_, D> {
             });
         }
         // Indexed in the model's frame, the samples do not depend on the shape's pose.
-        let mut target = Surface::new(shape.transformed(&start.pose.inverse()));
+        let mut target = Surface::quick(shape.transformed(&start.pose.inverse()));
         target.replace(shape.clone());
-        let mut matcher =
-            Matcher::sampled(Surface::new(self.model.mean.clone()), &target, if D == 2 { 500 } else { 1000 });
+        let mean = Surface::quick(self.model.mean.clone());
+        let mut matcher = Matcher::sampled(&mean, &target, if D == 2 { 500 } else { 1000 });
         self.fit(start, |points| matcher.observe(points).to_vec())
     }
 }

@@ -1,5 +1,10 @@
-use faer::{ColRef, Mat};
+mod centred;
 
+use faer::{ColRef, Mat, MatRef};
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use self::centred::{Centred, add_gram};
 use crate::{Error, Result};
 
 /// The principal components of feature vectors.
@@ -20,40 +25,50 @@ impl Pca {
     /// # Errors
     /// If there are fewer than two vectors, their lengths differ, or a value is not finite.
     pub fn new(vectors: &[&[f64]], noise: f64) -> Result<Self> {
+        Self::leading(vectors, noise, usize::MAX)
+    }
+
+    /// The same, up to `most` modes.
+    ///
+    /// Exact PCA takes time with the square of the cases or of the features, whichever are fewer. Where both
+    /// are over three times `most`, the modes are sought in a random subspace (Halko, Martinsson and Tropp
+    /// 2011), in linear time. Each variance is still the true one along its mode.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn leading(vectors: &[&[f64]], noise: f64, most: usize) -> Result<Self> {
         let (cases, length) = (vectors.len(), vectors.first().map_or(0, |v| v.len()));
-        if cases < 2 || vectors.iter().any(|v| v.len() != length || v.iter().any(|x| !x.is_finite())) {
-            return Err(Error::invalid("PCA needs at least two finite feature vectors, all of one length"));
+        let refusal = || Error::invalid("PCA needs at least two finite feature vectors, all of one length");
+        if cases < 2 || vectors.iter().any(|v| v.len() != length) {
+            return Err(refusal());
         }
-        let mut mean = vec![0.0; length];
-        vectors.iter().for_each(|v| mean.iter_mut().zip(*v).for_each(|(sum, x)| *sum += x));
-        mean.iter_mut().for_each(|sum| *sum /= cases as f64);
-        let scale = ((cases - 1) as f64).sqrt().recip();
-        let centred = Mat::from_fn(length, cases, |i, j| (vectors[j][i] - mean[i]) * scale);
-
-        // The Gram matrix and the covariance have the same spectrum, so the smaller one serves.
-        let by_cases = cases <= length;
-        let product = if by_cases { centred.transpose() * &centred } else { &centred * centred.transpose() };
-        let total_variance: f64 = product.diagonal().column_vector().sum();
-        let (values, vectors) = symmetric_eigen(&product)?;
+        let centred = Centred::new(vectors);
+        if centred.mean.iter().any(|x| !x.is_finite()) {
+            return Err(refusal());
+        }
+        let total_variance = centred.total_variance();
         let least = (1e-12 * total_variance).max(noise * noise);
-        let mut order: Vec<usize> = (0..values.len()).filter(|&k| values[k] > least).collect();
-        order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
-        order.truncate(cases - 1);
-
-        let kept = Mat::from_fn(vectors.nrows(), order.len(), |i, k| vectors[(i, order[k])]);
-        let (mut components, scores) =
-            if by_cases { (&centred * &kept, kept) } else { (kept.clone(), centred.transpose() * kept) };
+        let principal = |product: Mat<f64>| largest(&product, least, most.min(cases - 1));
+        let (variances, mut components, scores) = if cases <= length && cases / 3 <= most {
+            // The Gram matrix and the covariance have the same spectrum, so the smaller one serves.
+            let (variances, scores) = principal(centred.gram())?;
+            (variances, centred.times(scores.as_ref()), scores)
+        } else if length / 3 <= most {
+            let whole = centred.rows(0..length);
+            let (variances, components) = principal(gram(whole.transpose()))?;
+            let scores = whole.transpose() * &components;
+            (variances, components, scores)
+        } else {
+            let span = likely_span(&centred, cases, (most + SPARE).min(cases).min(length));
+            let within = centred.along(span.as_ref());
+            let (variances, turn) = principal(gram(within.as_ref()))?;
+            (variances, span * &turn, within * turn)
+        };
         for (mut component, scores) in components.col_iter_mut().zip(scores.col_iter()) {
             let skew: f64 = scores.iter().map(|score| score.powi(3)).sum();
             component *= faer::Scale(component.norm_l2().recip().copysign(skew));
         }
-        Ok(Self {
-            mean,
-            components,
-            variances: order.iter().map(|&k| values[k]).collect(),
-            total_variance,
-            cases,
-        })
+        Ok(Self { mean: centred.mean, components, variances, total_variance, cases })
     }
 
     /// The orthogonal projection of `features` onto the first `modes`, in standard deviations.
@@ -77,6 +92,33 @@ impl Pca {
     }
 }
 
+/// The directions that are sought beyond those wanted, which makes the last of those accurate.
+const SPARE: usize = 20;
+
+/// `count` orthonormal directions, in whose span the leading modes very nearly lie.
+fn likely_span(centred: &Centred, cases: usize, count: usize) -> Mat<f64> {
+    let mut rng = ChaCha8Rng::seed_from_u64(0);
+    let signs: Vec<f64> = (0..cases).map(|_| if rng.random() { 1.0 } else { -1.0 }).collect();
+    let orthonormal = |columns: Mat<f64>| columns.qr().compute_thin_Q();
+    orthonormal(centred.times(orthonormal(centred.sketch(count, &signs)).as_ref()))
+}
+
+fn gram(columns: MatRef<f64>) -> Mat<f64> {
+    let mut product = Mat::zeros(columns.ncols(), columns.ncols());
+    add_gram(product.as_mut(), columns);
+    product
+}
+
+/// Up to `most` eigenvalues above `least` and their vectors, largest first, from a matrix's lower half.
+fn largest(product: &Mat<f64>, least: f64, most: usize) -> Result<Eigen> {
+    let (values, vectors) = symmetric_eigen(product)?;
+    let mut order: Vec<usize> = (0..values.len()).filter(|&k| values[k] > least).collect();
+    order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+    order.truncate(most);
+    let kept = Mat::from_fn(vectors.nrows(), order.len(), |i, k| vectors[(i, order[k])]);
+    Ok((order.iter().map(|&k| values[k]).collect(), kept))
+}
+
 type Eigen = (Vec<f64>, Mat<f64>);
 
 #[cfg(not(feature = "lapack"))]
@@ -98,7 +140,7 @@ pub(super) fn lapack_eigen(matrix: &Mat<f64>) -> Result<Eigen> {
 
     let size = matrix.nrows();
     let eigen = nalgebra_lapack::SymmetricEigen::try_new(nalgebra::DMatrix::from_fn(size, size, |i, j| {
-        matrix[(i, j)]
+        matrix[(i.max(j), i.min(j))]
     }))
     .ok_or_else(|| Error::invalid("PCA did not converge"))?;
     Ok((eigen.eigenvalues.as_slice().to_vec(), Mat::from_fn(size, size, |i, j| eigen.eigenvectors[(i, j)])))

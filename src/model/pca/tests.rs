@@ -31,6 +31,23 @@ fn modes_stop_at_the_numerical_rank() {
     assert!(pca(&[vec![0.1, 0.7], vec![0.1, f64::NAN]]).is_err());
 }
 
+#[test]
+fn the_leading_modes_of_many_cases_are_those_of_exact_pca() {
+    let mut rng = ChaCha8Rng::seed_from_u64(1);
+    let mut vectors: Vec<Vec<f64>> = (0..150)
+        .map(|_| (1..=400).map(|i| rng.random_range(-1.0..1.0) / f64::from(i * i)).collect())
+        .collect();
+    // A mode that only one case has.
+    vectors[77][399] = 2.0;
+    let slices: Vec<_> = vectors.iter().map(Vec::as_slice).collect();
+    let (exact, quick) = (pca(&vectors).unwrap(), Pca::leading(&slices, 1e-12, 10).unwrap());
+    assert_eq!((quick.variances().len(), quick.total_variance), (10, exact.total_variance));
+    for k in 0..10 {
+        assert!((quick.variances()[k] / exact.variances()[k] - 1.0).abs() < 1e-3);
+        assert!(quick.components.col(k).transpose() * exact.components.col(k) > 0.999);
+    }
+}
+
 #[cfg(feature = "lapack")]
 #[test]
 fn lapack_agrees_with_faer() {
