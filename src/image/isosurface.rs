@@ -45,16 +45,20 @@ fn march<T, const D: usize>(
     }
     let padded = Grid { size: image.grid.size.map(|length| length + 2), ..image.grid };
     let (strides, image_strides, width) = (padded.strides(), image.grid.strides(), image.grid.size[0]);
-    // Rows that are all outside are never written or read, so stray voxels far from an organ cost little.
-    let (mut inside, mut is_used) = (vec![0u8; padded.count()], vec![false; padded.count() / (width + 2)]);
+    // A bit for each padded voxel, and a word to spare in each row.
+    let (words, rows) = ((width + 2).div_ceil(64) + 1, padded.count() / (width + 2));
+    let (mut inside, mut flags) = (vec![0u64; rows * words], vec![0u8; 64 * words]);
     for (row, values) in image.values.chunks_exact(width).enumerate() {
-        if !values.iter().fold(false, |any, value| any | is_inside(value)) {
-            continue;
+        // Rows that are all outside are never written, so stray voxels far from an organ cost little.
+        if values.iter().fold(false, |any, value| any | is_inside(value)) {
+            let padded_row =
+                if D == 2 { row + 1 } else { row + 2 * (row / image.grid.size[1]) + padded.size[1] + 1 };
+            flags[1..].iter_mut().zip(values).for_each(|(flag, value)| *flag = is_inside(value).into());
+            inside[padded_row * words..]
+                .iter_mut()
+                .zip(flags.as_chunks().0)
+                .for_each(|(word, flags)| *word = packed(flags));
         }
-        let index = image.grid.index(row * width);
-        let start: usize = (0..D).map(|k| (index[k] + 1) * strides[k]).sum();
-        is_used[start / (width + 2)] = true;
-        inside[start..].iter_mut().zip(values).for_each(|(flag, value)| *flag = is_inside(value).into());
     }
 
     let vertex = |index: [usize; D], axis: usize| {
@@ -73,42 +77,53 @@ fn march<T, const D: usize>(
     // The vertex on each edge, kept for as long as a cube can reach back to it.
     let window = (corner_offsets[far_corner] + 1).next_power_of_two();
     let mut vertices = vec![[0u32; D]; window];
-    let mut codes = vec![0u8; width + 1];
     let table = table::<D>();
-    let row_offsets: Vec<usize> =
-        corner_offsets.iter().step_by(2).map(|offset| offset / (width + 2)).collect();
+    let row_offsets: [usize; 4] = std::array::from_fn(|r| corner_offsets[2 * r & far_corner] / (width + 2));
 
-    for (row, start) in (0..inside.len() - corner_offsets[far_corner]).step_by(width + 2).enumerate() {
-        if !row_offsets.iter().any(|offset| is_used[row + offset]) {
-            continue;
-        }
-        codes.fill(0);
-        for (corner, offset) in corner_offsets.iter().enumerate() {
-            codes.iter_mut().zip(&inside[start + offset..]).for_each(|(code, flag)| *code |= flag << corner);
-        }
-        let row = padded.index(start);
-        for (x, &code) in codes.iter().enumerate() {
-            let edges = &table[code as usize];
-            if edges.is_empty() {
-                continue;
-            }
-            let slot = |corner: usize| (start + x + corner_offsets[corner]) & (window - 1);
-            // A cube is the first to meet the edges that end in its far corner.
-            for (axis, corner) in (0..D).map(|axis| (axis, far_corner ^ (1 << axis))) {
-                if (code >> corner ^ code >> far_corner) & 1 == 1 {
-                    let index = std::array::from_fn(|k| (corner >> k & 1) + if k == 0 { x } else { row[k] });
-                    vertices[slot(corner)][axis] = boundary.points.len() as u32;
-                    boundary.points.push(vertex(index, axis));
+    for row in 0..rows - row_offsets[3] {
+        for word in 0..words - 1 {
+            // For each corner, a bit for each of 64 cubes.
+            let corners: [u64; 8] = std::array::from_fn(|corner| {
+                let at = (row + row_offsets[corner / 2]) * words + word;
+                if corner % 2 == 0 { inside[at] } else { inside[at] >> 1 | inside[at + 1] << 63 }
+            });
+            let mut mixed = corners.iter().fold(0, |differs, corner| differs | (corner ^ corners[0]));
+            while mixed != 0 {
+                let bit = mixed.trailing_zeros() as usize;
+                mixed &= mixed - 1;
+                let code = (0..1 << D).fold(0, |code, c| code | (corners[c] >> bit & 1) << c) as usize;
+                let x = 64 * word + bit;
+                let slot = |corner: usize| (row * (width + 2) + x + corner_offsets[corner]) & (window - 1);
+                // A cube is the first to meet the edges that end in its far corner.
+                for (axis, corner) in (0..D).map(|axis| (axis, far_corner ^ (1 << axis))) {
+                    if (code >> corner ^ code >> far_corner) & 1 == 1 {
+                        let cube = [x, row % padded.size[1], row / padded.size[1]];
+                        vertices[slot(corner)][axis] = boundary.points.len() as u32;
+                        boundary
+                            .points
+                            .push(vertex(std::array::from_fn(|k| cube[k] + (corner >> k & 1)), axis));
+                    }
+                }
+                for edges in table[code].as_chunks::<D>().0 {
+                    let mut cell = [0; D];
+                    for (vertex, &(corner, axis)) in cell.iter_mut().zip(edges) {
+                        *vertex = vertices[slot(corner.into())][axis as usize];
+                    }
+                    boundary.cells.push(cell);
                 }
             }
-            let cells = edges.as_chunks::<D>().0.iter();
-            boundary
-                .cells
-                .extend(cells.map(|cell| cell.map(|(c, axis)| vertices[slot(c.into())][axis as usize])));
         }
     }
     if image.grid.to_world.determinant() < 0.0 {
         boundary.flip();
     }
     boundary
+}
+
+/// A bit for each of 64 flags that are 0 or 1.
+#[inline(always)]
+fn packed(flags: &[u8; 64]) -> u64 {
+    // The product gathers the lowest bits of eight bytes in the highest byte.
+    let byte = |flags: &[u8; 8]| u64::from_le_bytes(*flags).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |word, flags| word << 8 | byte(flags))
 }
