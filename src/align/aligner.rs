@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::observation::rms_gap;
 use super::procrustes::covariance;
 use super::turn_search::TurnSearch;
 use super::{Matcher, Motion, procrustes_pose};
@@ -65,7 +66,8 @@ struct Effort {
 
 /// Enough to tell one pose from another.
 const ROUGH: Effort = Effort { samples: 100, steps: 10, tolerance: 0.015 };
-const FINE: Effort = Effort { samples: 1000, steps: 20, tolerance: 0.002 };
+const NEAR: Effort = Effort { samples: 250, steps: 20, tolerance: 0.01 };
+const FINE: Effort = Effort { samples: 600, steps: 20, tolerance: 0.002 };
 
 impl<const D: usize> Aligner<D> {
     /// An aligner that takes whichever rotation fits best. `template` must have cells.
@@ -103,10 +105,19 @@ impl<const D: usize> Aligner<D> {
 
     /// The fit of the template to `shape`, and the shape brought into the template's frame.
     pub(crate) fn bring(&self, shape: &Boundary<D>) -> (Fit<D>, Surface<D>) {
+        self.bring_with(shape, FINE)
+    }
+
+    /// The same with less care, for a shape that is warped next.
+    pub(crate) fn bring_near(&self, shape: &Boundary<D>) -> (Fit<D>, Surface<D>) {
+        self.bring_with(shape, NEAR)
+    }
+
+    fn bring_with(&self, shape: &Boundary<D>, effort: Effort) -> (Fit<D>, Surface<D>) {
         let (moments, mut surface) = own_frame(shape);
         let outcome = self.explore_in(&moments, &surface);
         let rough = outcome.preferred_within(1.4).unwrap_or(outcome.best);
-        let fit = self.polish(&moments, &surface, &rough.pose, FINE);
+        let fit = self.polish(&moments, &surface, &rough.pose, effort);
         surface.replace(shape.transformed(&fit.pose.inverse()));
         (fit, surface)
     }
@@ -180,18 +191,19 @@ impl<const D: usize> Aligner<D> {
     /// Iterated closest points from `start`. `shape` is in the frame of its `moments`.
     fn polish(&self, moments: &Moments<D>, shape: &Surface<D>, start: &Pose<D>, effort: Effort) -> Fit<D> {
         let mut pose = start.then(&moments.frame().inverse());
-        let mut matcher = Matcher::sampled(self.template.clone(), shape, effort.samples);
+        let mut matcher = Matcher::sampled(&self.template, shape, effort.samples);
         let turns = self.turning != Turning::Never;
         let motion = Motion { alignment: self.alignment, turns, centre: Vector::zeros(), radius: 1.0 };
         for _ in 0..effort.steps {
             let points = pose.apply_all(&self.template().points);
-            let (change, distance) = motion.step_to(&points, matcher.observe(&points));
+            let (change, distance) = motion.step_to(&points, matcher.observe_posed(&points, &pose));
             pose = pose.then(&change);
             if distance < effort.tolerance {
                 break;
             }
         }
-        let residual = matcher.rms_gap(&pose.apply_all(&self.template().points));
+        let points = pose.apply_all(&self.template().points);
+        let residual = rms_gap(&points, matcher.observe_posed(&points, &pose));
         Fit { pose: pose.then(&moments.frame()), residual }
     }
 }
@@ -199,5 +211,5 @@ impl<const D: usize> Aligner<D> {
 /// A shape in its own frame. Indexed there, its samples are the same however it was posed.
 fn own_frame<const D: usize>(shape: &Boundary<D>) -> (Moments<D>, Surface<D>) {
     let moments = Moments::of(shape);
-    (moments, Surface::new(shape.transformed(&moments.frame().inverse())))
+    (moments, Surface::quick(shape.transformed(&moments.frame().inverse())))
 }

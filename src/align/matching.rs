@@ -1,13 +1,15 @@
+use std::borrow::Cow;
+
 use super::{Observation, rms_gap};
 use crate::checkpoint;
 use crate::geometry::{
-    Boundary, Filter, Hint, Place, Surface, Vector, area_normal, gather, mix, side_of, unit,
+    Boundary, Filter, Hint, Place, Pose, Surface, Vector, area_normal, gather, mix, side_of, unit,
 };
 
 /// Matches a moving boundary with a fixed one, by closest points in both directions. One direction
 /// alone would let the moving one leave out whatever it does not reach.
 pub(crate) struct Matcher<'a, const D: usize> {
-    moving: Surface<D>,
+    moving: Cow<'a, Surface<D>>,
     target: &'a Surface<D>,
     /// The places that look for a match: on the moving boundary, and on the target.
     probes: [Vec<Probe<D>>; 2],
@@ -29,12 +31,12 @@ struct Probe<const D: usize> {
 
 impl<'a, const D: usize> Matcher<'a, D> {
     /// Matches `count` even samples of each.
-    pub fn sampled(moving: Surface<D>, target: &'a Surface<D>, count: usize) -> Self {
-        Self::new([even(&moving, count), even(target, count)], moving, target)
+    pub fn sampled(moving: &'a Surface<D>, target: &'a Surface<D>, count: usize) -> Self {
+        Self::new([even(moving, count), even(target, count)], moving, target)
     }
 
     /// Matches every moving vertex, and `count` even samples of the target.
-    pub fn of_vertices(moving: Surface<D>, target: &'a Surface<D>, count: usize) -> Self {
+    pub fn of_vertices(moving: &'a Surface<D>, target: &'a Surface<D>, count: usize) -> Self {
         let mut shares: Vec<_> = area_shares(moving.boundary()).into_iter().map(Some).collect();
         let (zero, weights) = (Vector::zeros(), std::array::from_fn(|k| f64::from(k == 0)));
         let probe = |&v: &u32| {
@@ -42,30 +44,40 @@ impl<'a, const D: usize> Matcher<'a, D> {
             Some(Probe { place, share: shares[v as usize].take()?, last: None })
         };
         Self::new(
-            [moving.cells_in_order().flatten().filter_map(probe).collect(), even(target, count)],
+            [moving.cells_in_order().as_flattened().iter().filter_map(probe).collect(), even(target, count)],
             moving,
             target,
         )
     }
 
-    fn new(probes: [Vec<Probe<D>>; 2], moving: Surface<D>, target: &'a Surface<D>) -> Self {
+    fn new(probes: [Vec<Probe<D>>; 2], moving: &'a Surface<D>, target: &'a Surface<D>) -> Self {
         let matches =
             vec![Observation::of_vertex(0, Vector::zeros(), None, 0.0); probes[0].len() + probes[1].len()];
         let slack = 0.15 * side_of::<D>(target.area() / probes[1].len().max(1000) as f64);
-        Self { moving, target, probes, matches, slack, least_cosine: -2.0 }
+        Self { moving: Cow::Borrowed(moving), target, probes, matches, slack, least_cosine: -2.0 }
     }
 
     /// The matches once the moving boundary has these points. Each direction's weights sum to one.
     pub fn observe(&mut self, points: &[Vector<D>]) -> &mut [Observation<D>] {
+        self.moving.to_mut().move_to(points);
+        self.update(points, None)
+    }
+
+    /// The same for `points` that are the moving boundary's first ones under `pose`. Taking the target's samples
+    /// back through the pose is quicker than moving the boundary.
+    pub fn observe_posed(&mut self, points: &[Vector<D>], pose: &Pose<D>) -> &mut [Observation<D>] {
+        self.update(points, Some(pose))
+    }
+
+    fn update(&mut self, points: &[Vector<D>], pose: Option<&Pose<D>>) -> &mut [Observation<D>] {
         checkpoint();
         let oriented = self.least_cosine > -1.0;
-        self.moving.move_to(points);
         let normals = if oriented { self.moving.boundary().normals() } else { Vec::new() };
         let mut matches = self.matches.iter_mut();
         for (probes, forward) in self.probes.iter_mut().zip([true, false]) {
             let (own, other) =
-                if forward { (&self.moving, self.target) } else { (self.target, &self.moving) };
-            let mut previous = Hint::default();
+                if forward { (&*self.moving, self.target) } else { (self.target, &*self.moving) };
+            let (back, mut previous) = (pose.filter(|_| !forward).map(Pose::inverse), Hint::default());
             for (Probe { place, share, last }, matched) in probes.iter_mut().zip(&mut matches) {
                 matched.weight = *share;
                 let held = |then: &Vector<D>| {
@@ -82,12 +94,14 @@ impl<'a, const D: usize> Matcher<'a, D> {
                 }
                 let label = own.boundary().label(place.cell[0] as usize);
                 let filter = Filter { facing: place.normal, least_cosine: self.least_cosine, label };
-                let found = other.nearest_where(&place.point, &filter, last.map_or(previous, |last| last.0));
+                let point = back.as_ref().map_or(place.point, |back| back.apply(&place.point));
+                let found = other.nearest_where(&point, &filter, last.map_or(previous, |last| last.0));
                 let (from, to) = if forward { (&*place, &found) } else { (&found, &*place) };
-                let gap = to.point - from.point;
                 // From an edge or a vertex, the distance grows along the gap and not along a cell's normal.
-                let on_edge = found.weights.iter().any(|&w| w < 1e-12) && gap.norm_squared() > 0.0;
-                let normal = Some(if on_edge { unit(gap) } else { found.normal });
+                let away = if forward { found.point - point } else { point - found.point };
+                let on_edge = found.weights.iter().any(|&w| w < 1e-6) && away.norm_squared() > 0.0;
+                let normal = if on_edge { away } else { found.normal };
+                let normal = Some(unit(back.as_ref().map_or(normal, |back| back.linear.tr_mul(&normal))));
                 *matched = Observation {
                     vertices: from.cell,
                     shares: from.weights,
@@ -95,7 +109,7 @@ impl<'a, const D: usize> Matcher<'a, D> {
                     normal,
                     weight: *share,
                 };
-                (*last, previous) = (Some((found.hint, gap)), found.hint);
+                (*last, previous) = (Some((found.hint, to.point - matched.position(points))), found.hint);
             }
         }
         &mut self.matches

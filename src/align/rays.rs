@@ -45,6 +45,9 @@ impl<const D: usize> Rays<D> {
         let (mut hint, mut missed) = (Hint::default(), 0);
         let cast = |(v, (origin, direction)): (usize, (&Vector<D>, &Vector<D>))| {
             let label = self.domain.label(v);
+            if let Some(hit) = target.cast(origin, direction, edge, label) {
+                return hit;
+            }
             let nearest =
                 target.nearest_where(origin, &Filter { facing: *direction, least_cosine: 0.0, label }, hint);
             let gap = nearest.point - origin;

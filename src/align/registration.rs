@@ -1,3 +1,5 @@
+use std::sync::OnceLock;
+
 use super::{Aligner, Elastic, Matcher, Observation, Rays, Spline, Turning, Warp, stress_far};
 use crate::geometry::{Alignment, Boundary, Hint, Surface, Vector};
 
@@ -7,7 +9,8 @@ use crate::geometry::{Alignment, Boundary, Hint, Surface, Vector};
 #[derive(Clone)]
 pub(crate) struct Registration<const D: usize> {
     pub aligner: Aligner<D>,
-    warp: Warp,
+    /// Made when first needed, which for a finished DDM is never.
+    warp: OnceLock<Warp>,
     elastic: Elastic,
 }
 
@@ -25,9 +28,12 @@ struct Settling<'a, const D: usize> {
 
 impl<const D: usize> Registration<D> {
     pub fn new(domain: &Boundary<D>, alignment: Alignment, turning: Turning) -> Self {
-        let (aligner, warp) =
-            rayon::join(|| Aligner::new(domain.clone(), alignment).turning(turning), || Warp::new(domain));
-        Self { aligner, warp, elastic: Elastic::new(domain) }
+        let aligner = Aligner::new(domain.clone(), alignment).turning(turning);
+        Self { aligner, warp: OnceLock::new(), elastic: Elastic::new(domain) }
+    }
+
+    fn warp(&self) -> &Warp {
+        self.warp.get_or_init(|| Warp::new(self.domain()))
     }
 
     pub fn domain(&self) -> &Boundary<D> {
@@ -36,20 +42,19 @@ impl<const D: usize> Registration<D> {
 
     /// The domain's points, warped smoothly towards `target`: stiffly at first, and then less so.
     pub fn warped(&self, target: &Surface<D>) -> Vec<Vector<D>> {
-        let (mut points, mut amounts) = (self.domain().points.clone(), self.warp.still::<D>());
+        let (mut points, mut amounts) = (self.domain().points.clone(), self.warp().still::<D>());
         let anchors = self.anchors(target.boundary());
         if !anchors.is_empty() {
-            self.warp.step(&mut amounts, &mut points, &anchors, 0.003);
+            self.warp().step(&mut amounts, &mut points, &anchors, 0.003);
         }
-        let mut matcher =
-            Matcher::sampled(self.aligner.surface().clone(), target, if D == 2 { 300 } else { 600 });
+        let mut matcher = Matcher::sampled(self.aligner.surface(), target, if D == 2 { 300 } else { 600 });
         // This rules out the far side of a thin part. Any stricter, it would trip on a mask's steps.
         matcher.least_cosine = -0.5;
         // A suppler warp slides further than the shapes call for, which costs a model modes.
         for stiffness in schedule([0.03, 0.001], 7) {
             let matches = matcher.observe(&points);
             stress_far(&points, matches, 3.0);
-            self.warp.step(&mut amounts, &mut points, matches.iter().chain(&anchors), stiffness);
+            self.warp().step(&mut amounts, &mut points, matches.iter().chain(&anchors), stiffness);
         }
         points
     }
@@ -73,7 +78,7 @@ impl<const D: usize> Registration<D> {
     /// The map of space that takes one warp of the domain to another.
     pub fn spline(&self, from: &[Vector<D>], to: &[Vector<D>]) -> Spline<D> {
         let [from, to] =
-            [from, to].map(|points| self.warp.controls.iter().map(|&v| points[v]).collect::<Vec<_>>());
+            [from, to].map(|points| self.warp().controls.iter().map(|&v| points[v]).collect::<Vec<_>>());
         Spline::through(&from, &to)
     }
 
@@ -106,7 +111,7 @@ impl<const D: usize> Registration<D> {
         // Enough samples to show the points all that they could follow.
         let (samples, steps) =
             if D == 2 { ((6 * points.len()).max(400), 10) } else { ((2 * points.len()).max(1000), 4) };
-        let mut matcher = Matcher::of_vertices(self.aligner.surface().clone(), target, samples);
+        let mut matcher = Matcher::of_vertices(self.aligner.surface(), target, samples);
         for tension in schedule(how.tension, steps) {
             let matches = matcher.observe(&points);
             stress_far(&points, matches, 1.5);

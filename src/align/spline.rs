@@ -1,5 +1,8 @@
+use std::array::from_fn;
+
 use faer::Mat;
 use faer::linalg::solvers::Solve;
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
 use super::centroid_size;
 use crate::geometry::{Vector, centroid};
@@ -9,8 +12,8 @@ use crate::geometry::{Vector, centroid};
 pub(crate) struct Spline<const D: usize> {
     centre: Vector<D>,
     radius: f64,
-    /// The points, about their centre and in radii, each with its kernel's coefficient.
-    knots: Vec<(Vector<D>, Vector<D>)>,
+    /// The points, about their centre and in radii, and their kernels' coefficients: eight at a time, by axis.
+    knots: Vec<[[[f64; 8]; D]; 2]>,
     /// The coefficients of each coordinate, and of one.
     affine: Vec<Vector<D>>,
 }
@@ -36,21 +39,33 @@ impl<const D: usize> Spline<D> {
         let moves =
             Mat::from_fn(count + D + 1, D, |i, k| if i < count { to[i][k] - from[i][k] } else { 0.0 });
         let solution = system.partial_piv_lu().solve(moves);
-        let mut coefficients = solution.row_iter().map(|row| Vector::from_fn(|k, _| row[k]));
-        Self {
-            centre,
-            radius,
-            knots: knots.into_iter().zip(&mut coefficients).collect(),
-            affine: coefficients.collect(),
-        }
+        let coefficients: Vec<_> = solution.row_iter().map(|row| Vector::from_fn(|k, _| row[k])).collect();
+        let lanes = |group: &[Vector<D>]| from_fn(|k| from_fn(|lane| group.get(lane).map_or(0.0, |v| v[k])));
+        let groups = knots.chunks(8).zip(coefficients[..count].chunks(8));
+        let knots = groups.map(|(knots, coefficients)| [lanes(knots), lanes(coefficients)]).collect();
+        Self { centre, radius, knots, affine: coefficients[count..].to_vec() }
     }
 
     pub fn apply(&self, point: &Vector<D>) -> Vector<D> {
         let at = (point - self.centre) / self.radius;
-        let linear = (0..D).fold(point + self.affine[D], |sum, k| sum + self.affine[k] * at[k]);
-        self.knots.iter().fold(linear, |sum, (knot, coefficient)| {
-            let square = (at - knot).norm_squared();
-            sum + coefficient * (square * square.sqrt())
-        })
+        let mut moved = (0..D).fold(point + self.affine[D], |sum, k| sum + self.affine[k] * at[k]);
+        dispatch!(Level::new(), simd => {
+            let mut sums = [f64x8::splat(simd, 0.0); D];
+            for [knots, coefficients] in &self.knots {
+                let mut squares = f64x8::splat(simd, 0.0);
+                for k in 0..D {
+                    let gaps = f64x8::load_array(simd, knots[k]) - at[k];
+                    squares += gaps * gaps;
+                }
+                let cubes = squares * squares.sqrt();
+                for k in 0..D {
+                    sums[k] += f64x8::load_array(simd, coefficients[k]) * cubes;
+                }
+            }
+            for k in 0..D {
+                moved[k] += sums[k].to_array().iter().sum::<f64>();
+            }
+        });
+        moved
     }
 }

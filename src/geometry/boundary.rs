@@ -78,8 +78,14 @@ impl<const D: usize> Boundary<D> {
 
     /// The lowest and the highest corner of the box around the points.
     pub fn bounds(&self) -> [Vector<D>; 2] {
-        let empty = [Vector::repeat(f64::INFINITY), Vector::repeat(f64::NEG_INFINITY)];
-        self.points.iter().fold(empty, |[low, high], p| [low.inf(p), high.sup(p)])
+        let (mut low, mut high) = ([f64::INFINITY; D], [f64::NEG_INFINITY; D]);
+        for point in &self.points {
+            for (k, &x) in point.data.0[0].iter().enumerate() {
+                (low[k], high[k]) =
+                    (if x < low[k] { x } else { low[k] }, if x > high[k] { x } else { high[k] });
+            }
+        }
+        [low.into(), high.into()]
     }
 
     /// The outward unit normal at each vertex.

@@ -32,13 +32,22 @@ pub fn distances<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> Distances 
         }
         _ => vec![(a.clone(), b.clone())],
     };
-    let pairs: Vec<_> = pairs.into_iter().map(|(a, b)| (Surface::new(a), Surface::new(b))).collect();
-    let (there, back) =
-        (directed(pairs.iter().map(|(a, b)| (a, b))), directed(pairs.iter().map(|(a, b)| (b, a))));
+    let surfaces = |(a, b)| rayon::join(|| Surface::new(a), || Surface::new(b));
+    let pairs: Vec<_> = pairs.into_iter().map(surfaces).collect();
+    let (there, back) = rayon::join(
+        || pairs.iter().map(|(a, b)| Survey::new(a, b)).collect::<Vec<_>>(),
+        || pairs.iter().map(|(a, b)| Survey::new(b, a)).collect::<Vec<_>>(),
+    );
+    let directed =
+        |surveys: &[Survey<D>]| summarise(surveys.iter().flat_map(|s| &s.weighted).copied().collect());
+    let (forth, reverse) = rayon::join(|| directed(&there), || directed(&back));
+    // The direction that is likelier to hold the peak goes first, which leaves the other little to rule out.
+    let surveys = if forth.hausdorff > reverse.hausdorff { [there, back] } else { [back, there] };
+    let lower = forth.hausdorff.max(reverse.hausdorff);
     Distances {
-        hausdorff: there.hausdorff.max(back.hausdorff),
-        hd95: there.hd95.max(back.hd95),
-        mean_distance: 0.5 * (there.mean_distance + back.mean_distance),
+        hausdorff: surveys.into_iter().flatten().fold(lower, |lower, survey| survey.farthest(lower)),
+        hd95: forth.hd95.max(reverse.hd95),
+        mean_distance: 0.5 * (forth.mean_distance + reverse.mean_distance),
     }
 }
 
@@ -63,19 +72,40 @@ impl<const D: usize> Patch<D> {
         room < 0.0 || self.corners.iter().any(|corner| (corner - centre).norm_squared() > room * room)
     }
 
-    /// The distance to one cell is convex, so over the patch it peaks at a corner.
-    fn upper_bound(&self, to: &Surface<D>) -> f64 {
-        self.corners.iter().map(|corner| to.distance_to_cell(corner, self.nearest)).fold(0.0, f64::max)
+    /// How far its corners are from one cell. That distance is convex, so over the patch it peaks at one of them.
+    fn corner_distances(&self, to: &Surface<D>, cell: Hint) -> [f64; D] {
+        self.corners.each_ref().map(|corner| to.distance_to_cell(corner, cell))
     }
 }
 
-/// The distances from the first of each pair to the second, taken together.
-fn directed<'a, const D: usize>(pairs: impl Iterator<Item = (&'a Surface<D>, &'a Surface<D>)>) -> Distances {
-    let (mut weighted, mut hausdorff) = (Vec::new(), 0.0f64);
-    for (from, to) in pairs {
-        // At these densities the mean is within about 1% of its limit.
-        let side = side_of::<D>(from.boundary().area() / if D == 2 { 1500.0 } else { 2500.0 });
-        let (mut patches, mut hint) = (Vec::new(), Hint::default());
+/// The most that the nearer of two cells can be from a patch whose corners are `a` and `b` from them.
+///
+/// Any mix of the two distances is convex, and no less than the smaller. The best mix follows a ridge between
+/// the cells closely, where each alone would need ever more and smaller patches.
+fn ridge_bound<const D: usize>(a: &[f64; D], b: &[f64; D]) -> f64 {
+    let peak = |share: f64| (0..D).map(|k| a[k] + share * (b[k] - a[k])).fold(0.0, f64::max);
+    let crossing = |i: usize, j: usize| (a[i] - a[j]) / (a[i] - a[j] + b[j] - b[i]);
+    let shares = (0..D).map(|k| crossing(k, (k + 1) % D)).filter(|share| (0.0..1.0).contains(share));
+    shares.map(peak).fold(peak(1.0), f64::min)
+}
+
+/// One boundary in patches, measured against another.
+struct Survey<'a, const D: usize> {
+    to: &'a Surface<D>,
+    /// Each patch's distance and area.
+    weighted: Vec<(f64, f64)>,
+    /// The patches that may hold the largest distance.
+    patches: Vec<Patch<D>>,
+    /// The size that patches were cut to.
+    side: f64,
+}
+
+impl<'a, const D: usize> Survey<'a, D> {
+    fn new(from: &Surface<D>, to: &'a Surface<D>) -> Self {
+        // At these densities the mean is within about 1% of its limit, unless the gap is far below a cell's size.
+        let side = side_of::<D>(from.area() / if D == 2 { 1500.0 } else { 2500.0 });
+        let (mut weighted, mut patches, mut hint, mut most) =
+            (Vec::new(), Vec::new(), Hint::default(), 0.0f64);
         for cell in from.cells_in_order() {
             let corners = from.boundary().corners(cell);
             // The offset keeps regular shapes away from where rounding would change the count.
@@ -84,43 +114,51 @@ fn directed<'a, const D: usize>(pairs: impl Iterator<Item = (&'a Surface<D>, &'a
             let area = area_normal(&corners).norm() / cuts.pow(D as u32 - 1) as f64;
             subdivide(&corners, cuts, |corners| {
                 let patch = Patch::new(corners, to, hint);
-                (hint, hausdorff) = (patch.nearest, hausdorff.max(patch.distance));
+                (hint, most) = (patch.nearest, most.max(patch.distance));
                 weighted.push((patch.distance, area));
-                patches.push(patch);
+                if patch.may_exceed(most) {
+                    patches.push(patch);
+                }
             });
         }
-        hausdorff = farthest(patches, hausdorff, to, 1e-11 * side);
+        Self { to, weighted, patches, side }
     }
-    Distances { hausdorff, ..summarise(weighted) }
-}
 
-/// The largest distance from any point of `patches` to `to`, known to be at least `lower`.
-fn farthest<const D: usize>(
-    mut patches: Vec<Patch<D>>,
-    mut lower: f64,
-    to: &Surface<D>,
-    tolerance: f64,
-) -> f64 {
-    // A peak takes a few hundred splits. Only a ridge of one height, as where the boundaries
-    // coincide, uses them all, and there the answer is already known.
-    const MOST_SPLITS: usize = 5000;
-    let (mut open, mut queued) = (BinaryHeap::new(), 0);
-    for _ in 0..MOST_SPLITS {
-        for (index, patch) in patches.iter().enumerate().skip(queued).filter(|(_, p)| p.may_exceed(lower)) {
-            open.push((OrderedFloat(patch.upper_bound(to)), index));
+    /// The largest distance from any of its points, or `lower` if that is more.
+    fn farthest(self, mut lower: f64) -> f64 {
+        // A peak takes some dozens of splits. Only a plateau, as where the boundaries coincide, uses them all,
+        // and there the answer is already known.
+        const MOST_SPLITS: usize = 5000;
+        let Self { to, mut patches, side, .. } = self;
+        let (mut open, mut queued) = (BinaryHeap::new(), 0);
+        for _ in 0..MOST_SPLITS {
+            for (index, patch) in patches.iter().enumerate().skip(queued).filter(|(_, p)| p.may_exceed(lower))
+            {
+                let own = patch.corner_distances(to, patch.nearest).map(OrderedFloat);
+                open.push((own.into_iter().max(), index, own));
+            }
+            queued = patches.len();
+            let matters = |upper: f64, lower: f64| upper > lower * (1.0 + 1e-11) + 1e-11 * side;
+            let Some((Some(upper), index, own)) = open.pop() else { break };
+            if !matters(upper.0, lower) {
+                break;
+            }
+            let (patch, mut upper) = (&patches[index], upper.0);
+            for corner in &patch.corners {
+                let other = to.nearest(corner, patch.nearest);
+                lower = lower.max((other.point - corner).norm());
+                if other.hint != patch.nearest && matters(upper, lower) {
+                    upper =
+                        upper.min(ridge_bound(&own.map(|x| x.0), &patch.corner_distances(to, other.hint)));
+                }
+            }
+            if matters(upper, lower) {
+                let Patch { corners, nearest, .. } = *patch;
+                subdivide(&corners, 2, |corners| patches.push(Patch::new(corners, to, nearest)));
+            }
         }
-        queued = patches.len();
-        let Some((_, index)) = open.pop().filter(|(upper, _)| upper.0 > lower * (1.0 + 1e-11) + tolerance)
-        else {
-            break;
-        };
-        let Patch { corners, nearest, .. } = patches[index];
-        for corner in &corners {
-            lower = lower.max((to.nearest(corner, nearest).point - corner).norm());
-        }
-        subdivide(&corners, 2, |corners| patches.push(Patch::new(corners, to, nearest)));
+        lower
     }
-    lower
 }
 
 /// The largest, the 95th percentile and the mean of `(distance, weight)` pairs.

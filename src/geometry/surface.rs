@@ -1,3 +1,5 @@
+use std::sync::OnceLock;
+
 use super::tree::{Found, Tree};
 use super::{Boundary, Vector, mix};
 use crate::checkpoint;
@@ -6,7 +8,25 @@ use crate::checkpoint;
 #[derive(Clone)]
 pub struct Surface<const D: usize> {
     boundary: Boundary<D>,
-    tree: Tree<D>,
+    index: Index<D>,
+    /// The area before each cell in the index's order, and then the whole, once it is asked for.
+    areas: OnceLock<Vec<f64>>,
+}
+
+#[derive(Clone)]
+enum Index<const D: usize> {
+    Exact(Tree<f64, D>),
+    Quick(Tree<f32, D>),
+}
+
+/// Does the same with a tree of either precision.
+macro_rules! either {
+    ($index:expr, $tree:ident => $work:expr) => {
+        match $index {
+            Index::Exact($tree) => $work,
+            Index::Quick($tree) => $work,
+        }
+    };
 }
 
 /// A place on a [`Surface`].
@@ -50,7 +70,13 @@ impl<const D: usize> Surface<D> {
     /// Indexes the cells of `boundary`.
     pub fn new(boundary: Boundary<D>) -> Self {
         checkpoint();
-        Self { tree: Tree::new(&boundary), boundary }
+        Self { index: Index::Exact(Tree::new(&boundary)), boundary, areas: OnceLock::new() }
+    }
+
+    /// The same in single precision, for fitting. A place may be off by a thousandth of its cell.
+    pub(crate) fn quick(boundary: Boundary<D>) -> Self {
+        checkpoint();
+        Self { index: Index::Quick(Tree::new(&boundary)), boundary, areas: OnceLock::new() }
     }
 
     /// The boundary that was indexed.
@@ -61,18 +87,18 @@ impl<const D: usize> Surface<D> {
     /// Moves the vertices, at a fraction of the cost of indexing anew.
     pub fn move_to(&mut self, points: &[Vector<D>]) {
         self.boundary.points.copy_from_slice(points);
-        self.tree.refit(&self.boundary);
+        self.refit();
     }
 
     /// The perimeter or surface area.
     pub fn area(&self) -> f64 {
-        self.tree.areas().sum()
+        self.areas()[self.boundary.cells.len()]
     }
 
     /// Takes on another boundary with the same cells.
     pub(crate) fn replace(&mut self, boundary: Boundary<D>) {
         self.boundary = boundary;
-        self.tree.refit(&self.boundary);
+        self.refit();
     }
 
     /// Moves the vertices and the anchors by a map that does not reflect.
@@ -82,7 +108,7 @@ impl<const D: usize> Surface<D> {
             .iter_mut()
             .chain(&mut self.boundary.anchors)
             .for_each(|point| *point = map(point));
-        self.tree.refit(&self.boundary);
+        self.refit();
     }
 
     /// The closest place to `point`.
@@ -99,8 +125,7 @@ impl<const D: usize> Surface<D> {
     /// If the boundary has no cells.
     #[inline]
     pub fn nearest_where(&self, point: &Vector<D>, filter: &Filter<D>, hint: Hint) -> Place<D> {
-        let found = self.tree.nearest(point, filter, hint.0);
-        self.place(found.unwrap_or(Found { slot: 0, along: [0.0; 2], cost: 0.0 }))
+        self.place(either!(&self.index, tree => tree.nearest(point, filter, hint.0)).unwrap_or_default())
     }
 
     /// How far along the unit vector `direction`, or back if negative, lies the nearest crossing within
@@ -112,7 +137,7 @@ impl<const D: usize> Surface<D> {
         reach: f64,
         label: Option<i64>,
     ) -> Option<f64> {
-        let found = self.tree.cast(origin, direction, reach, label)?;
+        let found = either!(&self.index, tree => tree.cast([origin, direction], reach, label))?;
         Some((self.place(found).point - origin).dot(direction))
     }
 
@@ -121,36 +146,45 @@ impl<const D: usize> Surface<D> {
     pub fn samples(&self, count: usize) -> Vec<Place<D>> {
         // The golden ratio's multiples fill a triangle's width most evenly.
         const GOLDEN: f64 = 0.618_033_988_749_895;
-        let share = self.area() / count as f64;
-        let (mut places, mut next) = (Vec::with_capacity(count), 0.5 * share);
-        for (slot, area) in self.tree.areas().enumerate() {
-            while next < area && places.len() < count {
-                let (depth, width) = (next / area, (places.len() as f64 * GOLDEN).fract());
-                let along =
-                    if D == 2 { [depth, 0.0] } else { [1.0 - width, width].map(|w| w * depth.sqrt()) };
-                places.push(self.place(Found { slot, along, cost: 0.0 }));
-                next += share;
-            }
-            next -= area;
-        }
+        let (areas, share) = (self.areas(), self.area() / count as f64);
+        let (mut slot, mut width) = (0, 1.0 - GOLDEN);
+        let place = |sample: usize| {
+            let before = (sample as f64 + 0.5) * share;
+            slot += areas[slot + 1..].iter().take_while(|&&end| end <= before).count();
+            width += GOLDEN - f64::from(width + GOLDEN >= 1.0);
+            let depth = (before - areas[slot]) / (areas.get(slot + 1)? - areas[slot]);
+            let along = if D == 2 { [depth, 0.0] } else { [1.0 - width, width].map(|w| w * depth.sqrt()) };
+            Some(self.place(Found { slot, along }))
+        };
+        let mut places = Vec::with_capacity(count);
+        places.extend((0..count).map_while(place));
         places
     }
 
     /// The cells, in an order in which neighbours mostly follow each other.
-    pub(crate) fn cells_in_order(&self) -> impl Iterator<Item = &[u32; D]> {
-        self.tree.order.iter().map(|&cell| &self.boundary.cells[cell as usize])
+    pub(crate) fn cells_in_order(&self) -> &[[u32; D]] {
+        either!(&self.index, tree => &tree.cells)
     }
 
     /// The distance from `point` to the one cell that `hint` came from.
     pub(super) fn distance_to_cell(&self, point: &Vector<D>, hint: Hint) -> f64 {
-        self.tree.distance_squared(point, hint.0).sqrt()
+        either!(&self.index, tree => tree.distance(point, hint.0))
+    }
+
+    fn areas(&self) -> &[f64] {
+        self.areas.get_or_init(|| either!(&self.index, tree => tree.summed_areas()))
+    }
+
+    fn refit(&mut self) {
+        self.areas.take();
+        either!(&mut self.index, tree => tree.refit(&self.boundary));
     }
 
     #[inline(always)]
-    fn place(&self, Found { slot, along: [u, v], .. }: Found) -> Place<D> {
-        let cell = self.boundary.cells[self.tree.order[slot] as usize];
+    fn place(&self, Found { slot, along: [u, v] }: Found) -> Place<D> {
+        let (cell, normal) = either!(&self.index, tree => (tree.cells[slot], tree.normal(slot)));
         let weights = std::array::from_fn(|k| [1.0 - u - v, u, v][k]);
         let point = mix(&self.boundary.corners(&cell), &weights);
-        Place { cell, weights, point, normal: self.tree.normal(slot), hint: Hint(slot) }
+        Place { cell, weights, point, normal, hint: Hint(slot) }
     }
 }

@@ -2,139 +2,170 @@
 //! the children of a node or all the cells of a leaf.
 
 use arrayvec::ArrayVec;
-use fearless_simd::{Level, Simd, dispatch, f64x8, prelude::*};
+use fearless_simd::{Level, Simd, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::packet::{Lanes, Packet, WIDTH};
+use super::lanes::{Real, WIDTH, splat};
+use super::order::in_patches;
+use super::packet::Packet;
+use super::query::{Closest, Line, Node, Query};
 use super::{Boundary, Filter, Vector};
 
-/// The boxes of a node's children. An absent child's box is NaN, which fails every comparison.
-#[derive(Clone)]
-#[repr(align(64))]
-struct Node<const D: usize> {
-    low: [Lanes; D],
-    high: [Lanes; D],
-}
-
-/// What a query found: a cell, and a place on it.
-#[derive(Clone, Copy)]
+/// A place on a cell.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Found {
     /// The cell's position in the tree's order.
     pub slot: usize,
     /// The weights of the cell's second and third corners.
     pub along: [f64; 2],
-    /// The query's measure of the place: lower is better.
-    pub cost: f64,
 }
 
+/// Boxes are in single precision, and cells in that of `T`.
 #[derive(Clone)]
-pub(super) struct Tree<const D: usize> {
-    /// The cells, so ordered that every aligned run of 8, 64, 512... is a compact patch.
-    pub order: Vec<u32>,
-    packets: Vec<Packet<D>>,
+pub(super) struct Tree<T, const D: usize> {
+    pub cells: Vec<[u32; D]>,
+    /// For a shape of several parts, the label of each cell's.
+    labels: Vec<i64>,
+    packets: Vec<Packet<T, D>>,
     /// From the parents of the packets up to the root.
     levels: Vec<Vec<Node<D>>>,
+    /// Points are held about this centre and times this scale, so that no place or unit costs precision.
+    centre: Vector<D>,
+    scale: f64,
     simd: Level,
 }
 
 /// Enough for 8¹⁰ cells, at seven waiting children a level.
 const STACK: usize = 72;
 
-impl<const D: usize> Tree<D> {
+impl<T: Real, const D: usize> Tree<T, D> {
     #[inline(never)]
     pub fn new(boundary: &Boundary<D>) -> Self {
-        let origin = boundary.bounds()[0] * D as f64;
-        let centre =
-            |cell| (boundary.corners(cell).iter().sum::<Vector<D>>() - origin).map(|x| x.abs() as f32).into();
-        let mut items: Vec<([f32; D], u32)> = boundary.cells.iter().map(centre).zip(0..).collect();
-        split(&mut items);
-        let order = items.iter().map(|item| item.1).collect();
-        let mut tree = Self { order, packets: Vec::new(), levels: Vec::new(), simd: Level::new() };
+        let cells = in_patches(boundary);
+        let labels = cells.iter().map_while(|cell| boundary.label(cell[0] as usize)).collect();
+        let (packets, levels, centre) = (Vec::new(), Vec::new(), Vector::zeros());
+        let mut tree = Self { cells, labels, packets, levels, centre, scale: 1.0, simd: Level::new() };
         tree.refit(boundary);
         tree
     }
 
     /// Follows points that have moved, keeping the order.
+    #[inline(never)]
     pub fn refit(&mut self, boundary: &Boundary<D>) {
+        let [low, high] = boundary.bounds();
+        (self.centre, self.scale) = (0.5 * (low + high), 1.0 / (high - low).max().max(1e-300));
+        let held = |point| self.held(point).data.0[0].map(T::of);
+        let points: Vec<[T; D]> = boundary.points.iter().map(held).collect();
         self.packets.clear();
-        self.packets.reserve(self.order.len().div_ceil(WIDTH));
+        self.packets.reserve(self.cells.len().div_ceil(WIDTH));
         let mut boxes = Vec::with_capacity(self.packets.capacity());
-        dispatch!(self.simd, simd => for cells in self.order.chunks(WIDTH) {
-            let packet = Packet::new(simd, boundary, cells);
+        dispatch!(self.simd, simd => for cells in self.cells.chunks(WIDTH) {
+            let packet = Packet::new(simd, &points, cells);
             boxes.push(packet.bounds(simd));
             self.packets.push(packet);
         });
         self.levels.clear();
         while boxes.len() > 1 || (self.levels.is_empty() && !boxes.is_empty()) {
-            let side = |group: &[[Vector<D>; 2]], end: usize| {
-                std::array::from_fn(|k| std::array::from_fn(|i| group.get(i).map_or(f64::NAN, |b| b[end][k])))
-            };
-            self.levels
-                .push(boxes.chunks(WIDTH).map(|g| Node { low: side(g, 0), high: side(g, 1) }).collect());
-            let union = |g: &[[Vector<D>; 2]]| g.iter().fold(g[0], |a, b| [a[0].inf(&b[0]), a[1].sup(&b[1])]);
-            boxes = boxes.chunks(WIDTH).map(union).collect();
+            let (nodes, unions) = boxes.chunks(WIDTH).map(node).unzip();
+            self.levels.push(nodes);
+            boxes = unions;
         }
     }
 
-    /// The area of the cell at each slot.
-    pub fn areas(&self) -> impl Iterator<Item = f64> {
-        self.packets.iter().flat_map(|packet| &packet.areas).copied().take(self.order.len())
+    #[inline(always)]
+    fn held(&self, point: &Vector<D>) -> Vector<D> {
+        (point - self.centre) * self.scale
     }
 
+    /// The area before each slot, and then the whole.
+    pub fn summed_areas(&self) -> Vec<f64> {
+        let (mut sums, unit) = (vec![0.0; self.cells.len() + 1], self.scale.powi(1 - D as i32));
+        let mut sum = 0.0;
+        for (sums, packet) in sums[1..].chunks_mut(WIDTH).zip(&self.packets) {
+            for (before, area) in sums.iter_mut().zip(packet.areas) {
+                sum += area.into() * unit;
+                *before = sum;
+            }
+        }
+        sums
+    }
+
+    #[inline(always)]
     pub fn normal(&self, slot: usize) -> Vector<D> {
-        self.packets[slot / WIDTH].normal(slot % WIDTH)
+        let normals = &self.packets[slot / WIDTH].normals;
+        Vector::from(std::array::from_fn(|k| normals[k][slot % WIDTH].into()))
     }
 
-    /// The closest place among cells that pass `filter`; its cost is the squared
-    /// distance. The search starts at `hint`, a slot that is probably close.
+    /// The closest place among cells that pass `filter`. The search starts at `hint`, a slot that is
+    /// probably close.
     #[inline(never)]
     pub fn nearest(&self, point: &Vector<D>, filter: &Filter<D>, hint: usize) -> Option<Found> {
-        dispatch!(self.simd, simd => self.search(simd, &Closest { point, filter }, Some(hint), f64::INFINITY))
+        dispatch!(self.simd, simd => self.nearest_on(simd, &self.held(point), filter, hint))
     }
 
-    /// The squared distance from `point` to the cell at `slot`.
-    pub fn distance_squared(&self, point: &Vector<D>, slot: usize) -> f64 {
-        let packet = &self.packets[slot / WIDTH];
-        dispatch!(self.simd, simd => packet.closest(simd, point, &Filter::part(None)).0[slot % WIDTH])
-    }
-
-    /// The nearest crossing, ahead or behind, of a line with a cell that faces along it; its cost is
-    /// the distance.
-    #[inline(never)]
-    pub fn cast(
+    #[simd]
+    fn nearest_on<S: Simd>(
         &self,
-        origin: &Vector<D>,
-        direction: &Vector<D>,
+        simd: S,
+        point: &Vector<D>,
+        filter: &Filter<D>,
+        hint: usize,
+    ) -> Option<Found> {
+        self.search(simd, &Closest::<S, T, D>::new(simd, point, filter), filter.label, hint, f64::INFINITY)
+    }
+
+    /// The distance from `point` to the cell at `slot`.
+    pub fn distance(&self, point: &Vector<D>, slot: usize) -> f64 {
+        let (packet, point) = (&self.packets[slot / WIDTH], self.held(point));
+        let square = dispatch!(self.simd, simd => packet.closest(simd, &splat::<_, T, D>(simd, &point)).0[slot % WIDTH]);
+        square.into().sqrt() / self.scale
+    }
+
+    /// The nearest crossing, ahead or behind, of a line with a cell that faces along it.
+    #[inline(never)]
+    pub fn cast(&self, line: [&Vector<D>; 2], reach: f64, label: Option<i64>) -> Option<Found> {
+        dispatch!(self.simd, simd => self.cast_on(simd, line, reach, label))
+    }
+
+    #[simd]
+    fn cast_on<S: Simd>(
+        &self,
+        simd: S,
+        line: [&Vector<D>; 2],
         reach: f64,
         label: Option<i64>,
     ) -> Option<Found> {
-        let line = Line { origin, direction, label, across: super::perpendiculars(direction) };
-        dispatch!(self.simd, simd => self.search(simd, &line, None, reach))
+        let line = Line::<S, T, D>::new(simd, &self.held(line[0]), line[1]);
+        self.search(simd, &line, label, usize::MAX, reach * self.scale)
     }
 
-    /// Branch and bound, best child first.
-    #[simd]
-    fn search<S: Simd, Q: Query<D>>(
+    /// Branch and bound, best child first, for a cost below `limit`.
+    #[inline(always)]
+    fn search<S: Simd>(
         &self,
         simd: S,
-        query: &Q,
-        hint: Option<usize>,
+        query: &impl Query<S, T, D>,
+        label: Option<i64>,
+        hint: usize,
         limit: f64,
     ) -> Option<Found> {
-        let mut best = Found { slot: usize::MAX, along: [0.0; 2], cost: limit };
-        let first = hint.map(|slot| slot / WIDTH).filter(|&packet| packet < self.packets.len());
-        if let Some(packet) = first {
-            self.visit(simd, query, packet, &mut best);
+        let (mut best, first) = ((T::of(limit), None), hint / WIDTH);
+        if first < self.packets.len() {
+            self.visit(simd, query, label, first, &mut best);
         }
-        let mut stack = ArrayVec::<(f64, u32, u32), STACK>::new();
+        let mut stack = ArrayVec::<(f32, u32, u32), STACK>::new();
         stack.push((0.0, self.levels.len().checked_sub(1)? as u32, 0));
         while let Some((bound, level, index)) = stack.pop() {
-            if bound >= best.cost {
+            let limit = best.0.into() as f32;
+            if bound > limit {
                 continue;
             }
             let bounds = query.bound(simd, &self.levels[level as usize][index as usize]);
-            let mut open = bounds.simd_lt(best.cost).to_bitmask();
+            let mut open = bounds.simd_le(limit).to_bitmask();
             let (bounds, base) = (bounds.to_array(), stack.len());
+            if level == 0 && first / WIDTH == index as usize {
+                open &= !(1 << (first % WIDTH));
+            }
             while open != 0 {
                 let lane = open.trailing_zeros() as usize % WIDTH;
                 open &= open - 1;
@@ -145,105 +176,50 @@ impl<const D: usize> Tree<D> {
                         std::mem::swap(top, &mut entry);
                     }
                     stack.push(entry);
-                } else if Some(child) != first && bounds[lane] < best.cost {
-                    self.visit(simd, query, child, &mut best);
+                } else if T::of(bounds[lane].into()) < best.0 {
+                    self.visit(simd, query, label, child, &mut best);
                 }
             }
         }
-        (best.slot != usize::MAX).then_some(best)
+        best.1
     }
 
     #[inline(always)]
-    fn visit<S: Simd>(&self, simd: S, query: &impl Query<D>, packet: usize, best: &mut Found) {
-        let (costs, along) = query.cost(simd, &self.packets[packet]);
-        let cost = costs.reduce_min();
-        if cost < best.cost {
+    fn visit<S: Simd>(
+        &self,
+        simd: S,
+        query: &impl Query<S, T, D>,
+        label: Option<i64>,
+        packet: usize,
+        best: &mut (T, Option<Found>),
+    ) {
+        let (mut costs, along) = query.cost(simd, &self.packets[packet]);
+        if let Some(label) = label {
+            let mut own = 0;
+            for lane in 0..WIDTH {
+                own |= u64::from(self.labels.get(packet * WIDTH + lane) == Some(&label)) << lane;
+            }
+            let own = <T::Lanes<S> as SimdBase<S>>::Mask::from_bitmask(simd, own);
+            costs = own.select(costs, T::Lanes::splat(simd, T::of(f64::INFINITY)));
+        }
+        if costs.simd_lt(best.0).any_true() {
+            let cost = costs.reduce_min();
             let lane = costs.simd_eq(cost).to_bitmask().trailing_zeros() as usize % WIDTH;
-            *best = Found { slot: packet * WIDTH + lane, along: [along[0][lane], along[1][lane]], cost };
+            let along = [along[0][lane].into(), along[1][lane].into()];
+            *best = (cost, Some(Found { slot: packet * WIDTH + lane, along }));
         }
     }
 }
 
-trait Query<const D: usize> {
-    /// A lower bound on the cost within each child's box.
-    fn bound<S: Simd>(&self, simd: S, node: &Node<D>) -> f64x8<S>;
-    /// Each cell's cost, and where on the cell it is reached.
-    fn cost<S: Simd>(&self, simd: S, packet: &Packet<D>) -> (f64x8<S>, [f64x8<S>; 2]);
-}
-
-struct Closest<'a, const D: usize> {
-    point: &'a Vector<D>,
-    filter: &'a Filter<D>,
-}
-
-impl<const D: usize> Query<D> for Closest<'_, D> {
-    #[inline(always)]
-    fn bound<S: Simd>(&self, simd: S, node: &Node<D>) -> f64x8<S> {
-        // Zero for a child, NaN for an absent one.
-        let mut sum = f64x8::load_array(simd, node.low[0]) * 0.0;
+/// The node over up to eight boxes, and its own box.
+fn node<const D: usize>(boxes: &[[[f32; D]; 2]]) -> (Node<D>, [[f32; D]; 2]) {
+    let (mut node, mut union) =
+        (Node { low: [[f32::NAN; WIDTH]; D], high: [[f32::NAN; WIDTH]; D] }, boxes[0]);
+    for (lane, [low, high]) in boxes.iter().enumerate() {
         for k in 0..D {
-            let below = f64x8::load_array(simd, node.low[k]) - self.point[k];
-            let above = f64x8::splat(simd, self.point[k]) - f64x8::load_array(simd, node.high[k]);
-            let gap = below.max(above).max(0.0);
-            sum += gap * gap;
-        }
-        sum
-    }
-
-    #[inline(always)]
-    fn cost<S: Simd>(&self, simd: S, packet: &Packet<D>) -> (f64x8<S>, [f64x8<S>; 2]) {
-        packet.closest(simd, self.point, self.filter)
-    }
-}
-
-struct Line<'a, const D: usize> {
-    origin: &'a Vector<D>,
-    direction: &'a Vector<D>,
-    across: [Vector<D>; 2],
-    label: Option<i64>,
-}
-
-impl<const D: usize> Query<D> for Line<'_, D> {
-    #[inline(always)]
-    fn bound<S: Simd>(&self, simd: S, node: &Node<D>) -> f64x8<S> {
-        let (mut enter, mut leave) = (f64x8::splat(simd, f64::MIN), f64x8::splat(simd, f64::MAX));
-        let absent = f64x8::load_array(simd, node.low[0]) * 0.0;
-        for k in 0..D {
-            let low = f64x8::load_array(simd, node.low[k]) - self.origin[k];
-            let high = f64x8::load_array(simd, node.high[k]) - self.origin[k];
-            // Boxes grow a little, so that rounding cannot hide a cell that the line just touches.
-            let slack = (low.abs() + high.abs()) * 1e-9 + 1e-100;
-            let slope = self.direction[k].recip().clamp(-1e150, 1e150);
-            let (a, b) = ((low - slack) * slope, (high + slack) * slope);
-            (enter, leave) = (enter.max(a.min(b)), leave.min(a.max(b)));
-        }
-        enter.simd_le(leave).select(enter.max(-leave).max(0.0), f64x8::splat(simd, f64::NAN)) + absent
-    }
-
-    #[inline(always)]
-    fn cost<S: Simd>(&self, simd: S, packet: &Packet<D>) -> (f64x8<S>, [f64x8<S>; 2]) {
-        packet.cross(simd, self.origin, self.direction, &self.across, self.label)
-    }
-}
-
-/// Orders items by halving along the longest side, at a multiple of the largest run that fits.
-fn split<const D: usize>(items: &mut [([f32; D], u32)]) {
-    if items.len() <= WIDTH {
-        return;
-    }
-    let (mut low, mut high) = ([f32::MAX; D], [f32::MIN; D]);
-    for (centre, _) in items.iter() {
-        for k in 0..D {
-            low[k] = if centre[k] < low[k] { centre[k] } else { low[k] };
-            high[k] = if centre[k] > high[k] { centre[k] } else { high[k] };
+            (node.low[k][lane], node.high[k][lane]) = (low[k], high[k]);
+            (union[0][k], union[1][k]) = (union[0][k].min(low[k]), union[1][k].max(high[k]));
         }
     }
-    let axis = (0..D).max_by(|&a, &b| (high[a] - low[a]).total_cmp(&(high[b] - low[b]))).unwrap_or(0);
-    let run = WIDTH.pow((items.len() - 1).ilog(WIDTH));
-    let middle = items.len().div_ceil(run) / 2 * run;
-    // The bits of floats that are not negative sort as the floats do, and faster.
-    items.select_nth_unstable_by_key(middle, |item| item.0[axis].to_bits());
-    let (left, right) = items.split_at_mut(middle);
-    split(left);
-    split(right);
+    (node, union)
 }

@@ -123,7 +123,7 @@ impl<const D: usize> Cohort<D> {
             let mut points = encoder.decode(&encoding.features);
             let gap = match shape.is_bare() || mean.is_bare() {
                 true => 0.0,
-                false => Matcher::sampled(indexed.clone(), &Surface::new(shape.clone()), 500)
+                false => Matcher::sampled(&indexed, &Surface::new(shape.clone()), 500)
                     .rms_gap(&encoding.pose.apply_all(&points)),
             };
             let offset = ColRef::from_slice(&encoding.features) - ColRef::from_slice(&model.shape.pca.mean);

@@ -21,7 +21,7 @@ pub(super) fn find_domain<const D: usize>(
 ) -> Result<Registration<D>> {
     progress.stage("Averaging the shapes", MOST_ROUNDS + 1);
     // Averages on the way only serve to align, so they are coarser and of fewer cases.
-    let rough = if D == 2 { 400 } else { 1500 };
+    let rough = if D == 2 { 400 } else { 1000 };
     let fine =
         if D == 2 { (4 * plan.points).clamp(400, 1500) } else { (5 * plan.points / 2).clamp(2500, 20_000) };
     let (turning, start) =
@@ -40,7 +40,8 @@ pub(super) fn find_domain<const D: usize>(
         let (template, now) = improve(&current, sample, 14, rough);
         current = registration(template);
         progress.step();
-        if now >= 0.95 * std::mem::replace(&mut residual, now) {
+        // The residual is that of the average before, so a small gain says that this one has settled.
+        if now >= 0.75 * std::mem::replace(&mut residual, now) {
             break;
         }
     }
@@ -57,7 +58,7 @@ pub(super) fn find_domain<const D: usize>(
 /// The most typical case with about `detail` points, spread the same however it was sampled.
 pub(super) fn resampled_typical<const D: usize>(sample: &Sample<D>, detail: usize) -> Result<Boundary<D>> {
     let typical = &*sample.shapes[0];
-    match average(&[Surface::new(typical.clone())], typical, detail) {
+    match average(&[Surface::quick(typical.clone())], typical, detail) {
         Some(gridded) if is_whole(&gridded, typical, sample) || !typical.is_closed_manifold() => {
             Ok(Boundary { anchors: typical.anchors.clone(), ..gridded })
         }
@@ -86,7 +87,7 @@ fn improve<const D: usize>(
 ) -> (Boundary<D>, f64) {
     let shapes = sample.thinned(most);
     let register = |shape: &&Boundary<D>| {
-        let (fit, aligned) = current.aligner.bring(shape);
+        let (fit, aligned) = current.aligner.bring_near(shape);
         (fit, (current.warped(&aligned), aligned))
     };
     let (fits, warps): (Vec<_>, Vec<_>) = shapes.par_iter().with_max_len(1).map(register).unzip();
@@ -104,7 +105,7 @@ fn improve<const D: usize>(
         let cuts =
             side_of::<D>(if D == 2 { 200.0 } else { 2000.0 } / shape.boundary().cells.len() as f64).ceil();
         if cuts > 1.0 {
-            shape = Surface::new(shape.boundary().subdivided(cuts as usize));
+            shape = Surface::quick(shape.boundary().subdivided(cuts as usize));
         }
         let spline = current.spline(&points, &mean.points);
         shape.map_points(|point| spline.apply(point));

@@ -42,7 +42,7 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
     #[inline(never)]
     pub fn quality(&self, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Vec<Quality>> {
         let model = &self.model.shape;
-        let indexed = Surface::new(model.mean().clone());
+        let indexed = Surface::quick(model.mean().clone());
         let mut rows = for_each(cases, "Checking the cases", progress, |index, shape| {
             let encoding = &self.encodings[index];
             let decoded = model.mean().with_points(self.model.encoder.decode(&encoding.features));
@@ -50,8 +50,8 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
                 encoding.features.iter().zip(&model.pca.mean).map(|(x, mean)| (x - mean).powi(2)).sum();
             let residual = || {
                 let (target, points) =
-                    (Surface::new(shape.clone()), encoding.pose.apply_all(&decoded.points));
-                Matcher::sampled(indexed.clone(), &target, 500).rms_gap(&points)
+                    (Surface::quick(shape.clone()), encoding.pose.apply_all(&decoded.points));
+                Matcher::sampled(&indexed, &target, 500).rms_gap(&points)
             };
             Ok(Quality {
                 index,
