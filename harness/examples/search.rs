@@ -27,7 +27,7 @@ fn search() -> Result<Vec<f64>> {
     let mut cases = Contours { count: 41, ..Contours::default() }.generate(0);
     let unseen = cases.remove(40).shape;
     let plan = Plan::new(&cases, &Options { points: Some(64), ..Options::default() }, &Silent)?;
-    let model = Model::train(Fourier::learn(&cases, &plan)?, &cases, &Silent)?.model;
+    let model = Model::train(Fourier::learn(&cases, &plan)?, &cases, plan.modes, &Silent)?.model;
 
     let mut image = rasterise(&unseen, &Grid::around(unseen.bounds(), PIXEL, 30)).map(|&v| f32::from(v));
     let mut random = ChaCha8Rng::seed_from_u64(0);

@@ -42,7 +42,7 @@ where
         plan: &Plan,
         progress: &dyn Progress,
     ) -> Result<Box<dyn Trained<D> + 'a>> {
-        let built = Model::train((self.learn)(cases, plan)?, cases, progress)?;
+        let built = Model::train((self.learn)(cases, plan)?, cases, plan.modes, progress)?;
         Ok(Box::new(LinearModel { built, cases, domain: None }))
     }
 }

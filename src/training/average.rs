@@ -32,6 +32,19 @@ pub(super) fn average<const D: usize>(
     Some(Boundary::join(labels.into_iter().map(part).collect::<Option<Vec<_>>>()?))
 }
 
+/// One shape with about `detail` voxels on its boundary, spread the same however it was sampled.
+pub(super) fn regridded<const D: usize>(shape: &Boundary<D>, detail: usize) -> Option<Boundary<D>> {
+    let gridded = average(&[Surface::quick(shape.clone())], shape, detail)?;
+    Some(Boundary { anchors: shape.anchors.clone(), ..gridded })
+}
+
+/// Whether an average kept nearly all of the shape that it should be `like`. A grid tears what is thinner than
+/// its voxels, and averaging tears what is thinner than the cases' differences.
+pub(super) fn keeps_extent<const D: usize>(average: &Boundary<D>, like: &Boundary<D>) -> bool {
+    let keeps = |extent: fn(&Boundary<D>) -> f64| extent(average) > 0.85 * extent(like);
+    keeps(Boundary::size) && keeps(|shape| Moments::of(shape).radius.powi(2))
+}
+
 /// A field with the sign of the sum everywhere, and the root of its value next to the zero level.
 fn summed_field<const D: usize>(shapes: &[Surface<D>], label: Option<i64>, grid: Grid<D>) -> Image<f32, D> {
     let voxel_size = grid.to_world.scale();

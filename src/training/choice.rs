@@ -60,16 +60,18 @@ pub fn build_auto<const D: usize>(
     let reason = if plain > 1.12 * warped + 0.002 * sample.mean_radius {
         format!("plain rays miss parts of these shapes ({errors})")
     } else {
-        let built = build_ddm(ddm, cases, progress)?;
+        let built = build_ddm(ddm, cases, plan, progress)?;
         let folded = folded_share(&built.model.shape);
         if folded < MOST_FOLDED {
-            progress.note(&format!("Chose the DDM, as its rays follow these shapes faithfully ({errors})."));
+            progress.note(&format!(
+                "Chose the DDM, as the hybrid would gain too little on these shapes ({errors})."
+            ));
             return Ok(built);
         }
         format!("the DDM's first modes fold {:.1}% of its boundary", 100.0 * folded)
     };
     progress.note(&format!("Chose the hybrid, as {reason}."));
-    Model::train(Encoder::Hybrid(hybrid.into()), cases, progress)
+    Model::train(Encoder::Hybrid(hybrid.into()), cases, plan.modes, progress)
 }
 
 /// The mean Hausdorff distance between shapes and their encodings.

@@ -1,7 +1,7 @@
 use rayon::prelude::*;
 
 use super::Plan;
-use super::average::average;
+use super::average::{average, keeps_extent, regridded};
 use super::sample::Sample;
 use super::turning::choose_turning;
 use crate::align::{Registration, Turning};
@@ -58,21 +58,14 @@ pub(super) fn find_domain<const D: usize>(
 /// The most typical case with about `detail` points, spread the same however it was sampled.
 pub(super) fn resampled_typical<const D: usize>(sample: &Sample<D>, detail: usize) -> Result<Boundary<D>> {
     let typical = &*sample.shapes[0];
-    match average(&[Surface::quick(typical.clone())], typical, detail) {
-        Some(gridded) if is_whole(&gridded, typical, sample) || !typical.is_closed_manifold() => {
-            Ok(Boundary { anchors: typical.anchors.clone(), ..gridded })
-        }
+    match regridded(typical, detail) {
+        Some(gridded) if is_whole(&gridded, typical, sample) || !typical.is_closed_manifold() => Ok(gridded),
         _ => remesh(typical, detail),
     }
 }
 
-/// Whether an average kept all of the shape that it should be `like`. A grid tears what is thinner than
-/// its voxels, and averaging tears what is thinner than the cases' differences.
 fn is_whole<const D: usize>(average: &Boundary<D>, like: &Boundary<D>, sample: &Sample<D>) -> bool {
-    let keeps = |extent: fn(&Boundary<D>) -> f64| extent(average) > 0.85 * extent(like);
-    sample.shares_topology(average)
-        && keeps(Boundary::size)
-        && keeps(|shape| Moments::of(shape).radius.powi(2))
+    sample.shares_topology(average) && keeps_extent(average, like)
 }
 
 /// A better average of `most` of the cases than the current domain, and how far they are from the current one.

@@ -26,5 +26,5 @@ pub(crate) use habits::{Trend, nearest_point, strains};
 pub use hybrid::Hybrid;
 pub use model::{Built, Model, Projection, build};
 pub use pdm::Pdm;
-pub use plan::{Correspondence, Options, Plan};
+pub use plan::{Correspondence, Options, Plan, USUAL_MODES};
 pub use quality::Quality;

@@ -36,7 +36,7 @@ pub struct Projection<const D: usize> {
     pub boundary: Boundary<D>,
 }
 
-/// Builds a model of one of the built-in kinds, with all its modes.
+/// Builds a model of one of the built-in kinds.
 ///
 /// # Errors
 /// If the cases cannot give that kind of model. Every unusable case is named.
@@ -57,40 +57,48 @@ pub fn build<const D: usize>(
     match kind {
         Kind::Pdm => {
             let (pdm, encodings) = Pdm::train(cases, plan, progress)?;
-            Model::from_encodings(Encoder::Pdm(pdm.into()), encodings)?.with_landmarks(cases)
+            Model::from_encodings(Encoder::Pdm(pdm.into()), encodings, plan.modes)?.with_landmarks(cases)
         }
-        Kind::Ddm => build_ddm(Ddm::new(domain()?), cases, progress),
-        Kind::Hybrid => Model::train(Encoder::Hybrid(Hybrid::new(domain()?).into()), cases, progress),
+        Kind::Ddm => build_ddm(Ddm::new(domain()?), cases, plan, progress),
+        Kind::Hybrid => {
+            Model::train(Encoder::Hybrid(Hybrid::new(domain()?).into()), cases, plan.modes, progress)
+        }
     }
 }
 
 pub(super) fn build_ddm<const D: usize>(
     ddm: Ddm<D>,
     cases: &dyn Cases<D>,
+    plan: &Plan,
     progress: &dyn Progress,
 ) -> Result<Built<D>> {
     let Built { model: Model { shape, encoder: mut ddm, habits }, encodings } =
-        Model::train(ddm, cases, progress)?;
+        Model::train(ddm, cases, plan.modes, progress)?;
     ddm.record_hull(&encodings);
     Ok(Built { model: Model { shape, encoder: Encoder::Ddm(ddm.into()), habits }, encodings })
 }
 
 impl<const D: usize, R: Representation<D>> Model<D, R> {
-    /// Builds a model on any representation, with all its modes.
+    /// Builds a model on any representation, with up to `modes`.
     ///
     /// # Errors
     /// If there are fewer than two cases, or any cannot be encoded.
-    pub fn train(representation: R, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Built<D, R>> {
+    pub fn train(
+        representation: R,
+        cases: &dyn Cases<D>,
+        modes: usize,
+        progress: &dyn Progress,
+    ) -> Result<Built<D, R>> {
         let encodings =
             for_each(cases, "Encoding the shapes", progress, |_, shape| representation.encode(shape))?;
-        Self::from_encodings(representation, encodings)?.with_landmarks(cases)
+        Self::from_encodings(representation, encodings, modes)?.with_landmarks(cases)
     }
 
-    fn from_encodings(encoder: R, encodings: Vec<Encoding<D>>) -> Result<Built<D, R>> {
+    fn from_encodings(encoder: R, encodings: Vec<Encoding<D>>, modes: usize) -> Result<Built<D, R>> {
         let features: Vec<&[f64]> = encodings.iter().map(|encoding| &encoding.features[..]).collect();
         // Identical shapes differ by rounding and by where iterations stop, which is no mode.
         let noise = features.first().map_or(0.0, |first| 2e-6 * centroid_size(&encoder.decode(first)));
-        let shape = ShapeModel::new(Pca::new(&features, noise)?, encoder.layout(), |features| {
+        let shape = ShapeModel::new(Pca::leading(&features, noise, modes)?, encoder.layout(), |features| {
             encoder.decode(features)
         });
         let habits = Some(Habits::learn(&shape, &encodings, &[]));
@@ -162,7 +170,7 @@ impl<const D: usize, R> Built<D, R> {
 }
 
 impl<const D: usize> Model<D> {
-    /// The model, on the same domain and with all its modes, of the cases that this one gave `encodings`
+    /// The model, on the same domain and with up to `modes`, of the cases that this one gave `encodings`
     /// of. So a sample can fix the domain, and a cohort be encoded on many machines. `landmarks` are each
     /// case's anchors, which count where they are as many as this model's.
     ///
@@ -172,6 +180,7 @@ impl<const D: usize> Model<D> {
         &self,
         encodings: Vec<Encoding<D>>,
         mut landmarks: Vec<Vec<Vector<D>>>,
+        modes: usize,
     ) -> Result<Built<D>> {
         encodings.iter().try_for_each(|encoding| self.check_features(&encoding.features))?;
         if encodings.iter().any(|e| {
@@ -184,7 +193,7 @@ impl<const D: usize> Model<D> {
         landmarks.resize(encodings.len(), Vec::new());
         landmarks.iter_mut().filter(|own| own.len() != known).for_each(Vec::clear);
 
-        let mut built = Self::from_encodings(self.encoder.clone(), encodings)?;
+        let mut built = Self::from_encodings(self.encoder.clone(), encodings, modes)?;
         if let Encoder::Ddm(ddm) = &mut built.model.encoder {
             ddm.record_hull(&built.encodings);
         }

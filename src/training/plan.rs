@@ -37,6 +37,8 @@ pub struct Options {
 pub struct Plan {
     /// The number of points of a domain.
     pub points: usize,
+    /// The most modes that are found: [`USUAL_MODES`], unless you raise it.
+    pub modes: usize,
     /// What counts as position rather than shape.
     pub alignment: Alignment,
     /// The number of the shapes' own points, if a PDM uses them.
@@ -46,6 +48,10 @@ pub struct Plan {
     /// Whether the shapes are landmarks with no boundary, which only a PDM can model.
     pub bare: bool,
 }
+
+/// The most modes that a model has unless more are asked for. Finding all of them would take time with the
+/// square of the number of cases.
+pub const USUAL_MODES: usize = 300;
 
 /// Beyond this a model takes gigabytes, and is finer than any scan.
 const MOST_POINTS: usize = 200_000;
@@ -105,7 +111,7 @@ impl Plan {
         let points = match options.points.or(given.filter(|_| bare)) {
             Some(points) => points,
             None => {
-                let points = points_for(&Sample::of(cases)?)?;
+                let points = points_for(&Sample::typical_of(cases)?)?;
                 if given.is_none() {
                     progress.note(&format!(
                         "The shapes' detail calls for {points} points; `--points` overrules this."
@@ -114,6 +120,6 @@ impl Plan {
                 points
             }
         };
-        Ok(Self { points, alignment: options.alignment, given, trusted, bare })
+        Ok(Self { points, modes: USUAL_MODES, alignment: options.alignment, given, trusted, bare })
     }
 }

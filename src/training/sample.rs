@@ -3,19 +3,25 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::Cases;
+use super::average::{keeps_extent, regridded};
 use super::cases::{peek, require_like, require_two};
-use crate::Result;
 use crate::geometry::{Boundary, Moments, Vector};
 use crate::median::median;
+use crate::{Error, Result};
 
 /// The most cases that a domain is averaged from. It is only a frame to measure from, and the mean of
 /// every case's measurements is added to it, so more would cost time and change little.
 const MOST: usize = 40;
 
+/// A shape of more cells is finer than any domain, and is held at about half as many. That bounds the memory.
+const MOST_CELLS: usize = 60_000;
+
 /// Some of the cases, from the typical to the odd, chosen the same whatever their poses and order.
 pub(super) struct Sample<'a, const D: usize> {
     /// The most typical comes first.
     pub shapes: Vec<Cow<'a, Boundary<D>>>,
+    /// Which cases the others are.
+    others: Vec<usize>,
     /// The mean radius of all the cases.
     pub mean_radius: f64,
     /// The median number of pieces, and the lower quartile and the median of the number of handles.
@@ -24,6 +30,20 @@ pub(super) struct Sample<'a, const D: usize> {
 
 impl<'a, const D: usize> Sample<'a, D> {
     pub fn of(cases: &'a dyn Cases<D>) -> Result<Self> {
+        let mut sample = Self::typical_of(cases)?;
+        let light = |&index: &usize| {
+            let shape = cases.shape(index)?;
+            let is_fit =
+                |light: &Boundary<D>| light.cells.len() < shape.cells.len() && keeps_extent(light, &shape);
+            let light = (shape.cells.len() > MOST_CELLS).then(|| regridded(&shape, MOST_CELLS / 6));
+            Ok(light.flatten().filter(is_fit).map_or(shape, Cow::Owned))
+        };
+        sample.shapes.extend(Error::gather(sample.others.par_iter().map(light).collect::<Vec<_>>())?);
+        Ok(sample)
+    }
+
+    /// The same with the most typical shape alone.
+    pub fn typical_of(cases: &'a dyn Cases<D>) -> Result<Self> {
         require_two(cases)?;
         let first = cases.shape(0)?;
         // Proportions: the spread along each axis, and how full the shape is.
@@ -41,19 +61,19 @@ impl<'a, const D: usize> Sample<'a, D> {
         let key = |i: usize| oddness(i) + 1e-6 * traits[i].1;
         order.sort_by(|&a, &b| key(a).total_cmp(&key(b)));
         let count = order.len().min(MOST);
-        let mut shapes: Vec<_> =
-            (0..count).map(|k| cases.shape(order[k * order.len() / count])).collect::<Result<_>>()?;
+        let mut others: Vec<usize> = (0..count).map(|k| order[k * order.len() / count]).collect();
 
-        let topologies: Vec<_> =
-            shapes.par_iter().map(|shape| [shape.pieces().len(), shape.handles()]).collect();
+        let topology =
+            |&index: &usize| cases.shape(index).map(|shape| [shape.pieces().len(), shape.handles()]);
+        let topologies = Error::gather(others.par_iter().map(topology).collect::<Vec<_>>())?;
         let ranked = |which: usize, rank: usize| {
             *topologies.iter().map(|t| t[which]).collect::<Vec<_>>().select_nth_unstable(rank).1
         };
         let topology = [ranked(0, (count - 1) / 2), ranked(1, count / 4), ranked(1, (count - 1) / 2)];
         let first = topologies.iter().position(|own| *own == [topology[0], topology[2]]).unwrap_or(0);
-        shapes[..=first].rotate_right(1);
         Ok(Self {
-            shapes,
+            shapes: vec![cases.shape(others.remove(first))?],
+            others,
             mean_radius: traits.iter().map(|t| t.2).sum::<f64>() / traits.len() as f64,
             topology,
         })

@@ -165,13 +165,17 @@ impl Model {
     /// The model of the cases with these `encodings`, on the same domain. It has no segmenter, since one
     /// serves only the mean and the modes that it learned with.
     pub fn rebuild(&self, encodings: Vec<Encoding>, keep: Keep, progress: &dyn Progress) -> Result<Self> {
-        fn of<const D: usize>(model: &training::Model<D>, all: Vec<Encoding>) -> Result<training::Model<D>> {
+        fn of<const D: usize>(
+            model: &training::Model<D>,
+            all: Vec<Encoding>,
+            keep: Keep,
+        ) -> Result<training::Model<D>> {
             let (encodings, landmarks) = all.into_iter().map(Encoding::parts).collect::<Result<_>>()?;
-            Ok(model.rebuild(encodings, landmarks)?.model)
+            Ok(model.rebuild(encodings, landmarks, keep.most())?.model)
         }
         let mut new = match &self.0 {
-            AnyModel::Plane(model, _) => AnyModel::Plane(of(model, encodings)?, None),
-            AnyModel::Space(model, _) => AnyModel::Space(of(model, encodings)?, None),
+            AnyModel::Plane(model, _) => AnyModel::Plane(of(model, encodings, keep)?, None),
+            AnyModel::Space(model, _) => AnyModel::Space(of(model, encodings, keep)?, None),
         };
         either!(&mut new, |model, _| keep.apply(&mut model.shape, progress));
         Ok(Self(new))

@@ -3,12 +3,12 @@ use std::num::NonZeroUsize;
 use shapefit::io::Dataset;
 use shapefit::model::ShapeModel;
 use shapefit::segment::Segmenter;
-use shapefit::training::{Built, Kind, Plan, build, build_auto};
+use shapefit::training::{Built, Kind, Plan, USUAL_MODES, build, build_auto};
 use shapefit::{Progress, Result};
 
 use crate::options::BuildArgs;
 
-/// How many modes a model keeps. By default it keeps all.
+/// How many modes a model keeps. By default it keeps all, up to [`USUAL_MODES`].
 #[derive(Clone, Copy, Default)]
 pub struct Keep {
     /// This many.
@@ -18,6 +18,14 @@ pub struct Keep {
 }
 
 impl Keep {
+    /// How many modes must be found to choose from.
+    pub(crate) fn most(self) -> usize {
+        match (self.modes, self.variance) {
+            (None, Some(_)) => usize::MAX,
+            (modes, _) => modes.map_or(0, NonZeroUsize::get).max(USUAL_MODES),
+        }
+    }
+
     /// Drops the other modes, and returns whether there were any.
     pub(crate) fn apply<const D: usize>(self, shape: &mut ShapeModel<D>, progress: &dyn Progress) -> bool {
         let asked = self.modes.map(NonZeroUsize::get).or(self.variance.map(|share| shape.modes_for(share)));
@@ -59,7 +67,7 @@ impl Build {
         progress: &dyn Progress,
     ) -> Result<Trained<D>> {
         let appearance = self.options.appearance(&[cases], self.seed, progress)?;
-        let plan = Plan::new(cases, &self.options.options(), progress)?;
+        let plan = Plan { modes: self.keep.most(), ..Plan::new(cases, &self.options.options(), progress)? };
         let mut built = match self.kind {
             Some(kind) => build(cases, kind, &plan, progress),
             None => build_auto(cases, &plan, progress),
