@@ -108,7 +108,7 @@ impl<const D: usize> Aligner<D> {
         self.bring_with(shape, FINE)
     }
 
-    /// The same with less care, for a shape that is warped next.
+    /// The same with less care, where a warp or a search comes next.
     pub(crate) fn bring_near(&self, shape: &Boundary<D>) -> (Fit<D>, Surface<D>) {
         self.bring_with(shape, NEAR)
     }

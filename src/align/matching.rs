@@ -44,7 +44,15 @@ impl<'a, const D: usize> Matcher<'a, D> {
             Some(Probe { place, share: shares[v as usize].take()?, last: None })
         };
         Self::new(
-            [moving.cells_in_order().as_flattened().iter().filter_map(probe).collect(), even(target, count)],
+            [
+                moving
+                    .order()
+                    .iter()
+                    .flat_map(|&cell| &moving.boundary().cells[cell as usize])
+                    .filter_map(probe)
+                    .collect(),
+                even(target, count),
+            ],
             moving,
             target,
         )

@@ -15,8 +15,8 @@ pub(crate) struct Motion<const D: usize> {
 }
 
 impl<const D: usize> Motion<D> {
-    /// The parameters of an affine map in space, which are the most.
-    pub const MOST: usize = 12;
+    /// The parameters of an affine map, which are the most.
+    pub const MOST: usize = D * (D + 1);
 
     /// The pairs of axes whose stretch or shear is free: those of a symmetric matrix.
     fn strains() -> impl Iterator<Item = (usize, usize)> {

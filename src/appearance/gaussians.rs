@@ -1,6 +1,8 @@
+use fearless_simd::{Simd, f32x16, prelude::*};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
+use super::probe::Windows;
 use crate::geometry::Neighbours;
 
 /// A Gaussian of profiles for each point.
@@ -61,15 +63,28 @@ impl Gaussians {
         ]
     }
 
-    /// The squared Mahalanobis distance of a profile at `point`. `scratch` is for the work.
-    pub fn distance(&self, point: usize, profile: &[f32], scratch: &mut Vec<f32>) -> f32 {
+    /// The squared Mahalanobis distances of `profiles` at `point`. It leaves them centred.
+    #[inline(always)]
+    pub(super) fn distances<S: Simd>(&self, simd: S, point: usize, profiles: &mut [Windows]) -> Windows {
         let size = self.features;
-        scratch.clear();
-        scratch.resize(size, 0.0);
-        let columns = self.whiteners[point * size * size..].chunks_exact(size);
-        for ((value, mean), column) in profile.iter().zip(&self.means[point * size..]).zip(columns) {
-            scratch.iter_mut().zip(column).for_each(|(white, weight)| *white += weight * (value - mean));
+        let (whitener, mut sum) =
+            (&self.whiteners[point * size * size..][..size * size], f32x16::splat(simd, 0.0));
+        for (feature, &mean) in profiles.iter_mut().zip(&self.means[point * size..]) {
+            *feature = (f32x16::load_array(simd, *feature) - mean).to_array();
         }
-        scratch.iter().map(|white| white * white).sum()
+        // A whitener is lower triangular. Four rows at a time keep the processor's adders busy.
+        for rows in (0..size).step_by(4).map(|done| (size - done).saturating_sub(4)..size - done) {
+            let mut whites = [f32x16::splat(simd, 0.0); 4];
+            for (feature, column) in profiles[..rows.end].iter().zip(whitener.chunks_exact(size)) {
+                let (feature, weights) = (f32x16::load_array(simd, *feature), &column[rows.clone()]);
+                for k in 0..4 {
+                    whites[k] += feature * weights.get(k).copied().unwrap_or(0.0);
+                }
+            }
+            for white in whites {
+                sum += white * white;
+            }
+        }
+        sum.to_array()
     }
 }

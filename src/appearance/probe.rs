@@ -1,10 +1,16 @@
 //! Taking profiles from an image: the same way in training and in a search.
 
+use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
 use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Boundary, Moments, Pose, Vector};
 use crate::image::Image;
 use crate::{Error, Result};
+
+/// The places along a normal that are tried at once, one in each lane of a vector.
+pub(super) const WINDOWS: usize = 16;
+/// One number for each of those.
+pub(super) type Windows = [f32; WINDOWS];
 
 /// What is made of the samples along a normal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,17 +57,37 @@ impl ProfileOptions {
         }
     }
 
-    /// Appends the profile of `2 · half_length + 1` samples.
-    pub(super) fn describe(&self, samples: &[f32], profile: &mut Vec<f32>) {
+    /// Fills `profiles` with those of the [`WINDOWS`] that start at each of the first `samples`.
+    #[inline(always)]
+    pub(super) fn describe<S: Simd>(&self, simd: S, samples: &[f32], profiles: &mut Vec<Windows>) {
+        let (length, mut total) = (2 * self.half_length + 1, f32x16::splat(simd, 0.0));
+        profiles.clear();
         if self.kind != ProfileKind::Derivative {
-            profile.extend(samples);
+            profiles.extend(samples.array_windows::<WINDOWS>().take(length));
         }
         if self.kind != ProfileKind::Intensity {
-            let differences = samples.windows(2).map(|pair| pair[1] - pair[0]);
+            let first = profiles.len();
+            for i in 1..length {
+                let difference = f32x16::from_slice(simd, &samples[i..][..WINDOWS])
+                    - f32x16::from_slice(simd, &samples[i - 1..][..WINDOWS]);
+                total += difference.abs();
+                profiles.push(difference.to_array());
+            }
             // The constant keeps the noise of a flat stretch from being blown up into an edge.
-            let scale = 3.0 / (differences.clone().map(f32::abs).sum::<f32>() + 0.25);
-            profile.extend(differences.map(|difference| difference * scale));
+            let scale = f32x16::splat(simd, 3.0) / (total + 0.25);
+            for difference in &mut profiles[first..] {
+                *difference = (f32x16::load_array(simd, *difference) * scale).to_array();
+            }
         }
+    }
+
+    /// The one profile of all `samples`.
+    pub(super) fn profile(&self, samples: &[f32]) -> Vec<f32> {
+        let (padded, mut profiles) =
+            ([samples, &[0.0; WINDOWS]].concat(), Vec::with_capacity(2 * samples.len()));
+        let whole = Self { half_length: samples.len() / 2, ..*self };
+        dispatch!(Level::new(), simd => whole.describe(simd, &padded, &mut profiles));
+        profiles.iter().map(|feature| feature[0]).collect()
     }
 }
 

@@ -1,7 +1,7 @@
-use ordered_float::OrderedFloat;
+use fearless_simd::{Level as Vectors, dispatch};
 use rayon::prelude::*;
 
-use super::probe::Probe;
+use super::probe::{Probe, WINDOWS, Windows};
 use super::{Gaussians, ProfileKind, ProfileOptions, require_boundary, typical_voxel};
 use crate::align::Observation;
 use crate::geometry::{Boundary, Moments, Neighbours, Vector};
@@ -78,7 +78,7 @@ impl Profiles {
                 let (mut samples, mut profiles) = (vec![0.0; 2 * options.half_length + 1], Vec::new());
                 for (point, normal) in shape.points.iter().zip(&normals) {
                     probe.sample(point, normal, &mut samples);
-                    options.describe(&samples, &mut profiles);
+                    profiles.extend(options.profile(&samples));
                 }
                 profiles
             };
@@ -108,11 +108,12 @@ impl Profiles {
         let (view, mut buffers) =
             (self.views(image, start)?.swap_remove(level.min(self.levels.len() - 1)), Buffers::default());
         let (best, _) = view.seek(vertex, point, &self.neighbours.normals(shape)[vertex], &mut buffers);
-        let ([samples, .., costs], mut seen) = (buffers, Vec::new());
+        let Buffers { mut samples, costs, .. } = buffers;
+        samples.truncate(samples.len() - WINDOWS);
         // The intensities come first, if there are any.
         let (length, is_derivative) =
             (2 * self.options.half_length + 1, self.options.kind == ProfileKind::Derivative);
-        self.options.describe(&samples, &mut seen);
+        let mut seen = self.options.profile(&samples);
         seen.truncate(samples.len());
         let [trained, spread] = view.gaussians.marginals(vertex, length - usize::from(is_derivative));
         Ok(ProfileMatch { step: view.probe.step, seen, trained, spread, costs, best })
@@ -167,8 +168,14 @@ struct ProfileView<'a, const D: usize> {
     probe: Probe<D>,
 }
 
-/// The samples along a normal, two lists to work in, and the cost of each place.
-type Buffers = [Vec<f32>; 4];
+#[derive(Default)]
+struct Buffers {
+    /// Along a normal, and then [`WINDOWS`] to spare.
+    samples: Vec<f32>,
+    profiles: Vec<Windows>,
+    /// Of each place.
+    costs: Vec<f32>,
+}
 
 impl<const D: usize> ProfileView<'_, D> {
     /// How far along `normal` the best match for a vertex lies, and its weight.
@@ -179,15 +186,16 @@ impl<const D: usize> ProfileView<'_, D> {
         normal: &Vector<D>,
         buffers: &mut Buffers,
     ) -> (f64, f64) {
-        let (options, [samples, profile, scratch, costs]) = (&self.profiles.options, buffers);
-        samples.resize(2 * (options.half_length + options.reach) + 1, 0.0);
-        self.probe.sample(point, normal, samples);
+        let (options, Buffers { samples, profiles, costs }) = (&self.profiles.options, buffers);
+        let (places, length) = (2 * options.reach + 1, 2 * (options.half_length + options.reach) + 1);
+        samples.resize(length + WINDOWS, 0.0);
+        self.probe.sample(point, normal, &mut samples[..length]);
         costs.clear();
-        costs.extend(samples.windows(2 * options.half_length + 1).map(|window| {
-            profile.clear();
-            options.describe(window, profile);
-            self.gaussians.distance(vertex, profile, scratch)
-        }));
+        dispatch!(Vectors::new(), simd => for first in (0..places).step_by(WINDOWS) {
+            options.describe(simd, &samples[first..], profiles);
+            costs.extend(self.gaussians.distances(simd, vertex, profiles));
+        });
+        costs.truncate(places);
         let (place, weight) = best_match(costs);
         ((place - options.reach as f64) * self.probe.step, weight)
     }
@@ -212,8 +220,12 @@ impl<const D: usize> View<D> for ProfileView<'_, D> {
 /// Where `costs` are least, between samples, and a weight that is low if other places are nearly as good.
 fn best_match(costs: &[f32]) -> (f64, f64) {
     // On a flat stretch every place ties, and the point should stay where it is.
-    let key = |i: usize| (OrderedFloat(costs[i]), i.abs_diff(costs.len() / 2));
-    let best = (0..costs.len()).min_by_key(|&i| key(i)).unwrap_or(0);
+    let mut best = costs.len() / 2;
+    for step in 1..=best {
+        for place in [costs.len() / 2 - step, costs.len() / 2 + step] {
+            best = if costs[place] < costs[best] { place } else { best };
+        }
+    }
     let mut place = best as f32;
     if let Some(&[before, least, after]) = costs.get(best.wrapping_sub(1)..best + 2) {
         let (left, right) = (before - least, after - least);

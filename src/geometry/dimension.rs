@@ -108,8 +108,11 @@ pub(crate) fn nearest_rotation<const D: usize>(m: &Matrix<D>) -> Matrix<D> {
     if D == 2 {
         return rotation(Vector3::z() * (m[(1, 0)] - m[(0, 1)]).atan2(m[(0, 0)] + m[(1, 1)]));
     }
-    // Horn's quaternion method (1987). Unlike a 3 × 3 SVD it keeps full accuracy on flat shapes.
     let m: Matrix3<f64> = resize_matrix(m);
+    if m.determinant() > 1e-4 * m.norm().powi(3) {
+        return resize_matrix(&polar(m));
+    }
+    // Horn's quaternion method (1987). Unlike a 3 × 3 SVD it keeps full accuracy on flat shapes.
     let skew = Vector3::new(m[(2, 1)] - m[(1, 2)], m[(0, 2)] - m[(2, 0)], m[(1, 0)] - m[(0, 1)]);
     let symmetric = m + m.transpose() - Matrix3::identity() * m.trace();
     let form = Matrix::<4>::from_fn(|i, j| match (i, j) {
@@ -119,6 +122,21 @@ pub(crate) fn nearest_rotation<const D: usize>(m: &Matrix<D>) -> Matrix<D> {
     });
     let best = symmetric_eigen(&form).1.column(0).into_owned();
     resize_matrix(nalgebra::UnitQuaternion::new_normalize(best.into()).to_rotation_matrix().matrix())
+}
+
+/// The rotation in a matrix that neither flattens nor reflects, by Newton's scaled iteration (Higham 1986).
+/// That takes a tenth of the time of an eigenvector.
+fn polar(mut m: Matrix3<f64>) -> Matrix3<f64> {
+    for _ in 0..20 {
+        let cofactors = Matrix3::from_columns(&[1, 2, 0].map(|k| m.column(k).cross(&m.column((k + 1) % 3))));
+        let (own, other) =
+            (m * (3.0 / m.norm_squared()).sqrt(), cofactors * (3.0 / cofactors.norm_squared()).sqrt());
+        m = 0.5 * (own + other);
+        if (own - other).norm_squared() < 1e-16 {
+            break;
+        }
+    }
+    m
 }
 
 /// The angle through which the rotation `r` turns, from 0 to π.

@@ -3,7 +3,7 @@
 use super::lanes::WIDTH;
 use super::{Boundary, Vector};
 
-pub(super) fn in_patches<const D: usize>(boundary: &Boundary<D>) -> Vec<[u32; D]> {
+pub(super) fn in_patches<const D: usize>(boundary: &Boundary<D>) -> Vec<u32> {
     let origin = boundary.bounds()[0] * D as f64;
     let item = |(cell, index)| {
         let centre = boundary.corners(cell).iter().sum::<Vector<D>>() - origin;
@@ -12,7 +12,7 @@ pub(super) fn in_patches<const D: usize>(boundary: &Boundary<D>) -> Vec<[u32; D]
     };
     let mut items: Vec<[u32; 4]> = boundary.cells.iter().zip(0..).map(item).collect();
     split::<D>(&mut items);
-    items.iter().map(|item| boundary.cells[item[3] as usize]).collect()
+    items.iter().map(|item| item[3]).collect()
 }
 
 /// Halves cells' centres along the longest side, at a multiple of the largest run that fits.
@@ -21,7 +21,8 @@ fn split<const D: usize>(items: &mut [[u32; 4]]) {
         return;
     }
     let (mut low, mut high) = ([f32::MAX; D], [f32::MIN; D]);
-    for item in items.iter() {
+    // A few dozen tell which side is longest. An odd stride does not fall into step with rows of cells.
+    for item in items.iter().step_by((items.len() / 32) | 1) {
         for k in 0..D {
             let centre = f32::from_bits(item[k]);
             low[k] = if centre < low[k] { centre } else { low[k] };

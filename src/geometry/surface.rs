@@ -50,7 +50,7 @@ pub struct Hint(usize);
 
 /// Which cells a query may find.
 #[derive(Clone, Copy, Debug)]
-pub struct Filter<const D: usize> {
+pub(crate) struct Filter<const D: usize> {
     /// A unit vector that the cell's normal is compared with. This keeps the two sides of a thin part apart.
     pub facing: Vector<D>,
     /// The least cosine between the two.
@@ -102,7 +102,7 @@ impl<const D: usize> Surface<D> {
     }
 
     /// Moves the vertices and the anchors by a map that does not reflect.
-    pub fn map_points(&mut self, map: impl Fn(&Vector<D>) -> Vector<D>) {
+    pub(crate) fn map_points(&mut self, map: impl Fn(&Vector<D>) -> Vector<D>) {
         self.boundary
             .points
             .iter_mut()
@@ -124,7 +124,7 @@ impl<const D: usize> Surface<D> {
     /// # Panics
     /// If the boundary has no cells.
     #[inline]
-    pub fn nearest_where(&self, point: &Vector<D>, filter: &Filter<D>, hint: Hint) -> Place<D> {
+    pub(crate) fn nearest_where(&self, point: &Vector<D>, filter: &Filter<D>, hint: Hint) -> Place<D> {
         self.place(either!(&self.index, tree => tree.nearest(point, filter, hint.0)).unwrap_or_default())
     }
 
@@ -161,9 +161,9 @@ impl<const D: usize> Surface<D> {
         places
     }
 
-    /// The cells, in an order in which neighbours mostly follow each other.
-    pub(crate) fn cells_in_order(&self) -> &[[u32; D]] {
-        either!(&self.index, tree => &tree.cells)
+    /// The cells' indices, in an order in which neighbours mostly follow each other.
+    pub(crate) fn order(&self) -> &[u32] {
+        either!(&self.index, tree => &tree.order)
     }
 
     /// The distance from `point` to the one cell that `hint` came from.

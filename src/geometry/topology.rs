@@ -38,7 +38,7 @@ impl<const D: usize> Boundary<D> {
         if D == 2 {
             0
         } else {
-            (2 * self.pieces().len() + self.cells.len() / 2).saturating_sub(self.points.len()) / 2
+            (2 * self.piece_count() + self.cells.len() / 2).saturating_sub(self.points.len()) / 2
         }
     }
 
@@ -62,27 +62,44 @@ impl<const D: usize> Boundary<D> {
         })
     }
 
-    /// The connected pieces, each with its vertices in their old order. Unused vertices are dropped.
-    pub fn pieces(&self) -> Vec<Self> {
-        fn root(parents: &mut [u32], mut v: u32) -> usize {
+    /// For each vertex, the first one of its piece.
+    fn roots(&self) -> Vec<u32> {
+        fn root(parents: &mut [u32], mut v: u32) -> u32 {
             while parents[v as usize] != v {
                 parents[v as usize] = parents[parents[v as usize] as usize];
                 v = parents[v as usize];
             }
-            v as usize
+            v
         }
         let mut parents: Vec<u32> = (0..self.points.len() as u32).collect();
         for cell in &self.cells {
-            for &v in &cell[1..] {
-                let (a, b) = (root(&mut parents, cell[0]), root(&mut parents, v));
-                parents[a.max(b)] = a.min(b) as u32;
-            }
+            let roots = cell.map(|v| root(&mut parents, v));
+            let first = roots.into_iter().fold(u32::MAX, u32::min);
+            roots.into_iter().for_each(|root| parents[root as usize] = first);
+        }
+        // A parent comes before its children.
+        (0..parents.len()).for_each(|v| parents[v] = parents[parents[v] as usize]);
+        parents
+    }
+
+    /// The number of its [`pieces`](Self::pieces).
+    pub(crate) fn piece_count(&self) -> usize {
+        let (roots, mut is_used) = (self.roots(), vec![false; self.points.len()]);
+        self.cells.iter().for_each(|cell| is_used[roots[cell[0] as usize] as usize] = true);
+        is_used.into_iter().filter(|&is_used| is_used).count()
+    }
+
+    /// The connected pieces, each with its vertices in their old order. Unused vertices are dropped.
+    pub fn pieces(&self) -> Vec<Self> {
+        let roots = self.roots();
+        if !self.is_bare() && roots.iter().all(|&root| root == 0) {
+            return vec![self.with_points(self.points.clone())];
         }
         let mut pieces: Vec<Self> = Vec::new();
         // For each vertex, its piece and its index there. A root comes before the rest of its piece.
         let mut places: Vec<(usize, u32)> = Vec::with_capacity(self.points.len());
         for (v, point) in self.points.iter().enumerate() {
-            let first = root(&mut parents, v as u32);
+            let first = roots[v] as usize;
             if first == v {
                 pieces.push(Self::default());
             }

@@ -23,6 +23,8 @@ pub(super) struct Found {
 /// Boxes are in single precision, and cells in that of `T`.
 #[derive(Clone)]
 pub(super) struct Tree<T, const D: usize> {
+    /// The cell at each slot: its index, and its vertices.
+    pub order: Vec<u32>,
     pub cells: Vec<[u32; D]>,
     /// For a shape of several parts, the label of each cell's.
     labels: Vec<i64>,
@@ -41,10 +43,11 @@ const STACK: usize = 72;
 impl<T: Real, const D: usize> Tree<T, D> {
     #[inline(never)]
     pub fn new(boundary: &Boundary<D>) -> Self {
-        let cells = in_patches(boundary);
+        let order = in_patches(boundary);
+        let cells: Vec<_> = order.iter().map(|&cell| boundary.cells[cell as usize]).collect();
         let labels = cells.iter().map_while(|cell| boundary.label(cell[0] as usize)).collect();
         let (packets, levels, centre) = (Vec::new(), Vec::new(), Vector::zeros());
-        let mut tree = Self { cells, labels, packets, levels, centre, scale: 1.0, simd: Level::new() };
+        let mut tree = Self { order, cells, labels, packets, levels, centre, scale: 1.0, simd: Level::new() };
         tree.refit(boundary);
         tree
     }

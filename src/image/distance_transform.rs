@@ -1,16 +1,18 @@
+use fearless_simd::{Level, Simd, dispatch, f32x16, prelude::*};
+use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use super::Image;
 
-/// The lines that are gathered together, so that each cache line is fetched once.
-const TILE: usize = 16;
+/// The lines that are done together, one in each lane of a vector.
+const LANES: usize = 16;
 /// The fewest voxels that are worth another thread.
 const BATCH: usize = 1 << 16;
 
 /// The exact distance from each voxel centre to the nearest centre of a non-zero voxel, in world
 /// units; infinite if there is none. The grid's axes must be perpendicular.
 ///
-/// Felzenszwalb and Huttenlocher 2012: the lower envelope of parabolas, along one axis after another.
+/// Squared distances are lowered along one axis after another (Saito and Toriwaki 1994).
 #[inline(never)]
 pub fn distance_transform<const D: usize>(mask: &Image<u8, D>) -> Image<f32, D> {
     distances_to(mask, true)
@@ -32,13 +34,14 @@ fn distances_to<const D: usize>(mask: &Image<u8, D>, inside: bool) -> Image<f32,
     let slice = mask.grid.strides()[D - 1].max(1);
     let mut values = steps_across(&mask.values, slice, inside);
     // The other axes lie within a slice, which stays in the cache.
-    let slices = values.par_chunks_exact_mut(slice).with_min_len(BATCH.div_ceil(slice));
-    slices.for_each_init(Envelope::default, |envelope, squares| {
+    let sheet = if D == 2 { LANES * slice } else { slice };
+    let slices = values.par_chunks_mut(sheet).with_min_len(BATCH.div_ceil(sheet));
+    slices.for_each_init(Lines::default, |lines, squares| {
         squares.iter_mut().for_each(|steps| *steps = (*steps * spacing[D - 1] as f32).powi(2));
         if D == 3 {
-            envelope.lower_columns(squares, width, spacing[1]);
+            lines.lower_columns(squares, width, spacing[1] as f32);
         }
-        squares.chunks_exact_mut(width).for_each(|row| envelope.lower(row, spacing[0]));
+        lines.lower_rows(squares, width, spacing[0] as f32);
         squares.iter_mut().for_each(|square| *square = square.sqrt());
     });
     Image { grid: mask.grid, values }
@@ -63,78 +66,78 @@ fn steps_across(mask: &[u8], slice: usize, inside: bool) -> Vec<f32> {
     steps
 }
 
-/// The working memory for lowering lines of squared distances.
+/// The working memory for some lines side by side.
 #[derive(Default)]
-struct Envelope {
-    /// Each parabola that is lowest somewhere: its apex, and its height at zero.
-    parabolas: Vec<[f64; 2]>,
-    tile: Vec<f32>,
+struct Lines {
+    /// At each place along the lines; infinite in lanes to spare.
+    squares: Vec<[f32; LANES]>,
+    lowered: Vec<[f32; LANES]>,
+    /// For each place, the first and the last place that is best for it in any lane.
+    sources: Vec<[usize; 2]>,
 }
 
-impl Envelope {
-    fn lower_columns(&mut self, squares: &mut [f32], width: usize, step: f64) {
-        let (height, mut tile) = (squares.len() / width, std::mem::take(&mut self.tile));
-        // An odd length keeps the columns in different sets of the cache.
-        let length = height | 1;
-        tile.resize(TILE * length, 0.0);
-        for first in (0..width).step_by(TILE) {
-            let columns = first..width.min(first + TILE);
-            for (y, row) in squares.chunks_exact(width).enumerate() {
-                tile.chunks_exact_mut(length).zip(&row[columns.clone()]).for_each(|(line, x)| line[y] = *x);
-            }
-            let lines = tile.chunks_exact_mut(length).take(columns.len());
-            lines.for_each(|line| self.lower(&mut line[..height], step));
-            for (y, row) in squares.chunks_exact_mut(width).enumerate() {
-                tile.chunks_exact(length).zip(&mut row[columns.clone()]).for_each(|(line, x)| *x = line[y]);
+impl Lines {
+    fn lower_columns(&mut self, squares: &mut [f32], width: usize, step: f32) {
+        for first in (0..width).step_by(LANES) {
+            self.squares.clear();
+            self.squares.extend(squares.chunks_exact(width).map(|row| {
+                let padded =
+                    || std::array::from_fn(|lane| row.get(first + lane).copied().unwrap_or(f32::INFINITY));
+                row[first..].first_chunk().copied().unwrap_or_else(padded)
+            }));
+            dispatch!(Level::new(), simd => self.lower(simd, step));
+            for (row, lowered) in squares.chunks_exact_mut(width).zip(&self.lowered) {
+                row[first..].iter_mut().zip(lowered).for_each(|(square, new)| *square = *new);
             }
         }
-        self.tile = tile;
+    }
+
+    fn lower_rows(&mut self, squares: &mut [f32], width: usize, step: f32) {
+        for rows in squares.chunks_mut(LANES * width) {
+            self.squares.clear();
+            self.squares.resize(width, [f32::INFINITY; LANES]);
+            for (lane, row) in (0..LANES).zip(rows.chunks_exact(width)) {
+                self.squares.iter_mut().zip(row).for_each(|(lanes, square)| lanes[lane] = *square);
+            }
+            dispatch!(Level::new(), simd => self.lower(simd, step));
+            for (lane, row) in (0..LANES).zip(rows.chunks_exact_mut(width)) {
+                row.iter_mut().zip(&self.lowered).for_each(|(square, lanes)| *square = lanes[lane]);
+            }
+        }
     }
 
     /// Gives each place the least, over all places, of that one's square plus the square of the way there.
-    fn lower(&mut self, mut line: &mut [f32], step: f64) {
-        // Nothing beyond a zero is nearer than it, so the stretches between zeros are done apart.
-        while let Some(first) = line.iter().position(|&square| square != 0.0) {
-            let zero = line[first..].iter().position(|&square| square == 0.0);
-            let last = zero.map_or(line.len() - 1, |length| first + length);
-            self.lower_stretch(&mut line[first.saturating_sub(1)..=last], step);
-            if zero.is_none() {
-                break;
+    ///
+    /// A later place never has an earlier source. So the middle goes first, then the quarters and so on, each
+    /// looking only between the sources of its two neighbours. Unlike an envelope of parabolas this has no
+    /// branch for each lane, and lines side by side have much the same sources.
+    #[simd]
+    fn lower<S: Simd>(&mut self, simd: S, step: f32) {
+        let (length, far) = (self.squares.len(), f32x16::splat(simd, f32::INFINITY));
+        self.lowered.clear();
+        self.lowered.resize(length, far.to_array());
+        self.sources.resize(length, [0; 2]);
+        let is_known =
+            |lanes: &[f32; LANES]| lanes.iter().fold(false, |any, square| any | square.is_finite());
+        let Some(start) = self.squares.iter().position(is_known) else { return };
+        let end = self.squares.iter().rposition(is_known).unwrap_or(start);
+        for stride in (0..=length.ilog2()).rev().map(|level| 1 << level) {
+            for place in (stride - 1..length).step_by(2 * stride) {
+                let first = if place < stride { start } else { self.sources[place - stride][0] };
+                let last = self.sources.get(place + stride).map_or(end, |sources| sources[1]);
+                let mut offset = f32x16::splat(simd, (first as i32 - place as i32) as f32);
+                let (mut least, mut best) = (far, far);
+                for &squares in &self.squares[first..=last] {
+                    let way = offset * step;
+                    let sum = f32x16::load_array(simd, squares) + way * way;
+                    best = sum.simd_lt(least).select(offset, best);
+                    (least, offset) = (least.min(sum), offset + 1.0);
+                }
+                let latest = least.simd_lt(far).select(best, -far).reduce_max();
+                self.sources[place] = [best.reduce_min(), latest]
+                    .map(|offset| place.wrapping_add_signed(offset as isize).clamp(first, last));
+                self.lowered[place] = least.to_array();
             }
-            line = &mut line[last..];
-        }
-    }
-
-    fn lower_stretch(&mut self, line: &mut [f32], step: f64) {
-        if self.parabolas.len() <= line.len() {
-            self.parabolas.resize(line.len() + 1, [0.0; 2]);
-        }
-        // The envelope is the lower convex hull of the apexes and heights, which needs no division.
-        let (hull, mut count) = (&mut self.parabolas[..], 0);
-        for (i, &square) in (0..).zip(&*line).filter(|(_, square)| **square < f32::INFINITY) {
-            let apex = f64::from(i) * step;
-            let height = f64::from(square) + apex * apex;
-            while let [.., a, b] = hull[..count]
-                && (b[1] - a[1]) * (apex - b[0]) >= (height - b[1]) * (b[0] - a[0])
-            {
-                count -= 1;
-            }
-            hull[count] = [apex, height];
-            count += 1;
-        }
-        if count == 0 {
-            return;
-        }
-        hull[count] = [0.0, f64::INFINITY];
-        let mut at = 0;
-        for (i, square) in (0..).zip(line) {
-            let x = f64::from(i) * step;
-            let value = |[apex, height]: [f64; 2]| height - (x + x) * apex;
-            while value(hull[at + 1]) < value(hull[at]) {
-                at += 1;
-            }
-            let [apex, height] = hull[at];
-            *square = ((x - apex).powi(2) + (height - apex * apex)) as f32;
         }
     }
 }

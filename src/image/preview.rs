@@ -44,7 +44,7 @@ fn slices<const D: usize>(
     let slices = planes.iter().map(|&axes| Slice::new(axes, [low, high], 0.5 * (first + last), pixel));
     let slices: Vec<(Slice, Image<f32, 2>)> =
         slices.map(|slice| (slice, slice.plane.sample(image, &slice.pixels))).collect();
-    let [black, white] = window(slices.iter().flat_map(|(_, greys)| &greys.values).step_by(7));
+    let [black, white] = window(slices.iter().flat_map(|(_, greys)| &greys.values).step_by(31));
     let paint = |(slice, greys): &(Slice, Image<f32, 2>)| {
         let mut panel = greys.map(|grey| [(255.0 * (grey - black) / (white - black)) as u8; 3]);
         for (boundary, colour) in boundaries {
@@ -111,7 +111,7 @@ impl Slice {
 /// Draws smooth lines. Each pixel is blended once, so that joints are no heavier than the rest.
 fn draw(panel: &mut Image<[u8; 3], 2>, segments: Vec<[[f64; 2]; 2]>, colour: [u8; 3]) {
     let (size, to_pixels) = (panel.grid.size, panel.grid.to_world.inverse());
-    let mut cover = vec![0.0f64; panel.values.len()];
+    let mut cover = vec![0u8; panel.values.len()];
     for [a, b] in segments.into_iter().map(|ends| ends.map(|end| to_pixels.apply(&end.into()))) {
         let span = |k: usize| {
             (a[k].min(b[k]) - LINE_REACH) as usize
@@ -122,12 +122,13 @@ fn draw(panel: &mut Image<[u8; 3], 2>, segments: Vec<[[f64; 2]; 2]>, colour: [u8
             let along = offset.dot(&(b - a)) / (b - a).norm_squared().max(f64::MIN_POSITIVE);
             let distance = (offset - (b - a) * along.clamp(0.0, 1.0)).norm();
             let cover = &mut cover[y * size[0] + x];
-            *cover = cover.max((LINE_REACH - distance).min(1.0));
+            *cover = (*cover).max((255.0 * (LINE_REACH - distance)) as u8);
         }
     }
-    for (pixel, cover) in panel.values.iter_mut().zip(cover).filter(|(_, cover)| *cover > 0.0) {
-        *pixel = std::array::from_fn(|c| {
-            (f64::from(pixel[c]) * (1.0 - cover) + f64::from(colour[c]) * cover).round() as u8
-        });
+    let rows = panel.values.chunks_mut(64).zip(cover.chunks(64)).filter(|(_, cover)| *cover != [0; 64]);
+    for (pixel, &cover) in rows.flat_map(|(pixels, cover)| pixels.iter_mut().zip(cover)) {
+        let mix =
+            |under: u8, over: u8| u32::from(under) * u32::from(!cover) + u32::from(over) * u32::from(cover);
+        *pixel = std::array::from_fn(|c| ((mix(pixel[c], colour[c]) + 127) / 255) as u8);
     }
 }

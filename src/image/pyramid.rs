@@ -36,7 +36,7 @@ impl<const D: usize> Image<f32, D> {
 
     /// The image without the flat slabs that pad it. A flat value that is also common inside is the
     /// object's true background, and stays.
-    pub fn unpadded(self) -> Self {
+    pub(crate) fn unpadded(self) -> Self {
         let Some(&flat) = self.values.first() else { return self };
         let (mut low, mut high, mut others) = (self.grid.size, [0; D], 0);
         for (row, values) in self.values.chunks_exact(self.grid.size[0]).enumerate() {
@@ -73,7 +73,7 @@ impl<const D: usize> Image<f32, D> {
 
     /// The image at mean zero and deviation one, so that scanners' scales do not matter; none if it is
     /// blank. The extreme hundredths, such as metal, are clipped, and values that are not numbers become the mean.
-    pub fn normalised(mut self) -> Option<Self> {
+    pub(crate) fn normalised(mut self) -> Option<Self> {
         // An odd stride does not fall into step with the rows.
         let stride = (self.values.len() / 20_000) | 1;
         let mut sample: Vec<f32> =
@@ -95,7 +95,7 @@ impl<const D: usize> Image<f32, D> {
     }
 
     /// The image smoothed and halved along each axis until its voxels are about `step` apart.
-    pub fn reduced(&self, step: f64) -> Self {
+    pub(crate) fn reduced(&self, step: f64) -> Self {
         self.too_fine(step).map_or_else(|| self.clone(), |axis| self.halved(axis).into_reduced(step))
     }
 

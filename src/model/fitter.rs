@@ -1,7 +1,9 @@
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
+use fearless_simd::{Level, dispatch};
 
 use super::ShapeModel;
+use super::gram::gram;
 use crate::align::{Matcher, Motion, Observation, centroid_size};
 use crate::geometry::{Alignment, Boundary, Pose, Surface, Vector, centroid};
 
@@ -53,14 +55,14 @@ impl<const D: usize> Fitter<'_, D> {
         }
     }
 
-    /// The normal equations for a step of the weights and then of the pose, whose matrix has a row and a
-    /// column to spare, and what the pose's parameters stand for.
+    /// The normal equations for a step of the weights and then of the pose, whose matrix is a lower half with a
+    /// row and a column to spare, and what the pose's parameters stand for.
     pub(super) fn equations(
         &self,
         state: &State<D>,
         observations: &[Observation<D>],
     ) -> (Mat<f64>, Col<f64>, Motion<D>) {
-        let points = self.shape(state).points;
+        let points = state.pose.apply_all(&self.model.points(&state.weights));
         let radius = centroid_size(&points) / (points.len() as f64).sqrt();
         let motion =
             Motion { alignment: self.alignment, turns: self.turns, centre: centroid(&points), radius };
@@ -71,7 +73,7 @@ impl<const D: usize> Fitter<'_, D> {
         let unknowns = modes + Motion::<D>::MOST;
         let count: usize = observations.iter().map(|o| if o.normal.is_some() { 1 } else { D }).sum();
         let (mut columns, mut filled) = (Mat::zeros(unknowns + 1, count), 0);
-        for o in observations {
+        dispatch!(Level::new(), _ => for o in observations {
             let (point, gap) = (o.position(&points), o.gap(&points));
             let trust =
                 (o.weight / (1.0 + gap.norm_squared() / self.outlier_gap.powi(2))).sqrt() / self.noise;
@@ -80,26 +82,24 @@ impl<const D: usize> Fitter<'_, D> {
                     o.normal.unwrap_or_else(|| Vector::from_fn(|k, _| f64::from(k == axis))) * trust;
                 let in_model = state.pose.linear.transpose() * direction;
                 let column = columns.col_as_slice_mut(filled);
-                for (&vertex, share) in o.vertices.iter().zip(o.shares).filter(|(_, share)| *share != 0.0) {
-                    for k in 0..D {
-                        let moves = &rates.col_as_slice(vertex as usize * D + k)[..modes];
-                        column
-                            .iter_mut()
-                            .zip(moves)
-                            .for_each(|(rate, step)| *rate += step * (share * in_model[k]));
+                for corner in (0..D).filter(|&corner| o.shares[corner] != 0.0) {
+                    let moves = |k: usize| &rates.col_as_slice(o.vertices[corner] as usize * D + k)[..modes];
+                    let (moves, way): ([_; D], _) = (std::array::from_fn(moves), in_model * o.shares[corner]);
+                    for (mode, rate) in column[..modes].iter_mut().enumerate() {
+                        *rate = (0..D).fold(*rate, |rate, k| rate + moves[k][mode] * way[k]);
                     }
                 }
                 motion.rates(&point, &direction, &mut column[modes..]);
                 column[unknowns] = direction.dot(&gap);
                 filled += 1;
             }
-        }
-        let mut products = &columns * columns.transpose();
+        });
+        let mut products = gram(columns.transpose());
         // The damping holds still whatever part of the pose the observations do not fix.
         let damping = 1e-6 * (modes..unknowns).map(|i| products[(i, i)]).sum::<f64>() + f64::MIN_POSITIVE;
         (0..unknowns).for_each(|i| products[(i, i)] += if i < modes { 1.0 } else { damping });
         let right = Col::from_fn(unknowns, |i| {
-            products[(i, unknowns)] - if i < modes { state.weights[i] } else { 0.0 }
+            products[(unknowns, i)] - if i < modes { state.weights[i] } else { 0.0 }
         });
         (products, right, motion)
     }

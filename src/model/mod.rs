@@ -1,6 +1,7 @@
 //! The linear shape model, and fitting it to observations.
 
 mod fitter;
+mod gram;
 mod pca;
 mod posterior;
 mod sampling;

@@ -4,7 +4,8 @@ use faer::{ColRef, Mat, MatRef};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use self::centred::{Centred, add_gram};
+use self::centred::Centred;
+use super::gram::gram;
 use crate::{Error, Result};
 
 /// The principal components of feature vectors.
@@ -46,28 +47,32 @@ impl Pca {
         if centred.mean.iter().any(|x| !x.is_finite()) {
             return Err(refusal());
         }
-        let total_variance = centred.total_variance();
-        let least = (1e-12 * total_variance).max(noise * noise);
-        let principal = |product: Mat<f64>| largest(&product, least, most.min(cases - 1));
-        let (variances, mut components, scores) = if cases <= length && cases / 3 <= most {
-            // The Gram matrix and the covariance have the same spectrum, so the smaller one serves.
-            let (variances, scores) = principal(centred.gram())?;
-            (variances, centred.times(scores.as_ref()), scores)
+        let principal = |product: &Mat<f64>| largest(product, noise, most.min(cases - 1));
+        let trace = |product: &Mat<f64>| product.diagonal().column_vector().sum();
+        // The Gram matrix and the covariance have the same spectrum, so the smaller one serves.
+        let (variances, components, total_variance) = if cases <= length && cases / 3 <= most {
+            let product = centred.gram();
+            let (variances, scores) = principal(&product)?;
+            let mut components = centred.times(skewed_right(scores.clone(), &scores).as_ref());
+            for mut component in components.col_iter_mut() {
+                component *=
+                    faer::Scale((component.as_ref().transpose() * component.as_ref()).sqrt().recip());
+            }
+            (variances, components, trace(&product))
         } else if length / 3 <= most {
-            let whole = centred.rows(0..length);
-            let (variances, components) = principal(gram(whole.transpose()))?;
-            let scores = whole.transpose() * &components;
-            (variances, components, scores)
+            let mut buffer = Vec::new();
+            let whole = centred.rows(0..length, &mut buffer).transpose();
+            let product = gram(whole);
+            let (variances, components) = principal(&product)?;
+            let scores = whole * &components;
+            (variances, skewed_right(components, &scores), trace(&product))
         } else {
             let span = likely_span(&centred, cases, (most + SPARE).min(cases).min(length));
             let within = centred.along(span.as_ref());
-            let (variances, turn) = principal(gram(within.as_ref()))?;
-            (variances, span * &turn, within * turn)
+            let (variances, turn) = principal(&gram(within.as_ref()))?;
+            let scores = within * &turn;
+            (variances, span * skewed_right(turn, &scores), centred.total_variance())
         };
-        for (mut component, scores) in components.col_iter_mut().zip(scores.col_iter()) {
-            let skew: f64 = scores.iter().map(|score| score.powi(3)).sum();
-            component *= faer::Scale(component.norm_l2().recip().copysign(skew));
-        }
         Ok(Self { mean: centred.mean, components, variances, total_variance, cases })
     }
 
@@ -103,15 +108,18 @@ fn likely_span(centred: &Centred, cases: usize, count: usize) -> Mat<f64> {
     orthonormal(centred.times(orthonormal(centred.sketch(count, &signs)).as_ref()))
 }
 
-fn gram(columns: MatRef<f64>) -> Mat<f64> {
-    let mut product = Mat::zeros(columns.ncols(), columns.ncols());
-    add_gram(product.as_mut(), columns);
-    product
+/// `columns`, each turned to where its `scores` have the longer tail.
+fn skewed_right(mut columns: Mat<f64>, scores: &Mat<f64>) -> Mat<f64> {
+    for (mut column, scores) in columns.col_iter_mut().zip(scores.col_iter()) {
+        column *= faer::Scale(scores.iter().map(|score| score.powi(3)).sum::<f64>().signum());
+    }
+    columns
 }
 
-/// Up to `most` eigenvalues above `least` and their vectors, largest first, from a matrix's lower half.
-fn largest(product: &Mat<f64>, least: f64, most: usize) -> Result<Eigen> {
+/// Up to `most` eigenvalues above rounding and the square of `noise`, largest first, and their vectors.
+fn largest(product: &Mat<f64>, noise: f64, most: usize) -> Result<Eigen> {
     let (values, vectors) = symmetric_eigen(product)?;
+    let least = (1e-12 * values.iter().sum::<f64>()).max(noise * noise);
     let mut order: Vec<usize> = (0..values.len()).filter(|&k| values[k] > least).collect();
     order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
     order.truncate(most);

@@ -52,11 +52,19 @@ impl<const D: usize> ShapeModel<D> {
 
     /// The shape at `weights`. Modes without a weight stay at zero, and weights without a mode are ignored.
     pub fn instance(&self, weights: &[f64]) -> Boundary<D> {
+        self.mean.with_points(self.points(weights))
+    }
+
+    /// Its points alone.
+    pub(crate) fn points(&self, weights: &[f64]) -> Vec<Vector<D>> {
         let weights = &weights[..weights.len().min(self.modes())];
         let moves = self.rates.subrows(0, weights.len()).transpose() * ColRef::from_slice(weights);
-        let moved =
-            self.mean.points.iter().enumerate().map(|(i, p)| p + Vector::from_fn(|k, _| moves[i * D + k]));
-        self.mean.with_points(moved.collect())
+        self.mean
+            .points
+            .iter()
+            .enumerate()
+            .map(|(i, p)| p + Vector::from_fn(|k, _| moves[i * D + k]))
+            .collect()
     }
 
     /// The weights of the orthogonal projection of `features` onto the first `modes`.

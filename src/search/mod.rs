@@ -54,7 +54,8 @@ pub enum Scheme {
 pub struct SearchOptions {
     /// How the model follows the observations.
     pub scheme: Scheme,
-    /// A level ends once no point moves further than this many times its resolution.
+    /// The finest level ends once no point moves further than this many times its resolution, and the others
+    /// at twice that.
     pub tolerance: f64,
     /// The most iterations at one level.
     pub iterations: usize,
@@ -129,7 +130,12 @@ impl<'a, const D: usize, R: Representation<D>> Search<'a, D, R> {
                 let noise = resolution * (observations.len() as f64 / worth).sqrt();
                 // The coarser the view, the less it says about shape.
                 let noise = noise * 1.5f64.powi((self.views.len() - 1 - self.level) as i32);
-                (Fitter { noise, outlier_gap: 2.0 * resolution, ..fitter }, 2)
+                // An outline that is observed until it settles gains nothing from a second step each time.
+                let settles = self.views[self.level].iterations() > self.options.iterations;
+                (
+                    Fitter { noise, outlier_gap: 2.0 * resolution, ..fitter },
+                    if settles && D == 2 { 1 } else { 2 },
+                )
             }
         };
         let mut state = (0..steps).fold(self.state.clone(), |state, _| fitter.step(&state, observations));
@@ -143,7 +149,7 @@ impl<'a, const D: usize, R: Representation<D>> Search<'a, D, R> {
     fn points(&self, state: &mut State<D>) -> Vec<Vector<D>> {
         let Model { shape: model, encoder, .. } = self.model;
         let Some([least, most]) = encoder.limits().filter(|_| self.options.inside_hull) else {
-            return model.instance(&state.weights).points;
+            return model.points(&state.weights);
         };
         let mut features = model.pca.features(&state.weights);
         features
@@ -173,7 +179,9 @@ impl<const D: usize, R: Representation<D>> Iterator for Search<'_, D, R> {
         (self.state, self.shape.points) = (state, points);
 
         self.iteration += 1;
-        if movement < self.options.tolerance * resolution || self.iteration >= most {
+        // A coarse level need only bring the shape within the next one's reach.
+        let ease = if level + 1 < self.views.len() { 2.0 } else { 1.0 };
+        if movement < ease * self.options.tolerance * resolution || self.iteration >= most {
             (self.level, self.iteration) = (level + 1, 0);
         }
         let agreement = agreeing as f64 / observations.len().max(1) as f64;

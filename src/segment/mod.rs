@@ -19,7 +19,7 @@ pub(crate) use self::networks::Networks;
 pub(crate) use self::placement::Placement;
 use crate::appearance::{AppearanceOptions, Profiles};
 use crate::geometry::{Boundary, centroid};
-use crate::image::{Image, rasterise_parts};
+use crate::image::{Image, count, rasterise_parts};
 use crate::model::State;
 use crate::search::{Appearance, Search, SearchOptions, Step};
 use crate::training::{Built, Cases, Model, Representation};
@@ -77,9 +77,7 @@ fn modes<const D: usize, R>(model: &Model<D, R>) -> usize {
 /// The voxels of a result.
 fn mask_of<const D: usize>(boundary: &Boundary<D>, image: &Image<f32, D>) -> Result<(Image<u8, D>, usize)> {
     let mask = rasterise_parts(boundary, &image.grid);
-    // In runs whose count fits a byte, which is many times as fast on a large scan.
-    let count = |run: &[u8]| usize::from(run.iter().map(|&value| u8::from(value != 0)).sum::<u8>());
-    match mask.values.chunks(192).map(count).sum() {
+    match count(&mask) {
         0 => Err(Error::invalid("the search ended outside the image")),
         count => Ok((mask, count)),
     }
@@ -151,7 +149,7 @@ impl<const D: usize> Segmenter<D> {
         model: &Model<D, R>,
         shape: &Boundary<D>,
     ) -> Result<State<D>> {
-        Ok(State { pose: model.encode(shape)?.pose, weights: vec![0.0; modes(model)] })
+        Ok(State { pose: model.encoder.pose(shape)?, weights: vec![0.0; modes(model)] })
     }
 
     /// Searches `image` from `start`, with the model that this was trained for.

@@ -2,9 +2,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::cases::require_like;
 use super::{Correspondence, Ddm, Hybrid, Pdm};
 use crate::Result;
-use crate::align::{Aligner, Rays, Turning};
+use crate::align::{Aligner, Rays, Turning, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Pose, Vector};
 
 /// A shape in a representation's terms.
@@ -26,6 +27,11 @@ pub trait Representation<const D: usize>: Sync {
 
     /// The pose and features of a shape. Features have the same length for every shape.
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>>;
+
+    /// About the pose that [`encode`](Self::encode) gives, if that can be had for less work.
+    fn pose(&self, shape: &Boundary<D>) -> Result<Pose<D>> {
+        Ok(self.encode(shape)?.pose)
+    }
 
     /// The points, in the model's frame. It should be linear in the features, or nearly so.
     fn decode(&self, features: &[f64]) -> Vec<Vector<D>>;
@@ -122,6 +128,14 @@ impl<const D: usize> Representation<D> for Encoder<D> {
 
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
         self.inner().encode(shape)
+    }
+
+    fn pose(&self, shape: &Boundary<D>) -> Result<Pose<D>> {
+        let Some(aligner) = self.aligner() else { return Ok(self.encode(shape)?.pose) };
+        require_like(shape, self.layout())?;
+        // A PDM's frame is that of its Procrustes mean, and not its domain's.
+        let placed = aligner.bring_near(shape).0.pose.apply_all(&aligner.template().points);
+        Ok(procrustes_pose(&self.layout().points, &placed, self.alignment()))
     }
 
     fn decode(&self, features: &[f64]) -> Vec<Vector<D>> {

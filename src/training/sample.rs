@@ -64,7 +64,7 @@ impl<'a, const D: usize> Sample<'a, D> {
         let mut others: Vec<usize> = (0..count).map(|k| order[k * order.len() / count]).collect();
 
         let topology =
-            |&index: &usize| cases.shape(index).map(|shape| [shape.pieces().len(), shape.handles()]);
+            |&index: &usize| cases.shape(index).map(|shape| [shape.piece_count(), shape.handles()]);
         let topologies = Error::gather(others.par_iter().map(topology).collect::<Vec<_>>())?;
         let ranked = |which: usize, rank: usize| {
             *topologies.iter().map(|t| t[which]).collect::<Vec<_>>().select_nth_unstable(rank).1
@@ -82,7 +82,7 @@ impl<'a, const D: usize> Sample<'a, D> {
     /// Whether `shape` has the pieces and handles of most cases. It may lack handles that come and go.
     pub fn shares_topology(&self, shape: &Boundary<D>) -> bool {
         let [pieces, few, usual] = self.topology;
-        shape.pieces().len() == pieces && (few.min(usual)..=usual).contains(&shape.handles())
+        shape.piece_count() == pieces && (few.min(usual)..=usual).contains(&shape.handles())
     }
 
     /// At most `count` of the shapes, evenly from the typical to the odd.

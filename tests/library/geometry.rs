@@ -144,3 +144,27 @@ fn remeshing_puts_more_points_where_the_boundary_curves() {
     remeshing_favours_curvature::<2>(60);
     remeshing_favours_curvature::<3>(1500);
 }
+
+#[test]
+fn fine_meshes_are_measured_truly_from_a_draw_of_their_cells() {
+    let bounds = [Vector::<3>::repeat(-2.0), Vector::repeat(2.0)];
+    let ball = |x: f64, radius: f64| {
+        shapefit::image::contour_implicit(|p| (p - Vector::<3>::x() * x).norm() - radius, bounds, 0.03)
+    };
+    // From the inner ball the distance is 1.5 − |p|, whose mean over a sphere has a closed form.
+    let (inner, outer) = (ball(0.2, 1.0), ball(0.0, 1.5));
+    let expected = 0.5 * (1.5 - (1.0 + 0.04 / 3.0) + (1.5 + 0.04 / 4.5) - 1.0);
+    let found = distances(&inner, &outer);
+    assert_close(found.mean_distance, expected, 0.003, "mean");
+    assert_close(found.hausdorff, 0.7, 0.001, "Hausdorff");
+
+    // One vertex stands out, among cells that are hardly ever drawn.
+    let mut spiked = outer.clone();
+    spiked.points[12_345] *= 2.0;
+    let tip = spiked.points[12_345];
+    assert_close(distances(&inner, &spiked).hausdorff, brute_distance(&tip, &inner), 1e-9, "spike");
+
+    let pose = similarity::<3>(&mut random(1));
+    let moved = distances(&inner.transformed(&pose), &outer.transformed(&pose));
+    assert_close(moved.mean_distance, pose.scale() * found.mean_distance, 1e-9, "posed");
+}

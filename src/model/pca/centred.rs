@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
-use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use crate::checkpoint;
+use crate::model::gram::add_gram;
 
 /// The features that are centred at a time.
-const BLOCK: usize = 384;
+const BLOCK: usize = 240;
 
 /// The matrix with a column for each case, whose product with its transpose is the covariance.
 pub(super) struct Centred<'a> {
@@ -26,15 +26,17 @@ impl<'a> Centred<'a> {
         Self { vectors, mean }
     }
 
-    pub fn rows(&self, rows: Range<usize>) -> Mat<f64> {
+    /// Some of its rows, in `block`, whose memory is reused.
+    pub fn rows<'b>(&self, rows: Range<usize>, block: &'b mut Vec<f64>) -> MatRef<'b, f64> {
         checkpoint();
-        let scale = ((self.vectors.len() - 1) as f64).sqrt().recip();
-        let mut block = Mat::zeros(rows.len(), self.vectors.len());
-        for (case, vector) in self.vectors.iter().enumerate() {
-            let pairs = vector[rows.clone()].iter().zip(&self.mean[rows.clone()]);
-            block.col_as_slice_mut(case).iter_mut().zip(pairs).for_each(|(to, (x, m))| *to = (x - m) * scale);
+        let (cases, mean) = (self.vectors.len(), &self.mean[rows.clone()]);
+        let scale = ((cases - 1) as f64).sqrt().recip();
+        block.clear();
+        block.reserve(rows.len() * cases);
+        for vector in self.vectors {
+            block.extend(vector[rows.clone()].iter().zip(mean).map(|(x, mean)| (x - mean) * scale));
         }
-        block
+        MatRef::from_column_major_slice(block, rows.len(), cases)
     }
 
     /// The sum of the features' variances.
@@ -59,8 +61,8 @@ impl<'a> Centred<'a> {
             blocks.push((rows, block));
             rest = below;
         }
-        blocks.into_par_iter().for_each(|(rows, block)| {
-            matmul(block, Accum::Replace, self.rows(rows), weights, 1.0, Par::Seq);
+        blocks.into_par_iter().for_each_init(Vec::new, |buffer, (rows, block)| {
+            matmul(block, Accum::Replace, self.rows(rows, buffer), weights, 1.0, Par::Seq);
         });
         product
     }
@@ -101,17 +103,18 @@ impl<'a> Centred<'a> {
         // The groups do not depend on the number of threads, and their sums fit in about 256 MB.
         let groups = ((1 << 25) / (cases * columns).max(1)).clamp(1, 8);
         let group = |blocks: &[Range<usize>]| {
-            let mut sum = Mat::zeros(cases, columns);
-            blocks.iter().for_each(|rows| add(sum.as_mut(), rows.start, self.rows(rows.clone()).as_ref()));
+            let (mut sum, mut buffer) = (Mat::zeros(cases, columns), Vec::new());
+            blocks
+                .iter()
+                .for_each(|rows| add(sum.as_mut(), rows.start, self.rows(rows.clone(), &mut buffer)));
             sum
         };
-        let sums: Vec<_> = blocks.par_chunks(blocks.len().div_ceil(groups).max(8)).map(group).collect();
-        sums.into_iter().reduce(|total, sum| total + sum).unwrap_or_else(|| Mat::zeros(cases, columns))
+        let sums: Vec<_> = blocks.par_chunks(blocks.len().div_ceil(groups).max(16)).map(group).collect();
+        sums.into_iter()
+            .reduce(|mut total, sum| {
+                total += sum;
+                total
+            })
+            .unwrap_or_else(|| Mat::zeros(cases, columns))
     }
-}
-
-/// Adds the columns' products with each other to the lower half of `sum`.
-pub(super) fn add_gram(sum: MatMut<f64>, columns: MatRef<f64>) {
-    let (half, whole) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
-    triangular::matmul(sum, half, Accum::Add, columns.transpose(), whole, columns, whole, 1.0, Par::Seq);
 }
