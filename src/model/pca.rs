@@ -1,6 +1,6 @@
 mod centred;
 
-use faer::{ColRef, Mat, MatRef};
+use faer::{ColRef, Mat};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 

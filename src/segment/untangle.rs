@@ -73,7 +73,9 @@ fn cuts<const D: usize>(surface: &Surface<D>, normals: &[Vector<D>]) -> Vec<[usi
     };
     // A ray meets only cells that face its way. Each edge is met in both directions, and a curve that enters also leaves.
     let edges = surface
-        .cells_in_order()
+        .order()
+        .iter()
+        .map(|&cell| &surface.boundary().cells[cell as usize])
         .flat_map(|cell| (0..2 * D - 3).map(|k| [k, (k + 1) % D].map(|k| cell[k] as usize)));
     edges.filter_map(cut).flatten().collect()
 }
