@@ -20,7 +20,7 @@ pub(crate) use motion::Motion;
 pub use observation::Observation;
 use observation::{Pull, rms_gap, stress_far};
 pub(crate) use part_search::PartSearch;
-pub(crate) use procrustes::centroid_size;
+pub(crate) use procrustes::{centroid_size, radius};
 pub use procrustes::{procrustes_mean, procrustes_pose};
 pub use rays::Rays;
 pub(crate) use registration::Registration;

@@ -6,6 +6,11 @@ pub(crate) fn centroid_size<const D: usize>(points: &[Vector<D>]) -> f64 {
     points.iter().map(|p| (p - centre).norm_squared()).sum::<f64>().sqrt()
 }
 
+/// The root mean square distance of points from their mean.
+pub(crate) fn radius<const D: usize>(points: &[Vector<D>]) -> f64 {
+    centroid_size(points) / (points.len() as f64).sqrt()
+}
+
 /// The sum of `to · fromᵀ` over pairs of points, each set about its own mean.
 pub(super) fn covariance<const D: usize>(from: &[Vector<D>], to: &[Vector<D>]) -> Matrix<D> {
     let (a, b) = (centroid(from), centroid(to));

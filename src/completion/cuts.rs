@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use nalgebra::Vector3;
 
-use crate::align::centroid_size;
+use crate::align::radius;
 use crate::geometry::{Boundary, Place, Vector, longest_edge, resize};
 use crate::median::median;
 
@@ -25,7 +25,7 @@ pub(super) fn flat_faces<const D: usize>(
     if samples.iter().map(|place| place.normal).sum::<Vector<D>>().norm() > 0.15 * samples.len() as f64 {
         return (vec![None; samples.len()], Vec::new());
     }
-    let radius = centroid_size(&points) / (points.len() as f64).sqrt();
+    let radius = radius(&points);
     let edge = median(boundary.cells.iter().map(|cell| longest_edge(&boundary.corners(cell))));
     // About a voxel for an oblique cut, and half of one for a cut between slices.
     let depths = [1.0, 0.5].map(|part| part * (0.7 * edge).clamp(0.04 * radius, 0.12 * radius));

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use crate::align::{Warp, centroid_size};
+use crate::align::{Warp, radius};
 use crate::geometry::{Alignment, Matrix, Surface, Vector};
 use crate::model::{Fitter, ShapeModel, variances_across};
 use crate::training::{Habits, Model, Representation, nearest_point, strains};
@@ -41,7 +41,7 @@ impl<'a, const D: usize> Prior<'a, D> {
     pub fn new<R: Representation<D>>(model: &Model<D, R>, habits: &'a Habits<D>) -> Self {
         let (own, alignment) = (model.shape.truncate(MOST_MODES), model.encoder.alignment());
         let (points, modes) = (own.mean.points.len(), own.modes());
-        let radius = centroid_size(&own.mean.points) / (points as f64).sqrt();
+        let radius = radius(&own.mean.points);
         let unseen = unseen_variance(&own).max((1e-3 * radius).powi(2));
         let seen = variances_across(own.rates.as_ref(), &own.mean.normals());
         let mut mean = own.mean.clone();

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::Prior;
 use super::evidence::{Effort, Evidence, Fit, Mark};
 use super::prior::WIDEST_STRETCH;
-use crate::align::{PartSearch, centroid_size, procrustes_pose};
+use crate::align::{PartSearch, centroid_size, procrustes_pose, radius};
 use crate::geometry::{
     Alignment, Hint, Pose, Surface, Vector, centroid, rotation_angle, rotation_axes, symmetric_eigen,
 };
@@ -35,7 +35,7 @@ pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
             if D == 2 { "two that lie apart" } else { "three that are not in a line" }
         )));
     }
-    let (scales, size) = (scales(prior), centroid_size(&part) / (part.len() as f64).sqrt() / prior.radius);
+    let (scales, size) = (scales(prior), radius(&part) / prior.radius);
     if !(0.1 * scales[0]..2.0 * scales[scales.len() - 1]).contains(&size) {
         return Err(Error::invalid(format!(
             "it is {} times as large as the training shapes; check its units",

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use rayon::prelude::*;
 
-use crate::align::{centroid_size, procrustes_pose};
+use crate::align::{procrustes_pose, radius};
 use crate::geometry::{Alignment, Boundary, Matrix, Pose, Vector, centroid, rotation, rotation_angle};
 use crate::image::{Grid, Image, Sampler, Stencil};
 
@@ -141,10 +141,6 @@ fn share_beyond(points: &[Vector<2>], to_index: &Pose<2>, grid: &Grid<2>) -> f64
     let is_beyond =
         |index: &Vector<2>| (0..2).any(|k| !(-0.5..grid.size[k] as f64 - 0.5).contains(&index[k]));
     points.iter().map(|point| to_index.apply(point)).filter(is_beyond).count() as f64 / points.len() as f64
-}
-
-fn radius(points: &[Vector<2>]) -> f64 {
-    centroid_size(points) / (points.len() as f64).sqrt()
 }
 
 fn rings(points: &[Vector<2>]) -> Vec<Vector<2>> {

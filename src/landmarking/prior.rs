@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use crate::Result;
-use crate::align::centroid_size;
+use crate::align::radius;
 use crate::geometry::{Alignment, Boundary, Pose, Vector, centroid};
 use crate::model::{Pca, ShapeModel};
 use crate::training::{Encoding, Representation};
@@ -17,7 +17,7 @@ const WAVE: f64 = 0.03;
 pub(super) fn widened(encoder: &Points, encodings: &[Encoding<2>]) -> Result<ShapeModel<2>> {
     let Points(mean) = encoder;
     let (middle, normals, count) = (flat(&mean.points), mean.normals(), mean.points.len());
-    let (centre, radius) = (centroid(&mean.points), centroid_size(&mean.points) / (count as f64).sqrt());
+    let (centre, radius) = (centroid(&mean.points), radius(&mean.points));
     let share = (encodings.len() as f64).sqrt().recip();
     let seen = |encoding: &Encoding<2>| {
         encoding.features.iter().zip(&middle).map(|(x, mean)| (x - mean) * share).collect()

@@ -2,85 +2,11 @@
 
 use faer::ColRef;
 
-use super::frame::Frame;
-use super::{MapFit, Outliers};
+use super::{Outliers, Shapes};
 use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose};
-use crate::geometry::{Alignment, Boundary, Surface, Vector};
+use crate::geometry::{Alignment, Surface};
 use crate::training::{Cases, Model, Representation, for_each};
-use crate::{Error, Progress, Result};
-
-/// Shapes in correspondence, from which position, orientation and size have been taken, and their sizes.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Shapes<const D: usize> {
-    pub(super) ids: Vec<String>,
-    pub(super) coordinates: Vec<Vec<f64>>,
-    pub(super) sizes: Vec<f64>,
-    pub(super) mean: Boundary<D>,
-}
-
-impl<const D: usize> Shapes<D> {
-    /// Shapes with the cells of `layout`. Each has an id, the aligned coordinates of one point after
-    /// another, and a size.
-    ///
-    /// # Errors
-    /// Unless there is a case, and each has finite coordinates for every point and a positive size.
-    pub fn new(
-        layout: &Boundary<D>,
-        ids: Vec<String>,
-        coordinates: Vec<Vec<f64>>,
-        sizes: Vec<f64>,
-    ) -> Result<Self> {
-        let points = layout.points.len();
-        if ids.is_empty() || points == 0 || [coordinates.len(), sizes.len()] != [ids.len(); 2] {
-            return Err(Error::invalid("there must be a case, and an id, points and a size for each"));
-        }
-        let mut sum = vec![Vector::<D>::zeros(); points];
-        for ((id, own), size) in ids.iter().zip(&coordinates).zip(&sizes) {
-            if own.len() != points * D || own.iter().chain([&size.ln()]).any(|x| !x.is_finite()) {
-                return Err(Error::invalid(format!(
-                    "{id}: it needs {points} finite points and a positive size"
-                )));
-            }
-            sum.iter_mut().zip(own.as_chunks::<D>().0).for_each(|(sum, &point)| *sum += Vector::from(point));
-        }
-        let mean = layout.with_points(sum.iter().map(|sum| sum / ids.len() as f64).collect());
-        Ok(Self { ids, coordinates, sizes, mean })
-    }
-
-    /// The cases' names.
-    pub fn ids(&self) -> &[String] {
-        &self.ids
-    }
-
-    /// Each case's aligned coordinates, one point after another.
-    pub fn coordinates(&self) -> &[Vec<f64>] {
-        &self.coordinates
-    }
-
-    /// Each case's volume or area, or for bare landmarks its centroid size.
-    pub fn sizes(&self) -> &[f64] {
-        &self.sizes
-    }
-
-    /// The mean of the aligned shapes.
-    pub fn mean(&self) -> &Boundary<D> {
-        &self.mean
-    }
-
-    /// The root mean square distance of the mean's points from their centre.
-    pub fn radius(&self) -> f64 {
-        radius(&self.mean)
-    }
-
-    /// The standard deviation of each point: along the normal or, for bare landmarks, in all directions.
-    pub fn deviations(&self) -> Vec<f64> {
-        Frame::new(self, MapFit::Plain).variances().into_iter().map(f64::sqrt).collect()
-    }
-}
-
-pub(super) fn radius<const D: usize>(shape: &Boundary<D>) -> f64 {
-    centroid_size(&shape.points) / (shape.points.len() as f64).sqrt()
-}
+use crate::{Progress, Result};
 
 /// Cases in a model's terms. They need not be those that it was built from.
 #[derive(Clone, Debug, PartialEq)]

@@ -13,12 +13,14 @@ mod outliers;
 mod question;
 mod regression;
 mod scorer;
+mod shapes;
 mod shuffles;
 mod subjects;
 
-pub use cohort::{Cohort, Shapes};
+pub use cohort::Cohort;
 pub use effect::{Contrast, Effect, Group, Map, Pair, Ratio, SIGNIFICANCE, Test};
 pub use inference::test;
 pub use metrics::{compactness, specificity};
 pub use outliers::{Departure, Outliers};
 pub use question::{Groups, Level, MapFit, Question, Values, Variable};
+pub use shapes::Shapes;

@@ -7,7 +7,8 @@ use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use super::SIGNIFICANCE;
-use super::cohort::{Seen, radius};
+use super::cohort::Seen;
+use crate::align::radius;
 use crate::median::fence;
 use crate::model::ShapeModel;
 
@@ -64,7 +65,7 @@ impl Outliers {
         };
         let cases: Vec<Departure> = seen.iter().map(departure).collect();
 
-        let radius = radius(model.mean());
+        let radius = radius(&model.mean().points);
         // However uniform the rest is, a tiny difference makes no outlier.
         let limit = |measure: fn(&Departure) -> f64, variance: f64| match cases.len() {
             FEWEST.. => fence(cases.iter().map(measure)).max(0.002 * radius),

@@ -2,7 +2,7 @@ use super::cases::{for_each, require_two};
 use super::domain::find_domain;
 use super::sample::Sample;
 use super::{Cases, Ddm, Encoder, Encoding, Habits, Hybrid, Kind, Pdm, Plan, Representation};
-use crate::align::centroid_size;
+use crate::align::{centroid_size, radius};
 use crate::geometry::{Boundary, Vector};
 use crate::model::{Fitter, Pca, ShapeModel, State};
 use crate::{Error, Progress, Result};
@@ -134,8 +134,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
 
     /// The pose and first `modes` fitted to the boundary itself, so that points may slide along it.
     pub fn fit(&self, shape: &Boundary<D>, encoding: &Encoding<D>, modes: usize) -> Projection<D> {
-        let points = &self.shape.mean().points;
-        let radius = encoding.pose.scale() * centroid_size(points) / (points.len() as f64).sqrt();
+        let radius = encoding.pose.scale() * radius(&self.shape.mean().points);
         // The whole shape is known, so the prior is only there to hold what it leaves free.
         let fitter = self.fitter(1e-3 * radius);
         let start = State { pose: encoding.pose, weights: self.shape.project(&encoding.features, modes) };
