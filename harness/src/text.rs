@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use shapefit::training::Kind;
+
 /// In a table, where there is no value.
 pub(crate) const MISSING: &str = "–";
 
@@ -28,6 +30,11 @@ pub(crate) fn short(text: &str, most: usize) -> String {
             letters[..most / 2].iter().chain(&['…']).chain(&letters[letters.len() + 1 - most / 2..]).collect()
         }
     }
+}
+
+/// What a kind of model is called in a sentence, after "a".
+pub fn model_noun(kind: Kind) -> String {
+    if kind == Kind::Hybrid { "hybrid model".to_owned() } else { kind.to_string().to_uppercase() }
 }
 
 /// "1 mode", "2 modes".

@@ -87,7 +87,7 @@ impl Compare {
 
 /// The data's name, without the path that a shared report should not show.
 pub fn title(data: &Path) -> String {
-    const NAMELESS: [&str; 6] = ["all", "train", "manifest", "data", "labels", "masks"];
+    const NAMELESS: [&str; 7] = ["all", "train", "test", "manifest", "data", "labels", "masks"];
     let path = data.canonicalize().unwrap_or_else(|_| data.to_owned());
     let own = if path.is_dir() { path.file_name() } else { path.file_stem() };
     let is_telling = |name: &&std::ffi::OsStr| !NAMELESS.iter().any(|word| name.eq_ignore_ascii_case(word));

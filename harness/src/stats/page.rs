@@ -3,13 +3,13 @@
 use maud::{Markup, html};
 use shapefit::geometry::Alignment;
 use shapefit::stats::{Effect, Level, MapFit, Question};
-use shapefit::training::{Kind, Representation};
+use shapefit::training::Representation;
 
 use super::{Exhibit, Study, Summary, tables};
 use crate::picture::svg_url;
 use crate::portrait::SHOWN_WEIGHT;
 use crate::report::document;
-use crate::text::counted;
+use crate::text::{counted, model_noun};
 
 /// The figure of this name, if there is one.
 fn figure(exhibits: &[Exhibit], name: &str, description: &str) -> Markup {
@@ -29,14 +29,9 @@ pub(super) fn page<const D: usize>(
     let subject =
         study.effect().map_or("Shape statistics".to_owned(), |effect| format!("Shape by {}", effect.by));
     let title = if summary.title.is_empty() { subject } else { format!("{subject}: {}", summary.title) };
-    let model = if summary.model == Kind::Hybrid {
-        "hybrid model".to_owned()
-    } else {
-        summary.model.to_string().to_uppercase()
-    };
     let body = html! {
         p.aside {
-            (counted(summary.cases, "case")) " in " (D) "D, under a " (model) " of " (counted(summary.points, "point"))
+            (counted(summary.cases, "case")) " in " (D) "D, under a " (model_noun(summary.model)) " of " (counted(summary.points, "point"))
             " and " (counted(summary.variance_shares.len(), "mode")) "."
             @if let Some(test) = &summary.test {
                 " The tests use " (test.cases) " of them, from " (counted(test.effect.subjects, "subject")) "."
@@ -139,7 +134,8 @@ fn outliers<const D: usize>(study: &Study<D>, exhibits: &[Exhibit]) -> Markup {
              leaves a large residual. Or it can lie far from the mean in all. Beyond any of the three limits, it is \
              an outlier."
         }
-        div.pair { (figure(exhibits, "outliers", "Each case's residual against its Mahalanobis distance")) (tables::outliers(study)) }
+        (figure(exhibits, "outliers", "Each case's residual against its Mahalanobis distance"))
+        div.beside { (tables::outliers(study)) }
     }
 }
 
