@@ -21,7 +21,7 @@ pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
 /// What the object in a file is.
 #[derive(Args)]
 pub struct ShapeArgs {
-    /// The labels that make up a mask's object [default: all but 0]
+    /// The labels that make up a mask's object [default: as the model's cases, or all but 0]
     #[arg(
         long,
         value_name = "L[,L...]",
@@ -33,10 +33,10 @@ pub struct ShapeArgs {
     /// Keep each label as a part of its own, instead of merging them
     #[arg(long, help_heading = "Reading")]
     parts: bool,
-    /// Which pieces of a mask or mesh to use; left is the patient's
-    #[arg(long, default_value = "all", help_heading = "Reading")]
+    /// Which pieces of a mask or mesh to use; left is the patient's [default: as the model's cases, or all]
+    #[arg(long, help_heading = "Reading")]
     #[arg(value_parser = one_of::<Component>(&["all", "largest", "left", "right"]))]
-    component: Component,
+    component: Option<Component>,
     /// What files of 2D points stand for [default: what they look like]
     #[arg(long = "as", value_name = "KIND", help_heading = "Reading")]
     #[arg(value_parser = one_of::<PointsAs>(&["landmarks", "outline"]))]

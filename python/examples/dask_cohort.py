@@ -133,7 +133,7 @@ def main() -> int:
     parser.add_argument(
         "--shapes", action="store_true", help="the cohort is of shapes, which need no segmenting"
     )
-    parser.add_argument("--modes", type=int, help="the modes to keep [default: all]")
+    parser.add_argument("--modes", type=int, help="the modes to keep [default: all, up to 300]")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--scheduler", help="a cluster's address; its workers should have one thread each")
     where.add_argument(

@@ -47,7 +47,7 @@ def build(
     appearance: Appearance | None = None,
     parts: bool = False,
     label: Labels = None,
-    component: Component = "all",
+    component: Component | None = None,
     points_as: PointsAs | None = None,
     table: StrPath | None = None,
     export: StrPath | None = None,
@@ -65,7 +65,7 @@ def build(
         model: The kind. "auto" is the simplest that is sound for these shapes.
         images: The image of each of a list of shapes.
         spacing: The voxel size of bare arrays and pictures, in an array's order: z, y, x.
-        modes: Keep this many modes, and not all.
+        modes: Keep this many modes. By default all, up to 300.
         variance: Keep the fewest modes that hold this share of the variance.
         points: The number of points. By default, as the shapes' detail needs.
         align: What counts as position rather than shape.
@@ -73,7 +73,7 @@ def build(
         appearance: What to learn from the images. By default "learned", if every case has one.
         parts: Keep each label as a part of its own, instead of merging them.
         label: The labels that make up a mask's object. By default, all but 0.
-        component: Which pieces of a mask or mesh to use. Left is the patient's.
+        component: Which pieces of a mask or mesh to use. Left is the patient's. By default, all.
         points_as: What 2D points stand for. By default, what they look like.
         table: A CSV file of more manifest columns, joined on `id`.
         export: A folder for every case in correspondence: shapes, ShapeWorks particles and scores.
@@ -117,7 +117,7 @@ def compare(
     appearance: Appearance | None = None,
     parts: bool = False,
     label: Labels = None,
-    component: Component = "all",
+    component: Component | None = None,
     points_as: PointsAs | None = None,
     table: StrPath | None = None,
     seed: int = 0,
@@ -155,7 +155,7 @@ def measure(
     spacing: Spacing = None,
     parts: bool = False,
     label: Labels = None,
-    component: Component = "all",
+    component: Component | None = None,
     points_as: PointsAs | None = None,
 ) -> Measures:
     """Measures the distances between two shapes where they lie, and the overlap of two masks.

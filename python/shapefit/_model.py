@@ -85,6 +85,17 @@ class Model:
         return list(self._info["parts"])
 
     @property
+    def labels(self) -> list[int]:
+        """The labels that its cases were picked by, if any. Other masks are read by them too."""
+        return list(self._info["labels"])
+
+    @property
+    def component(self) -> Component:
+        """The pieces that its cases were picked by. Other shapes are read by them too."""
+        component: Component = self._info["component"]
+        return component
+
+    @property
     def can_segment(self) -> bool:
         """Whether it has learned from images."""
         return bool(self._info["segments"])
@@ -121,15 +132,17 @@ class Model:
         spacing: Spacing = None,
         mirror: bool = False,
         label: Labels = None,
-        component: Component = "all",
+        component: Component | None = None,
         points_as: PointsAs | None = None,
     ) -> Projection:
         """Encodes a shape, projects its features onto the modes, and decodes them.
 
         Args:
             shape: A mask, a mesh, an outline or landmarks, or a file of one.
-            modes: Use only so many, and not all.
+            modes: Use only so many, and not all that the model has.
             mirror: Reflect the shape in world x for the model, and the result back.
+            label: By default the model's `labels`, where a mask has more than one.
+            component: By default the model's `component`, where there is more than one piece.
 
         The other arguments are as for `build`.
         """
@@ -147,7 +160,7 @@ class Model:
         spacing: Spacing = None,
         mirror: bool = False,
         label: Labels = None,
-        component: Component = "all",
+        component: Component | None = None,
         points_as: PointsAs | None = None,
         table: StrPath | None = None,
         threads: int | None = None,
@@ -178,7 +191,7 @@ class Model:
         Args:
             count: How many to draw, by default 10.
             weights: Or else the weights of the first modes, in standard deviations.
-            modes: Vary only so many modes, and not all.
+            modes: Vary only so many modes, and not all that the model has.
             seed: The same seed gives the same shapes.
         """
         if weights is not None:
@@ -200,7 +213,7 @@ class Model:
         spacing: Spacing = None,
         mirror: bool = False,
         label: Labels = None,
-        component: Component = "all",
+        component: Component | None = None,
         points_as: PointsAs | None = None,
     ) -> Completion:
         """Infers the whole of a shape, with its uncertainty, from a part of it, from landmarks, or from both.
@@ -234,7 +247,7 @@ class Model:
         spacing: Spacing = None,
         mirror: bool = False,
         label: Labels = None,
-        component: Component = "all",
+        component: Component | None = None,
         points_as: PointsAs | None = None,
         table: StrPath | None = None,
         threads: int | None = None,
@@ -316,7 +329,7 @@ class Model:
         spacing: Spacing = None,
         mirror: bool = False,
         label: Labels = None,
-        component: Component = "all",
+        component: Component | None = None,
         points_as: PointsAs | None = None,
     ) -> Encoding:
         """The features and the pose of a shape, for `rebuild` and `scores`. The arguments are as for `project`."""

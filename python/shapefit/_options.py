@@ -102,20 +102,20 @@ def kept(modes: int | None, variance: float | None) -> tuple[int | None, float |
 class Reading(NamedTuple):
     labels: list[int]
     parts: bool
-    component: str
+    component: str | None
     points_as: str | None
     table: str | None
     mirror: bool
     spacing: list[float] | None
 
 
-PLAIN = Reading([], False, "all", None, None, False, None)
+PLAIN = Reading([], False, None, None, None, False, None)
 
 
 def reading(
     spacing: Spacing,
     label: Labels = None,
-    component: Component = "all",
+    component: Component | None = None,
     points_as: PointsAs | None = None,
     *,
     parts: bool = False,
@@ -123,12 +123,12 @@ def reading(
     mirror: bool = False,
 ) -> Reading:
     unset = spacing is None and label is None and points_as is None and table is None
-    if unset and parts is False and mirror is False and component == "all":
+    if unset and parts is False and mirror is False and component is None:
         return PLAIN
     return Reading(
         labels(label),
         flag("parts", parts),
-        choice("component", component),
+        None if component is None else choice("component", component),
         None if points_as is None else choice("points_as", points_as),
         None if table is None else os.fsdecode(table),
         flag("mirror", mirror),

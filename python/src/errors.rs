@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyFileNotFoundError, PyOSError, PyPermissionError, PyRunt
 use shapefit::Error;
 
 /// The options that messages name, and the arguments that stand for them.
-const SPELLINGS: [(&str, &str); 17] = [
+const SPELLINGS: [(&str, &str); 19] = [
     ("--as landmarks", "points_as=\"landmarks\""),
     ("--as outline", "points_as=\"outline\""),
     ("--appearance none", "appearance=\"none\""),
@@ -21,10 +21,12 @@ const SPELLINGS: [(&str, &str); 17] = [
     ("--inside-hull", "inside_hull=True"),
     ("--label", "label="),
     ("--mirror", "mirror=True"),
+    ("--modes", "modes="),
     ("--parts", "parts=True"),
     ("--points", "points="),
     ("--table", "table="),
     ("--test", "test="),
+    ("--variance", "variance="),
 ];
 
 /// A message that speaks of Python's arguments. A file's name that happens to hold an option is left alone.

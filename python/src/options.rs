@@ -21,7 +21,7 @@ pub fn named<T: DeserializeOwned>(argument: &str, value: &str) -> PyResult<T> {
 pub struct Reading {
     labels: Vec<i64>,
     parts: bool,
-    component: String,
+    component: Option<String>,
     points_as: Option<String>,
     table: Option<PathBuf>,
     mirror: bool,
@@ -31,7 +31,7 @@ pub struct Reading {
 impl Reading {
     pub fn options(self) -> PyResult<ReadOptions> {
         let Self { labels, parts, component, points_as, table, mirror, spacing } = self;
-        let component = named("component", &component)?;
+        let component = component.map(|which| named("component", &which)).transpose()?;
         let points_as = points_as.map(|kind| named("points_as", &kind)).transpose()?;
         Ok(ReadOptions {
             labels,

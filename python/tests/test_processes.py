@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from organs import CASES, COMMAND, assert_same, outline, scan
+from organs import CASES, COMMAND, assert_same, outline, picture, scan
 
 import shapefit
 
@@ -31,6 +31,16 @@ def test_models_and_results_pickle(model: shapefit.Model) -> None:
     assert_same(pickle.loads(pickle.dumps(model.project(mask))).shape, copy.project(mask).shape)
     assert_same(pickle.loads(pickle.dumps(model.segment(image))).shape, copy.segment(image).shape)
     assert pickle.loads(pickle.dumps(model.review)) == model.review
+
+
+def test_a_model_keeps_its_labels_and_component() -> None:
+    masks = [picture(case) for case in range(4)]
+    built = shapefit.build(masks, model="ddm", points=64, label=7, component="largest")
+    model = pickle.loads(pickle.dumps(built.rebuild(map(built.encode, masks), modes=2)))
+    assert (model.labels, model.component) == ([7], "largest")
+    with pytest.warns(shapefit.Note, match="Took label 7"):
+        picked = model.project(masks[0])
+    assert_same(picked.shape, model.project((masks[0] == 7).astype(np.uint8)).shape, 1e-9)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

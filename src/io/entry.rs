@@ -10,6 +10,7 @@ use super::paths::locate;
 use super::table::{Columns, is_missing, number};
 use super::units::STEPS;
 use crate::geometry::Component;
+use crate::training::Selection;
 use crate::{Error, Result};
 
 /// What a list of 2D points stands for.
@@ -29,8 +30,11 @@ pub struct ReadOptions {
     pub labels: Vec<i64>,
     /// Whether each label is a part of its own, rather than all of them one object.
     pub parts: bool,
-    /// Which pieces of a mask or mesh are the object, or each part of it.
-    pub component: Component,
+    /// Which pieces of a mask or mesh are the object, or each part of it. With `None`, all are.
+    pub component: Option<Component>,
+    /// A model's selection, for the cases that neither those options nor their columns speak of.
+    /// Its labels count once a case or a listing is [`selecting`](Entry::selecting).
+    pub usual: Selection,
     /// What lists of points stand for. With `None`, the points themselves decide.
     pub points_as: Option<PointsAs>,
     /// A CSV file of more columns, joined on `id`.
@@ -50,7 +54,8 @@ impl Default for ReadOptions {
         Self {
             labels: Vec::new(),
             parts: false,
-            component: Component::All,
+            component: None,
+            usual: Selection::default(),
             points_as: None,
             table: None,
             mirror: false,
@@ -83,6 +88,8 @@ pub struct Entry {
     pub(super) labels: Vec<i64>,
     pub(super) parts: bool,
     pub(super) component: Component,
+    /// As much of the model's selection as was not overruled.
+    pub(super) usual: Selection,
     /// Its points, if it is one of many in a file.
     pub(super) specimen: Option<Specimen>,
     pub(super) held: Held,
@@ -127,18 +134,25 @@ impl Draft {
         let Self { shape, image, landmarks, mut columns, specimen, held } = self;
         columns.retain(|_, cell| !is_missing(cell));
         let cells = Cells { id: &id, columns: &columns };
+        let labels = cells.get("label", "whole numbers", labels)?.unwrap_or_else(|| options.labels.clone());
+        let component = cells
+            .get("component", "all, largest, left or right", |cell| {
+                serde_json::from_value(cell.to_lowercase().into()).ok()
+            })?
+            .or(options.component);
+        let usual = Selection {
+            labels: if labels.is_empty() { options.usual.labels.clone() } else { Vec::new() },
+            component: if component.is_none() { options.usual.component } else { Component::All },
+        };
         Ok(Entry {
             mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
             partial: cells.get("partial", "yes or no", flag)?.unwrap_or(false),
             spacing: cells
                 .get("spacing", "a pixel size such as 0.5, 0.5x0.8 or 0.5x0.5x2", spacing)?
                 .or_else(|| options.spacing.clone()),
-            labels: cells.get("label", "whole numbers", labels)?.unwrap_or_else(|| options.labels.clone()),
-            component: cells
-                .get("component", "all, largest, left or right", |cell| {
-                    serde_json::from_value(cell.to_lowercase().into()).ok()
-                })?
-                .unwrap_or(options.component),
+            labels,
+            component: component.unwrap_or_default(),
+            usual,
             parts: options.parts,
             id,
             shape,

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{ByPart, Segment};
-use crate::geometry::{Pieces, Repairs};
+use crate::geometry::{Component, Pieces, Repairs};
+use crate::training::Selection;
 use crate::words::{counted, sizes, some_of};
 
 /// What reading a case found, and what it changed.
@@ -11,6 +12,8 @@ use crate::words::{counted, sizes, some_of};
 pub struct Findings {
     /// The labels that make up the object, if it is from a mask.
     pub labels: Vec<i64>,
+    /// As much of a model's selection as picked something from the file, with the side as it is there.
+    pub taken: Selection,
     /// The segments that its file names.
     pub segments: Vec<Segment>,
     /// The pieces that were kept and removed, if it is from a mask or a mesh.
@@ -37,6 +40,22 @@ impl Findings {
                 "Labels {} are merged into one object (--label picks some, and --parts keeps them apart).",
                 some_of(labels)
             )
+        })
+    }
+
+    /// A note on what a model's selection picked in any of these cases, if it picked anything.
+    pub fn taken_for_model<'a>(cases: impl Iterator<Item = &'a Self>) -> Option<String> {
+        let mut taken = BTreeSet::new();
+        for Selection { labels, component } in cases.map(|case| &case.taken) {
+            let noun = if labels.len() == 1 { "label" } else { "labels" };
+            taken.extend((!labels.is_empty()).then(|| format!("{noun} {}", some_of(labels))));
+            taken.extend(
+                (*component != Component::All).then(|| format!("the {component:?} piece").to_lowercase()),
+            );
+        }
+        (!taken.is_empty()).then(|| {
+            let taken = Vec::from_iter(taken).join(" and ");
+            format!("Took {taken}, as in the model's own cases (--label and --component overrule this).")
         })
     }
 

@@ -26,6 +26,7 @@ mod parts;
 mod paths;
 mod raster;
 mod scan;
+mod selecting;
 mod shape;
 mod source;
 mod specimens;

@@ -21,6 +21,7 @@ pub(super) fn notes<const D: usize>(members: &[Member<D>]) -> Vec<String> {
     let findings = || members.iter().map(|member| &member.shape.findings);
     let mut notes = Vec::new();
 
+    notes.extend(Findings::taken_for_model(findings()));
     notes.extend(Findings::merged_labels(findings()));
     let typical = |sizes: fn(&Findings) -> &Vec<f64>| {
         let ranks = 0..commonest(findings().map(|found| sizes(found).len())).unwrap_or(0);

@@ -44,6 +44,15 @@ impl Entry {
     ) -> Result<(Partial<D>, Findings)> {
         let content =
             if self.specimen.is_some() { self.content() } else { self.read_by(&self.shape, read_with_gaps) }?;
+        self.selecting(&content)?.partial_of(content, model, points_as)
+    }
+
+    fn partial_of<const D: usize>(
+        &self,
+        content: Content,
+        model: &Model<D>,
+        points_as: Option<PointsAs>,
+    ) -> Result<(Partial<D>, Findings)> {
         let (parts, count) = (model.shape.mean().part_labels(), model.landmark_count());
         let (mut findings, mut canvas) = (Findings::default(), None);
         let read = match content {
@@ -103,7 +112,8 @@ impl Entry {
         findings: &mut Findings,
     ) -> Result<Partial<D>> {
         let has_parts = !mesh.labels.is_empty() && mesh.labels.iter().all(|label| parts.contains(label));
-        if !has_parts && self.labels.is_empty() {
+        let has_usual = mesh.labels.iter().any(|label| self.usual.labels.contains(label));
+        if !has_parts && !has_usual && self.labels.is_empty() {
             mesh.labels.clear();
         }
         let mut mended = ByPart::new();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Entry, Findings, Specimen};
-use crate::geometry::{Boundary, Layout, Pieces, clean, ends_at_start, repair_mesh};
+use crate::geometry::{Boundary, Layout, Pieces, ends_at_start, repair_mesh};
 use crate::words::some_of;
 use crate::{Error, Result};
 
@@ -78,13 +78,15 @@ impl Entry {
 
     /// The parts that were asked for.
     pub(super) fn pick<const D: usize>(&self, mut parts: ByPart<Boundary<D>>) -> Result<ByPart<Boundary<D>>> {
-        if parts.keys().any(Option::is_some) && !self.labels.is_empty() {
+        let wanted =
+            if self.labels.is_empty() && parts.len() > 1 { &self.usual.labels } else { &self.labels };
+        if parts.keys().any(Option::is_some) && !wanted.is_empty() {
             let missing: Vec<i64> =
-                self.labels.iter().copied().filter(|&l| !parts.contains_key(&Some(l))).collect();
-            if missing.len() == self.labels.len() || (self.parts && !missing.is_empty()) {
+                wanted.iter().copied().filter(|&l| !parts.contains_key(&Some(l))).collect();
+            if missing.len() == wanted.len() || (self.parts && !missing.is_empty()) {
                 return Err(lacks(&missing, parts.into_keys().flatten()));
             }
-            parts.retain(|label, _| label.is_some_and(|label| self.labels.contains(&label)));
+            parts.retain(|label, _| label.is_some_and(|label| wanted.contains(&label)));
         }
         Ok(parts)
     }
@@ -101,10 +103,16 @@ impl Entry {
                            --parts tells them apart";
             findings.warnings.push(warning.to_owned());
         }
+        if !self.labels.is_empty() || parts.keys().flatten().any(|label| self.usual.labels.contains(label)) {
+            findings.taken.labels.clone_from(&self.usual.labels);
+        }
         let mut cleaned = Vec::new();
         for (label, part) in parts {
             let (part, pieces) =
-                clean(part, self.component, expected.get(&label).copied()).map_err(|e| in_part(label, e))?;
+                self.clean_part(part, expected.get(&label).copied()).map_err(|e| in_part(label, e))?;
+            if !pieces.passed_over.is_empty() {
+                findings.taken.component = self.reflect_side(self.usual.component);
+            }
             let label = label.filter(|_| self.parts);
             merge(findings.parts.entry(label).or_default(), &pieces);
             merge(&mut findings.pieces, &pieces);

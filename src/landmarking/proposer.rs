@@ -64,7 +64,8 @@ impl Proposer {
             encodings.push(encodings[0].clone());
             lessons.0.push(lessons.0[0].clone());
         }
-        let built = Built { model: Model { shape, encoder, habits: None }, encodings };
+        let built =
+            Built { model: Model { shape, encoder, habits: None, selection: Default::default() }, encodings };
         let options = ProfileOptions { half_length: 5, ..ProfileOptions::default() };
         let profiles = Profiles::train(&built, &lessons, options, &Silent)?;
         Ok(Self { model: built.model, profiles, finder, like, ground })

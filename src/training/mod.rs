@@ -24,7 +24,7 @@ pub use encoder::{Encoder, Encoding, Kind, Representation};
 pub use habits::Habits;
 pub(crate) use habits::{Trend, nearest_point, strains};
 pub use hybrid::Hybrid;
-pub use model::{Built, Model, Projection, build};
+pub use model::{Built, Model, Projection, Selection, build};
 pub use pdm::Pdm;
 pub use plan::{Correspondence, Options, Plan, USUAL_MODES};
 pub use quality::Quality;

@@ -1,9 +1,11 @@
+use serde::{Deserialize, Serialize, Serializer};
+
 use super::cases::{for_each, require_two};
 use super::domain::find_domain;
 use super::sample::Sample;
 use super::{Cases, Ddm, Encoder, Encoding, Habits, Hybrid, Kind, Pdm, Plan, Representation};
 use crate::align::{centroid_size, radius};
-use crate::geometry::{Boundary, Vector};
+use crate::geometry::{Boundary, Component, Vector};
 use crate::model::{Fitter, Pca, ShapeModel, State};
 use crate::{Error, Progress, Result};
 
@@ -16,6 +18,23 @@ pub struct Model<const D: usize, R = Encoder<D>> {
     pub encoder: R,
     /// The training pose and landmarks, which [`complete`](Self::complete) needs. Every built model has them.
     pub habits: Option<Habits<D>>,
+    /// What its cases were picked from their files by, and so what other shapes are by default.
+    pub selection: Selection,
+}
+
+/// Which labels and pieces of a file are the object. By default, all are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Selection {
+    /// The labels that are merged into it, in order. A model's parts are not listed here.
+    pub labels: Vec<i64>,
+    /// The pieces. A side is that of the shape as it is modelled, after any mirroring.
+    #[serde(serialize_with = "lowercase")]
+    pub component: Component,
+}
+
+fn lowercase<S: Serializer>(component: &Component, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&format!("{component:?}").to_lowercase())
 }
 
 /// A model, and what its training cases became. The model itself holds nothing about a single case.
@@ -72,10 +91,10 @@ pub(super) fn build_ddm<const D: usize>(
     plan: &Plan,
     progress: &dyn Progress,
 ) -> Result<Built<D>> {
-    let Built { model: Model { shape, encoder: mut ddm, habits }, encodings } =
+    let Built { model: Model { shape, encoder: mut ddm, habits, selection }, encodings } =
         Model::train(ddm, cases, plan.modes, progress)?;
     ddm.record_hull(&encodings);
-    Ok(Built { model: Model { shape, encoder: Encoder::Ddm(ddm.into()), habits }, encodings })
+    Ok(Built { model: Model { shape, encoder: Encoder::Ddm(ddm.into()), habits, selection }, encodings })
 }
 
 impl<const D: usize, R: Representation<D>> Model<D, R> {
@@ -102,7 +121,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
             encoder.decode(features)
         });
         let habits = Some(Habits::learn(&shape, &encodings, &[]));
-        Ok(Built { model: Self { shape, encoder, habits }, encodings })
+        Ok(Built { model: Self { shape, encoder, habits, selection: Selection::default() }, encodings })
     }
 
     /// The pose and features of a shape.
@@ -193,6 +212,7 @@ impl<const D: usize> Model<D> {
         landmarks.iter_mut().filter(|own| own.len() != known).for_each(Vec::clear);
 
         let mut built = Self::from_encodings(self.encoder.clone(), encodings, modes)?;
+        built.model.selection = self.selection.clone();
         if let Encoder::Ddm(ddm) = &mut built.model.encoder {
             ddm.record_hull(&built.encodings);
         }

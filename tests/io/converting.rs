@@ -96,7 +96,7 @@ fn a_mask_is_picked_from_and_put_on_another_grid() {
 
     folder.put("two.nii", Nifti::balls(&[([11, 11, 11], 5.0, 1), ([32, 11, 11], 4.0, 1)]).bytes());
     folder
-        .convert("two.nii", "one.nii", None, ReadOptions { component: Component::Right, ..defaults() })
+        .convert("two.nii", "one.nii", None, ReadOptions { component: Some(Component::Right), ..defaults() })
         .unwrap();
     assert_same_image::<3>(&folder.image("one.nii"), &image("one.nii", ball(5.0)));
 }

@@ -162,7 +162,8 @@ fn labels_and_components_pick_one_kidney() {
     let (left, right) = (([32, 11, 11], 7.0, 1), ([10, 11, 11], 8.0, 1));
     for (component, ball) in [(Component::Left, left), (Component::Right, right), (Component::Largest, right)]
     {
-        let (cases, _) = folder.space("", &ReadOptions { labels: vec![1], component, ..defaults() });
+        let (cases, _) =
+            folder.space("", &ReadOptions { labels: vec![1], component: Some(component), ..defaults() });
         let tumour = ([32, 11, 18], 2.0, 0);
         assert_same(&cases.shape(1).unwrap(), &Nifti::balls(&[ball, tumour]).shape().boundary);
     }
@@ -173,7 +174,7 @@ fn differing_counts_of_pieces_name_the_cases() {
     let folder = Folder::new();
     folder.put("a.nii", kidneys()).put("b.nii", kidneys()).put("single.nii", ball(8.0));
     assert_says(&folder.refusal("", &defaults()), &["case single has 1 piece", "most cases have 2 pieces"]);
-    let left = ReadOptions { component: Component::Left, ..defaults() };
+    let left = ReadOptions { component: Some(Component::Left), ..defaults() };
     assert_says(&folder.refusal("", &left), &["single.nii", "no left and right"]);
 }
 

@@ -11,7 +11,7 @@ use super::{Completion, Encoding, Mask, Projection, Segmentation, Shape, Source}
 use crate::completing::keep_marked;
 use crate::tasks::{
     Batch, CANNOT_SEGMENT, Found, Keep, Projecting, SegmentOptions, Segmenting, capped_modes, describe_model,
-    read_options,
+    read_options, with_selection,
 };
 
 /// Evaluates `$body` with the model and its segmenter, whichever their dimension.
@@ -88,6 +88,7 @@ impl Model {
         read: ReadOptions,
         progress: &dyn Progress,
     ) -> Result<Outcomes<Completion>> {
+        let read = either!(&self.0, |model, _| with_selection(model, read));
         let mut listing = partial.shapes(&ReadOptions { gaps: true, ..read }, progress)?;
         keep_marked(&mut listing, progress);
         let complete = |entry: &Entry| {
@@ -118,7 +119,7 @@ impl Model {
         progress: &dyn Progress,
     ) -> Result<Outcomes<Projection>> {
         either!(&self.0, |model, _| {
-            let listing = shapes.shapes(&read_options(model.shape.mean(), read)?, progress)?;
+            let listing = shapes.shapes(&read_options(model, read)?, progress)?;
             let task = Projecting::new(model, modes, listing.options.points_as, progress);
             let project = |entry: &Entry| {
                 let (boundary, encoded, case) = task.project(entry)?;
@@ -140,7 +141,7 @@ impl Model {
         progress: &dyn Progress,
     ) -> Result<Outcomes<(Encoding, Findings)>> {
         either!(&self.0, |model, _| {
-            let listing = shapes.shapes(&read_options(model.shape.mean(), read)?, progress)?;
+            let listing = shapes.shapes(&read_options(model, read)?, progress)?;
             let task = Projecting::new(model, None, listing.options.points_as, progress);
             let encode = |entry: &Entry| {
                 task.encode(entry).map(|(_, encoded, findings)| (Encoding::new(encoded), findings))

@@ -7,8 +7,10 @@ use shapefit::io::{
     Data, Dataset, Entry, Listing, OutputDir, export, file_name, model_bytes, refuse_overwrite,
     shape_extension,
 };
+use shapefit::stats::compactness;
 use shapefit::training::{Cases, Kind};
 use shapefit::{Error, Progress, Result};
+use shapefit_harness::model_noun;
 
 use crate::completing::Completions;
 use crate::options::{BuildArgs, DataArgs};
@@ -18,7 +20,7 @@ use crate::terminal::Outcome;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Choice {
-    /// A PDM for landmarks; otherwise a DDM if it is faithful to the shapes, or else the hybrid
+    /// A PDM for landmarks; otherwise a DDM unless the hybrid follows the shapes clearly better
     Auto,
     /// Point distribution model
     Pdm,
@@ -49,7 +51,7 @@ pub struct Args {
     /// The kind of model
     #[arg(long, value_name = "KIND", default_value = "auto")]
     model: Choice,
-    /// Keep this many modes [default: all]
+    /// Keep this many modes [default: all, up to 300]
     #[arg(long, value_name = "K", conflicts_with = "variance")]
     modes: Option<NonZeroUsize>,
     /// Keep the fewest modes that hold this share of the variance, such as 0.95
@@ -119,7 +121,7 @@ impl Args {
         open()?;
 
         let (kind, keep) = (self.model.kind(), Keep { modes: self.modes, variance: self.variance });
-        let Trained { built, segmenter, points_overruled, is_truncated } =
+        let Trained { built, segmenter, points_overruled } =
             Build { kind, keep, options: self.build, seed }.run(cases, progress)?;
         let segments = segmenter.is_some();
         let review = Review::new(&built, cases, progress)?;
@@ -137,14 +139,10 @@ impl Args {
         let table = self.folder().join(table);
 
         let (shape, modes) = (&built.model.shape, built.model.shape.modes());
-        let held =
-            if is_truncated { shape.variances().iter().sum::<f64>() / shape.total_variance() } else { 1.0 };
+        let held = compactness(shape).last().copied().unwrap_or(1.0);
         let mut text = format!(
             "Built a {} of {} points from {} cases. Its {modes} modes hold {:.1}% of the variance.{}\nWrote {} and {}.",
-            match built.model.encoder.kind() {
-                Kind::Hybrid => "hybrid model".to_owned(),
-                kind => kind.to_string().to_uppercase(),
-            },
+            model_noun(built.model.encoder.kind()),
             shape.mean().points.len(),
             cases.count(),
             100.0 * held,

@@ -11,7 +11,7 @@ use shapefit::{Error, Progress, Result};
 use crate::completing::{Completions, keep_marked};
 use crate::options::DataArgs;
 use crate::sheet::results_table;
-use crate::tasks::Signature;
+use crate::tasks::{Signature, with_selection};
 use crate::terminal::Outcome;
 
 const RESULTS: Signature = Signature { file: "results.csv", words: "id,status,size,residual" };
@@ -47,9 +47,13 @@ impl Args {
     }
 
     /// The cases to complete, and every input.
-    fn listing(&self, progress: &dyn Progress) -> Result<(Listing, Vec<PathBuf>)> {
+    fn listing<const D: usize>(
+        &self,
+        model: &Model<D>,
+        progress: &dyn Progress,
+    ) -> Result<(Listing, Vec<PathBuf>)> {
         let options = ReadOptions { mirror: self.mirror, gaps: true, ..self.read.options() };
-        let mut listing = Listing::new(&self.partial, &options, progress)?;
+        let mut listing = Listing::new(&self.partial, &with_selection(model, options), progress)?;
         let inputs = listing.inputs().chain([&self.model]).chain(&self.landmarks).cloned().collect();
         keep_marked(&mut listing, progress);
         match (&self.landmarks, &mut listing.entries[..]) {
@@ -65,7 +69,7 @@ impl Args {
     }
 
     fn complete<const D: usize>(&self, model: &Model<D>, progress: &dyn Progress) -> Result<Outcome> {
-        let (Listing { entries, options, .. }, inputs) = self.listing(progress)?;
+        let (Listing { entries, options, .. }, inputs) = self.listing(model, progress)?;
         let is_file = self.output.extension().is_some() && !self.output.is_dir();
         if is_file && entries.len() != 1 {
             let cause = format!("there are {} cases, so the output must be a folder", entries.len());

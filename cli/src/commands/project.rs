@@ -25,7 +25,7 @@ pub struct Args {
     /// The folder for ID.ply or ID.csv, and scores.csv
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// Use only the first K modes [default: all]
+    /// Use only the first K modes [default: all that the model has]
     #[arg(long, value_name = "K")]
     modes: Option<usize>,
     /// Reflect the shapes in world x for the model, and the results back
@@ -55,8 +55,7 @@ impl Args {
 
     fn project<const D: usize>(&self, model: &Model<D>, progress: &dyn Progress) -> Result<Outcome> {
         let options = ReadOptions { mirror: self.mirror, ..self.read.options() };
-        let options =
-            read_options(model.shape.mean(), options).map_err(|cause| Error::file(&self.model, cause))?;
+        let options = read_options(model, options).map_err(|cause| Error::file(&self.model, cause))?;
         let listing = Listing::new(&self.shapes, &options, progress)?;
         let entries = listing.whole(progress)?;
         let particles = entries.iter().filter(|_| self.particles).flat_map(|entry| particle_names(&entry.id));

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
-use shapefit::geometry::Boundary;
 use shapefit::io::{AnyModel, Listing, ReadOptions, load_model};
 use shapefit::stats::{Level, MapFit, Question};
+use shapefit::training::Model;
 use shapefit::{Progress, Result};
 use shapefit_harness::stats::{FILES, Request, report};
 
@@ -58,17 +58,17 @@ pub struct Args {
 }
 
 impl Args {
-    /// How to read shapes for a model of this `mean`.
-    fn options<const D: usize>(&self, mean: &Boundary<D>) -> Result<ReadOptions> {
-        let options = read_options(mean, self.read.options())?;
-        Ok(ReadOptions { points_as: options.points_as.or(Some(points_like(mean))), ..options })
+    /// How to read shapes for `model`.
+    fn options<const D: usize>(&self, model: &Model<D>) -> Result<ReadOptions> {
+        let options = read_options(model, self.read.options())?;
+        Ok(ReadOptions { points_as: options.points_as.or(Some(points_like(model.shape.mean()))), ..options })
     }
 
     pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
         let model = load_model(&self.model)?;
         let options = match &model {
-            AnyModel::Plane(model, _) => self.options(model.shape.mean()),
-            AnyModel::Space(model, _) => self.options(model.shape.mean()),
+            AnyModel::Plane(model, _) => self.options(model),
+            AnyModel::Space(model, _) => self.options(model),
         }?;
         let listing = Listing::new(&[&self.data], &options, progress)?;
         let output = SUMMARY.open(&self.output, FILES, listing.inputs().chain([&self.model]))?;

@@ -45,7 +45,7 @@ pub struct Bench<const D: usize> {
 }
 
 fn read<const D: usize>(listing: &Listing, progress: &dyn Progress) -> Result<Dataset<D>> {
-    let cases: Box<dyn Any> = match listing.read(progress)? {
+    let cases: Box<dyn Any> = match listing.selecting(progress)?.read(progress)? {
         Data::Plane(cases) => Box::new(cases),
         Data::Space(cases) => Box::new(cases),
     };

@@ -46,8 +46,8 @@ impl Opening {
     ) -> Result<Self> {
         let model = model.map(|path| Ok::<_, Error>((name_of(path), load_model(path)?))).transpose()?;
         reading.options = match &model {
-            Some((_, AnyModel::Plane(model, _))) => with_parts(model.shape.mean(), reading.options),
-            Some((_, AnyModel::Space(model, _))) => with_parts(model.shape.mean(), reading.options),
+            Some((_, AnyModel::Plane(model, _))) => with_parts(model, reading.options),
+            Some((_, AnyModel::Space(model, _))) => with_parts(model, reading.options),
             None => reading.options,
         };
         let cases = data.map(|data| material(data, &reading, progress)).transpose()?;
@@ -154,6 +154,7 @@ fn first_of<T>(listing: &Listing, read: fn(&Entry) -> Result<T>) -> Result<T> {
 /// The dimension of a case's shape, and whether it is a mask.
 fn shape(entry: &Entry) -> Result<(usize, bool)> {
     let content = entry.content()?;
+    let entry = &entry.selecting(&content)?;
     let (dimension, is_mask) = (content.dimension(), matches!(content, Content::Image(_)));
     let findings = match dimension {
         2 => entry.shape::<2>(content, None, &ByPart::new())?.findings,

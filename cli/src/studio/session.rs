@@ -117,8 +117,7 @@ impl<const D: usize> Session<D> {
         self.truths.get(case.to_owned(), || {
             let find = |listing: &Listing| {
                 let entry = listing.entries.iter().find(|entry| entry.id == case)?;
-                let shape = |content| entry.shape(content, listing.options.points_as, &ByPart::new());
-                Some(entry.content().and_then(shape).map(|shape| shape.boundary))
+                Some(entry.read_shape(listing.options.points_as, &ByPart::new()).map(|shape| shape.boundary))
             };
             match &self.material.shapes {
                 Some(shapes) => find(shapes).transpose(),

@@ -26,15 +26,18 @@ impl Keep {
         }
     }
 
-    /// Drops the other modes, and returns whether there were any.
-    pub(crate) fn apply<const D: usize>(self, shape: &mut ShapeModel<D>, progress: &dyn Progress) -> bool {
+    /// Drops the other modes, and says so if the default left some out.
+    pub(crate) fn apply<const D: usize>(self, shape: &mut ShapeModel<D>, progress: &dyn Progress) {
         let asked = self.modes.map(NonZeroUsize::get).or(self.variance.map(|share| shape.modes_for(share)));
         let modes = super::capped_modes(asked, shape.modes(), progress);
-        let drops = modes < shape.modes();
-        if drops {
+        if modes < shape.modes() {
             *shape = shape.truncate(modes);
+        } else if asked.is_none()
+            && modes == USUAL_MODES
+            && modes < shape.feature_count().min(shape.cases() - 1)
+        {
+            progress.note(&format!("Kept the first {modes} modes; --modes or --variance finds more."));
         }
-        drops
     }
 }
 
@@ -56,8 +59,6 @@ pub struct Trained<const D: usize> {
     pub segmenter: Option<Segmenter<D>>,
     /// Whether given landmarks took the place of the points that were asked for.
     pub points_overruled: bool,
-    /// Whether modes were dropped.
-    pub is_truncated: bool,
 }
 
 impl Build {
@@ -73,9 +74,10 @@ impl Build {
             None => build_auto(cases, &plan, progress),
         }?;
         let points_overruled = self.options.points_overruled(built.model.shape.mean().points.len(), progress);
-        let is_truncated = self.keep.apply(&mut built.model.shape, progress);
+        built.model.selection = cases.selection();
+        self.keep.apply(&mut built.model.shape, progress);
         let segmenter =
             appearance.map(|options| Segmenter::train(&built, cases, options, progress)).transpose()?;
-        Ok(Trained { built, segmenter, points_overruled, is_truncated })
+        Ok(Trained { built, segmenter, points_overruled })
     }
 }

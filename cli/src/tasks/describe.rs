@@ -3,7 +3,7 @@ use shapefit::training::Model;
 
 /// What `shapefit info` says of a model, which `segments` if it has learned from images.
 pub fn describe_model<const D: usize>(model: &Model<D>, segments: bool) -> Vec<(&'static str, Value)> {
-    let shape = &model.shape;
+    let (shape, selection) = (&model.shape, json!(model.selection));
     vec![
         ("kind", json!("model")),
         ("model", json!(model.encoder.kind())),
@@ -11,6 +11,8 @@ pub fn describe_model<const D: usize>(model: &Model<D>, segments: bool) -> Vec<(
         ("cases", json!(shape.cases())),
         ("points", json!(shape.mean().points.len())),
         ("parts", json!(shape.mean().part_labels())),
+        ("labels", selection["labels"].clone()),
+        ("component", selection["component"].clone()),
         ("segments", json!(segments)),
         ("handles", json!(shape.mean().handles())),
         ("features", json!(shape.feature_count())),

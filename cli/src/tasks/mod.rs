@@ -21,7 +21,7 @@ pub use describe::describe_model;
 pub use folder::{Signature, finish_export, open_export};
 pub use measure::{Measures, measure};
 pub use project::{Encoded, Projected, Projecting};
-pub use reading::{points_like, read_options, with_parts};
+pub use reading::{points_like, read_options, with_parts, with_selection};
 pub use segment::{CANNOT_SEGMENT, Found, SegmentOptions, Segmented, Segmenting};
 
 /// Tells what was cleaned from a case that was read on its own, and what is odd about it.
@@ -32,11 +32,14 @@ pub fn note_findings(entry: &Entry, findings: &Findings, progress: &dyn Progress
     }
 }
 
-/// Says once which labels were merged in cases that were read on their own.
+/// Says once what was taken, and which labels were merged, in cases that were read on their own.
 pub fn note_labels<'a>(findings: impl Iterator<Item = &'a Findings>, progress: &dyn Progress) {
-    if let Some(note) = Findings::merged_labels(findings) {
-        progress.note(&note);
-    }
+    let findings = Vec::from_iter(findings);
+    let all = || findings.iter().copied();
+    Findings::taken_for_model(all())
+        .into_iter()
+        .chain(Findings::merged_labels(all()))
+        .for_each(|note| progress.note(&note));
 }
 
 /// The modes that were `asked` for, as far as the model has them.

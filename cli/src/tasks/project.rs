@@ -45,7 +45,7 @@ impl<'a, const D: usize> Projecting<'a, D> {
 
     /// A case's shape as it is modelled, its encoding, and what is odd about it.
     pub fn encode(&self, entry: &Entry) -> Result<(Boundary<D>, Encoded<D>, Findings)> {
-        let shape = entry.shape::<D>(entry.content()?, Some(self.points_as), &self.layouts)?;
+        let shape = entry.read_shape::<D>(Some(self.points_as), &self.layouts)?;
         let encoding = self.model.encode(&shape.boundary).map_err(|error| entry.blame(error))?;
         let mut findings = shape.findings;
         for ((label, layout), usual) in layouts(&shape.boundary).into_iter().zip(self.layouts.values()) {

@@ -2,7 +2,7 @@ use std::time::Instant;
 
 use shapefit::geometry::Boundary;
 use shapefit::image::Image;
-use shapefit::io::{Entry, Findings, Input, PointsAs, ReadOptions};
+use shapefit::io::{Entry, Findings, Input, PointsAs, ReadOptions, Shape};
 use shapefit::search::SearchOptions;
 use shapefit::segment::{Segmenter, Status};
 use shapefit::training::{Kind, Model};
@@ -59,12 +59,9 @@ pub struct Segmenting<'a, const D: usize> {
 }
 
 impl<const D: usize> Segmenting<'_, D> {
-    /// How to list the images. The start is read by the model's parts.
+    /// How to list the images. The start is read as the model's cases were.
     pub fn read_options(&self) -> ReadOptions {
-        with_parts(
-            self.model.shape.mean(),
-            ReadOptions { mirror: self.options.mirror, ..ReadOptions::default() },
-        )
+        with_parts(self.model, ReadOptions { mirror: self.options.mirror, ..ReadOptions::default() })
     }
 
     /// Checks the options on the `first` image. A bad start would fail every one, so it is named once.
@@ -72,14 +69,16 @@ impl<const D: usize> Segmenting<'_, D> {
         if self.options.inside_hull && self.model.encoder.kind() != Kind::Ddm {
             progress.note("Only a DDM has a hull, so --inside-hull does nothing.");
         }
-        self.start_shape(first).map(drop)
+        let start = self.start_shape(first)?;
+        super::note_labels(start.iter().map(|start| &start.findings), progress);
+        Ok(())
     }
 
     /// The shape to start from, scaled and reflected as the image of `entry` is.
-    fn start_shape(&self, entry: &Entry) -> Result<Option<Boundary<D>>> {
+    fn start_shape(&self, entry: &Entry) -> Result<Option<Shape<D>>> {
         let Some(shape) = &self.options.start else { return Ok(None) };
         let (start, layouts) = (entry.with_shape(shape.clone()), layouts(self.model.shape.mean()));
-        Ok(Some(start.shape(start.content()?, Some(PointsAs::Outline), &layouts)?.boundary))
+        start.read_shape(Some(PointsAs::Outline), &layouts).map(Some)
     }
 
     pub fn segment(&self, entry: &Entry) -> Result<Found<D>> {
@@ -88,7 +87,7 @@ impl<const D: usize> Segmenting<'_, D> {
         let given = self.start_shape(entry)?;
         let begun = Instant::now();
         let start = match given {
-            Some(shape) => segmenter.start_at(model, &shape)?,
+            Some(shape) => segmenter.start_at(model, &shape.boundary)?,
             None => segmenter.start(model, &image),
         };
         let options = SearchOptions { inside_hull: options.inside_hull, ..SearchOptions::default() };

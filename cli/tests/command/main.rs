@@ -12,6 +12,7 @@ mod poses;
 mod reviewing;
 mod scratch;
 mod segmenting;
+mod selecting;
 mod stats;
 mod studio;
 mod usage;

@@ -96,7 +96,7 @@ fn component_picks_one_of_two_objects() {
     let scratch = Scratch::with_cases("png", lungs);
     for (component, is_left) in [("left", true), ("right", false), ("largest", false)] {
         scratch.run(&format!("build data -o m --component {component}"), 0);
-        let projected = scratch.json(&format!("project m data/0.png -o out --component {component}"));
+        let projected = scratch.json("project m data/0.png -o out");
         assert_near(&projected["cases"][0]["hausdorff"], 0.0, 1.0);
         let points = scratch.shape::<2>("out/0.csv", false).points;
         assert!(points.iter().all(|point| (point.x > f64::from(SIDE / 2)) == is_left), "{component}");
@@ -109,7 +109,7 @@ fn a_wall_keeps_its_hole() {
     scratch.put("new.png", heart(CASES));
     for kind in KINDS {
         scratch.run(&format!("build data -o m --label 2 --model {kind}"), 0);
-        scratch.run("project m new.png -o out --label 2", 0);
+        scratch.run("project m new.png -o out", 0);
         assert_eq!(Layout::of(&scratch.shape::<2>("out/new.csv", false)), Layout { pieces: 1, holes: 1 });
         assert_alike(&scratch.json("measure new.png out/new.csv --label 2"), 1.5);
     }

@@ -57,7 +57,7 @@ pub fn report(
     let notes = Notes::with_stages(progress);
     // The columns are checked before the long work.
     let question = request.question(&listing.whole(&notes)?, &notes)?;
-    let (summary, files) = match (model, listing.read(&notes)?) {
+    let (summary, files) = match (model, listing.selecting(&notes)?.read(&notes)?) {
         (AnyModel::Plane(model, _), Data::Plane(cases)) => {
             Study::new(model, &cases, question, &notes)?.files(request, &notes)
         }

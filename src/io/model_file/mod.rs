@@ -17,7 +17,7 @@ use crate::align::{Registration, Turning};
 use crate::geometry::{Alignment, Boundary, Matrix};
 use crate::model::{Pca, ShapeModel};
 use crate::segment::Segmenter;
-use crate::training::{Correspondence, Ddm, Encoder, Hybrid, Kind, Model, Pdm, Representation};
+use crate::training::{Correspondence, Ddm, Encoder, Hybrid, Kind, Model, Pdm, Representation, Selection};
 use crate::{Error, Result};
 
 const FORMAT_VERSION: u64 = 1;
@@ -41,6 +41,8 @@ struct Header {
     cells: usize,
     /// The labels of the parts, if there are parts.
     parts: Vec<i64>,
+    #[serde(flatten)]
+    selection: Selection,
     anchors: usize,
     features: usize,
     modes: usize,
@@ -112,7 +114,7 @@ fn read_any(mut file: Reader) -> Result<AnyModel, Fault> {
 
 #[inline(never)]
 fn to_bytes<const D: usize>(
-    Model { shape, encoder, habits }: &Model<D>,
+    Model { shape, encoder, habits, selection }: &Model<D>,
     segmenter: Option<&Segmenter<D>>,
 ) -> Result<Vec<u8>, Fault> {
     let aligner = encoder.aligner();
@@ -126,6 +128,7 @@ fn to_bytes<const D: usize>(
         points: shape.mean.points.len(),
         cells: shape.mean.cells.len(),
         parts: shape.mean.part_labels(),
+        selection: selection.clone(),
         anchors: aligner.map_or(0, |aligner| aligner.template().anchors.len()),
         features: shape.feature_count(),
         modes: shape.modes(),
@@ -237,5 +240,6 @@ fn read_model<const D: usize>(
     let segmenter =
         header.segmenter.as_ref().map(|header| segmenter::read(file, header, &mean)).transpose()?;
     let habits = header.habits.as_ref().map(|header| habits::read(file, header, modes)).transpose()?;
-    Ok((Model { shape: ShapeModel { mean, rates, pca }, encoder, habits }, segmenter))
+    let selection = header.selection.clone();
+    Ok((Model { shape: ShapeModel { mean, rates, pca }, encoder, habits, selection }, segmenter))
 }
