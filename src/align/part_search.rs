@@ -4,7 +4,7 @@ use std::f64::consts::{SQRT_2, TAU};
 
 use nalgebra::{Quaternion, UnitQuaternion, Vector3};
 
-use super::centroid_size;
+use super::radius;
 use super::turn_search::TurnSearch;
 use crate::geometry::{
     Boundary, Matrix, Moments, Pose, Surface, Vector, centroid, resize_matrix, rotation, spread,
@@ -37,7 +37,7 @@ impl<const D: usize> PartSearch<D> {
         let back = turn.map_or(Matrix::identity(), |turn| (turn * self.frame.rotation()).transpose());
         let shrink = Pose::through(back / (scale * self.frame.scale()), &centroid(part), &Vector::zeros());
         let points = shrink.apply_all(part);
-        let radius = centroid_size(&points) / (points.len() as f64).sqrt();
+        let radius = radius(&points);
 
         // The part's centre starts at the centres of patches of its size.
         let gap = |a: usize, b: usize| (self.samples[a] - self.samples[b]).norm();

@@ -4,7 +4,7 @@ use faer::Mat;
 use faer::linalg::solvers::Solve;
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
-use super::centroid_size;
+use super::radius;
 use crate::geometry::{Vector, centroid};
 
 /// The smooth map of space that takes some points to others: a polyharmonic spline (Duchon 1977) with
@@ -21,7 +21,7 @@ pub(crate) struct Spline<const D: usize> {
 impl<const D: usize> Spline<D> {
     pub fn through(from: &[Vector<D>], to: &[Vector<D>]) -> Self {
         let (count, centre) = (from.len(), centroid(from));
-        let radius = centroid_size(from) / (count as f64).sqrt();
+        let radius = radius(from);
         let knots: Vec<_> = from.iter().map(|p| (p - centre) / radius).collect();
         // The diagonal lets the spline miss a little, so that points which coincide or lie in a plane do no harm.
         let system = Mat::from_fn(count + D + 1, count + D + 1, |i, j| match (i.min(j), i.max(j)) {

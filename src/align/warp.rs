@@ -1,7 +1,7 @@
 use faer::{Mat, Side};
 
 use super::matching::area_shares;
-use super::{Observation, Pull, centroid_size};
+use super::{Observation, Pull, radius};
 use crate::geometry::{Boundary, Moments, Vector, centroid};
 
 /// The smooth deformations of a boundary that a few control points can carry.
@@ -31,7 +31,7 @@ impl Warp {
     /// its `power` in a warp, and over the first `own` points they sum to one.
     pub fn spectrum<const D: usize>(shape: &Boundary<D>, own: usize, power: f64) -> Mat<f64> {
         let shares: Vec<f64> = (0..shape.points.len()).map(|at| f64::from(at < own) / own as f64).collect();
-        let radius = centroid_size(&shape.points[..own]) / (own as f64).sqrt();
+        let radius = radius(&shape.points[..own]);
         let Self { fields, powers, .. } =
             Self::over(&shape.points, &shares, &centroid(&shape.points[..own]), radius);
         // The widest is all but a shift, and the very least are rounding.

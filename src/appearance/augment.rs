@@ -4,7 +4,7 @@ use nalgebra::{Quaternion, UnitQuaternion, Vector3};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use crate::align::centroid_size;
+use crate::align::radius;
 use crate::geometry::{Matrix, Pose, Vector, centroid, resize_matrix, rotation, rotation_axes};
 use crate::image::{Beyond, Grid, Image, Sampler};
 use crate::network::Rows;
@@ -81,7 +81,7 @@ impl<'a, const D: usize> Disguise<'a, D> {
     }
 
     pub fn new(object: &'a [Vector<D>], rng: &mut impl Rng) -> Self {
-        let (strain, radius) = (0.1 * strength::<D>(), centroid_size(object) / (object.len() as f64).sqrt());
+        let (strain, radius) = (0.1 * strength::<D>(), radius(object));
         let zoom = (strain * gaussian(rng)).exp();
         let twist = if D == 2 { 0.0 } else { 1.5 * strain * gaussian(rng) };
         let mut local = rotation::<D>(Vector3::x() * twist) * zoom;

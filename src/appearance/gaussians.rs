@@ -77,8 +77,8 @@ impl Gaussians {
             let mut whites = [f32x16::splat(simd, 0.0); 4];
             for (feature, column) in profiles[..rows.end].iter().zip(whitener.chunks_exact(size)) {
                 let (feature, weights) = (f32x16::load_array(simd, *feature), &column[rows.clone()]);
-                for k in 0..4 {
-                    whites[k] += feature * weights.get(k).copied().unwrap_or(0.0);
+                for (k, white) in whites.iter_mut().enumerate() {
+                    *white += feature * weights.get(k).copied().unwrap_or(0.0);
                 }
             }
             for white in whites {

@@ -221,7 +221,7 @@ impl<const D: usize> View<D> for ProfileView<'_, D> {
 fn best_match(costs: &[f32]) -> (f64, f64) {
     // On a flat stretch every place ties, and the point should stay where it is.
     let mut best = costs.len() / 2;
-    for step in 1..=best {
+    for step in 1..=costs.len() / 2 {
         for place in [costs.len() / 2 - step, costs.len() / 2 + step] {
             best = if costs[place] < costs[best] { place } else { best };
         }

@@ -78,7 +78,7 @@ fn march<T, const D: usize>(
     let window = (corner_offsets[far_corner] + 1).next_power_of_two();
     let mut vertices = vec![[0u32; D]; window];
     let table = table::<D>();
-    let row_offsets: [usize; 4] = std::array::from_fn(|r| corner_offsets[2 * r & far_corner] / (width + 2));
+    let row_offsets: [usize; 4] = std::array::from_fn(|r| corner_offsets[(2 * r) & far_corner] / (width + 2));
 
     for row in 0..rows - row_offsets[3] {
         for word in 0..words - 1 {

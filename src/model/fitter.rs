@@ -4,7 +4,7 @@ use fearless_simd::{Level, dispatch};
 
 use super::ShapeModel;
 use super::gram::gram;
-use crate::align::{Matcher, Motion, Observation, centroid_size};
+use crate::align::{Matcher, Motion, Observation, centroid_size, radius};
 use crate::geometry::{Alignment, Boundary, Pose, Surface, Vector, centroid};
 
 /// A shape of a model, placed in the world.
@@ -63,7 +63,7 @@ impl<const D: usize> Fitter<'_, D> {
         observations: &[Observation<D>],
     ) -> (Mat<f64>, Col<f64>, Motion<D>) {
         let points = state.pose.apply_all(&self.model.points(&state.weights));
-        let radius = centroid_size(&points) / (points.len() as f64).sqrt();
+        let radius = radius(&points);
         let motion =
             Motion { alignment: self.alignment, turns: self.turns, centre: centroid(&points), radius };
         let modes = state.weights.len().min(self.model.modes());

@@ -3,7 +3,7 @@ use serde::Serialize;
 
 use super::cases::for_each;
 use super::{Built, Cases, Representation};
-use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose};
+use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose, radius};
 use crate::geometry::{Alignment, Boundary, Pose, Surface};
 use crate::median::{fence, median};
 use crate::{Progress, Result};
@@ -67,7 +67,7 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
             })
         })?;
 
-        let radius = centroid_size(&model.mean().points) / (model.mean().points.len() as f64).sqrt();
+        let radius = radius(&model.mean().points);
         let relative = |row: &Quality| row.residual / (radius * self.encodings[row.index].pose.scale());
         // Differences of under a hundredth of the radius make no outlier, however uniform the rest is.
         let least_oddness =

@@ -1,6 +1,6 @@
 use super::sites::{CODE, Placed, Sites};
 use super::stencils::{REACH, WIDE_STEP};
-use crate::align::centroid_size;
+use crate::align::radius;
 use crate::geometry::{Boundary, Matrix, Vector, centroid};
 use crate::image::{Image, Sampler, Stencil, standardise};
 use crate::network::{Network, Rows, Tape};
@@ -57,8 +57,7 @@ impl<const D: usize> Level<D> {
         scale: f64,
         slack: f64,
     ) -> Option<[Image<f32, D>; 2]> {
-        let margin = REACH * self.step * scale
-            + slack * centroid_size(&shape.points) / (shape.points.len() as f64).sqrt();
+        let margin = REACH * self.step * scale + slack * radius(&shape.points);
         let near = image.near(&shape.points, margin)?.filled().tamed().into_reduced(self.step * scale);
         let wide = near.reduced(WIDE_STEP * self.step * scale);
         Some([near, wide])
