@@ -67,13 +67,23 @@ struct Effort {
 /// Enough to tell one pose from another.
 const ROUGH: Effort = Effort { samples: 100, steps: 10, tolerance: 0.015 };
 const NEAR: Effort = Effort { samples: 250, steps: 20, tolerance: 0.01 };
-const FINE: Effort = Effort { samples: 600, steps: 20, tolerance: 0.002 };
+const FINE: Effort = Effort { samples: 1000, steps: 20, tolerance: 0.002 };
 
 impl<const D: usize> Aligner<D> {
     /// An aligner that takes whichever rotation fits best. `template` must have cells.
     #[inline(never)]
     pub fn new(template: Boundary<D>, alignment: Alignment) -> Self {
-        let (moments, mut surface) = own_frame(&template);
+        Self::on(Surface::quick, template, alignment)
+    }
+
+    /// The same with shapes that are indexed as by `index`.
+    #[inline(never)]
+    pub(super) fn on(
+        index: fn(Boundary<D>) -> Surface<D>,
+        template: Boundary<D>,
+        alignment: Alignment,
+    ) -> Self {
+        let (moments, mut surface) = own_frame(&template, index);
         let search = TurnSearch::new(surface.boundary());
         surface.replace(template);
         Self { template: surface, moments, search, alignment, turning: Turning::Free }
@@ -114,7 +124,7 @@ impl<const D: usize> Aligner<D> {
     }
 
     fn bring_with(&self, shape: &Boundary<D>, effort: Effort) -> (Fit<D>, Surface<D>) {
-        let (moments, mut surface) = own_frame(shape);
+        let (moments, mut surface) = own_frame(shape, |shape| self.template.alike(shape));
         let outcome = self.explore_in(&moments, &surface);
         let rough = outcome.preferred_within(1.4).unwrap_or(outcome.best);
         let fit = self.polish(&moments, &surface, &rough.pose, effort);
@@ -124,13 +134,13 @@ impl<const D: usize> Aligner<D> {
 
     /// The rough fits that [`Self::bring`] chooses between.
     pub(crate) fn explore(&self, shape: &Boundary<D>) -> Outcome<D> {
-        let (moments, surface) = own_frame(shape);
+        let (moments, surface) = own_frame(shape, |shape| self.template.alike(shape));
         self.explore_in(&moments, &surface)
     }
 
     /// The root mean square distance between `shape` and the template under `pose`, in radii.
     pub(crate) fn residual(&self, shape: &Boundary<D>, pose: &Pose<D>) -> f64 {
-        let (moments, surface) = own_frame(shape);
+        let (moments, surface) = own_frame(shape, |shape| self.template.alike(shape));
         self.polish(&moments, &surface, pose, Effort { steps: 0, ..ROUGH }).residual
     }
 
@@ -209,7 +219,10 @@ impl<const D: usize> Aligner<D> {
 }
 
 /// A shape in its own frame. Indexed there, its samples are the same however it was posed.
-fn own_frame<const D: usize>(shape: &Boundary<D>) -> (Moments<D>, Surface<D>) {
+fn own_frame<const D: usize>(
+    shape: &Boundary<D>,
+    index: impl Fn(Boundary<D>) -> Surface<D>,
+) -> (Moments<D>, Surface<D>) {
     let moments = Moments::of(shape);
-    (moments, Surface::quick(shape.transformed(&moments.frame().inverse())))
+    (moments, index(shape.transformed(&moments.frame().inverse())))
 }

@@ -73,7 +73,7 @@ impl<const D: usize> Motion<D> {
     /// moves the shape in radii.
     pub fn step(&self, planes: impl Iterator<Item = (Vector<D>, Vector<D>, f64, f64)>) -> (Pose<D>, f64) {
         match self.alignment {
-            Alignment::Affine => self.solve::<16>(planes),
+            Alignment::Affine => self.solve::<13>(planes),
             _ => self.solve::<8>(planes),
         }
     }
@@ -90,17 +90,17 @@ impl<const D: usize> Motion<D> {
         &self,
         planes: impl Iterator<Item = (Vector<D>, Vector<D>, f64, f64)>,
     ) -> (Pose<D>, f64) {
-        // The residual goes last, so one product gives both sides. A step needs no more than single precision.
+        // The residual goes last, so one product gives both sides.
         let row = |(point, normal, residual, weight): (Vector<D>, Vector<D>, f64, f64)| {
             let mut rates = [0.0; N];
             self.rates(&point, &normal, &mut rates);
-            rates[N - 1] = residual / self.radius;
-            (rates.map(|rate| rate as f32), weight as f32)
+            rates[N - 1] = residual;
+            (rates, weight)
         };
         let mut rows = Vec::with_capacity(planes.size_hint().1.unwrap_or(0));
         planes.for_each(|plane| rows.push(row(plane)));
         let sums = dispatch!(Level::new(), _simd => {
-            let mut sums = [[0.0f32; N]; N];
+            let mut sums = [[0.0; N]; N];
             for (rates, weight) in &rows {
                 let weighted = rates.map(|rate| rate * weight);
                 for j in 0..N - 1 {
@@ -111,8 +111,8 @@ impl<const D: usize> Motion<D> {
             }
             sums
         });
-        let matrix = SMatrix::<f64, N, N>::from_fn(|i, j| if i < N - 1 { sums[j][i].into() } else { 0.0 });
-        let right = SVector::<f64, N>::from_fn(|j, _| f64::from(sums[j][N - 1]) * self.radius);
+        let matrix = SMatrix::<f64, N, N>::from_fn(|i, j| if i < N - 1 { sums[j][i] } else { 0.0 });
+        let right = SVector::<f64, N>::from_fn(|j, _| sums[j][N - 1]);
         // The damping holds still whatever the shapes do not fix, such as a sphere's rotation.
         let damped = matrix + SMatrix::identity() * (1e-3 * matrix.trace());
         let step = damped.cholesky().map_or_else(SVector::zeros, |factor| factor.solve(&right));

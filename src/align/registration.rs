@@ -28,8 +28,17 @@ struct Settling<'a, const D: usize> {
 
 impl<const D: usize> Registration<D> {
     pub fn new(domain: &Boundary<D>, alignment: Alignment, turning: Turning) -> Self {
-        let aligner = Aligner::new(domain.clone(), alignment).turning(turning);
-        Self { aligner, warp: OnceLock::new(), elastic: Elastic::new(domain) }
+        Self::around(Aligner::new(domain.clone(), alignment).turning(turning))
+    }
+
+    /// The same in double precision, for what a domain is made from. Rounding depends on the cases' poses, and
+    /// in single precision it would be enough to move the domain's points.
+    pub fn exact(domain: &Boundary<D>, alignment: Alignment, turning: Turning) -> Self {
+        Self::around(Aligner::on(Surface::new, domain.clone(), alignment).turning(turning))
+    }
+
+    fn around(aligner: Aligner<D>) -> Self {
+        Self { elastic: Elastic::new(aligner.template()), aligner, warp: OnceLock::new() }
     }
 
     fn warp(&self) -> &Warp {
@@ -42,6 +51,11 @@ impl<const D: usize> Registration<D> {
 
     /// The domain's points, warped smoothly towards `target`: stiffly at first, and then less so.
     pub fn warped(&self, target: &Surface<D>) -> Vec<Vector<D>> {
+        self.warped_in(7, target)
+    }
+
+    /// The same in so many `steps`.
+    pub fn warped_in(&self, steps: usize, target: &Surface<D>) -> Vec<Vector<D>> {
         let (mut points, mut amounts) = (self.domain().points.clone(), self.warp().still::<D>());
         let anchors = self.anchors(target.boundary());
         if !anchors.is_empty() {
@@ -51,7 +65,7 @@ impl<const D: usize> Registration<D> {
         // This rules out the far side of a thin part. Any stricter, it would trip on a mask's steps.
         matcher.least_cosine = -0.5;
         // A suppler warp slides further than the shapes call for, which costs a model modes.
-        for stiffness in schedule([0.03, 0.001], 7) {
+        for stiffness in schedule([0.03, 0.001], steps) {
             let matches = matcher.observe(&points);
             stress_far(&points, matches, 3.0);
             self.warp().step(&mut amounts, &mut points, matches.iter().chain(&anchors), stiffness);

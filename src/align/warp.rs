@@ -12,9 +12,9 @@ use crate::geometry::{Boundary, Moments, Vector, centroid};
 pub(crate) struct Warp {
     /// A column for each scalar field on the vertices. Each has unit prior variance, and they are
     /// orthogonal over the area.
-    fields: Mat<f32>,
+    fields: Mat<f64>,
     /// The same, transposed: a product with few columns is several times quicker from its own layout.
-    transposed: Mat<f32>,
+    transposed: Mat<f64>,
     /// The mean square of each field.
     powers: Vec<f64>,
     /// The vertices that are the control points.
@@ -38,7 +38,7 @@ impl Warp {
         let kept: Vec<usize> = (0..powers.len() - 1).rev().filter(|&k| powers[k] > 1e-9).collect();
         let total: f64 = kept.iter().map(|&k| powers[k].powf(power)).sum();
         let gains: Vec<f64> = kept.iter().map(|&k| (powers[k].powf(power - 1.0) / total).sqrt()).collect();
-        Mat::from_fn(fields.nrows(), kept.len(), |i, j| f64::from(fields[(i, kept[j])]) * gains[j])
+        Mat::from_fn(fields.nrows(), kept.len(), |i, j| fields[(i, kept[j])] * gains[j])
     }
 
     /// On points that each stand for a share of the area.
@@ -63,7 +63,7 @@ impl Warp {
                 * whiten;
         let weighted = Mat::from_fn(points.len(), controls.len(), |i, j| fields[(i, j)] * shares[i]);
         let overlap = eigen(fields.transpose() * weighted);
-        let fields = single(&(fields * overlap.U()));
+        let fields = fields * overlap.U();
         Self {
             transposed: fields.transpose().to_owned(),
             fields,
@@ -87,11 +87,10 @@ impl Warp {
         stiffness: f64,
     ) {
         let pulls = Pull::gather(points, observations, 0.02);
-        let row = |matrix: &Mat<f32>, i: usize| Vector::<D>::from_fn(|k, _| matrix[(i, k)].into());
+        let row = |matrix: &Mat<f64>, i: usize| Vector::<D>::from_fn(|k, _| matrix[(i, k)]);
         let gather = |force: &dyn Fn(usize) -> Vector<D>| {
             let forces: Vec<_> = (0..pulls.len()).map(force).collect();
-            let sums = &self.transposed * Mat::from_fn(pulls.len(), D, |i, k| forces[i][k] as f32);
-            Mat::from_fn(sums.nrows(), D, |j, k| f64::from(sums[(j, k)]))
+            &self.transposed * Mat::from_fn(pulls.len(), D, |i, k| forces[i][k])
         };
         let dot = |a: &Mat<f64>, b: &Mat<f64>| (0..D).map(|k| a.col(k).transpose() * b.col(k)).sum::<f64>();
         let typical = pulls.iter().map(|pull| pull.stiffness.trace()).sum::<f64>() / D as f64;
@@ -104,7 +103,7 @@ impl Warp {
         let mut direction = precondition(&residual);
         let mut energy = dot(&residual, &direction);
         for _ in 0..4 {
-            let moves = &self.fields * single(&direction);
+            let moves = &self.fields * &direction;
             let response = gather(&|i| pulls[i].stiffness * row(&moves, i)) + &direction * stiffness;
             let length = energy / dot(&direction, &response);
             if !length.is_finite() {
@@ -118,11 +117,6 @@ impl Warp {
             (direction, energy) = (steepest + direction * (next / energy), next);
         }
     }
-}
-
-/// Single precision halves the time of the products, and is ample for a step.
-fn single(matrix: &Mat<f64>) -> Mat<f32> {
-    Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)] as f32)
 }
 
 /// Up to `count` of the points, each as far as can be from those before it.

@@ -21,8 +21,7 @@ fn split<const D: usize>(items: &mut [[u32; 4]]) {
         return;
     }
     let (mut low, mut high) = ([f32::MAX; D], [f32::MIN; D]);
-    // A few dozen tell which side is longest. An odd stride does not fall into step with rows of cells.
-    for item in items.iter().step_by((items.len() / 32) | 1) {
+    for item in items.iter() {
         for k in 0..D {
             let centre = f32::from_bits(item[k]);
             low[k] = if centre < low[k] { centre } else { low[k] };

@@ -79,6 +79,11 @@ impl<const D: usize> Surface<D> {
         Self { index: Index::Quick(Tree::new(&boundary)), boundary, areas: OnceLock::new() }
     }
 
+    /// Another boundary, in the same precision as this.
+    pub(crate) fn alike(&self, boundary: Boundary<D>) -> Self {
+        if let Index::Quick(_) = self.index { Self::quick(boundary) } else { Self::new(boundary) }
+    }
+
     /// The boundary that was indexed.
     pub fn boundary(&self) -> &Boundary<D> {
         &self.boundary

@@ -54,8 +54,7 @@ pub enum Scheme {
 pub struct SearchOptions {
     /// How the model follows the observations.
     pub scheme: Scheme,
-    /// The finest level ends once no point moves further than this many times its resolution, and the others
-    /// at twice that.
+    /// A level ends once no point moves further than this many times its resolution.
     pub tolerance: f64,
     /// The most iterations at one level.
     pub iterations: usize,
@@ -130,12 +129,11 @@ impl<'a, const D: usize, R: Representation<D>> Search<'a, D, R> {
                 let noise = resolution * (observations.len() as f64 / worth).sqrt();
                 // The coarser the view, the less it says about shape.
                 let noise = noise * 1.5f64.powi((self.views.len() - 1 - self.level) as i32);
-                // An outline that is observed until it settles gains nothing from a second step each time.
+                // A coarse view of an outline that is observed until it settles gains nothing from a second step.
+                let is_coarse = self.level + 1 < self.views.len();
                 let settles = self.views[self.level].iterations() > self.options.iterations;
-                (
-                    Fitter { noise, outlier_gap: 2.0 * resolution, ..fitter },
-                    if settles && D == 2 { 1 } else { 2 },
-                )
+                let steps = if D == 2 && is_coarse && settles { 1 } else { 2 };
+                (Fitter { noise, outlier_gap: 2.0 * resolution, ..fitter }, steps)
             }
         };
         let mut state = (0..steps).fold(self.state.clone(), |state, _| fitter.step(&state, observations));
@@ -179,9 +177,7 @@ impl<const D: usize, R: Representation<D>> Iterator for Search<'_, D, R> {
         (self.state, self.shape.points) = (state, points);
 
         self.iteration += 1;
-        // A coarse level need only bring the shape within the next one's reach.
-        let ease = if level + 1 < self.views.len() { 2.0 } else { 1.0 };
-        if movement < ease * self.options.tolerance * resolution || self.iteration >= most {
+        if movement < self.options.tolerance * resolution || self.iteration >= most {
             (self.level, self.iteration) = (level + 1, 0);
         }
         let agreement = agreeing as f64 / observations.len().max(1) as f64;

@@ -34,7 +34,7 @@ pub(super) fn average<const D: usize>(
 
 /// One shape with about `detail` voxels on its boundary, spread the same however it was sampled.
 pub(super) fn regridded<const D: usize>(shape: &Boundary<D>, detail: usize) -> Option<Boundary<D>> {
-    let gridded = average(&[Surface::quick(shape.clone())], shape, detail)?;
+    let gridded = average(&[Surface::new(shape.clone())], shape, detail)?;
     Some(Boundary { anchors: shape.anchors.clone(), ..gridded })
 }
 

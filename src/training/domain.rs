@@ -21,7 +21,7 @@ pub(super) fn find_domain<const D: usize>(
 ) -> Result<Registration<D>> {
     progress.stage("Averaging the shapes", MOST_ROUNDS + 1);
     // Averages on the way only serve to align, so they are coarser and of fewer cases.
-    let rough = if D == 2 { 400 } else { 1000 };
+    let rough = if D == 2 { 400 } else { 1200 };
     let fine =
         if D == 2 { (4 * plan.points).clamp(400, 1500) } else { (5 * plan.points / 2).clamp(2500, 20_000) };
     let (turning, start) =
@@ -31,13 +31,13 @@ pub(super) fn find_domain<const D: usize>(
             "The shapes are too round to fix a rotation, so they keep the orientation that they came in.",
         );
     }
-    let registration = |template| Registration::new(&template, plan.alignment, turning);
+    let registration = |template| Registration::exact(&template, plan.alignment, turning);
     let mut current = registration(start?);
     progress.step();
 
     let mut residual = f64::INFINITY;
     for _ in 1..MOST_ROUNDS {
-        let (template, now) = improve(&current, sample, 14, rough);
+        let (template, now) = improve(&current, sample, 10, rough);
         current = registration(template);
         progress.step();
         // The residual is that of the average before, so a small gain says that this one has settled.
@@ -52,7 +52,7 @@ pub(super) fn find_domain<const D: usize>(
             sample.shapes.par_iter().map(|shape| Moments::of(shape).radius).collect::<Vec<_>>().iter().sum();
         domain = domain.transformed(&Pose::scaling(sample.mean_radius * sample.shapes.len() as f64 / radii));
     }
-    Ok(registration(domain))
+    Ok(Registration::new(&domain, plan.alignment, turning))
 }
 
 /// The most typical case with about `detail` points, spread the same however it was sampled.
@@ -81,7 +81,8 @@ fn improve<const D: usize>(
     let shapes = sample.thinned(most);
     let register = |shape: &&Boundary<D>| {
         let (fit, aligned) = current.aligner.bring_near(shape);
-        (fit, (current.warped(&aligned), aligned))
+        // Averaging takes up what a hasty warp leaves.
+        (fit, (current.warped_in(4, &aligned), aligned))
     };
     let (fits, warps): (Vec<_>, Vec<_>) = shapes.par_iter().with_max_len(1).map(register).unzip();
     let count = shapes.len() as f64;
@@ -98,7 +99,7 @@ fn improve<const D: usize>(
         let cuts =
             side_of::<D>(if D == 2 { 200.0 } else { 2000.0 } / shape.boundary().cells.len() as f64).ceil();
         if cuts > 1.0 {
-            shape = Surface::quick(shape.boundary().subdivided(cuts as usize));
+            shape = Surface::new(shape.boundary().subdivided(cuts as usize));
         }
         let spline = current.spline(&points, &mean.points);
         shape.map_points(|point| spline.apply(point));

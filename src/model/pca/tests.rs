@@ -41,7 +41,8 @@ fn the_leading_modes_of_many_cases_are_those_of_exact_pca() {
     vectors[77][399] = 2.0;
     let slices: Vec<_> = vectors.iter().map(Vec::as_slice).collect();
     let (exact, quick) = (pca(&vectors).unwrap(), Pca::leading(&slices, 1e-12, 10).unwrap());
-    assert_eq!((quick.variances().len(), quick.total_variance), (10, exact.total_variance));
+    assert_eq!(quick.variances().len(), 10);
+    assert!((quick.total_variance - exact.total_variance).abs() < 1e-12);
     for k in 0..10 {
         assert!((quick.variances()[k] / exact.variances()[k] - 1.0).abs() < 1e-3);
         assert!(quick.components.col(k).transpose() * exact.components.col(k) > 0.999);
