@@ -19,7 +19,7 @@ impl<const D: usize> Image<f32, D> {
 
     /// The image with each value that is not finite replaced by the one before it.
     pub(crate) fn filled(mut self) -> Self {
-        if !self.values.iter().fold(true, |all, value| all & value.is_finite()) {
+        if !self.is_finite() {
             let mut last = self.values.iter().copied().find(|value| value.is_finite()).unwrap_or(0.0);
             for value in &mut self.values {
                 last = if value.is_finite() { *value } else { last };
@@ -107,38 +107,56 @@ impl<const D: usize> Image<f32, D> {
         self
     }
 
-    fn too_fine(&self, step: f64) -> Option<usize> {
+    /// The same for an image that may have values that are not finite, which are [`filled`](Self::filled).
+    pub(crate) fn filled_and_reduced(&self, step: f64) -> Self {
+        // Smoothing spreads such a value, so the smaller image shows whether there was one.
+        let reduced = self.reduced(step);
+        if reduced.is_finite() { reduced } else { self.clone().filled().into_reduced(step) }
+    }
+
+    fn is_finite(&self) -> bool {
+        self.values.iter().fold(true, |all, value| all & value.is_finite())
+    }
+
+    /// An axis that would be halved for this `step`.
+    pub(crate) fn too_fine(&self, step: f64) -> Option<usize> {
         (0..D).rev().find(|&k| self.grid.spacing()[k] < 0.62 * step && self.grid.size[k] > 3)
     }
 
     /// A binomial filter, centred so that the result is the same whichever way the axis runs.
     fn halved(&self, axis: usize) -> Self {
-        let (length, stride) = (self.grid.size[axis], self.grid.strides()[axis]);
-        let (taps, before): (&[f32], _) = if length % 2 == 1 {
-            (&[0.0625, 0.25, 0.375, 0.25, 0.0625], 2)
-        } else {
-            (&[0.125, 0.375, 0.375, 0.125], 1)
-        };
+        match self.grid.size[axis] % 2 {
+            1 => self.filtered(axis, [0.0625, 0.25, 0.375, 0.25, 0.0625]),
+            _ => self.filtered(axis, [0.125, 0.375, 0.375, 0.125]),
+        }
+    }
+
+    fn filtered<const N: usize>(&self, axis: usize, taps: [f32; N]) -> Self {
+        let (length, stride, before) = (self.grid.size[axis], self.grid.strides()[axis], N - 3);
         let mut grid = self.grid;
         grid.size[axis] = length.div_ceil(2);
         grid.to_world.shift +=
             grid.to_world.linear.column(axis) * (0.5 * (taps.len() - 1) as f64 - before as f64);
         grid.to_world.linear.column_mut(axis).scale_mut(2.0);
-        let mut values = vec![0.0; grid.count()];
-        let blocks =
-            values.chunks_exact_mut(stride * grid.size[axis]).zip(self.values.chunks_exact(stride * length));
-        for (halved, whole) in blocks {
-            for (t, tap) in taps.iter().enumerate() {
-                let from = |i: usize| (2 * i + t).saturating_sub(before).min(length - 1) * stride;
-                if stride == 1 {
-                    // A loop over one value at a time would cost several times the sum.
-                    halved.iter_mut().enumerate().for_each(|(i, sum)| *sum += tap * whole[from(i)]);
-                    continue;
+        let (mut values, half) = (Vec::with_capacity(grid.count()), grid.size[axis]);
+        let from = |i: usize, tap: usize| (2 * i + tap).saturating_sub(before).min(length - 1) * stride;
+        for block in self.values.chunks_exact(stride * length) {
+            let lines = |values: &mut Vec<f32>, places: std::ops::Range<usize>| {
+                for i in places {
+                    let lines: [_; N] = std::array::from_fn(|tap| &block[from(i, tap)..][..stride]);
+                    values
+                        .extend((0..stride).map(|x| (0..N).fold(0.0, |sum, t| sum + taps[t] * lines[t][x])));
                 }
-                for (i, sums) in halved.chunks_exact_mut(stride).enumerate() {
-                    sums.iter_mut().zip(&whole[from(i)..]).for_each(|(sum, value)| *sum += tap * value);
-                }
+            };
+            if stride > 1 {
+                lines(&mut values, 0..half);
+                continue;
             }
+            // Along the first axis, all but the two ends go in one loop.
+            lines(&mut values, 0..1);
+            let inner = &block[2 - before..][..2 * (half - 2) + N - 2];
+            values.extend((0..half - 2).map(|i| (0..N).fold(0.0, |sum, t| sum + taps[t] * inner[2 * i + t])));
+            lines(&mut values, half - 1..half);
         }
         Self { grid, values }
     }

@@ -91,6 +91,12 @@ impl<const D: usize> Networks<D> {
         // The less sure the finder is of its favourite, the less its ranking is worth.
         let margin = 6.0 + 1.5 * (4.0 - f64::from(candidates.first()?.score)).max(0.0);
         let mut starts = self.front(candidates.iter().map(start).collect(), margin);
+        // Every trial would crop and smooth a very fine image anew.
+        let scale = starts.iter().map(|(_, start)| start.pose.scale()).fold(f64::INFINITY, f64::min);
+        let step = self.learned.levels[FINE].step * scale;
+        let coarser =
+            image.too_fine(step).filter(|_| starts.len() > 1).map(|_| image.filled_and_reduced(step));
+        let image = coarser.as_ref().unwrap_or(image);
         if starts.len() > 1 {
             let approached = starts.into_par_iter().filter_map(|(_, start)| {
                 let search = Search::new(model, &self.learned, image, start, SearchOptions::default());

@@ -49,10 +49,7 @@ impl<const D: usize> Finder<D> {
             let step = 0.15 * radius;
             volumes.push(match volumes.last() {
                 Some(finer) => finer.reduced(step),
-                None if image.values.iter().fold(true, |all, value| all & value.is_finite()) => {
-                    image.reduced(step)
-                }
-                None => image.clone().filled().into_reduced(step),
+                None => image.filled_and_reduced(step),
             });
         }
         volumes
