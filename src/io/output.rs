@@ -101,6 +101,11 @@ impl OutputDir {
         }
     }
 
+    /// The folder that it writes into.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// The names of the files that one of its folders holds already.
     pub fn earlier(&self, folder: &str) -> Vec<String> {
         let files = fs::read_dir(self.path.join(folder)).into_iter().flatten().flatten();

@@ -194,6 +194,15 @@ impl Entry {
             let warning = "the object fills every corner of the image; if it is the dark part, use --label 0";
             shape.findings.warnings.push(warning.to_owned());
         }
+        // White is how pictures say "inside", and no structure's number.
+        if let ([only], [usual]) = (&mask.labels[..], &self.usual.labels[..])
+            && *only != 255
+            && only != usual
+        {
+            shape.findings.warnings.push(format!(
+                "its only label, {only}, was taken for the object, though the model's cases had label {usual}"
+            ));
+        }
         let missing: Vec<i64> = self.labels.iter().copied().filter(|l| !mask.labels.contains(l)).collect();
         if self.parts && !missing.is_empty() {
             return Err(

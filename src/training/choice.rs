@@ -49,7 +49,7 @@ pub fn build_auto<const D: usize>(
         progress.note(&format!("Chose the PDM, as {reason}."));
         return build(cases, Kind::Pdm, plan, progress);
     }
-    let sample = Sample::of(cases)?;
+    let sample = Sample::light_of(cases)?;
     let registration = find_domain(&sample, plan, progress)?;
     let (ddm, hybrid) = (Ddm::new(registration.clone()), Hybrid::new(registration));
     let trials = sample.thinned(if D == 2 { 40 } else { 14 });

@@ -72,7 +72,7 @@ pub fn build<const D: usize>(
             "these shapes are bare landmarks with no boundary, so only a PDM can model them",
         ));
     }
-    let domain = || find_domain(&Sample::of(cases)?, plan, progress);
+    let domain = || find_domain(&Sample::light_of(cases)?, plan, progress);
     match kind {
         Kind::Pdm => {
             let (pdm, encodings) = Pdm::train(cases, plan, progress)?;

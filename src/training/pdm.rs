@@ -33,7 +33,7 @@ impl<const D: usize> Pdm<D> {
             let sets = peek(cases, |_, shape| Ok(shape.points.clone()))?;
             (cases.shape(0)?.into_owned(), sets, OnceLock::new())
         } else {
-            let registration = find_domain(&Sample::of(cases)?, plan, progress)?;
+            let registration = find_domain(&Sample::light_of(cases)?, plan, progress)?;
             let sets = for_each(cases, "Finding correspondence", progress, |_, shape| {
                 Ok(points_on(&registration, shape))
             })?;

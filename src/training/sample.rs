@@ -30,15 +30,29 @@ pub(super) struct Sample<'a, const D: usize> {
 
 impl<'a, const D: usize> Sample<'a, D> {
     pub fn of(cases: &'a dyn Cases<D>) -> Result<Self> {
+        Self::with(cases, |_, _| None)
+    }
+
+    /// The same with very fine shapes made lighter, so that their points no longer correspond.
+    pub fn light_of(cases: &'a dyn Cases<D>) -> Result<Self> {
+        Self::with(cases, |sample, shape| {
+            let light = (shape.cells.len() > MOST_CELLS).then(|| regridded(shape, MOST_CELLS / 6))??;
+            let is_alike = sample.shares_topology(&light) || topology(&light) == topology(shape);
+            (is_alike && light.cells.len() < shape.cells.len() && keeps_extent(&light, shape))
+                .then_some(light)
+        })
+    }
+
+    fn with(
+        cases: &'a dyn Cases<D>,
+        stand_in: impl Fn(&Self, &Boundary<D>) -> Option<Boundary<D>> + Sync,
+    ) -> Result<Self> {
         let mut sample = Self::typical_of(cases)?;
-        let light = |&index: &usize| {
-            let shape = cases.shape(index)?;
-            let is_fit =
-                |light: &Boundary<D>| light.cells.len() < shape.cells.len() && keeps_extent(light, &shape);
-            let light = (shape.cells.len() > MOST_CELLS).then(|| regridded(&shape, MOST_CELLS / 6));
-            Ok(light.flatten().filter(is_fit).map_or(shape, Cow::Owned))
+        let other = |&index: &usize| {
+            cases.shape(index).map(|shape| stand_in(&sample, &shape).map_or(shape, Cow::Owned))
         };
-        sample.shapes.extend(Error::gather(sample.others.par_iter().map(light).collect::<Vec<_>>())?);
+        let others = Error::gather(sample.others.par_iter().map(other).collect::<Vec<_>>())?;
+        sample.shapes.extend(others);
         Ok(sample)
     }
 
@@ -63,9 +77,8 @@ impl<'a, const D: usize> Sample<'a, D> {
         let count = order.len().min(MOST);
         let mut others: Vec<usize> = (0..count).map(|k| order[k * order.len() / count]).collect();
 
-        let topology =
-            |&index: &usize| cases.shape(index).map(|shape| [shape.piece_count(), shape.handles()]);
-        let topologies = Error::gather(others.par_iter().map(topology).collect::<Vec<_>>())?;
+        let topologies = others.par_iter().map(|&index| cases.shape(index).map(|shape| topology(&shape)));
+        let topologies = Error::gather(topologies.collect::<Vec<_>>())?;
         let ranked = |which: usize, rank: usize| {
             *topologies.iter().map(|t| t[which]).collect::<Vec<_>>().select_nth_unstable(rank).1
         };
@@ -82,11 +95,17 @@ impl<'a, const D: usize> Sample<'a, D> {
     /// Whether `shape` has the pieces and handles of most cases. It may lack handles that come and go.
     pub fn shares_topology(&self, shape: &Boundary<D>) -> bool {
         let [pieces, few, usual] = self.topology;
-        shape.piece_count() == pieces && (few.min(usual)..=usual).contains(&shape.handles())
+        let [own_pieces, handles] = topology(shape);
+        own_pieces == pieces && (few.min(usual)..=usual).contains(&handles)
     }
 
     /// At most `count` of the shapes, evenly from the typical to the odd.
     pub fn thinned(&self, count: usize) -> Vec<&Boundary<D>> {
         self.shapes.iter().step_by(self.shapes.len().div_ceil(count)).map(|shape| &**shape).collect()
     }
+}
+
+/// The numbers of pieces and of handles.
+fn topology<const D: usize>(shape: &Boundary<D>) -> [usize; 2] {
+    [shape.piece_count(), shape.handles()]
 }

@@ -68,3 +68,18 @@ fn bare_landmarks_of_unlike_counts_are_refused_by_name() {
         Plan::new(&Case::numbered("skull", [5, 5, 4].map(bare)), &Options::default(), &Silent).unwrap_err();
     assert!(error.to_string().contains("skull003"));
 }
+
+#[test]
+fn very_fine_meshes_correspond_and_give_a_domain() {
+    let (mut random, fine) = (random(0), ball::<3>(0.022));
+    assert!(fine.cells.len() > 60_000);
+    let shapes: Vec<_> = (0..4).map(|_| Blob::random(&mut random).on(&fine)).collect();
+    let options = options::<3>(Correspondence::Auto);
+    let plan =
+        shapefit::training::Plan::new(&Case::numbered("fine", shapes.clone()), &options, &Silent).unwrap();
+    assert_eq!(plan.given, Some(fine.points.len()));
+
+    let built = train(&shapes, Kind::Ddm, &options);
+    let size = shapes.iter().map(Boundary::size).sum::<f64>() / 4.0;
+    assert_close(built.model.shape.mean().size(), size, 0.1, "size");
+}

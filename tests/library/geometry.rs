@@ -164,6 +164,13 @@ fn fine_meshes_are_measured_truly_from_a_draw_of_their_cells() {
     let tip = spiked.points[12_345];
     assert_close(distances(&inner, &spiked).hausdorff, brute_distance(&tip, &inner), 1e-9, "spike");
 
+    // So does a speck far away, which must count for just its own area.
+    let mut speck = coarse_ball::<3>().transformed(&Pose::scaling(0.004));
+    speck.points.iter_mut().for_each(|point| point.x += 1000.0);
+    let gain = 0.5 * speck.area() / inner.area() * (1000.0 - 2.0);
+    let specked = distances(&Boundary::join([inner.clone(), speck]), &outer);
+    assert_close(specked.mean_distance - found.mean_distance, gain, 0.1, "speck");
+
     let pose = similarity::<3>(&mut random(1));
     let moved = distances(&inner.transformed(&pose), &outer.transformed(&pose));
     assert_close(moved.mean_distance, pose.scale() * found.mean_distance, 1e-9, "posed");

@@ -39,7 +39,7 @@ const FILES: &[(&str, &str)] = files![
 
 /// The media type and the text of the file at a URL's path.
 pub fn find(path: &str) -> Option<(&'static str, &'static str)> {
-    let name = if matches!(path, "" | "/") { "index.html" } else { path.strip_prefix('/')? };
+    let name = if path == "/" { "index.html" } else { path.strip_prefix('/')? };
     let media = match name.rsplit_once('.')?.1 {
         "html" => "text/html; charset=utf-8",
         "css" => "text/css; charset=utf-8",

@@ -82,6 +82,11 @@ impl Server {
         let whole = request.url().split('?').next().unwrap_or_default().to_owned();
         let (is_invited, path) =
             whole.strip_prefix(&self.secret).map_or((false, &*whole), |rest| (true, rest));
+        if whole == self.secret {
+            // The page asks for everything relative to its folder.
+            let onward = format!("<meta http-equiv=refresh content='0;url={whole}/'>");
+            return Ok(("text/html; charset=utf-8", onward.into_bytes()));
+        }
         match (request.method(), assets::find(path), path.strip_prefix("/api/")) {
             // The page's own files hold no data.
             (Method::Get | Method::Head, Some((media, text)), _) => Ok((media, text.into())),

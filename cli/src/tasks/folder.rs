@@ -13,7 +13,13 @@ pub struct Signature {
     pub words: &'static str,
 }
 
+const EXPORT: Signature = Signature { file: "scores.csv", words: "id,pc1" };
+
 impl Signature {
+    fn is_in(&self, folder: &Path) -> bool {
+        std::fs::read_to_string(folder.join(self.file)).is_ok_and(|text| text.contains(self.words))
+    }
+
     /// Opens `folder` for the outputs of these `names`, the signed file among them.
     ///
     /// # Errors
@@ -35,8 +41,7 @@ impl Signature {
             outputs.push(folder.join(name));
         }
         refuse_overwrite(&outputs, inputs)?;
-        let is_signed =
-            std::fs::read_to_string(folder.join(self.file)).is_ok_and(|text| text.contains(self.words));
+        let is_signed = self.is_in(folder);
         match outputs.iter().find(|output| !is_signed && output.exists()) {
             Some(taken) => Err(Error::file(
                 taken,
@@ -56,11 +61,11 @@ pub fn open_export<const D: usize>(
     cases: &Dataset<D>,
     listing: &Listing,
 ) -> Result<OutputDir> {
-    Signature { file: "scores.csv", words: "id,pc1" }.open(folder, export_names(cases), listing.inputs())
+    EXPORT.open(folder, export_names(cases), listing.inputs())
 }
 
 /// Finishes an export, and sets aside the cases that only an earlier one had.
 pub fn finish_export(output: OutputDir, progress: &dyn Progress) -> Result<()> {
-    let earlier = earlier_export(&output);
+    let earlier = if EXPORT.is_in(output.path()) { earlier_export(&output) } else { Vec::new() };
     output.finish_instead_of(earlier, progress)
 }

@@ -55,7 +55,8 @@ fn a_shape_with_nothing_to_pick_is_taken_whole() {
     let scratch = scratch();
     scratch.put("one.png", ovals(0, &[(-20.0, 1)])).put("white.png", ovals(0, &[(-20.0, 255)]));
     scratch.run("convert one.png outline.csv", 0);
-    assert_eq!(scratch.run("project m one.png white.png outline.csv -o out", 0).err, "");
+    assert_eq!(scratch.run("project m white.png outline.csv -o out", 0).err, "");
+    assert!(scratch.run("project m one.png -o out", 0).err.contains("its only label, 1, was taken"));
     for id in ["one", "white", "outline"] {
         assert_near(&place(&scratch, &format!("out/{id}.csv")), -20.0, 2.0);
     }

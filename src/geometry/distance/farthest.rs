@@ -4,7 +4,8 @@ use std::collections::BinaryHeap;
 
 use ordered_float::OrderedFloat;
 
-use super::survey::{Patch, Survey};
+use super::patch::Patch;
+use super::survey::Survey;
 use crate::geometry::subdivide;
 
 /// The largest distance from any point of a survey's patches, or `lower` if that is more.

@@ -1,4 +1,6 @@
+mod draw;
 mod farthest;
+mod patch;
 mod survey;
 
 use serde::Serialize;
@@ -45,7 +47,7 @@ pub fn distances<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> Distances 
     let (forth, reverse) = rayon::join(|| directed(&there), || directed(&back));
     // The direction that is likelier to hold the peak goes first, which leaves the other little to rule out.
     let surveys = if forth.hausdorff > reverse.hausdorff { [there, back] } else { [back, there] };
-    let lower = forth.hausdorff.max(reverse.hausdorff);
+    let lower = surveys.iter().flatten().map(|survey| survey.most).fold(0.0, f64::max);
     Distances {
         hausdorff: surveys.into_iter().flatten().fold(lower, |lower, survey| farthest(survey, lower)),
         hd95: forth.hd95.max(reverse.hd95),

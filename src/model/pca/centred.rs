@@ -1,4 +1,4 @@
-//! Products with the centred feature vectors, which are never copied whole.
+//! Products with the centred feature vectors, which are copied only a block of features at a time.
 
 use std::ops::Range;
 

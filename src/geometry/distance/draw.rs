@@ -1,0 +1,50 @@
+//! Which cells of a fine mesh are measured for the mean.
+
+use super::patch::Patch;
+use crate::geometry::{Boundary, Hint, Surface, area_normal};
+
+/// The fewest cells that are drawn from a fine mesh.
+const FEWEST_DRAWN: f64 = 4000.0;
+/// The standard error that drawing may add to the mean, as a share of it.
+const DRAWING_ERROR: f64 = 0.003;
+
+pub(super) struct Draw {
+    /// The area that each cell stands for.
+    pub areas: Vec<f64>,
+    /// The largest distance in the trials.
+    pub most: f64,
+}
+
+impl Draw {
+    /// Where neighbours on a fine mesh are about equally far from `to`, a cell is drawn at equal steps of area, and
+    /// the others stand for none. The steps follow the cells' own order, so the draw is the same in every pose.
+    pub fn new<const D: usize>(shape: &Boundary<D>, to: &Surface<D>) -> Self {
+        const TRIALS: usize = 100;
+        let mut areas: Vec<f64> =
+            shape.cells.iter().map(|cell| area_normal(&shape.corners(cell)).norm()).collect();
+        let stride = areas.len() / FEWEST_DRAWN as usize;
+        if stride < 2 {
+            return Self { areas, most: 0.0 };
+        }
+        let (mut sum, mut squares, mut most) = (0.0, 0.0, 0.0f64);
+        for first in (0..TRIALS).map(|trial| (2 * trial + 1) * (areas.len() - stride) / (2 * TRIALS)) {
+            let a = Patch::new(shape.corners(&shape.cells[first]), to, Hint::default());
+            let b = Patch::new(shape.corners(&shape.cells[first + stride]), to, a.nearest);
+            sum += 0.5 * (a.distance + b.distance);
+            squares += 0.5 * (a.distance - b.distance).powi(2);
+            most = most.max(a.distance);
+        }
+        // In round numbers, so that rounding errors do not move the draw.
+        let needed = (squares * TRIALS as f64 / (DRAWING_ERROR * sum).powi(2) / 1000.0).ceil() * 1000.0;
+        if needed < 0.6 * areas.len() as f64 {
+            let step = areas.iter().sum::<f64>() / needed.max(FEWEST_DRAWN);
+            let mut owed = 0.417 * step;
+            for area in areas.iter_mut().filter(|area| **area < step) {
+                owed += *area;
+                *area = if owed >= step { step } else { 0.0 };
+                owed -= *area;
+            }
+        }
+        Self { areas, most }
+    }
+}
