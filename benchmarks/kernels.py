@@ -162,7 +162,9 @@ def nifti(bench: Bench) -> Iterator[Row]:
     kinds = [("scan", files.scan), ("mask", files.mask)]
     for shape in bench.sizes((32, 32, 32), (64, 64, 64), (128, 512, 512)):
         for about, write, ending in [(*kind, ending) for kind in kinds for ending in [".nii", ".nii.gz"]]:
-            path = write(bench.scratch, 0, shape, ending)
+            # Asked for NAME.nii.gz, the peer would read a NAME.nii beside it.
+            (folder := bench.scratch / f"only{ending}").mkdir(exist_ok=True)
+            path = write(folder, 0, shape, ending)
             peer = partial(sitk.ReadImage, path, imageIO="NiftiImageIO")
             found, (ours, theirs) = bench.race(Job("read", [path]), calling(peer))
             image = peer()

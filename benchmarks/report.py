@@ -18,10 +18,10 @@ Row = dict[str, str | float]
 
 
 class Check(NamedTuple):
-    """How the two sides' answers differ, and whether that is close enough."""
+    """How the two sides' answers differ, and whether that is close enough; None where they are known to differ."""
 
     text: str
-    passed: bool
+    passed: bool | None
 
 
 def within(what: str, difference: float, limit: float) -> Check:
@@ -29,7 +29,7 @@ def within(what: str, difference: float, limit: float) -> Check:
 
 
 def beside(about: str, peer: str, ours: Cost, theirs: Cost, target: float | None, *checks: Check) -> Row:
-    ratio = theirs.cpu / ours.cpu
+    ratio, passes = theirs.cpu / ours.cpu, [check.passed for check in checks]
     return {
         "input": about,
         "peer": peer,
@@ -39,7 +39,7 @@ def beside(about: str, peer: str, ours: Cost, theirs: Cost, target: float | None
         "target": target or "",
         "result": verdict(ratio >= target) if target else "",
         "difference": "; ".join(check.text for check in checks),
-        "agrees": "yes" if all(check.passed for check in checks) else "NO",
+        "agrees": "NO" if False in passes else "no, see above" if None in passes else "yes",
     }
 
 

@@ -104,7 +104,7 @@ impl<const D: usize> Probe<D> {
         // Only the shape's surroundings count, so that a wide field of view costs no time.
         let moments = Moments::of(shape);
         let extent = shape.points.iter().map(|p| (p - moments.centre).norm()).fold(0.0, f64::max);
-        let near = image.near(&[moments.centre], extent + 1.5 * moments.radius);
+        let near = image.near_for(steps[steps.len() - 1], &[moments.centre], extent + 1.5 * moments.radius);
         let near = near.ok_or_else(|| Error::invalid("the shape lies outside the image"))?;
         let near = near
             .unpadded()

@@ -33,6 +33,10 @@ fn split<const D: usize>(items: &mut [[u32; 4]]) {
     let middle = items.len().div_ceil(run) / 2 * run;
     items.select_nth_unstable_by_key(middle, |item| item[axis]);
     let (left, right) = items.split_at_mut(middle);
-    split::<D>(left);
-    split::<D>(right);
+    if middle > 1 << 14 {
+        rayon::join(|| split::<D>(left), || split::<D>(right));
+    } else {
+        split::<D>(left);
+        split::<D>(right);
+    }
 }

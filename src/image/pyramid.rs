@@ -1,10 +1,20 @@
+use rayon::prelude::*;
+
 use super::{Grid, Image};
 use crate::geometry::{Boundary, Vector};
+
+/// Voxels that are closer than this share of a step are halved.
+const FINEST: f64 = 0.62;
 
 impl<const D: usize> Image<f32, D> {
     /// The box of voxels that holds everything within `margin` of `points`; none if that is under two
     /// voxels thick.
     pub fn near(&self, points: &[Vector<D>], margin: f64) -> Option<Self> {
+        self.near_for(0.0, points, margin)
+    }
+
+    /// The same, to be read about `step` apart. A far finer volume comes partly reduced, and is never copied whole.
+    pub(crate) fn near_for(&self, step: f64, points: &[Vector<D>], margin: f64) -> Option<Self> {
         let to_index = self.grid.to_world.inverse();
         let bounds = Boundary::landmarks(to_index.apply_all(points)).bounds();
         let end = |k: usize, side: usize| {
@@ -14,7 +24,9 @@ impl<const D: usize> Image<f32, D> {
         let size = std::array::from_fn(|k| {
             ((end(k, 1) + 1.0) as usize).min(self.grid.size[k]).saturating_sub(first[k])
         });
-        self.cropped(first, size)
+        size.iter()
+            .all(|&length| length >= 2)
+            .then(|| self.reduced_part(first, size, if D == 3 { 0.5 * step } else { 0.0 }))
     }
 
     /// The image with each value that is not finite replaced by the one before it.
@@ -53,10 +65,11 @@ impl<const D: usize> Image<f32, D> {
             size != self.grid.size && others as f64 > 0.95 * size.iter().product::<usize>() as f64;
         // A bright box on a flat ground would leave a flat image.
         let varies = |inner: &Self| inner.values.iter().any(|&value| value != inner.values[0]);
-        is_padded.then(|| self.cropped(low, size)).flatten().filter(varies).unwrap_or(self)
+        let is_thick = size.iter().all(|&length| length >= 2);
+        (is_padded && is_thick).then(|| self.cropped(low, size)).filter(varies).unwrap_or(self)
     }
 
-    fn cropped(&self, first: [usize; D], size: [usize; D]) -> Option<Self> {
+    fn cropped(&self, first: [usize; D], size: [usize; D]) -> Self {
         let mut grid = Grid { size, ..self.grid };
         grid.to_world.shift = grid.to_world.apply(&first.map(|i| i as f64).into());
         let strides = self.grid.strides();
@@ -64,11 +77,24 @@ impl<const D: usize> Image<f32, D> {
             let index = grid.index(start);
             &self.values[(0..D).map(|k| (index[k] + first[k]) * strides[k]).sum()..][..size[0]]
         };
-        let thick = size.iter().all(|&length| length >= 2);
-        thick.then(|| Self {
-            grid,
-            values: (0..grid.count()).step_by(size[0]).map(row).collect::<Vec<_>>().concat(),
-        })
+        Self { grid, values: (0..grid.count()).step_by(size[0]).map(row).collect::<Vec<_>>().concat() }
+    }
+
+    /// A box of the image, [`reduced`](Self::reduced). A volume's slices go first, each while it is in the cache.
+    fn reduced_part(&self, first: [usize; D], size: [usize; D], step: f64) -> Self {
+        if D == 2 || self.grid.spacing().rows(0, 2).min() >= FINEST * step {
+            return self.cropped(first, size).into_reduced(step);
+        }
+        let slice = |z: usize| {
+            let (mut first, mut size) = (first, size);
+            (first[D - 1], size[D - 1]) = (first[D - 1] + z, 1);
+            self.cropped(first, size).into_reduced(step)
+        };
+        let slices: Vec<Self> = (0..size[D - 1]).into_par_iter().with_min_len(16).map(slice).collect();
+        let mut grid = slices[0].grid;
+        grid.size[D - 1] = slices.len();
+        let values = slices.into_iter().map(|slice| slice.values).collect::<Vec<_>>().concat();
+        Self { grid, values }.into_reduced(step)
     }
 
     /// The image at mean zero and deviation one, so that scanners' scales do not matter; none if it is
@@ -96,7 +122,7 @@ impl<const D: usize> Image<f32, D> {
 
     /// The image smoothed and halved along each axis until its voxels are about `step` apart.
     pub(crate) fn reduced(&self, step: f64) -> Self {
-        self.too_fine(step).map_or_else(|| self.clone(), |axis| self.halved(axis).into_reduced(step))
+        self.too_fine(step).map_or_else(|| self.clone(), |_| self.reduced_part([0; D], self.grid.size, step))
     }
 
     /// The same, with no copy if it is coarse enough.
@@ -120,7 +146,7 @@ impl<const D: usize> Image<f32, D> {
 
     /// An axis that would be halved for this `step`.
     pub(crate) fn too_fine(&self, step: f64) -> Option<usize> {
-        (0..D).rev().find(|&k| self.grid.spacing()[k] < 0.62 * step && self.grid.size[k] > 3)
+        (0..D).rev().find(|&k| self.grid.spacing()[k] < FINEST * step && self.grid.size[k] > 3)
     }
 
     /// A binomial filter, centred so that the result is the same whichever way the axis runs.

@@ -83,6 +83,15 @@ impl Pca {
         scores.iter().zip(&self.variances).map(|(score, variance)| score / variance.sqrt()).collect()
     }
 
+    /// The same onto all modes, for the `vectors` that it was made from: a row for each.
+    pub(crate) fn scores(&self, vectors: &[&[f64]]) -> Mat<f64> {
+        let mut scores = Centred::new(vectors).along(self.components.as_ref());
+        for (mut scores, variance) in scores.col_iter_mut().zip(&self.variances) {
+            scores *= faer::Scale(((vectors.len() - 1) as f64 / variance).sqrt());
+        }
+        scores
+    }
+
     /// The features at `weights`, in standard deviations. Modes without a weight stay at zero.
     pub fn features(&self, weights: &[f64]) -> Vec<f64> {
         let scores: Vec<f64> =

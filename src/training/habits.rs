@@ -66,8 +66,7 @@ impl<const D: usize> Habits<D> {
         landmarks: &[Vec<Vector<D>>],
     ) -> Self {
         let (cases, middle) = (encodings.len(), centroid(&model.mean().points));
-        let weights: Vec<_> = encodings.iter().map(|e| model.project(&e.features, model.modes())).collect();
-        let scores = Mat::from_fn(cases, model.modes(), |case, mode| weights[case][mode]);
+        let scores = scores(model, encodings);
 
         let turns: Vec<_> = encodings.iter().map(|encoding| encoding.pose.rotation()).collect();
         let centres: Vec<_> = encodings.iter().map(|encoding| encoding.pose.apply(&middle)).collect();
@@ -101,6 +100,11 @@ impl<const D: usize> Habits<D> {
     pub fn pose(&self) -> Pose<D> {
         Pose::scaling(self.stretch.mean[0].exp()).then(&self.pose)
     }
+}
+
+/// The weights of the cases that `model` was built from: a row for each.
+pub(super) fn scores<const D: usize>(model: &ShapeModel<D>, encodings: &[Encoding<D>]) -> Mat<f64> {
+    model.pca.scores(&encodings.iter().map(|encoding| &encoding.features[..]).collect::<Vec<_>>())
 }
 
 /// The point of `points` that is nearest to `place`.

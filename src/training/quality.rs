@@ -2,6 +2,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::cases::for_each;
+use super::habits::scores;
 use super::{Built, Cases, Representation};
 use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose, radius};
 use crate::geometry::{Alignment, Boundary, Pose, Surface};
@@ -42,7 +43,7 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
     #[inline(never)]
     pub fn quality(&self, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Vec<Quality>> {
         let model = &self.model.shape;
-        let indexed = Surface::quick(model.mean().clone());
+        let (indexed, scores) = (Surface::quick(model.mean().clone()), scores(model, &self.encodings));
         let mut rows = for_each(cases, "Checking the cases", progress, |index, shape| {
             let encoding = &self.encodings[index];
             let decoded = model.mean().with_points(self.model.encoder.decode(&encoding.features));
@@ -63,7 +64,7 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
                 handles: shape.handles(),
                 outlier: false,
                 mirrored: false,
-                scores: model.project(&encoding.features, model.modes()),
+                scores: scores.row(index).iter().copied().collect(),
             })
         })?;
 

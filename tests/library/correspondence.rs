@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use rand::RngExt;
 use shapefit::Silent;
 use shapefit::geometry::{Boundary, distances};
-use shapefit::training::{Case, Kind, Options, Plan};
+use shapefit::training::{Case, Correspondence, Kind, Options, Plan};
 
 use crate::shapes::*;
 
@@ -75,8 +75,7 @@ fn very_fine_meshes_correspond_and_give_a_domain() {
     assert!(fine.cells.len() > 60_000);
     let shapes: Vec<_> = (0..4).map(|_| Blob::random(&mut random).on(&fine)).collect();
     let options = options::<3>(Correspondence::Auto);
-    let plan =
-        shapefit::training::Plan::new(&Case::numbered("fine", shapes.clone()), &options, &Silent).unwrap();
+    let plan = Plan::new(&Case::numbered("fine", shapes.clone()), &options, &Silent).unwrap();
     assert_eq!(plan.given, Some(fine.points.len()));
 
     let built = train(&shapes, Kind::Ddm, &options);

@@ -58,7 +58,11 @@ impl<const D: usize> Level<D> {
         slack: f64,
     ) -> Option<[Image<f32, D>; 2]> {
         let margin = REACH * self.step * scale + slack * radius(&shape.points);
-        let near = image.near(&shape.points, margin)?.filled().tamed().into_reduced(self.step * scale);
+        let near = image
+            .near_for(self.step * scale, &shape.points, margin)?
+            .filled()
+            .tamed()
+            .into_reduced(self.step * scale);
         let wide = near.reduced(WIDE_STEP * self.step * scale);
         Some([near, wide])
     }

@@ -18,6 +18,8 @@ const SCORE: usize = 7;
 pub(crate) const OUTPUTS: usize = 8;
 /// The distance between the windows of a scan, in radii.
 const STRIDE: f64 = 0.4;
+/// The distance between the voxels that a window reads, in radii.
+const STEP: f64 = 0.15;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Finder<const D: usize> {
@@ -46,7 +48,7 @@ impl<const D: usize> Finder<D> {
     fn volumes(&self, image: &Image<f32, D>) -> Vec<Image<f32, D>> {
         let mut volumes: Vec<Image<f32, D>> = Vec::new();
         for radius in &self.radii {
-            let step = 0.15 * radius;
+            let step = STEP * radius;
             volumes.push(match volumes.last() {
                 Some(finer) => finer.reduced(step),
                 None => image.filled_and_reduced(step),
@@ -112,7 +114,9 @@ impl<const D: usize> Finder<D> {
 
     /// The logit that `window` holds the object.
     pub(super) fn score(&self, image: &Image<f32, D>, window: &Pose<D>) -> f32 {
-        let Some(near) = image.near(&[window.shift], 2.5 * window.scale()) else { return f32::NAN };
+        let Some(near) = image.near_for(STEP * self.radii[0], &[window.shift], 2.5 * window.scale()) else {
+            return f32::NAN;
+        };
         let volumes = self.volumes(&near);
         self.judge(
             &[*window],
