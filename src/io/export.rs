@@ -8,7 +8,7 @@ use super::table::csv_bytes;
 use super::{Dataset, Entry, OutputDir, Specimen, shape_bytes, shape_extension, text_cell};
 use crate::Result;
 use crate::geometry::{Boundary, Pose};
-use crate::training::{Built, Cases};
+use crate::training::{Built, Cases, scores};
 
 const SCORES: &str = "scores.csv";
 
@@ -68,6 +68,7 @@ pub fn earlier_export(output: &OutputDir) -> Vec<String> {
 #[inline(never)]
 pub fn export<const D: usize>(built: &Built<D>, cases: &Dataset<D>, output: &OutputDir) -> Result<()> {
     let model = &built.model.shape;
+    let scores = scores(model, &built.encodings);
     let rows = built.encodings.par_iter().enumerate().map(|(index, encoding)| {
         let (entry, shape) = (cases.entry(index), built.model.floor(encoding));
         let [local, world] = particle_files(entry, &shape, &encoding.pose)?;
@@ -77,8 +78,10 @@ pub fn export<const D: usize>(built: &Built<D>, cases: &Dataset<D>, output: &Out
             .iter()
             .zip(files)
             .try_for_each(|(name, bytes)| output.write(name, bytes))?;
-        let scores = model.project(&encoding.features, model.modes());
-        Ok([text_cell(&entry.id).into_owned()].into_iter().chain(scores.iter().map(f64::to_string)).collect())
+        Ok([text_cell(&entry.id).into_owned()]
+            .into_iter()
+            .chain(scores.row(index).iter().map(f64::to_string))
+            .collect())
     });
     let header = ["id".to_owned()].into_iter().chain((1..=model.modes()).map(|mode| format!("pc{mode}")));
     let rows = rows.collect::<Result<Vec<Vec<String>>>>()?;

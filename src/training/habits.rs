@@ -103,7 +103,7 @@ impl<const D: usize> Habits<D> {
 }
 
 /// The weights of the cases that `model` was built from: a row for each.
-pub(super) fn scores<const D: usize>(model: &ShapeModel<D>, encodings: &[Encoding<D>]) -> Mat<f64> {
+pub(crate) fn scores<const D: usize>(model: &ShapeModel<D>, encodings: &[Encoding<D>]) -> Mat<f64> {
     model.pca.scores(&encodings.iter().map(|encoding| &encoding.features[..]).collect::<Vec<_>>())
 }
 

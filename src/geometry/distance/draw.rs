@@ -2,6 +2,7 @@
 
 use super::patch::Patch;
 use crate::geometry::{Boundary, Hint, Surface, area_normal};
+use crate::median::median;
 
 /// The fewest cells that are drawn from a fine mesh.
 const FEWEST_DRAWN: f64 = 4000.0;
@@ -11,8 +12,10 @@ const DRAWING_ERROR: f64 = 0.003;
 pub(super) struct Draw {
     /// The area that each cell stands for.
     pub areas: Vec<f64>,
-    /// The largest distance in the trials.
+    /// A distance that is reached.
     pub most: f64,
+    /// What lies further off than this is too rare to be drawn fairly, and counts for its own area.
+    pub rare: f64,
 }
 
 impl Draw {
@@ -24,16 +27,20 @@ impl Draw {
             shape.cells.iter().map(|cell| area_normal(&shape.corners(cell)).norm()).collect();
         let stride = areas.len() / FEWEST_DRAWN as usize;
         if stride < 2 {
-            return Self { areas, most: 0.0 };
+            return Self { areas, most: 0.0, rare: 0.0 };
         }
-        let (mut sum, mut squares, mut most) = (0.0, 0.0, 0.0f64);
-        for first in (0..TRIALS).map(|trial| (2 * trial + 1) * (areas.len() - stride) / (2 * TRIALS)) {
+        let trial = |trial: usize| {
+            let first = (2 * trial + 1) * (areas.len() - stride) / (2 * TRIALS);
             let a = Patch::new(shape.corners(&shape.cells[first]), to, Hint::default());
-            let b = Patch::new(shape.corners(&shape.cells[first + stride]), to, a.nearest);
-            sum += 0.5 * (a.distance + b.distance);
-            squares += 0.5 * (a.distance - b.distance).powi(2);
-            most = most.max(a.distance);
-        }
+            [a.distance, Patch::new(shape.corners(&shape.cells[first + stride]), to, a.nearest).distance]
+        };
+        let trials: Vec<_> = (0..TRIALS).map(trial).collect();
+        let most = trials.as_flattened().iter().copied().fold(0.0, f64::max);
+        let rare = 4.0 * median(trials.iter().map(|pair| pair[0]));
+        let pairs = trials.iter().map(|pair| pair.map(|distance| distance.min(rare)));
+        let (sum, squares) = pairs.fold((0.0, 0.0), |(sum, squares), [a, b]| {
+            (sum + 0.5 * (a + b), squares + 0.5 * (a - b).powi(2))
+        });
         // In round numbers, so that rounding errors do not move the draw.
         let needed = (squares * TRIALS as f64 / (DRAWING_ERROR * sum).powi(2) / 1000.0).ceil() * 1000.0;
         if needed < 0.6 * areas.len() as f64 {
@@ -45,6 +52,6 @@ impl Draw {
                 owed -= *area;
             }
         }
-        Self { areas, most }
+        Self { areas, most, rare }
     }
 }

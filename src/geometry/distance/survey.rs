@@ -21,9 +21,7 @@ impl<'a, const D: usize> Survey<'a, D> {
     pub fn new(from: &Surface<D>, to: &'a Surface<D>) -> Self {
         // At these densities the mean is within about 1% of its limit, unless the gap is far below a cell's size.
         let side = side_of::<D>(from.area() / if D == 2 { 1500.0 } else { 2500.0 });
-        let (shape, Draw { areas, mut most }) = (from.boundary(), Draw::new(from.boundary(), to));
-        // What lies far beyond all the trials is too rare to be drawn fairly, and counts for itself.
-        let rare = 2.0 * most;
+        let (shape, Draw { areas, mut most, rare }) = (from.boundary(), Draw::new(from.boundary(), to));
         let (mut weighted, mut patches, mut last) = (Vec::new(), Vec::new(), None::<Patch<D>>);
         for &cell in from.order() {
             let (corners, area) = (shape.corners(&shape.cells[cell as usize]), areas[cell as usize]);
