@@ -36,3 +36,6 @@ pub use repair::{Repairs, repair_mesh};
 pub(crate) use spread::spread;
 pub(crate) use surface::Filter;
 pub use surface::{Hint, Place, Surface};
+
+/// Its multiples fill the unit interval most evenly.
+const GOLDEN: f64 = 0.618_033_988_749_895;

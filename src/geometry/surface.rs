@@ -1,7 +1,7 @@
 use std::sync::OnceLock;
 
 use super::tree::{Found, Tree};
-use super::{Boundary, Vector, mix};
+use super::{Boundary, GOLDEN, Vector, mix};
 use crate::checkpoint;
 
 /// A boundary that answers closest-point and ray queries.
@@ -149,8 +149,6 @@ impl<const D: usize> Surface<D> {
     /// `count` places that each stand for an equal share of the area, spread evenly whatever the
     /// sizes of the cells. Places that follow each other are close.
     pub fn samples(&self, count: usize) -> Vec<Place<D>> {
-        // The golden ratio's multiples fill a triangle's width most evenly.
-        const GOLDEN: f64 = 0.618_033_988_749_895;
         let (areas, share) = (self.areas(), self.area() / count as f64);
         let (mut slot, mut width) = (0, 1.0 - GOLDEN);
         let place = |sample: usize| {

@@ -21,7 +21,7 @@ pub(super) fn find_domain<const D: usize>(
 ) -> Result<Registration<D>> {
     progress.stage("Averaging the shapes", MOST_ROUNDS + 1);
     // Averages on the way only serve to align, so they are coarser and of fewer cases.
-    let rough = if D == 2 { 400 } else { 1200 };
+    let rough = if D == 2 { 400 } else { 1500 };
     let fine =
         if D == 2 { (4 * plan.points).clamp(400, 1500) } else { (5 * plan.points / 2).clamp(2500, 20_000) };
     let (turning, start) =
@@ -82,7 +82,7 @@ fn improve<const D: usize>(
     let register = |shape: &&Boundary<D>| {
         let (fit, aligned) = current.aligner.bring_near(shape);
         // Averaging takes up what a hasty warp leaves.
-        (fit, (current.warped_in(4, &aligned), aligned))
+        (fit, (current.warped_in(5, &aligned), aligned))
     };
     let (fits, warps): (Vec<_>, Vec<_>) = shapes.par_iter().with_max_len(1).map(register).unzip();
     let count = shapes.len() as f64;

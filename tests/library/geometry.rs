@@ -155,7 +155,7 @@ fn fine_meshes_are_measured_truly_from_a_draw_of_their_cells() {
     let (inner, outer) = (ball(0.2, 1.0), ball(0.0, 1.5));
     let expected = 0.5 * (1.5 - (1.0 + 0.04 / 3.0) + (1.5 + 0.04 / 4.5) - 1.0);
     let found = distances(&inner, &outer);
-    assert_close(found.mean_distance, expected, 0.003, "mean");
+    assert_close(found.mean_distance, expected, 0.006, "mean, within three standard errors");
     assert_close(found.hausdorff, 0.7, 0.001, "Hausdorff");
 
     // One vertex stands out, among cells that are hardly ever drawn.
@@ -166,10 +166,10 @@ fn fine_meshes_are_measured_truly_from_a_draw_of_their_cells() {
 
     // So does a speck far away, which must count for just its own area.
     let mut speck = coarse_ball::<3>().transformed(&Pose::scaling(0.004));
-    speck.points.iter_mut().for_each(|point| point.x += 1000.0);
-    let gain = 0.5 * speck.area() / inner.area() * (1000.0 - 2.0);
+    speck.points.iter_mut().for_each(|point| point.x += 10_000.0);
+    let gain = 0.5 * speck.area() / inner.area() * (10_000.0 - 2.0);
     let specked = distances(&Boundary::join([inner.clone(), speck]), &outer);
-    assert_close(specked.mean_distance - found.mean_distance, gain, 0.1, "speck");
+    assert_close(specked.mean_distance - found.mean_distance, gain, 0.05, "speck");
 
     let pose = similarity::<3>(&mut random(1));
     let moved = distances(&inner.transformed(&pose), &outer.transformed(&pose));

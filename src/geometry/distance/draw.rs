@@ -1,7 +1,7 @@
 //! Which cells of a fine mesh are measured for the mean.
 
 use super::patch::Patch;
-use crate::geometry::{Boundary, Hint, Surface, area_normal};
+use crate::geometry::{Boundary, GOLDEN, Hint, Surface, area_normal};
 use crate::median::median;
 
 /// The fewest cells that are drawn from a fine mesh.
@@ -19,7 +19,7 @@ pub(super) struct Draw {
 }
 
 impl Draw {
-    /// Where neighbours on a fine mesh are about equally far from `to`, a cell is drawn at equal steps of area, and
+    /// Where neighbours on a fine mesh are about equally far from `to`, a cell is drawn in each equal step of area, and
     /// the others stand for none. The steps follow the cells' own order, so the draw is the same in every pose.
     pub fn new<const D: usize>(shape: &Boundary<D>, to: &Surface<D>) -> Self {
         const TRIALS: usize = 100;
@@ -45,11 +45,13 @@ impl Draw {
         let needed = (squares * TRIALS as f64 / (DRAWING_ERROR * sum).powi(2) / 1000.0).ceil() * 1000.0;
         if needed < 0.6 * areas.len() as f64 {
             let step = areas.iter().sum::<f64>() / needed.max(FEWEST_DRAWN);
-            let mut owed = 0.417 * step;
+            // Each step has its mark at another place, or the marks would fall into step with rings of cells.
+            let mut marks =
+                (1..).map(|k| (f64::from(k - 1) + (f64::from(k) * GOLDEN).fract()) * step).peekable();
+            let mut passed = 0.0;
             for area in areas.iter_mut().filter(|area| **area < step) {
-                owed += *area;
-                *area = if owed >= step { step } else { 0.0 };
-                owed -= *area;
+                passed += *area;
+                *area = step * std::iter::from_fn(|| marks.next_if(|&mark| mark < passed)).count() as f64;
             }
         }
         Self { areas, most, rare }
