@@ -46,21 +46,18 @@ impl Warp {
         let count = if D == 2 { 24 } else { 80 };
         let controls = farthest_points(points, centre, count);
         // Matérn 3/2: as supple as a thin plate nearby, and fading with distance.
-
         let kernel = |a: &Vector<D>, b: &Vector<D>| {
             let r = (a - b).norm() / radius;
             (1.0 + r) * (-r).exp()
         };
+        // Before any matrix product, which leaves some processors in a state where `exp` is ten times as slow.
+        let raw = Mat::from_fn(points.len(), controls.len(), |i, j| kernel(&points[i], &points[controls[j]]));
         let eigen = |matrix: Mat<f64>| matrix.self_adjoint_eigen(Side::Lower).expect("the points are finite");
-        let among = eigen(Mat::from_fn(controls.len(), controls.len(), |i, j| {
-            kernel(&points[controls[i]], &points[controls[j]])
-        }));
+        let among = eigen(Mat::from_fn(controls.len(), controls.len(), |i, j| raw[(controls[i], j)]));
         let whiten = Mat::from_fn(controls.len(), controls.len(), |i, j| {
             among.U()[(i, j)] / among.S()[j].max(1e-10).sqrt()
         });
-        let fields =
-            Mat::from_fn(points.len(), controls.len(), |i, j| kernel(&points[i], &points[controls[j]]))
-                * whiten;
+        let fields = raw * whiten;
         let weighted = Mat::from_fn(points.len(), controls.len(), |i, j| fields[(i, j)] * shares[i]);
         let overlap = eigen(fields.transpose() * weighted);
         let fields = fields * overlap.U();
