@@ -138,6 +138,12 @@ impl<const D: usize> Aligner<D> {
         self.explore_in(&moments, &surface)
     }
 
+    /// The least residual that each of two aligners finds on `shape`, which is indexed once for both.
+    pub(crate) fn residuals(both: &[Self; 2], shape: &Boundary<D>) -> [f64; 2] {
+        let (moments, surface) = own_frame(shape, Surface::quick);
+        both.each_ref().map(|aligner| aligner.explore_in(&moments, &surface).best.residual)
+    }
+
     /// The root mean square distance between `shape` and the template under `pose`, in radii.
     pub(crate) fn residual(&self, shape: &Boundary<D>, pose: &Pose<D>) -> f64 {
         let (moments, surface) = own_frame(shape, |shape| self.template.alike(shape));

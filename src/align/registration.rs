@@ -51,15 +51,20 @@ impl<const D: usize> Registration<D> {
 
     /// The domain's points, warped smoothly towards `target`: stiffly at first, and then less so.
     pub fn warped(&self, target: &Surface<D>) -> Vec<Vector<D>> {
-        self.warped_in(7, target)
+        self.warped_in(7, 0.0, target)
     }
 
-    /// The same in so many `steps`.
-    pub fn warped_in(&self, steps: usize, target: &Surface<D>) -> Vec<Vector<D>> {
+    /// The same with less care, at about half the cost.
+    pub fn warped_hastily(&self, target: &Surface<D>) -> Vec<Vector<D>> {
+        self.warped_in(5, 0.1, target)
+    }
+
+    /// In so many `steps`, each with the `neglect` of [`Warp::step`].
+    fn warped_in(&self, steps: usize, neglect: f64, target: &Surface<D>) -> Vec<Vector<D>> {
         let (mut points, mut amounts) = (self.domain().points.clone(), self.warp().still::<D>());
         let anchors = self.anchors(target.boundary());
         if !anchors.is_empty() {
-            self.warp().step(&mut amounts, &mut points, &anchors, 0.003);
+            self.warp().step(&mut amounts, &mut points, &anchors, 0.003, 0.0);
         }
         let mut matcher = Matcher::sampled(self.aligner.surface(), target, if D == 2 { 300 } else { 600 });
         // This rules out the far side of a thin part. Any stricter, it would trip on a mask's steps.
@@ -68,7 +73,7 @@ impl<const D: usize> Registration<D> {
         for stiffness in schedule([0.03, 0.001], steps) {
             let matches = matcher.observe(&points);
             stress_far(&points, matches, 3.0);
-            self.warp().step(&mut amounts, &mut points, matches.iter().chain(&anchors), stiffness);
+            self.warp().step(&mut amounts, &mut points, matches.iter().chain(&anchors), stiffness, neglect);
         }
         points
     }

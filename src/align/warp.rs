@@ -15,7 +15,7 @@ pub(crate) struct Warp {
     fields: Mat<f64>,
     /// The same, transposed: a product with few columns is several times quicker from its own layout.
     transposed: Mat<f64>,
-    /// The mean square of each field.
+    /// The mean square of each field, in rising order.
     powers: Vec<f64>,
     /// The vertices that are the control points.
     pub controls: Vec<usize>,
@@ -75,38 +75,41 @@ impl Warp {
     }
 
     /// Changes `amounts`, and `points` with them, to meet the observations. `stiffness` weighs the
-    /// prior against them.
+    /// prior against them. A field is left as it is if they count under `neglect` times the prior on it.
     pub fn step<'a, const D: usize>(
         &self,
         amounts: &mut Mat<f64>,
         points: &mut [Vector<D>],
         observations: impl IntoIterator<Item = &'a Observation<D>>,
         stiffness: f64,
+        neglect: f64,
     ) {
         let pulls = Pull::gather(points, observations, 0.02);
+        let typical = pulls.iter().map(|pull| pull.stiffness.trace()).sum::<f64>() / D as f64;
+        let used = self.powers.partition_point(|power| typical * power.abs() < neglect * stiffness)..;
+        let (fields, transposed) = (self.fields.get(.., used.clone()), self.transposed.get(used.clone(), ..));
+        let (mut amounts, powers) = (amounts.get_mut(used.clone(), ..), &self.powers[used]);
         let row = |matrix: &Mat<f64>, i: usize| Vector::<D>::from_fn(|k, _| matrix[(i, k)]);
         let gather = |force: &dyn Fn(usize) -> Vector<D>| {
             let forces: Vec<_> = (0..pulls.len()).map(force).collect();
-            &self.transposed * Mat::from_fn(pulls.len(), D, |i, k| forces[i][k])
+            transposed * Mat::from_fn(pulls.len(), D, |i, k| forces[i][k])
         };
         let dot = |a: &Mat<f64>, b: &Mat<f64>| (0..D).map(|k| a.col(k).transpose() * b.col(k)).sum::<f64>();
-        let typical = pulls.iter().map(|pull| pull.stiffness.trace()).sum::<f64>() / D as f64;
-        let precondition = |r: &Mat<f64>| {
-            Mat::from_fn(r.nrows(), D, |j, k| r[(j, k)] / (typical * self.powers[j] + stiffness))
-        };
+        let precondition =
+            |r: &Mat<f64>| Mat::from_fn(r.nrows(), D, |j, k| r[(j, k)] / (typical * powers[j] + stiffness));
 
         // Conjugate gradients, stopped early: the matches are about to change anyway.
-        let mut residual = gather(&|i| pulls[i].force) - &*amounts * stiffness;
+        let mut residual = gather(&|i| pulls[i].force) - amounts.as_ref() * stiffness;
         let mut direction = precondition(&residual);
         let mut energy = dot(&residual, &direction);
         for _ in 0..4 {
-            let moves = &self.fields * &direction;
+            let moves = fields * &direction;
             let response = gather(&|i| pulls[i].stiffness * row(&moves, i)) + &direction * stiffness;
             let length = energy / dot(&direction, &response);
             if !length.is_finite() {
                 break;
             }
-            *amounts += &direction * length;
+            amounts += &direction * length;
             points.iter_mut().enumerate().for_each(|(i, point)| *point += row(&moves, i) * length);
             residual -= response * length;
             let steepest = precondition(&residual);

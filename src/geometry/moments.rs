@@ -1,4 +1,4 @@
-use super::{Boundary, Matrix, Pose, Vector, area_normal, centroid, determinant, symmetric_eigen};
+use super::{Boundary, Matrix, Pose, Vector, area_normal, determinant, symmetric_eigen};
 
 /// Where a boundary is, how large, and which way it points. None of it depends on the sampling.
 #[derive(Clone, Copy, Debug)]
@@ -15,20 +15,18 @@ pub(crate) struct Moments<const D: usize> {
 impl<const D: usize> Moments<D> {
     pub fn of(boundary: &Boundary<D>) -> Self {
         let origin = boundary.points[0];
-        let (mut total, mut first, mut second) = (0.0, Vector::zeros(), Matrix::zeros());
-        let mut masses = Vec::with_capacity(boundary.cells.len());
-        for cell in &boundary.cells {
-            let mut corners = boundary.corners(cell);
-            corners.iter_mut().for_each(|corner| *corner -= origin);
-            let (area, middle) = (area_normal(&corners).norm(), centroid(&corners));
-            // The exact second moment of a simplex.
-            let sum = middle * D as f64;
-            let squares = corners.iter().fold(sum * sum.transpose(), |all, c| all + c * c.transpose());
-            total += area;
-            first += middle * area;
-            second += squares * (area / (D * (D + 1)) as f64);
-            masses.push((middle, area));
-        }
+        // A simplex's exact second moment is that of masses at its centre and at its corners.
+        let mut at_corners = vec![0.0; boundary.points.len()];
+        let mass = |cell: &[u32; D]| {
+            let corners = boundary.corners(cell);
+            let area = area_normal(&corners).norm();
+            cell.iter().for_each(|&v| at_corners[v as usize] += area);
+            (corners.iter().sum::<Vector<D>>() * (1.0 / D as f64) - origin, area)
+        };
+        let masses: Vec<_> = boundary.cells.iter().map(mass).collect();
+        let (total, first, of_centres) = sums(masses.iter().copied());
+        let of_corners = sums(boundary.points.iter().map(|point| point - origin).zip(at_corners)).2;
+        let second = (of_centres * (D * D) as f64 + of_corners) / (D * (D + 1)) as f64;
         let centre = first / total;
         let (variances, mut axes) = symmetric_eigen(&(second / total - centre * centre.transpose()));
         // Each axis points to the longer tail, so that the frame turns with the shape.
@@ -49,4 +47,18 @@ impl<const D: usize> Moments<D> {
     pub fn frame(&self) -> Pose<D> {
         Pose { linear: self.axes * self.radius, shift: self.centre }
     }
+}
+
+/// The total of masses at places, and their first and second moments.
+#[inline(always)]
+fn sums<const D: usize>(masses: impl Iterator<Item = (Vector<D>, f64)>) -> (f64, Vector<D>, Matrix<D>) {
+    let (mut total, mut first, mut second) = (0.0, [0.0; D], [[0.0; D]; D]);
+    for (at, mass) in masses {
+        total += mass;
+        for i in 0..D {
+            first[i] += mass * at[i];
+            (0..=i).for_each(|j| second[i][j] += mass * at[i] * at[j]);
+        }
+    }
+    (total, first.into(), Matrix::from_fn(|i, j| second[i.max(j)][i.min(j)]))
 }

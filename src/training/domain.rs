@@ -11,6 +11,9 @@ use crate::{Progress, Result};
 
 const MOST_ROUNDS: usize = 4;
 
+/// Cases that lie within this many radii of a shape align to it as they would to their average.
+const CLOSE: f64 = 0.08;
+
 /// The domain, ready for registration: the cases' average at their mean size, with the plan's points.
 ///
 /// Starting from the most typical case, aligning and averaging alternate until the average settles.
@@ -41,7 +44,7 @@ pub(super) fn find_domain<const D: usize>(
         current = registration(template);
         progress.step();
         // The residual is that of the average before, so a small gain says that this one has settled.
-        if now >= 0.75 * std::mem::replace(&mut residual, now) {
+        if now < CLOSE || now >= 0.75 * std::mem::replace(&mut residual, now) {
             break;
         }
     }
@@ -82,7 +85,7 @@ fn improve<const D: usize>(
     let register = |shape: &&Boundary<D>| {
         let (fit, aligned) = current.aligner.bring_near(shape);
         // Averaging takes up what a hasty warp leaves.
-        (fit, (current.warped_in(5, &aligned), aligned))
+        (fit, (current.warped_hastily(&aligned), aligned))
     };
     let (fits, warps): (Vec<_>, Vec<_>) = shapes.par_iter().with_max_len(1).map(register).unzip();
     let count = shapes.len() as f64;
@@ -114,5 +117,5 @@ fn improve<const D: usize>(
     // A model must not hold one case's own landmarks.
     let count = anchors.iter().map(|set| set.len()).min().filter(|_| anchors.len() > 1);
     domain.anchors = (0..count.unwrap_or(0)).map(anchor).collect();
-    (domain, fits.iter().map(|fit| fit.residual).sum())
+    (domain, fits.iter().map(|fit| fit.residual).sum::<f64>() / fits.len() as f64)
 }

@@ -95,22 +95,24 @@ fn mirrored<const D: usize>(cases: &dyn Cases<D>, rows: &[Quality]) -> Result<Ve
     let mut order: Vec<usize> = (0..rows.len()).collect();
     order.sort_by(|&a, &b| rows[a].oddness.total_cmp(&rows[b].oddness));
     let typical = cases.shape(order[0])?;
-    let aligner = (!typical.is_bare())
-        .then(|| Aligner::new(typical.with_points(typical.points.clone()), Alignment::Similarity));
-    let residual = |shape: &Boundary<D>| match &aligner {
-        Some(aligner) => aligner.explore(shape).best.residual,
-        None => {
-            let aligned = procrustes_pose(&shape.points, &typical.points, Alignment::Similarity)
-                .apply_all(&shape.points);
-            let squares: f64 = aligned.iter().zip(&typical.points).map(|(p, q)| (p - q).norm_squared()).sum();
-            squares.sqrt() / centroid_size(&typical.points)
-        }
+    let typical = typical.with_points(typical.points.clone());
+    let hands = [typical.transformed(&Pose::mirror()), typical];
+    let aligners =
+        (!hands[0].is_bare()).then(|| hands.clone().map(|hand| Aligner::new(hand, Alignment::Similarity)));
+    let residuals = |shape: &Boundary<D>| match &aligners {
+        Some(aligners) => Aligner::residuals(aligners, shape),
+        None => hands.each_ref().map(|hand| {
+            let aligned =
+                procrustes_pose(&shape.points, &hand.points, Alignment::Similarity).apply_all(&shape.points);
+            let squares: f64 = aligned.iter().zip(&hand.points).map(|(p, q)| (p - q).norm_squared()).sum();
+            squares.sqrt() / centroid_size(&hand.points)
+        }),
     };
     // The logarithm of how much better a case fits when mirrored. The allowance discounts tiny residuals.
     let gains = |indices: &[usize]| {
         let gain = |&index: &usize| {
-            let shape = cases.shape(index)?;
-            Ok(((residual(&shape) + 0.01) / (residual(&shape.transformed(&Pose::mirror())) + 0.01)).ln())
+            let [mirrored, plain] = residuals(&*cases.shape(index)?);
+            Ok(((plain + 0.01) / (mirrored + 0.01)).ln())
         };
         indices.par_iter().map(gain).collect::<Result<Vec<f64>>>()
     };
