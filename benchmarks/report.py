@@ -95,7 +95,9 @@ Written by `{command}`, on {machine()}. [speed.csv](speed.csv) has the same rows
 
 Versions: {", ".join([*versions, f"Python {platform.python_version()}", *peers])}.
 
-Synthetic inputs are bent, lobed blobs from `benchmarks/blobs.py`, on which no default was tuned. Each figure is \
+Synthetic inputs are bent, lobed blobs from `benchmarks/blobs.py`. They were used in profiling, but the defaults \
+were set on other data. The library's calls run on mimalloc, as the command and the Python package do. \
+Each figure is \
 a median of up to {MOST_ROUNDS} rounds, fewer for slow work, and in a round a quick call is repeated for \
 {1e3 * ROUND:g} ms. Beside a peer, the two sides take turns on the same single core for at least three rounds, \
 arrays are converted beforehand, and the ratio is the peer's CPU time over shapefit's.

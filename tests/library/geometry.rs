@@ -81,6 +81,31 @@ fn distances_match_brute_force<const D: usize>(seed: u64) {
     assert_eq!(found, distances(&b, &a));
 }
 
+/// Cells of this size are measured at their centres and corners alone.
+fn middling_cells_are_integrated_well<const D: usize>(points: usize) {
+    let mut random = random(points as u64);
+    let fine = ball::<D>(if D == 2 { 0.003 } else { 0.07 });
+    let [a, b] = [0, 1].map(|_| remesh(&Blob::random(&mut random).on(&fine), points).unwrap());
+    let directed = |from: &Boundary<D>, to: &Boundary<D>| {
+        let (places, to) = (Surface::new(from.clone()).samples(100_000), Surface::new(to.clone()));
+        let gap = |point: Vector<D>| (to.nearest(&point, Hint::default()).point - point).norm();
+        let mut all: Vec<f64> = places.iter().map(|place| gap(place.point)).collect();
+        all.sort_by(f64::total_cmp);
+        [all[95_000], all.iter().sum::<f64>() / 100_000.0]
+    };
+    let (there, back, found) = (directed(&a, &b), directed(&b, &a), distances(&a, &b));
+    assert_close(found.hd95, there[0].max(back[0]), 0.02, "95th percentile");
+    assert_close(found.mean_distance, 0.5 * (there[1] + back[1]), 0.005, "mean");
+}
+
+#[test]
+fn meshes_of_a_models_size_match_dense_samples() {
+    for points in [400, 700, 1000] {
+        middling_cells_are_integrated_well::<2>(points);
+        middling_cells_are_integrated_well::<3>(points);
+    }
+}
+
 proptest! {
     #![proptest_config(cases(12))]
 

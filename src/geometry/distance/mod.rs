@@ -1,6 +1,7 @@
 mod draw;
 mod farthest;
 mod patch;
+mod quadratic;
 mod survey;
 
 use serde::Serialize;
@@ -48,9 +49,11 @@ pub fn distances<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> Distances 
     // The direction that is likelier to hold the peak goes first, which leaves the other little to rule out.
     let surveys = if forth.hausdorff > reverse.hausdorff { [there, back] } else { [back, there] };
     let lower = surveys.iter().flatten().map(|survey| survey.most).fold(0.0, f64::max);
+    let hausdorff = surveys.into_iter().flatten().fold(lower, |lower, survey| farthest(survey, lower));
     Distances {
-        hausdorff: surveys.into_iter().flatten().fold(lower, |lower, survey| farthest(survey, lower)),
-        hd95: forth.hd95.max(reverse.hd95),
+        hausdorff,
+        // An interpolated distance can overshoot.
+        hd95: forth.hd95.max(reverse.hd95).min(hausdorff),
         mean_distance: 0.5 * (forth.mean_distance + reverse.mean_distance),
     }
 }

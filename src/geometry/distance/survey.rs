@@ -2,6 +2,7 @@
 
 use super::draw::Draw;
 use super::patch::Patch;
+use super::quadratic::Quadratic;
 use crate::geometry::{Surface, area_normal, longest_edge, side_of, subdivide};
 
 pub(super) struct Survey<'a, const D: usize> {
@@ -23,28 +24,39 @@ impl<'a, const D: usize> Survey<'a, D> {
         let side = side_of::<D>(from.area() / if D == 2 { 1500.0 } else { 2500.0 });
         let (shape, Draw { areas, mut most, rare }) = (from.boundary(), Draw::new(from.boundary(), to));
         let (mut weighted, mut patches, mut last) = (Vec::new(), Vec::new(), None::<Patch<D>>);
-        for &cell in from.order() {
-            let (corners, area) = (shape.corners(&shape.cells[cell as usize]), areas[cell as usize]);
+        let (quadratics, mut at_vertices) = ([2, 3].map(Quadratic::<D>::new), vec![None; shape.points.len()]);
+        for &index in from.order() {
+            let (cell, area) = (shape.cells[index as usize], areas[index as usize]);
+            let corners = shape.corners(&cell);
             if area == 0.0 && last.as_ref().is_some_and(|last| last.rules_out(corners, to, most.min(rare))) {
                 continue;
             }
             // The offset keeps regular shapes away from where rounding would change the count.
             let cuts =
                 ((longest_edge(&corners) / side + 0.417) as usize).clamp(1, if D == 2 { 1500 } else { 64 });
-            subdivide(&corners, cuts, |corners| {
+            let share = 1.0 / cuts.pow(D as u32 - 1) as f64;
+            let [drawn, own] = [area, area_normal(&corners).norm()].map(|area| area * share);
+            let mut count = |distance: f64| match distance > rare {
+                true => weighted.push((distance, own)),
+                false => weighted.extend((drawn > 0.0).then_some((distance, drawn))),
+            };
+            let mut measure = |corners| {
                 let patch = Patch::new(corners, to, last.map(|last| last.nearest).unwrap_or_default());
                 (most, last) = (most.max(patch.distance), Some(patch));
-                match patch.distance > rare {
-                    true => weighted.push((patch.distance, area_normal(&corners).norm())),
-                    false if area > 0.0 => {
-                        weighted.push((patch.distance, area / cuts.pow(D as u32 - 1) as f64))
-                    }
-                    false => {}
-                }
-                if patch.may_exceed(most) {
-                    patches.push(patch);
-                }
-            });
+                patches.extend(patch.may_exceed(most).then_some(patch));
+                patch
+            };
+            if let Some(quadratic) = quadratics.get(cuts.wrapping_sub(2)) {
+                let whole = measure(corners);
+                let at_corners = std::array::from_fn(|k| {
+                    let search = || (to.nearest(&corners[k], whole.nearest).point - corners[k]).norm();
+                    *at_vertices[cell[k] as usize].get_or_insert_with(search)
+                });
+                most = at_corners.into_iter().fold(most, f64::max);
+                quadratic.at_patches(at_corners, whole.distance).for_each(count);
+            } else {
+                subdivide(&corners, cuts, |corners| count(measure(corners).distance));
+            }
         }
         Self { to, weighted, patches, most, side }
     }

@@ -1,0 +1,32 @@
+//! The distances of a small cell's patches, from those of its centre and its corners.
+//!
+//! Cells share their corners, so this takes a third of the searches or fewer. The mean is exact for a quadratic,
+//! where that of the patches' centres is exact only for a linear function.
+
+use crate::geometry::{Vector, centroid, subdivide};
+
+/// For each patch, the corners' shares in its centre, and how much of the cell's bulge it has.
+pub(super) struct Quadratic<const D: usize>(Vec<(Vector<D>, f64)>);
+
+impl<const D: usize> Quadratic<D> {
+    pub fn new(cuts: usize) -> Self {
+        // One at the cell's centre, and zero at its corners.
+        let bulge = |shares: &Vector<D>| (1.0 - shares.norm_squared()) * D as f64 / (D - 1) as f64;
+        let mut patches = Vec::new();
+        subdivide(
+            &std::array::from_fn(|k| Vector::from_fn(|i, _| f64::from(i == k))),
+            cuts,
+            |corners: [Vector<D>; D]| {
+                let (centre, rim) = (centroid(&corners), corners.iter().map(bulge).sum::<f64>() / D as f64);
+                patches.push((centre, (D as f64 * bulge(&centre) + rim) / (D + 1) as f64));
+            },
+        );
+        Self(patches)
+    }
+
+    pub fn at_patches(&self, corners: [f64; D], centre: f64) -> impl Iterator<Item = f64> {
+        let corners = Vector::from(corners);
+        let height = centre - corners.mean();
+        self.0.iter().map(move |(shares, bulge)| corners.dot(shares) + height * bulge)
+    }
+}
