@@ -109,6 +109,9 @@ fn decimate(fine: &Boundary<3>, densities: Vec<f64>, count: usize) -> Boundary<3
     for _ in 0..16 {
         for v in mesh.rings.vertices().collect::<Vec<_>>() {
             checkpoint();
+            if mesh.is_on_rim(v) {
+                continue;
+            }
             let (point, normal) = mesh.relaxed(v);
             let place = surface.nearest_where(
                 &point,
@@ -143,6 +146,16 @@ impl Sized {
         area_normal(&corners.map(|v| self.rings.points[v]))
     }
 
+    /// Whether the triangles at `v` face so far apart that they nearly cancel.
+    fn is_on_rim(&self, v: usize) -> bool {
+        let add = |(sum, total), [b, c]: [usize; 2]| {
+            let normal = self.normal([v, b, c]);
+            (sum + normal, total + normal.norm())
+        };
+        let (sum, total): (Vector<3>, f64) = self.rings.fan(v).fold((Vector::zeros(), 0.0), add);
+        sum.norm() < 0.5 * total
+    }
+
     fn split_up_to(&mut self, count: usize) {
         while self.densities.len() < count {
             let mut edges = self.rings.edges();
@@ -165,7 +178,12 @@ impl Sized {
             if !self.rings.ring(a).contains(&b) || length != self.length(a, b) {
                 continue;
             }
-            let middle = 0.5 * (self.rings.points[a] + self.rings.points[b]);
+            // A rim would wear away if its points moved inwards.
+            let middle = match [a, b].map(|v| self.is_on_rim(v)) {
+                [true, false] => self.rings.points[a],
+                [false, true] => self.rings.points[b],
+                _ => 0.5 * (self.rings.points[a] + self.rings.points[b]),
+            };
             let sound = self.keeps_facing(a, b, &middle, least_cosine)
                 && self.keeps_facing(b, a, &middle, least_cosine);
             if sound && self.rings.collapse(a, b) {
@@ -209,7 +227,9 @@ impl Sized {
         let (mut normal, mut sum, mut total) = (Vector::zeros(), Vector::zeros(), 0.0);
         for [b, c] in self.rings.fan(v) {
             let area = self.normal([v, b, c]);
-            let weight = area.norm() * (self.densities[v] + self.densities[b] + self.densities[c]).powi(4);
+            // The square evens out the points' numbers sooner than the cells' shapes, and variances sum over points.
+            let density = self.densities[v] + self.densities[b] + self.densities[c];
+            let weight = (area.norm() * density.powi(3)).powi(2);
             normal += area;
             sum += centroid(&[v, b, c].map(|corner| self.rings.points[corner])) * weight;
             total += weight;

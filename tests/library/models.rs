@@ -121,7 +121,7 @@ fn a_sheet_thinner_than_any_grid_stays_whole_and_keeps_its_size() {
     let model = train(&[12.0, 15.0, 17.0, 20.0].map(sheet), Kind::Hybrid, &options).model;
     let mean = model.shape.mean();
     assert_eq!((mean.pieces().len(), mean.handles()), (1, 0));
-    assert_close(mean.bounds()[1].x - mean.bounds()[0].x, 100.0, 0.03, "length");
+    assert_close(mean.bounds()[1].x - mean.bounds()[0].x, 100.0, 0.015, "length");
 }
 
 #[test]
