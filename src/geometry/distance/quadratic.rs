@@ -3,13 +3,23 @@
 //! Cells share their corners, so this takes a third of the searches or fewer. The mean is exact for a quadratic,
 //! where that of the patches' centres is exact only for a linear function.
 
-use crate::geometry::{Vector, centroid, subdivide};
+use super::patch::Patch;
+use crate::geometry::{Boundary, Hint, Surface, Vector, centroid, subdivide};
+use crate::median::median;
 
 /// For each patch, the corners' shares in its centre, and how much of the cell's bulge it has.
 pub(super) struct Quadratic<const D: usize>(Vec<(Vector<D>, f64)>);
 
 impl<const D: usize> Quadratic<D> {
-    pub fn new(cuts: usize) -> Self {
+    /// Those for two and for three cuts to patches of this `side`. There are none if the boundaries mostly lie
+    /// closer than half of it, since the distance has a kink wherever they cross.
+    pub fn fit_for(from: &Boundary<D>, to: &Surface<D>, side: f64) -> Vec<Self> {
+        let trials = from.cells.iter().step_by(from.cells.len().div_ceil(32));
+        let gap = median(trials.map(|cell| Patch::new(from.corners(cell), to, Hint::default()).distance));
+        if gap > 0.5 * side { vec![Self::new(2), Self::new(3)] } else { Vec::new() }
+    }
+
+    fn new(cuts: usize) -> Self {
         // One at the cell's centre, and zero at its corners.
         let bulge = |shares: &Vector<D>| (1.0 - shares.norm_squared()) * D as f64 / (D - 1) as f64;
         let mut patches = Vec::new();

@@ -24,7 +24,8 @@ impl<'a, const D: usize> Survey<'a, D> {
         let side = side_of::<D>(from.area() / if D == 2 { 1500.0 } else { 2500.0 });
         let (shape, Draw { areas, mut most, rare }) = (from.boundary(), Draw::new(from.boundary(), to));
         let (mut weighted, mut patches, mut last) = (Vec::new(), Vec::new(), None::<Patch<D>>);
-        let (quadratics, mut at_vertices) = ([2, 3].map(Quadratic::<D>::new), vec![None; shape.points.len()]);
+        let (quadratics, mut at_vertices) =
+            (Quadratic::fit_for(shape, to, side), vec![None; shape.points.len()]);
         for &index in from.order() {
             let (cell, area) = (shape.cells[index as usize], areas[index as usize]);
             let corners = shape.corners(&cell);
