@@ -75,7 +75,8 @@ impl Warp {
     }
 
     /// Changes `amounts`, and `points` with them, to meet the observations. `stiffness` weighs the
-    /// prior against them. A field is left as it is if they count under `neglect` times the prior on it.
+    /// prior against them. To save time, fields on which the observations weigh under `neglect` times as much
+    /// as the prior are skipped.
     pub fn step<'a, const D: usize>(
         &self,
         amounts: &mut Mat<f64>,

@@ -14,7 +14,6 @@ mod pose;
 mod query;
 mod remesh;
 mod repair;
-mod rings;
 mod spread;
 mod surface;
 mod topology;

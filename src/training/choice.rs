@@ -52,7 +52,7 @@ pub fn build_auto<const D: usize>(
     let sample = Sample::light_of(cases)?;
     let registration = find_domain(&sample, plan, progress)?;
     let (ddm, hybrid) = (Ddm::new(registration.clone()), Hybrid::new(registration));
-    let trials = sample.thinned(if D == 2 { 40 } else { 14 });
+    let trials = sample.thinned(if D == 2 { usize::MAX } else { 14 });
     let (plain, warped) = (floor(&ddm, &trials)?, floor(&hybrid, &trials)?);
     let errors = format!("Hausdorff distance {}, against the hybrid's {}", rounded(plain), rounded(warped));
 

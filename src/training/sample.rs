@@ -9,8 +9,8 @@ use crate::geometry::{Boundary, Moments, Vector};
 use crate::median::median;
 use crate::{Error, Result};
 
-/// The most cases that a domain is averaged from. It is only a frame to measure from, and the mean of
-/// every case's measurements is added to it, so more would cost time and change little.
+/// The most cases in a sample. A domain is only a frame to measure from, and the mean of every case's
+/// measurements is added to it, so averaging more would cost time and change little.
 const MOST: usize = 24;
 
 /// A shape of more cells is finer than any domain, and is held at about half as many. That bounds the memory.

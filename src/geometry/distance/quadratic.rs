@@ -1,6 +1,6 @@
 //! The distances of a small cell's patches, from those of its centre and its corners.
 //!
-//! Cells share their corners, so this takes a third of the searches or fewer. The mean is exact for a quadratic,
+//! Cells share their corners, so this takes one and a half searches for four or nine patches. The mean is exact for a quadratic,
 //! where that of the patches' centres is exact only for a linear function.
 
 use super::patch::Patch;
@@ -12,11 +12,12 @@ pub(super) struct Quadratic<const D: usize>(Vec<(Vector<D>, f64)>);
 
 impl<const D: usize> Quadratic<D> {
     /// Those for two and for three cuts to patches of this `side`. There are none if the boundaries mostly lie
-    /// closer than half of it, since the distance has a kink wherever they cross.
+    /// closer than half of it, since the distance has a kink wherever they cross, or in the plane, where
+    /// they would save little.
     pub fn fit_for(from: &Boundary<D>, to: &Surface<D>, side: f64) -> Vec<Self> {
         let trials = from.cells.iter().step_by(from.cells.len().div_ceil(32));
         let gap = median(trials.map(|cell| Patch::new(from.corners(cell), to, Hint::default()).distance));
-        if gap > 0.5 * side { vec![Self::new(2), Self::new(3)] } else { Vec::new() }
+        if D == 3 && gap > 0.5 * side { vec![Self::new(2), Self::new(3)] } else { Vec::new() }
     }
 
     fn new(cuts: usize) -> Self {

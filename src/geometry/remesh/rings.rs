@@ -1,4 +1,4 @@
-use super::{Boundary, Vector};
+use crate::geometry::{Boundary, Vector};
 
 /// A closed triangle mesh that can be edited: each vertex lists its neighbours anticlockwise.
 pub(super) struct Rings {

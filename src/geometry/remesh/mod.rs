@@ -1,0 +1,92 @@
+mod decimate;
+mod rings;
+
+use self::decimate::decimate;
+use super::{Boundary, Neighbours, Vector, side_of, unit};
+use crate::{Error, Result};
+
+/// Resamples a closed manifold to exactly `count` points, closer together where it curves more.
+/// The topology, parts and anchors are kept.
+///
+/// # Errors
+/// If it is not one, or `count` points cannot hold that topology.
+#[inline(never)]
+pub fn remesh<const D: usize>(fine: &Boundary<D>, count: usize) -> Result<Boundary<D>> {
+    if !fine.is_closed_manifold() {
+        return Err(Error::invalid("only a closed manifold can be remeshed"));
+    }
+    let (mut points_left, mut area_left) = (count, fine.area());
+    let mut coarse = Boundary::join(fine.parts().into_iter().map(|part| {
+        let share = ((points_left as f64 * part.area() / area_left).round() as usize).max(D + 1);
+        (points_left, area_left) = (points_left.saturating_sub(share), area_left - part.area());
+        let coarse = match D {
+            2 => space_along(&part, &densities(&part, share), share),
+            _ => decimate(&part.resized(), densities(&part, share), share).resized(),
+        };
+        coarse.labelled(part.label(0))
+    }));
+    coarse.anchors.clone_from(&fine.anchors);
+    match coarse.points.len() {
+        found if found == count => Ok(coarse),
+        found => Err(Error::invalid(format!(
+            "{count} points are too few for this shape: it needs at least {found}"
+        ))),
+    }
+}
+
+/// How many points a unit of length deserves at each vertex, up to a common factor.
+fn densities<const D: usize>(fine: &Boundary<D>, count: usize) -> Vec<f64> {
+    let neighbours = Neighbours::new(fine);
+    // Curvature matters at the scale of the coarse edges, and is noise below it.
+    let ratio = side_of::<D>(fine.points.len() as f64 / count as f64);
+    let rounds = ((4.0 * ratio * ratio) as usize).clamp(1, 200);
+    let normals: Vec<_> = neighbours.smooth(fine.normals(), rounds).into_iter().map(unit).collect();
+    let change = |values: &[Vector<D>]| {
+        let around = |v: usize| neighbours.of(v).map(|other| (values[other] - values[v]).norm()).sum::<f64>();
+        neighbours.smooth((0..values.len()).map(around).collect(), 2 * rounds)
+    };
+    let (turns, lengths) = (change(&normals), change(&fine.points));
+    let mean = turns.iter().sum::<f64>() / lengths.iter().sum::<f64>();
+    // A chord's error is curvature × length², so a square root would even it out; a little less
+    // keeps neighbouring cells alike in size. Flat parts keep a
+    // share, since the cases are not flat where their average is.
+    let density = |(turn, length): (&f64, &f64)| (0.3 + (turn / length / mean).min(10.0)).powf(0.4);
+    turns.iter().zip(&lengths).map(density).collect()
+}
+
+/// Places points along each loop at equal steps of density × length, from its sharpest vertex.
+fn space_along<const D: usize>(fine: &Boundary<D>, densities: &[f64], count: usize) -> Boundary<D> {
+    let mut next = vec![None; fine.points.len()];
+    fine.cells.iter().for_each(|cell| next[cell[0] as usize] = Some(cell[1] as usize));
+    let mut starts: Vec<usize> = (0..fine.points.len()).collect();
+    starts.sort_by(|&a, &b| densities[b].total_cmp(&densities[a]));
+    let walk = |mut at: usize| {
+        let steps = std::iter::from_fn(|| {
+            let (from, to) = (at, next[at].take()?);
+            at = to;
+            let (a, b) = (fine.points[from], fine.points[to]);
+            Some((a, b, (b - a).norm() * (densities[from] + densities[to])))
+        });
+        steps.collect::<Vec<_>>()
+    };
+    let mass = |steps: &[(Vector<D>, Vector<D>, f64)]| steps.iter().map(|step| step.2).sum::<f64>();
+    let mut loops: Vec<_> = starts.into_iter().map(walk).filter(|steps| !steps.is_empty()).collect();
+    loops.sort_by(|a, b| mass(a).total_cmp(&mass(b)));
+
+    let (mut points_left, mut mass_left) = (count, loops.iter().map(|steps| mass(steps)).sum::<f64>());
+    Boundary::join(loops.iter().map(|steps| {
+        let share = ((points_left as f64 * mass(steps) / mass_left).round() as usize).max(3);
+        (points_left, mass_left) = (points_left.saturating_sub(share), mass_left - mass(steps));
+        let (mut points, mut ahead, stride) = (Vec::new(), 0.0, mass(steps) / share as f64);
+        for (a, b, mass) in steps {
+            while ahead < *mass && points.len() < share {
+                points.push(a.lerp(b, ahead / mass));
+                ahead += stride;
+            }
+            ahead -= mass;
+        }
+        let mut outline = Boundary::landmarks(points);
+        outline.cells = (0..share).map(|i| std::array::from_fn(|k| ((i + k) % share) as u32)).collect();
+        outline
+    }))
+}
