@@ -121,6 +121,10 @@ fn a_missing_landmark_names_the_specimen_and_the_point() {
     );
     assert_says(&without("a,3,0,2,0,t\n", ""), &["specimen a, point 3 is missing"]);
     assert_says(&without("a,4,0,0,2,t\n", ""), &["specimen a", "point 4 is missing"]);
+    assert_says(
+        &without("a,3,", "aa,3,"),
+        &["specimen a, point 3 is missing; line 7 is the only one with the id aa"],
+    );
     assert_says(&without("a,3,", "a,2,"), &["specimen a, point 2 is on lines 7 and 8"]);
 }
 

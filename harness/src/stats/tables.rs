@@ -84,13 +84,16 @@ pub(super) fn outliers<const D: usize>(study: &Study<D>) -> Table {
         .into_iter()
         .take(MOST_LISTED)
         .map(|case| (&*study.ids()[case], outliers.cases[case]));
-    let rows = cases.chain([("the limit", outliers.limits)]).map(|(id, case)| {
+    let rows = cases.chain([("(the limits)", outliers.limits)]).map(|(id, case)| {
         [id.to_owned()]
             .into_iter()
             .chain([case.distance, case.mahalanobis, case.residual].map(number))
             .collect()
     });
-    Table::new(&["case", &study.in_units("distance"), "Mahalanobis", &study.in_units("residual")], rows)
+    Table::new(
+        &["case", &study.in_units("distance from the mean"), "Mahalanobis", &study.in_units("residual")],
+        rows,
+    )
 }
 
 /// `tests.csv`.

@@ -153,6 +153,10 @@ fn put_in_order(groups: &mut [Group], point: usize) -> Result<()> {
         names.sort_by(|a, b| number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0)));
     }
     let ranks: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
+    // A mistyped id makes a specimen of one row, and leaves a gap in another.
+    let stray = groups.iter().find(|group| group.rows.len() == 1).map_or_else(String::new, |group| {
+        format!("; line {} is the only one with the id {}", group.rows[0].line, group.id)
+    });
     let checks = groups.iter_mut().map(|Group { id, rows }| {
         rows.sort_by_key(|row| ranks[row.cell(point)]);
         if let Some(pair) = rows.windows(2).find(|pair| pair[0].cell(point) == pair[1].cell(point)) {
@@ -167,7 +171,7 @@ fn put_in_order(groups: &mut [Group], point: usize) -> Result<()> {
         if rows.len() < due {
             let own: HashSet<&str> = rows.iter().map(|row| row.cell(point)).collect();
             let missing = some_of(names[..due].iter().filter(|name| !own.contains(*name)));
-            return Err(Error::invalid(format!("{}point {missing} is missing", prefix(id))));
+            return Err(Error::invalid(format!("{}point {missing} is missing{stray}", prefix(id))));
         }
         Ok(())
     });
