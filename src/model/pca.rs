@@ -53,8 +53,14 @@ impl Pca {
         let (variances, components, total_variance) = if cases <= length && cases / 3 <= most {
             let product = centred.gram();
             let (variances, scores) = principal(&product)?;
-            let mut components = centred.times(skewed_right(scores.clone(), &scores).as_ref());
-            for mut component in components.col_iter_mut() {
+            let mut weights = skewed_right(scores.clone(), &scores);
+            for (mut weights, variance) in weights.col_iter_mut().zip(&variances) {
+                weights *= faer::Scale(variance.sqrt().recip());
+            }
+            let mut components = centred.times(weights.as_ref());
+            // Rounding in the Gram matrix spoils the lengths of the weakest modes only.
+            let sound = variances.partition_point(|variance| *variance > 1e-6 * variances[0]);
+            for mut component in components.col_iter_mut().skip(sound) {
                 component *=
                     faer::Scale((component.as_ref().transpose() * component.as_ref()).sqrt().recip());
             }
