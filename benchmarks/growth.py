@@ -19,11 +19,11 @@ def growth(bench: Bench) -> Iterator[Row]:
     """Growth.
 
     Ten times the cases, points or voxels may cost twelve times the CPU time. It is the library's call, on all
-    threads, so that starting a process does not flatter the ratio. The peak memory is that of the larger size,
-    with its inputs.
+    threads, so that starting a process does not flatter the ratio. Both sizes have at least three rounds, since a
+    process's first is slower. The peak memory is that of the larger size, with its inputs.
     """
     for work, sizes, job in [*_cases(bench), *_points(bench), *_voxels(bench)]:
-        small, large = (bench.cost(job(size), "library") for size in sizes)
+        small, large = (bench.cost(job(size), "library", least=3) for size in sizes)
         yield {
             "work": work,
             "from": f"{sizes[0]:,}",

@@ -98,13 +98,13 @@ class Bench:
         }
         return json.dumps(vars(job) | changed, default=str)
 
-    def cost(self, job: Job, interface: str) -> Cost:
+    def cost(self, job: Job, interface: str, least: int = 1) -> Cost:
         """Through the `library`, the `command` or `Python`, in a process of its own."""
         if interface == "command":
-            return self.alternate(process(*self.words(job)), least=1)[0]
+            return self.alternate(process(*self.words(job)), least=least)[0]
         program = [self.library] if interface == "library" else [sys.executable, HERE / "python_call.py"]
         with Worker(*program, self.described(job)) as worker:
-            [cost] = self.alternate(worker, least=1)
+            [cost] = self.alternate(worker, least=least)
         return cost._replace(peak=worker.peak)
 
     def race(self, job: Job, *peers: Side, dtype: type = np.float64) -> tuple[Array, list[Cost]]:
