@@ -1,7 +1,7 @@
 //! The distances of a small cell's patches, from those of its centre and its corners.
 //!
-//! Cells share their corners, so this takes one and a half searches for four or nine patches. The mean is exact for a quadratic,
-//! where that of the patches' centres is exact only for a linear function.
+//! Cells share their corners, so this takes one and a half searches for four or nine patches. The mean is
+//! exact for a quadratic, where that of the patches' centres is exact only for a linear function.
 
 use super::patch::Patch;
 use crate::geometry::{Boundary, Hint, Surface, Vector, centroid, subdivide};
