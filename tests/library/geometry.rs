@@ -81,7 +81,7 @@ fn distances_match_brute_force<const D: usize>(seed: u64) {
     assert_eq!(found, distances(&b, &a));
 }
 
-/// Cells of this size are measured at their centres and corners alone.
+/// In space, cells of this size are measured at their centres and corners alone.
 fn middling_cells_are_integrated_well<const D: usize>(points: usize) {
     let mut random = random(points as u64);
     let fine = ball::<D>(if D == 2 { 0.003 } else { 0.07 });

@@ -15,9 +15,12 @@ impl<const D: usize> Quadratic<D> {
     /// closer than half of it, since the distance has a kink wherever they cross, or in the plane, where
     /// they would save little.
     pub fn fit_for(from: &Boundary<D>, to: &Surface<D>, side: f64) -> Vec<Self> {
+        if D == 2 {
+            return Vec::new();
+        }
         let trials = from.cells.iter().step_by(from.cells.len().div_ceil(32));
         let gap = median(trials.map(|cell| Patch::new(from.corners(cell), to, Hint::default()).distance));
-        if D == 3 && gap > 0.5 * side { vec![Self::new(2), Self::new(3)] } else { Vec::new() }
+        if gap > 0.5 * side { vec![Self::new(2), Self::new(3)] } else { Vec::new() }
     }
 
     fn new(cuts: usize) -> Self {
