@@ -23,6 +23,10 @@ pub enum Error {
     /// A save was refused, since what it was based on has been changed from elsewhere. Nothing was written.
     #[error("{0}")]
     Stale(String),
+    /// The work was cancelled, by its [`Progress`](crate::Progress) or its [`Workers`](crate::Workers).
+    /// Nothing was written.
+    #[error("cancelled")]
+    Cancelled,
     /// Several faults, found in one pass so that they can all be mended at once.
     #[error("{} problems:{}", .0.len(), .0.iter().map(|e| format!("\n  {e}")).collect::<String>())]
     Several(Vec<Error>),
@@ -39,12 +43,13 @@ impl Error {
         Self::File { path: path.as_ref().to_owned(), cause: cause.to_string() }
     }
 
-    /// Every value, or else every error.
+    /// Every value, or else every error. If any was cancelled, that is the only error.
     pub fn gather<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
         let (mut values, mut errors) = (Vec::new(), Vec::new());
         for result in results {
             match result {
                 Ok(value) => values.push(value),
+                Err(Self::Cancelled) => return Err(Self::Cancelled),
                 Err(Self::Several(several)) => errors.extend(several),
                 Err(error) => errors.push(error),
             }

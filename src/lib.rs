@@ -41,6 +41,6 @@ pub mod stats;
 pub mod training;
 
 pub use error::{Error, Result};
-pub use progress::{Progress, Silent};
+pub use progress::{Progress, Silent, in_steps};
 pub use words::some_of;
 pub use workers::{Workers, alone, checkpoint};

@@ -1,7 +1,7 @@
 //! Work that can be stopped from outside.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,13 +22,19 @@ thread_local! {
     static OWN_POOL: OnceCell<Option<rayon::ThreadPool>> = const { OnceCell::new() };
 }
 
-/// Unwinds, without a message, if this thread works for [`Workers`] or [`alone`] and was told to stop.
+/// A place at which work may be cancelled.
 ///
-/// Unwinding spares every algorithm a way out of its own, and `Drop` still removes staged files.
-pub fn checkpoint() {
-    if STOPS.with_borrow(Clone::clone).is_some_and(|stops| stops()) {
-        resume_unwind(Box::new("stopped"));
-    }
+/// # Errors
+/// [`Error::Cancelled`], if this thread works for [`Workers`] or [`alone`] and was told to stop. Every later
+/// checkpoint of that work then fails too.
+pub fn checkpoint() -> Result<()> {
+    if is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
+}
+
+/// Whether a [`checkpoint`] would fail. An iteration that cannot fail may then end early with a valid but
+/// unconverged value. The job must pass a checkpoint before it returns or stores that value.
+pub(crate) fn is_cancelled() -> bool {
+    STOPS.with_borrow(Clone::clone).is_some_and(|stops| stops())
 }
 
 /// As [`Workers::run`], but on this thread, for work so brief that waking another would show.
@@ -57,7 +63,7 @@ pub fn alone<T, E: 'static>(
     reason.take().map_or(Ok(result), Err)
 }
 
-/// A pool of threads that does one piece of work at a time, and can drop it at the next [`checkpoint`].
+/// A pool of threads that does one piece of work at a time, and can cancel it at the next [`checkpoint`].
 pub struct Workers {
     pool: rayon::ThreadPool,
     stop: Arc<AtomicBool>,
@@ -78,7 +84,8 @@ impl Workers {
 
     /// Does `work`, and gives its result or its panic, and the threads for more.
     ///
-    /// Meanwhile it calls `glance` twenty times a second. An error from that ends the work and the threads.
+    /// Meanwhile it calls `glance` twenty times a second. An error from that cancels the work, ends the
+    /// threads, and is returned in place of the result.
     pub fn run<T: Send + 'static, E>(
         self,
         work: impl FnOnce() -> T + Send + 'static,

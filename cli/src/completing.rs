@@ -45,7 +45,7 @@ impl<'a> Completions<'a> {
         points_as: Option<PointsAs>,
         output: &OutputDir,
         progress: &dyn Progress,
-    ) -> Self {
+    ) -> shapefit::Result<Self> {
         let one = |entry: &Entry| {
             let ((completion, mut findings), name) = (entry.complete(model, points_as)?, name(entry));
             let uncertainty = completion.typical_uncertainty();

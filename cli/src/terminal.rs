@@ -120,8 +120,9 @@ impl Progress for Terminal {
         self.bar.set_position(0);
     }
 
-    fn step(&self) {
+    fn step(&self) -> shapefit::Result<()> {
         self.bar.inc(1);
+        Ok(())
     }
 
     fn note(&self, message: &str) {

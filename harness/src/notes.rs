@@ -32,7 +32,7 @@ impl Progress for Notes<'_> {
         }
     }
 
-    fn step(&self) {
+    fn step(&self) -> shapefit::Result<()> {
         if self.passes_stages { self.listener.step() } else { Silent.step() }
     }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use shapefit::appearance::AppearanceOptions;
 use shapefit::geometry::{Boundary, Distances, distances};
 use shapefit::training::{Cases, Plan, Subset};
-use shapefit::{Error, Progress, Result, Silent};
+use shapefit::{Error, Progress, Result, Silent, in_steps};
 
 use crate::contender::{Contender, Request, Trained};
 use crate::design::{Fold, Probe};
@@ -111,9 +111,11 @@ impl<'a, const D: usize> Trial<'a, D> {
         // Two folds train on every case between them; the rest would only repeat their notes.
         let listener = if fold.number <= 2 { self.notes } else { &Silent };
         let start = Instant::now();
-        let model = (contender.train(training, &self.plan, listener))
-            .map_err(|cause| self.fault(fold, &format!("cannot build the {}: {cause}", contender.label())))?;
-        self.progress.step();
+        let model = (contender.train(training, &self.plan, listener)).map_err(|cause| match cause {
+            Error::Cancelled => cause,
+            _ => self.fault(fold, &format!("cannot build the {}: {cause}", contender.label())),
+        })?;
+        self.progress.step()?;
         Ok((model, start.elapsed().as_secs_f64()))
     }
 
@@ -150,15 +152,12 @@ impl<'a, const D: usize> Trial<'a, D> {
         record: &mut Record<D>,
     ) -> Result<()> {
         let (label, progress, bare) = (self.contenders[place].label(), self.progress, self.plan.bare);
-        let results: Vec<_> = (fold.probes.par_iter())
-            .map(|probe| {
-                let result = approximate(model, probe, modes, probe.fit && !bare);
-                progress.step();
-                result.map_err(|cause| {
-                    Error::invalid(format!("the {label} cannot reconstruct {}: {cause}", probe.id()))
-                })
+        let results = in_steps(fold.probes.par_iter(), progress, |probe| {
+            approximate(model, probe, modes, probe.fit && !bare).map_err(|cause| match cause {
+                Error::Cancelled => cause,
+                _ => Error::invalid(format!("the {label} cannot reconstruct {}: {cause}", probe.id())),
             })
-            .collect();
+        })?;
         let mut unseen = Vec::new();
         for (probe, approximation) in fold.probes.iter().zip(Error::gather(results)?) {
             record.measurements.extend(approximation.errors.into_iter().map(|(condition, errors)| {

@@ -37,9 +37,9 @@ impl Progress for Heard {
         self.done.store(0, Ordering::Relaxed);
     }
 
-    fn step(&self) {
-        checkpoint();
+    fn step(&self) -> Result<()> {
         self.done.fetch_add(1, Ordering::Relaxed);
+        checkpoint()
     }
 
     fn note(&self, message: &str) {

@@ -7,6 +7,7 @@ use super::{Matcher, Motion, procrustes_pose};
 use crate::geometry::{
     Alignment, Boundary, Matrix, Moments, Pose, Surface, Vector, rotation_angle, symmetric_eigen,
 };
+use crate::workers::is_cancelled;
 
 /// How much the orientation that a shape comes in is trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -210,7 +211,7 @@ impl<const D: usize> Aligner<D> {
         let mut matcher = Matcher::sampled(&self.template, shape, effort.samples);
         let turns = self.turning != Turning::Never;
         let motion = Motion { alignment: self.alignment, turns, centre: Vector::zeros(), radius: 1.0 };
-        for _ in 0..effort.steps {
+        for _ in (0..effort.steps).take_while(|_| !is_cancelled()) {
             let points = pose.apply_all(&self.template().points);
             let (change, distance) = motion.step_to(&points, matcher.observe_posed(&points, &pose));
             pose = pose.then(&change);

@@ -1,7 +1,6 @@
 use std::borrow::Cow;
 
 use super::{Observation, rms_gap};
-use crate::checkpoint;
 use crate::geometry::{
     Boundary, Filter, Hint, Place, Pose, Surface, Vector, area_normal, gather, mix, side_of, unit,
 };
@@ -78,7 +77,6 @@ impl<'a, const D: usize> Matcher<'a, D> {
     }
 
     fn update(&mut self, points: &[Vector<D>], pose: Option<&Pose<D>>) -> &mut [Observation<D>] {
-        checkpoint();
         let oriented = self.least_cosine > -1.0;
         let normals = if oriented { self.moving.boundary().normals() } else { Vec::new() };
         let mut matches = self.matches.iter_mut();

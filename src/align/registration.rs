@@ -2,6 +2,7 @@ use std::sync::OnceLock;
 
 use super::{Aligner, Elastic, Matcher, Observation, Rays, Spline, Turning, Warp, stress_far};
 use crate::geometry::{Alignment, Boundary, Hint, Surface, Vector};
+use crate::workers::is_cancelled;
 
 /// Deforms a domain onto other boundaries, which its aligner first brings into the domain's frame.
 ///
@@ -145,7 +146,9 @@ impl<const D: usize> Registration<D> {
     }
 }
 
-/// `steps` values from the first to the last, in equal ratios.
+/// `steps` values from the first to the last, in equal ratios. They end early if the work is cancelled.
 fn schedule([first, last]: [f64; 2], steps: usize) -> impl Iterator<Item = f64> {
-    (0..steps).map(move |step| first * (last / first).powf(step as f64 / (steps - 1) as f64))
+    (0..steps)
+        .take_while(|_| !is_cancelled())
+        .map(move |step| first * (last / first).powf(step as f64 / (steps - 1) as f64))
 }

@@ -12,7 +12,7 @@ pub use partial::Partial;
 
 use crate::geometry::{Boundary, Pose};
 use crate::training::{Model, Representation};
-use crate::{Error, Result};
+use crate::{Error, Result, checkpoint};
 use evidence::{Effort, Evidence};
 use prior::Prior;
 
@@ -61,7 +61,9 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         partial.check(self)?;
         let prior = Prior::new(self, habits);
         let mut evidence = Evidence::new(&prior, partial)?;
-        let start = start::find(&evidence)?;
+        let start = start::find(&evidence);
+        // A cancelled search may seem to have failed.
+        let start = checkpoint().and(start)?;
         let cuts = evidence.settle_faces(&start);
         let independent = evidence.independent(Effort::FULL, start.state.pose.scale());
         let fit = evidence.fit(start.state, Effort::FULL, independent);
@@ -80,6 +82,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         }
         let mut weights = posterior.pca.mean[prior.learned.clone()].to_vec();
         weights.resize(self.shape.modes(), 0.0);
+        checkpoint()?;
         Ok(Completion {
             boundary: Boundary { anchors, ..self.shape.mean().with_points(points) },
             uncertainty,

@@ -2,7 +2,6 @@ use std::sync::OnceLock;
 
 use super::tree::{Found, Tree};
 use super::{Boundary, GOLDEN, Vector, mix};
-use crate::checkpoint;
 
 /// A boundary that answers closest-point and ray queries.
 #[derive(Clone)]
@@ -69,13 +68,11 @@ impl<const D: usize> Filter<D> {
 impl<const D: usize> Surface<D> {
     /// Indexes the cells of `boundary`.
     pub fn new(boundary: Boundary<D>) -> Self {
-        checkpoint();
         Self { index: Index::Exact(Tree::new(&boundary)), boundary, areas: OnceLock::new() }
     }
 
     /// The same in single precision, for fitting. A place may be off by a thousandth of its cell.
     pub(crate) fn quick(boundary: Boundary<D>) -> Self {
-        checkpoint();
         Self { index: Index::Quick(Tree::new(&boundary)), boundary, areas: OnceLock::new() }
     }
 

@@ -13,7 +13,7 @@ use crate::geometry::{Boundary, Layout, Vector};
 use crate::image::Image;
 use crate::training::Cases;
 use crate::words::counted;
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, in_steps};
 
 /// A data set of either dimension.
 #[derive(Debug)]
@@ -106,8 +106,7 @@ impl Listing {
                 _ => Member::new(entry, content, ByPart::new(), &memory).map(AnyMember::Space),
             }
         };
-        let results: Vec<_> =
-            entries.par_iter().copied().cloned().map(read).inspect(|_| progress.step()).collect();
+        let results = in_steps(entries.par_iter().copied().cloned(), progress, read)?;
         let (mut plane, mut space, mut faults) = (Vec::new(), Vec::new(), Vec::new());
         for result in results {
             match result {

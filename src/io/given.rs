@@ -58,7 +58,7 @@ impl Entry {
 
     /// The same, with another reader for a file.
     pub(super) fn read_by(&self, path: &Path, read_file: fn(&Path) -> Result<Content>) -> Result<Content> {
-        checkpoint();
+        checkpoint()?;
         match self.held.0.get(path) {
             Some(read) => read().map_err(|error| in_file(path, error)),
             None => read_file(path),

@@ -9,7 +9,7 @@ use std::{fs, io};
 use super::formats::data_files;
 use super::paths::parent;
 use crate::words::some_of;
-use crate::{Error, Progress, Result, Silent};
+use crate::{Error, Progress, Result, Silent, checkpoint};
 
 /// Staged files are hidden, so that a folder of shapes never counts one as a case.
 const STAGING_PREFIX: &str = ".shapefit-";
@@ -125,6 +125,7 @@ impl OutputDir {
         names: impl IntoIterator<Item: AsRef<Path>>,
         progress: &dyn Progress,
     ) -> Result<()> {
+        checkpoint()?;
         let staged = self.staged.into_inner().unwrap_or_else(PoisonError::into_inner).into_iter();
         let staged =
             staged.map(|(target, file)| Ok((target.clone(), file.map_err(|e| unwritable(&target, e))?)));

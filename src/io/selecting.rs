@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{ByPart, Content, Dataset, Entry, Listing, PointsAs, Raster, Shape};
 use crate::geometry::{Boundary, Component, Layout, Pieces, clean};
 use crate::training::{Cases, Selection};
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, in_steps};
 
 impl Entry {
     /// Reads the case as [`shape`](Self::shape) does, by the model's labels if it was listed with any.
@@ -94,7 +94,7 @@ impl Listing {
             true => Ok(entry.clone()),
             false => entry.selecting(&entry.content()?),
         };
-        let entries: Vec<_> = self.entries.par_iter().map(select).inspect(|_| progress.step()).collect();
+        let entries = in_steps(self.entries.par_iter(), progress, select)?;
         Ok(Self {
             entries: Error::gather(entries)?,
             options: self.options.clone(),

@@ -6,6 +6,7 @@ use super::ShapeModel;
 use super::gram::gram;
 use crate::align::{Matcher, Motion, Observation, centroid_size, radius};
 use crate::geometry::{Alignment, Boundary, Pose, Surface, Vector, centroid};
+use crate::workers::is_cancelled;
 
 /// A shape of a model, placed in the world.
 #[derive(Clone, Debug, PartialEq)]
@@ -111,7 +112,7 @@ impl<const D: usize> Fitter<'_, D> {
         mut observe: impl FnMut(&[Vector<D>]) -> Vec<Observation<D>>,
     ) -> State<D> {
         let mut points = self.shape(&state).points;
-        for _ in 0..20 {
+        for _ in (0..20).take_while(|_| !is_cancelled()) {
             state = self.step(&state, &observe(&points));
             let before = std::mem::replace(&mut points, self.shape(&state).points);
             let moved: f64 = points.iter().zip(&before).map(|(new, old)| (new - old).norm_squared()).sum();

@@ -6,7 +6,7 @@ use rand_chacha::ChaCha8Rng;
 
 use self::centred::Centred;
 use super::gram::gram;
-use crate::{Error, Result};
+use crate::{Error, Result, checkpoint};
 
 /// The principal components of feature vectors.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,6 +79,7 @@ impl Pca {
             let scores = within * &turn;
             (variances, span * skewed_right(turn, &scores), centred.total_variance())
         };
+        checkpoint()?;
         Ok(Self { mean: centred.mean, components, variances, total_variance, cases })
     }
 
@@ -133,6 +134,7 @@ fn skewed_right(mut columns: Mat<f64>, scores: &Mat<f64>) -> Mat<f64> {
 
 /// Up to `most` eigenvalues above rounding and the square of `noise`, largest first, and their vectors.
 fn largest(product: &Mat<f64>, noise: f64, most: usize) -> Result<Eigen> {
+    checkpoint()?;
     let (values, vectors) = symmetric_eigen(product)?;
     let least = (1e-12 * values.iter().sum::<f64>()).max(noise * noise);
     let mut order: Vec<usize> = (0..values.len()).filter(|&k| values[k] > least).collect();

@@ -54,19 +54,21 @@ fn a_row_learns_what_only_its_neighbour_sees() {
     let rng = &mut Random::seed_from_u64(0);
     let mut trainer = Trainer::new(ring_network(rng), 150, 4, 0);
     let wanted = |features: &[f32], row: usize| features[(row + 1) % ROWS * FEATURES];
-    trainer.run(
-        1.0,
-        || (),
-        |network, tape, rng| {
-            let features = fill(tape, rng);
-            network
-                .forward(tape)
-                .values
-                .iter_mut()
-                .enumerate()
-                .for_each(|(row, output)| *output -= wanted(&features, row));
-        },
-    );
+    trainer
+        .run(
+            1.0,
+            || Ok(()),
+            |network, tape, rng| {
+                let features = fill(tape, rng);
+                network
+                    .forward(tape)
+                    .values
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(row, output)| *output -= wanted(&features, row));
+            },
+        )
+        .unwrap();
     let mut tape = Tape::default();
     let features = fill(&mut tape, rng);
     for (row, output) in trainer.network.predict(&mut tape).values.iter().enumerate() {

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::layer::add;
 use super::{Layer, Network, Rows, Tape};
+use crate::Result;
 
 /// The first step's size, which falls evenly to zero.
 const RATE: f32 = 0.04;
@@ -50,9 +51,9 @@ impl Trainer {
     pub fn run(
         &mut self,
         share: f64,
-        stepped: impl Fn(),
+        stepped: impl Fn() -> Result<()>,
         example: impl Fn(&Network, &mut Tape, &mut Random) + Sync,
-    ) {
+    ) -> Result<()> {
         while (self.done as f64) < share * self.steps as f64 {
             let first = self.done * self.shards.len();
             self.shards.par_iter_mut().enumerate().for_each(|(k, shard)| {
@@ -84,8 +85,9 @@ impl Trainer {
                 },
             );
             self.done += 1;
-            stepped();
+            stepped()?;
         }
+        Ok(())
     }
 }
 

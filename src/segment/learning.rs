@@ -69,10 +69,10 @@ pub(super) fn train<const D: usize, R: Representation<D>>(
         options,
         progress,
     };
-    school.teach(&seen, &[0.2, 0.4, CALIBRATED_AT], rng);
+    school.teach(&seen, &[0.2, 0.4, CALIBRATED_AT], rng)?;
     let before = school.review(&seen)?;
     let calibration = school.calibrate(&cases, &held, before)?;
-    school.teach(&everyone, &[0.8, 1.0], rng);
+    school.teach(&everyone, &[0.8, 1.0], rng)?;
     let calibration = calibration.carried(before, school.review(&seen)?);
     Ok((Sight::Learned(Box::new(school.networks), calibration), school.pool.cases))
 }
@@ -122,7 +122,7 @@ struct School<'a, const D: usize, R> {
 
 impl<const D: usize, R: Representation<D>> School<'_, D, R> {
     /// Trains on the examples `cases` up to the last of `shares`. At each, the finder's mistakes are sought, to learn from.
-    fn teach(&mut self, cases: &[usize], shares: &[f64], rng: &mut Random) {
+    fn teach(&mut self, cases: &[usize], shares: &[f64], rng: &mut Random) -> Result<()> {
         let Self {
             model,
             moments,
@@ -149,7 +149,7 @@ impl<const D: usize, R: Representation<D>> School<'_, D, R> {
                 finding.run(share, stepped, |network, tape, rng| {
                     let case = pick(rng);
                     windows.teach(&scenes[case], &examples[case].truth, network, tape, rng);
-                });
+                })?;
                 finder.network = finding.network.clone();
                 finder::find_decoys(finder, scenes, cases, rng);
             }
@@ -157,16 +157,18 @@ impl<const D: usize, R: Representation<D>> School<'_, D, R> {
                 let case = pick(rng);
                 let decoy = scenes[case].decoys.choose(rng).map(|window| pose_of(model, moments, window));
                 lessons[COARSE].teach(&examples[case], decoy, network, tape, rng);
-            });
+            })
         };
         let outline = || {
             fine.run(end, stepped, |network, tape, rng| {
                 lessons[FINE].teach(&examples[pick(rng)], None, network, tape, rng)
             })
         };
-        rayon::join(locate, outline);
+        let (located, outlined) = rayon::join(locate, outline);
+        located.and(outlined)?;
         learned.levels[COARSE].network = coarse.network.clone();
         learned.levels[FINE].network = fine.network.clone();
+        Ok(())
     }
 
     /// From searches of the `held` ones among the pool's `cases`.

@@ -38,7 +38,7 @@ pub fn test<const D: usize>(
     let design = Design::new(question, &shapes.ids, &shapes.sizes, progress)?;
     let frame = &Frame::new(shapes, question.map_fit);
     let (shape, size, contrasts) = whole(frame, &design, question, progress)?;
-    let map = map(frame, &design, question, &contrasts, progress);
+    let map = map(frame, &design, question, &contrasts, progress)?;
     let groups = question.by.groups().map_or(Vec::new(), |all| {
         let group = |&group: &usize| {
             let units = design.units.iter().filter(|cases| all.of_case()[cases[0]] == Some(group));
@@ -49,7 +49,7 @@ pub fn test<const D: usize>(
     });
     let pairs = match question.by.groups() {
         Some(all) => {
-            pairs(frame, &Question { level: Some(design.level), ..question.clone() }, all, &groups, progress)
+            pairs(frame, &Question { level: Some(design.level), ..question.clone() }, all, &groups, progress)?
         }
         None => Vec::new(),
     };
@@ -91,7 +91,7 @@ fn whole<const D: usize>(
         width: points * D,
         noise: ROUNDING * radius,
     };
-    let fit = Regression::new(design, &response, question, progress);
+    let fit = Regression::new(design, &response, question, progress)?;
     let size = (question.by.values != Values::Size).then(|| size(shapes, question, progress)).transpose()?;
 
     let contrast = |(column, vectors): (usize, &Vec<f64>)| {
@@ -124,7 +124,7 @@ fn size<const D: usize>(
     let own = Variable { name: String::new(), values: Values::Size }.numbers(&shapes.sizes);
     let cases: Vec<Vec<f64>> = own.into_iter().map(Vec::from_iter).collect();
     let response = Response { stage: "Testing the size", cases: &cases, width: 1, noise: ROUNDING };
-    Ok(Regression::new(&design, &response, &question, progress))
+    Regression::new(&design, &response, &question, progress)
 }
 
 fn ratio(size: &Regression, column: usize) -> Ratio {
@@ -140,18 +140,18 @@ fn map<const D: usize>(
     question: &Question,
     contrasts: &[Contrast],
     progress: &dyn Progress,
-) -> Map {
+) -> Result<Map> {
     let shapes = frame.shapes;
     let (cases, noise) = (frame.displacements(), ROUNDING * shapes.radius());
     let width = cases[0].len() / shapes.mean.points.len();
     let response = Response { stage: "Testing each point", cases: &cases, width, noise };
-    let fit = Regression::new(design, &response, question, progress);
+    let fit = Regression::new(design, &response, question, progress)?;
     let corrected: Vec<f64> = fit.shares.iter().map(|&share| fit.corrected(share)).collect();
     let points = 0..corrected.len();
     let reach = |point: usize| contrasts.iter().map(|c| c.displacements[point].abs()).fold(0.0, f64::max);
     let p = corrected.iter().copied().fold(1.0, f64::min);
     let surest = points.clone().filter(|&point| corrected[point] == p);
-    Map {
+    Ok(Map {
         fit: frame.fit,
         significant: corrected.iter().filter(|&&p| p <= SIGNIFICANCE).count(),
         p,
@@ -159,7 +159,7 @@ fn map<const D: usize>(
         f: fit.shares.iter().map(|&share| fit.f(share)).collect(),
         uncorrected: points.map(|point| fit.p(point)).collect(),
         corrected,
-    }
+    })
 }
 
 fn pairs<const D: usize>(
@@ -168,7 +168,7 @@ fn pairs<const D: usize>(
     all: &Groups,
     groups: &[Group],
     progress: &dyn Progress,
-) -> Vec<Pair> {
+) -> Result<Vec<Pair>> {
     let shapes = frame.shapes;
     if groups.len() > MOST_PAIRED {
         progress.note(&format!(
@@ -176,7 +176,7 @@ fn pairs<const D: usize>(
         ));
     }
     if !(3..=MOST_PAIRED).contains(&groups.len()) {
-        return Vec::new();
+        return Ok(Vec::new());
     }
     let pair = |groups: [String; 2]| -> Result<Pair> {
         let mut question = question.clone();
@@ -191,6 +191,7 @@ fn pairs<const D: usize>(
         for names in groups[at + 1..].iter().map(|second| [first.name.clone(), second.name.clone()]) {
             match pair(names.clone()) {
                 Ok(pair) => pairs.push(pair),
+                Err(Error::Cancelled) => return Err(Error::Cancelled),
                 Err(cause) => {
                     progress.note(&format!("The pair {} is not tested: {cause}.", names.join(" and ")))
                 }
@@ -199,7 +200,7 @@ fn pairs<const D: usize>(
     }
     holm(pairs.iter_mut().map(|pair| &mut pair.shape_p_corrected).collect());
     holm(pairs.iter_mut().map(|pair| &mut pair.size_p_corrected).collect());
-    pairs
+    Ok(pairs)
 }
 
 /// Corrects each p for them all (Holm 1979).

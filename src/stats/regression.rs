@@ -9,7 +9,7 @@ use super::design::Design;
 use super::scorer::{Response, Scorer, TIE};
 use super::shuffles::{Shuffles, unshuffled};
 use super::{Level, Question};
-use crate::Progress;
+use crate::{Progress, Result};
 
 /// Fewer subjects than this tell too little of the variances that weights come from.
 const FEWEST_WEIGHTED: usize = 12;
@@ -31,7 +31,12 @@ pub(super) struct Regression {
 }
 
 impl Regression {
-    pub fn new(design: &Design, response: &Response, question: &Question, progress: &dyn Progress) -> Self {
+    pub fn new(
+        design: &Design,
+        response: &Response,
+        question: &Question,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let mut residuals = unit_means(design, response.cases);
         let weights = weights(design, response.cases, &residuals);
         let units = weights.nrows();
@@ -66,9 +71,9 @@ impl Regression {
         let flips = design.level == Level::Within && design.groups.is_empty();
         let row = |unit: usize| nuisance.iter().chain(&tested).map(|column| column[unit]).collect();
         let shuffles = Shuffles::new(&design.blocks, flips, row, question.permutations, question.seed);
-        let (reached, maxima) = scorer.tally(&shuffles, &shares, response.stage, progress);
+        let (reached, maxima) = scorer.tally(&shuffles, &shares, response.stage, progress)?;
         let errors = duals.iter().map(|dual| deviation * dual.norm_l2()).collect();
-        Self { shares, reached, maxima, exact: shuffles.exact, freedom, effects, errors }
+        Ok(Self { shares, reached, maxima, exact: shuffles.exact, freedom, effects, errors })
     }
 
     /// The F ratio for a share of the variance.

@@ -4,7 +4,7 @@ use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
 use super::shuffles::{Shuffle, Shuffles};
-use crate::Progress;
+use crate::{Progress, Result};
 
 /// The columns in one matrix product. It is fixed, so that rounding is the same for any number of threads.
 const BATCH: usize = 256;
@@ -83,7 +83,7 @@ impl Scorer {
         observed: &[f64],
         stage: &str,
         progress: &dyn Progress,
-    ) -> (Vec<u32>, Vec<f64>) {
+    ) -> Result<(Vec<u32>, Vec<f64>)> {
         let size = BATCH.div_ceil(self.basis.ncols());
         let batches = shuffles.count.div_ceil(size);
         progress.stage(stage, batches);
@@ -97,17 +97,16 @@ impl Scorer {
                 }
                 maxima.push(shares.into_iter().fold(0.0, f64::max));
             }
-            progress.step();
-            (reached, maxima)
+            progress.step().map(|()| (reached, maxima))
         };
         let (reached, mut maxima) =
-            (0..batches).into_par_iter().map(batch).reduce(nothing, |mut all, more| {
+            (0..batches).into_par_iter().map(batch).try_reduce(nothing, |mut all, more| {
                 all.0.iter_mut().zip(more.0).for_each(|(count, more)| *count += more);
                 all.1.extend(more.1);
-                all
-            });
+                Ok(all)
+            })?;
         maxima.sort_by(f64::total_cmp);
-        (reached, maxima)
+        Ok((reached, maxima))
     }
 }
 

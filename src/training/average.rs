@@ -7,7 +7,7 @@ use crate::median::median_and_deviation;
 
 /// The average of aligned shapes: the zero level of the sum of their signed squared distance fields
 /// (after Liersch, Sovakar and Kobbelt 2003). The grid has about `detail` voxels on the boundary of
-/// `like`, an earlier guess. There is none if the shapes overlap too little.
+/// `like`, an earlier guess. There is none if the shapes overlap too little, or the work is cancelled.
 ///
 /// Distances are exact, and are computed only next to the zero level.
 pub(super) fn average<const D: usize>(
@@ -28,7 +28,8 @@ pub(super) fn average<const D: usize>(
 
     let labels = like.part_labels();
     let labels = if labels.is_empty() { vec![None] } else { labels.into_iter().map(Some).collect() };
-    let part = |label| Some(without_crumbs(&isosurface(&summed_field(shapes, label, grid)))?.labelled(label));
+    let part =
+        |label| Some(without_crumbs(&isosurface(&summed_field(shapes, label, grid)?))?.labelled(label));
     Some(Boundary::join(labels.into_iter().map(part).collect::<Option<Vec<_>>>()?))
 }
 
@@ -46,7 +47,11 @@ pub(super) fn keeps_extent<const D: usize>(average: &Boundary<D>, like: &Boundar
 }
 
 /// A field with the sign of the sum everywhere, and the root of its value next to the zero level.
-fn summed_field<const D: usize>(shapes: &[Surface<D>], label: Option<i64>, grid: Grid<D>) -> Image<f32, D> {
+fn summed_field<const D: usize>(
+    shapes: &[Surface<D>],
+    label: Option<i64>,
+    grid: Grid<D>,
+) -> Option<Image<f32, D>> {
     let voxel_size = grid.to_world.scale();
     let masks: Vec<_> =
         shapes.par_iter().map(|shape| rasterise_part(shape.boundary(), label, &grid).values).collect();
@@ -62,16 +67,16 @@ fn summed_field<const D: usize>(shapes: &[Surface<D>], label: Option<i64>, grid:
         changed = at_sign_changes(&field, &changed, &mut exact);
         let positions: Vec<_> = changed.iter().map(|&voxel| grid.position(voxel)).collect();
         let distances = |(shape, mask): (&Surface<D>, &Vec<u8>)| {
-            checkpoint();
+            checkpoint().ok()?;
             let mut hint = Hint::default();
             let distance = |(&voxel, position)| {
                 let nearest = shape.nearest_where(position, &Filter::part(label), hint);
                 hint = nearest.hint;
                 (nearest.point - position).norm() / if mask[voxel] == 0 { voxel_size } else { -voxel_size }
             };
-            changed.iter().zip(&positions).map(distance).collect::<Vec<f64>>()
+            Some(changed.iter().zip(&positions).map(distance).collect::<Vec<f64>>())
         };
-        let distances: Vec<_> = shapes.par_iter().zip(&masks).map(distances).collect();
+        let distances: Vec<_> = shapes.par_iter().zip(&masks).map(distances).collect::<Option<_>>()?;
         let sums: Vec<f64> = (0..changed.len())
             .into_par_iter()
             .map(|i| signed_squares(distances.iter().map(|d| d[i])))
@@ -81,7 +86,7 @@ fn summed_field<const D: usize>(shapes: &[Surface<D>], label: Option<i64>, grid:
             field.values[voxel] = sum.abs().sqrt().copysign(sum) as f32;
         }
     }
-    field
+    Some(field)
 }
 
 /// The sum of `d · |d|` over the cases' signed distances at one place.

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::geometry::{Boundary, Vector};
 use crate::image::Image;
-use crate::{Error, Progress, Result, Silent, checkpoint};
+use crate::{Error, Progress, Result, Silent, in_steps};
 
 /// A source of training shapes that can be walked more than once, so that large sets need not fit
 /// in memory.
@@ -138,15 +138,12 @@ fn for_each_of<'a, const D: usize, X: Clone + 'a, T: Send>(
 ) -> Result<Vec<T>> {
     progress.stage(stage, cases.count());
     let one = |index: usize| {
-        checkpoint();
-        let result = load(index).and_then(|loaded| work(index, &loaded));
-        progress.step();
-        result.map_err(|error| match error {
+        load(index).and_then(|loaded| work(index, &loaded)).map_err(|error| match error {
             Error::Invalid(cause) => Error::invalid(format!("{}: {cause}", cases.id(index))),
             named => named,
         })
     };
-    Error::gather((0..cases.count()).into_par_iter().with_max_len(1).map(one).collect::<Vec<_>>())
+    Error::gather(in_steps((0..cases.count()).into_par_iter().with_max_len(1), progress, one)?)
 }
 
 /// The same on every case's shape, for work too quick to report.

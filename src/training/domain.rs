@@ -36,13 +36,13 @@ pub(super) fn find_domain<const D: usize>(
     }
     let registration = |template| Registration::exact(&template, plan.alignment, turning);
     let mut current = registration(start?);
-    progress.step();
+    progress.step()?;
 
     let mut residual = f64::INFINITY;
     for _ in 1..MOST_ROUNDS {
         let (template, now) = improve(&current, sample, 10, rough);
         current = registration(template);
-        progress.step();
+        progress.step()?;
         // The residual is that of the average before, so a small gain says that this one has settled.
         if now < CLOSE || now >= 0.75 * std::mem::replace(&mut residual, now) {
             break;

@@ -7,7 +7,7 @@ use super::{Cases, Ddm, Encoder, Encoding, Habits, Hybrid, Kind, Pdm, Plan, Repr
 use crate::align::{centroid_size, radius};
 use crate::geometry::{Boundary, Component, Vector};
 use crate::model::{Fitter, Pca, ShapeModel, State};
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, checkpoint};
 
 /// A shape model, with the representation that takes new shapes into it.
 #[derive(Clone)]
@@ -121,6 +121,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
             encoder.decode(features)
         });
         let habits = Some(Habits::learn(&shape, &encodings, &[]));
+        checkpoint()?;
         Ok(Built { model: Self { shape, encoder, habits, selection: Selection::default() }, encodings })
     }
 
@@ -129,7 +130,8 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     /// # Errors
     /// If it is not the sort of shape that the model takes.
     pub fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
-        self.encoder.encode(shape)
+        let encoding = self.encoder.encode(shape);
+        checkpoint().and(encoding)
     }
 
     /// The pose and features of every case.
@@ -176,14 +178,14 @@ impl<const D: usize, R> Built<D, R> {
     /// The same, knowing the landmarks of its `cases`.
     fn with_landmarks(self, cases: &dyn Cases<D>) -> Result<Self> {
         let landmarks = Error::gather((0..cases.count()).map(|index| cases.landmarks(index)))?;
-        Ok(self.knowing(&landmarks))
+        self.knowing(&landmarks)
     }
 
-    fn knowing(mut self, landmarks: &[Vec<Vector<D>>]) -> Self {
+    fn knowing(mut self, landmarks: &[Vec<Vector<D>>]) -> Result<Self> {
         if landmarks.iter().filter(|own| !own.is_empty()).count() > 1 {
             self.model.habits = Some(Habits::learn(&self.model.shape, &self.encodings, landmarks));
         }
-        self
+        checkpoint().map(|()| self)
     }
 }
 
@@ -216,7 +218,7 @@ impl<const D: usize> Model<D> {
         if let Encoder::Ddm(ddm) = &mut built.model.encoder {
             ddm.record_hull(&built.encodings);
         }
-        Ok(built.knowing(&landmarks))
+        built.knowing(&landmarks)
     }
 
     /// Refuses features that cannot have come from this model's encoder.

@@ -73,10 +73,10 @@ impl Model {
             let each = shape.mean().points.iter().flatten().count();
             let mut all = vec![0.0; count * each];
             progress.stage("Sampling", count);
-            all.par_chunks_mut(each).zip(&weights).for_each(|(own, weights)| {
-                progress.step();
+            all.par_chunks_mut(each).zip(&weights).try_for_each(|(own, weights)| {
                 own.copy_from_slice(&coordinates(shape.instance(weights).points));
-            });
+                progress.step()
+            })?;
             Ok([weights.concat(), all])
         })
     }
@@ -107,7 +107,7 @@ impl Model {
                 }
             ))
         };
-        Ok(each("Completing", &Vec::from_iter(&listing.entries), &complete, |done| &done.findings, progress))
+        each("Completing", &Vec::from_iter(&listing.entries), &complete, |done| &done.findings, progress)
     }
 
     /// Projects each shape onto the first `modes`, as `shapefit project` does.
@@ -129,7 +129,7 @@ impl Model {
                     case,
                 })
             };
-            Ok(each("Projecting", &listing.whole(progress)?, &project, |done| &done.case.findings, progress))
+            each("Projecting", &listing.whole(progress)?, &project, |done| &done.case.findings, progress)
         })
     }
 
@@ -146,7 +146,7 @@ impl Model {
             let encode = |entry: &Entry| {
                 task.encode(entry).map(|(_, encoded, findings)| (Encoding::new(encoded), findings))
             };
-            Ok(each("Encoding", &listing.whole(progress)?, &encode, |done| &done.1, progress))
+            each("Encoding", &listing.whole(progress)?, &encode, |done| &done.1, progress)
         })
     }
 
@@ -201,7 +201,7 @@ impl Model {
                 Ok(Segmentation { mask: Mask::new(mask), shape: Shape::new(boundary), uncertainty, case })
             };
             let entries = Vec::from_iter(&listing.entries);
-            Ok(each("Segmenting", &entries, &segment, |done| &done.case.findings, progress))
+            each("Segmenting", &entries, &segment, |done| &done.case.findings, progress)
         })
     }
 }
@@ -213,8 +213,8 @@ fn each<T: Send>(
     work: &(dyn Fn(&Entry) -> Result<T> + Sync),
     findings: fn(&T) -> &Findings,
     progress: &dyn Progress,
-) -> Outcomes<T> {
-    let batch = Batch::run(stage, entries, work, progress);
+) -> Result<Outcomes<T>> {
+    let batch = Batch::run(stage, entries, work, progress)?;
     batch.note(findings, progress);
-    batch.0.into_iter().map(|(entry, result)| (entry.id.clone(), result)).collect()
+    Ok(batch.0.into_iter().map(|(entry, result)| (entry.id.clone(), result)).collect())
 }

@@ -128,7 +128,7 @@ impl Args {
         // All is staged before anything is replaced, so that a model never lies beside another's table.
         let output = OutputDir::new(self.folder())?.durable();
         let completions =
-            Completions::stage(&built.model, &partial, whole, listing.options.points_as, &output, progress);
+            Completions::stage(&built.model, &partial, whole, listing.options.points_as, &output, progress)?;
         completions.done().for_each(|(entry, case)| note_findings(entry, &case.findings, progress));
         output.write(self.name()?, model_bytes(&built.model, segmenter.as_ref())?)?;
         output.write(&table, review.table(&completions)?)?;

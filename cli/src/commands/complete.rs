@@ -86,7 +86,7 @@ impl Args {
         }?;
 
         let cases = Vec::from_iter(&entries);
-        let completions = Completions::stage(model, &cases, name, options.points_as, &output, progress);
+        let completions = Completions::stage(model, &cases, name, options.points_as, &output, progress)?;
         completions.note(|case| &case.findings, progress);
         let done: Vec<_> = completions.done().collect();
 

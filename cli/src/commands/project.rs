@@ -65,7 +65,7 @@ impl Args {
 
         let task = Projecting::new(model, self.modes, options.points_as, progress);
         let (modes, job) = (task.modes, Job { task, particles: self.particles, output });
-        let batch = Batch::run("Projecting", &entries, &|entry| job.project(entry), progress);
+        let batch = Batch::run("Projecting", &entries, &|entry| job.project(entry), progress)?;
         batch.note(|case| &case.findings, progress);
         let done: Vec<_> = batch.done().collect();
 

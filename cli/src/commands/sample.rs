@@ -59,7 +59,7 @@ impl Args {
 
         progress.stage("Sampling", weights.len());
         weights.par_iter().zip(&names).try_for_each(|(weights, name)| {
-            progress.step();
+            progress.step()?;
             output.write(name, shape_bytes(&model.checked_instance(weights)?))
         })?;
         let mut sheet = Sheet::new(&[""; 0], weights[0].len())?;

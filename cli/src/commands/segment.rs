@@ -74,7 +74,7 @@ impl Args {
         job.task.check(&listing.entries[0], progress)?;
 
         let segment = |entry: &Entry| job.segment(entry).map_err(|error| entry.blame(error));
-        let batch = Batch::run("Segmenting", &Vec::from_iter(&listing.entries), &segment, progress);
+        let batch = Batch::run("Segmenting", &Vec::from_iter(&listing.entries), &segment, progress)?;
         let rows: Vec<Value> = batch.0.iter().map(|(entry, result)| job.json(entry, result)).collect();
         job.output.write(RESULTS.file, job.table(&listing.entries, &rows)?)?;
         job.output.finish_instead_of(listing.entries.iter().flat_map(names::<D>), progress)?;

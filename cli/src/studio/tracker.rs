@@ -51,8 +51,9 @@ impl Progress for Watch<'_> {
         *locked(&self.tracker.0) = State { stage: name.to_owned(), done: 0, steps };
     }
 
-    fn step(&self) {
+    fn step(&self) -> shapefit::Result<()> {
         locked(&self.tracker.0).done += 1;
+        Ok(())
     }
 
     fn note(&self, message: &str) {

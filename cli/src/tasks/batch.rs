@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use serde_json::{Value, json};
 use shapefit::io::{Entry, Findings};
-use shapefit::{Error, Progress, Result};
+use shapefit::{Error, Progress, Result, in_steps};
 
 use super::{note_findings, note_labels};
 
@@ -17,10 +17,10 @@ impl<'a, T: Send> Batch<'a, T> {
         entries: &[&'a Entry],
         work: &(dyn Fn(&Entry) -> Result<T> + Sync),
         progress: &dyn Progress,
-    ) -> Self {
+    ) -> Result<Self> {
         progress.stage(stage, entries.len());
-        let results = entries.par_iter().with_max_len(1).map(|&entry| (entry, work(entry)));
-        Self(results.inspect(|_| progress.step()).collect())
+        let results = in_steps(entries.par_iter().copied().with_max_len(1), progress, work)?;
+        Ok(Self(entries.iter().copied().zip(results).collect()))
     }
 
     /// The cases that did not fail.

@@ -53,13 +53,12 @@ pub fn capture_range(offsets: &[(usize, usize)], progress: &dyn Progress) -> Res
             &(centre_of_mass(&scan.shape) + random_direction(&mut random) * offset as f64),
         );
         let found = segmenter.segment(model, &scan.image, start, SearchOptions::default());
-        progress.step();
-        found.map_or(0.0, |found| dice(&found.mask, &scan.mask))
+        progress.step().map(|()| found.map_or(0.0, |found| dice(&found.mask, &scan.mask)))
     };
     let capture = |&(offset, starts): &(usize, usize)| {
         let volumes: Vec<_> = (0..scans.0.len()).cycle().take(starts).collect();
         let dice = volumes.par_iter().enumerate().map(|(number, &volume)| search(offset, number, volume));
-        Capture { offset, dice: dice.collect(), volumes }
+        Ok(Capture { offset, dice: dice.collect::<Result<_>>()?, volumes })
     };
-    Ok(offsets.iter().map(capture).collect())
+    offsets.iter().map(capture).collect()
 }

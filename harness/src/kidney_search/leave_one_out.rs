@@ -130,7 +130,7 @@ pub fn leave_one_out(progress: &dyn Progress) -> Result<Vec<Outcome>> {
         progress.stage("Leaving out each kidney", scans.0.len());
         for unseen in 0..scans.0.len() {
             search(&scans, unseen, group)?;
-            progress.step();
+            progress.step()?;
         }
     }
     outcomes.sort_by_key(|outcome| outcome.number);

@@ -112,7 +112,7 @@ pub fn landmark(
         };
         let accepted = proposals.into_iter().enumerate().map(accept).collect::<Result<_>>()?;
         done.push(accepted);
-        progress.step();
+        progress.step()?;
     }
     Ok(Session {
         outlines: done.into_iter().map(|case| case.into_iter().flatten().collect()).collect(),

@@ -57,8 +57,9 @@ pub(super) fn run(progress: &dyn Progress) -> Result<Files> {
         (BY_HAND + 1..).zip(&work.session.shares).map(|(volume, shares)| row(volume.to_string(), *shares));
 
     progress.stage("Leaving out each kidney", COUNT);
-    let from_marks =
-        (0..COUNT).into_par_iter().map(|case| work.segment_from_marks(case).inspect(|_| progress.step()));
+    let from_marks = (0..COUNT)
+        .into_par_iter()
+        .map(|case| work.segment_from_marks(case).and_then(|dice| progress.step().map(|()| dice)));
     let searches = [
         dice_row("profiles, from the marks", &from_marks.collect::<Result<Vec<_>>>()?),
         dice_row("the default, with no hint", &work.segment_unaided(UNSEEN, progress)?),

@@ -6,7 +6,7 @@ mod scores;
 mod starts;
 
 use rayon::prelude::*;
-use shapefit::{Error, Progress, Result};
+use shapefit::{Error, Progress, Result, in_steps};
 
 pub(crate) use attempt::Attempt;
 pub(crate) use overlay::{Overlay, overlays};
@@ -39,9 +39,8 @@ pub(crate) fn search_fold<'a, const D: usize>(
                 attempts.push(truth.searched(*model, number, &start, || searcher.segment(&image, shift)));
             }
         }
-        progress.step();
         Ok(attempts)
     };
     let unseen: Vec<_> = fold.unseen().collect();
-    Ok(Error::gather(unseen.into_par_iter().map(search).collect::<Vec<_>>())?.into_iter().flatten().collect())
+    Ok(Error::gather(in_steps(unseen.into_par_iter(), progress, search)?)?.into_iter().flatten().collect())
 }

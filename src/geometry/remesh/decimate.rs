@@ -6,26 +6,26 @@ use std::collections::BinaryHeap;
 use ordered_float::OrderedFloat;
 
 use super::rings::Rings;
-use crate::checkpoint;
 use crate::geometry::{Boundary, Filter, Hint, Surface, Vector, area_normal, centroid, unit};
+use crate::{Result, checkpoint};
 
 /// Reaches `count` by edge collapses or splits, then evens the triangles out on the fine surface
 /// (after Botsch and Kobbelt 2004).
-pub(super) fn decimate(fine: &Boundary<3>, densities: Vec<f64>, count: usize) -> Boundary<3> {
+pub(super) fn decimate(fine: &Boundary<3>, densities: Vec<f64>, count: usize) -> Result<Boundary<3>> {
     let surface = Surface::new(fine.clone());
     let mut mesh = Sized { rings: Rings::new(fine), densities: densities.clone() };
     // With points to spare, the collapses can even out a mesh of long, thin triangles.
     mesh.split_up_to(2 * count);
     // A collapse that would fold a triangle is the last resort.
     for least_cosine in [0.5, 0.0, 0.0, -2.0] {
-        mesh.collapse_down_to(count, least_cosine);
+        mesh.collapse_down_to(count, least_cosine)?;
         mesh.flip_to_delaunay();
     }
     let mut hints = vec![Hint::default(); mesh.rings.points.len()];
     for round in 0..16 {
         let flow = if round % 4 == 2 { mesh.flow() } else { Vec::new() };
         for v in mesh.rings.vertices().collect::<Vec<_>>() {
-            checkpoint();
+            checkpoint()?;
             let (relaxed, normal) = mesh.relaxed(v);
             let point =
                 flow.get(v).map_or(relaxed, |step| mesh.rings.points[v] + step - normal * normal.dot(step));
@@ -44,7 +44,7 @@ pub(super) fn decimate(fine: &Boundary<3>, densities: Vec<f64>, count: usize) ->
         }
         mesh.flip_to_delaunay();
     }
-    mesh.rings.to_boundary()
+    Ok(mesh.rings.to_boundary())
 }
 
 /// A mesh with a wanted density at each vertex.
@@ -85,14 +85,14 @@ impl Sized {
         }
     }
 
-    fn collapse_down_to(&mut self, count: usize, least_cosine: f64) {
+    fn collapse_down_to(&mut self, count: usize, least_cosine: f64) -> Result<()> {
         let mut excess = self.rings.vertices().count() - count;
         let mut queue: BinaryHeap<_> =
             self.rings.edges().into_iter().map(|[a, b]| (Reverse(self.length(a, b)), a, b)).collect();
         while excess > 0
             && let Some((Reverse(length), a, b)) = queue.pop()
         {
-            checkpoint();
+            checkpoint()?;
             if !self.rings.ring(a).contains(&b) || length != self.length(a, b) {
                 continue;
             }
@@ -113,6 +113,7 @@ impl Sized {
                 excess -= 1;
             }
         }
+        Ok(())
     }
 
     /// Whether the triangles at `v`, but for those at `except`, still face much as the vertex does

@@ -16,15 +16,16 @@ pub fn remesh<const D: usize>(fine: &Boundary<D>, count: usize) -> Result<Bounda
         return Err(Error::invalid("only a closed manifold can be remeshed"));
     }
     let (mut points_left, mut area_left) = (count, fine.area());
-    let mut coarse = Boundary::join(fine.parts().into_iter().map(|part| {
+    let parts = fine.parts().into_iter().map(|part| {
         let share = ((points_left as f64 * part.area() / area_left).round() as usize).max(D + 1);
         (points_left, area_left) = (points_left.saturating_sub(share), area_left - part.area());
         let coarse = match D {
             2 => space_along(&part, &densities(&part, share), share),
-            _ => decimate(&part.resized(), densities(&part, share), share).resized(),
+            _ => decimate(&part.resized(), densities(&part, share), share)?.resized(),
         };
-        coarse.labelled(part.label(0))
-    }));
+        Ok(coarse.labelled(part.label(0)))
+    });
+    let mut coarse = Boundary::join(parts.collect::<Result<Vec<_>>>()?);
     coarse.anchors.clone_from(&fine.anchors);
     match coarse.points.len() {
         found if found == count => Ok(coarse),

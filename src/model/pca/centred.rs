@@ -1,4 +1,6 @@
 //! Products with the centred feature vectors, which are copied only a block of features at a time.
+//!
+//! Once the work is cancelled they skip the remaining blocks, so a checkpoint must follow.
 
 use std::ops::Range;
 
@@ -6,8 +8,8 @@ use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
-use crate::checkpoint;
 use crate::model::gram::add_gram;
+use crate::workers::is_cancelled;
 
 /// The features that are centred at a time.
 const BLOCK: usize = 240;
@@ -28,7 +30,6 @@ impl<'a> Centred<'a> {
 
     /// Some of its rows, in `block`, whose memory is reused.
     pub fn rows<'b>(&self, rows: Range<usize>, block: &'b mut Vec<f64>) -> MatRef<'b, f64> {
-        checkpoint();
         let (cases, mean) = (self.vectors.len(), &self.mean[rows.clone()]);
         let scale = ((cases - 1) as f64).sqrt().recip();
         block.clear();
@@ -61,9 +62,12 @@ impl<'a> Centred<'a> {
             blocks.push((rows, block));
             rest = below;
         }
-        blocks.into_par_iter().for_each_init(Vec::new, |buffer, (rows, block)| {
-            matmul(block, Accum::Replace, self.rows(rows, buffer), weights, 1.0, Par::Seq);
-        });
+        blocks.into_par_iter().filter(|_| !is_cancelled()).for_each_init(
+            Vec::new,
+            |buffer, (rows, block)| {
+                matmul(block, Accum::Replace, self.rows(rows, buffer), weights, 1.0, Par::Seq);
+            },
+        );
         product
     }
 
@@ -106,6 +110,7 @@ impl<'a> Centred<'a> {
             let (mut sum, mut buffer) = (Mat::zeros(cases, columns), Vec::new());
             blocks
                 .iter()
+                .take_while(|_| !is_cancelled())
                 .for_each(|rows| add(sum.as_mut(), rows.start, self.rows(rows.clone(), &mut buffer)));
             sum
         };

@@ -91,8 +91,12 @@ pub(super) fn run(data: &Path, progress: &dyn Progress) -> Result<Files> {
                         rayon::ThreadPoolBuilder::new().num_threads(1).build().map_err(Error::invalid);
                     let outcome =
                         alone.and_then(|pool| pool.install(|| task.run(data, SETS[set].0, SETS[set].1)));
+                    let outcome = progress.step().and(outcome);
+                    let is_cancelled = matches!(outcome, Err(Error::Cancelled));
                     outcomes.lock().expect("no thread panics").push((place, outcome));
-                    progress.step();
+                    if is_cancelled {
+                        break;
+                    }
                 }
             });
         }
