@@ -100,7 +100,7 @@ def procrustes(bench: Bench) -> Iterator[Row]:
 def rays(bench: Bench) -> Iterator[Row]:
     """Normal rays.
 
-    `Surface::new` on one blob, and `Surface::cast` along each normal of another, beside Embree as
+    `Bvh::new` on one blob, and `Bvh::cast` along each normal of another, beside Embree as
     `ddm_pipeline.py` calls it, but with its device made beforehand. Both seek the nearest hit, ahead or behind.
     shapefit passes over triangles that face the other way, so a few rays may differ.
     """

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use shapefit::align::Observation;
 use shapefit::completion::{Completion, Partial};
-use shapefit::geometry::{Alignment, Boundary, Hint, Place, Surface, Vector, distances};
+use shapefit::geometry::{Alignment, Boundary, Bvh, Hint, SurfacePoint, Vector, distances};
 use shapefit::model::{Fitter, State};
 use shapefit::training::{Cases, Model};
 use shapefit::{Error, Result};
@@ -42,10 +42,11 @@ impl<const D: usize> Cut<D> {
     }
 
     /// The mean distance between the missing halves of two shapes, each to the whole of the other.
-    fn missing_error(&self, a: &Surface<D>, b: &Surface<D>) -> f64 {
-        let directed = |from: &Surface<D>, to: &Surface<D>| {
-            let gap =
-                |place: &Place<D>| (to.nearest(&place.point, Hint::default()).point - place.point).norm();
+    fn missing_error(&self, a: &Bvh<D>, b: &Bvh<D>) -> f64 {
+        let directed = |from: &Bvh<D>, to: &Bvh<D>| {
+            let gap = |place: &SurfacePoint<D>| {
+                (to.nearest(&place.point, Hint::default()).point - place.point).norm()
+            };
             let gaps: Vec<f64> =
                 from.samples(SAMPLES).iter().filter(|p| !self.keeps(&p.point)).map(gap).collect();
             gaps.iter().sum::<f64>() / gaps.len().max(1) as f64
@@ -83,11 +84,11 @@ impl CompletionScore {
     ) -> Self {
         let Completion { boundary, uncertainty, pose, .. } = completion;
         let (result, whole, normals) =
-            (Surface::new(boundary.clone()), Surface::new(truth.clone()), boundary.normals());
+            (Bvh::new(boundary.clone()), Bvh::new(truth.clone()), boundary.normals());
         // Each sample stands for its nearest corner, which weighs the vertices by their area.
         let missing = result.samples(SAMPLES).into_iter().filter(|place| !cut.keeps(&place.point));
-        let covered = missing.map(|Place { cell, weights, .. }| {
-            let vertex = cell[Vector::from(weights).imax()] as usize;
+        let covered = missing.map(|SurfacePoint { cell, barycentric, .. }| {
+            let vertex = cell[Vector::from(barycentric).imax()] as usize;
             let (point, reach) = (&boundary.points[vertex], 1.96 * uncertainty[vertex]);
             let along =
                 whole.cast(point, &normals[vertex], 4.0 * reach, boundary.label(vertex)).map(f64::abs);
@@ -100,17 +101,18 @@ impl CompletionScore {
             |which: usize| covered.iter().filter(|each| each[which]).count() as f64 / covered.len() as f64;
 
         // The mean shape has the completion's pose for its start, so it never fails to find the half.
-        let given = Surface::new(cut.apply(truth)).samples(500);
+        let given = Bvh::new(cut.apply(truth)).samples(500);
         let mean_shape = [Alignment::Rigid, Alignment::Similarity].map(|alignment| {
             let fitter = Fitter { alignment, ..model.fitter(1.0) };
-            let mut moving = Surface::new(model.shape.mean().clone());
+            let mut moving = Bvh::new(model.shape.mean().clone());
             let state = fitter.fit(State { pose: *pose, weights: Vec::new() }, |points| {
                 moving.move_to(points);
-                let observe = |target: &Place<D>| {
-                    let Place { cell, weights, normal, .. } = moving.nearest(&target.point, Hint::default());
+                let observe = |target: &SurfacePoint<D>| {
+                    let SurfacePoint { cell, barycentric, normal, .. } =
+                        moving.nearest(&target.point, Hint::default());
                     Observation {
                         vertices: cell,
-                        shares: weights,
+                        barycentric,
                         target: target.point,
                         normal: Some(normal),
                         weight: 1.0,
@@ -118,7 +120,7 @@ impl CompletionScore {
                 };
                 given.iter().map(observe).collect()
             });
-            cut.missing_error(&Surface::new(fitter.shape(&state)), &whole)
+            cut.missing_error(&Bvh::new(fitter.shape(&state)), &whole)
         });
         Self {
             whole: distances(boundary, truth).mean_distance,

@@ -5,14 +5,14 @@ use super::procrustes::covariance;
 use super::turn_search::TurnSearch;
 use super::{Matcher, Motion, procrustes_pose};
 use crate::geometry::{
-    Alignment, Boundary, Matrix, Moments, Pose, Surface, Vector, rotation_angle, symmetric_eigen,
+    Alignment, Boundary, Bvh, Matrix, Moments, Pose, Vector, rotation_angle, symmetric_eigen,
 };
 use crate::workers::is_cancelled;
 
 /// How much the orientation that a shape comes in is trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Turning {
+pub enum RotationPrior {
     /// Not at all: the rotation that fits best is taken.
     Free,
     /// The cases share an orientation. A far turn must fit clearly better than a slight one, so a
@@ -25,13 +25,13 @@ pub enum Turning {
 /// Finds the pose of a template on other boundaries, without landmarks and from any pose.
 #[derive(Clone)]
 pub struct Aligner<const D: usize> {
-    template: Surface<D>,
+    template: Bvh<D>,
     moments: Moments<D>,
     search: TurnSearch<D>,
     /// The group that poses are held to.
     pub alignment: Alignment,
     /// How much a shape's own orientation is trusted.
-    pub turning: Turning,
+    pub rotation_prior: RotationPrior,
 }
 
 /// A pose of the template, and the root mean square distance that it leaves, in radii.
@@ -74,25 +74,21 @@ impl<const D: usize> Aligner<D> {
     /// An aligner that takes whichever rotation fits best. `template` must have cells.
     #[inline(never)]
     pub fn new(template: Boundary<D>, alignment: Alignment) -> Self {
-        Self::on(Surface::quick, template, alignment)
+        Self::on(Bvh::single_precision, template, alignment)
     }
 
     /// The same with shapes that are indexed as by `index`.
     #[inline(never)]
-    pub(super) fn on(
-        index: fn(Boundary<D>) -> Surface<D>,
-        template: Boundary<D>,
-        alignment: Alignment,
-    ) -> Self {
+    pub(super) fn on(index: fn(Boundary<D>) -> Bvh<D>, template: Boundary<D>, alignment: Alignment) -> Self {
         let (moments, mut surface) = own_frame(&template, index);
         let search = TurnSearch::new(surface.boundary());
         surface.replace(template);
-        Self { template: surface, moments, search, alignment, turning: Turning::Free }
+        Self { template: surface, moments, search, alignment, rotation_prior: RotationPrior::Free }
     }
 
     /// The same, with another trust in the shapes' own orientation.
-    pub fn turning(self, turning: Turning) -> Self {
-        Self { turning, ..self }
+    pub fn with_rotation_prior(self, rotation_prior: RotationPrior) -> Self {
+        Self { rotation_prior, ..self }
     }
 
     /// The shape that is aligned to.
@@ -104,36 +100,36 @@ impl<const D: usize> Aligner<D> {
         self.moments.radius
     }
 
-    pub(super) fn surface(&self) -> &Surface<D> {
+    pub(super) fn surface(&self) -> &Bvh<D> {
         &self.template
     }
 
     /// The pose that takes the template onto `shape`, which must have cells. It never reflects.
     #[inline(never)]
     pub fn align(&self, shape: &Boundary<D>) -> Pose<D> {
-        self.bring(shape).0.pose
+        self.register(shape).0.pose
     }
 
     /// The fit of the template to `shape`, and the shape brought into the template's frame.
-    pub(crate) fn bring(&self, shape: &Boundary<D>) -> (Fit<D>, Surface<D>) {
-        self.bring_with(shape, FINE)
+    pub(crate) fn register(&self, shape: &Boundary<D>) -> (Fit<D>, Bvh<D>) {
+        self.register_with(shape, FINE)
     }
 
     /// The same with less care, where a warp or a search comes next.
-    pub(crate) fn bring_near(&self, shape: &Boundary<D>) -> (Fit<D>, Surface<D>) {
-        self.bring_with(shape, NEAR)
+    pub(crate) fn register_coarsely(&self, shape: &Boundary<D>) -> (Fit<D>, Bvh<D>) {
+        self.register_with(shape, NEAR)
     }
 
-    fn bring_with(&self, shape: &Boundary<D>, effort: Effort) -> (Fit<D>, Surface<D>) {
+    fn register_with(&self, shape: &Boundary<D>, effort: Effort) -> (Fit<D>, Bvh<D>) {
         let (moments, mut surface) = own_frame(shape, |shape| self.template.alike(shape));
         let outcome = self.explore_in(&moments, &surface);
         let rough = outcome.preferred_within(1.4).unwrap_or(outcome.best);
-        let fit = self.polish(&moments, &surface, &rough.pose, effort);
+        let fit = self.icp(&moments, &surface, &rough.pose, effort);
         surface.replace(shape.transformed(&fit.pose.inverse()));
         (fit, surface)
     }
 
-    /// The rough fits that [`Self::bring`] chooses between.
+    /// The rough fits that [`Self::register`] chooses between.
     pub(crate) fn explore(&self, shape: &Boundary<D>) -> Outcome<D> {
         let (moments, surface) = own_frame(shape, |shape| self.template.alike(shape));
         self.explore_in(&moments, &surface)
@@ -141,26 +137,26 @@ impl<const D: usize> Aligner<D> {
 
     /// The least residual that each of two aligners finds on `shape`, which is indexed once for both.
     pub(crate) fn residuals(both: &[Self; 2], shape: &Boundary<D>) -> [f64; 2] {
-        let (moments, surface) = own_frame(shape, Surface::quick);
+        let (moments, surface) = own_frame(shape, Bvh::single_precision);
         both.each_ref().map(|aligner| aligner.explore_in(&moments, &surface).best.residual)
     }
 
     /// The root mean square distance between `shape` and the template under `pose`, in radii.
     pub(crate) fn residual(&self, shape: &Boundary<D>, pose: &Pose<D>) -> f64 {
         let (moments, surface) = own_frame(shape, |shape| self.template.alike(shape));
-        self.polish(&moments, &surface, pose, Effort { steps: 0, ..ROUGH }).residual
+        self.icp(&moments, &surface, pose, Effort { steps: 0, ..ROUGH }).residual
     }
 
-    fn explore_in(&self, moments: &Moments<D>, shape: &Surface<D>) -> Outcome<D> {
+    fn explore_in(&self, moments: &Moments<D>, shape: &Bvh<D>) -> Outcome<D> {
         if self.alignment == Alignment::None {
-            return Outcome { best: self.polish(moments, shape, &Pose::identity(), ROUGH), preferred: None };
+            return Outcome { best: self.icp(moments, shape, &Pose::identity(), ROUGH), preferred: None };
         }
         let scale =
             if self.alignment == Alignment::Rigid { 1.0 } else { moments.radius / self.moments.radius };
         let start = |turn: Matrix<D>| Pose::through(turn * scale, &self.moments.centre, &moments.centre);
-        let from = |turn| self.polish(moments, shape, &start(turn), ROUGH);
+        let from = |turn| self.icp(moments, shape, &start(turn), ROUGH);
         let anchored = self.anchored_turn(shape.boundary()).map(|turn| from(moments.axes * turn));
-        if self.turning == Turning::Never {
+        if self.rotation_prior == RotationPrior::Never {
             return Outcome { best: from(Matrix::identity()), preferred: anchored };
         }
         let points: Vec<_> = shape.samples(48).iter().map(|place| place.point).collect();
@@ -179,7 +175,7 @@ impl<const D: usize> Aligner<D> {
             let fit = from(Matrix::identity());
             found_near(fit.pose.rotation(), 0.35).unwrap_or(fit)
         };
-        let given = (self.turning == Turning::Slight && anchored.is_none())
+        let given = (self.rotation_prior == RotationPrior::Slight && anchored.is_none())
             .then(|| found_near(Matrix::identity(), SLIGHT).unwrap_or_else(from_given));
         Outcome {
             // Only a shape that is not finite leaves no candidate.
@@ -206,10 +202,10 @@ impl<const D: usize> Aligner<D> {
     }
 
     /// Iterated closest points from `start`. `shape` is in the frame of its `moments`.
-    fn polish(&self, moments: &Moments<D>, shape: &Surface<D>, start: &Pose<D>, effort: Effort) -> Fit<D> {
+    fn icp(&self, moments: &Moments<D>, shape: &Bvh<D>, start: &Pose<D>, effort: Effort) -> Fit<D> {
         let mut pose = start.then(&moments.frame().inverse());
         let mut matcher = Matcher::sampled(&self.template, shape, effort.samples);
-        let turns = self.turning != Turning::Never;
+        let turns = self.rotation_prior != RotationPrior::Never;
         let motion = Motion { alignment: self.alignment, turns, centre: Vector::zeros(), radius: 1.0 };
         for _ in (0..effort.steps).take_while(|_| !is_cancelled()) {
             let points = pose.apply_all(&self.template().points);
@@ -228,8 +224,8 @@ impl<const D: usize> Aligner<D> {
 /// A shape in its own frame. Indexed there, its samples are the same however it was posed.
 fn own_frame<const D: usize>(
     shape: &Boundary<D>,
-    index: impl Fn(Boundary<D>) -> Surface<D>,
-) -> (Moments<D>, Surface<D>) {
+    index: impl Fn(Boundary<D>) -> Bvh<D>,
+) -> (Moments<D>, Bvh<D>) {
     let moments = Moments::of(shape);
     (moments, index(shape.transformed(&moments.frame().inverse())))
 }

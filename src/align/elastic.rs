@@ -1,4 +1,4 @@
-use super::matching::area_shares;
+use super::matching::area_fractions;
 use super::{Observation, Pull};
 use crate::geometry::{Boundary, Matrix, Neighbours, Vector};
 
@@ -12,7 +12,7 @@ pub(crate) struct Elastic {
 
 impl Elastic {
     pub fn new<const D: usize>(boundary: &Boundary<D>) -> Self {
-        Self { neighbours: Neighbours::new(boundary), shares: area_shares(boundary) }
+        Self { neighbours: Neighbours::new(boundary), shares: area_fractions(boundary) }
     }
 
     /// Moves `points` to meet the observations, while their displacements from `rest` stay like their

@@ -2,14 +2,14 @@ use std::borrow::Cow;
 
 use super::{Observation, rms_gap};
 use crate::geometry::{
-    Boundary, Filter, Hint, Place, Pose, Surface, Vector, area_normal, gather, mix, side_of, unit,
+    Boundary, Bvh, Filter, Hint, Pose, SurfacePoint, Vector, area_normal, gather, mix, side_of, unit,
 };
 
 /// Matches a moving boundary with a fixed one, by closest points in both directions. One direction
 /// alone would let the moving one leave out whatever it does not reach.
 pub(crate) struct Matcher<'a, const D: usize> {
-    moving: Cow<'a, Surface<D>>,
-    target: &'a Surface<D>,
+    moving: Cow<'a, Bvh<D>>,
+    target: &'a Bvh<D>,
     /// The places that look for a match: on the moving boundary, and on the target.
     probes: [Vec<Probe<D>>; 2],
     /// One for each probe.
@@ -21,7 +21,7 @@ pub(crate) struct Matcher<'a, const D: usize> {
 }
 
 struct Probe<const D: usize> {
-    place: Place<D>,
+    place: SurfacePoint<D>,
     /// Its share of the area.
     share: f64,
     /// Where it last found a match, and the way from the moving end to the target's at that time.
@@ -30,16 +30,17 @@ struct Probe<const D: usize> {
 
 impl<'a, const D: usize> Matcher<'a, D> {
     /// Matches `count` even samples of each.
-    pub fn sampled(moving: &'a Surface<D>, target: &'a Surface<D>, count: usize) -> Self {
+    pub fn sampled(moving: &'a Bvh<D>, target: &'a Bvh<D>, count: usize) -> Self {
         Self::new([even(moving, count), even(target, count)], moving, target)
     }
 
     /// Matches every moving vertex, and `count` even samples of the target.
-    pub fn of_vertices(moving: &'a Surface<D>, target: &'a Surface<D>, count: usize) -> Self {
-        let mut shares: Vec<_> = area_shares(moving.boundary()).into_iter().map(Some).collect();
-        let (zero, weights) = (Vector::zeros(), std::array::from_fn(|k| f64::from(k == 0)));
+    pub fn of_vertices(moving: &'a Bvh<D>, target: &'a Bvh<D>, count: usize) -> Self {
+        let mut shares: Vec<_> = area_fractions(moving.boundary()).into_iter().map(Some).collect();
+        let (zero, barycentric) = (Vector::zeros(), std::array::from_fn(|k| f64::from(k == 0)));
         let probe = |&v: &u32| {
-            let place = Place { cell: [v; D], weights, point: zero, normal: zero, hint: Hint::default() };
+            let place =
+                SurfacePoint { cell: [v; D], barycentric, point: zero, normal: zero, hint: Hint::default() };
             Some(Probe { place, share: shares[v as usize].take()?, last: None })
         };
         Self::new(
@@ -57,7 +58,7 @@ impl<'a, const D: usize> Matcher<'a, D> {
         )
     }
 
-    fn new(probes: [Vec<Probe<D>>; 2], moving: &'a Surface<D>, target: &'a Surface<D>) -> Self {
+    fn new(probes: [Vec<Probe<D>>; 2], moving: &'a Bvh<D>, target: &'a Bvh<D>) -> Self {
         let matches =
             vec![Observation::of_vertex(0, Vector::zeros(), None, 0.0); probes[0].len() + probes[1].len()];
         let slack = 0.15 * side_of::<D>(target.area() / probes[1].len().max(1000) as f64);
@@ -93,9 +94,9 @@ impl<'a, const D: usize> Matcher<'a, D> {
                     continue;
                 }
                 if forward {
-                    place.point = mix(&gather(points, &place.cell), &place.weights);
+                    place.point = mix(&gather(points, &place.cell), &place.barycentric);
                     if oriented {
-                        place.normal = unit(mix(&gather(&normals, &place.cell), &place.weights));
+                        place.normal = unit(mix(&gather(&normals, &place.cell), &place.barycentric));
                     }
                 }
                 let label = own.boundary().label(place.cell[0] as usize);
@@ -105,12 +106,12 @@ impl<'a, const D: usize> Matcher<'a, D> {
                 let (from, to) = if forward { (&*place, &found) } else { (&found, &*place) };
                 // From an edge or a vertex, the distance grows along the gap and not along a cell's normal.
                 let away = if forward { found.point - point } else { point - found.point };
-                let on_edge = found.weights.iter().any(|&w| w < 1e-6) && away.norm_squared() > 0.0;
+                let on_edge = found.barycentric.iter().any(|&w| w < 1e-6) && away.norm_squared() > 0.0;
                 let normal = if on_edge { away } else { found.normal };
                 let normal = Some(unit(back.as_ref().map_or(normal, |back| back.linear.tr_mul(&normal))));
                 *matched = Observation {
                     vertices: from.cell,
-                    shares: from.weights,
+                    barycentric: from.barycentric,
                     target: to.point,
                     normal,
                     weight: *share,
@@ -127,7 +128,7 @@ impl<'a, const D: usize> Matcher<'a, D> {
     }
 }
 
-fn even<const D: usize>(surface: &Surface<D>, count: usize) -> Vec<Probe<D>> {
+fn even<const D: usize>(surface: &Bvh<D>, count: usize) -> Vec<Probe<D>> {
     surface
         .samples(count)
         .into_iter()
@@ -136,7 +137,7 @@ fn even<const D: usize>(surface: &Surface<D>, count: usize) -> Vec<Probe<D>> {
 }
 
 /// The share of a boundary's area that each vertex stands for.
-pub(crate) fn area_shares<const D: usize>(boundary: &Boundary<D>) -> Vec<f64> {
+pub(crate) fn area_fractions<const D: usize>(boundary: &Boundary<D>) -> Vec<f64> {
     let mut shares = vec![0.0; boundary.points.len()];
     for cell in &boundary.cells {
         let area = area_normal(&boundary.corners(cell)).norm();

@@ -13,9 +13,9 @@ mod spline;
 mod turn_search;
 mod warp;
 
-pub use aligner::{Aligner, Turning};
+pub use aligner::{Aligner, RotationPrior};
 pub(crate) use elastic::Elastic;
-pub(crate) use matching::{Matcher, area_shares};
+pub(crate) use matching::{Matcher, area_fractions};
 pub(crate) use motion::Motion;
 pub use observation::Observation;
 use observation::{Pull, rms_gap, stress_far};

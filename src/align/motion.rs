@@ -25,11 +25,11 @@ impl<const D: usize> Motion<D> {
 
     /// Writes how fast `point` moves along `direction` with each parameter, and returns their number.
     #[inline(always)]
-    pub fn rates(&self, point: &Vector<D>, direction: &Vector<D>, rates: &mut [f64]) -> usize {
+    pub fn jacobian(&self, point: &Vector<D>, direction: &Vector<D>, row: &mut [f64]) -> usize {
         let arm = (point - self.centre) * self.radius.recip();
         let mut count = 0;
-        let mut push = |rate: f64| {
-            rates[count] = rate;
+        let mut push = |derivative: f64| {
+            row[count] = derivative;
             count += 1;
         };
         if self.alignment != Alignment::None {
@@ -91,21 +91,21 @@ impl<const D: usize> Motion<D> {
         planes: impl Iterator<Item = (Vector<D>, Vector<D>, f64, f64)>,
     ) -> (Pose<D>, f64) {
         // The residual goes last, so one product gives both sides.
-        let row = |(point, normal, residual, weight): (Vector<D>, Vector<D>, f64, f64)| {
-            let mut rates = [0.0; N];
-            self.rates(&point, &normal, &mut rates);
-            rates[N - 1] = residual;
-            (rates, weight)
+        let row_of = |(point, normal, residual, weight): (Vector<D>, Vector<D>, f64, f64)| {
+            let mut row = [0.0; N];
+            self.jacobian(&point, &normal, &mut row);
+            row[N - 1] = residual;
+            (row, weight)
         };
         let mut rows = Vec::with_capacity(planes.size_hint().1.unwrap_or(0));
-        planes.for_each(|plane| rows.push(row(plane)));
+        planes.for_each(|plane| rows.push(row_of(plane)));
         let sums = dispatch!(Level::new(), _simd => {
             let mut sums = [[0.0; N]; N];
-            for (rates, weight) in &rows {
-                let weighted = rates.map(|rate| rate * weight);
+            for (row, weight) in &rows {
+                let weighted = row.map(|derivative| derivative * weight);
                 for j in 0..N - 1 {
                     for i in 0..N {
-                        sums[j][i] += weighted[i] * rates[j];
+                        sums[j][i] += weighted[i] * row[j];
                     }
                 }
             }

@@ -6,7 +6,7 @@ pub struct Observation<const D: usize> {
     /// The vertices that the place is mixed from.
     pub vertices: [u32; D],
     /// The share of each.
-    pub shares: [f64; D],
+    pub barycentric: [f64; D],
     /// Where it should be.
     pub target: Vector<D>,
     /// With a unit normal, only the distance along it counts, and the place may slide.
@@ -18,14 +18,14 @@ pub struct Observation<const D: usize> {
 impl<const D: usize> Observation<D> {
     /// A vertex should lie at `target`.
     pub fn of_vertex(vertex: usize, target: Vector<D>, normal: Option<Vector<D>>, weight: f64) -> Self {
-        let shares = std::array::from_fn(|k| f64::from(k == 0));
-        Self { vertices: [vertex as u32; D], shares, target, normal, weight }
+        let barycentric = std::array::from_fn(|k| f64::from(k == 0));
+        Self { vertices: [vertex as u32; D], barycentric, target, normal, weight }
     }
 
     /// Where the place is, on a shape with these points.
     #[inline(always)]
     pub fn position(&self, points: &[Vector<D>]) -> Vector<D> {
-        mix(&gather(points, &self.vertices), &self.shares)
+        mix(&gather(points, &self.vertices), &self.barycentric)
     }
 
     /// The way from the place to its target, or to the target's plane.
@@ -57,7 +57,7 @@ impl<const D: usize> Pull<D> {
             let stiffness =
                 o.normal.map_or_else(Matrix::identity, |n| n * n.transpose() + Matrix::identity() * damping);
             let gap = o.gap(points);
-            for (&vertex, share) in o.vertices.iter().zip(o.shares).filter(|(_, share)| *share > 0.0) {
+            for (&vertex, share) in o.vertices.iter().zip(o.barycentric).filter(|(_, share)| *share > 0.0) {
                 let pull = &mut pulls[vertex as usize];
                 pull.stiffness += stiffness * (o.weight * share);
                 pull.force += gap * (o.weight * share);

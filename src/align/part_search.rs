@@ -7,7 +7,7 @@ use nalgebra::{Quaternion, UnitQuaternion, Vector3};
 use super::radius;
 use super::turn_search::TurnSearch;
 use crate::geometry::{
-    Boundary, Matrix, Moments, Pose, Surface, Vector, centroid, resize_matrix, rotation, spread,
+    Boundary, Bvh, Matrix, Moments, Pose, Vector, centroid, farthest_point_sampling, resize_matrix, rotation,
 };
 
 pub(crate) struct PartSearch<const D: usize> {
@@ -20,7 +20,7 @@ pub(crate) struct PartSearch<const D: usize> {
 impl<const D: usize> PartSearch<D> {
     pub fn new(whole: &Boundary<D>) -> Self {
         let frame = Moments::of(whole).frame();
-        let whole = Surface::new(whole.transformed(&frame.inverse()));
+        let whole = Bvh::new(whole.transformed(&frame.inverse()));
         let samples = whole.samples(300).iter().map(|place| place.point).collect();
         Self { frame, search: TurnSearch::new(whole.boundary()), samples }
     }
@@ -45,7 +45,7 @@ impl<const D: usize> PartSearch<D> {
             let near = (0..self.samples.len()).filter(|&other| gap(seed, other) <= 1.6 * radius);
             centroid(&near.map(|other| self.samples[other]).collect::<Vec<_>>())
         };
-        let seeds = spread(self.samples.len(), 40, (0.8 * radius).min(0.5), gap);
+        let seeds = farthest_point_sampling(self.samples.len(), 40, (0.8 * radius).min(0.5), gap);
         let turns = if turn.is_some() { vec![Matrix::identity()] } else { even_turns() };
         let starts = seeds
             .into_iter()

@@ -1,4 +1,4 @@
-use crate::geometry::{Boundary, Filter, Hint, Neighbours, Surface, Vector, side_of, unit};
+use crate::geometry::{Boundary, Bvh, Filter, Hint, Neighbours, Vector, side_of, unit};
 
 /// A domain, and the line along which each of its points is displaced.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +40,7 @@ impl<const D: usize> Rays<D> {
     }
 
     /// Where each ray meets `target`, and how many miss it. A ray that misses stops where it passes closest.
-    pub(super) fn cast(&self, target: &Surface<D>) -> (Vec<Vector<D>>, usize) {
+    pub(super) fn cast(&self, target: &Bvh<D>) -> (Vec<Vector<D>>, usize) {
         let edge = side_of::<D>(self.domain.area() / self.directions.len() as f64);
         let (mut hint, mut missed) = (Hint::default(), 0);
         let cast = |(v, (origin, direction)): (usize, (&Vector<D>, &Vector<D>))| {

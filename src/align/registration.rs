@@ -1,7 +1,7 @@
 use std::sync::OnceLock;
 
-use super::{Aligner, Elastic, Matcher, Observation, Rays, Spline, Turning, Warp, stress_far};
-use crate::geometry::{Alignment, Boundary, Hint, Surface, Vector};
+use super::{Aligner, Elastic, Matcher, Observation, Rays, RotationPrior, Spline, Warp, stress_far};
+use crate::geometry::{Alignment, Boundary, Bvh, Hint, Vector};
 use crate::workers::is_cancelled;
 
 /// Deforms a domain onto other boundaries, which its aligner first brings into the domain's frame.
@@ -28,14 +28,14 @@ struct Settling<'a, const D: usize> {
 }
 
 impl<const D: usize> Registration<D> {
-    pub fn new(domain: &Boundary<D>, alignment: Alignment, turning: Turning) -> Self {
-        Self::around(Aligner::new(domain.clone(), alignment).turning(turning))
+    pub fn new(domain: &Boundary<D>, alignment: Alignment, turning: RotationPrior) -> Self {
+        Self::around(Aligner::new(domain.clone(), alignment).with_rotation_prior(turning))
     }
 
     /// The same in double precision, for what a domain is made from. Rounding depends on the cases' poses, and
     /// in single precision it would be enough to move the domain's points.
-    pub fn exact(domain: &Boundary<D>, alignment: Alignment, turning: Turning) -> Self {
-        Self::around(Aligner::on(Surface::new, domain.clone(), alignment).turning(turning))
+    pub fn exact(domain: &Boundary<D>, alignment: Alignment, turning: RotationPrior) -> Self {
+        Self::around(Aligner::on(Bvh::new, domain.clone(), alignment).with_rotation_prior(turning))
     }
 
     fn around(aligner: Aligner<D>) -> Self {
@@ -51,17 +51,17 @@ impl<const D: usize> Registration<D> {
     }
 
     /// The domain's points, warped smoothly towards `target`: stiffly at first, and then less so.
-    pub fn warped(&self, target: &Surface<D>) -> Vec<Vector<D>> {
+    pub fn warped(&self, target: &Bvh<D>) -> Vec<Vector<D>> {
         self.warped_in(7, 0.0, target)
     }
 
     /// The same with less care, at about half the cost.
-    pub fn warped_hastily(&self, target: &Surface<D>) -> Vec<Vector<D>> {
+    pub fn warped_coarsely(&self, target: &Bvh<D>) -> Vec<Vector<D>> {
         self.warped_in(5, 0.1, target)
     }
 
     /// In so many `steps`, each with the `neglect` of [`Warp::step`].
-    fn warped_in(&self, steps: usize, neglect: f64, target: &Surface<D>) -> Vec<Vector<D>> {
+    fn warped_in(&self, steps: usize, neglect: f64, target: &Bvh<D>) -> Vec<Vector<D>> {
         let (mut points, mut amounts) = (self.domain().points.clone(), self.warp().still::<D>());
         let anchors = self.anchors(target.boundary());
         if !anchors.is_empty() {
@@ -86,7 +86,7 @@ impl<const D: usize> Registration<D> {
         let observe = |(from, to): (&Vector<D>, &Vector<D>)| {
             let place = self.aligner.surface().nearest(from, Hint::default());
             let (target, weight) = (to + (place.point - from), 0.2 / own.len() as f64);
-            Observation { vertices: place.cell, shares: place.weights, target, normal: None, weight }
+            Observation { vertices: place.cell, barycentric: place.barycentric, target, normal: None, weight }
         };
         // Anchors that the shapes' alignment leaves this far apart are in another order, and would twist the warp.
         let apart: f64 = own.iter().zip(&target.anchors).map(|(from, to)| (to - from).norm_squared()).sum();
@@ -108,7 +108,7 @@ impl<const D: usize> Registration<D> {
     }
 
     /// The domain's points on `target`: warped, and then each free to move the rest of the way.
-    pub fn corresponding(&self, target: &Surface<D>) -> Vec<Vector<D>> {
+    pub fn corresponding(&self, target: &Bvh<D>) -> Vec<Vector<D>> {
         let warped = self.warped(target);
         self.settle(
             warped.clone(),
@@ -119,7 +119,7 @@ impl<const D: usize> Registration<D> {
 
     /// The points on `rays` that best follow `target`, and how many rays missed it. The target counts
     /// `outward` times as much where it lies beyond them.
-    pub fn along(&self, rays: &Rays<D>, target: &Surface<D>, outward: f64) -> (Vec<Vector<D>>, usize) {
+    pub fn along(&self, rays: &Rays<D>, target: &Bvh<D>, outward: f64) -> (Vec<Vector<D>>, usize) {
         let (hits, missed) = rays.cast(target);
         // Hits alone lose the tips that no ray reaches, and cut every bulge by a chord.
         let (rest, rails) = (&rays.domain.points, Some(&rays.directions[..]));
@@ -127,7 +127,7 @@ impl<const D: usize> Registration<D> {
     }
 
     /// Minimises the distance between `points` and `target` in both directions.
-    fn settle(&self, mut points: Vec<Vector<D>>, target: &Surface<D>, how: Settling<D>) -> Vec<Vector<D>> {
+    fn settle(&self, mut points: Vec<Vector<D>>, target: &Bvh<D>, how: Settling<D>) -> Vec<Vector<D>> {
         // Enough samples to show the points all that they could follow.
         let (samples, steps) =
             if D == 2 { ((6 * points.len()).max(400), 10) } else { ((2 * points.len()).max(1000), 4) };

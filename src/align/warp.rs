@@ -1,6 +1,6 @@
 use faer::{Mat, Side};
 
-use super::matching::area_shares;
+use super::matching::area_fractions;
 use super::{Observation, Pull, radius};
 use crate::geometry::{Boundary, Moments, Vector, centroid};
 
@@ -24,7 +24,7 @@ pub(crate) struct Warp {
 impl Warp {
     pub fn new<const D: usize>(boundary: &Boundary<D>) -> Self {
         let moments = Moments::of(boundary);
-        Self::over(&boundary.points, &area_shares(boundary), &moments.centre, moments.radius)
+        Self::over(&boundary.points, &area_fractions(boundary), &moments.centre, moments.radius)
     }
 
     /// A column for each field on the points of `shape`, the widest first. Each one's variance goes with

@@ -5,7 +5,7 @@ use std::f64::consts::{PI, TAU};
 use nalgebra::Vector3;
 
 use crate::align::radius;
-use crate::geometry::{Boundary, Place, Vector, longest_edge, resize};
+use crate::geometry::{Boundary, SurfacePoint, Vector, longest_edge, resize};
 use crate::median::median;
 
 /// Slabs across a box have six.
@@ -18,7 +18,7 @@ const MOST_FACES: usize = 6;
 /// rounded end it keeps widening. That holds for the steps of an oblique cut through voxels too.
 pub(super) fn flat_faces<const D: usize>(
     boundary: &Boundary<D>,
-    samples: &[Place<D>],
+    samples: &[SurfacePoint<D>],
 ) -> (Vec<Option<usize>>, Vec<Vector<D>>) {
     let points: Vec<_> = samples.iter().map(|place| place.point).collect();
     // A wide opening is the cut itself.

@@ -4,7 +4,9 @@ use super::cuts::flat_faces;
 use super::matches::{Matches, Spot, depth};
 use super::{Partial, Prior};
 use crate::align::{Elastic, Observation};
-use crate::geometry::{Boundary, Filter, Hint, Place, Pose, Surface, Vector, gather, mix, spread, unit};
+use crate::geometry::{
+    Boundary, Bvh, Filter, Hint, Pose, SurfacePoint, Vector, farthest_point_sampling, gather, mix, unit,
+};
 use crate::model::State;
 use crate::{Error, Result};
 
@@ -74,7 +76,7 @@ impl<'a, const D: usize> Evidence<'a, D> {
             let gap = |a: usize, b: usize| (boundary.points[a * stride] - boundary.points[b * stride]).norm();
             let mut kept = match boundary.points.len().div_ceil(stride) {
                 0 => Vec::new(),
-                total => spread(total, count, 0.0, gap),
+                total => farthest_point_sampling(total, count, 0.0, gap),
             };
             kept.sort_unstable();
             let spot = |at: usize| {
@@ -89,9 +91,9 @@ impl<'a, const D: usize> Evidence<'a, D> {
         let pieces = boundary.pieces();
         let piece_of: Vec<usize> =
             pieces.iter().enumerate().flat_map(|(at, piece)| vec![at; piece.points.len()]).collect();
-        let surface = Surface::new(Boundary::join(pieces));
+        let surface = Bvh::new(Boundary::join(pieces));
         let samples = surface.samples(count);
-        let spot = |(place, face): (&Place<D>, Option<usize>)| {
+        let spot = |(place, face): (&SurfacePoint<D>, Option<usize>)| {
             let vertex = place.cell[0] as usize;
             let label = label(surface.boundary(), vertex);
             Spot { point: place.point, normal: place.normal, piece: piece_of[vertex], label, face }
@@ -147,7 +149,8 @@ impl<'a, const D: usize> Evidence<'a, D> {
         let gap = |a: usize, b: usize| (points[a] - points[b]).norm();
         match points.len() {
             0 => 0.0,
-            total => spread(total, total, effort.spacing * self.prior.radius * scale, gap).len() as f64,
+            total => farthest_point_sampling(total, total, effort.spacing * self.prior.radius * scale, gap)
+                .len() as f64,
         }
     }
 
@@ -167,7 +170,7 @@ impl<'a, const D: usize> Evidence<'a, D> {
         let mut pulls = vec![0.0; own];
         observations
             .iter()
-            .for_each(|o| pulls[o.vertices[Vector::from(o.shares).imax()] as usize] += o.weight);
+            .for_each(|o| pulls[o.vertices[Vector::from(o.barycentric).imax()] as usize] += o.weight);
         // The samples together count as much as the vertices that have any.
         let share = pulls.iter().filter(|&&pull| pull > 0.0).count() as f64 / observations.len() as f64;
         let least = (0.5 * roughness).powi(2) + f64::MIN_POSITIVE;
@@ -207,7 +210,7 @@ impl<'a, const D: usize> Evidence<'a, D> {
             if let Some(normals) = &normals {
                 observations
                     .iter_mut()
-                    .for_each(|o| o.normal = Some(unit(mix(&gather(normals, &o.vertices), &o.shares))));
+                    .for_each(|o| o.normal = Some(unit(mix(&gather(normals, &o.vertices), &o.barycentric))));
             }
             let weight = independent / observations.len() as f64 / (roughness * roughness + least);
             observations.iter_mut().for_each(|observation| observation.weight *= weight);

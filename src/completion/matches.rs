@@ -1,7 +1,7 @@
 //! Matching samples of a partial boundary to a whole shape, in that direction only.
 
 use crate::align::Observation;
-use crate::geometry::{Filter, Hint, Place, Surface, Vector, unit};
+use crate::geometry::{Bvh, Filter, Hint, SurfacePoint, Vector, unit};
 use crate::median::median;
 
 /// A sample of the given boundary.
@@ -17,24 +17,24 @@ pub(super) struct Spot<const D: usize> {
 }
 
 /// How far a sample lies from its match: positive inside the shape, and negative outside.
-pub(super) fn depth<const D: usize>(spot: &Spot<D>, place: &Place<D>) -> f64 {
+pub(super) fn depth<const D: usize>(spot: &Spot<D>, place: &SurfacePoint<D>) -> f64 {
     let gap = place.point - spot.point;
     gap.norm().copysign(gap.dot(&place.normal))
 }
 
 /// Samples, each with the nearest place on the moving shape that faces the same way.
 pub(super) struct Matches<const D: usize> {
-    surface: Surface<D>,
+    surface: Bvh<D>,
     pub spots: Vec<Spot<D>>,
-    places: Vec<Place<D>>,
+    places: Vec<SurfacePoint<D>>,
 }
 
 impl<const D: usize> Matches<D> {
-    pub fn new(surface: &Surface<D>, spots: Vec<Spot<D>>) -> Self {
+    pub fn new(surface: &Bvh<D>, spots: Vec<Spot<D>>) -> Self {
         Self { surface: surface.clone(), spots, places: Vec::new() }
     }
 
-    fn pairs(&self) -> impl Iterator<Item = (&Spot<D>, &Place<D>)> {
+    fn pairs(&self) -> impl Iterator<Item = (&Spot<D>, &SurfacePoint<D>)> {
         self.spots.iter().zip(&self.places)
     }
 
@@ -73,13 +73,19 @@ impl<const D: usize> Matches<D> {
         self.update(points);
         let depths: Vec<f64> = self.pairs().map(|(spot, place)| depth(spot, place)).collect();
         let far = (6.0 * median(depths.iter().map(|depth| depth.abs()))).powi(2) + 9.0 * least;
-        let observe = |((spot, place), depth): ((&Spot<D>, &Place<D>), &f64)| {
+        let observe = |((spot, place), depth): ((&Spot<D>, &SurfacePoint<D>), &f64)| {
             // A cut or a break that is not flat lies inside the whole shape, so trust fades sooner there.
             let excess = depth * depth / far;
             let weight = (1.0 + excess + if *depth > 0.0 { excess * excess } else { 0.0 }).recip();
-            let on_edge = place.weights.iter().any(|&share| share < 1e-12) && *depth != 0.0;
+            let on_edge = place.barycentric.iter().any(|&share| share < 1e-12) && *depth != 0.0;
             let normal = Some(if on_edge { unit(spot.point - place.point) } else { place.normal });
-            Observation { vertices: place.cell, shares: place.weights, target: spot.point, normal, weight }
+            Observation {
+                vertices: place.cell,
+                barycentric: place.barycentric,
+                target: spot.point,
+                normal,
+                weight,
+            }
         };
         let observations: Vec<_> = self.pairs().zip(&depths).map(observe).collect();
         let squares: f64 = observations.iter().zip(&depths).map(|(o, depth)| o.weight * depth * depth).sum();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use faer::Mat;
 
 use crate::align::{Warp, radius};
-use crate::geometry::{Alignment, Matrix, Surface, Vector};
+use crate::geometry::{Alignment, Bvh, Matrix, Vector};
 use crate::model::{Fitter, ShapeModel, variances_across};
 use crate::training::{Habits, Model, Representation, nearest_point, strains};
 
@@ -23,7 +23,7 @@ pub(super) struct Prior<'a, const D: usize> {
     /// Where the learned modes are.
     pub learned: Range<usize>,
     /// The mean, indexed.
-    pub surface: Surface<D>,
+    pub surface: Bvh<D>,
     pub radius: f64,
     /// The variance along the normal that a new shape has outside the learned modes.
     pub unseen: f64,
@@ -101,7 +101,7 @@ impl<'a, const D: usize> Prior<'a, D> {
         };
         Self {
             scatter: mean.points[points..].iter().enumerate().map(scatter).collect(),
-            surface: Surface::new(mean.clone()),
+            surface: Bvh::new(mean.clone()),
             shape: ShapeModel::of_rates(mean, rates, own.cases()),
             points,
             learned,

@@ -7,7 +7,7 @@ use super::evidence::{Effort, Evidence, Fit, Mark};
 use super::prior::WIDEST_STRETCH;
 use crate::align::{PartSearch, centroid_size, procrustes_pose, radius};
 use crate::geometry::{
-    Alignment, Hint, Pose, Surface, Vector, centroid, rotation_angle, rotation_axes, symmetric_eigen,
+    Alignment, Bvh, Hint, Pose, Vector, centroid, rotation_angle, rotation_axes, symmetric_eigen,
 };
 use crate::model::State;
 use crate::words::{counted, rounded};
@@ -187,7 +187,7 @@ fn pose_cost<const D: usize>(prior: &Prior<D>, pose: &Pose<D>) -> f64 {
 /// Whether the `best` shape is clearly further from an `other` than a shape is from the mean.
 fn differ<const D: usize>(prior: &Prior<D>, best: &State<D>, other: &State<D>) -> bool {
     let [first, second] = [best, other].map(|state| prior.fitter().shape(state));
-    let second = Surface::new(second);
+    let second = Bvh::new(second);
     let points: Vec<&Vector<D>> =
         first.points[..prior.points].iter().step_by(prior.points.div_ceil(200)).collect();
     let squares: f64 = points
@@ -240,7 +240,7 @@ mod tests {
         let habits =
             Habits { pose: Pose::identity(), spread: [0.0; 2], stretch: trend.clone(), landmarks: trend };
         let prior = Prior {
-            surface: Surface::new(circle.clone()),
+            surface: Bvh::new(circle.clone()),
             shape: ShapeModel::of_rates(circle, Mat::zeros(1, 200), 10),
             points: 100,
             learned: 0..1,

@@ -57,7 +57,7 @@ fn with_pose<const D: usize>(prior: &Prior<D>, weights: &[f64]) -> ShapeModel<D>
     rates.resize_with(modes + Motion::<D>::MOST, points.len() * D, |_, _| 0.0);
     for column in 0..points.len() * D {
         let axis = Vector::from_fn(|k, _| if k == column % D { prior.radius } else { 0.0 });
-        motion.rates(&points[column / D], &axis, &mut rates.col_as_slice_mut(column)[modes..]);
+        motion.jacobian(&points[column / D], &axis, &mut rates.col_as_slice_mut(column)[modes..]);
     }
     ShapeModel::of_rates(prior.shape.mean.clone(), rates, prior.shape.cases())
 }

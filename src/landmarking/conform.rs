@@ -18,7 +18,7 @@ const UNSTEADY: f64 = 0.03;
 /// What an outline is drawn on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Ground {
+pub enum ImageKind {
     /// A slice of an oriented volume, on which the object lies much as in every other case.
     Slice,
     /// A plain 2D image, in which the object may be anywhere, and turned.
@@ -36,7 +36,7 @@ impl Outline {
     ///
     /// # Errors
     /// If the points do not go once round an area, or `like` has another number of key points.
-    pub fn conformed(&self, count: usize, like: Option<&Self>, ground: Ground) -> Result<Self> {
+    pub fn conformed(&self, count: usize, like: Option<&Self>, ground: ImageKind) -> Result<Self> {
         self.check()?;
         let forwards = if self.is_reversed() { self.reversed() } else { self.clone() };
         let outline = match like {
@@ -60,18 +60,20 @@ impl Outline {
         }
     }
 
-    fn first_of_its_kind(&self, count: usize, ground: Ground) -> Result<Self> {
+    fn first_of_its_kind(&self, count: usize, ground: ImageKind) -> Result<Self> {
         let spline = Spline::through(self)?;
         require_count(count, spline.keys.len())?;
         match (spline.keys.is_empty(), ground) {
             (true, _) => Ok(Self::new(spline.spread(count, &[0], &[spline.seam()]))),
-            (false, Ground::Picture) => self.redistributed(count),
+            (false, ImageKind::Picture) => self.redistributed(count),
             // Slices are stitched from their first points, so these must line up whatever the keys are.
-            (false, Ground::Slice) => Ok(self.redistributed(count)?.started_near(spline.at(spline.seam()))),
+            (false, ImageKind::Slice) => {
+                Ok(self.redistributed(count)?.started_near(spline.at(spline.seam())))
+            }
         }
     }
 
-    fn paired(&self, like: &Self, ground: Ground) -> Result<Self> {
+    fn paired(&self, like: &Self, ground: ImageKind) -> Result<Self> {
         let (spline, mut keys) = (Spline::through(self)?, like.keys.clone());
         keys.sort_unstable();
         keys.dedup();
@@ -89,13 +91,13 @@ impl Outline {
             _ => spline.spread(count, &keys, &[&spline.keys[turn..], &spline.keys[..turn]].concat()),
         };
         // A slice's seam is as good as a key point, and a picture's is not.
-        let turns = if keys.is_empty() && ground == Ground::Picture { STARTS } else { keys.len().max(1) };
+        let turns = if keys.is_empty() && ground == ImageKind::Picture { STARTS } else { keys.len().max(1) };
         let best = |may_turn: bool| {
             let misfits = (0..turns).map(|turn| (misfit(&candidate(turn), &pattern, may_turn), turn));
             misfits.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
         };
         let mut turn = best(false).1;
-        if ground == Ground::Picture {
+        if ground == ImageKind::Picture {
             let (least, turned) = best(true);
             if CLEARLY * (least + UNSTEADY) < misfit(&candidate(turn), &pattern, true) + UNSTEADY {
                 turn = turned;

@@ -20,7 +20,7 @@ mod spline;
 mod stacks;
 mod stitch;
 
-pub use conform::Ground;
+pub use conform::ImageKind;
 pub use marks::{Marks, Reference};
 pub use orientation::Orientation;
 pub use outline::Outline;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::conform::misfit;
 use super::finder::Finder;
 use super::prior::{Points, flat, widened};
-use super::{Ground, Outline};
+use super::{ImageKind, Outline};
 use crate::align::{procrustes_mean, procrustes_pose};
 use crate::appearance::{ProfileOptions, Profiles};
 use crate::geometry::{Alignment, Boundary, Neighbours, Pose, Vector};
@@ -33,12 +33,12 @@ pub(super) struct Proposer {
     finder: Finder,
     /// The outline that proposals correspond to.
     like: Outline,
-    ground: Ground,
+    ground: ImageKind,
 }
 
 impl Proposer {
     /// The first `typical` examples give the mean, and the very first the key points.
-    pub fn train(examples: &[Example], typical: usize, count: usize, ground: Ground) -> Result<Self> {
+    pub fn train(examples: &[Example], typical: usize, count: usize, ground: ImageKind) -> Result<Self> {
         let like = examples[0].outline.with_count(count)?;
         let fine = finer(&like)?;
         let drawn = |example: &Example<'_>| Some(fine_like(example.outline, &fine, ground).ok()?.vectors());
@@ -48,7 +48,7 @@ impl Proposer {
         if usual.is_empty() {
             return Err(Error::invalid("the accepted outlines enclose nothing"));
         }
-        let alignment = if ground == Ground::Slice { Alignment::None } else { Alignment::Similarity };
+        let alignment = if ground == ImageKind::Slice { Alignment::None } else { Alignment::Similarity };
         let encoder = Points(Boundary::outline(procrustes_mean(&usual, alignment)));
         let encode = |points: &Vec<Vector<2>>| {
             let pose = procrustes_pose(&encoder.0.points, points, alignment);
@@ -76,14 +76,14 @@ impl Proposer {
         let keys = finer(&self.like)?.keys;
         let mean_at = |(pose, doubt)| (State { pose, weights: vec![0.0; modes] }, doubt);
         let starts = match (from, self.ground) {
-            (None, Ground::Slice) => vec![mean_at((Pose::identity(), 0.0))],
-            (None, Ground::Picture) => self.finder.places(image).into_iter().map(mean_at).collect(),
+            (None, ImageKind::Slice) => vec![mean_at((Pose::identity(), 0.0))],
+            (None, ImageKind::Picture) => self.finder.places(image).into_iter().map(mean_at).collect(),
             (Some(from), _) => {
                 let mean = Outline { keys: keys.clone(), ..Outline::new(mean.points.clone()) };
                 let mut points = fine_like(from, &mean, self.ground)?.vectors();
                 // A rough outline with no key points hardly says how a picture's object is turned. The image does.
                 let is_loose =
-                    self.ground == Ground::Picture && from.keys.is_empty() && self.finder.is_turned();
+                    self.ground == ImageKind::Picture && from.keys.is_empty() && self.finder.is_turned();
                 let count = points.len();
                 let turned = |turn: usize| {
                     points.rotate_left(if turn == 0 { 0 } else { count / 12 });
@@ -153,7 +153,7 @@ fn finer(like: &Outline) -> Result<Outline> {
 }
 
 /// An outline's points that correspond to those of `like`. If its key points are others, they are ignored.
-fn fine_like(outline: &Outline, like: &Outline, ground: Ground) -> Result<Outline> {
+fn fine_like(outline: &Outline, like: &Outline, ground: ImageKind) -> Result<Outline> {
     let bare = |outline: &Outline| Outline::new(outline.points.clone());
     match outline.keys.len() == like.keys.len() {
         true => outline.conformed(like.points.len(), Some(like), ground),

@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 
-use super::Ground;
+use super::ImageKind;
 use crate::{Error, Result};
 
 const MOST_SLICES: usize = 200;
@@ -22,8 +22,8 @@ pub struct Settings {
 
 impl Settings {
     /// Twelve slices of up to 20 points, or 32 points on a picture.
-    pub fn default_for(ground: Ground) -> Self {
-        if ground == Ground::Slice { Self::tapered(12, 20) } else { Self::tapered(1, 32) }
+    pub fn default_for(ground: ImageKind) -> Self {
+        if ground == ImageKind::Slice { Self::tapered(12, 20) } else { Self::tapered(1, 32) }
     }
 
     /// No groups, `points` on the middle slices, and fewer towards the ends, where an object narrows.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::proposer::{Example, Proposer};
-use super::{Ground, Outline, Settings};
+use super::{ImageKind, Outline, Settings};
 use crate::geometry::{Vector, centroid};
 use crate::image::Image;
 use crate::{Error, Result};
@@ -47,7 +47,7 @@ pub fn propose(
     case: Stack,
     slice: usize,
     settings: &Settings,
-    ground: Ground,
+    ground: ImageKind,
     start: &Start,
 ) -> Result<Outline> {
     settings.check()?;
@@ -98,7 +98,7 @@ fn carried<'a>(
     pairs: impl Iterator<Item = (&'a Outline, &'a Outline)>,
 ) -> Result<Outline> {
     let even = |outline: &Outline| {
-        Ok(Outline::new(outline.points.clone()).conformed(COMPARED, None, Ground::Slice)?.vectors())
+        Ok(Outline::new(outline.points.clone()).conformed(COMPARED, None, ImageKind::Slice)?.vectors())
     };
     let pairs = pairs.map(|(from, to)| Ok([even(from)?, even(to)?])).collect::<Result<Vec<_>>>()?;
     let mut points: Vec<Vector<2>> = even(outline)?;

@@ -5,7 +5,7 @@ use fearless_simd::{Level, dispatch};
 use super::ShapeModel;
 use super::gram::gram;
 use crate::align::{Matcher, Motion, Observation, centroid_size, radius};
-use crate::geometry::{Alignment, Boundary, Pose, Surface, Vector, centroid};
+use crate::geometry::{Alignment, Boundary, Bvh, Pose, Vector, centroid};
 use crate::workers::is_cancelled;
 
 /// A shape of a model, placed in the world.
@@ -83,14 +83,14 @@ impl<const D: usize> Fitter<'_, D> {
                     o.normal.unwrap_or_else(|| Vector::from_fn(|k, _| f64::from(k == axis))) * trust;
                 let in_model = state.pose.linear.transpose() * direction;
                 let column = columns.col_as_slice_mut(filled);
-                for corner in (0..D).filter(|&corner| o.shares[corner] != 0.0) {
+                for corner in (0..D).filter(|&corner| o.barycentric[corner] != 0.0) {
                     let moves = |k: usize| &rates.col_as_slice(o.vertices[corner] as usize * D + k)[..modes];
-                    let (moves, way): ([_; D], _) = (std::array::from_fn(moves), in_model * o.shares[corner]);
+                    let (moves, way): ([_; D], _) = (std::array::from_fn(moves), in_model * o.barycentric[corner]);
                     for (mode, rate) in column[..modes].iter_mut().enumerate() {
                         *rate = (0..D).fold(*rate, |rate, k| rate + moves[k][mode] * way[k]);
                     }
                 }
-                motion.rates(&point, &direction, &mut column[modes..]);
+                motion.jacobian(&point, &direction, &mut column[modes..]);
                 column[unknowns] = direction.dot(&gap);
                 filled += 1;
             }
@@ -135,9 +135,9 @@ impl<const D: usize> Fitter<'_, D> {
             });
         }
         // Indexed in the model's frame, the samples do not depend on the shape's pose.
-        let mut target = Surface::quick(shape.transformed(&start.pose.inverse()));
+        let mut target = Bvh::single_precision(shape.transformed(&start.pose.inverse()));
         target.replace(shape.clone());
-        let mean = Surface::quick(self.model.mean.clone());
+        let mean = Bvh::single_precision(self.model.mean.clone());
         let mut matcher = Matcher::sampled(&mean, &target, if D == 2 { 500 } else { 1000 });
         self.fit(start, |points| matcher.observe(points).to_vec())
     }

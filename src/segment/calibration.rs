@@ -8,7 +8,7 @@ use super::evidence::Evidence;
 use super::networks::{Found, Networks};
 use super::{Segmentation, Status};
 use crate::appearance::random_turn;
-use crate::geometry::{Boundary, Hint, Moments, Surface};
+use crate::geometry::{Boundary, Bvh, Hint, Moments};
 use crate::image::{Image, dice, rasterise};
 use crate::median::median;
 use crate::model::State;
@@ -52,7 +52,7 @@ pub(super) fn trials<const D: usize, R: Representation<D>>(
     rng: &mut Random,
 ) -> Vec<Trial> {
     let (truth, surface, radius) =
-        (rasterise(shape, &image.grid), Surface::new(shape.clone()), Moments::of(shape).radius);
+        (rasterise(shape, &image.grid), Bvh::new(shape.clone()), Moments::of(shape).radius);
     let trial = |k: usize| {
         let mut start = start.clone();
         start.pose.shift +=

@@ -9,7 +9,7 @@ use super::release::{Contacts, freedom, release};
 use super::untangle::untangle;
 use super::{mask_of, modes};
 use crate::Result;
-use crate::align::area_shares;
+use crate::align::area_fractions;
 use crate::appearance::{COARSE, FINE, Learned};
 use crate::geometry::{Alignment, Boundary, Moments, Pose};
 use crate::image::Image;
@@ -165,8 +165,9 @@ impl<const D: usize> Networks<D> {
 
         let (mask, voxels) = mask_of(&boundary, image)?;
         let thickness = self.learned.mean.thickness() * self.learned.scale_of(&boundary);
-        let loss = errors.iter().zip(area_shares(&boundary)).map(|(error, share)| error * share).sum::<f64>()
-            / thickness;
+        let loss =
+            errors.iter().zip(area_fractions(&boundary)).map(|(error, share)| error * share).sum::<f64>()
+                / thickness;
         let alarm = self.coarse_alarm(image, last) + fine_alarm(loss, unrest(&first), &last.state, thickness);
         let inside = voxels as f64 * image.grid.to_world.determinant().abs() / boundary.size();
         Ok(Found {

@@ -4,7 +4,7 @@ use super::finder::{Finder, Scene};
 use super::modes;
 use crate::align::centroid_size;
 use crate::appearance::{Example, Learned};
-use crate::geometry::{Boundary, Filter, Hint, Matrix, Moments, Pose, Surface, Vector};
+use crate::geometry::{Boundary, Bvh, Filter, Hint, Matrix, Moments, Pose, Vector};
 use crate::image::{Grid, Image};
 use crate::model::State;
 use crate::training::{Built, Cases, Encoding, Model, Representation, Subset, for_each_image};
@@ -96,7 +96,7 @@ impl<const D: usize> Pool<D> {
 /// The flips along its principal axes that leave a shape as it is, part for part. Under one of them, an image
 /// of such an organ could be another patient's.
 fn symmetries<const D: usize>(shape: &Boundary<D>) -> Vec<Pose<D>> {
-    let (Moments { centre, radius, axes, .. }, surface) = (Moments::of(shape), Surface::new(shape.clone()));
+    let (Moments { centre, radius, axes, .. }, surface) = (Moments::of(shape), Bvh::new(shape.clone()));
     let flip = |bits: usize| {
         let signs = Vector::from_fn(|k, _| [1.0, -1.0][bits >> k & 1]);
         Pose::through(axes * Matrix::from_diagonal(&signs) * axes.transpose(), &centre, &centre)

@@ -2,7 +2,7 @@
 
 use super::MOST_MODES;
 use crate::appearance::Reading;
-use crate::geometry::{Boundary, Filter, Hint, Neighbours, Surface, Vector};
+use crate::geometry::{Boundary, Bvh, Filter, Hint, Neighbours, Vector};
 use crate::model::ShapeModel;
 
 /// The share of a reading that is likely to be true shape which the model lacks, and not noise. It is near
@@ -88,7 +88,7 @@ fn gaps<const D: usize>(shape: &Boundary<D>, pairs: &[(usize, i64)]) -> Vec<Vect
     if pairs.is_empty() {
         return Vec::new();
     }
-    let (surface, normals) = (Surface::new(shape.clone()), shape.normals());
+    let (surface, normals) = (Bvh::new(shape.clone()), shape.normals());
     let gap = |&(v, label): &(usize, i64)| {
         let filter = Filter { facing: -normals[v], least_cosine: 0.5, label: Some(label) };
         surface.nearest_where(&shape.points[v], &filter, Hint::default()).point - shape.points[v]

@@ -1,7 +1,7 @@
 //! Rids a result of folds, and of places where it cuts itself.
 
 use crate::align::procrustes_pose;
-use crate::geometry::{Alignment, Boundary, Filter, Hint, Neighbours, Surface, Vector, area_normal, gather};
+use crate::geometry::{Alignment, Boundary, Bvh, Filter, Hint, Neighbours, Vector, area_normal, gather};
 
 /// A bound on the time. Only a search that has lost its object needs more rounds.
 const ROUNDS: usize = 24;
@@ -14,7 +14,7 @@ pub(super) fn untangle<const D: usize>(
     neighbours: &Neighbours,
 ) -> bool {
     let rest = procrustes_pose(&mean.points, &shape.points, Alignment::Similarity).apply_all(&mean.points);
-    let mut surface: Option<Surface<D>> = None;
+    let mut surface: Option<Bvh<D>> = None;
     for round in 0..ROUNDS {
         let normals = neighbours.normals(shape);
         // At a knife edge a sound cell faces against its surroundings too, but it does so in the mean as well.
@@ -29,7 +29,7 @@ pub(super) fn untangle<const D: usize>(
         // Folds are cheap to find, and most cuts go with them.
         if patch.is_empty() || round % 4 == 3 {
             surface.iter_mut().for_each(|surface| surface.move_to(&shape.points));
-            crossed = cuts(surface.get_or_insert_with(|| Surface::new(shape.clone())), &normals);
+            crossed = cuts(surface.get_or_insert_with(|| Bvh::new(shape.clone())), &normals);
             patch.extend(crossed.as_flattened());
         }
         if patch.is_empty() {
@@ -59,7 +59,7 @@ pub(super) fn untangle<const D: usize>(
 }
 
 /// Pairs of vertices: of an edge, and of a cell of the same part that it passes through.
-fn cuts<const D: usize>(surface: &Surface<D>, normals: &[Vector<D>]) -> Vec<[usize; 2]> {
+fn cuts<const D: usize>(surface: &Bvh<D>, normals: &[Vector<D>]) -> Vec<[usize; 2]> {
     let shape = surface.boundary();
     let cut = |[a, b]: [usize; 2]| {
         let (way, label) = (shape.points[b] - shape.points[a], shape.label(a));

@@ -4,7 +4,7 @@ use faer::ColRef;
 
 use super::{Outliers, Shapes};
 use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose};
-use crate::geometry::{Alignment, Surface};
+use crate::geometry::{Alignment, Bvh};
 use crate::training::{Cases, Model, Representation, for_each};
 use crate::{Progress, Result};
 
@@ -43,13 +43,13 @@ impl<const D: usize> Cohort<D> {
                 aligner.alignment = Alignment::Similarity;
                 aligner
             });
-        let indexed = Surface::new(mean.clone());
+        let indexed = Bvh::new(mean.clone());
         let all = for_each(cases, "Encoding the shapes", progress, |_, shape| {
             let encoding = model.encode(shape)?;
             let mut points = encoder.decode(&encoding.features);
             let gap = match shape.is_bare() || mean.is_bare() {
                 true => 0.0,
-                false => Matcher::sampled(&indexed, &Surface::new(shape.clone()), 500)
+                false => Matcher::sampled(&indexed, &Bvh::new(shape.clone()), 500)
                     .rms_gap(&encoding.pose.apply_all(&points)),
             };
             let offset = ColRef::from_slice(&encoding.features) - ColRef::from_slice(&model.shape.pca.mean);

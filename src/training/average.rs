@@ -1,7 +1,7 @@
 use rayon::prelude::*;
 
 use crate::checkpoint;
-use crate::geometry::{Boundary, Filter, Hint, Moments, Pose, Surface, Vector, side_of};
+use crate::geometry::{Boundary, Bvh, Filter, Hint, Moments, Pose, Vector, side_of};
 use crate::image::{Grid, Image, isosurface, rasterise_part};
 use crate::median::median_and_deviation;
 
@@ -11,7 +11,7 @@ use crate::median::median_and_deviation;
 ///
 /// Distances are exact, and are computed only next to the zero level.
 pub(super) fn average<const D: usize>(
-    shapes: &[Surface<D>],
+    shapes: &[Bvh<D>],
     like: &Boundary<D>,
     detail: usize,
 ) -> Option<Boundary<D>> {
@@ -35,7 +35,7 @@ pub(super) fn average<const D: usize>(
 
 /// One shape with about `detail` voxels on its boundary, spread the same however it was sampled.
 pub(super) fn regridded<const D: usize>(shape: &Boundary<D>, detail: usize) -> Option<Boundary<D>> {
-    let gridded = average(&[Surface::new(shape.clone())], shape, detail)?;
+    let gridded = average(&[Bvh::new(shape.clone())], shape, detail)?;
     Some(Boundary { anchors: shape.anchors.clone(), ..gridded })
 }
 
@@ -48,7 +48,7 @@ pub(super) fn keeps_extent<const D: usize>(average: &Boundary<D>, like: &Boundar
 
 /// A field with the sign of the sum everywhere, and the root of its value next to the zero level.
 fn summed_field<const D: usize>(
-    shapes: &[Surface<D>],
+    shapes: &[Bvh<D>],
     label: Option<i64>,
     grid: Grid<D>,
 ) -> Option<Image<f32, D>> {
@@ -66,7 +66,7 @@ fn summed_field<const D: usize>(
     while !changed.is_empty() {
         changed = at_sign_changes(&field, &changed, &mut exact);
         let positions: Vec<_> = changed.iter().map(|&voxel| grid.position(voxel)).collect();
-        let distances = |(shape, mask): (&Surface<D>, &Vec<u8>)| {
+        let distances = |(shape, mask): (&Bvh<D>, &Vec<u8>)| {
             checkpoint().ok()?;
             let mut hint = Hint::default();
             let distance = |(&voxel, position)| {

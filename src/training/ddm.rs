@@ -39,7 +39,7 @@ impl<const D: usize> Representation<D> for Ddm<D> {
 
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
         require_like(shape, self.layout())?;
-        let (fit, target) = self.registration.aligner.bring(shape);
+        let (fit, target) = self.registration.aligner.register(shape);
         // Where a rim lies to one side of the domain's, averaging along fixed rays wears it down. Favouring
         // what sticks out makes up for that.
         let (points, missed_rays) = self.registration.along(&self.rays, &target, 3.5);

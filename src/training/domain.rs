@@ -4,8 +4,8 @@ use super::Plan;
 use super::average::{average, keeps_extent, regridded};
 use super::sample::Sample;
 use super::turning::choose_turning;
-use crate::align::{Registration, Turning};
-use crate::geometry::{Alignment, Boundary, Moments, Pose, Surface, Vector};
+use crate::align::{Registration, RotationPrior};
+use crate::geometry::{Alignment, Boundary, Bvh, Moments, Pose, Vector};
 use crate::geometry::{mean_linear, remesh, side_of};
 use crate::{Progress, Result};
 
@@ -29,7 +29,7 @@ pub(super) fn find_domain<const D: usize>(
         if D == 2 { (4 * plan.points).clamp(400, 1500) } else { (5 * plan.points / 2).clamp(2500, 20_000) };
     let (turning, start) =
         rayon::join(|| choose_turning(sample, plan.alignment), || resampled_typical(sample, rough));
-    if turning == Turning::Never && plan.alignment != Alignment::None {
+    if turning == RotationPrior::Never && plan.alignment != Alignment::None {
         progress.note(
             "The shapes are too round to fix a rotation, so they keep the orientation that they came in.",
         );
@@ -83,9 +83,9 @@ fn improve<const D: usize>(
 ) -> (Boundary<D>, f64) {
     let shapes = sample.thinned(most);
     let register = |shape: &&Boundary<D>| {
-        let (fit, aligned) = current.aligner.bring_near(shape);
+        let (fit, aligned) = current.aligner.register_coarsely(shape);
         // Averaging takes up what a hasty warp leaves.
-        (fit, (current.warped_hastily(&aligned), aligned))
+        (fit, (current.warped_coarsely(&aligned), aligned))
     };
     let (fits, warps): (Vec<_>, Vec<_>) = shapes.par_iter().with_max_len(1).map(register).unzip();
     let count = shapes.len() as f64;
@@ -97,12 +97,12 @@ fn improve<const D: usize>(
         mean = mean.transformed(&Pose::through(linear, &Moments::of(&mean).centre, &Vector::zeros()));
     }
 
-    let unwarp = |(points, mut shape): (Vec<Vector<D>>, Surface<D>)| {
+    let unwarp = |(points, mut shape): (Vec<Vector<D>>, Bvh<D>)| {
         // A shape of a few large cells could not bend.
         let cuts =
             side_of::<D>(if D == 2 { 200.0 } else { 2000.0 } / shape.boundary().cells.len() as f64).ceil();
         if cuts > 1.0 {
-            shape = Surface::new(shape.boundary().subdivided(cuts as usize));
+            shape = Bvh::new(shape.boundary().subdivided(cuts as usize));
         }
         let spline = current.spline(&points, &mean.points);
         shape.map_points(|point| spline.apply(point));

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::cases::require_like;
 use super::{Correspondence, Ddm, Hybrid, Pdm};
 use crate::Result;
-use crate::align::{Aligner, Rays, Turning, procrustes_pose};
+use crate::align::{Aligner, Rays, RotationPrior, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Pose, Vector};
 
 /// A shape in a representation's terms.
@@ -134,7 +134,7 @@ impl<const D: usize> Representation<D> for Encoder<D> {
         let Some(aligner) = self.aligner() else { return Ok(self.encode(shape)?.pose) };
         require_like(shape, self.layout())?;
         // A PDM's frame is that of its Procrustes mean, and not its domain's.
-        let placed = aligner.bring_near(shape).0.pose.apply_all(&aligner.template().points);
+        let placed = aligner.register_coarsely(shape).0.pose.apply_all(&aligner.template().points);
         Ok(procrustes_pose(&self.layout().points, &placed, self.alignment()))
     }
 
@@ -147,7 +147,7 @@ impl<const D: usize> Representation<D> for Encoder<D> {
     }
 
     fn turns(&self) -> bool {
-        self.aligner().is_none_or(|aligner| aligner.turning != Turning::Never)
+        self.aligner().is_none_or(|aligner| aligner.rotation_prior != RotationPrior::Never)
     }
 
     fn limits(&self) -> Option<&[Vec<f64>; 2]> {

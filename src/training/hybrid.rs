@@ -43,7 +43,7 @@ impl<const D: usize> Representation<D> for Hybrid<D> {
 
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
         require_like(shape, self.layout())?;
-        let (fit, target) = self.registration.aligner.bring(shape);
+        let (fit, target) = self.registration.aligner.register(shape);
         let rays = self.registration.rays(self.registration.warped(&target));
         let (points, missed_rays) = self.registration.along(&rays, &target, 1.0);
         let moves = points.iter().zip(&self.layout().points).zip(&self.metric);

@@ -5,7 +5,7 @@ use super::correspondence::{MOST_MISMATCH, mismatch, same_layout};
 use super::domain::find_domain;
 use super::sample::Sample;
 use super::{Cases, Correspondence, Encoding, Plan, Representation};
-use crate::align::{Registration, Turning, procrustes_mean, procrustes_pose};
+use crate::align::{Registration, RotationPrior, procrustes_mean, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Vector};
 use crate::{Error, Progress, Result};
 
@@ -82,7 +82,7 @@ impl<const D: usize> Pdm<D> {
     fn registration(&self) -> &Registration<D> {
         // Built outside the lock: a thread that waits on parallel work may pick up another case, and come back here.
         self.registration.get().unwrap_or_else(|| {
-            let built = Registration::new(&self.reference, Alignment::Similarity, Turning::Free);
+            let built = Registration::new(&self.reference, Alignment::Similarity, RotationPrior::Free);
             self.registration.get_or_init(|| built)
         })
     }
@@ -136,6 +136,6 @@ impl<const D: usize> Representation<D> for Pdm<D> {
 
 /// The domain's points on `shape`, in the shape's frame.
 fn points_on<const D: usize>(registration: &Registration<D>, shape: &Boundary<D>) -> Vec<Vector<D>> {
-    let (fit, target) = registration.aligner.bring(shape);
+    let (fit, target) = registration.aligner.register(shape);
     fit.pose.apply_all(&registration.corresponding(&target))
 }

@@ -5,7 +5,7 @@ use super::cases::for_each;
 use super::habits::scores;
 use super::{Built, Cases, Representation};
 use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose, radius};
-use crate::geometry::{Alignment, Boundary, Pose, Surface};
+use crate::geometry::{Alignment, Boundary, Bvh, Pose};
 use crate::median::{fence, median};
 use crate::{Progress, Result};
 
@@ -43,7 +43,7 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
     #[inline(never)]
     pub fn quality(&self, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Vec<Quality>> {
         let model = &self.model.shape;
-        let (indexed, scores) = (Surface::quick(model.mean().clone()), scores(model, &self.encodings));
+        let (indexed, scores) = (Bvh::single_precision(model.mean().clone()), scores(model, &self.encodings));
         let mut rows = for_each(cases, "Checking the cases", progress, |index, shape| {
             let encoding = &self.encodings[index];
             let decoded = model.mean().with_points(self.model.encoder.decode(&encoding.features));
@@ -51,7 +51,7 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
                 encoding.features.iter().zip(&model.pca.mean).map(|(x, mean)| (x - mean).powi(2)).sum();
             let residual = || {
                 let (target, points) =
-                    (Surface::quick(shape.clone()), encoding.pose.apply_all(&decoded.points));
+                    (Bvh::single_precision(shape.clone()), encoding.pose.apply_all(&decoded.points));
                 Matcher::sampled(&indexed, &target, 500).rms_gap(&points)
             };
             Ok(Quality {

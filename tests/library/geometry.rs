@@ -1,7 +1,7 @@
 //! Queries, distances and remeshing, against brute force and closed forms.
 
 use proptest::prelude::*;
-use shapefit::geometry::{Boundary, Hint, Pose, Surface, Vector, distances, remesh};
+use shapefit::geometry::{Boundary, Bvh, Hint, Pose, Vector, distances, remesh};
 use shapefit::image::{contour_implicit, contour_mask};
 
 use crate::shapes::*;
@@ -32,7 +32,7 @@ fn brute_distance<const D: usize>(point: &Vector<D>, to: &Boundary<D>) -> f64 {
 
 fn nearest_matches_brute_force<const D: usize>(seed: u64) {
     let mut random = random(seed);
-    let surface = Surface::new(contour_mask(&random_mask::<D>(&mut random, 9)));
+    let surface = Bvh::new(contour_mask(&random_mask::<D>(&mut random, 9)));
     let mut hint = Hint::default();
     for _ in 0..50 {
         let point = surface.boundary().points[0] + vector(&mut random) * 5.0;
@@ -47,7 +47,7 @@ fn rays_never_leak<const D: usize>(seed: u64) {
     let mut random = random(seed);
     for pose in [Pose::identity(), similarity(&mut random)] {
         let shape = Blob::random(&mut random).on(&coarse_ball::<D>()).transformed(&pose);
-        let surface = Surface::new(shape.clone());
+        let surface = Bvh::new(shape.clone());
         let middles = shape.cells.iter().map(|cell| 0.5 * (shape.corners(cell)[0] + shape.corners(cell)[1]));
         let axes = (0..D).map(|axis| pose.shift + Vector::from_fn(|k, _| f64::from(k == axis)));
         for aim in shape.points.iter().copied().chain(middles).chain(axes) {
@@ -66,7 +66,7 @@ fn distances_match_brute_force<const D: usize>(seed: u64) {
         .on(&ball(0.6))
         .transformed(&Pose { shift: vector(&mut random) * 0.1, ..rigid(&mut random) });
     let directed = |from: &Boundary<D>, to: &Boundary<D>| {
-        let places = Surface::new(from.clone()).samples(20_000).into_iter().map(|place| place.point);
+        let places = Bvh::new(from.clone()).samples(20_000).into_iter().map(|place| place.point);
         let mut all: Vec<f64> = places.map(|point| brute_distance(&point, to)).collect();
         all.sort_by(f64::total_cmp);
         let corners = from.points.iter().map(|point| brute_distance(point, to));
@@ -87,7 +87,7 @@ fn middling_cells_are_integrated_well<const D: usize>(points: usize) {
     let fine = ball::<D>(if D == 2 { 0.003 } else { 0.07 });
     let [a, b] = [0, 1].map(|_| remesh(&Blob::random(&mut random).on(&fine), points).unwrap());
     let directed = |from: &Boundary<D>, to: &Boundary<D>| {
-        let (places, to) = (Surface::new(from.clone()).samples(100_000), Surface::new(to.clone()));
+        let (places, to) = (Bvh::new(from.clone()).samples(100_000), Bvh::new(to.clone()));
         let gap = |point: Vector<D>| (to.nearest(&point, Hint::default()).point - point).norm();
         let mut all: Vec<f64> = places.iter().map(|place| gap(place.point)).collect();
         all.sort_by(f64::total_cmp);
@@ -160,7 +160,7 @@ fn remeshing_favours_curvature<const D: usize>(count: usize) {
     let at_ends = |points: Vec<Vector<D>>| {
         points.iter().filter(|p| p[0].abs() > 4.0).count() as f64 / points.len() as f64
     };
-    let even = at_ends(Surface::new(fine.clone()).samples(5000).iter().map(|place| place.point).collect());
+    let even = at_ends(Bvh::new(fine.clone()).samples(5000).iter().map(|place| place.point).collect());
     assert!(at_ends(remesh(&fine, count).unwrap().points) > 1.12 * even);
 }
 

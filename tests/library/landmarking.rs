@@ -2,9 +2,9 @@ use std::f64::consts::TAU;
 
 use nalgebra::Rotation2;
 use rand::RngExt;
-use shapefit::geometry::{Boundary, Hint, Pose, Surface, Vector};
+use shapefit::geometry::{Boundary, Bvh, Hint, Pose, Vector};
 use shapefit::image::{Grid, Image, rasterise};
-use shapefit::landmarking::{Ground, Marks, Outline, Settings, Stack, Start, propose, stitch};
+use shapefit::landmarking::{ImageKind, Marks, Outline, Settings, Stack, Start, propose, stitch};
 
 use crate::shapes::*;
 
@@ -37,7 +37,7 @@ fn apart(a: &Outline, b: &Outline) -> f64 {
 }
 
 fn off(outline: &Outline, truth: &Outline) -> f64 {
-    let truth = Surface::new(polygon(truth));
+    let truth = Bvh::new(polygon(truth));
     let gap = |point: &Vector<2>| (truth.nearest(point, Hint::default()).point - point).norm();
     polygon(outline).points.iter().map(gap).fold(0.0, f64::max)
 }
@@ -106,7 +106,7 @@ fn redistributing_keeps_the_keys_and_evens_out_the_rest() {
 
 #[test]
 fn outlines_correspond_however_they_were_clicked() {
-    for ground in [Ground::Slice, Ground::Picture] {
+    for ground in [ImageKind::Slice, ImageKind::Picture] {
         let like = egg(30, 0.0, 1.0).conformed(16, None, ground).unwrap();
         assert!(like.points[0][0] < -20.0 && like.points[1][1] < like.points[0][1]);
         assert!(apart(&egg(23, 2.0, -1.0).conformed(16, Some(&like), ground).unwrap(), &like) < 0.3);
@@ -116,12 +116,13 @@ fn outlines_correspond_however_they_were_clicked() {
         let like = Outline { keys: vec![0, 6, 8], ..egg(24, 0.0, 1.0) }.conformed(16, None, ground).unwrap();
         let other = Outline { keys: vec![6, 9, 18], ..egg(36, 0.5 * TAU, -1.0) };
         assert!(apart(&other.conformed(16, Some(&like), ground).unwrap(), &like) < 0.3);
-        assert_eq!(like.points[0][0] < -15.0, ground == Ground::Slice, "slices all start on one seam");
+        assert_eq!(like.points[0][0] < -15.0, ground == ImageKind::Slice, "slices all start on one seam");
         let refusal = egg(20, 0.0, 1.0).conformed(16, Some(&like), ground).unwrap_err().to_string();
         assert!(refusal.contains("0 key points"), "{refusal}");
     }
-    let like = egg(30, 0.0, 1.0).conformed(16, None, Ground::Picture).unwrap();
-    let turned = moved(&egg(25, 1.0, -1.0), 2.0, 1.0, [9.0, 9.0]).conformed(16, Some(&like), Ground::Picture);
+    let like = egg(30, 0.0, 1.0).conformed(16, None, ImageKind::Picture).unwrap();
+    let turned =
+        moved(&egg(25, 1.0, -1.0), 2.0, 1.0, [9.0, 9.0]).conformed(16, Some(&like), ImageKind::Picture);
     assert!(apart(&turned.unwrap(), &moved(&like, 2.0, 1.0, [9.0, 9.0])) < 1.0);
 }
 
@@ -133,7 +134,7 @@ fn what_is_no_outline_is_refused() {
     let [none, dot, huge] =
         [vec![], vec![[1.0; 2]; 5], vec![[1e300; 2]; 5]].map(|points: Vec<[f64; 2]>| Outline::new(points));
     for outline in [bow, line, stray_key, none, dot, huge] {
-        assert!(outline.conformed(12, None, Ground::Slice).is_err(), "{outline:?}");
+        assert!(outline.conformed(12, None, ImageKind::Slice).is_err(), "{outline:?}");
     }
     assert!([0, 2, usize::MAX].iter().all(|&count| egg(9, 0.0, 1.0).redistributed(count).is_err()));
 }
@@ -174,8 +175,8 @@ fn a_picture_s_object_is_found_anywhere_and_followed_outside_the_span() {
     let keyed = Outline { keys: vec![0, 30], ..egg(90, 0.0, 1.0) };
     let truths =
         [(0.0, 1.0, [-30.0, 10.0]), (0.6, 1.1, [0.0, -20.0])].map(|(a, s, to)| moved(&keyed, a, s, to));
-    let like = truths[0].conformed(24, None, Ground::Picture).unwrap();
-    let outlines = truths.each_ref().map(|truth| [truth.conformed(24, Some(&like), Ground::Picture).ok()]);
+    let like = truths[0].conformed(24, None, ImageKind::Picture).unwrap();
+    let outlines = truths.each_ref().map(|truth| [truth.conformed(24, Some(&like), ImageKind::Picture).ok()]);
     let images = [0, 1].map(|case| [picture(&truths[case], case as u64)]);
     let others = [0, 1].map(|case| Stack { images: &images[case], outlines: &outlines[case] });
 
@@ -184,13 +185,13 @@ fn a_picture_s_object_is_found_anywhere_and_followed_outside_the_span() {
     let truth = moved(&wider, 2.0, 1.2, [35.0, 40.0]);
     let propose_on = |image, start: &Start| {
         let case = Stack { images: &[image], outlines: &[None] };
-        propose(&others, case, 0, &Settings::tapered(1, 24), Ground::Picture, start)
+        propose(&others, case, 0, &Settings::tapered(1, 24), ImageKind::Picture, start)
     };
     let rough = Outline::new(moved(&wider, 2.0, 1.1, [37.0, 38.0]).points.into_iter().step_by(10));
     for start in [Start::Mean, Start::Outline(rough)] {
         let found = propose_on(picture(&truth, 2), &start).unwrap();
         assert!(off(&found, &truth) < 1.5, "{}", off(&found, &truth));
-        let gap = apart(&found, &truth.conformed(24, Some(&like), Ground::Picture).unwrap());
+        let gap = apart(&found, &truth.conformed(24, Some(&like), ImageKind::Picture).unwrap());
         // Nothing in the image marks the keys, so points may slide, but by less than the step between two.
         assert!(gap < polygon(&truth).area() / 24.0, "{gap} from {start:?}");
     }
@@ -201,7 +202,7 @@ fn a_picture_s_object_is_found_anywhere_and_followed_outside_the_span() {
 fn a_slice_learns_from_its_group_or_its_neighbour() {
     let truths = [1.0, 1.15, 1.25].map(|scale| moved(&egg(90, 0.0, 1.0), 0.0, scale, [8.0 * scale, 0.0]));
     let images = [0, 1, 2].map(|slice| picture(&truths[slice], slice as u64));
-    let outlines = [truths[0].conformed(12, None, Ground::Slice).ok(), None, None];
+    let outlines = [truths[0].conformed(12, None, ImageKind::Slice).ok(), None, None];
     let on = |slice: usize, groups, start| {
         let settings = Settings { points: vec![12, 20, 16], groups };
         let found = propose(
@@ -209,7 +210,7 @@ fn a_slice_learns_from_its_group_or_its_neighbour() {
             Stack { images: &images, outlines: &outlines },
             slice,
             &settings,
-            Ground::Slice,
+            ImageKind::Slice,
             &start,
         )?;
         assert!(found.points.len() == settings.points[slice] && off(&found, &truths[slice]) < 1.5);

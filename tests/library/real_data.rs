@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use shapefit::Silent;
 use shapefit::align::procrustes_pose;
-use shapefit::geometry::{Alignment, Boundary, Distances, Hint, Surface, Vector, distances};
+use shapefit::geometry::{Alignment, Boundary, Bvh, Distances, Hint, Vector, distances};
 use shapefit::io::{Data, ReadOptions, read_data};
 use shapefit::stats::{self, Cohort, Groups, Question, Values, Variable};
 use shapefit::training::{Built, Case, Cases, Kind, Options, Plan, build, build_auto, folded_share};
@@ -146,7 +146,7 @@ fn the_mean_vertebra_has_its_canal_and_processes_with_or_without_landmarks() {
         let mean = built.model.shape.mean();
         assert!(floor.mean_distance <= 0.4 && mean.handles() == 1 && mean.pieces().len() == 1, "{name}");
         // Landmarks mark the tips of the processes, which are over 10 mm long.
-        let surface = Surface::new(mean.clone());
+        let surface = Bvh::new(mean.clone());
         for k in 0..anchored[0].anchors.len() {
             let aligned = anchored
                 .iter()
@@ -166,8 +166,8 @@ fn the_mean_vertebra_has_its_canal_and_processes_with_or_without_landmarks() {
 fn the_two_parts_of_the_hippocampus_meet() {
     // The area of the first part that lies within half a voxel of the second.
     let contact = |shape: &Boundary<3>| {
-        let [front, back] = <[_; 2]>::try_from(shape.parts()).unwrap().map(Surface::new);
-        let touches = |place: &&shapefit::geometry::Place<3>| {
+        let [front, back] = <[_; 2]>::try_from(shape.parts()).unwrap().map(Bvh::new);
+        let touches = |place: &&shapefit::geometry::SurfacePoint<3>| {
             (back.nearest(&place.point, Hint::default()).point - place.point).norm() < 0.5
         };
         front.samples(3000).iter().filter(touches).count() as f64 * front.area() / 3000.0

@@ -2,7 +2,7 @@
 //! reads them.
 
 use shapefit::align::{procrustes_mean, procrustes_pose};
-use shapefit::geometry::{Alignment, Boundary, Matrix, Pose, Surface, Vector, distances};
+use shapefit::geometry::{Alignment, Boundary, Bvh, Matrix, Pose, Vector, distances};
 use shapefit::image::{Grid, Image, contour_mask, distance_transform, isosurface, signed_distance};
 use shapefit::io::{Content, read_file};
 use shapefit::model::Pca;
@@ -54,7 +54,7 @@ pub fn run(job: &Job) -> Result<Vec<u8>> {
             let [low, high] = target.bounds();
             let reach = 2.0 * (high - low).norm();
             let hits = serve(|| {
-                let surface = Surface::new(target.clone());
+                let surface = Bvh::new(target.clone());
                 let cast = |(origin, normal)| surface.cast(origin, normal, reach, None).unwrap_or(f64::NAN);
                 Ok(Vec::from_iter(origins.iter().zip(&normals).map(cast)))
             })?;

@@ -1,7 +1,7 @@
 //! Shapes of several parts or pieces.
 
 use serde_json::{Value, json};
-use shapefit::geometry::{Boundary, Hint, Layout, Surface};
+use shapefit::geometry::{Boundary, Bvh, Hint, Layout};
 
 use crate::organs::*;
 use crate::scratch::*;
@@ -9,8 +9,8 @@ use crate::scratch::*;
 /// The widest gap or overlap between two parts, where they touch in the `original`.
 fn seam<const D: usize>(original: &Boundary<D>, projected: &Boundary<D>) -> f64 {
     let [[first, second], [ours, theirs]] =
-        [original, projected].map(|shape| [0, 1].map(|part| Surface::new(shape.parts().remove(part))));
-    let nearest = |surface: &Surface<D>, point: &_| surface.nearest(point, Hint::default()).point;
+        [original, projected].map(|shape| [0, 1].map(|part| Bvh::new(shape.parts().remove(part))));
+    let nearest = |surface: &Bvh<D>, point: &_| surface.nearest(point, Hint::default()).point;
     let touching =
         first.boundary().points.iter().filter(|&point| (nearest(&second, point) - point).norm() < 1e-9);
     let gaps: Vec<f64> =

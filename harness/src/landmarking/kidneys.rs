@@ -1,6 +1,6 @@
 use shapefit::appearance::{AppearanceOptions, ProfileOptions};
 use shapefit::image::{dice, rasterise};
-use shapefit::landmarking::{Ground, Orientation, Settings};
+use shapefit::landmarking::{ImageKind, Orientation, Settings};
 use shapefit::model::State;
 use shapefit::search::SearchOptions;
 use shapefit::segment::Segmenter;
@@ -40,7 +40,7 @@ impl KidneyLandmarking {
     /// # Errors
     /// If an option of the volumes is outside its range.
     pub fn run(volumes: &KidneyVolumes, count: usize, seed: u64, progress: &dyn Progress) -> Result<Self> {
-        let (mut scans, settings) = (volumes.generate(seed)?, Settings::default_for(Ground::Slice));
+        let (mut scans, settings) = (volumes.generate(seed)?, Settings::default_for(ImageKind::Slice));
         scans.0.truncate(count);
         let (mut user, mut orientations, mut subjects) = (User::new(1.0, seed), Vec::new(), Vec::new());
         for (scan, kidney) in scans.0.iter().zip(volumes.kidneys(seed)) {
@@ -49,7 +49,7 @@ impl KidneyLandmarking {
             subjects.push(Subject { images: frame.reslice(&scan.image, slices), truths });
             orientations.push(frame);
         }
-        let session = landmark(&subjects, &settings, Ground::Slice, &mut user, progress)?;
+        let session = landmark(&subjects, &settings, ImageKind::Slice, &mut user, progress)?;
         for ((scan, frame), outlines) in scans.0.iter_mut().zip(&orientations).zip(&session.outlines) {
             scan.shape = frame.surface(outlines)?;
         }

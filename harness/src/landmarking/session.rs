@@ -1,7 +1,7 @@
 use rayon::prelude::*;
-use shapefit::geometry::{Boundary, Surface, Vector};
+use shapefit::geometry::{Boundary, Bvh, Vector};
 use shapefit::image::Image;
-use shapefit::landmarking::{Ground, Outline, Settings, Stack, Start, propose};
+use shapefit::landmarking::{ImageKind, Outline, Settings, Stack, Start, propose};
 use shapefit::{Progress, Result};
 
 use super::User;
@@ -59,7 +59,7 @@ impl Session {
 pub fn landmark(
     subjects: &[Subject],
     settings: &Settings,
-    ground: Ground,
+    ground: ImageKind,
     user: &mut User,
     progress: &dyn Progress,
 ) -> Result<Session> {
@@ -67,7 +67,7 @@ pub fn landmark(
     let (mut done, mut shares): (Vec<Vec<Option<Outline>>>, _) = (Vec::new(), Vec::new());
     for subject in subjects {
         let polygon = |truth: &Outline| Boundary::outline(truth.points.iter().map(|&p| p.into()).collect());
-        let truths: Vec<_> = subject.truths.iter().map(|truth| Surface::new(polygon(truth))).collect();
+        let truths: Vec<_> = subject.truths.iter().map(|truth| Bvh::new(polygon(truth))).collect();
         let mut proposals = vec![None; settings.slices()];
         if done.len() >= BY_HAND {
             let stacks: Vec<_> = subjects

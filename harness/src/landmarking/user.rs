@@ -3,7 +3,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use shapefit::Result;
-use shapefit::geometry::{Hint, Surface, Vector};
+use shapefit::geometry::{Bvh, Hint, Vector};
 use shapefit::landmarking::{Marks, Outline};
 
 /// A point needs no correction if it is within this many voxels of the true outline, on its slice.
@@ -53,7 +53,7 @@ impl User {
     }
 
     /// Drags each point that is over 1.5 voxels off to the nearest place on `truth`, and leaves the rest.
-    pub fn corrected(&mut self, mut outline: Outline, truth: &Surface<2>) -> Outline {
+    pub fn corrected(&mut self, mut outline: Outline, truth: &Bvh<2>) -> Outline {
         for point in &mut outline.points {
             if let Some(place) = self.correction(point, truth) {
                 *point = (place + self.slip::<2>(CLICK)).into();
@@ -62,7 +62,7 @@ impl User {
         outline
     }
 
-    pub(super) fn correction(&self, &point: &[f64; 2], truth: &Surface<2>) -> Option<Vector<2>> {
+    pub(super) fn correction(&self, &point: &[f64; 2], truth: &Bvh<2>) -> Option<Vector<2>> {
         let place = truth.nearest(&point.into(), Hint::default()).point;
         ((place - Vector::from(point)).norm() > TOLERANCE * self.voxel).then_some(place)
     }

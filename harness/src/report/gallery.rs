@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use shapefit::Result;
-use shapefit::geometry::{Boundary, Hint, Surface, Vector};
+use shapefit::geometry::{Boundary, Bvh, Hint, Vector};
 
 use crate::contender::Domain;
 use crate::picture::{Camera, Colour, DARK, GREY, Scene};
@@ -90,7 +90,7 @@ fn widest_gap<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> [Vector<D>; 2
         if from.is_bare() || to.is_bare() {
             return from.points.iter().zip(&to.points).map(|(p, q)| [*p, *q]).collect();
         }
-        let surface = Surface::new(to.clone());
+        let surface = Bvh::new(to.clone());
         from.points.iter().map(|point| [*point, surface.nearest(point, Hint::default()).point]).collect()
     };
     let width = |[from, to]: &[Vector<D>; 2]| (to - from).norm();

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use shapefit::Result;
-use shapefit::geometry::{Boundary, Distances, Hint, Surface, Vector, distances};
+use shapefit::geometry::{Boundary, Bvh, Distances, Hint, Vector, distances};
 use shapefit::image::{Image, dice, rasterise};
 use shapefit::segment::{Segmentation, Status};
 
@@ -38,13 +38,13 @@ pub(super) struct Truth<'a, 'b, const D: usize> {
     probe: &'a Probe<'a, D>,
     fold: usize,
     shape: &'b Boundary<D>,
-    surface: Surface<D>,
+    surface: Bvh<D>,
     mask: Image<u8, D>,
 }
 
 impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
     pub fn new(probe: &'a Probe<'a, D>, fold: usize, shape: &'b Boundary<D>, image: &Image<f32, D>) -> Self {
-        Self { probe, fold, shape, surface: Surface::new(shape.clone()), mask: rasterise(shape, &image.grid) }
+        Self { probe, fold, shape, surface: Bvh::new(shape.clone()), mask: rasterise(shape, &image.grid) }
     }
 
     /// The start itself, taken as the result.

@@ -7,7 +7,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 use shapefit::appearance::AppearanceOptions;
-use shapefit::geometry::{Boundary, Hint, Surface};
+use shapefit::geometry::{Boundary, Bvh, Hint};
 use shapefit::image::{Image, dice, rasterise};
 use shapefit::io::Dataset;
 use shapefit::model::State;
@@ -161,7 +161,7 @@ fn labels<const D: usize>(set: &Dataset<D>, case: usize, on: &Image<f32, D>) -> 
 }
 
 fn coverage<const D: usize>(found: &Boundary<D>, uncertainty: &[f64], truth: &Boundary<D>) -> f64 {
-    let truth = Surface::new(truth.clone());
+    let truth = Bvh::new(truth.clone());
     let covered = found.points.iter().zip(uncertainty).filter(|&(point, deviation)| {
         (truth.nearest(point, Hint::default()).point - point).norm() <= 1.96 * deviation
     });

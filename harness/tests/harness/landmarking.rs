@@ -4,7 +4,7 @@ use shapefit::Silent;
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::image::{Grid, Plane, contour_mask, rasterise};
 use shapefit::io::Data;
-use shapefit::landmarking::{Ground, Marks, Outline, Settings};
+use shapefit::landmarking::{ImageKind, Marks, Outline, Settings};
 use shapefit::training::{Case, Cases, Options, Plan};
 use shapefit_harness::landmarking::{KidneyLandmarking, Shares, Subject, User, VOLUMES, landmark};
 
@@ -64,8 +64,9 @@ fn pictures(name: &str, count: usize) -> Shares {
         truths: vec![traced(&cases.shape(case).unwrap())],
     };
     let subjects: Vec<_> = (0..count).map(subject).collect();
-    let settings = Settings::default_for(Ground::Picture);
-    let session = landmark(&subjects, &settings, Ground::Picture, &mut User::new(1.0, 0), &Silent).unwrap();
+    let settings = Settings::default_for(ImageKind::Picture);
+    let session =
+        landmark(&subjects, &settings, ImageKind::Picture, &mut User::new(1.0, 0), &Silent).unwrap();
     let polygon = |case: &Vec<Outline>| Boundary::outline(case[0].points.iter().map(|&p| p.into()).collect());
     assert_correspond(session.outlines.iter().map(polygon));
     session.mean()
@@ -93,7 +94,7 @@ fn hippocampi(count: usize) -> Shares {
         (Subject { images: frame.reslice(&image, settings.slices()), truths: truths.collect() }, frame)
     };
     let (subjects, frames): (Vec<_>, Vec<_>) = (0..count).map(subject).unzip();
-    let session = landmark(&subjects, &settings, Ground::Slice, &mut User::new(1.0, 0), &Silent).unwrap();
+    let session = landmark(&subjects, &settings, ImageKind::Slice, &mut User::new(1.0, 0), &Silent).unwrap();
     assert_correspond(frames.iter().zip(&session.outlines).map(|(frame, case)| frame.surface(case).unwrap()));
     session.mean()
 }

@@ -1,5 +1,5 @@
 use super::{COARSE, FINE, Learned};
-use crate::geometry::{Boundary, Pose, Surface, Vector, remesh};
+use crate::geometry::{Boundary, Bvh, Pose, Vector, remesh};
 use crate::image::Image;
 use crate::model::State;
 use crate::{Error, Result};
@@ -8,7 +8,7 @@ use crate::{Error, Result};
 pub(crate) struct Example<const D: usize> {
     /// The model's version of the shape.
     pub(super) state: State<D>,
-    pub truth: Surface<D>,
+    pub truth: Bvh<D>,
     /// The true place of each coarse site.
     pub(super) corresponding: Vec<Vector<D>>,
     /// By level, and then by stencil.
@@ -37,7 +37,7 @@ impl<const D: usize> Example<D> {
         // Detail far below the sites' spacing would only fill the memory.
         let enough = 4 * learned.levels[FINE].sites.vertices.len().max(1000);
         let truth = (shape.points.len() > 2 * enough).then(|| remesh(shape, enough).ok()).flatten();
-        let truth = Surface::new(truth.unwrap_or_else(|| shape.clone()));
+        let truth = Bvh::new(truth.unwrap_or_else(|| shape.clone()));
         Ok(Self { state, truth, corresponding: learned.levels[COARSE].sites.pick(&floor.points), volumes })
     }
 
@@ -51,7 +51,7 @@ impl<const D: usize> Example<D> {
     ) -> Self {
         Self {
             state,
-            truth: Surface::new(self.truth.boundary().transformed(flip)),
+            truth: Bvh::new(self.truth.boundary().transformed(flip)),
             corresponding: learned.levels[COARSE].sites.pick(&floor.points),
             volumes: self.volumes.clone().map(|level| level.map(|volume| volume.transformed(flip))),
         }

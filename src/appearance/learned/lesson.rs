@@ -5,7 +5,7 @@ use rand::RngExt;
 use super::level::{ACROSS, ALONG, OUTPUTS, PRESENCE};
 use super::sites::Placed;
 use super::{COARSE, Example, FINE, Learned, Level};
-use crate::align::area_shares;
+use crate::align::area_fractions;
 use crate::appearance::augment::{Disguise, gaussian, jolt, noise_image, random_turn};
 use crate::geometry::{Boundary, Filter, Hint, Matrix, Moments, Pose, Vector};
 use crate::image::{Image, Sampler};
@@ -45,7 +45,7 @@ impl<'a, const D: usize> Lessons<'a, D> {
         // Sites that are a small share of the vertices are evenly spread.
         let least = if points > 2.0 * count { 1.0 } else { 0.2 };
         let weights =
-            sites.pick(&area_shares(mean)).iter().map(|share| (share * count).max(least) as f32).collect();
+            sites.pick(&area_fractions(mean)).iter().map(|share| (share * count).max(least) as f32).collect();
         Self {
             learned,
             model,

@@ -3,7 +3,7 @@ use rand_distr::StandardNormal;
 
 use crate::align::procrustes_pose;
 use crate::geometry::{
-    Alignment, Boundary, Matrix, Moments, Neighbours, Vector, centroid, resize, spread, unit,
+    Alignment, Boundary, Matrix, Moments, Neighbours, Vector, centroid, farthest_point_sampling, resize, unit,
 };
 use crate::network::{LINKS, Links};
 
@@ -52,7 +52,7 @@ impl<const D: usize> Sites<D> {
         let gap = |a: usize, b: usize| {
             (mean.points[a] - mean.points[b]).norm_squared() + apart(mean, &normals, length, a, b)
         };
-        let mut vertices = spread(mean.points.len(), count, spacing * spacing, gap);
+        let mut vertices = farthest_point_sampling(mean.points.len(), count, spacing * spacing, gap);
         vertices.sort_unstable();
 
         let mut gaussian = || rng.sample::<f64, _>(StandardNormal);

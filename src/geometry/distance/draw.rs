@@ -1,7 +1,7 @@
 //! Which cells of a fine mesh are measured for the mean.
 
 use super::patch::Patch;
-use crate::geometry::{Boundary, GOLDEN, Hint, Surface, area_normal};
+use crate::geometry::{Boundary, Bvh, GOLDEN, Hint, area_normal};
 use crate::median::median;
 
 /// The fewest cells that are drawn from a fine mesh.
@@ -21,7 +21,7 @@ pub(super) struct Draw {
 impl Draw {
     /// Where neighbours on a fine mesh are about equally far from `to`, a cell is drawn in each equal step of area, and
     /// the others stand for none. The steps follow the cells' own order, so the draw is the same in every pose.
-    pub fn new<const D: usize>(shape: &Boundary<D>, to: &Surface<D>) -> Self {
+    pub fn new<const D: usize>(shape: &Boundary<D>, to: &Bvh<D>) -> Self {
         const TRIALS: usize = 100;
         let mut areas: Vec<f64> =
             shape.cells.iter().map(|cell| area_normal(&shape.corners(cell)).norm()).collect();

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use self::farthest::farthest;
 use self::survey::Survey;
-use super::{Boundary, Surface};
+use super::{Boundary, Bvh};
 
 /// How far apart two shapes are, in their own units.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -37,7 +37,7 @@ pub fn distances<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> Distances 
         }
         _ => vec![(a.clone(), b.clone())],
     };
-    let surfaces = |(a, b)| rayon::join(|| Surface::new(a), || Surface::new(b));
+    let surfaces = |(a, b)| rayon::join(|| Bvh::new(a), || Bvh::new(b));
     let pairs: Vec<_> = pairs.into_iter().map(surfaces).collect();
     let (there, back) = rayon::join(
         || pairs.iter().map(|(a, b)| Survey::new(a, b)).collect::<Vec<_>>(),

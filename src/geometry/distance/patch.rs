@@ -1,4 +1,4 @@
-use crate::geometry::{Hint, Surface, Vector, centroid};
+use crate::geometry::{Bvh, Hint, Vector, centroid};
 
 /// A piece of a cell, and how far its centre is from the other boundary.
 #[derive(Clone, Copy)]
@@ -9,7 +9,7 @@ pub(super) struct Patch<const D: usize> {
 }
 
 impl<const D: usize> Patch<D> {
-    pub fn new(corners: [Vector<D>; D], to: &Surface<D>, hint: Hint) -> Self {
+    pub fn new(corners: [Vector<D>; D], to: &Bvh<D>, hint: Hint) -> Self {
         let centre = centroid(&corners);
         let nearest = to.nearest(&centre, hint);
         Self { corners, distance: (nearest.point - centre).norm(), nearest: nearest.hint }
@@ -23,7 +23,7 @@ impl<const D: usize> Patch<D> {
     }
 
     /// Whether what is known of this patch shows, with no search, that a cell nearby lies within `distance`.
-    pub fn rules_out(&self, corners: [Vector<D>; D], to: &Surface<D>, distance: f64) -> bool {
+    pub fn rules_out(&self, corners: [Vector<D>; D], to: &Bvh<D>, distance: f64) -> bool {
         let within = |reach: f64| !Self { corners, distance: reach, ..*self }.may_exceed(distance);
         let centre = centroid(&corners);
         within(self.distance + (centre - centroid(&self.corners)).norm())
@@ -31,7 +31,7 @@ impl<const D: usize> Patch<D> {
     }
 
     /// How far its corners are from one cell. That distance is convex, so over the patch it peaks at one of them.
-    pub fn corner_distances(&self, to: &Surface<D>, cell: Hint) -> [f64; D] {
+    pub fn corner_distances(&self, to: &Bvh<D>, cell: Hint) -> [f64; D] {
         self.corners.each_ref().map(|corner| to.distance_to_cell(corner, cell))
     }
 }

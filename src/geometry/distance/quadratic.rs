@@ -4,7 +4,7 @@
 //! exact for a quadratic, where that of the patches' centres is exact only for a linear function.
 
 use super::patch::Patch;
-use crate::geometry::{Boundary, Hint, Surface, Vector, centroid, subdivide};
+use crate::geometry::{Boundary, Bvh, Hint, Vector, centroid, subdivide};
 use crate::median::median;
 
 /// For each patch, the corners' shares in its centre, and how much of the cell's bulge it has.
@@ -14,7 +14,7 @@ impl<const D: usize> Quadratic<D> {
     /// Those for two and for three cuts to patches of this `side`. There are none if the boundaries mostly lie
     /// closer than half of it, since the distance has a kink wherever they cross, or in the plane, where
     /// they would save little.
-    pub fn fit_for(from: &Boundary<D>, to: &Surface<D>, side: f64) -> Vec<Self> {
+    pub fn fit_for(from: &Boundary<D>, to: &Bvh<D>, side: f64) -> Vec<Self> {
         if D == 2 {
             return Vec::new();
         }

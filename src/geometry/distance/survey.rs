@@ -3,10 +3,10 @@
 use super::draw::Draw;
 use super::patch::Patch;
 use super::quadratic::Quadratic;
-use crate::geometry::{Surface, area_normal, longest_edge, side_of, subdivide};
+use crate::geometry::{Bvh, area_normal, longest_edge, side_of, subdivide};
 
 pub(super) struct Survey<'a, const D: usize> {
-    pub to: &'a Surface<D>,
+    pub to: &'a Bvh<D>,
     /// Distances, each with the area that it stands for.
     pub weighted: Vec<(f64, f64)>,
     /// The patches that may hold the largest distance.
@@ -19,7 +19,7 @@ pub(super) struct Survey<'a, const D: usize> {
 
 impl<'a, const D: usize> Survey<'a, D> {
     #[inline(never)]
-    pub fn new(from: &Surface<D>, to: &'a Surface<D>) -> Self {
+    pub fn new(from: &Bvh<D>, to: &'a Bvh<D>) -> Self {
         // At these densities the mean is within about 1% of its limit, unless the gap is far below a cell's size.
         let side = side_of::<D>(from.area() / if D == 2 { 1500.0 } else { 2500.0 });
         let (shape, Draw { areas, mut most, rare }) = (from.boundary(), Draw::new(from.boundary(), to));

@@ -6,13 +6,13 @@ use std::collections::BinaryHeap;
 use ordered_float::OrderedFloat;
 
 use super::rings::Rings;
-use crate::geometry::{Boundary, Filter, Hint, Surface, Vector, area_normal, centroid, unit};
+use crate::geometry::{Boundary, Bvh, Filter, Hint, Vector, area_normal, centroid, unit};
 use crate::{Result, checkpoint};
 
 /// Reaches `count` by edge collapses or splits, then evens the triangles out on the fine surface
 /// (after Botsch and Kobbelt 2004).
 pub(super) fn decimate(fine: &Boundary<3>, densities: Vec<f64>, count: usize) -> Result<Boundary<3>> {
-    let surface = Surface::new(fine.clone());
+    let surface = Bvh::new(fine.clone());
     let mut mesh = Sized { rings: Rings::new(fine), densities: densities.clone() };
     // With points to spare, the collapses can even out a mesh of long, thin triangles.
     mesh.split_up_to(2 * count);
@@ -39,7 +39,7 @@ pub(super) fn decimate(fine: &Boundary<3>, densities: Vec<f64>, count: usize) ->
             if mesh.keeps_facing(v, v, &place.point, 0.5) {
                 (mesh.rings.points[v], hints[v]) = (place.point, place.hint);
                 mesh.densities[v] =
-                    (0..3).map(|k| densities[place.cell[k] as usize] * place.weights[k]).sum();
+                    (0..3).map(|k| densities[place.cell[k] as usize] * place.barycentric[k]).sum();
             }
         }
         mesh.flip_to_delaunay();

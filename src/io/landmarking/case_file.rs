@@ -10,7 +10,7 @@ use super::{CaseWork, Revision, SliceWork, WorkSettings};
 use crate::geometry::Vector;
 use crate::image::Plane;
 use crate::io::Entry;
-use crate::landmarking::{Ground, Marks, Outline};
+use crate::landmarking::{ImageKind, Marks, Outline};
 use crate::{Error, Result};
 
 /// Planes that differ by less than this, in lengths of the axis or in radians, differ only by rounding.
@@ -97,12 +97,14 @@ impl CaseFile {
         self.outlines.push(Drawn { plane, accepted, draft });
     }
 
-    pub fn work(&self, saved: &WorkSettings, ground: Ground) -> CaseWork {
+    pub fn work(&self, saved: &WorkSettings, ground: ImageKind) -> CaseWork {
         let (count, orientation, scale) = (saved.settings.slices(), self.marks.orientation(), self.scale());
         let planes: Vec<Option<Plane>> = match (ground, &orientation) {
-            (Ground::Picture, _) => vec![None],
-            (Ground::Slice, Ok(frame)) => (0..count).map(|slice| Some(frame.slice(slice, count))).collect(),
-            (Ground::Slice, Err(_)) => Vec::new(),
+            (ImageKind::Picture, _) => vec![None],
+            (ImageKind::Slice, Ok(frame)) => {
+                (0..count).map(|slice| Some(frame.slice(slice, count))).collect()
+            }
+            (ImageKind::Slice, Err(_)) => Vec::new(),
         };
         let is_adrift = |drawn: &&Drawn| !planes.iter().any(|plane| drawn.is_on(plane.as_ref(), scale));
         let adrift: Vec<&Drawn> = self.outlines.iter().filter(is_adrift).collect();
@@ -124,7 +126,7 @@ impl CaseFile {
             replaced_marks: self.replaced_marks.clone(),
             reference: self.marks.reference().ok(),
             slices: planes.iter().map(slice).collect(),
-            lacks: orientation.as_ref().err().filter(|_| ground == Ground::Slice).map(Error::to_string),
+            lacks: orientation.as_ref().err().filter(|_| ground == ImageKind::Slice).map(Error::to_string),
             orientation: orientation.ok(),
         }
     }

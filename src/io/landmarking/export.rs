@@ -9,7 +9,7 @@ use super::{CaseWork, WorkFolder, files};
 use crate::geometry::Boundary;
 use crate::io::table::{csv_bytes, user_text};
 use crate::io::{Entry, OutputDir, file_name, refuse_overwrite, shape_bytes, shape_extension};
-use crate::landmarking::{Ground, Outline};
+use crate::landmarking::{ImageKind, Outline};
 use crate::words::by;
 use crate::{Error, Result, Silent};
 
@@ -55,7 +55,7 @@ impl WorkFolder {
         };
         let folder = self.path.join(EXPORT);
         let extension =
-            if self.ground == Ground::Slice { shape_extension::<3>() } else { shape_extension::<2>() };
+            if self.ground == ImageKind::Slice { shape_extension::<3>() } else { shape_extension::<2>() };
         let name = |entry: &Entry| format!("shapes/{}", file_name(&entry.id, extension));
         let names: Vec<String> = self.entries().iter().map(name).chain([MANIFEST.into()]).collect();
         refuse_overwrite(names.iter().map(|name| folder.join(name)), self.listing.inputs())?;
@@ -63,7 +63,7 @@ impl WorkFolder {
         let output = OutputDir::new(&folder)?;
         Error::gather(finished.iter().map(|(entry, work)| {
             let outlines = self.corresponding(work, first, &saved.settings.points)?;
-            let bytes = match work.orientation.filter(|_| self.ground == Ground::Slice) {
+            let bytes = match work.orientation.filter(|_| self.ground == ImageKind::Slice) {
                 Some(frame) => shape_bytes(&entry.reflect(frame.surface(&outlines)?)),
                 None => shape_bytes(
                     &entry.reflect(Boundary::outline(outlines[0].points.iter().map(|&p| p.into()).collect())),

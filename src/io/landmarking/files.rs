@@ -13,7 +13,7 @@ use crate::io::output::unwritable;
 use crate::io::source::{damaged, unreadable};
 use crate::io::table::text;
 use crate::io::write_atomic;
-use crate::landmarking::{Ground, Settings};
+use crate::landmarking::{ImageKind, Settings};
 use crate::{Error, Result};
 
 pub(super) const FORMAT: u64 = 1;
@@ -23,18 +23,18 @@ pub(super) const SETTINGS: &str = "landmarking.json";
 #[serde(deny_unknown_fields)]
 pub(super) struct SettingsFile {
     format: u64,
-    ground: Ground,
+    ground: ImageKind,
     pub revision: u64,
     pub settings: Settings,
 }
 
 impl SettingsFile {
-    pub fn read(folder: &Path, ground: Ground) -> Result<Self> {
+    pub fn read(folder: &Path, ground: ImageKind) -> Result<Self> {
         let saved = read(&folder.join(SETTINGS), |file: &Self| match (file.ground, ground) {
-            (Ground::Slice, Ground::Picture) => {
+            (ImageKind::Slice, ImageKind::Picture) => {
                 Err(Error::invalid("it is for volumes, and these images are 2D"))
             }
-            (Ground::Picture, Ground::Slice) => {
+            (ImageKind::Picture, ImageKind::Slice) => {
                 Err(Error::invalid("it is for 2D images, and these are volumes"))
             }
             _ => check_settings(&file.settings, ground),
@@ -43,14 +43,14 @@ impl SettingsFile {
         Ok(saved.unwrap_or(Self { format: FORMAT, ground, revision: 0, settings }))
     }
 
-    pub fn write(folder: &Path, ground: Ground, saved: &WorkSettings) -> Result<()> {
+    pub fn write(folder: &Path, ground: ImageKind, saved: &WorkSettings) -> Result<()> {
         let WorkSettings { revision, settings } = saved.clone();
         write(&folder.join(SETTINGS), &Self { format: FORMAT, ground, revision, settings })
     }
 }
 
-pub(super) fn check_settings(settings: &Settings, ground: Ground) -> Result<()> {
-    if ground == Ground::Picture && settings.slices() != 1 {
+pub(super) fn check_settings(settings: &Settings, ground: ImageKind) -> Result<()> {
+    if ground == ImageKind::Picture && settings.slices() != 1 {
         return Err(Error::invalid("a picture is one slice"));
     }
     settings.check()

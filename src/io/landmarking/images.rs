@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{CaseWork, Scans, WorkFolder};
 use crate::image::Image;
 use crate::io::Findings;
-use crate::landmarking::{Ground, Outline, Stack, Start, propose};
+use crate::landmarking::{ImageKind, Outline, Stack, Start, propose};
 use crate::{Error, Result};
 
 /// A proposal learns from this many other cases at most, since each one's image must be read once.
@@ -66,9 +66,9 @@ impl WorkFolder {
     fn images_of(&self, work: &CaseWork) -> Result<Arc<Vec<Image<f32, 2>>>> {
         let (index, count) = (self.index(&work.id)?, work.slices.len());
         let make = || match (self.ground, &work.orientation) {
-            (Ground::Picture, _) => Ok(vec![self.scan(&work.id)?.0.clone()]),
-            (Ground::Slice, Some(frame)) => Ok(frame.reslice(&self.scan(&work.id)?.0, count)),
-            (Ground::Slice, None) => Err(Error::invalid(work.lacks.as_deref().unwrap_or_default())),
+            (ImageKind::Picture, _) => Ok(vec![self.scan(&work.id)?.0.clone()]),
+            (ImageKind::Slice, Some(frame)) => Ok(frame.reslice(&self.scan(&work.id)?.0, count)),
+            (ImageKind::Slice, None) => Err(Error::invalid(work.lacks.as_deref().unwrap_or_default())),
         };
         self.slices
             .get((index, work.orientation, count), make, |all| all.iter().map(|one| one.values.len()).sum())

@@ -17,7 +17,7 @@ use self::files::SettingsFile;
 pub use self::work::{CaseWork, Revision, SliceWork, WorkSettings};
 use super::{Entry, Listing, file_name, read_file};
 use crate::image::Image;
-use crate::landmarking::{Ground, Marks, Orientation, Outline, Settings};
+use crate::landmarking::{ImageKind, Marks, Orientation, Outline, Settings};
 use crate::{Error, Result};
 
 /// The landmarking of a set of volumes or of pictures. Every save is on disk when it returns.
@@ -28,7 +28,7 @@ use crate::{Error, Result};
 pub struct WorkFolder {
     path: PathBuf,
     listing: Listing,
-    ground: Ground,
+    ground: ImageKind,
     pictures: Scans<2>,
     volumes: Scans<3>,
     slices: Cache<(usize, Option<Orientation>, usize), Vec<Image<f32, 2>>>,
@@ -72,7 +72,7 @@ impl WorkFolder {
     }
 
     /// Whether the outlines are on volumes' slices, or on pictures.
-    pub fn ground(&self) -> Ground {
+    pub fn ground(&self) -> ImageKind {
         self.ground
     }
 
@@ -106,7 +106,7 @@ impl WorkFolder {
     /// Saves a volume's marks, finished or not. Outlines stay with the planes that they were drawn on.
     pub fn save_marks(&self, id: &str, based_on: Revision, marks: Marks) -> Result<CaseWork> {
         marks.check()?;
-        if self.ground == Ground::Picture {
+        if self.ground == ImageKind::Picture {
             return Err(Error::invalid("a picture takes no marks"));
         }
         self.change(id, based_on, |file, work, _| {
@@ -215,7 +215,7 @@ impl WorkFolder {
     }
 }
 
-fn ground_of(image: &Path) -> Result<Ground> {
+fn ground_of(image: &Path) -> Result<ImageKind> {
     let is_flat = read_file(image)?.into_image(image)?.dimension() == 2;
-    Ok(if is_flat { Ground::Picture } else { Ground::Slice })
+    Ok(if is_flat { ImageKind::Picture } else { ImageKind::Slice })
 }

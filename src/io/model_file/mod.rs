@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use self::archive::{Fault, Reader, Writer};
 use super::write_atomic;
-use crate::align::{Registration, Turning};
+use crate::align::{Registration, RotationPrior};
 use crate::geometry::{Alignment, Boundary, Matrix};
 use crate::model::{Pca, ShapeModel};
 use crate::segment::Segmenter;
@@ -49,7 +49,7 @@ struct Header {
     total_variance: f64,
     alignment: Alignment,
     /// How shapes are turned onto the domain, if there is one.
-    turning: Option<Turning>,
+    turning: Option<RotationPrior>,
     correspondence: Correspondence,
     habits: Option<habits::Header>,
     segmenter: Option<segmenter::Header>,
@@ -134,7 +134,7 @@ fn to_bytes<const D: usize>(
         modes: shape.modes(),
         total_variance: shape.total_variance(),
         alignment: encoder.alignment(),
-        turning: aligner.map(|aligner| aligner.turning),
+        turning: aligner.map(|aligner| aligner.rotation_prior),
         correspondence,
         habits: habits.as_ref().map(habits::header),
         segmenter: segmenter.map(segmenter::header),

@@ -5,8 +5,8 @@ use rand::{Rng, RngExt};
 use super::{Finder, OUTPUTS};
 use crate::appearance::random_turn;
 use crate::geometry::{
-    Boundary, Hint, Matrix, Moments, Pose, Surface, Vector, mean_linear, nearest_rotation, rotation_angle,
-    spread,
+    Boundary, Bvh, Hint, Matrix, Moments, Pose, Vector, farthest_point_sampling, mean_linear,
+    nearest_rotation, rotation_angle,
 };
 use crate::image::Stencil;
 use crate::network::{Network, Sizes};
@@ -33,19 +33,19 @@ impl<const D: usize> Finder<D> {
 /// Places in and around the shape, densest at its boundary.
 fn stencil<const D: usize>(mean: &Boundary<D>, rng: &mut impl Rng) -> Stencil<D> {
     let Moments { centre, radius, .. } = Moments::of(mean);
-    let surface = Surface::new(mean.transformed(&Pose::through(
+    let surface = Bvh::new(mean.transformed(&Pose::through(
         Pose::scaling(1.0 / radius).linear,
         &centre,
         &Vector::zeros(),
     )));
     let margin = if D == 2 { 1.0 } else { 0.6 };
-    let near = |place: &crate::geometry::Place<D>| {
+    let near = |place: &crate::geometry::SurfacePoint<D>| {
         place.point + random_turn::<D>(rng).column(0) * margin * rng.random::<f64>()
     };
     let places: Vec<_> = surface.samples(4000).iter().map(near).collect();
     let sparseness: Vec<_> =
         places.iter().map(|p| 0.6 + (surface.nearest(p, Hint::default()).point - p).norm()).collect();
-    let chosen = spread(places.len(), if D == 2 { 192 } else { 256 }, 0.0, |a, b| {
+    let chosen = farthest_point_sampling(places.len(), if D == 2 { 192 } else { 256 }, 0.0, |a, b| {
         (places[a] - places[b]).norm() / sparseness[b]
     });
     Stencil::new(&chosen.iter().map(|&k| places[k]).collect::<Vec<_>>())
@@ -66,7 +66,9 @@ fn turns<const D: usize>(windows: &[Pose<D>], rng: &mut impl Rng) -> Vec<Matrix<
     {
         turns = pool;
     }
-    let chosen = spread(turns.len(), 240, TURN_GAP, |a, b| rotation_angle(&turns[a].tr_mul(&turns[b])));
+    let chosen = farthest_point_sampling(turns.len(), 240, TURN_GAP, |a, b| {
+        rotation_angle(&turns[a].tr_mul(&turns[b]))
+    });
     chosen.iter().map(|&k| turns[k]).collect()
 }
 

@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 
 use super::{Finder, OUTPUTS, SCALE, SCORE, STRIDE, TURN};
 use crate::appearance::{Disguise, jigsaw, jolt, noise_image, random_turn};
-use crate::geometry::{Boundary, Hint, Moments, Pose, Surface, Vector, resize_matrix};
+use crate::geometry::{Boundary, Bvh, Hint, Moments, Pose, Vector, resize_matrix};
 use crate::image::{Image, Sampler};
 use crate::network::{Network, Random, Tape, sigmoid};
 
@@ -92,11 +92,8 @@ impl<'a, const D: usize> Lessons<'a, D> {
         rng: &mut Random,
     ) -> Self {
         let Moments { centre, radius, .. } = Moments::of(mean);
-        let outline = Surface::new(mean.clone())
-            .samples(48)
-            .iter()
-            .map(|place| (place.point - centre) / radius)
-            .collect();
+        let outline =
+            Bvh::new(mean.clone()).samples(48).iter().map(|place| (place.point - centre) / radius).collect();
         Self {
             finder,
             outline,
@@ -107,7 +104,7 @@ impl<'a, const D: usize> Lessons<'a, D> {
     }
 
     /// The mean distance from the shape in a window to the true one.
-    fn misfit(&self, window: &Pose<D>, truth: &Surface<D>) -> f64 {
+    fn misfit(&self, window: &Pose<D>, truth: &Bvh<D>) -> f64 {
         let gap = |place: Vector<D>| (truth.nearest(&place, Hint::default()).point - place).norm();
         window.apply_all(&self.outline).into_iter().map(gap).sum::<f64>() / self.outline.len() as f64
     }
@@ -120,7 +117,7 @@ impl<'a, const D: usize> Lessons<'a, D> {
     }
 
     /// Windows that miss the object. Turned and mirrored ones show tissue that no training image has.
-    fn elsewhere(&self, scene: &Scene<D>, truth: &Surface<D>, rng: &mut Random) -> Vec<Pose<D>> {
+    fn elsewhere(&self, scene: &Scene<D>, truth: &Bvh<D>, rng: &mut Random) -> Vec<Pose<D>> {
         let (grid, radius) = (&scene.volumes[0].grid, scene.window.scale());
         let odd = random_turn::<D>(rng)
             * if rng.random() { Pose::mirror().linear } else { Pose::identity().linear };
@@ -183,7 +180,7 @@ impl<'a, const D: usize> Lessons<'a, D> {
     pub fn teach(
         &self,
         scene: &Scene<D>,
-        truth: &Surface<D>,
+        truth: &Bvh<D>,
         network: &Network,
         tape: &mut Tape,
         rng: &mut Random,

@@ -5,7 +5,7 @@ use super::{Boundary, GOLDEN, Vector, mix};
 
 /// A boundary that answers closest-point and ray queries.
 #[derive(Clone)]
-pub struct Surface<const D: usize> {
+pub struct Bvh<const D: usize> {
     boundary: Boundary<D>,
     index: Index<D>,
     /// The area before each cell in the index's order, and then the whole, once it is asked for.
@@ -28,13 +28,13 @@ macro_rules! either {
     };
 }
 
-/// A place on a [`Surface`].
+/// A place on a [`Bvh`].
 #[derive(Clone, Copy, Debug)]
-pub struct Place<const D: usize> {
+pub struct SurfacePoint<const D: usize> {
     /// The vertices of its cell.
     pub cell: [u32; D],
-    /// The share of each of those vertices.
-    pub weights: [f64; D],
+    /// Its barycentric coordinates in that cell.
+    pub barycentric: [f64; D],
     /// Its position.
     pub point: Vector<D>,
     /// Its cell's outward unit normal.
@@ -65,20 +65,20 @@ impl<const D: usize> Filter<D> {
     }
 }
 
-impl<const D: usize> Surface<D> {
+impl<const D: usize> Bvh<D> {
     /// Indexes the cells of `boundary`.
     pub fn new(boundary: Boundary<D>) -> Self {
         Self { index: Index::Exact(Tree::new(&boundary)), boundary, areas: OnceLock::new() }
     }
 
     /// The same in single precision, for fitting. A place may be off by a thousandth of its cell.
-    pub(crate) fn quick(boundary: Boundary<D>) -> Self {
+    pub(crate) fn single_precision(boundary: Boundary<D>) -> Self {
         Self { index: Index::Quick(Tree::new(&boundary)), boundary, areas: OnceLock::new() }
     }
 
     /// Another boundary, in the same precision as this.
     pub(crate) fn alike(&self, boundary: Boundary<D>) -> Self {
-        if let Index::Quick(_) = self.index { Self::quick(boundary) } else { Self::new(boundary) }
+        if let Index::Quick(_) = self.index { Self::single_precision(boundary) } else { Self::new(boundary) }
     }
 
     /// The boundary that was indexed.
@@ -117,7 +117,7 @@ impl<const D: usize> Surface<D> {
     ///
     /// # Panics
     /// If the boundary has no cells.
-    pub fn nearest(&self, point: &Vector<D>, hint: Hint) -> Place<D> {
+    pub fn nearest(&self, point: &Vector<D>, hint: Hint) -> SurfacePoint<D> {
         self.nearest_where(point, &Filter::part(None), hint)
     }
 
@@ -126,7 +126,7 @@ impl<const D: usize> Surface<D> {
     /// # Panics
     /// If the boundary has no cells.
     #[inline]
-    pub(crate) fn nearest_where(&self, point: &Vector<D>, filter: &Filter<D>, hint: Hint) -> Place<D> {
+    pub(crate) fn nearest_where(&self, point: &Vector<D>, filter: &Filter<D>, hint: Hint) -> SurfacePoint<D> {
         self.place(either!(&self.index, tree => tree.nearest(point, filter, hint.0)).unwrap_or_default())
     }
 
@@ -145,7 +145,7 @@ impl<const D: usize> Surface<D> {
 
     /// `count` places that each stand for an equal share of the area, spread evenly whatever the
     /// sizes of the cells. Places that follow each other are close.
-    pub fn samples(&self, count: usize) -> Vec<Place<D>> {
+    pub fn samples(&self, count: usize) -> Vec<SurfacePoint<D>> {
         let (areas, share) = (self.areas(), self.area() / count as f64);
         let (mut slot, mut width) = (0, 1.0 - GOLDEN);
         let place = |sample: usize| {
@@ -181,10 +181,10 @@ impl<const D: usize> Surface<D> {
     }
 
     #[inline(always)]
-    fn place(&self, Found { slot, along: [u, v] }: Found) -> Place<D> {
+    fn place(&self, Found { slot, along: [u, v] }: Found) -> SurfacePoint<D> {
         let (cell, normal) = either!(&self.index, tree => (tree.cells[slot], tree.normal(slot)));
-        let weights = std::array::from_fn(|k| [1.0 - u - v, u, v][k]);
-        let point = mix(&self.boundary.corners(&cell), &weights);
-        Place { cell, weights, point, normal, hint: Hint(slot) }
+        let barycentric = std::array::from_fn(|k| [1.0 - u - v, u, v][k]);
+        let point = mix(&self.boundary.corners(&cell), &barycentric);
+        SurfacePoint { cell, barycentric, point, normal, hint: Hint(slot) }
     }
 }

@@ -1,6 +1,6 @@
 /// The first `count` of `total` items in farthest-point order, so that they are evenly spread. `gap(a, b)` is
 /// how far item `b` is from the chosen item `a`. It stops early once every item is within `enough`.
-pub(crate) fn spread(
+pub(crate) fn farthest_point_sampling(
     total: usize,
     count: usize,
     enough: f64,
