@@ -19,6 +19,7 @@
 //! ```
 
 mod error;
+mod extremes;
 #[cfg(not(test))]
 mod instances;
 mod median;

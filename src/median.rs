@@ -8,6 +8,15 @@ pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {
     if even { 0.5 * (lower.iter().copied().fold(f64::MIN, f64::max) + upper) } else { upper }
 }
 
+/// The mean of the middle half. Unlike a median it is never one of the values alone, so a model may store it.
+pub(crate) fn interquartile_mean(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    let quarter = values.len() as f64 / 4.0;
+    let weight = |rank: f64| ((rank + 1.0).min(3.0 * quarter) - rank.max(quarter)).max(0.0);
+    values.iter().enumerate().map(|(rank, value)| weight(rank as f64) * value).sum::<f64>() / (2.0 * quarter)
+}
+
 /// The median, and the median distance from it.
 pub(crate) fn median_and_deviation(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
     let middle = median(values.clone());

@@ -69,7 +69,7 @@ impl<const D: usize> Contender<D> for Kind {
         progress: &dyn Progress,
     ) -> Result<Box<dyn Trained<D> + 'a>> {
         let built = build(cases, *self, plan, progress)?;
-        let rays_and_hull = built.model.encoder.rays().zip(built.model.hull());
+        let rays_and_hull = built.model.encoder.rays().zip(built.hull());
         let domain = rays_and_hull.map(|(rays, hull)| Domain { boundary: rays.domain.clone(), hull });
         Ok(Box::new(LinearModel { built, cases, domain }))
     }

@@ -41,7 +41,7 @@ from ._results import CaseReview, Completion, Encoding, Failure, Projection, Sam
 class Model:
     """A statistical shape model, from `build` or `load`. It never changes, so threads can share one.
 
-    It pickles as its file does, with nothing about any single case.
+    It pickles as its file does, with no copy of any case.
 
     Attributes:
         review: The training cases, worst first, if it is fresh from `build`.
@@ -278,7 +278,7 @@ class Model:
             spacing: The voxel size of a bare array or a picture, in an array's order: z, y, x.
             start: Start in the pose of this shape, and not wherever the object is found.
             mirror: Reflect the image in world x for the model, and the results back.
-            inside_hull: Hold a DDM between the smallest and the largest displacements in training.
+            inside_hull: Hold a DDM within the range of displacements that is expected of its training cases.
             threads: By default one a core.
 
         Raises:

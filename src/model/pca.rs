@@ -6,6 +6,7 @@ use rand_chacha::ChaCha8Rng;
 
 use self::centred::Centred;
 use super::gram::gram;
+use crate::extremes::expected_extreme;
 use crate::{Error, Result, checkpoint};
 
 /// The principal components of feature vectors.
@@ -105,6 +106,19 @@ impl Pca {
             weights.iter().zip(&self.variances).map(|(w, variance)| w * variance.sqrt()).collect();
         let offset = self.components.subcols(0, scores.len()) * ColRef::from_slice(&scores);
         self.mean.iter().zip(offset.iter()).map(|(mean, offset)| mean + offset).collect()
+    }
+
+    /// For each feature, where its least and its greatest value over the cases would be expected: its mean, less and
+    /// plus a multiple of its standard deviation over the modes. The multiple is 1.6 for ten cases and 2.5 for a hundred.
+    pub fn expected_range(&self) -> [Vec<f64>; 2] {
+        let mut variances = vec![0.0; self.mean.len()];
+        for (mode, variance) in self.variances.iter().enumerate() {
+            let component = self.components.col_as_slice(mode);
+            variances.iter_mut().zip(component).for_each(|(sum, x)| *sum += variance * x * x);
+        }
+        let reach = expected_extreme(self.cases);
+        [-reach, reach]
+            .map(|reach| self.mean.iter().zip(&variances).map(|(mean, v)| mean + reach * v.sqrt()).collect())
     }
 
     /// The variance along each mode.

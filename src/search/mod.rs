@@ -58,7 +58,7 @@ pub struct SearchOptions {
     pub tolerance: f64,
     /// The most iterations at one level.
     pub iterations: usize,
-    /// Whether to hold a DDM inside the hull of its training displacements. Other kinds have none.
+    /// Whether to hold a DDM inside its [hull](Model::hull). Other kinds have none.
     pub inside_hull: bool,
 }
 
@@ -146,13 +146,13 @@ impl<'a, const D: usize, R: Representation<D>> Search<'a, D, R> {
     /// The points of a state in the model's frame, held inside the hull if that is asked for.
     fn points(&self, state: &mut State<D>) -> Vec<Vector<D>> {
         let Model { shape: model, encoder, .. } = self.model;
-        let Some([least, most]) = encoder.limits().filter(|_| self.options.inside_hull) else {
+        let Some([least, most]) = self.options.inside_hull.then(|| self.model.limits()).flatten() else {
             return model.points(&state.weights);
         };
         let mut features = model.pca.features(&state.weights);
         features
             .iter_mut()
-            .zip(least.iter().zip(most))
+            .zip(least.iter().zip(&most))
             .for_each(|(x, (least, most))| *x = x.max(*least).min(*most));
         state.weights = model.project(&features, state.weights.len());
         encoder.decode(&features)

@@ -105,7 +105,8 @@ impl Calibration {
         let calibration = Self {
             loss_factor: usual(|trial| (1.0 - trial.dice) / trial.evidence.loss),
             half_alarm: familiar.alarm + trust * novelty + USUAL_MARGINS[D - 2],
-            least_quality: (usual(|trial| trial.dice) - 0.12).max(0.7),
+            // Rounded, as the median is one case's own Dice.
+            least_quality: ((100.0 * (usual(|trial| trial.dice) - 0.12)).round() / 100.0).max(0.7),
             // So that 1.96 of them hold 95% of the vertices.
             error_factor: *ratios.select_nth_unstable_by(rank, f64::total_cmp).1 / 1.96,
         };

@@ -1,3 +1,4 @@
+use crate::extremes::expected_range;
 use crate::geometry::{Pose, Vector, centroid, mean_linear};
 use crate::image::Grid;
 
@@ -6,7 +7,7 @@ use crate::image::Grid;
 pub(crate) struct Placement<const D: usize> {
     /// The mean training pose, in a world whose origin is the image's centre.
     pub pose: Pose<D>,
-    /// The logarithm of the training images' width: about the least, the mean, and about the greatest.
+    /// The logarithm of the training images' width: the least that is expected, the mean, and the greatest.
     pub widths: [f64; 3],
     /// The power of an image's width that the shape's size goes with. Ultrasound is zoomed to fit its
     /// object, so there it is near one.
@@ -26,15 +27,10 @@ impl<const D: usize> Placement<D> {
             poses.iter().zip(grids).map(|(pose, grid)| [log_width(grid), pose.scale().ln()].into()).collect();
         let mean = centroid(&pairs);
         let moments: Vector<2> = pairs.iter().map(|pair| (pair - mean) * (pair.x - mean.x)).sum();
-        let extreme = |pick: fn(f64, f64) -> f64| pairs.iter().map(|pair| pair.x).fold(mean.x, pick);
+        let [least, greatest] = expected_range(&pairs.iter().map(|pair| pair.x).collect::<Vec<_>>());
         Self {
             pose: Pose::through(mean_linear(poses.iter()), middle, &centroid(&offsets)),
-            // Rounded outwards, since a model must not tell the size of any one image.
-            widths: [
-                (10.0 * extreme(f64::min)).floor() / 10.0,
-                mean.x,
-                (10.0 * extreme(f64::max)).ceil() / 10.0,
-            ],
+            widths: [least, mean.x, greatest],
             // The constant holds the slope at zero unless the widths really differ.
             zoom: (moments.y / (moments.x + 0.05)).clamp(0.0, 1.0),
         }

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::domain::{find_domain, resampled_typical};
-use super::model::{build, build_ddm};
+use super::model::build;
 use super::sample::Sample;
 use super::{Built, Cases, Ddm, Encoder, Hybrid, Kind, Model, Plan, Representation};
 use crate::geometry::{Boundary, Moments, distances, remesh};
@@ -60,7 +60,7 @@ pub fn build_auto<const D: usize>(
     let reason = if plain > 1.12 * warped + 0.002 * sample.mean_radius {
         format!("plain rays miss parts of these shapes ({errors})")
     } else {
-        let built = build_ddm(ddm, cases, plan, progress)?;
+        let built = Model::train(Encoder::Ddm(ddm.into()), cases, plan.modes, progress)?;
         let folded = folded_share(&built.model.shape);
         if folded < MOST_FOLDED {
             progress.note(&format!(

@@ -3,6 +3,7 @@ use super::{Encoding, Representation};
 use crate::Result;
 use crate::align::{Rays, Registration};
 use crate::geometry::{Alignment, Boundary, Vector};
+use crate::model::Pca;
 
 /// The Displacement Distribution Model's representation (Liersch, Sovakar and Kobbelt 2003): one
 /// number a point, its displacement along a ray from the average shape. It needs no landmarks.
@@ -10,8 +11,9 @@ use crate::geometry::{Alignment, Boundary, Vector};
 pub struct Ddm<const D: usize> {
     pub(crate) registration: Registration<D>,
     pub(crate) rays: Rays<D>,
-    /// The smallest and the largest displacement of each point over the training cases.
-    pub(crate) hull: [Vec<f64>; 2],
+    /// The least and the greatest displacements in training, which only a model file of version 1 has. They give
+    /// the cases away, so they are never saved.
+    pub(crate) stored_hull: Option<[Vec<f64>; 2]>,
 }
 
 impl<const D: usize> Ddm<D> {
@@ -19,16 +21,8 @@ impl<const D: usize> Ddm<D> {
         Self {
             rays: registration.rays(registration.domain().points.clone()),
             registration,
-            hull: Default::default(),
+            stored_hull: None,
         }
-    }
-
-    pub(super) fn record_hull(&mut self, encodings: &[Encoding<D>]) {
-        let extreme = |pick: fn(f64, f64) -> f64, i: usize| {
-            encodings.iter().map(|e| e.features[i]).fold(f64::NAN, pick)
-        };
-        self.hull = [f64::min, f64::max]
-            .map(|pick| (0..self.rays.directions.len()).map(|i| extreme(pick, i)).collect());
     }
 }
 
@@ -52,5 +46,9 @@ impl<const D: usize> Representation<D> for Ddm<D> {
 
     fn alignment(&self) -> Alignment {
         self.registration.aligner.alignment
+    }
+
+    fn limits(&self, pca: &Pca) -> Option<[Vec<f64>; 2]> {
+        Some(self.stored_hull.clone().unwrap_or_else(|| pca.expected_range()))
     }
 }

@@ -4,8 +4,8 @@ use super::Plan;
 use super::average::{average, keeps_extent, regridded};
 use super::sample::Sample;
 use super::turning::choose_turning;
-use crate::align::{Registration, RotationPrior};
-use crate::geometry::{Alignment, Boundary, Bvh, Moments, Pose, Vector};
+use crate::align::{Registration, RotationPrior, procrustes_mean};
+use crate::geometry::{Alignment, Boundary, Bvh, Filter, Hint, Moments, Pose, Vector};
 use crate::geometry::{mean_linear, remesh, side_of};
 use crate::{Progress, Result};
 
@@ -40,7 +40,7 @@ pub(super) fn find_domain<const D: usize>(
 
     let mut residual = f64::INFINITY;
     for _ in 1..MOST_ROUNDS {
-        let (template, now) = improve(&current, sample, 10, rough);
+        let Round { template, residual: now, .. } = improve(&current, sample, 10, rough);
         current = registration(template);
         progress.step()?;
         // The residual is that of the average before, so a small gain says that this one has settled.
@@ -48,7 +48,10 @@ pub(super) fn find_domain<const D: usize>(
             break;
         }
     }
-    let mut domain = remesh(&improve(&current, sample, usize::MAX, fine).0, plan.points)?;
+    let Round { template, is_average, .. } = improve(&current, sample, usize::MAX, fine);
+    // A warp keeps the detail of the case that it started from, which a model must not hold.
+    let template = if is_average { template } else { mean_of_registrations(&registration(template), sample) };
+    let mut domain = remesh(&template, plan.points)?;
     if matches!(plan.alignment, Alignment::Similarity | Alignment::Affine) {
         // It has the sample's mean size, and should have that of all the cases.
         let radii: f64 =
@@ -71,7 +74,17 @@ fn is_whole<const D: usize>(average: &Boundary<D>, like: &Boundary<D>, sample: &
     sample.shares_topology(average) && keeps_extent(average, like)
 }
 
-/// A better average of `most` of the cases than the current domain, and how far they are from the current one.
+/// The result of one round of aligning and averaging.
+struct Round<const D: usize> {
+    /// The shape to align to next.
+    template: Boundary<D>,
+    /// Whether that is an average of distance fields, and not the last template under the mean warp.
+    is_average: bool,
+    /// The cases' mean distance from the last template, in radii.
+    residual: f64,
+}
+
+/// A better average of up to `most` of the cases than the current domain.
 ///
 /// Where thin parts do not overlap, a plain average erodes them. So each shape is first warped smoothly
 /// onto the mean of all their warps. If even that average is torn, the mean warp itself stands in.
@@ -80,7 +93,7 @@ fn improve<const D: usize>(
     sample: &Sample<D>,
     most: usize,
     detail: usize,
-) -> (Boundary<D>, f64) {
+) -> Round<D> {
     let shapes = sample.thinned(most);
     let register = |shape: &&Boundary<D>| {
         let (fit, aligned) = current.aligner.register_coarsely(shape);
@@ -109,13 +122,40 @@ fn improve<const D: usize>(
         shape
     };
     let shapes: Vec<_> = warps.into_par_iter().with_max_len(1).map(unwarp).collect();
-    let mut domain =
-        average(&shapes, &mean, detail).filter(|average| is_whole(average, &mean, sample)).unwrap_or(mean);
+    let average = average(&shapes, &mean, detail).filter(|average| is_whole(average, &mean, sample));
+    let (is_average, mut template) = (average.is_some(), average.unwrap_or(mean));
     let anchors: Vec<_> =
         shapes.iter().map(|shape| &shape.boundary().anchors).filter(|a| !a.is_empty()).collect();
     let anchor = |i: usize| anchors.iter().map(|set| set[i]).sum::<Vector<D>>() / anchors.len() as f64;
     // A model must not hold one case's own landmarks.
     let count = anchors.iter().map(|set| set.len()).min().filter(|_| anchors.len() > 1);
-    domain.anchors = (0..count.unwrap_or(0)).map(anchor).collect();
-    (domain, fits.iter().map(|fit| fit.residual).sum::<f64>() / fits.len() as f64)
+    template.anchors = (0..count.unwrap_or(0)).map(anchor).collect();
+    Round {
+        template,
+        is_average,
+        residual: fits.iter().map(|fit| fit.residual).sum::<f64>() / fits.len() as f64,
+    }
+}
+
+/// The template, with each point at the mean of its places on the cases. Unlike an average of distance fields, this
+/// keeps thin parts that do not overlap.
+fn mean_of_registrations<const D: usize>(registration: &Registration<D>, sample: &Sample<D>) -> Boundary<D> {
+    let template = registration.domain();
+    let places = |shape: &Boundary<D>| {
+        let (_, target) = registration.aligner.register(shape);
+        let registered = template.with_points(registration.corresponding(&target));
+        // Registration is smooth, and so leaves some of the template's detail. The nearest place on the case has none.
+        let project = |(vertex, (point, facing))| {
+            let same_side = Filter { facing, least_cosine: 0.0, label: template.label(vertex) };
+            target.nearest_where(point, &same_side, Hint::default()).point
+        };
+        registered.points.iter().zip(registered.normals()).enumerate().map(project).collect::<Vec<_>>()
+    };
+    let sets: Vec<_> = sample.shapes.par_iter().with_max_len(1).map(|shape| places(shape)).collect();
+    let sets: Vec<_> = sets.iter().map(Vec::as_slice).collect();
+    let mean = Boundary { points: procrustes_mean(&sets, Alignment::None), ..template.clone() };
+    // At a rim, places can only slide inwards, which shrinks their mean. The template has the right size.
+    let Moments { centre, radius, .. } = Moments::of(&mean);
+    let scaling = Pose::scaling(Moments::of(template).radius / radius);
+    mean.transformed(&Pose::through(scaling.linear, &centre, &centre))
 }

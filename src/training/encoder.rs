@@ -7,6 +7,7 @@ use super::{Correspondence, Ddm, Hybrid, Pdm};
 use crate::Result;
 use crate::align::{Aligner, Rays, RotationPrior, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Pose, Vector};
+use crate::model::Pca;
 
 /// A shape in a representation's terms.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,8 +47,9 @@ pub trait Representation<const D: usize>: Sync {
         true
     }
 
-    /// The least and the greatest value of each feature in training, if that is a meaningful hull.
-    fn limits(&self) -> Option<&[Vec<f64>; 2]> {
+    /// The lower and the upper bound on each feature of a model with this `pca`, such as [`Pca::expected_range`].
+    /// Give them only if they decode to an inner and an outer shape: the model's hull.
+    fn limits(&self, _pca: &Pca) -> Option<[Vec<f64>; 2]> {
         None
     }
 }
@@ -150,7 +152,7 @@ impl<const D: usize> Representation<D> for Encoder<D> {
         self.aligner().is_none_or(|aligner| aligner.rotation_prior != RotationPrior::Never)
     }
 
-    fn limits(&self) -> Option<&[Vec<f64>; 2]> {
-        if let Self::Ddm(ddm) = self { Some(&ddm.hull) } else { None }
+    fn limits(&self, pca: &Pca) -> Option<[Vec<f64>; 2]> {
+        self.inner().limits(pca)
     }
 }

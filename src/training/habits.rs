@@ -4,7 +4,7 @@ use faer::{Mat, MatRef};
 
 use super::Encoding;
 use crate::geometry::{Matrix, Pose, Vector, centroid, nearest_rotation, rotation_angle, rotation_axes};
-use crate::median::median;
+use crate::median::interquartile_mean;
 use crate::model::ShapeModel;
 
 /// How the training cases lay, and where their landmarks were. Like the model, it holds only means and
@@ -71,10 +71,10 @@ impl<const D: usize> Habits<D> {
         let turns: Vec<_> = encodings.iter().map(|encoding| encoding.pose.rotation()).collect();
         let centres: Vec<_> = encodings.iter().map(|encoding| encoding.pose.apply(&middle)).collect();
         let (turn, centre) = (nearest_rotation(&turns.iter().sum::<Matrix<D>>()), centroid(&centres));
-        let angle = median(turns.iter().map(|own| rotation_angle(&(turn.transpose() * own))));
-        let shift = median(centres.iter().map(|own| (own - centre).norm()));
-        // The median length of a normal vector with so many coordinates, each of deviation one.
-        let length = |axes: usize| [0.674, 1.177, 1.538][axes - 1];
+        let angle = interquartile_mean(turns.iter().map(|own| rotation_angle(&(turn.transpose() * own))));
+        let shift = interquartile_mean(centres.iter().map(|own| (own - centre).norm()));
+        // The interquartile mean of the length of a normal vector with so many coordinates, each of deviation one.
+        let length = |axes: usize| [0.693, 1.188, 1.546][axes - 1];
 
         let stretch = |(encoding, turn): (&Encoding<D>, &Matrix<D>)| {
             let scale = encoding.pose.scale();
@@ -120,8 +120,11 @@ fn landmark_trend<const D: usize>(
     landmarks: &[Vec<Vector<D>>],
     scores: MatRef<f64>,
 ) -> Trend {
-    let count = landmarks.iter().map(Vec::len).max().unwrap_or(0);
-    let known: Vec<usize> = (0..landmarks.len()).filter(|&case| landmarks[case].len() == count).collect();
+    // A landmark's mean must be over two cases or more, or it would be one case's own.
+    let mut counts: Vec<usize> = landmarks.iter().map(Vec::len).collect();
+    counts.sort_unstable();
+    let count = counts.into_iter().nth_back(1).unwrap_or(0);
+    let known: Vec<usize> = (0..landmarks.len()).filter(|&case| landmarks[case].len() >= count).collect();
     let mut values = Mat::zeros(encodings.len(), count * D);
     let mut unseen = vec![0.0; count * D];
     for landmark in 0..count {

@@ -37,7 +37,7 @@ fn lowercase<S: Serializer>(component: &Component, serializer: S) -> Result<S::O
     serializer.serialize_str(&format!("{component:?}").to_lowercase())
 }
 
-/// A model, and what its training cases became. The model itself holds nothing about a single case.
+/// A model, and what its training cases became. Only the encodings are of single cases.
 #[derive(Clone)]
 pub struct Built<const D: usize, R = Encoder<D>> {
     /// The model.
@@ -78,23 +78,11 @@ pub fn build<const D: usize>(
             let (pdm, encodings) = Pdm::train(cases, plan, progress)?;
             Model::from_encodings(Encoder::Pdm(pdm.into()), encodings, plan.modes)?.with_landmarks(cases)
         }
-        Kind::Ddm => build_ddm(Ddm::new(domain()?), cases, plan, progress),
+        Kind::Ddm => Model::train(Encoder::Ddm(Ddm::new(domain()?).into()), cases, plan.modes, progress),
         Kind::Hybrid => {
             Model::train(Encoder::Hybrid(Hybrid::new(domain()?).into()), cases, plan.modes, progress)
         }
     }
-}
-
-pub(super) fn build_ddm<const D: usize>(
-    ddm: Ddm<D>,
-    cases: &dyn Cases<D>,
-    plan: &Plan,
-    progress: &dyn Progress,
-) -> Result<Built<D>> {
-    let Built { model: Model { shape, encoder: mut ddm, habits, selection }, encodings } =
-        Model::train(ddm, cases, plan.modes, progress)?;
-    ddm.record_hull(&encodings);
-    Ok(Built { model: Model { shape, encoder: Encoder::Ddm(ddm.into()), habits, selection }, encodings })
 }
 
 impl<const D: usize, R: Representation<D>> Model<D, R> {
@@ -169,12 +157,40 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         Fitter { model: &self.shape, alignment, turns, noise, outlier_gap: f64::INFINITY }
     }
 
+    /// For a DDM, the bounds on each displacement that a search can be held to: its [expected
+    /// range](Pca::expected_range). A model file of version 1 has the true range over its cases instead.
+    pub fn limits(&self) -> Option<[Vec<f64>; 2]> {
+        self.encoder.limits(&self.shape.pca)
+    }
+
+    /// For a DDM, the inner and the outer shape at its [`limits`](Self::limits). [`Built::hull`] gives the true hull
+    /// of the cases.
+    pub fn hull(&self) -> Option<[Boundary<D>; 2]> {
+        Some(self.limits()?.map(|features| self.decoded(&features)))
+    }
+
+    fn decoded(&self, features: &[f64]) -> Boundary<D> {
+        self.shape.mean().with_points(self.encoder.decode(features))
+    }
+
     fn place(&self, encoding: &Encoding<D>, features: &[f64]) -> Boundary<D> {
-        self.shape.mean().with_points(self.encoder.decode(features)).transformed(&encoding.pose)
+        self.decoded(features).transformed(&encoding.pose)
     }
 }
 
-impl<const D: usize, R> Built<D, R> {
+impl<const D: usize, R: Representation<D>> Built<D, R> {
+    /// For a DDM, the shapes of the least and of the greatest displacements over the encodings; with no encodings,
+    /// the [model's hull](Model::hull). Each point is one case's own, so share these only as you would the cases.
+    pub fn hull(&self) -> Option<[Boundary<D>; 2]> {
+        let [least, greatest] = self.model.limits()?;
+        let extremes = |pick: fn(f64, f64) -> f64, expected: Vec<f64>| {
+            let extreme =
+                |(i, expected)| self.encodings.iter().map(|e| e.features[i]).reduce(pick).unwrap_or(expected);
+            self.model.decoded(&expected.into_iter().enumerate().map(extreme).collect::<Vec<_>>())
+        };
+        Some([extremes(f64::min, least), extremes(f64::max, greatest)])
+    }
+
     /// The same, knowing the landmarks of its `cases`.
     fn with_landmarks(self, cases: &dyn Cases<D>) -> Result<Self> {
         let landmarks = Error::gather((0..cases.count()).map(|index| cases.landmarks(index)))?;
@@ -216,7 +232,7 @@ impl<const D: usize> Model<D> {
         let mut built = Self::from_encodings(self.encoder.clone(), encodings, modes)?;
         built.model.selection = self.selection.clone();
         if let Encoder::Ddm(ddm) = &mut built.model.encoder {
-            ddm.record_hull(&built.encodings);
+            ddm.stored_hull = None;
         }
         built.knowing(&landmarks)
     }
@@ -231,15 +247,5 @@ impl<const D: usize> Model<D> {
         } else {
             Ok(())
         }
-    }
-
-    /// For a DDM, the shapes of the smallest and of the largest displacements in training.
-    pub fn hull(&self) -> Option<[Boundary<D>; 2]> {
-        Some(
-            self.encoder
-                .limits()?
-                .each_ref()
-                .map(|limit| self.shape.mean().with_points(self.encoder.decode(limit))),
-        )
     }
 }

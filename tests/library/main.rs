@@ -13,6 +13,7 @@ mod learned;
 mod models;
 mod null_rates;
 mod planes;
+mod privacy;
 mod real_data;
 mod scans;
 mod search;

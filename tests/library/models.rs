@@ -43,10 +43,13 @@ fn the_hull_of_concentric_balls_is_the_smallest_and_the_largest() {
     let shapes = [0.8, 1.0, 1.3].map(|radius| ball::<3>(0.08).transformed(&Pose::scaling(radius)));
     let options =
         Options { alignment: shapefit::geometry::Alignment::None, points: Some(1000), ..Options::default() };
-    let model = train(&shapes, Kind::Ddm, &options).model;
-    assert_eq!(model.shape.feature_count(), 1000);
-    for (hull, radius) in model.hull().unwrap().iter().zip([0.8, 1.3]) {
-        hull.points.iter().for_each(|point| assert_close(point.norm(), radius, 0.01, "hull"));
+    let built = train(&shapes, Kind::Ddm, &options);
+    assert_eq!(built.model.shape.feature_count(), 1000);
+    // The model alone knows only the radii's mean, 1.033, and their standard deviation, 0.252.
+    for (hulls, radii) in [(built.hull(), [0.8, 1.3]), (built.model.hull(), [0.787, 1.279])] {
+        for (hull, radius) in hulls.unwrap().iter().zip(radii) {
+            hull.points.iter().for_each(|point| assert_close(point.norm(), radius, 0.01, "hull"));
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use shapefit::io::{AnyModel, load_model, save_model};
 use shapefit::model::State;
 use shapefit::search::{Scheme, SearchOptions};
 use shapefit::segment::{Segmenter, Status};
-use shapefit::training::{Kind, Representation};
+use shapefit::training::Kind;
 
 use crate::scans::Scans;
 use crate::shapes::*;
@@ -72,7 +72,7 @@ fn two_images_are_enough_for_every_kind_of_profile_and_both_schemes() {
 fn a_ddm_can_be_held_inside_its_hull() {
     let scans = Scans::<2>::new(&mut random(0), 6);
     let (model, segmenter) = scans.train(Kind::Ddm, ProfileOptions::default());
-    let (rays, [least, most]) = (model.encoder.rays().unwrap(), model.encoder.limits().unwrap());
+    let (rays, [least, most]) = (model.encoder.rays().unwrap(), model.limits().unwrap());
     // Longer than any training shape.
     let image = rasterise(&Blob([4.5, 0.0, 0.0, 0.0].into()).on(&coarse_ball()), &scans.0[0].1.grid)
         .map(|&v| f32::from(v));

@@ -33,7 +33,7 @@ pub struct Args {
     /// Reflect the images in world x for the model, and the results back
     #[arg(long)]
     mirror: bool,
-    /// Hold a DDM between the smallest and the largest displacements that it was trained on
+    /// Hold a DDM within the range of displacements that is expected of its training cases
     #[arg(long)]
     inside_hull: bool,
 }

@@ -28,7 +28,7 @@ impl<const D: usize> Bench<D> {
             "scores": Vec::from_iter(scores),
             "notes": self.notes,
         }));
-        if let (Some(rays), Some([inner, outer])) = (model.encoder.rays(), model.hull()) {
+        if let (Some(rays), Some([inner, outer])) = (model.encoder.rays(), self.built.hull()) {
             reply = reply
                 .with_points("domain", &rays.domain.points)
                 .with_points("inner", &inner.points)

@@ -4,6 +4,7 @@ use std::io::{Cursor, Read, Write};
 use std::path::Path;
 
 use serde_json::{Value, json};
+use shapefit::io::{AnyModel, model_bytes};
 
 use crate::scratch::*;
 
@@ -37,6 +38,28 @@ fn models_of_version_1_give_the_results_that_they_always_have() {
     }
 }
 
+#[test]
+fn a_ddm_of_version_1_keeps_its_true_hull_but_does_not_save_it() {
+    let array = |file: &[u8], name: &str| {
+        let (mut zip, mut bytes) = (zip::ZipArchive::new(Cursor::new(file)).unwrap(), Vec::new());
+        zip.by_name(name).ok()?.read_to_end(&mut bytes).unwrap();
+        Some(bytes)
+    };
+    let old = scratch().read("space-learned.shapefit");
+    let Ok(AnyModel::Space(model, segmenter)) = AnyModel::from_bytes(old.clone()) else {
+        panic!("not a 3D model")
+    };
+    let hull = Vec::from_iter(model.limits().unwrap().concat().into_iter().flat_map(f64::to_le_bytes));
+    assert!(array(&old, "encoder/hull.npy").unwrap().ends_with(&hull));
+
+    let new = model_bytes(&model, segmenter.as_ref()).unwrap();
+    assert!(!new.windows(8).any(|bytes| bytes == &hull[..8]));
+    let Ok(AnyModel::Space(again, Some(_))) = AnyModel::from_bytes(new) else {
+        panic!("it lost its segmenter")
+    };
+    assert!(again.shape == model.shape && again.hull().is_some());
+}
+
 /// A model file whose `model.json` has one other value.
 fn edited(model: &[u8], pointer: &str, value: Value) -> Vec<u8> {
     let (mut old, mut new) =
@@ -65,7 +88,7 @@ fn a_newer_or_damaged_model_is_refused_by_name() {
     let mut flipped = whole.clone();
     flipped[whole.len() / 2] ^= 1;
     for (bytes, cause) in [
-        (edited(&whole, "/format_version", json!(2)), "this model has format 2, and needs a newer shapefit"),
+        (edited(&whole, "/format_version", json!(3)), "this model has format 3, and needs a newer shapefit"),
         (edited(&whole, "/segmenter/fine/layers", json!(4)), "the model is damaged"),
         (edited(&whole, "/segmenter/coarse/links", json!(0)), "the model is damaged"),
         (edited(&whole, "/segmenter/finder/radii", json!([])), "the model is damaged"),

@@ -20,7 +20,7 @@ use crate::segment::Segmenter;
 use crate::training::{Correspondence, Ddm, Encoder, Hybrid, Kind, Model, Pdm, Representation, Selection};
 use crate::{Error, Result};
 
-const FORMAT_VERSION: u64 = 1;
+const FORMAT_VERSION: u64 = 2;
 
 /// A model of either dimension, and its segmenter if it learned from images.
 #[derive(Clone)]
@@ -55,7 +55,8 @@ struct Header {
     segmenter: Option<segmenter::Header>,
 }
 
-/// Writes a model, whole or not at all. The file holds nothing about any single case.
+/// Writes a model, whole or not at all. The file holds no copy, sample or extreme of any case;
+/// `docs/model-file.md` says what it still tells about them.
 ///
 /// # Errors
 /// If the file cannot be written.
@@ -158,10 +159,7 @@ fn to_bytes<const D: usize>(
     }
     match encoder {
         Encoder::Pdm(pdm) => file.vectors("encoder/reference", &pdm.reference.points)?,
-        Encoder::Ddm(ddm) => {
-            file.vectors("encoder/directions", &ddm.rays.directions)?;
-            file.array("encoder/hull", &[2, points], &ddm.hull.concat())?;
-        }
+        Encoder::Ddm(ddm) => file.vectors("encoder/directions", &ddm.rays.directions)?,
         Encoder::Hybrid(hybrid) => {
             let metric: Vec<f64> = hybrid.metric.iter().flatten().flatten().copied().collect();
             file.array("encoder/metric", &[points, 2, D, D], &metric)?;
@@ -226,8 +224,10 @@ fn read_model<const D: usize>(
         Kind::Ddm => {
             let mut ddm = Ddm::new(registration(file)?);
             ddm.rays.directions = vectors(file, "encoder/directions")?;
-            let hull = file.floats("encoder/hull", &[2, points])?;
-            ddm.hull = [hull[..points].to_vec(), hull[points..].to_vec()];
+            if header.format_version == 1 {
+                let hull = file.floats("encoder/hull", &[2, points])?;
+                ddm.stored_hull = Some([hull[..points].to_vec(), hull[points..].to_vec()]);
+            }
             Encoder::Ddm(ddm.into())
         }
         Kind::Hybrid => {

@@ -4,6 +4,7 @@ use rand::{Rng, RngExt};
 
 use super::{Finder, OUTPUTS};
 use crate::appearance::random_turn;
+use crate::extremes::expected_range;
 use crate::geometry::{
     Boundary, Bvh, Hint, Matrix, Moments, Pose, Vector, farthest_point_sampling, mean_linear,
     nearest_rotation, rotation_angle,
@@ -51,13 +52,16 @@ fn stencil<const D: usize>(mean: &Boundary<D>, rng: &mut impl Rng) -> Stencil<D>
     Stencil::new(&chosen.iter().map(|&k| places[k]).collect::<Vec<_>>())
 }
 
-/// Few rotations, of which one is near each in training. They are drawn from a pool, so that none is a case's own.
+/// Few rotations, of which one is near each in training. Beside the mean, they come from a coarse grid that does not
+/// depend on the cases, so that none is a case's own.
 fn turns<const D: usize>(windows: &[Pose<D>], rng: &mut impl Rng) -> Vec<Matrix<D>> {
     let usual = nearest_rotation(&mean_linear(windows.iter()));
     let pool: Vec<_> = [usual].into_iter().chain((0..3000).map(|_| random_turn(rng))).collect();
+    let grid = thinned(&pool[1..]);
     let nearest = |window: &Pose<D>| {
         let turn = window.rotation();
-        *pool.iter().max_by(|a, b| a.dot(&turn).total_cmp(&b.dot(&turn))).unwrap_or(&usual)
+        let nearest = grid.iter().max_by(|a, b| a.dot(&turn).total_cmp(&b.dot(&turn)));
+        *nearest.filter(|_| rotation_angle(&usual.tr_mul(&turn)) > TURN_GAP).unwrap_or(&usual)
     };
     let mut turns: Vec<_> = [usual].into_iter().chain(windows.iter().map(nearest)).collect();
     // Cases that lie every which way say that the next may lie in yet another.
@@ -66,18 +70,45 @@ fn turns<const D: usize>(windows: &[Pose<D>], rng: &mut impl Rng) -> Vec<Matrix<
     {
         turns = pool;
     }
+    thinned(&turns)
+}
+
+/// The first of `turns`, and as many others as bring one within [`TURN_GAP`] of each.
+fn thinned<const D: usize>(turns: &[Matrix<D>]) -> Vec<Matrix<D>> {
     let chosen = farthest_point_sampling(turns.len(), 240, TURN_GAP, |a, b| {
         rotation_angle(&turns[a].tr_mul(&turns[b]))
     });
     chosen.iter().map(|&k| turns[k]).collect()
 }
 
-/// A ladder over the radii with these logarithms, and a little beyond.
+/// A ladder over the range that is expected of radii with these logarithms, and a little beyond.
 fn radii(logs: &[f64]) -> Vec<f64> {
-    let (low, high) =
-        (logs.iter().copied().fold(f64::MAX, f64::min), logs.iter().copied().fold(f64::MIN, f64::max));
+    let [low, high] = expected_range(logs);
     let count = ((high - low + 0.1) / RUNG).ceil();
     (0..count as usize)
         .map(|k| (0.5 * (low + high) + RUNG * (k as f64 - 0.5 * (count - 1.0))).exp())
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+
+    use super::*;
+    use crate::geometry::rotation;
+    use crate::network::Random;
+
+    #[test]
+    fn the_poses_that_are_tried_do_not_tell_an_odd_cases_own() {
+        let tried = |odd: f64| {
+            let window =
+                |angle: f64| Pose { linear: rotation::<2>(Vector::<3>::z() * angle), ..Pose::identity() };
+            turns(&[0.0, 0.1, -0.1, 0.05, 0.0, odd].map(window), &mut Random::seed_from_u64(0))
+        };
+        assert_eq!(tried(2.0).len(), 2);
+        assert_eq!(tried(2.0)[1], tried(2.02)[1]);
+        assert!(rotation_angle(&tried(2.0)[1].tr_mul(&rotation(Vector::<3>::z() * 2.0))) < TURN_GAP);
+        // These have one mean and one variance, and other extremes.
+        assert_eq!(radii(&[2.0, 2.0, 2.0, 3.0]), radii(&[2.5, 2.5, 2.5, 1.5]));
+    }
 }

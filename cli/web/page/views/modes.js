@@ -124,6 +124,9 @@ function adopt(next) {
   facts.textContent = `${name} of ${counted(points.length / 3, "point")}, from ${counted(cases, "case")}.`;
   notes.textContent = next.notes.join(" ");
   aidRow.hidden = !next.domain;
+  aidRow.title = next.scores.length
+    ? "The hull is the least and the greatest displacement of the open cases."
+    : "With no cases open, the hull is the range of displacements that the model expects.";
   style.disabled = !cells.length;
   // Bare landmarks have no inside, so their displacements are distances.
   const labels = cells.length

@@ -15,7 +15,7 @@ export class Scatter {
     this.#chart.element,
   );
   #empty = aside(
-    "A model holds nothing about single cases. Open it with a data set of shapes to see their scores.",
+    "A model file holds no scores. Open it with a data set of shapes to see their scores.",
   );
   element = box("", this.#plot, this.#empty);
   /** @type {ModelFacts["scores"]} */

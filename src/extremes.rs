@@ -1,0 +1,21 @@
+//! Estimates of a set's extremes from its mean and standard deviation. A model stores these, as a true extreme
+//! is one case's own value.
+
+use statrs::distribution::{ContinuousCDF, Normal};
+
+/// How many sample standard deviations the greatest of `count` normal values is expected to lie above their mean:
+/// 1.6 for ten, and 2.5 for a hundred.
+pub(crate) fn expected_extreme(count: usize) -> f64 {
+    let count = count.max(2) as f64;
+    // Blom's (1958) approximation, over the factor by which a sample's deviation falls short of the true one.
+    let bias = (4.0 * count - 4.0) / (4.0 * count - 3.0);
+    Normal::standard().inverse_cdf((count - 0.375) / (count + 0.25)) / bias
+}
+
+/// Where the least and the greatest of `values` would be expected, if they were normal.
+pub(crate) fn expected_range(values: &[f64]) -> [f64; 2] {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    let reach = expected_extreme(values.len()) * (squares / (values.len().max(2) - 1) as f64).sqrt();
+    [mean - reach, mean + reach]
+}
