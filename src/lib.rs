@@ -20,9 +20,9 @@
 
 mod error;
 mod extremes;
-#[cfg(not(test))]
-mod instances;
+mod finding;
 mod median;
+mod message;
 mod network;
 mod progress;
 mod words;
@@ -31,17 +31,23 @@ mod workers;
 pub mod align;
 pub mod appearance;
 pub mod completion;
+pub mod dataset;
 pub mod geometry;
 pub mod image;
 pub mod io;
 pub mod landmarking;
 pub mod model;
+pub mod pipeline;
 pub mod search;
 pub mod segment;
 pub mod stats;
 pub mod training;
 
-pub use error::{Error, Result};
-pub use progress::{Progress, Silent, in_steps};
-pub use words::some_of;
+pub use dataset::ReadOptions;
+pub use error::{Error, Obstacle, Result};
+pub use finding::{Finding, Note};
+pub use message::{Message, Setting, Spelling, field_spelling};
+pub use pipeline::*;
+pub use progress::{Notes, Progress, Silent, in_steps};
+pub use words::{by, some_of};
 pub use workers::{Workers, alone, checkpoint};

@@ -18,9 +18,9 @@ pub fn some_of(items: impl IntoIterator<Item: Display>) -> String {
     }
 }
 
-/// A positive quantity to three significant figures, or to the unit.
+/// A quantity to three significant figures, or to the unit.
 pub(crate) fn rounded(value: f64) -> String {
-    match if value > 0.0 { (2.0 - value.log10().floor()) as usize } else { 0 } {
+    match if value != 0.0 { (2.0 - value.abs().log10().floor()) as usize } else { 0 } {
         decimals @ ..=6 => format!("{value:.decimals$}"),
         _ => format!("{value:.1e}"),
     }
@@ -32,6 +32,6 @@ pub(crate) fn sizes(values: &[f64]) -> String {
 }
 
 /// Such as "512 × 512 × 300".
-pub(crate) fn by(lengths: impl IntoIterator<Item: Display>) -> String {
+pub fn by(lengths: impl IntoIterator<Item: Display>) -> String {
     lengths.into_iter().map(|length| length.to_string()).collect::<Vec<_>>().join(" × ")
 }

@@ -3,15 +3,10 @@
 //! It is a library so that the Python package can install it too.
 
 mod commands;
-mod completing;
 mod options;
-mod review;
-mod sheet;
-mod studio;
-mod tasks;
 mod terminal;
 
-pub mod api;
+pub mod studio;
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;

@@ -5,11 +5,22 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use serde::de::DeserializeOwned;
-use shapefit::appearance::{AppearanceOptions, LearnedOptions, ProfileOptions};
+use shapefit::dataset::PointsAs;
 use shapefit::geometry::{Alignment, Component};
-use shapefit::io::{Dataset, PointsAs, ReadOptions};
-use shapefit::training::{Cases, Correspondence, Options};
-use shapefit::{Error, Progress, Result};
+use shapefit::training::Correspondence;
+use shapefit::{AppearanceKind, BuildOptions, Progress, ReadOptions, Setting};
+
+/// An option as it is typed.
+pub fn flag_spelling(setting: Setting, value: Option<&str>) -> String {
+    let name = match setting {
+        Setting::Alignment => "align".to_owned(),
+        Setting::Labels => "label".to_owned(),
+        Setting::Level => "compare".to_owned(),
+        Setting::PointsAs => "as".to_owned(),
+        other => other.to_string().replace('_', "-"),
+    };
+    value.map_or_else(|| format!("--{name}"), |value| format!("--{name} {value}"))
+}
 
 /// Parses one of `names` into the library's enum that has it as its serialised name.
 pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
@@ -73,9 +84,8 @@ impl DataArgs {
 }
 
 /// What to learn from the images.
-#[derive(Clone, Copy, ValueEnum, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Appearance {
+#[derive(Clone, Copy, ValueEnum)]
+enum Appearance {
     /// Small networks that find the object, outline it and judge the result
     Learned,
     /// Grey-level profiles across the boundary: quick to learn, less exact, and in need of a start
@@ -85,67 +95,42 @@ pub enum Appearance {
 }
 
 /// How to build a model.
-#[derive(Args, Clone, Copy, Default)]
+#[derive(Args)]
 pub struct BuildArgs {
     /// The number of points; a PDM of given points keeps their number [default: as the shapes' detail needs]
     #[arg(long, value_name = "N", help_heading = "Building")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(4..=200_000))]
-    pub points: Option<usize>,
+    points: Option<usize>,
     /// What counts as position rather than shape
     #[arg(long, default_value = "similarity", help_heading = "Building")]
     #[arg(value_parser = one_of::<Alignment>(&["similarity", "rigid", "affine", "none"]))]
-    pub align: Alignment,
+    align: Alignment,
     /// Whether a PDM uses the shapes' own points, or finds its own by registration
     #[arg(long, default_value = "auto", help_heading = "Building")]
     #[arg(value_parser = one_of::<Correspondence>(&["auto", "given", "find"]))]
-    pub correspondence: Correspondence,
+    correspondence: Correspondence,
     /// What to learn from the images [default: learned, if every case has an image and a boundary]
     #[arg(long, help_heading = "Building")]
-    pub appearance: Option<Appearance>,
+    appearance: Option<Appearance>,
 }
 
 impl BuildArgs {
-    /// Those of them that are about the shapes.
-    pub fn options(&self) -> Options {
-        let Self { points, align: alignment, correspondence, .. } = *self;
-        Options { points, alignment, correspondence }
-    }
-
-    /// What to learn from the images of these data sets, if anything. Any that are missing are named now.
-    pub fn appearance<const D: usize>(
-        &self,
-        sets: &[&Dataset<D>],
-        seed: u64,
-        progress: &dyn Progress,
-    ) -> Result<Option<AppearanceOptions>> {
-        let options = match self.appearance {
-            Some(Appearance::None) => return Ok(None),
-            Some(Appearance::Profile) => ProfileOptions::default().into(),
-            Some(Appearance::Learned) | None => LearnedOptions { seed, ..LearnedOptions::default() }.into(),
-        };
-        let lack = if !sets.iter().all(|set| set.has_images()) {
-            Some("an image for every case")
-        } else {
-            sets[0]
-                .shape(0)?
-                .is_bare()
-                .then_some("shapes with a closed boundary, and these are bare landmarks")
-        };
-        match (lack, self.appearance) {
-            (Some(lack), Some(_)) => Err(Error::invalid(format!("--appearance needs {lack}"))),
-            (Some(_), None) => Ok(None),
-            (None, _) => Error::gather(sets.iter().map(|set| set.check_images()))
-                .map(|_| Some(options))
-                .inspect_err(|_| progress.note("With --appearance none, no image is needed.")),
+    pub fn options<'a>(&self, read: ReadOptions, seed: u64, progress: &'a dyn Progress) -> BuildOptions<'a> {
+        let Self { points, align: alignment, correspondence, appearance } = *self;
+        let appearance = appearance.map(|appearance| match appearance {
+            Appearance::Learned => AppearanceKind::Learned,
+            Appearance::Profile => AppearanceKind::Profile,
+            Appearance::None => AppearanceKind::None,
+        });
+        BuildOptions {
+            points,
+            alignment,
+            correspondence,
+            appearance,
+            seed,
+            read,
+            progress,
+            ..BuildOptions::default()
         }
-    }
-
-    /// Whether given landmarks took the place of `--points`. If so, a note says it.
-    pub fn points_overruled(&self, points: usize, progress: &dyn Progress) -> bool {
-        let Some(asked) = self.points.filter(|&asked| asked != points) else { return false };
-        progress.note(&format!(
-            "--points {asked} is overruled by the {points} given landmarks; see --correspondence find."
-        ));
-        true
     }
 }

@@ -4,10 +4,34 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write, stderr, stdout};
 use std::sync::{Mutex, PoisonError};
 
+use indexmap::IndexMap;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 use serde_json::{Value, json};
-use shapefit::{Error, Progress, Result};
+use shapefit::{Error, Message, Note, Outcomes, Progress, Result, Spelling};
+
+use crate::options::flag_spelling;
+
+/// A message that names the command's own options.
+pub fn spelled(message: &Message) -> String {
+    message.spelled(flag_spelling)
+}
+
+/// An object for each case: its id and status, and its `fields` and file or else its error.
+pub fn cases_json<T>(cases: &Outcomes<T>, fields: impl Fn(&T) -> Value) -> Value {
+    let row = |shapefit::Outcome { id, result, files }: &shapefit::Outcome<T>| {
+        let (status, mut row) = match result {
+            Ok(case) => ("ok", fields(case)),
+            Err(error) => ("failed", json!({ "error": spelled(&error.message()) })),
+        };
+        (row["id"], row["status"]) = (json!(id), json!(status));
+        if let Some(file) = files.first() {
+            row["file"] = json!(file.to_string_lossy());
+        }
+        row
+    };
+    cases.0.iter().map(row).collect()
+}
 
 /// What a command has to say when it has run to its end.
 pub struct Outcome {
@@ -31,6 +55,14 @@ impl Outcome {
         let lines = fields.iter().map(|(name, value)| format!("{name:width$}  {}\n", shown(value)));
         let text: String = lines.collect();
         Self::new(Value::from_iter(fields), text)
+    }
+
+    /// The same for the fields of a struct.
+    pub fn of_fields(object: impl Serialize) -> Self {
+        // By way of text, since a `Value` would sort the fields.
+        let fields = serde_json::to_string(&object).and_then(|text| serde_json::from_str(&text));
+        let fields: IndexMap<String, Value> = fields.expect("it is a struct");
+        Self::fields(fields.iter().map(|(name, value)| (name.as_str(), value.clone())).collect())
     }
 
     /// Adds `fields` as a paragraph of the text, and as an object in the JSON's `list`.
@@ -94,7 +126,7 @@ impl Terminal {
         let Outcome { mut json, text, mut failures, sequel } =
             outcome.unwrap_or_else(|error| Outcome::new(json!({}), "").with_failures(Some(error)));
         if let Some(error) = &failures {
-            json["error"] = error.to_string().into();
+            json["error"] = spelled(&error.message()).into();
         }
         json["messages"] = json!(*self.notes.lock().unwrap_or_else(PoisonError::into_inner));
         let output = if as_json { json.to_string() } else { text };
@@ -107,7 +139,7 @@ impl Terminal {
             sequel();
         }
         failures.map_or(0, |error| {
-            _ = writeln!(stderr(), "error: {error}");
+            _ = writeln!(stderr(), "error: {}", spelled(&error.message()));
             1
         })
     }
@@ -125,8 +157,13 @@ impl Progress for Terminal {
         Ok(())
     }
 
-    fn note(&self, message: &str) {
-        self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(message.to_owned());
+    fn spelling(&self) -> Spelling {
+        flag_spelling
+    }
+
+    fn note(&self, note: &Note) {
+        let message = spelled(&note.message());
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(message.clone());
         if !self.quiet {
             self.bar.suspend(|| _ = writeln!(stderr(), "{message}"));
         }

@@ -1,6 +1,7 @@
 //! What every fuzz target does with its input.
 
-use shapefit::io::{ByPart, Content, Entry, ReadOptions, read_bytes};
+use shapefit::dataset::{ByPart, Entry, ReadOptions};
+use shapefit::io::{Content, read_bytes};
 
 /// Reads `bytes` as the file `name`, and goes on to make a shape of them. Only an error may stop it.
 pub fn read(name: &str, bytes: &[u8]) {
@@ -11,7 +12,7 @@ pub fn read(name: &str, bytes: &[u8]) {
     }
     let entry = Entry::of_file(name, &ReadOptions::default());
     _ = match content.dimension() {
-        2 => entry.shape::<2>(content, None, &ByPart::new()).map(drop),
-        _ => entry.shape::<3>(content, None, &ByPart::new()).map(drop),
+        2 => shapefit::dataset::shape_of::<2>(&entry, content, None, &ByPart::new()).map(drop),
+        _ => shapefit::dataset::shape_of::<3>(&entry, content, None, &ByPart::new()).map(drop),
     };
 }

@@ -1,14 +1,14 @@
 use serde::Serialize;
 use shapefit::appearance::AppearanceOptions;
 use shapefit::training::{Cases, Kind, Options, Plan};
-use shapefit::{Error, Progress, Result};
+use shapefit::{Error, Notes, Progress, Result};
 
 use crate::bootstrap::mean;
 use crate::contender::Contender;
 use crate::design::{Fold, Split};
 use crate::linear::KINDS;
 use crate::measurement::{Measurement, Role};
-use crate::notes::Notes;
+use crate::notes::{NotesOnly, sentences};
 use crate::portrait::ModelSummary;
 use crate::searching::{Overlay, Row, SegmentationSummary, Starts, overlays};
 use crate::summary::{Setup, Summary};
@@ -86,8 +86,9 @@ pub fn compare_with<const D: usize>(
     let folds = split.folds(cases, settings.seed)?;
     require_searchable(cases, split, settings.segment)?;
     let warning = split.leak(cases)?;
-    warning.iter().for_each(|warning| progress.note(warning));
-    let notes = Notes::new(progress);
+    warning.iter().for_each(|warning| progress.remark(warning.as_str()));
+    let listener = NotesOnly(progress);
+    let notes = Notes::new(&listener);
     let mut plan = Plan::new(cases, &settings.options, &notes)?;
     let kinds = suitable(&settings.models, &plan, &notes)?;
     if let Some(count) = plan.given.filter(|_| kinds.contains(&Kind::Pdm)) {
@@ -104,7 +105,7 @@ pub fn compare_with<const D: usize>(
     let seed = settings.seed;
     let starts = settings.segment.filter(|_| !plan.bare);
     if starts != settings.segment {
-        notes.note("Bare landmarks enclose nothing, so segmentation is not compared.");
+        <dyn Progress>::remark(&notes, "Bare landmarks enclose nothing, so segmentation is not compared.");
     }
     let trial = Trial {
         cases,
@@ -145,8 +146,12 @@ pub fn compare_with<const D: usize>(
     let searches = attempts.iter().map(|attempt| Row::of(attempt, &models)).collect();
     let overlays = overlays(&attempts, models.len())?;
     let measurements = records.iter().flat_map(|record| &record.measurements);
-    let summary =
-        Summary { warning, segmentation, notes: notes.heard(), ..Summary::new(setup, models, measurements) };
+    let summary = Summary {
+        warning,
+        segmentation,
+        notes: sentences(&notes.heard(), progress),
+        ..Summary::new(setup, models, measurements)
+    };
     Ok(Comparison { summary, records, members: members(&folds), searches, overlays })
 }
 
@@ -175,7 +180,7 @@ fn suitable(asked: &[Kind], plan: &Plan, notes: &dyn Progress) -> Result<Vec<Kin
             "these are bare landmarks with no boundary, which only the PDM can model",
         ));
     }
-    notes.note("Bare landmarks have no boundary, so they get the PDM alone, with point-to-point errors.");
+    notes.remark("Bare landmarks have no boundary, so they get the PDM alone, with point-to-point errors.");
     Ok(vec![Kind::Pdm])
 }
 

@@ -19,7 +19,7 @@ const KIDNEY_POINTS: usize = 500;
 
 /// Compares the models on synthetic contours and kidneys, into `dir/contours` and `dir/kidneys`.
 pub fn demo(dir: &Path, seed: u64, progress: &dyn Progress) -> Result<Summaries> {
-    let output = OutputDir::new(dir)?;
+    let output = OutputDir::new(dir, "demo")?;
     let mut demo = Demo { files: Files::default(), summaries: Summaries::default(), progress };
 
     let settings = Settings { title: "synthetic contours".into(), seed, ..Settings::default() };

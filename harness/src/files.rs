@@ -17,13 +17,18 @@ impl Files {
 
     /// Writes all the files, or none. The folder is opened earlier, so that a bad path is found before long work.
     pub fn finish(self, output: OutputDir) -> Result<()> {
-        self.finish_instead_of(&[], output)
+        self.stage(&output)?;
+        output.finish()
     }
 
-    /// The same, and an earlier run's other files among `names` are renamed to end in `.old`.
-    pub fn finish_instead_of(self, names: &[&str], output: OutputDir) -> Result<()> {
-        self.0.iter().try_for_each(|(name, bytes)| output.write(name, bytes))?;
-        output.finish_instead_of(names, &Silent)
+    /// The same, and an earlier run's other files are renamed to end in `.old`.
+    pub fn finish_afresh(self, output: OutputDir) -> Result<()> {
+        self.stage(&output)?;
+        output.finish_afresh(&Silent)
+    }
+
+    fn stage(&self, output: &OutputDir) -> Result<()> {
+        self.0.iter().try_for_each(|(name, bytes)| output.write(name, bytes))
     }
 }
 

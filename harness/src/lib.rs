@@ -24,6 +24,7 @@ mod demo;
 mod design;
 mod files;
 mod folds;
+mod job;
 mod linear;
 mod measurement;
 mod notes;
@@ -51,9 +52,11 @@ pub use contender::{Contender, Domain, Reconstruction, Request, Searcher, Traine
 pub use demo::demo;
 pub use design::Split;
 pub use folds::{FoldCount, Folds};
+pub use job::{CompareOptions, compare_data};
 pub use linear::Linear;
 pub use measurement::{Condition, Measurement, Method, Modes, Role};
 pub use portrait::ModelSummary;
+
 pub use report::REPORT_FILES;
 pub use reproduce::{Part, reproduce};
 pub use searching::{SegmentationScore, SegmentationSummary, Starts};

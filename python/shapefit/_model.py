@@ -37,6 +37,8 @@ from ._options import (
 )
 from ._results import CaseReview, Completion, Encoding, Failure, Projection, Sample, Samples, Segmentation
 
+_ENCODED = ("features", "pose", "landmarks")
+
 
 class Model:
     """A statistical shape model, from `build` or `load`. It never changes, so threads can share one.
@@ -203,7 +205,7 @@ class Model:
         number, modes = whole("count", 10 if count is None else count, 1), maybe_whole("modes", modes, 1)
         drawn, points = self._native.sample(number, modes, whole("seed", seed, 0, 2**64 - 1), run())
         mean = self.mean
-        return Samples(points.reshape(number, *mean.points.shape), drawn, mean.cells, mean.labels)
+        return Samples(points, drawn, mean.cells, mean.labels)
 
     def complete(
         self,
@@ -334,7 +336,7 @@ class Model:
     ) -> Encoding:
         """The features and the pose of a shape, for `rebuild` and `scores`. The arguments are as for `project`."""
         read = reading(spacing, label, component, points_as, mirror=mirror)
-        _, arrays = _unpack.only(self._native.encode(source([("shape", shape)], one=True), read, run()))
+        arrays = self._native.encode(source([("shape", shape)], one=True), read, run())
         return _unpack.encoding(arrays, self.domain)
 
     def scores(self, encoding: Encoding, modes: int | None = None) -> Floats:
@@ -351,12 +353,15 @@ class Model:
         """
         return Model(self._native.rebuild(list(map(self._arrays, encodings)), kept(modes, variance), run()))
 
-    def _arrays(self, encoding: Encoding) -> list[Floats]:
+    def _arrays(self, encoding: Encoding) -> tuple[Floats, Floats, Floats]:
         if not isinstance(encoding, Encoding):
             raise TypeError(f"an Encoding from encode or project is needed, not a {type(encoding).__name__}")
         if encoding.domain != self.domain:
             raise ValueError("an encoding was made on another model's domain; encode its shape with this one")
-        return [floats(name, getattr(encoding, name)) for name in ("features", "pose", "landmarks")]
+        features, pose, landmarks = (floats(name, getattr(encoding, name)) for name in _ENCODED)
+        if features.ndim != 1 or pose.ndim != 2:
+            raise ValueError("an encoding has a list of features, and a matrix for its pose")
+        return features, pose, landmarks.reshape(-1, self.dimension)
 
     def __reduce__(self) -> tuple[Callable[[bytes], Model], tuple[bytes]]:
         return _from_bytes, (self._native.to_bytes(run()),)

@@ -43,15 +43,12 @@ def projection(id: str, found: Any, domain: str) -> Projection:
 
 def completion(id: str, found: Any) -> Completion:
     boundary, (landmarks, *arrays), *numbers = found
-    placed = landmarks.reshape(-1, boundary[0].shape[1]) if landmarks.size else None
-    return Completion(id, shape(*boundary), placed, *arrays, *numbers)
+    return Completion(id, shape(*boundary), landmarks if landmarks.size else None, *arrays, *numbers)
 
 
 def segmentation(id: str, found: Any, image: Any, parts: list[int]) -> Segmentation:
-    """Its mask is of the kind that `image` is, and holds the labels of the `parts`."""
-    boundary, (mask, affine, uncertainty), status, quality, sizes, unit, seconds = found
-    if parts != list(range(1, len(parts) + 1)):
-        mask = np.array([0, *parts], np.uint8 if 0 <= parts[0] and parts[-1] < 256 else np.int32)[mask]
+    """Its mask is of the kind that `image` is."""
+    boundary, (mask, affine, uncertainty), status, quality, size, part_sizes, unit, seconds = found
     return Segmentation(
         id,
         mask_like(image, mask, affine),
@@ -59,8 +56,8 @@ def segmentation(id: str, found: Any, image: Any, parts: list[int]) -> Segmentat
         uncertainty if uncertainty.size else None,
         status,
         quality,
-        sizes[0],
-        dict(zip(parts, sizes[1:], strict=True)),
+        size,
+        dict(zip(parts, part_sizes, strict=True)),
         unit,
         seconds,
     )

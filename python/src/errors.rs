@@ -1,69 +1,47 @@
 //! The library's errors as Python's ordinary exceptions.
 
 use std::any::Any;
+use std::io::ErrorKind;
 
 use pyo3::PyErr;
 use pyo3::exceptions::{PyFileNotFoundError, PyOSError, PyPermissionError, PyRuntimeError, PyValueError};
-use shapefit::Error;
+use shapefit::{Error, Obstacle, Setting};
 
-/// The options that messages name, and the arguments that stand for them.
-const SPELLINGS: [(&str, &str); 19] = [
-    ("--as landmarks", "points_as=\"landmarks\""),
-    ("--as outline", "points_as=\"outline\""),
-    ("--appearance none", "appearance=\"none\""),
-    ("--appearance profile", "appearance=\"profile\""),
-    ("--correspondence find", "correspondence=\"find\""),
-    ("--correspondence given", "correspondence=\"given\""),
-    ("--label 0", "label=0"),
-    ("--points ", "points="),
-    ("--appearance", "appearance="),
-    ("--component", "component="),
-    ("--inside-hull", "inside_hull=True"),
-    ("--label", "label="),
-    ("--mirror", "mirror=True"),
-    ("--modes", "modes="),
-    ("--parts", "parts=True"),
-    ("--points", "points="),
-    ("--table", "table="),
-    ("--test", "test="),
-    ("--variance", "variance="),
-];
-
-/// A message that speaks of Python's arguments. A file's name that happens to hold an option is left alone.
-pub fn spelled(message: &str) -> String {
-    let mut message = message.to_owned();
-    if message.contains("--") {
-        for (option, argument) in SPELLINGS {
-            for before in [" ", "(", "`"] {
-                message = message.replace(&format!("{before}{option}"), &format!("{before}{argument}"));
-            }
-            if message.starts_with(option) {
-                message.replace_range(..option.len(), argument);
-            }
+/// An option as the argument that stands for it.
+pub fn argument_spelling(setting: Setting, value: Option<&str>) -> String {
+    let name = match setting {
+        Setting::Alignment => "align".to_owned(),
+        Setting::Labels => "label".to_owned(),
+        Setting::Level => "compare".to_owned(),
+        other => other.to_string(),
+    };
+    match value {
+        Some(number) if number.parse::<i64>().is_ok() => format!("{name}={number}"),
+        Some(text) => format!("{name}={text:?}"),
+        None if matches!(setting, Setting::InsideHull | Setting::Mirror | Setting::Parts) => {
+            format!("{name}=True")
         }
+        None => format!("{name}="),
     }
-    message
 }
 
 pub fn exception(error: Error) -> PyErr {
-    let raise = match &error {
-        error if all_say(error, &["there is no such file"]) => PyFileNotFoundError::new_err,
-        error if all_say(error, &["permission denied"]) => PyPermissionError::new_err,
-        error if all_say(error, &["cannot be written:", "cannot be read: "]) => PyOSError::new_err,
-        _ => PyValueError::new_err,
+    let kind = |cause: &Error| match cause {
+        Error::Unreadable(cause) | Error::Unwritable(cause) => Some(cause.kind()),
+        Error::InTheWay(Obstacle::ReadOnly) => Some(ErrorKind::PermissionDenied),
+        Error::InTheWay(Obstacle::Folder) => Some(ErrorKind::IsADirectory),
+        _ => None,
     };
-    raise(spelled(&error.to_string()))
-}
-
-/// Whether every fault in `error` is about a file, and has one of `phrases`.
-fn all_say(error: &Error, phrases: &[&str]) -> bool {
-    match error {
-        // A damaged model has parts that cannot be read, though its file can.
-        Error::File { cause, .. } if cause.starts_with("the model") => false,
-        Error::File { cause, .. } => phrases.iter().any(|phrase| cause.to_lowercase().contains(phrase)),
-        Error::Several(errors) => errors.iter().all(|error| all_say(error, phrases)),
-        _ => false,
-    }
+    let kinds: Option<Vec<ErrorKind>> = error.causes().into_iter().map(kind).collect();
+    let raise = match kinds {
+        Some(kinds) if kinds.iter().all(|&kind| kind == ErrorKind::NotFound) => PyFileNotFoundError::new_err,
+        Some(kinds) if kinds.iter().all(|&kind| kind == ErrorKind::PermissionDenied) => {
+            PyPermissionError::new_err
+        }
+        Some(_) => PyOSError::new_err,
+        None => PyValueError::new_err,
+    };
+    raise(error.message().spelled(argument_spelling))
 }
 
 /// PyO3's own exception for a panic would slip past `except Exception`.

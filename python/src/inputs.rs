@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use numpy::{Element, PyArrayDyn, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use shapefit::io::{self, Content, Given, Position, VoxelArray};
-use shapefit::{Error, Result};
-use shapefit_cli::api;
+use shapefit::dataset::Given;
+use shapefit::io::{self, Content, Position, VoxelArray};
+use shapefit::{Error, Result, Shape};
 
 /// The memory of a contiguous array, for threads that do not hold the GIL.
 struct Lent<T> {
@@ -111,7 +111,7 @@ impl Input {
     ) -> PyResult<Self> {
         let dimension = points.shape().last().copied().unwrap_or(0);
         let (points, cells, labels) = (Lent::new(&points)?, Lent::new(&cells)?, Lent::new(&labels)?);
-        let read = move || api::shape_content(dimension, points.as_ref(), cells.as_ref(), labels.as_ref());
+        let read = move || Shape::content(dimension, points.as_ref(), cells.as_ref(), labels.as_ref());
         Ok(io::Input::memory(name, read).into())
     }
 }
@@ -139,8 +139,8 @@ impl Source {
     }
 }
 
-impl From<Source> for api::Source {
-    fn from(Source { cases, mut paths, one }: Source) -> Self {
+impl From<Source> for shapefit::Source {
+    fn from(Source { cases, paths, one }: Source) -> Self {
         let given = |Case(shape, specimen, image, landmarks, columns)| {
             let input = |input: Py<Input>| input.get().input.clone();
             Given {
@@ -151,10 +151,11 @@ impl From<Source> for api::Source {
                 columns,
             }
         };
-        match paths.len() {
-            0 => Self::Cases(cases.into_iter().map(given).collect()),
-            1 if one => Self::One(paths.remove(0)),
-            _ => Self::Paths(paths),
-        }
+        let source = if paths.is_empty() {
+            Self::Cases(cases.into_iter().map(given).collect())
+        } else {
+            Self::Paths(paths)
+        };
+        if one { source.one() } else { source }
     }
 }

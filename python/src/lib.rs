@@ -1,4 +1,4 @@
-//! The native half of the Python package. It only converts: `shapefit_cli::api` does the work, and the
+//! The native half of the Python package. It only converts: `shapefit::pipeline` does the work, and the
 //! modules in `python/shapefit` are what users call.
 
 #![cfg(feature = "extension")]
@@ -20,9 +20,9 @@ mod _native {
 
     use pyo3::prelude::*;
     use serde_json::json;
-    use shapefit::Error;
-    use shapefit::io::{Conversion, Given, ReadOptions, convert_input, load_model};
-    use shapefit_cli::api;
+    use shapefit::dataset::Given;
+    use shapefit::{BuildOptions, ConvertOptions, InspectOptions, Measures, ReadOptions};
+    use shapefit_harness::{CompareOptions, Measurement, compare_data};
 
     use crate::errors::exception;
     #[pymodule_export]
@@ -48,17 +48,16 @@ mod _native {
         run: Run,
     ) -> PyResult<(Model, String)> {
         let kind = (kind != "auto").then(|| named("model", kind)).transpose()?;
-        let task = api::Build { kind, keep: modes.into(), options: building.args()?, seed: building.seed };
-        let (data, read) = (api::Source::from(data), reading.options()?);
-        let (model, review) = run.work(move |progress| {
-            api::build(&data.shapes(&read, progress)?, &task, export.as_deref(), progress)
-        })?;
-        Ok((model.into(), json!(review).to_string()))
+        let options = BuildOptions { kind, modes: modes.into(), export, ..building.options(reading)? };
+        let model =
+            run.work(move |progress| shapefit::Model::build(data, &BuildOptions { progress, ..options }))?;
+        let review = json!(model.review().map(|review| &review.cases)).to_string();
+        Ok((model.into(), review))
     }
 
     #[pyfunction]
     fn load(path: PathBuf, run: Run) -> PyResult<Model> {
-        run.work(move |_| load_model(path)).map(|model| api::Model(model).into())
+        run.work(move |_| shapefit::Model::load(path)).map(Model::from)
     }
 
     /// The summary as text, and as JSON with every error.
@@ -74,13 +73,20 @@ mod _native {
     ) -> PyResult<(String, String)> {
         let folds = folds.map(str::parse).transpose().map_err(exception)?.unwrap_or_default();
         let models = models.iter().map(|kind| named("models", kind)).collect::<PyResult<_>>()?;
-        let task = api::Compare { output, folds, models, build: building.args()?, seed: building.seed };
-        let (data, test, read) =
-            (api::Source::from(sets.0), sets.1.map(api::Source::from), reading.options()?);
-        run.work(move |progress| {
-            let data = data.shapes(&read, progress)?;
-            api::compare(data, test.map(|test| test.shapes(&read, progress)).transpose()?, &task, progress)
-        })
+        let ((data, test), build) = (sets, building.options(reading)?);
+        let (summary, measurements) = run.work(move |progress| {
+            let (test, build) = (test.map(Into::into), BuildOptions { progress, ..build });
+            compare_data(data.into(), &CompareOptions { test, folds, models, output, build })
+        })?;
+        let row = |Measurement { model, condition, fold, id, errors, .. }| {
+            json!({
+                "model": summary.models[model].name, "method": condition.method, "split": condition.split,
+                "fold": fold, "modes": condition.modes, "id": id,
+                "hausdorff": errors.hausdorff, "hd95": errors.hd95, "mean_distance": errors.mean_distance,
+            })
+        };
+        let errors = Vec::from_iter(measurements.into_iter().map(row));
+        Ok((summary.to_string(), json!({ "summary": summary, "errors": errors }).to_string()))
     }
 
     type Measured = (Option<i64>, (f64, f64, f64, [f64; 2], Option<f64>));
@@ -89,13 +95,11 @@ mod _native {
     #[pyfunction]
     fn measure(first: Source, second: Source, reading: Reading, run: Run) -> PyResult<Vec<Measured>> {
         let is_serial = first.is_single() && second.is_single();
-        let (shapes, read) = ([first, second].map(api::Source::from), reading.options()?);
+        let read = reading.options()?;
         let measures = run.either(is_serial, move |progress| {
-            let [first, second] =
-                shapes.map(|shape| Ok::<_, Error>(shape.shapes(&read, progress)?.entries.remove(0)));
-            api::measure(&[first?, second?], read.points_as, progress)
+            shapefit::measure(first, second, &InspectOptions { read, progress })
         })?;
-        let row = |api::Measures { label, distances: apart, sizes, dice }| {
+        let row = |Measures { label, distances: apart, sizes, dice }| {
             (label, (apart.hausdorff, apart.hd95, apart.mean_distance, sizes, dice))
         };
         Ok(measures.into_iter().map(row).collect())
@@ -111,8 +115,9 @@ mod _native {
         table: Option<PathBuf>,
         run: Run,
     ) -> PyResult<Vec<Listed>> {
-        let (source, read) = (api::Source::Paths(paths), ReadOptions { table, ..ReadOptions::default() });
-        let list = if images { api::Source::images } else { api::Source::shapes };
+        let (source, read) =
+            (shapefit::Source::Paths(paths), ReadOptions { table, ..ReadOptions::default() });
+        let list = if images { shapefit::Source::images } else { shapefit::Source::shapes };
         let cases = run.work(move |progress| Ok(list(source, &read, progress)?.given()))?;
         let row = |Given { shape, specimen, image, landmarks, columns }| {
             (shape.path, specimen, image.map(|input| input.path), landmarks.map(|input| input.path), columns)
@@ -124,7 +129,10 @@ mod _native {
     #[pyfunction]
     fn write(input: &Input, path: PathBuf, run: Run) -> PyResult<()> {
         let input = input.input.clone();
-        run.work(move |progress| convert_input(&input, &path, &Conversion::default(), progress).map(drop))
+        run.work(move |progress| {
+            shapefit::convert(input, path, &ConvertOptions { progress, ..ConvertOptions::default() })
+                .map(drop)
+        })
     }
 
     /// Runs the `shapefit` command, and gives its exit status.

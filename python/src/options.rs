@@ -1,14 +1,12 @@
 //! Options, from the tuples of `shapefit._options`.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error, StrDeserializer};
-use shapefit::io::ReadOptions;
-use shapefit_cli::api::{BuildArgs, Keep};
+use shapefit::{BuildOptions, ReadOptions};
 
 /// The choice that the value of an argument names.
 pub fn named<T: DeserializeOwned>(argument: &str, value: &str) -> PyResult<T> {
@@ -52,26 +50,29 @@ pub struct Building {
     align: String,
     correspondence: String,
     appearance: Option<String>,
-    pub seed: u64,
+    seed: u64,
 }
 
 impl Building {
-    pub fn args(&self) -> PyResult<BuildArgs> {
-        Ok(BuildArgs {
+    pub fn options(&self, reading: Reading) -> PyResult<BuildOptions<'static>> {
+        Ok(BuildOptions {
             points: self.points,
-            align: named("align", &self.align)?,
+            alignment: named("align", &self.align)?,
             correspondence: named("correspondence", &self.correspondence)?,
             appearance: self.appearance.as_ref().map(|kind| named("appearance", kind)).transpose()?,
+            seed: self.seed,
+            read: reading.options()?,
+            ..BuildOptions::default()
         })
     }
 }
 
 /// A count of modes, or a share of the variance.
 #[derive(FromPyObject)]
-pub struct Modes(Option<NonZeroUsize>, Option<f64>);
+pub struct Modes(Option<usize>, Option<f64>);
 
-impl From<Modes> for Keep {
+impl From<Modes> for shapefit::Modes {
     fn from(Modes(modes, variance): Modes) -> Self {
-        Self { modes, variance }
+        modes.map(Self::Count).or(variance.map(Self::Variance)).unwrap_or_default()
     }
 }

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use pyo3::prelude::*;
-use shapefit::{Progress, Result, Workers, alone, checkpoint};
+use shapefit::{Note, Progress, Result, Spelling, Workers, alone, checkpoint};
 
-use crate::errors::{exception, of_panic, spelled};
+use crate::errors::{argument_spelling, exception, of_panic};
 
 /// More idle pools than this are shut down.
 const MOST_IDLE: usize = 16;
@@ -42,8 +42,12 @@ impl Progress for Heard {
         checkpoint()
     }
 
-    fn note(&self, message: &str) {
-        lock(&self.notes).push(message.to_owned());
+    fn note(&self, note: &Note) {
+        lock(&self.notes).push(note.message().spelled(argument_spelling));
+    }
+
+    fn spelling(&self) -> Spelling {
+        argument_spelling
     }
 }
 
@@ -122,7 +126,7 @@ fn idle(process: u32, threads: usize) -> Option<Workers> {
 
 fn tell(heard: &Heard, note: &Bound<PyAny>, progress: Option<&Bound<PyAny>>) -> PyResult<()> {
     let notes = mem::take(&mut *lock(&heard.notes));
-    notes.iter().try_for_each(|message| note.call1((spelled(message),)).map(drop))?;
+    notes.iter().try_for_each(|message| note.call1((message,)).map(drop))?;
     let Some(progress) = progress else { return Ok(()) };
     let (stage, steps) = lock(&heard.stage).clone();
     if !stage.is_empty() {

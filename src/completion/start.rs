@@ -11,7 +11,7 @@ use crate::geometry::{
 };
 use crate::model::State;
 use crate::words::{counted, rounded};
-use crate::{Error, Result};
+use crate::{Error, Result, Setting, message};
 
 /// Enough to rank poses, and enough to decide between the best.
 const ROUGH: Effort = Effort { modes: Some(6), spots: 80, spacing: 0.3 };
@@ -80,10 +80,11 @@ fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64]) -> Result<Fi
         _ => outcome(60),
     };
     if gain >= chance {
-        return Err(Error::invalid(
-            "its mirror image fits the model far better, so it is probably of the other side; use --mirror, \
-             or give landmarks",
-        ));
+        return Err(Error::Invalid(message!(
+            "its mirror image fits the model far better, so it is probably of the other side; use ",
+            Setting::Mirror,
+            ", or give landmarks"
+        )));
     }
     match checked(evidence, best)? {
         best if lead >= LEAD => Ok(best),
@@ -127,10 +128,11 @@ fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>
         gap / (4.0 * usual).max(0.4 * prior.radius)
     };
     match marks.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).filter(|worst| excess(worst) > 1.0) {
-        Some(worst) => Err(Error::invalid(format!(
-            "its landmarks do not match the model's, number {} least of all; check their order, their units \
-             and their side (--mirror)",
-            worst.number + 1
+        Some(worst) => Err(Error::Invalid(message!(
+            format!("its landmarks do not match the model's, number {} least of all", worst.number + 1),
+            "; check their order, their units and their side (",
+            Setting::Mirror,
+            ")"
         ))),
         None => Ok(Some(pose)),
     }
@@ -209,15 +211,18 @@ fn checked<const D: usize>(evidence: &Evidence<D>, fit: Fit<D>) -> Result<Fit<D>
         return Ok(fit);
     }
     let hint = match prior.alignment {
-        Alignment::None => "and that it lies where the training shapes do, as the model has --align none",
-        _ if evidence.marks.is_empty() => "its label and its side (--mirror)",
-        _ => "its side (--mirror), and that its landmarks are in the same frame",
+        Alignment::None => message!(
+            "and that it lies where the training shapes do, as the model has ",
+            Setting::Alignment.to("none")
+        ),
+        _ if evidence.marks.is_empty() => message!("its label and its side (", Setting::Mirror, ")"),
+        _ => message!("its side (", Setting::Mirror, "), and that its landmarks are in the same frame"),
     };
-    Err(Error::invalid(format!(
-        "it does not look like a part of the model's shape: at best it lies {} off, where {} would pass; \
-         check its units, {hint}",
-        rounded(fit.distance),
-        rounded(allowed)
+    let (distance, allowed) = (rounded(fit.distance), rounded(allowed));
+    Err(Error::Invalid(message!(
+        "it does not look like a part of the model's shape: at best it lies {distance} off, where {allowed} would \
+         pass; check its units, ",
+        hint
     )))
 }
 

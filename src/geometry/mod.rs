@@ -29,7 +29,7 @@ pub use distance::{Distances, distances};
 pub(crate) use farthest_points::farthest_point_sampling;
 pub(crate) use moments::Moments;
 pub(crate) use neighbours::Neighbours;
-pub(crate) use outline::{ends_at_start, traces_outline};
+pub use outline::{ends_at_start, traces_outline};
 pub(crate) use pose::mean_linear;
 pub use pose::{Alignment, Pose};
 pub use remesh::remesh;

@@ -8,7 +8,7 @@ const SLIP: f64 = 0.1;
 const GAP: f64 = 2.0;
 
 /// Whether the last point only repeats the first.
-pub(crate) fn ends_at_start<const D: usize>(points: &[Vector<D>]) -> bool {
+pub fn ends_at_start<const D: usize>(points: &[Vector<D>]) -> bool {
     // Computed outlines come back to their start only up to rounding.
     matches!(points, [first, .., last]
         if points.iter().any(|p| (last - first).norm() < 1e-6 * (p - first).norm()))

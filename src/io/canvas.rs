@@ -7,7 +7,7 @@ use crate::{Error, Result};
 
 /// How much is known about a grid. Of two with the same voxels, the lesser takes the other's place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Known {
+pub(crate) enum Known {
     /// A picture.
     Nothing,
     /// A picture with a pixel size.
@@ -17,7 +17,7 @@ pub(super) enum Known {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Canvas {
+pub(crate) struct Canvas {
     /// A 2D image has one voxel along some axis.
     pub grid: Grid<3>,
     /// How many axes the file states: a slice may have three.
@@ -28,12 +28,12 @@ pub(super) struct Canvas {
 }
 
 /// Between RAS and LPS, either way.
-pub(super) fn half_turn() -> Pose<3> {
+pub(crate) fn half_turn() -> Pose<3> {
     Pose { linear: Matrix::from_diagonal(&[-1.0, -1.0, 1.0].into()), ..Pose::identity() }
 }
 
 /// `pose`, if it can be undone. A slice need not say where its third axis points.
-pub(super) fn invertible(mut pose: Pose<3>, size: [usize; 3]) -> Option<Pose<3>> {
+pub(crate) fn invertible(mut pose: Pose<3>, size: [usize; 3]) -> Option<Pose<3>> {
     let is_sound = |pose: &Pose<3>| {
         let lengths = pose.linear.column_iter().map(|column| column.norm());
         lengths.clone().all(|length| STEPS.contains(&length))

@@ -5,14 +5,14 @@ use super::table::number;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
-pub(super) struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     pub rest: &'a [u8],
     /// The numbers' byte order, or `None` if they are words.
     pub big_endian: Option<bool>,
 }
 
 #[cold]
-pub(super) fn cut_short() -> Error {
+pub(crate) fn cut_short() -> Error {
     Error::invalid("the file is cut short")
 }
 
@@ -74,7 +74,7 @@ impl<'a> Cursor<'a> {
 
 /// The number that a word spells. Some exporters write the decimal comma of their locale.
 #[inline]
-pub(super) fn value(word: &[u8]) -> Result<f64> {
+pub(crate) fn value(word: &[u8]) -> Result<f64> {
     // Most words in a mesh are indices, which need no floating-point parser.
     if (1..16).contains(&word.len()) && word.iter().all(u8::is_ascii_digit) {
         return Ok(word.iter().fold(0, |all, digit| 10 * all + i64::from(digit - b'0')) as f64);
@@ -87,7 +87,7 @@ pub(super) fn value(word: &[u8]) -> Result<f64> {
 }
 
 /// A number that must be a count.
-pub(super) fn count(value: f64) -> Result<usize> {
+pub(crate) fn count(value: f64) -> Result<usize> {
     match value as usize {
         whole if whole as f64 == value => Ok(whole),
         _ => Err(Error::invalid(format!("{value:?} stands where a count should"))),

@@ -2,26 +2,26 @@
 
 use crate::{Error, Result};
 
-pub(super) struct Limit {
+pub(crate) struct Limit {
     most: u64,
     of: &'static str,
 }
 
 /// Four times a CT of 512 × 512 × 2,000.
-pub(super) const VOXELS: Limit = Limit { most: 1 << 31, of: "voxels" };
+pub(crate) const VOXELS: Limit = Limit { most: 1 << 31, of: "voxels" };
 /// Colour takes some twenty bytes a pixel to read.
-pub(super) const COLOUR_PIXELS: Limit = Limit { most: 1 << 28, of: "colour pixels" };
+pub(crate) const COLOUR_PIXELS: Limit = Limit { most: 1 << 28, of: "colour pixels" };
 /// Of a file, and of what it decompresses to.
-pub(super) const BYTES: Limit = Limit { most: 1 << 33, of: "bytes of data" };
+pub(crate) const BYTES: Limit = Limit { most: 1 << 33, of: "bytes of data" };
 /// Of a table or a file of points.
-pub(super) const TEXT: Limit = Limit { most: 1 << 28, of: "bytes of text" };
-pub(super) const VERTICES: Limit = Limit { most: 50_000_000, of: "vertices" };
-pub(super) const TRIANGLES: Limit = Limit { most: 100_000_000, of: "triangles" };
+pub(crate) const TEXT: Limit = Limit { most: 1 << 28, of: "bytes of text" };
+pub(crate) const VERTICES: Limit = Limit { most: 50_000_000, of: "vertices" };
+pub(crate) const TRIANGLES: Limit = Limit { most: 100_000_000, of: "triangles" };
 /// Also of the files that make up one image.
-pub(super) const CASES: Limit = Limit { most: 100_000, of: "cases or files" };
+pub(crate) const CASES: Limit = Limit { most: 100_000, of: "cases or files" };
 
 /// Deflate cannot shrink data by more than this factor, so a header that claims more is wrong.
-pub(super) const BEST_COMPRESSION: usize = 1032;
+pub(crate) const BEST_COMPRESSION: usize = 1032;
 
 impl Limit {
     pub const fn most(&self) -> u64 {
@@ -41,6 +41,6 @@ impl Limit {
 }
 
 /// The product of lengths from a header, which stops at the largest number there is.
-pub(super) fn product(lengths: &[usize]) -> usize {
+pub(crate) fn product(lengths: &[usize]) -> usize {
     lengths.iter().fold(1, |all, &length| all.saturating_mul(length))
 }

@@ -4,7 +4,7 @@ use crate::{Error, Result};
 
 /// The type of one stored number.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Number {
+pub(crate) enum Number {
     U8,
     I8,
     U16,

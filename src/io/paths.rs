@@ -6,25 +6,25 @@ use super::source::unreadable;
 use crate::{Error, Result};
 
 /// The folder of a file, which is empty for a bare name.
-pub(super) fn parent(file: &Path) -> &Path {
+pub(crate) fn parent(file: &Path) -> &Path {
     file.parent().unwrap_or(Path::new(""))
 }
 
-pub(super) fn lower_name(path: &Path) -> String {
+pub(crate) fn lower_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-pub(super) fn has_extension(file: &Path, extension: &str) -> bool {
+pub(crate) fn has_extension(file: &Path, extension: &str) -> bool {
     lower_name(file).ends_with(extension)
 }
 
 /// The file that a cell names, with the separators of any system.
-pub(super) fn locate(cell: &str, folder: &Path) -> PathBuf {
+pub(crate) fn locate(cell: &str, folder: &Path) -> PathBuf {
     folder.join(cell.replace('\\', "/"))
 }
 
 /// What is in `folder`, sorted, without what is hidden.
-pub(super) fn visible(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn visible(folder: &Path) -> Result<Vec<PathBuf>> {
     let paths = std::fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = paths.map_err(|cause| Error::file(folder, unreadable(cause)))?;
     paths.retain(|path| {
@@ -46,7 +46,7 @@ pub fn file_name(id: &str, extension: &str) -> String {
 }
 
 /// The same without an extension.
-pub(super) fn file_stem(id: &str) -> String {
+pub(crate) fn file_stem(id: &str) -> String {
     let escape = |(at, c): (usize, char)| {
         let is_unsafe = c.is_ascii_control() || r#"/\:*?"<>|%"#.contains(c) || (at == 0 && c == '.');
         if is_unsafe { format!("%{:02X}", c as u32) } else { c.to_string() }

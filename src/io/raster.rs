@@ -12,15 +12,15 @@ use crate::image::{Grid, Image};
 /// to floats for the sake of a small organ.
 #[derive(Clone, Debug)]
 pub struct Raster {
-    pub(super) canvas: Canvas,
+    pub(crate) canvas: Canvas,
     /// One, unless it is a segmentation whose segments overlap.
-    pub(super) layers: Vec<Voxels>,
+    pub(crate) layers: Vec<Voxels>,
     /// The slope and intercept that take a stored number to its value.
-    pub(super) scale: [f64; 2],
+    pub(crate) scale: [f64; 2],
     /// Each pixel's brightness, in a picture whose stored numbers stand for colours.
-    pub(super) greys: Option<Vec<f32>>,
+    pub(crate) greys: Option<Vec<f32>>,
     /// Whether compression has changed its values.
-    pub(super) is_lossy: bool,
+    pub(crate) is_lossy: bool,
     /// The segments that the file names.
     pub segments: Vec<Segment>,
     /// What is odd about the file, though it could be read.
@@ -28,18 +28,20 @@ pub struct Raster {
 }
 
 /// A named part of a segmentation.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Segment {
     /// Its name in the file.
     pub name: String,
     /// Its stored value, unless a segment in another layer has that already.
     pub label: i64,
-    pub(super) layer: usize,
-    pub(super) value: i64,
+    #[serde(skip)]
+    pub(crate) layer: usize,
+    #[serde(skip)]
+    pub(crate) value: i64,
 }
 
 impl Raster {
-    pub(super) fn new(canvas: Canvas, voxels: Voxels) -> Self {
+    pub(crate) fn new(canvas: Canvas, voxels: Voxels) -> Self {
         let (segments, warnings) = Default::default();
         Self {
             canvas,
@@ -53,7 +55,7 @@ impl Raster {
     }
 
     /// An image in millimetres, in the smallest type that holds its values.
-    pub(super) fn of_image<T: Copy + Into<f64>, const D: usize>(image: &Image<T, D>) -> Self {
+    pub(crate) fn of_image<T: Copy + Into<f64>, const D: usize>(image: &Image<T, D>) -> Self {
         let Grid { size, to_world: Pose { linear, shift } } = image.grid;
         let mut canvas = Canvas::picture(std::array::from_fn(|k| size.get(k).copied().unwrap_or(1)));
         canvas.grid.to_world = Pose { linear: resize_matrix(&linear), shift: resize(&shift) };
@@ -98,18 +100,18 @@ impl Raster {
     }
 
     /// The grey values.
-    pub(super) fn image<const D: usize>(mut self) -> Image<f32, D> {
+    pub(crate) fn image<const D: usize>(mut self) -> Image<f32, D> {
         Image { grid: self.grid(), values: self.greys.take().unwrap_or_else(|| self.values()) }
     }
 
     /// The first layer's values.
-    pub(super) fn values(&self) -> Vec<f32> {
+    pub(crate) fn values(&self) -> Vec<f32> {
         let [slope, intercept] = self.scale;
         self.layers[0].values(|number| (number * slope + intercept) as f32)
     }
 
     /// The same as they are written: in the file's own type, unless they are scaled.
-    pub(super) fn plain(&self) -> Cow<'_, Voxels> {
+    pub(crate) fn plain(&self) -> Cow<'_, Voxels> {
         let [slope, intercept] = self.scale;
         match self.layers[0].number {
             _ if self.scale == [1.0, 0.0] => Cow::Borrowed(&self.layers[0]),

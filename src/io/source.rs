@@ -16,7 +16,7 @@ const GZIP: [u8; 2] = [0x1f, 0x8b];
 const LONGEST_LINE: u64 = 1 << 20;
 
 #[derive(Clone, Copy)]
-pub(super) struct Source<'a> {
+pub(crate) struct Source<'a> {
     /// The file, or only its name if its bytes are given.
     pub path: &'a Path,
     pub given: Option<&'a [u8]>,
@@ -73,18 +73,15 @@ fn length(path: &Path) -> Result<usize> {
     }
 }
 
-pub(super) fn unreadable(cause: io::Error) -> Error {
-    match cause.kind() {
-        io::ErrorKind::NotFound => Error::invalid("there is no such file"),
-        _ => Error::invalid(format!("cannot be read: {cause}")),
-    }
+pub(crate) fn unreadable(cause: io::Error) -> Error {
+    Error::Unreadable(cause)
 }
 
-pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
+pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("the file is cut short or damaged: {cause}"))
 }
 
-pub(super) struct Stream<'a> {
+pub(crate) struct Stream<'a> {
     /// Its limit is the most bytes that can be left, and unless it is compressed, just how many are.
     pub reader: io::Take<Box<dyn BufRead + 'a>>,
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use crate::{Error, Result};
 
 /// The text of a file: UTF-8, or what its byte order mark says. Every kind of line ending becomes `\n`.
-pub(super) fn text(bytes: &[u8]) -> Result<String> {
+pub(crate) fn text(bytes: &[u8]) -> Result<String> {
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         _ => Err(Error::invalid("it is not UTF-8 text; save it again as UTF-8 (\"CSV UTF-8\" in Excel)")),
@@ -15,7 +15,7 @@ pub(super) fn text(bytes: &[u8]) -> Result<String> {
 
 /// A row that is not empty.
 #[derive(Clone, Debug)]
-pub(super) struct Row {
+pub(crate) struct Row {
     /// Its line in the file, from 1.
     pub line: usize,
     /// Its cells, trimmed, up to the last that holds anything.
@@ -36,10 +36,10 @@ impl Row {
 }
 
 /// A case's cells by the name of their column. Empty ones are left out.
-pub(super) type Columns = BTreeMap<String, String>;
+pub(crate) type Columns = BTreeMap<String, String>;
 
 #[derive(Clone, Debug)]
-pub(super) struct Table {
+pub(crate) struct Table {
     /// The header's cells as they were written. Empty until one is found.
     pub header: Vec<String>,
     pub rows: Vec<Row>,
@@ -110,7 +110,7 @@ impl Table {
 }
 
 /// The same for any `cells`. Where they do not show it, `expects_commas` says whether a comma is decimal.
-pub(super) fn number_reader<'a>(
+pub(crate) fn number_reader<'a>(
     cells: impl Iterator<Item = &'a str> + Clone,
     expects_commas: bool,
 ) -> NumberReader {
@@ -162,17 +162,17 @@ fn unwrap_cell(cell: &str) -> String {
 }
 
 /// A header's cell in lower case, without a unit in brackets or a comment sign.
-pub(super) fn column_name(cell: &str) -> String {
+pub(crate) fn column_name(cell: &str) -> String {
     cell.split(['(', '[']).next().unwrap_or(cell).trim_start_matches('#').trim().to_lowercase()
 }
 
 /// A finite number with a decimal point or comma.
-pub(super) fn number(cell: &str) -> Option<f64> {
+pub(crate) fn number(cell: &str) -> Option<f64> {
     let value = cell.parse().or_else(|_| cell.replace(',', ".").replace('−', "-").parse());
     value.ok().filter(|value: &f64| value.is_finite())
 }
 
-pub(super) fn is_number(cell: &str) -> bool {
+pub(crate) fn is_number(cell: &str) -> bool {
     number(cell).is_some()
 }
 
@@ -184,7 +184,7 @@ fn may_be_grouped(cell: &str) -> bool {
 }
 
 /// Whether a cell is one of the usual ways to write that there is no value.
-pub(super) fn is_missing(cell: &str) -> bool {
+pub(crate) fn is_missing(cell: &str) -> bool {
     ["", "na", "n/a", "#n/a", "nan", "null", "?"].iter().any(|mark| cell.eq_ignore_ascii_case(mark))
 }
 
@@ -197,12 +197,12 @@ pub fn text_cell(text: &str) -> Cow<'_, str> {
 }
 
 /// The same, but a number stays one, though it may start with a sign.
-pub(super) fn user_text(text: &str) -> String {
+pub fn user_text(text: &str) -> String {
     if is_number(text) { text.to_owned() } else { text_cell(text).into_owned() }
 }
 
 /// Rows of equal length as a CSV file.
-pub(super) fn csv_bytes(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
+pub fn csv_bytes(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     rows.into_iter().try_for_each(|row| writer.write_record(row)).map_err(Error::invalid)?;
     writer.into_inner().map_err(Error::invalid)

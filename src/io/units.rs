@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 /// What a pixel size or a scale may be. Products of a few of these neither overflow nor vanish.
-pub(super) const STEPS: Range<f64> = 1e-30..1e30;
+pub(crate) const STEPS: Range<f64> = 1e-30..1e30;
 
 /// The millimetres in a unit of length.
-pub(super) fn millimetres(unit: &str) -> Option<f64> {
+pub(crate) fn millimetres(unit: &str) -> Option<f64> {
     match unit.trim().to_lowercase().replace("meter", "metre").trim_end_matches('s') {
         "m" | "metre" => Some(1e3),
         "cm" | "centimetre" => Some(10.0),

@@ -19,7 +19,7 @@ enum Block {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Voxels {
+pub(crate) struct Voxels {
     pub number: Number,
     blocks: Vec<Block>,
 }

@@ -52,7 +52,7 @@ impl Outline {
     }
 
     /// A conformed outline with another number of points, and the same start.
-    pub(crate) fn with_count(&self, count: usize) -> Result<Self> {
+    pub fn with_count(&self, count: usize) -> Result<Self> {
         self.check()?;
         match self.points.len() == count {
             true => Ok(self.clone()),

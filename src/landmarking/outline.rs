@@ -83,7 +83,7 @@ impl Outline {
     }
 
     /// The same key points, with every point moved.
-    pub(crate) fn map(&self, to: impl Fn([f64; 2]) -> [f64; 2]) -> Self {
+    pub fn map(&self, to: impl Fn([f64; 2]) -> [f64; 2]) -> Self {
         Self { points: self.points.iter().map(|&point| to(point)).collect(), keys: self.keys.clone() }
     }
 }

@@ -66,7 +66,8 @@ impl Settings {
         Ok(())
     }
 
-    pub(crate) fn require_slice(&self, slice: usize) -> Result<()> {
+    /// Fails unless there is a slice of this number, counted from 0.
+    pub fn require_slice(&self, slice: usize) -> Result<()> {
         match slice < self.slices() {
             true => Ok(()),
             false => Err(Error::invalid(format!(

@@ -13,7 +13,7 @@ use super::columns::{Span, centre, mean};
 use super::subjects::{settle_level, subjects};
 use super::{Level, Question, Variable};
 use crate::words::{counted, some_of};
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, Setting, message};
 
 /// With less than this share of the trait's variance left by the covariates, its effect is hard to tell.
 const WEAK: f64 = 0.1;
@@ -63,7 +63,12 @@ impl Design {
             0 => return Err(constant(by)),
             rank if rank < design.tested.len() => {
                 let cause = "has groups that no subject links, so they cannot be compared within subjects";
-                return Err(Error::invalid(format!("`{}` {cause}; pick some with --groups", by.name)));
+                return Err(Error::Invalid(message!(
+                    "`",
+                    &*by.name,
+                    "` {cause}; pick some with ",
+                    Setting::Groups
+                )));
             }
             _ => {}
         }
@@ -76,7 +81,7 @@ impl Design {
         if design.tested.iter().map(own).any(|share| share < WEAK) {
             let name = &by.name;
             progress
-                .note(&format!("The covariates nearly determine `{name}`, so the test has little power."));
+                .remark(format!("The covariates nearly determine `{name}`, so the test has little power."));
         }
         if design.freedom() == 0 {
             let covariates = if design.covariates.is_empty() { "" } else { " and the covariates" };
@@ -134,11 +139,11 @@ impl Design {
         let alone = alone.map(|case| format!("\"{}\" ({})", groups.name_of(case).unwrap_or(""), ids[case]));
         match Vec::from_iter(alone) {
             alone if alone.is_empty() => Ok(()),
-            alone => Err(Error::invalid(format!(
-                "a group needs at least two subjects, but in `{}` there is only one in {}; correct the \
-                 table, or pick the groups with --groups",
-                by.name,
-                some_of(alone)
+            alone => Err(Error::Invalid(message!(
+                format!("a group needs at least two subjects, but in `{}` there is only one in ", by.name),
+                some_of(alone),
+                "; correct the table, or pick the groups with ",
+                Setting::Groups
             ))),
         }
     }
@@ -167,7 +172,7 @@ impl Design {
                 Level::Between if is_flat => "is balanced within each subject",
                 _ => "adds nothing to the covariates before it",
             };
-            progress.note(&format!("The covariate `{name}` {why}, so it needs no adjustment."));
+            progress.remark(format!("The covariate `{name}` {why}, so it needs no adjustment."));
         } else if span.add(&self.tested) < self.tested.len() {
             let others = match &self.covariates[..] {
                 [] => String::new(),

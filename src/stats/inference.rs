@@ -9,7 +9,7 @@ use super::scorer::Response;
 use super::{
     Contrast, Effect, Group, Groups, Map, Pair, Question, Ratio, SIGNIFICANCE, Shapes, Test, Values, Variable,
 };
-use crate::{Error, Progress, Result, Silent};
+use crate::{Error, Progress, Result, Setting, Silent, message};
 
 /// With more groups than this, pairs are many, slow to test and weak after correction.
 const MOST_PAIRED: usize = 6;
@@ -171,8 +171,10 @@ fn pairs<const D: usize>(
 ) -> Result<Vec<Pair>> {
     let shapes = frame.shapes;
     if groups.len() > MOST_PAIRED {
-        progress.note(&format!(
-            "Pairs are not tested among more than {MOST_PAIRED} groups; pick some with --groups."
+        progress.remark(message!(
+            "Pairs are not tested among more than {MOST_PAIRED} groups; pick some with ",
+            Setting::Groups,
+            "."
         ));
     }
     if !(3..=MOST_PAIRED).contains(&groups.len()) {
@@ -192,9 +194,13 @@ fn pairs<const D: usize>(
             match pair(names.clone()) {
                 Ok(pair) => pairs.push(pair),
                 Err(Error::Cancelled) => return Err(Error::Cancelled),
-                Err(cause) => {
-                    progress.note(&format!("The pair {} is not tested: {cause}.", names.join(" and ")))
-                }
+                Err(cause) => progress.remark(message!(
+                    "The pair ",
+                    names.join(" and "),
+                    " is not tested: ",
+                    cause.message(),
+                    "."
+                )),
             }
         }
     }

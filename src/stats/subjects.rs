@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::columns::centre;
 use super::{Level, Question};
 use crate::words::{counted, some_of};
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, Setting, message};
 
 /// The cases of one subject, by their value of the trait.
 pub(super) struct Subject<'a> {
@@ -52,7 +52,7 @@ pub(super) fn subjects<'a>(
         if !missing.is_empty() {
             let (count, ids) = (counted(missing.len(), "case", "cases"), some_of(missing));
             let what = if variable.groups().is_some() { "in none of the groups" } else { "with no value" };
-            progress.note(&format!("The test leaves out {count} {what} of `{name}`: {ids}."));
+            progress.remark(format!("The test leaves out {count} {what} of `{name}`: {ids}."));
         }
     }
     let values = question.by.numbers(sizes);
@@ -105,21 +105,24 @@ pub(super) fn settle_level<'a>(
                 true => (Level::Within, "each subject's own cases are", "between"),
                 false => (Level::Between, "the subjects' means are", "within"),
             };
-            progress.note(&format!(
-                "Of the variance of `{name}`, {:.0}% is within subjects, and {how} compared (--compare \
-                 {other} overrules this).",
-                100.0 * share
+            let percent = 100.0 * share;
+            progress.remark(message!(
+                "Of the variance of `{name}`, {percent:.0}% is within subjects, and {how} compared (",
+                Setting::Level.to(other),
+                " overrules this)."
             ));
             level
         }
         None if cases(&varying) >= cases(&steady) => Level::Within,
         // To go on would test a few subjects in the name of all, and the cause may be a slip in the table.
         None => {
-            return Err(Error::invalid(format!(
-                "this is a mixed design: `{name}` varies within {}, but not within the other {}; correct \
-                 the table, or choose --compare within or --compare between",
+            return Err(Error::Invalid(message!(
+                "this is a mixed design: `{name}` varies within ",
                 named(&varying),
-                steady.len()
+                format!(", but not within the other {}; correct the table, or choose ", steady.len()),
+                Setting::Level.to("within"),
+                " or ",
+                Setting::Level.to("between")
             )));
         }
     };
@@ -137,7 +140,7 @@ pub(super) fn settle_level<'a>(
         return Err(Error::invalid(format!("`{name}` {how}, so it cannot be compared {level} subjects")));
     }
     if !unfit.is_empty() {
-        progress.note(&format!("The test leaves out {}, within which `{name}` {how}.", named(&unfit)));
+        progress.remark(format!("The test leaves out {}, within which `{name}` {how}.", named(&unfit)));
         subjects.retain(|subject| subject.varies() == (level == Level::Within));
     }
     Ok((level, subjects))

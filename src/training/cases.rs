@@ -2,6 +2,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
+use super::Selection;
 use crate::geometry::{Boundary, Vector};
 use crate::image::Image;
 use crate::{Error, Progress, Result, Silent, in_steps};
@@ -36,6 +37,11 @@ pub trait Cases<const D: usize>: Sync {
     /// Whom a case belongs to. Cases of one subject stay in one fold.
     fn subject(&self, _index: usize) -> Option<&str> {
         None
+    }
+
+    /// The labels and the component that all the cases were picked by, for a model of them to keep.
+    fn selection(&self) -> Selection {
+        Selection::default()
     }
 }
 
@@ -99,6 +105,10 @@ impl<const D: usize> Cases<D> for Subset<'_, D> {
         self.all.subject(self.indices[index])
     }
 
+    fn selection(&self) -> Selection {
+        self.all.selection()
+    }
+
     fn has_images(&self) -> bool {
         self.all.has_images()
     }
@@ -138,10 +148,7 @@ fn for_each_of<'a, const D: usize, X: Clone + 'a, T: Send>(
 ) -> Result<Vec<T>> {
     progress.stage(stage, cases.count());
     let one = |index: usize| {
-        load(index).and_then(|loaded| work(index, &loaded)).map_err(|error| match error {
-            Error::Invalid(cause) => Error::invalid(format!("{}: {cause}", cases.id(index))),
-            named => named,
-        })
+        load(index).and_then(|loaded| work(index, &loaded)).map_err(|error| error.within(cases.id(index)))
     };
     Error::gather(in_steps((0..cases.count()).into_par_iter().with_max_len(1), progress, one)?)
 }

@@ -46,7 +46,7 @@ pub fn build_auto<const D: usize>(
 ) -> Result<Built<D>> {
     if plan.trusted {
         let reason = if plan.bare { "the shapes are bare landmarks" } else { "the correspondence is given" };
-        progress.note(&format!("Chose the PDM, as {reason}."));
+        progress.remark(format!("Chose the PDM, as {reason}."));
         return build(cases, Kind::Pdm, plan, progress);
     }
     let sample = Sample::light_of(cases)?;
@@ -63,14 +63,14 @@ pub fn build_auto<const D: usize>(
         let built = Model::train(Encoder::Ddm(ddm.into()), cases, plan.modes, progress)?;
         let folded = folded_share(&built.model.shape);
         if folded < MOST_FOLDED {
-            progress.note(&format!(
+            progress.remark(format!(
                 "Chose the DDM, as the hybrid would gain too little on these shapes ({errors})."
             ));
             return Ok(built);
         }
         format!("the DDM's first modes fold {:.1}% of its boundary", 100.0 * folded)
     };
-    progress.note(&format!("Chose the hybrid, as {reason}."));
+    progress.remark(format!("Chose the hybrid, as {reason}."));
     Model::train(Encoder::Hybrid(hybrid.into()), cases, plan.modes, progress)
 }
 

@@ -7,7 +7,7 @@ use super::turning::choose_turning;
 use crate::align::{Registration, RotationPrior, procrustes_mean};
 use crate::geometry::{Alignment, Boundary, Bvh, Filter, Hint, Moments, Pose, Vector};
 use crate::geometry::{mean_linear, remesh, side_of};
-use crate::{Progress, Result};
+use crate::{Finding, Progress, Result};
 
 const MOST_ROUNDS: usize = 4;
 
@@ -30,9 +30,7 @@ pub(super) fn find_domain<const D: usize>(
     let (turning, start) =
         rayon::join(|| choose_turning(sample, plan.alignment), || resampled_typical(sample, rough));
     if turning == RotationPrior::Never && plan.alignment != Alignment::None {
-        progress.note(
-            "The shapes are too round to fix a rotation, so they keep the orientation that they came in.",
-        );
+        progress.note(&Finding::PoseUncertain.about_all());
     }
     let registration = |template| Registration::exact(&template, plan.alignment, turning);
     let mut current = registration(start?);

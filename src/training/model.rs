@@ -76,7 +76,7 @@ pub fn build<const D: usize>(
     match kind {
         Kind::Pdm => {
             let (pdm, encodings) = Pdm::train(cases, plan, progress)?;
-            Model::from_encodings(Encoder::Pdm(pdm.into()), encodings, plan.modes)?.with_landmarks(cases)
+            Model::from_encodings(Encoder::Pdm(pdm.into()), encodings, plan.modes)?.with_cases(cases)
         }
         Kind::Ddm => Model::train(Encoder::Ddm(Ddm::new(domain()?).into()), cases, plan.modes, progress),
         Kind::Hybrid => {
@@ -98,7 +98,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     ) -> Result<Built<D, R>> {
         let encodings =
             for_each(cases, "Encoding the shapes", progress, |_, shape| representation.encode(shape))?;
-        Self::from_encodings(representation, encodings, modes)?.with_landmarks(cases)
+        Self::from_encodings(representation, encodings, modes)?.with_cases(cases)
     }
 
     fn from_encodings(encoder: R, encodings: Vec<Encoding<D>>, modes: usize) -> Result<Built<D, R>> {
@@ -191,9 +191,10 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
         Some([extremes(f64::min, least), extremes(f64::max, greatest)])
     }
 
-    /// The same, knowing the landmarks of its `cases`.
-    fn with_landmarks(self, cases: &dyn Cases<D>) -> Result<Self> {
+    /// The same, knowing the landmarks of its `cases` and what they were picked by.
+    fn with_cases(mut self, cases: &dyn Cases<D>) -> Result<Self> {
         let landmarks = Error::gather((0..cases.count()).map(|index| cases.landmarks(index)))?;
+        self.model.selection = cases.selection();
         self.knowing(&landmarks)
     }
 

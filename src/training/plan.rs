@@ -6,7 +6,7 @@ use super::choice::points_for;
 use super::correspondence::{objection, same_layout};
 use super::sample::Sample;
 use crate::geometry::Alignment;
-use crate::{Error, Progress, Result, some_of};
+use crate::{Error, Progress, Result, Setting, message, some_of};
 
 /// Where a PDM's corresponding points come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,23 +98,27 @@ impl Plan {
             let objection = objection(cases)?;
             given = objection.is_none();
             if let Some(objection) = objection {
-                progress.note(&format!(
-                    "Not taken for landmarks: {objection}. `--correspondence given` overrules this."
+                progress.remark(message!(
+                    "Not taken for landmarks: {objection}. ",
+                    Setting::Correspondence.to("given"),
+                    " overrules this."
                 ));
             }
         }
         let given = given.then_some(first.points.len());
         if let Some(count) = given {
             progress
-                .note(&format!("The shapes' {count} points correspond, so a PDM can use them as they are."));
+                .remark(format!("The shapes' {count} points correspond, so a PDM can use them as they are."));
         }
         let points = match options.points.or(given.filter(|_| bare)) {
             Some(points) => points,
             None => {
                 let points = points_for(&Sample::typical_of(cases)?)?;
                 if given.is_none() {
-                    progress.note(&format!(
-                        "The shapes' detail calls for {points} points; `--points` overrules this."
+                    progress.remark(message!(
+                        "The shapes' detail calls for {points} points; ",
+                        Setting::Points,
+                        " overrules this."
                     ));
                 }
                 points

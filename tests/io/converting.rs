@@ -1,6 +1,8 @@
 use shapefit::Result;
+use shapefit::dataset::{PointsAs, ReadOptions};
 use shapefit::geometry::{Component, Vector};
-use shapefit::io::{Content, Conversion, PointsAs, ReadOptions, convert, image_bytes, shape_bytes};
+use shapefit::io::{Content, image_bytes, shape_bytes};
+use shapefit::{ConvertOptions, convert};
 
 use crate::fixtures::*;
 use crate::masks::{block, grey, ring};
@@ -10,10 +12,10 @@ use crate::volumes::{SEGMENTS, segmentation, volume};
 impl Folder {
     /// Converts a file, and gives the notes.
     fn convert(&self, input: &str, output: &str, like: Option<&str>, read: ReadOptions) -> Result<String> {
-        let (conversion, notes) =
-            (Conversion { read, like: like.map(|like| self.path(like)), spacing: None }, Notes::default());
-        convert(&self.path(input), &self.path(output), &conversion, &notes)
-            .map(|_| notes.0.into_inner().unwrap())
+        let notes = Notes::default();
+        let conversion =
+            ConvertOptions { read, like: like.map(|like| self.path(like)), spacing: None, progress: &notes };
+        convert(self.path(input), self.path(output), &conversion).map(|_| notes.0.into_inner().unwrap())
     }
 
     /// Converts each file to the next.
@@ -82,7 +84,7 @@ fn a_mask_is_picked_from_and_put_on_another_grid() {
     folder.put("a.seg.nrrd", segmentation(SEGMENTS)).put("scan.nii", Nifti::new([4, 9, 9], |_| 0).bytes());
     assert_says(
         &folder.convert("a.seg.nrrd", "b.nii", None, defaults()).unwrap_err().to_string(),
-        &["overlap", "--label"],
+        &["overlap", "`labels`"],
     );
     let notes = folder.convert(
         "a.seg.nrrd",
@@ -138,9 +140,9 @@ fn what_would_lose_or_replace_data_is_refused_with_nothing_written() {
         ("a.nii", "other.mhd", None, "other.zraw: may be the data of another header"),
         ("a.nii", "b.dcm", None, "cannot write this format"),
         ("a.nii", "b.png", None, "this one is 3D"),
-        ("a.ply", "b.nii", None, "--like"),
+        ("a.ply", "b.nii", None, "`like`"),
         ("a.ply", "b.nii", Some("a.nii"), "none of it lies on the grid"),
-        ("a.ply", "b.csv", None, "--as landmarks"),
+        ("a.ply", "b.csv", None, "`points_as: landmarks`"),
         ("a.tps", "b.mrk.json", None, "one specimen"),
     ] {
         assert_says(&folder.convert(input, output, like, defaults()).unwrap_err().to_string(), &[cause]);
@@ -154,11 +156,10 @@ fn what_would_lose_or_replace_data_is_refused_with_nothing_written() {
 fn a_spacing_that_would_do_nothing_is_refused() {
     let folder = Folder::new();
     folder.put("a.nii", ball(4.0)).put("a.ply", shape_bytes(&sphere(1.0))).put("a.png", grey(block));
-    let conversion = Conversion { spacing: Some("2".into()), ..Conversion::default() };
-    let spaced =
-        |input, output| convert(&folder.path(input), &folder.path(output), &conversion, &Notes::default());
+    let conversion = ConvertOptions { spacing: Some("2".into()), ..ConvertOptions::default() };
+    let spaced = |input, output| convert(folder.path(input), folder.path(output), &conversion);
     for (input, output) in [("a.nii", "b.nii"), ("a.ply", "b.stl")] {
-        assert_says(&spaced(input, output).unwrap_err().to_string(), &[input, "--spacing"]);
+        assert_says(&spaced(input, output).unwrap_err().to_string(), &[input, "`spacing`"]);
     }
     spaced("a.png", "b.nii").unwrap();
     assert_eq!(folder.image::<2>("b.nii").grid.spacing(), Vector::from([2.0; 2]));
@@ -180,17 +181,17 @@ fn a_grid_that_would_do_nothing_is_refused() {
     folder.put("a.png", grey(block)).put("b.png", ring(2.0)).put("a.csv", "x,y\n0,0\n4,0\n0,4");
     folder.chain(&["a.png", "slice.nii"]);
     for (input, output, like, spacing, cause) in [
-        ("a.ply", "out.stl", "a.nii", None, "--like"),
-        ("a.nii", "out.stl", "like.nii", None, "--like"),
-        ("a.csv", "out.csv", "a.png", Some("2"), "--like"),
-        ("a.png", "out.csv", "b.png", None, "--like"),
+        ("a.ply", "out.stl", "a.nii", None, "`like`"),
+        ("a.nii", "out.stl", "like.nii", None, "`like`"),
+        ("a.csv", "out.csv", "a.png", Some("2"), "`like`"),
+        ("a.png", "out.csv", "b.png", None, "`like`"),
         ("a.png", "out.csv", "absent.nii", None, "absent.nii"),
-        ("a.nii", "out.nii", "like.nii", Some("2"), "--spacing"),
-        ("a.png", "out.nii", "slice.nii", Some("2"), "--spacing"),
+        ("a.nii", "out.nii", "like.nii", Some("2"), "`spacing`"),
+        ("a.png", "out.nii", "slice.nii", Some("2"), "`spacing`"),
     ] {
         let (like, spacing) = (Some(folder.path(like)), spacing.map(String::from));
-        let conversion = Conversion { like, spacing, ..Conversion::default() };
-        let refusal = convert(&folder.path(input), &folder.path(output), &conversion, &Notes::default());
+        let conversion = ConvertOptions { like, spacing, ..ConvertOptions::default() };
+        let refusal = convert(folder.path(input), folder.path(output), &conversion);
         assert_says(&refusal.unwrap_err().to_string(), &[cause]);
     }
     folder.convert("a.png", "out.csv", Some("slice.nii"), defaults()).unwrap();

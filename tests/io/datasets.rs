@@ -1,5 +1,5 @@
+use shapefit::dataset::ReadOptions;
 use shapefit::geometry::{Pose, Vector};
-use shapefit::io::ReadOptions;
 use shapefit::training::{Cases, Subset};
 
 use crate::fixtures::*;
@@ -29,7 +29,10 @@ fn labels_are_paired_with_images_by_name() {
         let image = format!("{images}/a{suffix}.nrrd");
         folder.put(&format!("{labels}/a.nii"), ball(4.0)).put(&format!("{labels}/b.nii"), ball(5.0));
         let (cases, notes) = folder.put(&image, "never read").space("", &defaults());
-        assert_eq!([&cases.entry(0).image, &cases.entry(1).image], [&Some(folder.path(&image)), &None]);
+        assert_eq!(
+            [0, 1].map(|at| cases.entry(at).image.clone().map(|input| input.path)),
+            [Some(folder.path(&image)), None]
+        );
         assert_says(&notes, &["No image has the name of", "b.nii"]);
     }
 }
@@ -191,7 +194,7 @@ fn a_mask_whose_name_says_so_finds_its_image() {
         folder.put(&format!("images/{image}.png"), &picture).put(&format!("labels/{mask}.png"), &picture);
     }
     let cases = folder.plane("", &defaults()).0;
-    let images = (0..4).map(|index| cases.entry(index).image.clone().unwrap());
+    let images = (0..4).map(|index| cases.entry(index).image.clone().unwrap().path);
     assert!(
         images.eq(["c0", "c1", "c2_0000", "c3_seg"].map(|name| folder.path(&format!("images/{name}.png"))))
     );

@@ -2,11 +2,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use shapefit::dataset::{Data, Dataset, Entry, Listing, ReadOptions, Shape, read_data, read_image, shape_of};
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::image::Image;
-use shapefit::io::{Content, Data, Dataset, Entry, Listing, ReadOptions, Shape, read_data, read_file};
+use shapefit::io::{Content, read_file};
 use shapefit::training::Cases;
-use shapefit::{Progress, Result, Silent};
+use shapefit::{Note, Progress, Result, Silent};
 
 /// A temporary folder to put inputs in.
 pub struct Folder(tempfile::TempDir);
@@ -15,7 +16,7 @@ pub struct Folder(tempfile::TempDir);
 pub struct Notes(pub Mutex<String>);
 
 impl Progress for Notes {
-    fn note(&self, message: &str) {
+    fn note(&self, message: &Note) {
         *self.0.lock().unwrap() += &format!("{message}\n");
     }
 }
@@ -47,8 +48,8 @@ impl Folder {
     #[track_caller]
     pub fn image<const D: usize>(&self, name: &str) -> Image<f32, D> {
         let mut entry = Entry::of_file(self.path(name), &defaults());
-        entry.image = Some(self.path(name));
-        entry.image().unwrap_or_else(|error| panic!("{error}"))
+        entry.image = Some(self.path(name).into());
+        read_image(&entry).unwrap_or_else(|error| panic!("{error}")).0
     }
 
     #[track_caller]
@@ -97,7 +98,7 @@ pub fn shape_with<const D: usize>(
 ) -> Result<Shape<D>> {
     let folder = Folder::new();
     let entry = Entry::of_file(folder.put(name, bytes).path(name), options);
-    entry.shape(entry.content()?, options.points_as, &Default::default())
+    shape_of(&entry, entry.content()?, options.points_as, &Default::default())
 }
 
 pub fn shape<const D: usize>(name: &str, bytes: impl AsRef<[u8]>) -> Shape<D> {

@@ -1,7 +1,7 @@
 //! The formats of landmarks other than the plain and the long CSV.
 
+use shapefit::dataset::Dataset;
 use shapefit::geometry::Vector;
-use shapefit::io::Dataset;
 use shapefit::training::Cases;
 
 use crate::fixtures::*;

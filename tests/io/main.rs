@@ -6,7 +6,6 @@ mod datasets;
 mod dicom;
 mod fixtures;
 mod images;
-mod landmarking;
 mod landmarks;
 mod masks;
 mod meshes;

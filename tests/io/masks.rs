@@ -1,6 +1,7 @@
 use png::{BitDepth, ColorType};
+use shapefit::dataset::ReadOptions;
 use shapefit::geometry::{Component, Layout, Vector};
-use shapefit::io::{ReadOptions, shape_bytes};
+use shapefit::io::shape_bytes;
 use shapefit::training::Cases;
 
 use crate::fixtures::*;
@@ -84,7 +85,7 @@ fn a_mask_that_fills_its_image_is_closed() {
 #[test]
 fn a_dark_object_is_pointed_out_and_read_as_label_zero() {
     let inverted = grey(|x, y| !block(x, y));
-    assert_says(&shape::<2>("a.png", &inverted).findings.warnings.concat(), &["--label 0"]);
+    assert_eq!(shape::<2>("a.png", &inverted).findings.warnings, [shapefit::Finding::FillsCorners]);
     let read = shape_with::<2>("a.png", &inverted, &ReadOptions { labels: vec![0], ..defaults() });
     assert_eq!(read.unwrap().boundary, shape("a.png", grey(block)).boundary);
 }

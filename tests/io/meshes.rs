@@ -1,6 +1,7 @@
+use shapefit::dataset::Shape;
 use shapefit::geometry::{Boundary, Layout, Pose, Vector};
 use shapefit::image::contour_implicit;
-use shapefit::io::{Shape, shape_bytes};
+use shapefit::io::shape_bytes;
 
 use crate::fixtures::*;
 

@@ -86,7 +86,10 @@ fn the_sform_comes_before_the_qform_and_the_qform_before_the_spacing() {
     for (sform, qform, z, warning) in cases {
         let read = Nifti { sform, qform, ..upright() }.shape();
         assert_same(&read.boundary, &shifted(z));
-        assert_eq!(read.findings.warnings.concat(), warning);
+        assert_eq!(
+            String::from_iter(read.findings.warnings.iter().map(|found| found.clause().to_string())),
+            warning
+        );
     }
 }
 

@@ -1,5 +1,6 @@
+use shapefit::dataset::{ReadOptions, by_part};
 use shapefit::geometry::{Boundary, Layout, Pose, Vector};
-use shapefit::io::{ReadOptions, by_part, shape_bytes, shape_bytes_with};
+use shapefit::io::{shape_bytes, shape_bytes_with};
 use shapefit::training::Cases;
 
 use crate::fixtures::*;
@@ -50,7 +51,7 @@ fn touching_parts_come_back_from_a_mesh_file_as_they_were() {
 
     let merged = read(defaults()).unwrap();
     assert_eq!(merged.boundary, written.clone().labelled(None));
-    assert_says(&merged.findings.warnings[0], &["--parts"]);
+    assert_eq!(merged.findings.warnings[0], shapefit::Finding::PartsMerged);
     let picked = read(ReadOptions { labels: vec![7], ..defaults() }).unwrap();
     assert_eq!(
         (picked.boundary, picked.findings.warnings),

@@ -1,5 +1,6 @@
+use shapefit::dataset::{PointsAs, ReadOptions};
 use shapefit::geometry::{Boundary, Vector};
-use shapefit::io::{PointsAs, ReadOptions, shape_bytes};
+use shapefit::io::shape_bytes;
 use shapefit::training::Cases;
 
 use crate::fixtures::*;

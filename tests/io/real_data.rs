@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
+use shapefit::dataset::{Dataset, ReadOptions};
 use shapefit::geometry::{Boundary, Layout};
-use shapefit::io::{Content, Dataset, Raster, ReadOptions, read_file};
+use shapefit::io::{Content, Raster, read_file};
 use shapefit::training::Cases;
 
 use crate::fixtures::*;

@@ -1,8 +1,9 @@
 //! NRRD, MetaImage, and the kinds of NIfTI other than the usual one.
 
+use shapefit::dataset::ReadOptions;
 use shapefit::geometry::{Matrix, Pose, Vector};
 use shapefit::image::{Grid, Image};
-use shapefit::io::{Content, ReadOptions};
+use shapefit::io::Content;
 use shapefit::training::Cases;
 
 use crate::fixtures::*;

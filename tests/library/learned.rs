@@ -137,7 +137,7 @@ fn an_image_without_the_whole_object_is_never_ok() {
     let (image, mut random) = (scan(&unseen(), -3.0, 60), random(3));
     let status = |image: &Image<f32, 2>| segment(&PLANE, image).map_or(Status::Failed, |found| found.status);
     assert!(
-        matches!(segment(&PLANE, &image.map(|_| 7.0)), Err(Error::Invalid(cause)) if cause.contains("blank"))
+        matches!(segment(&PLANE, &image.map(|_| 7.0)), Err(Error::Invalid(cause)) if cause.to_string().contains("blank"))
     );
     let noise = Image { grid: image.grid, values: image.values.iter().map(|_| random.random()).collect() };
     let stripes = Image::from_fn(image.grid, |p| (3.0 * p.x).sin() as f32);

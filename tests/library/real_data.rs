@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use shapefit::Silent;
 use shapefit::align::procrustes_pose;
+use shapefit::dataset::{Data, ReadOptions, read_data};
 use shapefit::geometry::{Alignment, Boundary, Bvh, Distances, Hint, Vector, distances};
-use shapefit::io::{Data, ReadOptions, read_data};
 use shapefit::stats::{self, Cohort, Groups, Question, Values, Variable};
 use shapefit::training::{Built, Case, Cases, Kind, Options, Plan, build, build_auto, folded_share};
 

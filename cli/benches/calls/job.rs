@@ -4,8 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 use shapefit::training::Kind;
-use shapefit::{Error, Result};
-use shapefit_cli::api::Appearance;
+use shapefit::{AppearanceKind, Error, Result};
 
 #[derive(Deserialize)]
 pub struct Job {
@@ -14,7 +13,7 @@ pub struct Job {
     pub model: Option<PathBuf>,
     pub kind: Option<Kind>,
     pub points: Option<usize>,
-    pub appearance: Option<Appearance>,
+    pub appearance: Option<AppearanceKind>,
     /// Of the arrays of voxels, x first.
     pub spacing: Option<Vec<f64>>,
     /// The number of samples.

@@ -1,21 +1,13 @@
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
-
-use shapefit::io::{
-    Data, Dataset, Entry, Listing, OutputDir, export, file_name, model_bytes, refuse_overwrite,
-    shape_extension,
-};
-use shapefit::stats::compactness;
-use shapefit::training::{Cases, Kind};
-use shapefit::{Error, Progress, Result};
+use shapefit::training::Kind;
+use shapefit::{BuildOptions, CaseReview, Description, Finding, Model, Modes, Progress, Result};
 use shapefit_harness::model_noun;
 
-use crate::completing::Completions;
+use super::complete::completed_json;
 use crate::options::{BuildArgs, DataArgs};
-use crate::review::Review;
-use crate::tasks::{Build, Keep, Trained, describe_model, finish_export, note_findings, open_export};
 use crate::terminal::Outcome;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -73,97 +65,52 @@ fn share(text: &str) -> Result<f64, &'static str> {
 
 impl Args {
     pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
-        let listing = Listing::new(&[&self.data], &self.read.options(), progress)?;
-        refuse_overwrite([&self.output, &self.folder().join(self.beside("cases.csv")?)], listing.inputs())?;
-        // Finds a folder that cannot be written now, and not after the build.
-        [self.folder()]
-            .into_iter()
-            .chain(self.export.as_deref())
-            .try_for_each(|f| OutputDir::new(f).map(drop))?;
-        match listing.read(progress)? {
-            Data::Plane(cases) => self.build(&listing, &cases, seed, progress),
-            Data::Space(cases) => self.build(&listing, &cases, seed, progress),
-        }
-    }
+        let modes = self.modes.map(|count| Modes::Count(count.get())).or(self.variance.map(Modes::Variance));
+        let options = BuildOptions {
+            kind: self.model.kind(),
+            modes: modes.unwrap_or_default(),
+            export: self.export.clone(),
+            ..self.build.options(self.read.options(), seed, progress)
+        };
+        let (model, files) = Model::build_into(&self.data, &self.output, &options)?;
+        let (info, review) = (model.info(), model.review().expect("it was just built"));
 
-    fn folder(&self) -> &Path {
-        self.output.parent().unwrap_or(Path::new(""))
-    }
-
-    fn name(&self) -> Result<&Path> {
-        let name = self.output.file_name().map(Path::new);
-        name.ok_or_else(|| Error::file(&self.output, "cannot be written: it is a folder"))
-    }
-
-    /// The name of what lies beside the model.
-    fn beside(&self, ending: &str) -> Result<PathBuf> {
-        let mut name = self.name()?.to_owned();
-        if name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shapefit")) {
-            name.set_extension("");
-        }
-        Ok(name.with_added_extension(ending))
-    }
-
-    fn build<const D: usize>(
-        &self,
-        listing: &Listing,
-        cases: &Dataset<D>,
-        seed: u64,
-        progress: &dyn Progress,
-    ) -> Result<Outcome> {
-        let (table, completed, partial) =
-            (self.beside("cases.csv")?, self.beside("completed")?, listing.partial());
-        let whole = |entry: &Entry| completed.join(file_name(&entry.id, shape_extension::<D>()));
-        let names: Vec<_> = partial.iter().copied().map(whole).collect();
-        refuse_overwrite(names.iter().map(|name| self.folder().join(name)), listing.inputs())?;
-        // Checked now, but not held open: Ctrl-C during the build would leave its staging folder behind.
-        let open = || self.export.as_ref().map(|folder| open_export(folder, cases, listing)).transpose();
-        open()?;
-
-        let (kind, keep) = (self.model.kind(), Keep { modes: self.modes, variance: self.variance });
-        let Trained { built, segmenter, points_overruled } =
-            Build { kind, keep, options: self.build, seed }.run(cases, progress)?;
-        let segments = segmenter.is_some();
-        let review = Review::new(&built, cases, progress)?;
-        // All is staged before anything is replaced, so that a model never lies beside another's table.
-        let output = OutputDir::new(self.folder())?.durable();
-        let completions =
-            Completions::stage(&built.model, &partial, whole, listing.options.points_as, &output, progress)?;
-        completions.done().for_each(|(entry, case)| note_findings(entry, &case.findings, progress));
-        output.write(self.name()?, model_bytes(&built.model, segmenter.as_ref())?)?;
-        output.write(&table, review.table(&completions)?)?;
-        let exported = open()?;
-        exported.iter().try_for_each(|folder| export(&built, cases, folder))?;
-        output.finish_instead_of(&names, progress)?;
-        exported.into_iter().try_for_each(|folder| finish_export(folder, progress))?;
-        let table = self.folder().join(table);
-
-        let (shape, modes) = (&built.model.shape, built.model.shape.modes());
-        let held = compactness(shape).last().copied().unwrap_or(1.0);
+        let held =
+            if info.modes == 0 { 1.0 } else { info.variances.iter().sum::<f64>() / info.total_variance };
         let mut text = format!(
-            "Built a {} of {} points from {} cases. Its {modes} modes hold {:.1}% of the variance.{}\nWrote {} and {}.",
-            model_noun(built.model.encoder.kind()),
-            shape.mean().points.len(),
-            cases.count(),
+            "Built a {} of {} points from {} cases. Its {} modes hold {:.1}% of the variance.{}\nWrote {} and {}.",
+            model_noun(info.kind),
+            info.points,
+            info.cases,
+            info.modes,
             100.0 * held,
-            if segments { " It can segment images." } else { "" },
+            if info.segments { " It can segment images." } else { "" },
             self.output.display(),
-            table.display()
+            files.table.display()
         );
-        if !partial.is_empty() {
-            let (done, folder) = (completions.done().count(), self.folder().join(&completed));
-            text +=
-                &format!("\nCompleted {done} of {} partial cases into {}.", partial.len(), folder.display());
+        let (done, partial) = (files.completed.done().count(), files.completed.0.len());
+        if partial > 0 {
+            text += &format!(
+                "\nCompleted {done} of {partial} partial cases into {}.",
+                files.completed_folder.display()
+            );
         }
         text.extend(
             self.export.iter().map(|folder| format!("\nExported the cases to {}.", folder.display())),
         );
-        let mut json = serde_json::Value::from_iter(
-            [describe_model(&built.model, segments), review.doubts(progress)].concat(),
-        );
-        json["points_overruled"] = points_overruled.into();
-        json["files"] = json!([self.output.to_string_lossy(), table.to_string_lossy()]);
-        json["completed"] = completions.describe(self.folder(), whole);
-        Ok(Outcome::new(json, text).with_failures(completions.failures()))
+
+        let ids = |test: fn(&CaseReview) -> bool| {
+            review.cases.iter().filter(|case| test(case)).map(|case| &*case.id).collect()
+        };
+        let mut json = json!(Description::Model(info));
+        json["outliers"] = ids(|case| case.quality.outlier);
+        json["mirrored"] = ids(|case| case.quality.mirrored);
+        json["cleaned"] = ids(|case| !case.cleaned.is_empty());
+        json["other_handles"] =
+            review.found(|finding| matches!(finding, Finding::OtherHandles { .. })).into();
+        json["points_overruled"] = review.points_overruled.into();
+        json["files"] = json!([self.output.to_string_lossy(), files.table.to_string_lossy()]);
+        json["completed"] = completed_json(&files.completed);
+        Ok(Outcome::new(json, text).with_failures(files.completed.into_results().err()))
     }
 }

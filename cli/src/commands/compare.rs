@@ -1,12 +1,10 @@
 use std::path::PathBuf;
 
-use shapefit::io::Listing;
 use shapefit::training::Kind;
 use shapefit::{Progress, Result};
-use shapefit_harness::FoldCount;
+use shapefit_harness::{CompareOptions, FoldCount, compare_data};
 
 use crate::options::{BuildArgs, DataArgs, one_of};
-use crate::tasks::Compare;
 use crate::terminal::Outcome;
 
 #[derive(clap::Args)]
@@ -33,12 +31,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
-        let options = self.read.options();
-        let training = Listing::new(&[&self.data], &options, progress)?;
-        let test = self.test.as_ref().map(|test| Listing::new(&[test], &options, progress)).transpose()?;
-        let (output, folds) = (Some(self.output.clone()), self.folds.unwrap_or_default());
-        let task = Compare { output, folds, models: self.models.clone(), build: self.build, seed };
-        let (summary, _) = task.run(training, test, progress)?;
+        let options = CompareOptions {
+            test: self.test.as_ref().map(Into::into),
+            folds: self.folds.unwrap_or_default(),
+            models: self.models.clone(),
+            output: Some(self.output.clone()),
+            build: self.build.options(self.read.options(), seed, progress),
+        };
+        let (summary, _) = compare_data((&self.data).into(), &options)?;
         let text = format!(
             "{}\nWrote {}.",
             summary.to_string().trim_end(),

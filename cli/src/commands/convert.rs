@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
 use serde_json::json;
-use shapefit::io::{Conversion, convert};
-use shapefit::{Progress, Result};
+use shapefit::{ConvertOptions, Progress, Result, convert};
 
 use crate::options::ShapeArgs;
 use crate::terminal::Outcome;
@@ -28,9 +27,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
-        let conversion =
-            Conversion { read: self.read.options(), like: self.like.clone(), spacing: self.spacing.clone() };
-        let files = convert(&self.input, &self.output, &conversion, progress)?;
+        let options = ConvertOptions {
+            progress,
+            read: self.read.options(),
+            like: self.like.clone(),
+            spacing: self.spacing.clone(),
+        };
+        let files = convert(&self.input, &self.output, &options)?;
         let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
         Ok(Outcome::new(json!({ "files": files }), format!("Wrote {}.", files.join(" and "))))
     }

@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use shapefit::io::Entry;
-use shapefit::{Progress, Result};
+use shapefit::{InspectOptions, Measures, Progress, Result, measure};
 
 use crate::options::ShapeArgs;
-use crate::tasks::{Measures, measure};
+
 use crate::terminal::Outcome;
 
 #[derive(clap::Args)]
@@ -22,9 +21,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
-        let options = self.read.options();
-        let entries = [&self.first, &self.second].map(|path| Entry::of_file(path, &options));
-        let all = measure(&entries, options.points_as, progress)?;
+        let all =
+            measure(&self.first, &self.second, &InspectOptions { read: self.read.options(), progress })?;
         let whole = Outcome::fields(fields(&all[0]));
         Ok(all[1..].iter().fold(whole, |outcome, part| outcome.with_item("parts", fields(part))))
     }

@@ -1,17 +1,10 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use rayon::prelude::*;
 use serde_json::json;
-use shapefit::io::{AnyModel, file_name, load_model, shape_bytes, shape_extension};
-use shapefit::model::ShapeModel;
-use shapefit::{Progress, Result};
+use shapefit::{Model, Progress, Result, SampleFiles, SampleOptions};
 
-use crate::sheet::Sheet;
-use crate::tasks::{Signature, capped_modes};
 use crate::terminal::Outcome;
-
-const WEIGHTS: Signature = Signature { file: "weights.csv", words: "id,pc1" };
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,49 +27,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
-        match load_model(&self.model)? {
-            AnyModel::Plane(model, _) => self.sample(&model.shape, seed, progress),
-            AnyModel::Space(model, _) => self.sample(&model.shape, seed, progress),
-        }
-    }
-
-    fn sample<const D: usize>(
-        &self,
-        model: &ShapeModel<D>,
-        seed: u64,
-        progress: &dyn Progress,
-    ) -> Result<Outcome> {
-        let modes = capped_modes(self.modes.map(NonZeroUsize::get), model.modes(), progress);
-        let weights = match &self.weights {
-            Some(weights) => vec![weights.clone()],
-            None => model.samples(self.count.get(), modes, seed)?,
-        };
-        let digits = weights.len().to_string().len().max(3);
-        let ids: Vec<String> = (1..=weights.len()).map(|number| format!("sample{number:0digits$}")).collect();
-        let names: Vec<String> = ids.iter().map(|id| file_name(id, shape_extension::<D>())).collect();
-        let outputs = || names.iter().map(String::as_str).chain([WEIGHTS.file]);
-        let output = WEIGHTS.open(&self.output, outputs(), [&self.model])?;
-
-        progress.stage("Sampling", weights.len());
-        weights.par_iter().zip(&names).try_for_each(|(weights, name)| {
-            progress.step()?;
-            output.write(name, shape_bytes(&model.checked_instance(weights)?))
-        })?;
-        let mut sheet = Sheet::new(&[""; 0], weights[0].len())?;
-        ids.iter().zip(&weights).try_for_each(|(id, weights)| sheet.row(id, Vec::new(), weights))?;
-        output.write(WEIGHTS.file, sheet.into_bytes()?)?;
-        let is_sample = |name: &String| {
-            let number =
-                name.strip_prefix("sample").and_then(|rest| rest.strip_suffix(shape_extension::<D>()));
-            number.is_some_and(|number| number.trim_end_matches('.').parse::<usize>().is_ok())
-        };
-        let earlier = output.earlier("");
-        output.finish_instead_of(earlier.into_iter().filter(is_sample), progress)?;
+        let (count, modes) = (self.count.get(), self.modes.map(NonZeroUsize::get));
+        let options = SampleOptions { count, modes, weights: self.weights.clone(), seed, progress };
+        let SampleFiles { weights, files } = Model::load(&self.model)?.sample_into(&self.output, &options)?;
 
         let shapes =
             if weights.len() == 1 { "1 shape".to_owned() } else { format!("{} shapes", weights.len()) };
-        let files: Vec<_> = outputs().map(|name| self.output.join(name).display().to_string()).collect();
+        let files = Vec::from_iter(files.iter().map(|file| file.to_string_lossy()));
         let json = json!({ "count": weights.len(), "weights": weights, "files": files });
-        Ok(Outcome::new(json, format!("Wrote {shapes} and {} to {}.", WEIGHTS.file, self.output.display())))
+        Ok(Outcome::new(json, format!("Wrote {shapes} and weights.csv to {}.", self.output.display())))
     }
 }

@@ -1,17 +1,12 @@
 use std::path::PathBuf;
 
 use clap::builder::RangedU64ValueParser;
-use shapefit::io::{AnyModel, Listing, ReadOptions, load_model};
 use shapefit::stats::{Level, MapFit, Question};
-use shapefit::training::Model;
-use shapefit::{Progress, Result};
-use shapefit_harness::stats::{FILES, Request, report};
+use shapefit::{Model, Progress, Result, StatsOptions};
+use shapefit_harness::stats::report;
 
 use crate::options::{DataArgs, one_of};
-use crate::tasks::{Signature, points_like, read_options, title};
 use crate::terminal::Outcome;
-
-const SUMMARY: Signature = Signature { file: "summary.json", words: "\"outlier_limits\"" };
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,22 +53,8 @@ pub struct Args {
 }
 
 impl Args {
-    /// How to read shapes for `model`.
-    fn options<const D: usize>(&self, model: &Model<D>) -> Result<ReadOptions> {
-        let options = read_options(model, self.read.options())?;
-        Ok(ReadOptions { points_as: options.points_as.or(Some(points_like(model.shape.mean()))), ..options })
-    }
-
     pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
-        let model = load_model(&self.model)?;
-        let options = match &model {
-            AnyModel::Plane(model, _) => self.options(model),
-            AnyModel::Space(model, _) => self.options(model),
-        }?;
-        let listing = Listing::new(&[&self.data], &options, progress)?;
-        let output = SUMMARY.open(&self.output, FILES, listing.inputs().chain([&self.model]))?;
-        let request = Request {
-            title: title(&self.data),
+        let options = StatsOptions {
             by: self.by.clone(),
             covariates: self.covariates.clone(),
             categorical: self.categorical.clone(),
@@ -83,8 +64,10 @@ impl Args {
             map_fit: self.map_fit,
             permutations: self.permutations,
             seed,
+            read: self.read.options(),
+            progress,
         };
-        let summary = report(&model, &listing, &request, output, progress)?;
+        let summary = report(&Model::load(&self.model)?, (&self.data).into(), &self.output, &options)?;
         let text = format!("{summary}Wrote {}.", self.output.join("report.html").display());
         Ok(Outcome::new(summary, text))
     }

@@ -33,7 +33,7 @@ impl Args {
         let reading = Reading { options: read.options(), are_images: *images, work: work.clone() };
         let opening = Opening::new(data.as_deref(), model.as_deref(), reading, seed, progress)?;
         let server = Server::listen(port.unwrap_or(0), opening)?;
-        progress.note(
+        progress.remark(
             "Open this address in a browser; it is the key to your data. Ctrl-C stops the studio; every edit is saved as it is made.",
         );
         let url = server.url();

@@ -4,16 +4,13 @@ use std::any::Any;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use shapefit::appearance::{AppearanceOptions, LearnedOptions, ProfileOptions};
-use shapefit::io::{Data, Dataset, Listing};
+use shapefit::dataset::{Data, Dataset, Listing};
 use shapefit::segment::Segmenter;
 use shapefit::training::{Built, Cases, Kind, Model};
-use shapefit::{Error, Progress, Result};
+use shapefit::{AppearanceKind, BuildOptions, Error, Progress, Result, message, train};
 
 use super::memo::Memo;
 use super::tracker::Watch;
-use crate::options::{Appearance, BuildArgs};
-use crate::tasks::Build;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,7 +42,7 @@ pub struct Bench<const D: usize> {
 }
 
 fn read<const D: usize>(listing: &Listing, progress: &dyn Progress) -> Result<Dataset<D>> {
-    let cases: Box<dyn Any> = match listing.selecting(progress)?.read(progress)? {
+    let cases: Box<dyn Any> = match Data::read(listing, progress)? {
         Data::Plane(cases) => Box::new(cases),
         Data::Space(cases) => Box::new(cases),
     };
@@ -56,8 +53,13 @@ impl<const D: usize> Bench<D> {
     pub fn build(listing: &Listing, kind: Option<Kind>, progress: &Watch) -> Result<Self> {
         let cases = read::<D>(listing, progress)?;
         // The appearance is learned only once a search needs it.
-        let options = BuildArgs { appearance: Some(Appearance::None), ..BuildArgs::default() };
-        let built = Build { kind, options, ..Build::default() }.run(&cases, progress)?.built;
+        let options = BuildOptions {
+            kind,
+            appearance: Some(AppearanceKind::None),
+            progress,
+            ..BuildOptions::default()
+        };
+        let built = train(&cases, &options)?.built;
         let notes = progress.take_notes();
         Ok(Self { built, cases: Some(cases), notes, stored: None, trained: Memo::default() })
     }
@@ -73,7 +75,9 @@ impl<const D: usize> Bench<D> {
             let cases = read::<D>(listing, progress)?;
             Ok((model.encode_all(&cases, progress)?, cases))
         };
-        let report = |error: Error| progress.note(&format!("The cases have no scores: {error}"));
+        let report = |error: Error| {
+            <dyn Progress>::remark(progress, message!("The cases have no scores: ", error.message()))
+        };
         let (encodings, cases) = shapes.and_then(|listing| encode(listing).map_err(report).ok()).unzip();
         let (built, notes) =
             (Built { model, encodings: encodings.unwrap_or_default() }, progress.take_notes());
@@ -108,10 +112,11 @@ impl<const D: usize> Bench<D> {
         let cases = cases.ok_or_else(|| {
             Error::invalid("this must be learned from shapes that each have an image, and none are open")
         })?;
-        let options: AppearanceOptions = match learned {
-            true => LearnedOptions { seed, ..LearnedOptions::default() }.into(),
-            false => ProfileOptions::default().into(),
-        };
-        self.trained.get(learned, || Segmenter::train(&self.built, cases, options, progress))
+        let appearance = Some(if learned { AppearanceKind::Learned } else { AppearanceKind::Profile });
+        let options = BuildOptions { appearance, seed, progress, ..BuildOptions::default() };
+        self.trained.get(learned, || {
+            let options = options.appearance_for(&[cases])?.expect("an appearance is asked for");
+            Segmenter::train(&self.built, cases, options, progress)
+        })
     }
 }

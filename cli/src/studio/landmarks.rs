@@ -2,11 +2,12 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use shapefit::io::{CaseWork, Entry, Revision, SliceWork, WorkFolder, WorkSettings};
+use shapefit::dataset::Entry;
 use shapefit::landmarking::{Marks, Outline, Settings};
 use shapefit::{Error, Result};
 
 use super::reply::Reply;
+use super::{CaseWork, Revision, SliceWork, WorkFolder, WorkSettings};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]

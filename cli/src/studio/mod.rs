@@ -1,4 +1,4 @@
-//! The studio's server. The page is in `web/page`, and all geometry and search are the library's.
+//! The studio's server, and its folder of landmarking work. The page is in `web/page`, and all geometry and search are the library's.
 
 mod assets;
 mod bench;
@@ -13,6 +13,8 @@ mod server;
 mod session;
 mod slices;
 mod tracker;
+mod work;
 
-pub use opening::{Opening, Reading};
-pub use server::Server;
+pub(crate) use opening::{Opening, Reading};
+pub(crate) use server::Server;
+pub use work::{CaseWork, Exported, Revision, SliceWork, WorkFolder, WorkSettings};

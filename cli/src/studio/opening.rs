@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use shapefit::io::{AnyModel, ByPart, Content, Entry, Listing, ReadOptions, load_model};
-use shapefit::{Error, Progress, Result, Silent};
+use shapefit::dataset::{ByPart, Entry, Listing, shape_of};
+use shapefit::io::{AnyModel, Content};
+use shapefit::{Error, Model, Progress, ReadOptions, Result, Silent, message};
 use shapefit_harness::synth::KidneyVolumes;
 
 use super::routes::Answers;
 use super::session::{Material, Session};
-use crate::tasks::with_parts;
 
 /// Where the synthetic kidneys are made. They stay, so that the work on them does too.
 const KIDNEYS: &str = "shapefit-studio/kidneys";
@@ -31,7 +31,7 @@ pub struct Reading {
 pub struct Opening {
     /// The cases with their dimension, unless the studio is on kidneys or on a model alone.
     cases: Option<(Material, usize)>,
-    model: Option<(String, AnyModel)>,
+    model: Option<(String, Model)>,
     work: Option<PathBuf>,
     seed: u64,
 }
@@ -44,15 +44,13 @@ impl Opening {
         seed: u64,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let model = model.map(|path| Ok::<_, Error>((name_of(path), load_model(path)?))).transpose()?;
-        reading.options = match &model {
-            Some((_, AnyModel::Plane(model, _))) => with_parts(model, reading.options),
-            Some((_, AnyModel::Space(model, _))) => with_parts(model, reading.options),
-            None => reading.options,
-        };
+        let model = model.map(|path| Ok::<_, Error>((name_of(path), Model::load(path)?))).transpose()?;
+        if let Some((_, model)) = &model {
+            reading.options = model.read_options(&reading.options)?;
+        }
         let cases = data.map(|data| material(data, &reading, progress)).transpose()?;
         if let (Some((_, dimension)), Some((name, model))) = (&cases, &model)
-            && matches!(model, AnyModel::Plane(..)) != (*dimension == 2)
+            && model.dimension() != *dimension
         {
             return Err(Error::file(
                 name,
@@ -68,16 +66,19 @@ impl Opening {
             (None, Some((name, _))) => (Material { title: name.clone(), ..Material::default() }, 0),
             (None, None) => self.kidneys(progress)?,
         };
-        Ok(match (self.model.clone(), dimension) {
-            (Some((name, AnyModel::Plane(model, segmenter))), _) => {
-                Box::new(Session::new(material, Some((name, model, segmenter)), self.seed))
-            }
-            (Some((name, AnyModel::Space(model, segmenter))), _) => {
-                Box::new(Session::new(material, Some((name, model, segmenter)), self.seed))
-            }
-            (None, 2) => Box::new(Session::<2>::new(material, None, self.seed)),
-            (None, _) => Box::new(Session::<3>::new(material, None, self.seed)),
-        })
+        Ok(
+            match (self.model.as_ref().map(|(name, model)| (name.clone(), model.as_any().clone())), dimension)
+            {
+                (Some((name, AnyModel::Plane(model, segmenter))), _) => {
+                    Box::new(Session::new(material, Some((name, model, segmenter)), self.seed))
+                }
+                (Some((name, AnyModel::Space(model, segmenter))), _) => {
+                    Box::new(Session::new(material, Some((name, model, segmenter)), self.seed))
+                }
+                (None, 2) => Box::new(Session::<2>::new(material, None, self.seed)),
+                (None, _) => Box::new(Session::<3>::new(material, None, self.seed)),
+            },
+        )
     }
 
     fn kidneys(&self, progress: &dyn Progress) -> Result<(Material, usize)> {
@@ -118,7 +119,8 @@ fn material(
     match (all_images().and_then(|images| Ok((first_of(&images, image)?, images))), no_shapes) {
         (Ok((dimension, images)), no_shapes) => {
             if let Some(cause) = no_shapes {
-                progress.note(&format!("These are taken for images without shapes, since {cause}"));
+                progress
+                    .remark(message!("These are taken for images without shapes, since ", cause.message()));
             }
             Ok((Material { title, shapes: None, images: Some(images), work }, dimension))
         }
@@ -129,11 +131,12 @@ fn material(
 /// The shapes' images, and those beside them that have no shape yet. A mask with no image is a picture of itself.
 fn images_of(shapes: &Listing, are_masks: bool, all: impl Fn() -> Result<Listing>) -> Listing {
     let mut images = shapes.clone();
-    let paired: HashSet<_> = shapes.entries.iter().flat_map(|entry| &entry.image).collect();
+    let paired: HashSet<_> =
+        shapes.entries.iter().flat_map(|entry| &entry.image).map(|image| &image.path).collect();
     let ids: HashSet<_> = shapes.entries.iter().map(|entry| entry.id.to_lowercase()).collect();
     if !paired.is_empty() {
         let is_new =
-            |entry: &Entry| !paired.contains(&entry.shape) && !ids.contains(&entry.id.to_lowercase());
+            |entry: &Entry| !paired.contains(&entry.shape.path) && !ids.contains(&entry.id.to_lowercase());
         images.entries.extend(all().into_iter().flat_map(|all| all.entries).filter(is_new));
     }
     for entry in images.entries.iter_mut().filter(|_| are_masks) {
@@ -154,11 +157,11 @@ fn first_of<T>(listing: &Listing, read: fn(&Entry) -> Result<T>) -> Result<T> {
 /// The dimension of a case's shape, and whether it is a mask.
 fn shape(entry: &Entry) -> Result<(usize, bool)> {
     let content = entry.content()?;
-    let entry = &entry.selecting(&content)?;
+
     let (dimension, is_mask) = (content.dimension(), matches!(content, Content::Image(_)));
     let findings = match dimension {
-        2 => entry.shape::<2>(content, None, &ByPart::new())?.findings,
-        _ => entry.shape::<3>(content, None, &ByPart::new())?.findings,
+        2 => shape_of::<2>(entry, content, None, &ByPart::new())?.findings,
+        _ => shape_of::<3>(entry, content, None, &ByPart::new())?.findings,
     };
     match findings.labels.len() {
         count if count > MOST_LABELS && entry.image.is_none() => Err(Error::file(

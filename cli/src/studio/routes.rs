@@ -3,9 +3,10 @@
 use serde::Deserialize;
 use serde_json::json;
 use shapefit::Result;
-use shapefit::io::Revision;
+
 use shapefit::landmarking::{Outline, Start};
 
+use super::Revision;
 use super::bench::ModelChoice;
 use super::landmarks::{self, Edit, SettingsChange};
 use super::reply::Reply;

@@ -11,6 +11,7 @@ use super::reply::Reply;
 use super::routes::{Answers, Route};
 use super::tracker::Tracker;
 use super::{Opening, assets};
+use crate::terminal::spelled;
 
 /// Far more than the largest outline or landmark file takes.
 const MOST_BYTES: u64 = 16 << 20;
@@ -96,7 +97,7 @@ impl Server {
             )),
             (Method::Post, _, Some(name)) => {
                 let reply = self.call(route(name, request)?).map_err(|error| {
-                    (if matches!(error, Error::Stale(_)) { 409 } else { 422 }, error.to_string())
+                    (if matches!(error, Error::Stale(_)) { 409 } else { 422 }, spelled(&error.message()))
                 })?;
                 Ok(("application/octet-stream", reply.into_bytes()))
             }

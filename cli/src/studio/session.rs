@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::json;
+use shapefit::dataset::{ByPart, Listing, ReadOptions, read_shape};
 use shapefit::geometry::Boundary;
-use shapefit::io::{ByPart, Exported, Listing, ReadOptions, WorkFolder};
 use shapefit::segment::Segmenter;
 use shapefit::training::Model;
 use shapefit::{Error, Result, Silent};
@@ -16,6 +16,7 @@ use super::memo::Memo;
 use super::reply::{Reply, in_space};
 use super::searches::{SearchChoice, Searched};
 use super::tracker::Watch;
+use super::{Exported, WorkFolder};
 
 /// The cases, before any is read.
 #[derive(Clone, Default)]
@@ -117,7 +118,7 @@ impl<const D: usize> Session<D> {
         self.truths.get(case.to_owned(), || {
             let find = |listing: &Listing| {
                 let entry = listing.entries.iter().find(|entry| entry.id == case)?;
-                Some(entry.read_shape(listing.options.points_as, &ByPart::new()).map(|shape| shape.boundary))
+                Some(read_shape(entry, listing.options.points_as, &ByPart::new()).map(|shape| shape.boundary))
             };
             match &self.material.shapes {
                 Some(shapes) => find(shapes).transpose(),

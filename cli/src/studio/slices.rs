@@ -4,9 +4,10 @@ use serde::Deserialize;
 use serde_json::json;
 use shapefit::geometry::{Boundary, Pose, Vector};
 use shapefit::image::{Image, Plane, Upright, side_label};
-use shapefit::io::WorkFolder;
+
 use shapefit::{Error, Result};
 
+use super::WorkFolder;
 use super::landmarks::nth;
 use super::reply::{Reply, in_space};
 use super::searches::StepChoice;

@@ -4,7 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
-use shapefit::Progress;
+use shapefit::{Note, Progress};
+
+use crate::terminal::spelled;
 
 #[derive(Clone, Default, Serialize)]
 pub struct State {
@@ -56,8 +58,8 @@ impl Progress for Watch<'_> {
         Ok(())
     }
 
-    fn note(&self, message: &str) {
-        locked(&self.notes).push(message.to_owned());
+    fn note(&self, note: &Note) {
+        locked(&self.notes).push(spelled(&note.message()));
     }
 }
 

@@ -3,9 +3,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
+use shapefit::dataset::{ByPart, Entry, ReadOptions};
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::image::contour_implicit;
-use shapefit::io::{ByPart, Entry, ReadOptions, shape_bytes, write_atomic};
+use shapefit::io::{shape_bytes, write_atomic};
 
 pub const KINDS: [&str; 3] = ["pdm", "ddm", "hybrid"];
 
@@ -46,14 +47,15 @@ impl Scratch {
     /// The shape in a file, whole or in `parts`.
     pub fn shape<const D: usize>(&self, name: &str, parts: bool) -> Boundary<D> {
         let entry = Entry::of_file(self.path(name), &ReadOptions { parts, ..ReadOptions::default() });
-        entry.shape(entry.content().unwrap(), None, &ByPart::new()).unwrap().boundary
+        shapefit::dataset::shape_of(&entry, entry.content().unwrap(), None, &ByPart::new()).unwrap().boundary
     }
 
-    /// The sorted names in a folder, hidden ones too.
+    /// The sorted names in a folder, hidden ones too, but for the record of its outputs.
     pub fn list(&self, folder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.path(folder)).unwrap();
         let mut names: Vec<_> =
             entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.retain(|name| name != ".shapefit-outputs");
         names.sort();
         names
     }
@@ -120,4 +122,9 @@ pub fn specimens() -> String {
     let rows =
         (1..=6).map(|n| format!("s{n},0,0,0\ns{n},{},0,0\ns{n},0,9,0\ns{n},1,{},7\n", 10 + n, n * n % 5));
     format!("specimen,x,y,z\n{}", rows.collect::<String>())
+}
+
+#[track_caller]
+pub fn assert_says(message: &str, parts: &[&str]) {
+    assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} not all in: {message}");
 }

@@ -1,6 +1,7 @@
+use shapefit::dataset::{Listing, ReadOptions};
 use shapefit::geometry::{Boundary, Matrix, Pose, Vector, distances};
 use shapefit::image::{Grid, Image, dice};
-use shapefit::io::{Listing, ReadOptions, image_bytes, image_extension};
+use shapefit::io::{image_bytes, image_extension};
 
 use crate::scratch::*;
 
@@ -63,7 +64,7 @@ impl Scratch {
     fn image<const D: usize>(&self, stem: &str) -> Image<f32, D> {
         let path = self.path(&format!("{stem}.{}", image_extension::<D>()));
         let listing = Listing::of_images(&[path], &ReadOptions::default(), &shapefit::Silent).unwrap();
-        listing.entries[0].image().unwrap()
+        shapefit::dataset::read_image(&listing.entries[0]).unwrap().0
     }
 
     /// Asserts that a mask is on the grid of `truth`, and that its voxels that pass `test` match.

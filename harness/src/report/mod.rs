@@ -22,7 +22,10 @@ use crate::measurement::Method;
 use crate::plot::Figure;
 use crate::summary::Summary;
 
-/// Every file that [`Comparison::write`] may write, so that a caller can protect its inputs beforehand.
+/// The name under which a folder's record lists a comparison's files.
+pub(crate) const JOB: &str = "compare";
+
+/// Every file that [`Comparison::write`] may write, so that one in the way is found before the work.
 pub const REPORT_FILES: &[&str] = &[
     "report.html",
     "approximation.csv",
@@ -54,10 +57,10 @@ pub const REPORT_FILES: &[&str] = &[
 ];
 
 impl<const D: usize> Comparison<D> {
-    /// Writes `report.html`, the plots and the tables into `dir`: all of them, or none. Those of the
-    /// [`REPORT_FILES`] that only an earlier run made are renamed to end in `.old`.
+    /// Writes `report.html`, the plots and the tables into `dir`: all of them, or none. Files
+    /// that only an earlier run made are renamed to end in `.old`.
     pub fn write(&self, dir: &Path) -> Result<()> {
-        self.files()?.finish_instead_of(REPORT_FILES, OutputDir::new(dir)?)
+        self.files()?.finish_afresh(OutputDir::new(dir, JOB)?)
     }
 
     pub(crate) fn files(&self) -> Result<Files> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use shapefit::appearance::ProfileOptions;
-use shapefit::io::{Data, ReadOptions, read_data};
+use shapefit::dataset::{Data, ReadOptions, read_data};
 use shapefit::training::{Cases, Correspondence, Options};
 use shapefit::{Error, Progress, Result};
 

@@ -41,7 +41,7 @@ pub fn reproduce(
     if data.is_none() && only == Some(Part::Learned) {
         return Err(Error::invalid("the experiments on the learned appearance need the data folder"));
     }
-    let output = OutputDir::new(dir)?;
+    let output = OutputDir::new(dir, "reproduce")?;
     if let Some(data) = data {
         find_sets(data)?;
     }

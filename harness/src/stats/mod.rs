@@ -3,23 +3,25 @@
 mod charts;
 mod maps;
 mod page;
-mod request;
+
 mod summary;
 mod tables;
 mod wording;
 
-use shapefit::io::{AnyModel, Data, Dataset, Listing, OutputDir};
-use shapefit::stats::{Cohort, Effect, Question, test};
-use shapefit::training::Model;
-use shapefit::{Error, Progress, Result};
+use std::path::Path;
 
-pub use request::Request;
+use shapefit::io::{AnyModel, OutputDir};
+use shapefit::stats::{Cohort, Effect, Question};
+use shapefit::training::Model;
+use shapefit::{Analysis, Error, Notes, Result, Source, StatsOptions};
+
 pub use summary::{Finding, Peak, Summary};
 
 use crate::files::Files;
-use crate::notes::Notes;
+use crate::job::title;
+use crate::notes::sentences;
 
-/// Every file that [`report`] may write, so that a caller can protect its inputs beforehand.
+/// Every file that [`report`] may write, so that one in the way is found before the work.
 pub const FILES: &[&str] = &[
     "report.html",
     "summary.json",
@@ -42,32 +44,36 @@ pub const FILES: &[&str] = &[
     "tests.csv",
 ];
 
-/// Reads the cases, answers the request, and writes `report.html` with its figures and tables: all of them,
-/// or none. Those of the [`FILES`] that only an earlier run made are renamed to end in `.old`.
+/// Does [`shapefit::Model::stats`], and writes `report.html` with its figures and tables into `folder`: all of
+/// them, or none. Files that only an earlier run made are renamed to end in `.old`.
 ///
 /// # Errors
-/// If a case cannot be read or encoded, a column cannot be used, or the cases cannot answer the request.
+/// As for that, and if the report would replace a file that it must not.
 pub fn report(
-    model: &AnyModel,
-    listing: &Listing,
-    request: &Request,
-    output: OutputDir,
-    progress: &dyn Progress,
+    model: &shapefit::Model,
+    data: Source,
+    folder: &Path,
+    options: &StatsOptions,
 ) -> Result<Summary> {
-    let notes = Notes::with_stages(progress);
-    // The columns are checked before the long work.
-    let question = request.question(&listing.whole(&notes)?, &notes)?;
-    let (summary, files) = match (model, listing.selecting(&notes)?.read(&notes)?) {
-        (AnyModel::Plane(model, _), Data::Plane(cases)) => {
-            Study::new(model, &cases, question, &notes)?.files(request, &notes)
+    let notes = Notes::new(options.progress);
+    let listing = data.shapes(&model.read_options(&options.read)?, &notes)?;
+    let inputs = listing.inputs().map(|path| path.as_path()).chain(model.path());
+    let output = OutputDir::new(folder, "stats")?.protecting(inputs);
+    output.check(FILES)?;
+
+    let title = title(&listing);
+    let study = model.stats(listing, &StatsOptions { progress: &notes, ..options.clone() })?;
+    let notes = sentences(&notes.heard(), options.progress);
+    let (summary, files) = match (model.as_any(), study) {
+        (AnyModel::Plane(model, _), shapefit::Study::Plane(own)) => {
+            Study::new(model, own).files(title, options.seed, &notes)
         }
-        (AnyModel::Space(model, _), Data::Space(cases)) => {
-            Study::new(model, &cases, question, &notes)?.files(request, &notes)
+        (AnyModel::Space(model, _), shapefit::Study::Space(own)) => {
+            Study::new(model, own).files(title, options.seed, &notes)
         }
-        (_, Data::Plane(_)) => Err(Error::invalid("the cases are 2D, but the model is 3D")),
-        (_, Data::Space(_)) => Err(Error::invalid("the cases are 3D, but the model is 2D")),
+        _ => unreachable!("a study has the dimension of its model"),
     }?;
-    files.finish_instead_of(FILES, output)?;
+    files.finish_afresh(output)?;
     Ok(summary)
 }
 
@@ -88,18 +94,11 @@ struct Exhibit {
 }
 
 impl<'a, const D: usize> Study<'a, D> {
-    fn new(
-        model: &'a Model<D>,
-        cases: &Dataset<D>,
-        question: Option<Question>,
-        progress: &dyn Progress,
-    ) -> Result<Self> {
-        let cohort = Cohort::new(model, cases, progress)?;
-        let tested = question.map(|asked| test(&cohort.shapes, &asked, progress).map(|found| (asked, found)));
-        Ok(Self { model, unit: cases.unit(), tested: tested.transpose()?, cohort })
+    fn new(model: &'a Model<D>, Analysis { cohort, tested, unit, .. }: Analysis<D>) -> Self {
+        Self { model, unit, cohort, tested }
     }
 
-    fn files(&self, request: &Request, notes: &Notes) -> Result<(Summary, Files)> {
+    fn files(&self, title: String, seed: u64, notes: &[String]) -> Result<(Summary, Files)> {
         let mut exhibits = vec![charts::outliers(self)?, charts::scores(self)?, maps::map(self)?];
         if self.model.shape.modes() > 0 {
             exhibits.extend([charts::scree(self)?, maps::modes(self)?]);
@@ -110,8 +109,8 @@ impl<'a, const D: usize> Study<'a, D> {
             exhibits.extend(effect.size.as_ref().map(|_| charts::size(self, question, effect)).transpose()?);
             files.add("tests.csv", tables::tests_csv(effect)?);
         }
-        let summary = Summary::of(self, request);
-        files.add("report.html", page::page(self, &summary, &exhibits, &notes.heard()).into_string());
+        let summary = Summary::of(self, title, seed);
+        files.add("report.html", page::page(self, &summary, &exhibits, notes).into_string());
         files.add("summary.json", serde_json::to_string_pretty(&summary).map_err(Error::invalid)? + "\n");
         files.add("aligned.csv", tables::aligned(&self.cohort.shapes)?);
         if D == 3 {

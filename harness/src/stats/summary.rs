@@ -4,7 +4,7 @@ use serde::Serialize;
 use shapefit::stats::{Departure, Effect};
 use shapefit::training::Kind;
 
-use super::{Request, Study, tables, wording};
+use super::{Study, tables, wording};
 
 /// What the report says, for programs. It prints as the report's first lines.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -71,7 +71,7 @@ pub struct Peak {
 }
 
 impl Summary {
-    pub(super) fn of<const D: usize>(study: &Study<D>, request: &Request) -> Self {
+    pub(super) fn of<const D: usize>(study: &Study<D>, title: String, seed: u64) -> Self {
         let (ids, mean, outliers) = (study.ids(), study.cohort.shapes.mean(), &study.cohort.outliers);
         let finding = |effect: &Effect| {
             let point = effect.map.peak;
@@ -95,7 +95,7 @@ impl Summary {
             }
         };
         let mut summary = Self {
-            title: request.title.clone(),
+            title,
             sentences: Vec::new(),
             model: study.model.encoder.kind(),
             dimension: D,
@@ -108,7 +108,7 @@ impl Summary {
             outlier_modes: outliers.modes,
             outlier_limits: outliers.limits,
             test: study.effect().map(finding),
-            seed: request.seed,
+            seed,
         };
         summary.sentences = wording::sentences(study, &summary);
         summary

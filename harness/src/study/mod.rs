@@ -7,9 +7,9 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 use shapefit::appearance::AppearanceOptions;
+use shapefit::dataset::{Dataset, read_image};
 use shapefit::geometry::{Boundary, Bvh, Hint};
 use shapefit::image::{Image, dice, rasterise};
-use shapefit::io::Dataset;
 use shapefit::model::State;
 use shapefit::search::SearchOptions;
 use shapefit::segment::{Segmentation, Segmenter, Status};
@@ -147,7 +147,7 @@ impl<const D: usize> Pupil<D> {
 fn labels<const D: usize>(set: &Dataset<D>, case: usize, on: &Image<f32, D>) -> Result<Image<f32, D>> {
     let mut entry = set.entry(case).clone();
     entry.image = Some(entry.shape.clone());
-    let labels = entry.image::<D>()?;
+    let labels = read_image::<D>(&entry).map(|(image, _)| image)?;
     let (to_index, strides) = (labels.grid.to_world.inverse(), labels.grid.strides());
     Ok(Image::from_fn(on.grid, |place| {
         let index = to_index.apply(place).map(f64::round);

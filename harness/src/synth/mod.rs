@@ -22,7 +22,7 @@ pub use volumes::KidneyVolumes;
 
 /// Writes `ID.csv` (2D) or `ID.ply` (3D) for each case, which makes `dir` a data set.
 pub fn write<const D: usize>(dir: &Path, cases: &[Case<D>]) -> Result<()> {
-    let output = OutputDir::new(dir)?;
+    let output = OutputDir::new(dir, "synth")?;
     for case in cases {
         output.write(file_name(&case.id, shape_extension::<D>()), shape_bytes(&case.shape))?;
     }

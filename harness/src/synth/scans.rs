@@ -30,7 +30,7 @@ pub struct Scans<const D: usize>(pub Vec<Scan<D>>);
 impl<const D: usize> Scans<D> {
     /// Writes `images/`, `shapes/`, the masks in `labels/`, and the manifest `all.csv`: all, or none.
     pub fn write(&self, dir: &Path) -> Result<()> {
-        let output = OutputDir::new(dir)?;
+        let output = OutputDir::new(dir, "synth")?;
         let write = |scan: &Scan<D>| {
             let file = |folder: &str, extension: &str, bytes: Vec<u8>| {
                 let path = format!("{folder}/{}", file_name(&scan.id, extension));

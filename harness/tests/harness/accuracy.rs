@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use shapefit::Silent;
 use shapefit::appearance::{LearnedOptions, ProfileOptions};
+use shapefit::dataset::{Data, Dataset, ReadOptions, read_data};
 use shapefit::image::{dice, rasterise};
-use shapefit::io::{Data, Dataset, ReadOptions, read_data};
 use shapefit::search::SearchOptions;
 use shapefit::segment::{Segmenter, Status};
 use shapefit::training::{Cases, Kind, Options, Plan, build};

@@ -1,8 +1,8 @@
 //! Completions are close to the truth, better than the mean shape, and honest about their error.
 
 use shapefit::Silent;
+use shapefit::dataset::Data;
 use shapefit::geometry::Vector;
-use shapefit::io::Data;
 use shapefit::training::{Cases, Model, Options, Plan, Subset, build_auto};
 use shapefit_harness::completion::{CompletionScore, complete_halves};
 use shapefit_harness::synth::Contours;

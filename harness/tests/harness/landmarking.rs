@@ -1,9 +1,9 @@
 //! A simulated user must be spared the corrections that the project says.
 
 use shapefit::Silent;
+use shapefit::dataset::Data;
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::image::{Grid, Plane, contour_mask, rasterise};
-use shapefit::io::Data;
 use shapefit::landmarking::{ImageKind, Marks, Outline, Settings};
 use shapefit::training::{Case, Cases, Options, Plan};
 use shapefit_harness::landmarking::{KidneyLandmarking, Shares, Subject, User, VOLUMES, landmark};

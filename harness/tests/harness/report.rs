@@ -4,8 +4,8 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use shapefit::Silent;
+use shapefit::dataset::{Data, ReadOptions, read_data};
 use shapefit::geometry::{Boundary, Pose};
-use shapefit::io::{Data, ReadOptions, read_data};
 use shapefit::training::{Case, Cases, Kind, Options};
 use shapefit_harness::{FoldCount, Settings, Split, compare, reproduce, synth};
 

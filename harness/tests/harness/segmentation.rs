@@ -2,9 +2,9 @@ use std::fs;
 
 use shapefit::Silent;
 use shapefit::appearance::ProfileOptions;
+use shapefit::dataset::{Data, ReadOptions, read_data};
 use shapefit::geometry::{Pose, Vector};
 use shapefit::image::{Grid, rasterise};
-use shapefit::io::{Data, ReadOptions, read_data};
 use shapefit::training::{Case, Cases, Kind};
 use shapefit_harness::synth::{Scan, Scans};
 use shapefit_harness::{FoldCount, REPORT_FILES, Settings, Split, Starts, compare};
@@ -34,7 +34,7 @@ fn searching_beats_the_baseline_and_the_files_agree() {
     let comparison = compare(&pictures(12), split, &settings(Starts::MeanPose), &Silent).unwrap();
     let (summary, dir) = (comparison.summary(), tempfile::tempdir().unwrap());
     comparison.write(dir.path()).unwrap();
-    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), REPORT_FILES.len());
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), REPORT_FILES.len() + 1, "these and the record");
     let read = |name: &str| fs::read_to_string(dir.path().join(name)).unwrap();
 
     let table = read("segmentation.csv");

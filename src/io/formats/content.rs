@@ -29,7 +29,7 @@ impl Content {
     }
 
     /// The image that the file at `path` was meant to hold.
-    pub(in crate::io) fn into_image(self, path: &Path) -> Result<Raster> {
+    pub(crate) fn into_image(self, path: &Path) -> Result<Raster> {
         match self {
             Self::Image(raster) => Ok(raster),
             _ => Err(Error::file(path, "it holds a mesh or points, where an image is needed")),
@@ -51,25 +51,30 @@ pub struct Specimen {
     /// The label of each point's part, if the file gives any.
     pub labels: Vec<i64>,
     /// What a file of many specimens says about this one, its `id` included.
-    pub(in crate::io) columns: Columns,
+    pub(crate) columns: Columns,
     /// What was decided in reading it.
     pub warnings: Vec<String>,
     /// Whether its names were given by counting, so that only the points' order tells them apart.
-    pub(in crate::io) is_counted: bool,
+    pub(crate) is_counted: bool,
     /// Whether the file calls its points landmarks, so that every case must have as many.
-    pub(in crate::io) are_landmarks: bool,
+    pub(crate) are_landmarks: bool,
     /// If its points were placed on a picture, how they relate to its pixels.
-    pub(in crate::io) on_picture: Option<OnPicture>,
+    pub(crate) on_picture: Option<OnPicture>,
 }
 
 impl Specimen {
     /// Points with nothing else known about them.
-    pub(in crate::io) fn of_points<const D: usize>(points: &[Vector<D>]) -> Self {
+    pub fn of_points<const D: usize>(points: &[Vector<D>]) -> Self {
         Self { dimension: D, points: points.iter().map(resize).collect(), ..Self::default() }
     }
 
+    /// Whether its points are the pixels of a picture, and not lengths in the world.
+    pub fn is_on_picture(&self) -> bool {
+        self.on_picture.is_some()
+    }
+
     /// A 2D shape, with each outline's points in their order along it.
-    pub(in crate::io) fn of_outlines<const D: usize>(shape: &Boundary<D>) -> Self {
+    pub(crate) fn of_outlines<const D: usize>(shape: &Boundary<D>) -> Self {
         let (mut specimen, outlines) = (Self { dimension: 2, ..Self::default() }, outline_vertices(shape));
         for (piece, vertices) in outlines.iter().enumerate() {
             for &vertex in vertices {
@@ -82,7 +87,7 @@ impl Specimen {
     }
 
     /// The label and the points of each stretch that lies on one outline of one part.
-    pub(in crate::io) fn stretches<const D: usize>(&self) -> Vec<(Option<i64>, Vec<Vector<D>>)> {
+    pub(crate) fn stretches<const D: usize>(&self) -> Vec<(Option<i64>, Vec<Vector<D>>)> {
         let mark = |at: usize| (self.pieces.get(at), self.labels.get(at));
         let stretch = |run: &[usize]| {
             (self.labels.get(run[0]).copied(), run.iter().map(|&at| resize(&self.points[at])).collect())
@@ -92,7 +97,7 @@ impl Specimen {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::io) struct OnPicture {
+pub(crate) struct OnPicture {
     /// Whether y counts from the bottom row.
     pub is_y_up: bool,
     /// The pixel size by which the points were multiplied.

@@ -8,18 +8,18 @@ mod writing;
 
 use std::path::{Path, PathBuf};
 
-pub(super) use self::content::OnPicture;
+pub(crate) use self::content::OnPicture;
 pub use self::content::{Content, Specimen};
-pub(super) use self::images::nifti::canvas as nifti_canvas;
-pub(super) use self::images::picture::{is_colour, of_voxels};
+pub(crate) use self::images::nifti::canvas as nifti_canvas;
+pub(crate) use self::images::picture::{is_colour, of_voxels};
 use self::images::{bmp, jpeg, metaimage, nifti, nrrd, png, tiff};
-pub(super) use self::images::{dicom, one_volume};
-pub(super) use self::meshes::checked_mesh;
+pub(crate) use self::images::{dicom, one_volume};
+pub(crate) use self::meshes::checked_mesh;
 use self::meshes::{obj, ply, stl, vtk, vtp};
-pub(super) use self::points::particles;
+pub(crate) use self::points::particles;
 use self::points::{csv, pts, scalismo, slicer, tps};
 pub use self::writing::{
-    image_bytes, image_extension, preview_png, shape_bytes, shape_bytes_as, shape_bytes_with,
+    image_bytes, image_extension, points_bytes, preview_png, shape_bytes, shape_bytes_as, shape_bytes_with,
     shape_extension, vtk_bytes_with,
 };
 use super::Raster;
@@ -30,7 +30,7 @@ use crate::{Error, Result};
 
 /// What a format's files hold.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Volume,
     Dicom,
     /// A 2D image with no pixel size.
@@ -40,7 +40,7 @@ pub(super) enum Kind {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Writer {
+pub(crate) enum Writer {
     Image(fn(&Raster, &mut Target) -> Result<Vec<u8>>),
     /// And whether it keeps the labels of parts.
     Mesh(fn(&Boundary<3>) -> Result<Vec<u8>>, bool),
@@ -49,7 +49,7 @@ pub(super) enum Writer {
 
 /// The file that an image is written as.
 #[derive(Default)]
-pub(super) struct Target {
+pub(crate) struct Target {
     pub stem: String,
     pub extension: &'static str,
     /// The name and the bytes of a data file that goes beside it.
@@ -68,7 +68,7 @@ type Parser = fn(Source) -> Result<Content>;
 /// Gives the other files that one needs.
 type Finder = fn(Source) -> Result<Vec<PathBuf>>;
 
-pub(super) struct Format {
+pub(crate) struct Format {
     pub name: &'static str,
     pub kind: Kind,
     /// In lower case. One that ends another comes after it, here and in the table.
@@ -130,14 +130,14 @@ const FORMATS: &[Format] = &[
 ];
 
 /// A file's name, taken apart.
-pub(super) struct Name {
+pub(crate) struct Name {
     pub format: &'static Format,
     pub stem: String,
     /// In lower case.
     pub extension: &'static str,
 }
 
-pub(super) fn recognise(path: &Path) -> Option<Name> {
+pub(crate) fn recognise(path: &Path) -> Option<Name> {
     let name = path.file_name()?.to_string_lossy();
     let lower = name.to_ascii_lowercase();
     FORMATS.iter().find_map(|format| {
@@ -146,12 +146,12 @@ pub(super) fn recognise(path: &Path) -> Option<Name> {
     })
 }
 
-pub(super) fn kind(path: &Path) -> Option<Kind> {
+pub(crate) fn kind(path: &Path) -> Option<Kind> {
     recognise(path).map(|name| name.format.kind)
 }
 
 /// A file's name without the extension of its format, or a folder's name.
-pub(super) fn stem(path: &Path) -> String {
+pub(crate) fn stem(path: &Path) -> String {
     let whole = || {
         path.file_name()
             .map(Into::into)
@@ -161,26 +161,22 @@ pub(super) fn stem(path: &Path) -> String {
 }
 
 /// The formats that can be read, for a message.
-pub(super) fn readable() -> String {
+pub(crate) fn readable() -> String {
     Vec::from_iter(FORMATS.iter().map(|format| format.name)).join(", ")
 }
 
 /// The extensions that can be written, for a message.
-pub(super) const WRITABLE: &str =
+pub(crate) const WRITABLE: &str =
     ".nii.gz, .nii, .nrrd, .nhdr, .mha, .mhd, .png, .ply, .stl, .obj, .vtk, .csv, .mrk.json and .particles";
 
 /// Reads a whole table and parses it. Every error names the file.
-pub(super) fn parse_file<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
-    Source::file(path).within(&TEXT).and_then(|bytes| parse(&bytes)).map_err(|error| in_file(path, error))
+pub(crate) fn parse_file<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    Source::file(path).within(&TEXT).and_then(|bytes| parse(&bytes)).map_err(|error| error.in_file(path))
 }
 
-/// Blames a file for whatever in `error` does not name one yet.
-pub(super) fn in_file(path: &Path, error: Error) -> Error {
-    match error {
-        Error::Invalid(cause) => Error::file(path, cause),
-        Error::Several(errors) => Error::Several(errors.into_iter().map(|e| in_file(path, e)).collect()),
-        named => named,
-    }
+/// The text of a file, in which every kind of line ending has become `\n`.
+pub fn read_text(path: &Path) -> Result<String> {
+    parse_file(path, super::table::text)
 }
 
 /// Reads an image, a mesh or points, in the format that the file's extension names. A folder is read as
@@ -195,7 +191,7 @@ pub fn read_bytes(name: impl AsRef<Path>, bytes: &[u8]) -> Result<Content> {
 }
 
 /// The same as [`read_file`], but a missing point is NaN.
-pub(super) fn read_with_gaps(path: &Path) -> Result<Content> {
+pub(crate) fn read_with_gaps(path: &Path) -> Result<Content> {
     read(Source { gaps: true, ..Source::file(path) })
 }
 
@@ -212,11 +208,11 @@ fn read(source: Source) -> Result<Content> {
             )))
         }),
     };
-    content.map_err(|error| in_file(path, error))
+    content.map_err(|error| error.in_file(path))
 }
 
 /// The other files that reading `path` would open: a header's data, or a series' slices.
-pub(super) fn data_files(path: &Path) -> Vec<PathBuf> {
+pub(crate) fn data_files(path: &Path) -> Vec<PathBuf> {
     match recognise(path).and_then(|name| name.format.data_files) {
         _ if path.is_dir() => dicom::files(path).unwrap_or_default(),
         Some(find) => find(Source::file(path)).unwrap_or_default(),

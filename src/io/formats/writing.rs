@@ -60,6 +60,17 @@ pub fn shape_bytes_as<const D: usize>(
     Ok((bytes.map_err(|cause| Error::file(path, cause))?, values.is_empty()))
 }
 
+/// Points as a file in the format that `path` names.
+///
+/// # Errors
+/// If that is no format of points that can be written, or cannot hold these.
+pub fn points_bytes(path: &Path, specimens: &[Specimen]) -> Result<Vec<u8>> {
+    match recognise(path).and_then(|name| name.format.writer) {
+        Some(Writer::Points(write)) => write(specimens),
+        _ => Err(Error::file(path, "points can be written as .csv, .mrk.json or .particles")),
+    }
+}
+
 /// A 3D shape as a legacy VTK file with named point data, which ParaView and 3D Slicer show, as they do not
 /// a PLY's.
 ///

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{BufReader, Cursor, Read, Seek, Write};
-use std::path::Path;
 
 use ndarray::{ArrayViewD, IxDyn};
 use ndarray_npy::{ViewElement, ViewNpyExt, WritableElement, WriteNpyExt};
@@ -10,7 +9,6 @@ use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::geometry::{Matrix, Pose, Vector};
-use crate::io::source::unreadable;
 
 /// Why an archive cannot be read or written.
 pub(super) type Fault = Box<dyn std::error::Error>;
@@ -68,8 +66,7 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub fn open(path: &Path) -> Result<Self, Fault> {
-        let file = File::open(path).map_err(unreadable)?;
+    pub fn of_file(file: File) -> Result<Self, Fault> {
         let length = file.metadata()?.len();
         Self::new(Box::new(BufReader::new(file)), length)
     }

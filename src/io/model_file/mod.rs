@@ -5,6 +5,7 @@ mod habits;
 mod learned;
 mod segmenter;
 
+use std::fs::File;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -81,7 +82,8 @@ pub fn model_bytes<const D: usize>(model: &Model<D>, segmenter: Option<&Segmente
 /// # Errors
 /// If the file is missing, damaged, or of a newer format.
 pub fn load_model(path: impl AsRef<Path>) -> Result<AnyModel> {
-    Reader::open(path.as_ref()).and_then(read_any).map_err(|cause| Error::file(&path, cause))
+    let file = File::open(&path).map_err(|cause| Error::Unreadable(cause).in_file(&path))?;
+    Reader::of_file(file).and_then(read_any).map_err(|cause| Error::file(&path, cause))
 }
 
 impl AnyModel {

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 use shapefit::appearance::{AppearanceOptions, LearnedOptions, ProfileOptions};
-use shapefit::io::{Data, Dataset, ReadOptions, read_data};
+use shapefit::dataset::{Data, Dataset, ReadOptions, read_data};
 use shapefit::segment::Status;
 use shapefit::training::{Cases, Subset};
 use shapefit::{Error, Progress, Result, Silent};

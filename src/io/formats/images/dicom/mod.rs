@@ -13,7 +13,7 @@ use self::pixels::{Pixels, SYNTAX};
 use self::series::{Slice, stack};
 use self::tags::Tag;
 use crate::geometry::Vector;
-use crate::io::formats::{Content, Kind, in_file, recognise};
+use crate::io::formats::{Content, Kind, recognise};
 use crate::io::limits::{BYTES, CASES, VOXELS, product};
 use crate::io::paths::visible;
 use crate::io::source::{Source, damaged};
@@ -88,7 +88,7 @@ pub fn parse_folder(folder: &Path) -> Result<Content> {
         Source::file(file)
             .bytes()
             .and_then(|bytes| open(&bytes, read))
-            .map_err(|error| in_file(file, error))?;
+            .map_err(|error| error.in_file(file))?;
     }
     match all.len() {
         0 => Err(Error::invalid("it is a folder with no DICOM images, where one file or a series is needed")),

@@ -1,0 +1,223 @@
+//! Landmarking in a folder of plain files, which several tabs and processes may share.
+
+mod cache;
+mod case_file;
+mod export;
+mod files;
+mod images;
+mod points;
+mod state;
+
+use std::path::{Path, PathBuf};
+
+use self::cache::Cache;
+use self::case_file::CaseFile;
+pub use self::export::Exported;
+use self::files::SettingsFile;
+pub use self::state::{CaseWork, Revision, SliceWork, WorkSettings};
+use shapefit::dataset::{Entry, Findings, Listing};
+use shapefit::image::Image;
+use shapefit::io::{Content, Input, file_name};
+use shapefit::landmarking::{ImageKind, Marks, Orientation, Outline, Settings};
+use shapefit::{Error, Result};
+
+/// The landmarking of a set of volumes or of pictures. Every save is on disk when it returns.
+///
+/// It keeps nothing but images in memory, so it always sees what others have saved. A save names the revision
+/// that it is based on, and fails with [`Error::Stale`] if that is no longer the latest. A file that is damaged
+/// or of a later format is an [`Error::File`], and is never written over. Nothing is created until the first save.
+pub struct WorkFolder {
+    path: PathBuf,
+    listing: Listing,
+    ground: ImageKind,
+    pictures: Scans<2>,
+    volumes: Scans<3>,
+    slices: Cache<(usize, Option<Orientation>, usize), Vec<Image<f32, 2>>>,
+}
+
+type Scans<const D: usize> = Cache<usize, (Image<f32, D>, Findings)>;
+
+impl WorkFolder {
+    /// The work in the folder `path` on the images of `listing`, which comes from [`Listing::of_images`] or
+    /// [`Listing::new`].
+    ///
+    /// # Errors
+    /// If a case has no image, no image can be read, or the folder's settings cannot be used.
+    pub fn open(path: impl Into<PathBuf>, listing: Listing) -> Result<Self> {
+        let images = listing.entries.iter().map(|entry| {
+            entry
+                .image
+                .as_ref()
+                .ok_or_else(|| Error::invalid(format!("case {} has no image to landmark", entry.id)))
+        });
+        let mut failure = None;
+        let found = images
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .find_map(|image| ground_of(image).map_err(|error| _ = failure.get_or_insert(error)).ok());
+        let ground = found.ok_or_else(|| failure.unwrap_or_else(|| Error::invalid("there are no images")))?;
+        let folder = Self {
+            path: path.into(),
+            listing,
+            ground,
+            pictures: Cache::new(),
+            volumes: Cache::new(),
+            slices: Cache::new(),
+        };
+        folder.settings().map(|_| folder)
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether the outlines are on volumes' slices, or on pictures.
+    pub fn ground(&self) -> ImageKind {
+        self.ground
+    }
+
+    /// The cases, in order.
+    pub fn entries(&self) -> &[Entry] {
+        &self.listing.entries
+    }
+
+    /// The saved settings, or else the defaults.
+    pub fn settings(&self) -> Result<WorkSettings> {
+        let SettingsFile { revision, settings, .. } = SettingsFile::read(&self.path, self.ground)?;
+        Ok(WorkSettings { revision, settings })
+    }
+
+    /// Changes the settings. No case's file is touched: see [`SliceWork::is_carried`].
+    pub fn save_settings(&self, based_on: u64, settings: Settings) -> Result<WorkSettings> {
+        files::check_settings(&settings, self.ground)?;
+        let _lock = files::lock(&self.path)?;
+        if self.settings()?.revision != based_on {
+            return Err(Error::Stale("the settings have been changed from elsewhere".into()));
+        }
+        let saved = WorkSettings { revision: based_on.wrapping_add(1), settings };
+        SettingsFile::write(&self.path, self.ground, &saved).map(|()| saved)
+    }
+
+    /// The work on a case. It reads no image.
+    pub fn case(&self, id: &str) -> Result<CaseWork> {
+        self.work(self.index(id)?, &self.settings()?)
+    }
+
+    /// Saves a volume's marks, finished or not. Outlines stay with the planes that they were drawn on.
+    pub fn save_marks(&self, id: &str, based_on: Revision, marks: Marks) -> Result<CaseWork> {
+        marks.check()?;
+        if self.ground == ImageKind::Picture {
+            return Err(Error::invalid("a picture takes no marks"));
+        }
+        self.change(id, based_on, |file, work, _| {
+            file.set_marks(marks, work.slices.iter().any(|slice| slice.accepted.is_some()));
+            Ok(())
+        })
+    }
+
+    /// Saves a slice's draft, finished or not, or with `None` discards it.
+    pub fn save_draft(
+        &self,
+        id: &str,
+        based_on: Revision,
+        slice: usize,
+        draft: Option<Outline>,
+    ) -> Result<CaseWork> {
+        draft.as_ref().map(Outline::check).transpose()?;
+        self.change(id, based_on, |file, work, _| {
+            file.put(SliceWork { draft, ..work.slice(slice)?.clone() });
+            Ok(())
+        })
+    }
+
+    /// Makes the [conformed](Self::conform) outline the slice's accepted one, and discards the draft.
+    pub fn accept(&self, id: &str, based_on: Revision, slice: usize, outline: &Outline) -> Result<CaseWork> {
+        self.change(id, based_on, |file, work, settings| {
+            let plane = work.slice(slice)?.plane;
+            let accepted = Some(self.conform_under(settings, id, slice, outline)?);
+            file.put(SliceWork { plane, accepted, ..SliceWork::default() });
+            Ok(())
+        })
+    }
+
+    /// Takes back a slice's accepted outline. It becomes the draft, unless there is one.
+    pub fn withdraw(&self, id: &str, based_on: Revision, slice: usize) -> Result<CaseWork> {
+        self.change(id, based_on, |file, work, _| {
+            let SliceWork { plane, accepted, draft, .. } = work.slice(slice)?.clone();
+            file.put(SliceWork { plane, draft: draft.or(accepted), ..SliceWork::default() });
+            Ok(())
+        })
+    }
+
+    /// What accepting would make of an outline: the slice's number of points, [conformed](Outline::conformed)
+    /// to the other cases'. Nothing is saved.
+    pub fn conform(&self, id: &str, slice: usize, outline: &Outline) -> Result<Outline> {
+        self.conform_under(&self.settings()?, id, slice, outline)
+    }
+
+    fn conform_under(
+        &self,
+        saved: &WorkSettings,
+        id: &str,
+        slice: usize,
+        outline: &Outline,
+    ) -> Result<Outline> {
+        saved.settings.require_slice(slice)?;
+        let own = self.index(id)?;
+        // Another case's damaged file is reported with that case, and does not stop this one.
+        let accepted = |index| self.work(index, saved).ok()?.slices.into_iter().nth(slice)?.accepted;
+        let like = (0..self.entries().len()).filter(|&index| index != own).find_map(accepted);
+        outline.conformed(saved.settings.points[slice], like.as_ref(), self.ground)
+    }
+
+    fn change(
+        &self,
+        id: &str,
+        based_on: Revision,
+        edit: impl FnOnce(&mut CaseFile, &CaseWork, &WorkSettings) -> Result<()>,
+    ) -> Result<CaseWork> {
+        let index = self.index(id)?;
+        let _lock = files::lock(&self.path)?;
+        let (saved, mut file) = (self.settings()?, self.read(index)?);
+        let work = file.work(&saved, self.ground);
+        if work.revision != based_on {
+            let what = if work.revision.case == based_on.case {
+                "the settings have".into()
+            } else {
+                format!("{id} has")
+            };
+            return Err(Error::Stale(format!("{what} been changed from elsewhere")));
+        }
+        edit(&mut file, &work, &saved)?;
+        if !self.path.join(files::SETTINGS).exists() {
+            SettingsFile::write(&self.path, self.ground, &saved)?;
+        }
+        file.revision = file.revision.wrapping_add(1);
+        files::write(&self.case_path(index), &file)?;
+        Ok(file.work(&saved, self.ground))
+    }
+
+    fn index(&self, id: &str) -> Result<usize> {
+        let index = self.entries().iter().position(|entry| entry.id == id);
+        index.ok_or_else(|| Error::invalid(format!("there is no case \"{id}\"")))
+    }
+
+    fn case_path(&self, index: usize) -> PathBuf {
+        self.path.join("cases").join(file_name(&self.entries()[index].id, "json"))
+    }
+
+    fn read(&self, index: usize) -> Result<CaseFile> {
+        CaseFile::read(&self.case_path(index), &self.entries()[index])
+    }
+
+    fn work(&self, index: usize, saved: &WorkSettings) -> Result<CaseWork> {
+        Ok(self.read(index)?.work(saved, self.ground))
+    }
+}
+
+fn ground_of(image: &Input) -> Result<ImageKind> {
+    let Content::Image(raster) = image.read()? else { return Err(Error::file(image, "it is not an image")) };
+    let is_flat = raster.dimension() == 2;
+    Ok(if is_flat { ImageKind::Picture } else { ImageKind::Slice })
+}

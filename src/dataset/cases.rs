@@ -1,0 +1,243 @@
+//! A data set, read in parallel and checked as a whole.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::atomic::AtomicUsize;
+
+use rayon::prelude::*;
+
+use super::member::Member;
+use super::notes::notes;
+use super::scan::raster_under;
+use super::selecting::selecting;
+use super::shape::prepare;
+use super::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, census};
+use crate::geometry::{Boundary, Component, Vector};
+use crate::image::Image;
+use crate::io::Raster;
+use crate::training::{Cases, Selection};
+use crate::words::counted;
+use crate::{Error, Finding, Note, Progress, Result, in_steps};
+
+/// A data set of either dimension.
+#[derive(Debug)]
+pub enum Data {
+    /// 2D shapes.
+    Plane(Dataset<2>),
+    /// 3D shapes.
+    Space(Dataset<3>),
+}
+
+impl Data {
+    /// 2 or 3.
+    pub fn dimension(&self) -> usize {
+        if matches!(self, Self::Plane(_)) { 2 } else { 3 }
+    }
+
+    /// What its lists of points were taken for, if all its cases are such lists.
+    pub fn points_as(&self) -> Option<PointsAs> {
+        fn of<const D: usize>(members: &[Member<D>]) -> Option<PointsAs> {
+            let kind =
+                if members[0].shape.boundary.is_bare() { PointsAs::Landmarks } else { PointsAs::Outline };
+            members.iter().all(|member| member.is_points).then_some(kind)
+        }
+        match self {
+            Self::Plane(cases) => of(&cases.members),
+            Self::Space(cases) => of(&cases.members),
+        }
+    }
+}
+
+/// Cases that have all been read once and found sound. Mirrored cases are served reflected.
+#[derive(Debug)]
+pub struct Dataset<const D: usize> {
+    members: Vec<Member<D>>,
+    notes: Vec<Note>,
+}
+
+/// Reads a folder, a manifest or a file of many specimens.
+///
+/// Every bad file is named in the one error. What was decided and cleaned goes to `progress`.
+pub fn read_data(path: impl AsRef<Path>, options: &ReadOptions, progress: &dyn Progress) -> Result<Data> {
+    Data::read(&Listing::new(&[path], options, progress)?, progress)
+}
+
+enum AnyMember {
+    Plane(Member<2>),
+    Space(Member<3>),
+}
+
+impl Data {
+    /// Reads every case of a `listing` that is not `partial`, as [`read_data`] does.
+    pub fn read(listing: &Listing, progress: &dyn Progress) -> Result<Self> {
+        let entries = listing.whole(progress)?;
+        progress.stage("Reading", entries.len());
+        let memory = AtomicUsize::new(listing.options.memory);
+        let read = |entry: &Entry| {
+            let content = entry.content()?;
+            let entry = selecting(entry, &content)?;
+            match content.dimension() {
+                2 => Member::new(entry, content, ByPart::new(), &memory).map(AnyMember::Plane),
+                _ => Member::new(entry, content, ByPart::new(), &memory).map(AnyMember::Space),
+            }
+        };
+        let results = in_steps(entries.par_iter().copied(), progress, read)?;
+        let (mut plane, mut space, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+        for result in results {
+            match result {
+                Ok(AnyMember::Plane(member)) => plane.push(member),
+                Ok(AnyMember::Space(member)) => space.push(member),
+                Err(error) => faults.push(error),
+            }
+        }
+        // The run fails anyway, so bad images are named now, and not in the next.
+        if !faults.is_empty() {
+            let images = entries.par_iter().filter_map(|entry| entry.image.as_ref()?.read().err());
+            let named: HashSet<String> = faults.iter().map(Error::to_string).collect();
+            faults.extend(images.filter(|error| !named.contains(&error.to_string())).collect::<Vec<_>>());
+        }
+        if plane.len() > space.len() {
+            faults.extend(space.iter().map(of_other_dimension));
+            Dataset::of_members(plane, faults, &listing.options, &memory, progress).map(Data::Plane)
+        } else {
+            faults.extend(plane.iter().map(of_other_dimension));
+            Dataset::of_members(space, faults, &listing.options, &memory, progress).map(Data::Space)
+        }
+    }
+}
+
+fn of_other_dimension<const D: usize>(member: &Member<D>) -> Error {
+    member.entry.context(Error::invalid(format!("it is {D}D, but the other cases are {}D", 5 - D)))
+}
+
+impl<const D: usize> Dataset<D> {
+    /// Takes the decisions that need every case, and fails with all `faults` if there are any.
+    fn of_members(
+        mut members: Vec<Member<D>>,
+        mut faults: Vec<Error>,
+        options: &ReadOptions,
+        memory: &AtomicUsize,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let decision = census::decide_points(&mut members, options.points_as, &mut faults);
+        census::match_landmarks(&mut members, &mut faults);
+        census::check_spacing(&members, &mut faults);
+        census::check_upright(&members, &mut faults);
+        census::check_segments(&members, &mut faults);
+        let usual = census::usual_layouts(&members);
+        let unusual = members.par_iter_mut().filter(|m| !m.is_points && census::layouts(m) != usual);
+        let reread = unusual.map(|member| {
+            let mut again =
+                Member::new(member.entry.clone(), member.entry.content()?, usual.clone(), memory)?;
+            again.shape.boundary.anchors = std::mem::take(&mut member.shape.boundary.anchors);
+            *member = again;
+            Ok(())
+        });
+        faults.extend(reread.filter_map(Result::err).collect::<Vec<_>>());
+        census::check_layouts(&members, &usual, &mut faults);
+        Error::gather(faults.into_iter().map(Err::<(), _>))?;
+        progress.remark(format!("Read {} in {D}D.", counted(members.len(), "case", "cases")));
+        let decision = decision.map(|decision| Finding::Remark(decision).about_all());
+        let notes = Vec::from_iter(decision.into_iter().chain(notes(&members)));
+        notes.iter().for_each(|note| progress.note(note));
+        Ok(Self { members, notes })
+    }
+
+    /// What reading the set found, each with the cases that it is about.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// The unit of the coordinates, if all cases have the same known one.
+    pub fn unit(&self) -> Option<&'static str> {
+        let first = self.findings(0).unit;
+        first.filter(|_| self.members.iter().all(|member| member.shape.findings.unit == first))
+    }
+
+    /// Reads every image, and names those that cannot be read or do not lie under their shapes.
+    #[inline(never)]
+    pub fn check_images(&self) -> Result<()> {
+        let checks = (0..self.count()).into_par_iter().map(|index| self.raster(index).map(drop));
+        Error::gather(checks.collect::<Vec<_>>()).map(drop)
+    }
+
+    fn raster(&self, index: usize) -> Result<Raster> {
+        let Member { entry, shape, .. } = &self.members[index];
+        raster_under(entry, &*self.shape(index)?, shape.canvas)
+    }
+
+    /// How a case was listed: its files and its columns.
+    pub fn entry(&self, index: usize) -> &Entry {
+        &self.members[index].entry
+    }
+
+    /// What reading a case found, and what it cleaned.
+    pub fn findings(&self, index: usize) -> &Findings {
+        &self.members[index].shape.findings
+    }
+}
+
+impl<const D: usize> Cases<D> for Dataset<D> {
+    fn count(&self) -> usize {
+        self.members.len()
+    }
+
+    fn id(&self, index: usize) -> &str {
+        &self.entry(index).id
+    }
+
+    #[inline(never)]
+    fn shape(&self, index: usize) -> Result<Cow<'_, Boundary<D>>> {
+        let Member { entry, shape, resident, expected, .. } = &self.members[index];
+        match resident {
+            true => Ok(Cow::Borrowed(&shape.boundary)),
+            // The anchors were put in the order that the whole set has.
+            false => Ok(Cow::Owned(Boundary {
+                anchors: shape.boundary.anchors.clone(),
+                ..prepare(entry, entry.content()?, expected)?.boundary
+            })),
+        }
+    }
+
+    fn landmarks(&self, index: usize) -> Result<Vec<Vector<D>>> {
+        Ok(self.members[index].shape.boundary.anchors.clone())
+    }
+
+    fn has_images(&self) -> bool {
+        self.members.iter().all(|member| member.entry.image.is_some())
+    }
+
+    #[inline(never)]
+    fn image(&self, index: usize) -> Result<Cow<'_, Image<f32, D>>> {
+        Ok(Cow::Owned(self.entry(index).reflect_image(self.raster(index)?.image())))
+    }
+
+    fn subject(&self, index: usize) -> Option<&str> {
+        self.entry(index).columns.get("subject").map(String::as_str)
+    }
+
+    fn selection(&self) -> Selection {
+        let labels = |index: usize| {
+            let Entry { labels, parts, .. } = self.entry(index);
+            // A model's parts have their labels already.
+            let mut labels = if *parts { Vec::new() } else { labels.clone() };
+            labels.sort_unstable();
+            labels.dedup();
+            labels
+        };
+        let side = |index: usize| self.entry(index).reflect_side(self.entry(index).component);
+        let all = || 0..self.count();
+        // A case of one piece among two-sided ones is marked `largest`, which contradicts neither side.
+        let sides = all().map(side).filter(|&side| side != Component::Largest);
+        Selection {
+            labels: shared(all().map(labels)).unwrap_or_default(),
+            component: shared(all().map(side)).or_else(|| shared(sides)).unwrap_or_default(),
+        }
+    }
+}
+
+/// The value that all of `values` have.
+fn shared<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Option<T> {
+    values.next().filter(|first| values.all(|value| value == *first))
+}

@@ -1,0 +1,115 @@
+//! From a case as it was found to an [`Entry`]: what the columns of a manifest mean.
+
+use std::path::Path;
+
+use super::{Entry, ReadOptions};
+use crate::geometry::Component;
+use crate::io::formats::stem;
+use crate::io::paths::locate;
+use crate::io::table::{Columns, is_missing, number};
+use crate::io::units::STEPS;
+use crate::io::{Input, Specimen};
+use crate::training::Selection;
+use crate::{Error, Result};
+
+impl Entry {
+    /// The case that is one file, with no manifest.
+    pub fn of_file(shape: impl Into<Input>, options: &ReadOptions) -> Self {
+        let draft = Draft::of(shape);
+        let id = stem(&draft.shape.path);
+        draft.finish(id, options).expect("only a cell can be wrong, and it has none")
+    }
+}
+
+/// A case as it was found, before it has a name and its columns have a meaning.
+pub(crate) struct Draft {
+    pub shape: Input,
+    pub image: Option<Input>,
+    pub landmarks: Option<Input>,
+    pub columns: Columns,
+    pub specimen: Option<Specimen>,
+}
+
+impl Draft {
+    pub fn of(shape: impl Into<Input>) -> Self {
+        Self { shape: shape.into(), image: None, landmarks: None, columns: Columns::new(), specimen: None }
+    }
+
+    /// Adds the cells of a row in a file in `folder`, where the case has none yet.
+    pub fn add(&mut self, columns: Columns, folder: &Path) {
+        let path =
+            |name| columns.get(name).filter(|cell| !is_missing(cell)).map(|cell| locate(cell, folder).into());
+        self.image = self.image.take().or_else(|| path("image"));
+        self.landmarks = self.landmarks.take().or_else(|| path("landmarks"));
+        for (name, cell) in columns {
+            self.columns.entry(name).or_insert(cell);
+        }
+    }
+
+    pub fn finish(self, id: String, options: &ReadOptions) -> Result<Entry> {
+        let Self { shape, image, landmarks, mut columns, specimen } = self;
+        columns.retain(|_, cell| !is_missing(cell));
+        let cells = Cells { id: &id, columns: &columns };
+        let labels = cells.get("label", "whole numbers", labels)?.unwrap_or_else(|| options.labels.clone());
+        let component = cells
+            .get("component", "all, largest, left or right", |cell| {
+                serde_json::from_value(cell.to_lowercase().into()).ok()
+            })?
+            .or(options.component);
+        let usual = Selection {
+            labels: if labels.is_empty() { options.usual.labels.clone() } else { Vec::new() },
+            component: if component.is_none() { options.usual.component } else { Component::All },
+        };
+        Ok(Entry {
+            mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
+            partial: cells.get("partial", "yes or no", flag)?.unwrap_or(false),
+            spacing: cells
+                .get("spacing", "a pixel size such as 0.5, 0.5x0.8 or 0.5x0.5x2", spacing)?
+                .or_else(|| options.spacing.clone()),
+            labels,
+            component: component.unwrap_or_default(),
+            usual,
+            parts: options.parts,
+            id,
+            shape,
+            image,
+            landmarks,
+            columns,
+            specimen,
+        })
+    }
+}
+
+struct Cells<'a> {
+    id: &'a str,
+    columns: &'a Columns,
+}
+
+impl Cells<'_> {
+    fn get<T>(&self, name: &str, expected: &str, parse: fn(&str) -> Option<T>) -> Result<Option<T>> {
+        let wrong = |cell| {
+            Error::invalid(format!("case {}: `{name}` is \"{cell}\", but must be {expected}", self.id))
+        };
+        self.columns.get(name).map(|cell| parse(cell).ok_or_else(|| wrong(cell))).transpose()
+    }
+}
+
+pub(super) fn flag(cell: &str) -> Option<bool> {
+    match cell.to_lowercase().as_str() {
+        "yes" | "y" | "true" | "t" | "x" => Some(true),
+        "no" | "n" | "false" | "f" => Some(false),
+        other => number(other).filter(|value| [0.0, 1.0].contains(value)).map(|value| value == 1.0),
+    }
+}
+
+fn spacing(cell: &str) -> Option<Vec<f64>> {
+    let parts = cell.trim_end_matches("mm").split(['x', '×', ' ', ';']).filter(|part| !part.is_empty());
+    let sizes = parts.map(|part| number(part).filter(|size| STEPS.contains(size)));
+    sizes.collect::<Option<Vec<_>>>().filter(|sizes| (1..=3).contains(&sizes.len()))
+}
+
+fn labels(cell: &str) -> Option<Vec<i64>> {
+    // Data frames write a column of whole numbers with gaps as 1.0 and so on.
+    let parts = cell.split([',', ';', ' ', '+']).filter(|part| !part.is_empty());
+    parts.map(|part| part.strip_suffix(".0").unwrap_or(part).parse().ok()).collect()
+}

@@ -1,0 +1,82 @@
+//! One case of a data set, as its manifest and the options describe it.
+
+use std::collections::BTreeMap;
+
+use crate::geometry::{Boundary, Component, Pose};
+use crate::image::Image;
+use crate::io::{Content, Input, Specimen};
+use crate::training::Selection;
+use crate::{Error, Result};
+
+/// A case that is listed but not yet read.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Its name.
+    pub id: String,
+    /// Its mask, mesh or points.
+    pub shape: Input,
+    /// Its points, if `shape` is a file of many specimens.
+    pub specimen: Option<Specimen>,
+    /// The image that it was drawn on.
+    pub image: Option<Input>,
+    /// Its landmarks.
+    pub landmarks: Option<Input>,
+    /// Whether it is reflected in world x on reading.
+    pub mirror: bool,
+    /// Whether it is cut off, and so unfit to train on.
+    pub partial: bool,
+    /// Its cells in the manifest and the joined table, by lower-case column name.
+    pub columns: BTreeMap<String, String>,
+    /// The size of a picture's pixels: one for every axis, or one for each.
+    pub spacing: Option<Vec<f64>>,
+    /// The labels that make up its object. With none, all but the background do.
+    pub labels: Vec<i64>,
+    /// Whether each label is a part of its own.
+    pub parts: bool,
+    /// Which pieces are the object.
+    pub component: Component,
+    /// As much of a model's selection as the fields above do not overrule.
+    pub usual: Selection,
+}
+
+impl Entry {
+    /// What its shape's file holds, or its own specimen of that.
+    pub fn content(&self) -> Result<Content> {
+        self.specimen.clone().map_or_else(|| self.shape.read(), |specimen| Ok(specimen.into()))
+    }
+
+    /// The same case with another shape, and no landmarks.
+    pub fn with_shape(&self, shape: Input) -> Self {
+        Self { shape, landmarks: None, specimen: None, ..self.clone() }
+    }
+
+    /// Takes a shape between the file's world and the one in which the case is modelled, either way.
+    pub fn reflect<const D: usize>(&self, shape: Boundary<D>) -> Boundary<D> {
+        if self.mirror { shape.transformed(&Pose::mirror()) } else { shape }
+    }
+
+    /// The same for an image.
+    pub fn reflect_image<T, const D: usize>(&self, mut image: Image<T, D>) -> Image<T, D> {
+        if self.mirror {
+            image.grid.to_world = image.grid.to_world.then(&Pose::mirror());
+        }
+        image
+    }
+
+    /// The same for a side.
+    pub fn reflect_side(&self, component: Component) -> Component {
+        match component {
+            Component::Left if self.mirror => Component::Right,
+            Component::Right if self.mirror => Component::Left,
+            same => same,
+        }
+    }
+
+    /// Names the case's file in `error`, and the case too if the file has many.
+    pub fn context(&self, error: Error) -> Error {
+        match self.specimen {
+            Some(_) => error.within(format!("specimen {}", self.id)).in_file(&self.shape),
+            None => error.in_file(&self.shape),
+        }
+    }
+}

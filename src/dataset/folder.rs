@@ -1,0 +1,260 @@
+//! Finding the cases in a folder.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use super::draft::Draft;
+use super::manifest::is_manifest;
+use crate::io::Input;
+use crate::io::formats::{Kind, dicom, kind, parse_file, readable, recognise, stem};
+use crate::io::paths::{has_extension, lower_name, visible};
+use crate::io::table::{Table, is_number, text};
+use crate::words::some_of;
+use crate::{Error, Progress, Result};
+
+/// The folders of masks and of their images, in the plain layouts and in the Decathlon's.
+const PAIRED: [[&str; 2]; 3] = [["labels", "images"], ["labelstr", "imagestr"], ["masks", "images"]];
+/// In a case's own folder, these words tell the mask from the image.
+const MASK_WORDS: [&str; 3] = ["seg", "label", "mask"];
+
+/// A file with the first ending stands for no case if one with the second is beside it.
+const TWINS: [(&str, &str); 6] = [
+    (".img", ".hdr"),
+    (".img.gz", ".hdr"),
+    (".img.gz", ".hdr.gz"),
+    ("_world.particles", "_local.particles"),
+    (".world.particles", ".local.particles"),
+    ("_wptsfeatures.particles", "_local.particles"),
+];
+
+/// The cases in `folder`, or in its `labels/`, or else in the folders just below it.
+pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress) -> Result<Vec<Draft>> {
+    let (mut files, mut folders) = contents(folder)?;
+    let named = |name: &str| folders.iter().find(|folder| lower_name(folder) == name);
+    // Without images, a `masks/` is as likely to be what the shapes beside it were made from.
+    let mut layouts = PAIRED.iter().filter(|[a, b]| *a != "masks" || named(b).is_some());
+    if let Some((labels, images)) = layouts.find_map(|[a, b]| Some((named(a)?, named(b)))) {
+        let mut drafts = cases(labels, table, progress)?;
+        if let Some(images) = images {
+            let (files, folders) = contents(images)?;
+            pair(&mut drafts, files.into_iter().chain(folders), progress);
+        }
+        let manifests: Vec<_> =
+            files.iter().filter(|file| is_manifest(file)).map(|file| file.display()).collect();
+        if !manifests.is_empty() {
+            progress.remark(format!(
+                "A manifest is used only if it is given as the data: {}.",
+                some_of(manifests)
+            ));
+        }
+        return Ok(drafts);
+    }
+
+    let table = table.and_then(|table| table.canonicalize().ok());
+    files.retain(|file| table.is_none() || file.canonicalize().ok() != table);
+    let mut shapes = shapes_beside_slices(folder, &files);
+    if let ([only], true) = (&shapes[..], holds_series(folder)) {
+        let only = only.file_name().unwrap_or_default().display();
+        return Err(Error::file(
+            folder,
+            format!(
+                "it holds both a DICOM series and {only}; give that file itself, or give the series a folder \
+                 of its own"
+            ),
+        ));
+    }
+    let manifests: Vec<PathBuf> = shapes.extract_if(.., |file| is_manifest(file)).collect();
+    if shapes.is_empty() && !manifests.is_empty() {
+        let manifests = some_of(manifests.iter().map(|path| path.display()));
+        return Err(Error::file(folder, format!("it holds no shapes itself; give a manifest: {manifests}")));
+    }
+    // One stray table does not hide the folders of cases beside it.
+    let mut drafts: Vec<Draft> = shapes.iter().map(Draft::of).collect();
+    if shapes.iter().all(|shape| is_drawn(shape)) && files.iter().any(|file| is_image(file)) {
+        pair(&mut drafts, files.extract_if(.., |file| is_image(file)), progress);
+    }
+    if shapes.is_empty() || (shapes.len() == 1 && folders.len() > 1) {
+        let below = Error::gather(folders.iter().map(|folder| in_case_folder(folder)))?;
+        if below.iter().any(|drafts| !drafts.is_empty()) {
+            let mut each = below.iter();
+            folders.retain(|_| each.next().is_some_and(Vec::is_empty));
+            drafts = below.into_iter().flatten().collect();
+            shapes.clear();
+        }
+    }
+    if drafts.is_empty() {
+        return Err(Error::file(folder, format!("it holds no shapes; shapefit reads {}", readable())));
+    }
+    files.retain(|file| shapes.binary_search(file).is_err());
+    if !files.is_empty() || !folders.is_empty() {
+        let names =
+            files.iter().chain(&folders).filter_map(|path| path.file_name()).map(|name| name.display());
+        progress.remark(format!("Not read as cases: {}.", some_of(names)));
+    }
+    Ok(drafts)
+}
+
+/// The images in `folder`, or in its `images/`, or else those beside the masks in the folders just below it.
+pub(super) fn images(folder: &Path) -> Result<Vec<PathBuf>> {
+    let (_, folders) = contents(folder)?;
+    if let Some(below) = PAIRED.iter().find_map(|[_, name]| folders.iter().find(|f| lower_name(f) == *name)) {
+        return images(below);
+    }
+    let mut found = images_in(folder)?;
+    if found.is_empty() {
+        for below in &folders {
+            found.extend(images_in(below)?.into_iter().filter(|image| !is_mask(image)));
+        }
+    }
+    if found.is_empty() { Err(Error::file(folder, "it holds no images")) } else { Ok(found) }
+}
+
+/// The image files in a folder, the series that its DICOM files make, and the series just below it.
+fn images_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let (mut images, folders) = contents(folder)?;
+    let slices = dicom::files(folder).unwrap_or_default();
+    images.retain(|file| is_image(file) && kind(file) != Some(Kind::Dicom));
+    if slices.len() > 1 && !dicom::are_separate(&slices) {
+        // Pictures among slices are a viewer's thumbnails.
+        images.retain(|file| kind(file) != Some(Kind::Picture) && !is_mask(file));
+        images.push(folder.to_owned());
+    } else {
+        images.extend(slices);
+    }
+    images.extend(folders.into_iter().filter(|below| is_series(below)));
+    Ok(images)
+}
+
+/// Whether a folder is one DICOM image, rather than a set of shapes.
+pub(super) fn is_series(folder: &Path) -> bool {
+    let files = visible(folder).unwrap_or_default();
+    let is_shape = |file: &PathBuf| match kind(file) {
+        Some(Kind::Volume | Kind::Mesh) => true,
+        other => other == Some(Kind::Picture) && is_mask(file),
+    };
+    !files.iter().any(is_shape)
+        && files.iter().any(|file| !file.ends_with("DICOMDIR") && dicom::is_dicom(file))
+}
+
+/// Whether several files in a folder are slices of one DICOM series, whatever else it holds.
+fn holds_series(folder: &Path) -> bool {
+    dicom::files(folder).is_ok_and(|slices| !dicom::are_separate(&slices))
+}
+
+/// The shapes among the `files` of a folder, of which the slices of a series are none.
+fn shapes_beside_slices(folder: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
+    let has_series = files.iter().any(|file| kind(file) == Some(Kind::Dicom)) && holds_series(folder);
+    let others = files.iter().filter(|file| !has_series || kind(file) != Some(Kind::Dicom));
+    shapes_among(&Vec::from_iter(others.cloned()))
+}
+
+fn is_mask(file: &Path) -> bool {
+    MASK_WORDS.iter().any(|word| lower_name(file).contains(word))
+}
+
+fn is_image(file: &Path) -> bool {
+    matches!(kind(file), Some(Kind::Volume | Kind::Dicom | Kind::Picture))
+}
+
+/// Whether a file is of points that are placed on a picture.
+fn is_drawn(file: &Path) -> bool {
+    has_extension(file, ".pts") || has_extension(file, ".tps")
+}
+
+/// The files of a known format, one for each image or shape, and the folders in `folder`.
+fn contents(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+    let (folders, mut files): (Vec<_>, Vec<_>) = visible(folder)?.into_iter().partition(|path| path.is_dir());
+    let names: HashSet<String> = files.iter().map(|file| lower_name(file)).collect();
+    files.retain(|file| {
+        let name = lower_name(file);
+        let has_twin = |(own, other)| {
+            name.strip_suffix(own).is_some_and(|stem| names.contains(&format!("{stem}{other}")))
+        };
+        recognise(file).is_some()
+            && !TWINS.into_iter().any(has_twin)
+            && !is_own_table(file)
+            && (!name.ends_with(".txt") || has_points(file))
+    });
+    Ok((files, folders))
+}
+
+/// Whether a file is the table that a command leaves among the shapes that it writes.
+fn is_own_table(file: &Path) -> bool {
+    let has_header = |bytes: &[u8]| Ok(bytes.starts_with(b"id,pc1") || bytes.starts_with(b"id,status,"));
+    ["weights.csv", "scores.csv", "results.csv"].contains(&lower_name(file).as_str())
+        && parse_file(file, has_header).unwrap_or(false)
+}
+
+/// Whether most of a text's lines have several numbers, as a README's do not.
+fn has_points(file: &Path) -> bool {
+    let rows = parse_file(file, |bytes| Ok(Table::parse(&text(bytes)?).rows)).unwrap_or_default();
+    2 * rows.iter().filter(|row| row.cells.iter().filter(|cell| is_number(cell)).count() > 1).count()
+        > rows.len()
+}
+
+/// The masks and meshes, or the point files if they are more: tables and previews lie among shapes.
+/// Pictures are the images of points that were placed on them, and the textures of meshes.
+fn shapes_among(files: &[PathBuf]) -> Vec<PathBuf> {
+    let (points, mut solids): (Vec<_>, Vec<_>) =
+        files.iter().cloned().partition(|file| kind(file) == Some(Kind::Points));
+    let has_meshes = solids.iter().any(|file| kind(file) == Some(Kind::Mesh));
+    if !has_meshes && points.iter().any(|file| is_drawn(file)) {
+        return points.into_iter().filter(|file| is_drawn(file)).collect();
+    }
+    solids.retain(|file| !(has_meshes && kind(file) == Some(Kind::Picture)));
+    if points.len() > solids.len() { points } else { solids }
+}
+
+/// The mask in one case's folder, with its image. A folder with no such pair gives all its shapes.
+fn in_case_folder(folder: &Path) -> Result<Vec<Draft>> {
+    if is_series(folder) {
+        return Ok(vec![Draft::of(folder)]);
+    }
+    let shapes = shapes_beside_slices(folder, &contents(folder)?.0);
+    let masks: Vec<_> = shapes.iter().filter(|file| is_mask(file)).collect();
+    let shape = match (&masks[..], &shapes[..]) {
+        (&[shape], _) => shape,
+        (_, [shape]) if is_drawn(shape) || holds_series(folder) => shape,
+        _ => return Ok(shapes.iter().map(Draft::of).collect()),
+    };
+    let mut images = images_in(folder)?;
+    images.retain(|image| image != shape);
+    Ok(vec![Draft { image: images.pop().filter(|_| images.is_empty()).map(Input::file), ..Draft::of(shape) }])
+}
+
+/// Gives each mask the image of the same name, which nnU-Net ends with `_0000`. A mask's name may also
+/// end in a word such as `_mask`.
+fn pair(drafts: &mut [Draft], images: impl Iterator<Item = PathBuf>, progress: &dyn Progress) {
+    let stem = |path: &Path| stem(path).to_lowercase();
+    let images: HashMap<String, PathBuf> = images.map(|image| (stem(&image), image)).collect();
+    for draft in drafts.iter_mut() {
+        let name = stem(&draft.shape.path);
+        let marked = name
+            .rsplit_once(['_', '-', '.', ' '])
+            .filter(|(_, word)| *word == "gt" || is_mask(word.as_ref()));
+        let find = |name: &str| images.get(name).or_else(|| images.get(&format!("{name}_0000")));
+        draft.image = find(&name).or_else(|| find(marked?.0)).map(Input::file);
+    }
+    let alone: Vec<_> = drafts
+        .iter()
+        .filter(|d| d.image.is_none() && !has_extension(&d.shape.path, ".tps"))
+        .map(|d| &d.shape)
+        .collect();
+    if !alone.is_empty() {
+        progress.remark(format!("No image has the name of {}.", some_of(alone)));
+    }
+}
+
+/// The files of the `labels/` that goes with `images`, if that is the `images/` of a data set.
+pub(super) fn labels_beside(images: &Path) -> Vec<PathBuf> {
+    let inside = |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let images = Path::new(".").join(images).canonicalize().unwrap_or_default();
+    let labels = Vec::from_iter(PAIRED.iter().filter(|[_, name]| lower_name(&images) == *name));
+    if labels.is_empty() {
+        return Vec::new();
+    }
+    inside(&images.join(".."))
+        .filter(|folder| labels.iter().any(|[name, _]| lower_name(folder) == *name))
+        .flat_map(|folder| inside(&folder))
+        .collect()
+}

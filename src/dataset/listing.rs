@@ -1,0 +1,148 @@
+//! From a folder, a manifest or files to a list of named cases.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+
+use super::draft::Draft;
+use super::manifest::{is_manifest, is_table, join, manifest};
+use super::specimens::{expand, specimens};
+use super::{Entry, ReadOptions, folder};
+use crate::io::formats::{parse_file, stem};
+use crate::io::limits::CASES;
+use crate::io::paths::{locate, parent};
+use crate::{Error, Finding, Progress, Result};
+
+/// The cases of a data set, listed and named but not yet read.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    /// The cases, in the order of the manifest or of the files' names.
+    pub entries: Vec<Entry>,
+    /// The options that they were listed with. Those about the whole set apply when it is read.
+    pub options: ReadOptions,
+    /// The folders and files that they were found in.
+    pub sources: Vec<PathBuf>,
+}
+
+impl Listing {
+    /// Lists the cases in `sources`: each a folder, a manifest, a file of many specimens or one shape.
+    ///
+    /// Fails if a column holds a value that it cannot, or if two cases have one id, ignoring case.
+    pub fn new(sources: &[impl AsRef<Path>], options: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
+        Self::of(sources, options, progress, |source| match source.is_dir() {
+            true if folder::is_series(source) => Ok(vec![Draft::of(source)]),
+            true => {
+                Ok(expand(folder::cases(source, options.table.as_deref(), progress)?, options.gaps, progress))
+            }
+            false if is_manifest(source) => manifest(source, "shape"),
+            false => Ok(specimens(source, options.gaps, progress)),
+        })
+    }
+
+    /// Lists the images in `sources`: each a folder, a manifest with an `image` column, or one image.
+    ///
+    /// Each image is also its entry's `shape`, so that it gives the default id and is named in errors.
+    pub fn of_images(
+        sources: &[impl AsRef<Path>],
+        options: &ReadOptions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let of_image = |image: PathBuf| Draft { image: Some(image.clone().into()), ..Draft::of(image) };
+        let mut shapes = Vec::new();
+        let mut listing = Self::of(sources, options, progress, |source| match source.is_dir() {
+            true => Ok(folder::images(source)?.into_iter().map(of_image).collect()),
+            false if is_table(source) => manifest(source, "image").inspect(|drafts| {
+                let cells = drafts.iter().filter_map(|draft| draft.columns.get("shape"));
+                shapes.extend(cells.map(|cell| locate(cell, parent(source))));
+            }),
+            false => Ok(vec![of_image(source.to_owned())]),
+        })?;
+        // A data set's shapes are not read, but no output may replace them either.
+        let folders: BTreeSet<&Path> =
+            listing.entries.iter().map(|entry| parent(&entry.shape.path)).collect();
+        shapes.extend(folders.into_iter().flat_map(folder::labels_beside));
+        listing.sources.append(&mut shapes);
+        Ok(listing)
+    }
+
+    fn of(
+        sources: &[impl AsRef<Path>],
+        options: &ReadOptions,
+        progress: &dyn Progress,
+        find: impl FnMut(&Path) -> Result<Vec<Draft>>,
+    ) -> Result<Self> {
+        let sources: Vec<PathBuf> = sources.iter().map(|source| source.as_ref().to_owned()).collect();
+        let found = sources.iter().map(PathBuf::as_path).map(find);
+        Self::of_drafts(Error::gather(found)?.into_iter().flatten().collect(), sources, options, progress)
+    }
+
+    pub(super) fn of_drafts(
+        mut drafts: Vec<Draft>,
+        sources: Vec<PathBuf>,
+        options: &ReadOptions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let first = sources.first().map_or(Path::new("the data"), PathBuf::as_path);
+        CASES.check(drafts.len()).map_err(|error| error.in_file(first))?;
+        let ids = ids(&drafts)?;
+        if let Some(table) = &options.table {
+            parse_file(table, |bytes| join(bytes, parent(table), &mut drafts, &ids, progress))?;
+        }
+        let entries = drafts.into_iter().zip(ids).map(|(draft, id)| draft.finish(id, options));
+        let entries = Error::gather(entries).map_err(|error| match (&sources[..], &options.table) {
+            ([source], None) => error.in_file(source),
+            _ => error,
+        })?;
+        Ok(Self { entries, options: options.clone(), sources })
+    }
+
+    /// The cases that are not marked `partial`. The others are noted. Fails if there are none.
+    pub fn whole(&self, progress: &dyn Progress) -> Result<Vec<&Entry>> {
+        let (partial, whole): (Vec<_>, Vec<_>) = self.entries.iter().partition(|entry| entry.partial);
+        if whole.is_empty() {
+            return Err(Error::invalid("there is no case that is not marked `partial`"));
+        }
+        if !partial.is_empty() {
+            progress.note(&Finding::Partial.about(partial.iter().map(|entry| &entry.id)));
+        }
+        Ok(whole)
+    }
+
+    /// The cases that are marked `partial`.
+    pub fn partial(&self) -> Vec<&Entry> {
+        self.entries.iter().filter(|entry| entry.partial).collect()
+    }
+
+    /// Every file that the data set names, so that no output replaces one.
+    pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
+        let of_cases =
+            self.entries.iter().flat_map(|e| [Some(&e.shape), e.image.as_ref(), e.landmarks.as_ref()]);
+        self.sources.iter().chain(&self.options.table).chain(of_cases.flatten().map(|input| &input.path))
+    }
+}
+
+/// Each case's id: the one given, or its file's name, or its folder's name where files' names repeat.
+fn ids(drafts: &[Draft]) -> Result<Vec<String>> {
+    let mut folders: HashMap<String, Vec<&Path>> = HashMap::new();
+    for draft in drafts.iter().filter(|draft| !draft.columns.contains_key("id")) {
+        folders.entry(stem(&draft.shape.path).to_lowercase()).or_default().push(parent(&draft.shape.path));
+    }
+    let id = |draft: &Draft| {
+        let (stem, folder) = (stem(&draft.shape.path), parent(&draft.shape.path));
+        let repeats = folders[&stem.to_lowercase()].iter().any(|other| *other != folder);
+        folder.file_name().filter(|_| repeats).map_or(stem, |name| name.display().to_string())
+    };
+    let ids: Vec<String> =
+        drafts.iter().map(|draft| draft.columns.get("id").cloned().unwrap_or_else(|| id(draft))).collect();
+
+    let mut first = HashMap::new();
+    let checks = ids.iter().zip(drafts).map(|(id, draft)| match first.insert(id.to_lowercase(), &draft.shape.path) {
+        None => Ok(()),
+        Some(other) => Err(Error::invalid(format!(
+            "{} and {} both have the id \"{id}\", ignoring case; give each its own in a manifest's `id` column",
+            other.display(),
+            draft.shape
+        ))),
+    });
+    Error::gather(checks)?;
+    Ok(ids)
+}

@@ -1,0 +1,50 @@
+//! One case of a data set that has been read.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::shape::prepare;
+use super::{ByPart, Entry, Shape};
+use crate::Result;
+use crate::geometry::{Boundary, Layout};
+use crate::io::Content;
+
+#[derive(Debug)]
+pub(super) struct Member<const D: usize> {
+    pub entry: Entry,
+    /// Without its masks, and with only the anchors of its boundary unless it is `resident`.
+    pub shape: Shape<D>,
+    pub resident: bool,
+    /// The layout that decided on its doubtful pieces, which must do so again when it is read again.
+    pub expected: ByPart<Layout>,
+    /// Whether its file gave points rather than a mask or a mesh.
+    pub is_points: bool,
+    /// The diagonal of the box around it.
+    pub extent: f64,
+}
+
+impl<const D: usize> Member<D> {
+    pub fn new(
+        entry: Entry,
+        content: Content,
+        expected: ByPart<Layout>,
+        memory: &AtomicUsize,
+    ) -> Result<Self> {
+        let mut shape = Shape { masks: ByPart::new(), ..prepare(&entry, content, &expected)? };
+        let Boundary { points, cells, labels, .. } = &mut shape.boundary;
+        points.shrink_to_fit();
+        cells.shrink_to_fit();
+        labels.shrink_to_fit();
+        let bytes = size_of_val(&points[..]) + size_of_val(&cells[..]) + size_of_val(&labels[..]);
+        let is_points = cells.is_empty();
+        let [low, high] = shape.boundary.bounds();
+        // Points are small, and what they stand for is yet to be decided, so they always stay.
+        let resident = is_points
+            || memory
+                .try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(bytes))
+                .is_ok();
+        if !resident {
+            shape.boundary = Boundary { anchors: shape.boundary.anchors, ..Boundary::default() };
+        }
+        Ok(Self { entry, shape, resident, expected, is_points, extent: (high - low).norm() })
+    }
+}

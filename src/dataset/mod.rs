@@ -1,0 +1,37 @@
+//! Data sets: finding cases, cleaning them, pairing them with images, and what was found about them.
+//!
+//! A [`Listing`] names each case as an [`Entry`]. [`Data::read`] reads them all and checks them against each
+//! other, and [`read_shape`] reads one on its own.
+
+mod cases;
+mod census;
+pub(crate) mod draft;
+mod entry;
+mod findings;
+mod folder;
+mod given;
+mod listing;
+mod manifest;
+pub(crate) mod mask;
+mod member;
+mod notes;
+mod options;
+mod partial;
+pub(crate) mod parts;
+pub(crate) mod scan;
+mod selecting;
+pub(crate) mod shape;
+mod specimens;
+mod variables;
+
+pub use cases::{Data, Dataset, read_data};
+pub use entry::Entry;
+pub use findings::{ByPart, Findings};
+pub use given::Given;
+pub use listing::Listing;
+pub use options::{PointsAs, ReadOptions};
+pub use partial::read_partial;
+pub use parts::by_part;
+pub use scan::{place_on_image, read_image};
+pub use shape::{Shape, read_shape, shape_of};
+pub use variables::{ColumnAs, read_subjects, read_variable};

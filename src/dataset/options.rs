@@ -1,0 +1,58 @@
+//! How a data set is to be read.
+
+use std::path::PathBuf;
+
+use crate::geometry::Component;
+use crate::training::Selection;
+
+/// What a list of 2D points stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PointsAs {
+    /// Points with no boundary between them.
+    Landmarks,
+    /// The corners of a closed polygon.
+    Outline,
+}
+
+/// How to read a data set.
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    /// The labels that make up a mask's object. With none, all but zero do.
+    pub labels: Vec<i64>,
+    /// Whether each label is a part of its own, rather than all of them one object.
+    pub parts: bool,
+    /// Which pieces of a mask or mesh are the object, or each part of it. With `None`, all are.
+    pub component: Option<Component>,
+    /// A model's selection, for the cases that neither those options nor their columns speak of.
+    pub usual: Selection,
+    /// What lists of points stand for. With `None`, the points themselves decide.
+    pub points_as: Option<PointsAs>,
+    /// A CSV file of more columns, joined on `id`.
+    pub table: Option<PathBuf>,
+    /// Whether to reflect the cases whose `mirror` column says nothing.
+    pub mirror: bool,
+    /// Whether any specimen in a file of many may lack points, and not only those marked `partial`.
+    pub gaps: bool,
+    /// The pixel size of pictures whose `spacing` column says nothing: one for every axis, or one for each.
+    pub spacing: Option<Vec<f64>>,
+    /// The bytes of boundaries to keep in memory. The others are read again when they are needed.
+    pub memory: usize,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            labels: Vec::new(),
+            parts: false,
+            component: None,
+            usual: Selection::default(),
+            points_as: None,
+            table: None,
+            mirror: false,
+            gaps: false,
+            spacing: None,
+            memory: 256 << 20,
+        }
+    }
+}

@@ -1,0 +1,287 @@
+//! From one case's files to a clean shape.
+
+use std::collections::BTreeSet;
+
+use super::mask::{lacks, mask_of};
+use super::parts::{assemble, outlines, pick, surfaces};
+use super::scan::{lay_on_picture, picture, place_mask};
+use super::selecting::selecting;
+use super::{ByPart, Entry, Findings, PointsAs};
+use crate::geometry::{Boundary, Layout, Vector, ends_at_start, resize, traces_outline};
+use crate::image::{Image, contour_mask};
+use crate::io::canvas::{Canvas, Known};
+use crate::io::{Content, Input, Raster, Specimen};
+use crate::{Error, Finding, Result};
+
+/// A landmark is named if it is further than this share of its shape's extent from every vertex.
+const STRAY_LANDMARK: f64 = 0.25;
+
+/// One case, read and cleaned. If its [`Entry`] says `mirror`, all of it is reflected.
+#[derive(Clone, Debug, Default)]
+pub struct Shape<const D: usize> {
+    /// The shape. Its anchors are the points of its `landmarks` file.
+    pub boundary: Boundary<D>,
+    /// If it is from a mask, the voxels of the whole and of each part before cleaning, cropped to the
+    /// box around them.
+    pub masks: ByPart<Image<u8, D>>,
+    /// What reading it found.
+    pub findings: Findings,
+    /// The names of its points, and of its landmarks, where the files give any.
+    pub(crate) names: [Vec<String>; 2],
+    /// The whole grid of its mask, or of the picture that its points were placed on. It is never reflected.
+    pub(crate) canvas: Option<Canvas>,
+    /// Whether its points are from a file in which y runs up.
+    pub(crate) is_y_up: bool,
+    /// Whether its file calls its points landmarks.
+    pub(crate) are_landmarks: bool,
+}
+
+/// Reads a case and cleans it, on its own rather than as one of a set. See [`shape_of`].
+pub fn read_shape<const D: usize>(
+    entry: &Entry,
+    points_as: Option<PointsAs>,
+    expected: &ByPart<Layout>,
+) -> Result<Shape<D>> {
+    shape_of(entry, entry.content()?, points_as, expected)
+}
+
+/// Makes a case's [`content`](Entry::content) a clean shape, by a model's labels if it was listed with any.
+///
+/// 2D points are taken as `points_as` says, or else as an outline if they trace one. Doubtful
+/// pieces are settled by `expected`. Fails if the content's dimension is not `D`.
+#[inline(never)]
+pub fn shape_of<const D: usize>(
+    entry: &Entry,
+    content: Content,
+    points_as: Option<PointsAs>,
+    expected: &ByPart<Layout>,
+) -> Result<Shape<D>> {
+    let mut shape = prepare(&selecting(entry, &content)?, content, expected)?;
+    if shape.boundary.is_bare() && points_as.map_or(shape.traces_outline(), |p| p == PointsAs::Outline) {
+        shape.close_outline().map_err(|error| entry.context(error))?;
+    }
+    Ok(shape)
+}
+
+/// Reads and cleans the case, leaving points bare.
+pub(crate) fn prepare<const D: usize>(
+    entry: &Entry,
+    content: Content,
+    expected: &ByPart<Layout>,
+) -> Result<Shape<D>> {
+    let mut shape = clean_shape(entry, content, expected).map_err(|error| entry.context(error))?;
+    if let Some(path) = &entry.landmarks {
+        let (points, names) = read_landmarks(entry, path, shape.canvas)?;
+        shape.findings.warnings.extend(stray_landmarks(&shape.boundary, &points));
+        shape.boundary.anchors = points;
+        shape.names[1] = names;
+    }
+    shape.boundary = entry.reflect(shape.boundary);
+    shape.masks = shape.masks.into_iter().map(|(label, mask)| (label, entry.reflect_image(mask))).collect();
+    Ok(shape)
+}
+
+pub(crate) fn clean_shape<const D: usize>(
+    entry: &Entry,
+    content: Content,
+    expected: &ByPart<Layout>,
+) -> Result<Shape<D>> {
+    let (mut shape, parts) = take_apart(entry, content)?;
+    if !parts.is_empty() {
+        shape.boundary = assemble(entry, parts, expected, &mut shape.findings)?;
+        // The order of an outline's points says nothing about which side is inside.
+        shape.findings.pieces.turned &= D == 3;
+    }
+    Ok(shape)
+}
+
+/// The closed parts that were asked for, with nothing removed. A list of points has none, and is
+/// the shape's own boundary.
+pub(crate) fn take_apart<const D: usize>(
+    entry: &Entry,
+    mut content: Content,
+) -> Result<(Shape<D>, ByPart<Boundary<D>>)> {
+    if content.dimension() != D {
+        return Err(Error::invalid(format!("it is {}D, where a {D}D shape is needed", content.dimension())));
+    }
+    let mut shape = Shape::default();
+    let takes_spacing = match &mut content {
+        Content::Image(mask) => {
+            place_mask(entry, mask)?;
+            mask.canvas.known < Known::Place
+        }
+        Content::Points(specimens) if specimens.len() == 1 => {
+            shape.canvas = lay_on_picture(entry, &mut specimens[0], None)?;
+            shape.findings.warnings.extend(specimens[0].warnings.drain(..).map(Finding::OddFile));
+            shape.are_landmarks = specimens[0].are_landmarks;
+            shape.is_y_up = specimens[0].on_picture.is_some_and(|picture| picture.is_y_up);
+            specimens[0].on_picture.is_some()
+        }
+        _ => false,
+    };
+    if entry.spacing.is_some() && !takes_spacing {
+        let warning = match (&content, &entry.image) {
+            (Content::Points(_), Some(_)) => Finding::SpacingOfPictureOnly,
+            _ => Finding::SpacingIgnored,
+        };
+        shape.findings.warnings.push(warning);
+    }
+    let is_mask = matches!(content, Content::Image(_));
+    let parts = match content {
+        Content::Image(raster) => contour(entry, raster, &mut shape)?,
+        Content::Mesh(mesh) => surfaces(entry, mesh, &mut shape.findings)?,
+        Content::Points(specimens) => match &specimens[..] {
+            [only]
+                if only.pieces.first() != only.pieces.last() || (entry.parts && !only.labels.is_empty()) =>
+            {
+                outlines(only)
+            }
+            _ => {
+                (shape.boundary.points, shape.names[0]) = only_specimen(specimens)?;
+                let points = &shape.boundary.points;
+                if points.len() < 3 || points.iter().all(|point| *point == points[0]) {
+                    return Err(Error::invalid("a shape needs at least 3 points, not all in one place"));
+                }
+                ByPart::new()
+            }
+        },
+    };
+    if !is_mask && parts.keys().all(Option::is_none) {
+        if entry.parts {
+            return Err(Error::invalid(
+                "it has no labels to tell its parts by: a mesh or an outline needs a `label`, \
+                 a whole number, for every point",
+            ));
+        }
+        if !entry.labels.is_empty() {
+            shape.findings.warnings.push(Finding::NoLabels);
+        }
+    }
+    Ok((shape, pick(entry, parts)?))
+}
+
+fn contour<const D: usize>(
+    entry: &Entry,
+    mut raster: Raster,
+    shape: &mut Shape<D>,
+) -> Result<ByPart<Boundary<D>>> {
+    (shape.findings.unit, shape.canvas) = (raster.canvas.unit(), Some(raster.canvas));
+    let mask = mask_of(&raster, &entry.labels)?;
+    shape.findings.warnings.extend(raster.warnings.drain(..).map(Finding::OddFile));
+    if mask.looks_inverted {
+        shape.findings.warnings.push(Finding::FillsCorners);
+    }
+    // White is how pictures say "inside", and no structure's number.
+    if let ([only], [usual]) = (&mask.labels[..], &entry.usual.labels[..])
+        && *only != 255
+        && only != usual
+    {
+        shape.findings.warnings.push(Finding::OtherLabel { found: *only, usual: *usual });
+    }
+    let missing: Vec<i64> = entry.labels.iter().copied().filter(|l| !mask.labels.contains(l)).collect();
+    if entry.parts && !missing.is_empty() {
+        return Err(lacks(
+            &raster,
+            &missing,
+            BTreeSet::from_iter(mask.labels.into_iter().chain(mask.others)),
+        ));
+    }
+    let parts = if entry.parts { mask.labels.iter().copied().map(Some).collect() } else { vec![None] };
+    shape.masks =
+        BTreeSet::from_iter(parts.iter().chain([&None])).into_iter().map(|&l| (l, mask.image(l))).collect();
+    (shape.findings.labels, shape.findings.segments) = (mask.labels, raster.segments);
+    Ok(parts.into_iter().map(|label| (label, contour_mask(&shape.masks[&label]))).collect())
+}
+
+/// The points in a `landmarks` file and their names. `canvas` is the grid under their shape.
+fn read_landmarks<const D: usize>(
+    entry: &Entry,
+    path: &Input,
+    canvas: Option<Canvas>,
+) -> Result<(Vec<Vector<D>>, Vec<String>)> {
+    only_specimen(placed::<D>(entry, path, path.read()?, canvas)?).map_err(|error| error.in_file(path))
+}
+
+/// The specimens in the `content` of a file of landmarks, the first of them in the case's world.
+pub(crate) fn placed<const D: usize>(
+    entry: &Entry,
+    path: &Input,
+    content: Content,
+    canvas: Option<Canvas>,
+) -> Result<Vec<Specimen>> {
+    let Content::Points(mut specimens) = content else {
+        return Err(Error::file(path, "it holds an image or a mesh, where landmarks are needed"));
+    };
+    let first = &mut specimens[0];
+    // Some formats have no 2D points, and give them a z of zero.
+    if first.dimension < D || (first.dimension > D && first.points.iter().any(|point| point.z.abs() > 0.0)) {
+        return Err(Error::file(
+            path,
+            format!("the landmarks are {}D, but their shape is {D}D", first.dimension),
+        ));
+    }
+    if first.on_picture.is_some() {
+        lay_on_picture(
+            entry,
+            first,
+            canvas.map_or_else(|| picture(entry, None), |canvas| Ok(Some(canvas)))?,
+        )?;
+    }
+    Ok(specimens)
+}
+
+impl<const D: usize> Shape<D> {
+    fn flat_points(&self) -> Vec<Vector<2>> {
+        self.boundary.points.iter().map(resize).collect()
+    }
+
+    pub(crate) fn traces_outline(&self) -> bool {
+        D == 2 && traces_outline(&self.flat_points())
+    }
+
+    /// Joins bare points into an outline.
+    pub(crate) fn close_outline(&mut self) -> Result<()> {
+        if D != 2 {
+            return Err(Error::invalid("it has 3D points and no triangles, so it can only be landmarks"));
+        }
+        if ends_at_start(&self.boundary.points) {
+            self.boundary.points.pop();
+        }
+        let outline = Boundary::outline(self.flat_points());
+        if outline.size() <= 1e-12 * outline.area().powi(2) {
+            return Err(Error::invalid("the outline encloses nothing"));
+        }
+        self.boundary = Boundary { anchors: std::mem::take(&mut self.boundary.anchors), ..outline.resized() };
+        Ok(())
+    }
+}
+
+pub(crate) fn single(specimens: Vec<Specimen>) -> Result<Specimen> {
+    let [specimen] = <[Specimen; 1]>::try_from(specimens).map_err(|all| {
+        Error::invalid(format!(
+            "it holds {} specimens, where one is needed; give it as the data set",
+            all.len()
+        ))
+    })?;
+    Ok(specimen)
+}
+
+/// The points and their names in a file that must hold one specimen.
+fn only_specimen<const D: usize>(specimens: Vec<Specimen>) -> Result<(Vec<Vector<D>>, Vec<String>)> {
+    let specimen = single(specimens)?;
+    match specimen.points.iter().position(|point| !point.sum().is_finite()) {
+        Some(at) => Err(Error::invalid(format!("point {} is NaN or infinite", at + 1))),
+        None => Ok((
+            specimen.points.iter().map(resize).collect(),
+            if specimen.is_counted { Vec::new() } else { specimen.names },
+        )),
+    }
+}
+
+fn stray_landmarks<const D: usize>(shape: &Boundary<D>, landmarks: &[Vector<D>]) -> Option<Finding> {
+    let [low, high] = shape.bounds();
+    let reach = (STRAY_LANDMARK * (high - low)).norm_squared();
+    let is_stray = |landmark: &Vector<D>| shape.points.iter().all(|p| (p - landmark).norm_squared() > reach);
+    let strays: Vec<usize> = (1..).zip(landmarks).filter(|(_, l)| is_stray(l)).map(|(n, _)| n).collect();
+    (!strays.is_empty()).then_some(Finding::StrayLandmarks(strays))
+}

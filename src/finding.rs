@@ -1,0 +1,200 @@
+//! What is noticed about cases, as values that a job can act on.
+
+use std::fmt::{self, Display};
+
+use crate::words::{counted, rounded, some_of};
+use crate::{Message, Setting, message};
+
+/// Something that was noticed about a case or a set. Each job decides by its kind whether to mend it, to
+/// stop, or to report it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Finding {
+    /// The file could be read, but its header is odd or contradicts itself.
+    OddFile(String),
+    /// Specks were removed, cavities filled or a mesh repaired, as the text says.
+    Cleaned(String),
+    /// A pixel size was given for something that has a size of its own.
+    SpacingIgnored,
+    /// A pixel size was applied to a picture, and not to the points that go with it.
+    SpacingOfPictureOnly,
+    /// Labels were asked for, and the file has none.
+    NoLabels,
+    /// These labels were merged into one object.
+    LabelsMerged(Vec<i64>),
+    /// A mesh's labelled parts were read as one object.
+    PartsMerged,
+    /// The mask's only label is not the one that the model was built with.
+    OtherLabel {
+        /// The mask's.
+        found: i64,
+        /// The model's.
+        usual: i64,
+    },
+    /// The object fills every corner of its image, and so may be the background.
+    FillsCorners,
+    /// These landmarks, counted from 1, lie far from their shape.
+    StrayLandmarks(Vec<usize>),
+    /// The landmarks were not used, since the model was built with another number.
+    LandmarksUnused {
+        /// The case's number.
+        found: usize,
+        /// The model's.
+        usual: usize,
+    },
+    /// The shape has other pieces or holes than the model.
+    OtherLayout {
+        /// The part that has, if there are parts.
+        label: Option<i64>,
+        /// Its pieces and holes, in words.
+        found: String,
+        /// The model's.
+        usual: String,
+    },
+    /// The shape has another number of handles than the model.
+    OtherHandles {
+        /// The model's number.
+        usual: usize,
+        /// That of each case.
+        found: Vec<usize>,
+    },
+    /// The shape is so much larger or smaller than the others that it is probably in other units.
+    OddScale {
+        /// The median extent.
+        usual: f64,
+        /// That of each case.
+        found: Vec<f64>,
+    },
+    /// The case has no image, though others have.
+    NoImage,
+    /// The case is marked `partial`, and was left out.
+    Partial,
+    /// The case was reflected, as was asked.
+    Reflected,
+    /// The shape's mirror image is much more like the other cases than it is.
+    OtherHand,
+    /// The shape lies far from the others.
+    Outlier,
+    /// The shapes are too round to fix a rotation, so they keep the orientation that they came in.
+    PoseUncertain,
+    /// A decision or a step of the work, on which no job acts.
+    Remark(Message),
+}
+
+/// A finding, and the cases that it is about.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Note {
+    /// What was found.
+    pub finding: Finding,
+    /// The ids of the cases. With none, it is about the set as a whole.
+    pub cases: Vec<String>,
+}
+
+impl Finding {
+    /// The note that says this of the cases with these ids.
+    pub fn about(self, cases: impl IntoIterator<Item: Display>) -> Note {
+        Note { finding: self, cases: cases.into_iter().map(|id| id.to_string()).collect() }
+    }
+
+    /// The note that says this of a set as a whole.
+    pub fn about_all(self) -> Note {
+        Note { finding: self, cases: Vec::new() }
+    }
+
+    /// What it says of one case, as a clause.
+    pub fn clause(&self) -> Message {
+        match self {
+            Self::OddFile(text) | Self::Cleaned(text) => text.as_str().into(),
+            Self::SpacingIgnored => "`spacing` is for pictures only, and was ignored".into(),
+            Self::SpacingOfPictureOnly => "`spacing` scales the picture only, and not the points".into(),
+            Self::NoLabels => "there are no labels to pick from, so all of it is read".into(),
+            Self::LabelsMerged(labels) => message!(
+                format!("labels {} are merged into one object (", some_of(labels)),
+                Setting::Labels,
+                " picks some, and ",
+                Setting::Parts,
+                " keeps them apart)"
+            ),
+            Self::PartsMerged => message!(
+                "its labelled parts are read as pieces of one object, with any walls between them; ",
+                Setting::Parts,
+                " tells them apart"
+            ),
+            Self::OtherLabel { found, usual } => message!(
+                "its only label, {found}, was taken for the object, though the model's cases had label {usual}"
+            ),
+            Self::FillsCorners => message!(
+                "the object fills every corner of the image; if it is the dark part, use ",
+                Setting::Labels.to(0)
+            ),
+            Self::StrayLandmarks(numbers) => {
+                let numbers = some_of(numbers);
+                message!(
+                    "landmarks lie far from the shape ({numbers}); check their units, and RAS against LPS"
+                )
+            }
+            Self::LandmarksUnused { found, usual } => {
+                message!("its {found} landmarks are not used, as the model was built with {usual}")
+            }
+            Self::OtherLayout { label, found, usual } => message!(
+                label.map_or("it".to_owned(), |label| format!("label {label}")),
+                " has {found}, but the model has {usual}; see ",
+                Setting::Labels,
+                " and ",
+                Setting::Component
+            ),
+            Self::OtherHandles { usual, .. } => message!("it does not have the model's {usual} handles"),
+            Self::OddScale { .. } => "it is probably in other units".into(),
+            Self::NoImage => "it has no image".into(),
+            Self::Partial => "it is marked `partial`".into(),
+            Self::Reflected => "it was mirrored".into(),
+            Self::OtherHand => "it is probably a mirror image of the others".into(),
+            Self::Outlier => "it is an outlier".into(),
+            Self::PoseUncertain => {
+                "the shapes are too round to fix a rotation, so they keep the orientation that they came in"
+                    .into()
+            }
+            Self::Remark(message) => message.clone(),
+        }
+    }
+}
+
+impl Note {
+    /// The note as a sentence.
+    pub fn message(&self) -> Message {
+        let (count, ids) = (counted(self.cases.len(), "case", "cases"), some_of(&self.cases));
+        match (&self.finding, &self.cases[..]) {
+            (Finding::Remark(sentence), []) => sentence.clone(),
+            (Finding::OtherHandles { usual, found }, cases) => {
+                let each =
+                    some_of(cases.iter().zip(found).map(|(id, handles)| format!("{id} has {handles}")));
+                message!("Holes through the shape (handles): the model has {usual}, but {each}.")
+            }
+            (Finding::OddScale { usual, found }, cases) => {
+                let each = cases
+                    .iter()
+                    .zip(found)
+                    .map(|(id, &extent)| format!("{id} is {} across", rounded(extent)));
+                let (usual, each) = (rounded(*usual), some_of(each));
+                message!("Check the units: most cases are about {usual} across, but {each}.")
+            }
+            (Finding::NoImage, _) => message!("There is no image for {count} ({ids}), so no image is used."),
+            (Finding::Partial, _) => message!("Left out {count} marked `partial`: {ids}."),
+            (Finding::Reflected, _) => message!("Mirrored {count} ({ids})."),
+            (Finding::OtherHand, _) => message!(
+                "Probably mirrored, but modelled as given: {ids}. To reflect a case, put yes in a manifest's \
+                 `mirror` column."
+            ),
+            (Finding::Outlier, _) => message!("Outliers, worth a look: {ids}."),
+            (finding, []) => finding.clause().capitalised() + ".".into(),
+            (finding, [id]) => message!("{id}: ", finding.clause(), "."),
+            (finding, _) => message!("In {count} ({ids}), ", finding.clause(), "."),
+        }
+    }
+}
+
+impl Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.message().fmt(f)
+    }
+}

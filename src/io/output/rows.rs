@@ -1,0 +1,100 @@
+//! A table with a row for every result in a folder, whichever run wrote it.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::io::table::{csv_bytes, text_cell};
+use crate::{Error, Obstacle, Result};
+
+/// The rows that one run adds to its folder's table.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Rows {
+    /// The columns after `id`.
+    pub columns: Vec<String>,
+    /// The name of the model's file, and a checksum of its contents.
+    pub model: (String, u32),
+    pub rows: Vec<Row>,
+}
+
+/// One case's result.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Row {
+    pub id: String,
+    /// The file whose name gave the id, unless the user gave one.
+    pub named_after: Option<String>,
+    /// The outputs that it describes.
+    pub files: Vec<String>,
+    /// One for each column.
+    pub cells: Vec<String>,
+}
+
+/// Fails if a new result would replace that of another file, which only has the same name.
+pub(super) fn check_ids(folder: &Path, earlier: &[Rows], new: &[Row]) -> Result<()> {
+    let earlier: HashMap<&str, &Row> =
+        earlier.iter().flat_map(|run| &run.rows).map(|row| (&*row.id, row)).collect();
+    let check = |row: &Row| {
+        let old = earlier.get(&*row.id)?;
+        let (other, output) = (old.named_after.as_ref()?, folder.join(old.files.first()?));
+        // An input that is gone has been moved, and is probably this one.
+        let is_other = other != row.named_after.as_ref()? && Path::new(other).exists() && output.exists();
+        is_other.then(|| Err::<(), _>(Error::InTheWay(Obstacle::OtherCase(other.into())).in_file(output)))
+    };
+    Error::gather(new.iter().filter_map(check)).map(drop)
+}
+
+/// Adds a `new` run, and drops the rows that it replaces or whose files are gone. Returns the files of those.
+pub(super) fn merge(folder: &Path, runs: &mut Vec<Rows>, new: Rows) -> Vec<String> {
+    let ids: HashSet<&String> = new.rows.iter().map(|row| &row.id).collect();
+    let is_gone =
+        |row: &Row| !row.files.is_empty() && !row.files.iter().any(|name| folder.join(name).exists());
+    let dropped =
+        runs.iter_mut().flat_map(|run| run.rows.extract_if(.., |row| ids.contains(&row.id) || is_gone(row)));
+    let files = dropped.flat_map(|row| row.files).collect();
+    runs.retain(|run| !run.rows.is_empty());
+    match runs.last_mut() {
+        Some(last) if (&last.columns, &last.model) == (&new.columns, &new.model) => {
+            last.rows.extend(new.rows)
+        }
+        _ => runs.push(new),
+    }
+    files
+}
+
+/// Whether the rows are of several models, whose scores and sizes cannot be pooled.
+pub(super) fn are_mixed(runs: &[Rows]) -> bool {
+    runs.iter().any(|run| run.model.1 != runs[0].model.1)
+}
+
+/// The table as a CSV file, with the columns of all the runs. If it is [mixed](are_mixed), each row names its model.
+pub(super) fn table(runs: &[Rows]) -> Result<Vec<u8>> {
+    let mut columns: Vec<&String> = Vec::new();
+    for run in runs {
+        // A new column goes after the one that it follows in its own run.
+        let mut next = 0;
+        for column in &run.columns {
+            next = columns.iter().position(|known| *known == column).unwrap_or_else(|| {
+                columns.insert(next, column);
+                next
+            }) + 1;
+        }
+    }
+    let is_mixed = are_mixed(runs);
+    let line = |first: &str, cells: Vec<String>, model: &str| {
+        let model = is_mixed.then(|| text_cell(model).into_owned());
+        Vec::from_iter([text_cell(first).into_owned()].into_iter().chain(cells).chain(model))
+    };
+    let header = line("id", columns.iter().copied().cloned().collect(), "model");
+    let lines = runs.iter().flat_map(|run| {
+        let places =
+            Vec::from_iter(columns.iter().map(|column| run.columns.iter().position(|own| own == *column)));
+        let model = format!("{} {:08x}", run.model.0, run.model.1);
+        run.rows.iter().map(move |row| {
+            let cell =
+                |place: &Option<usize>| place.and_then(|at| row.cells.get(at)).cloned().unwrap_or_default();
+            line(&row.id, places.iter().map(cell).collect(), model.trim_start())
+        })
+    });
+    csv_bytes([header].into_iter().chain(lines))
+}

@@ -1,0 +1,144 @@
+//! From a data set to a model, and to the files that lie beside it.
+
+use std::path::{Path, PathBuf};
+
+use super::complete::stage_completions;
+use super::export::{export, export_names};
+use super::model::either;
+use super::{
+    BuildOptions, CompletionSummary, Encoding, Model, Modes, Outcomes, Review, Source, Trained, train,
+};
+use crate::dataset::{Data, Dataset, Entry, Listing};
+use crate::io::output::{HeldSignals, name_of};
+use crate::io::paths::parent;
+use crate::io::{AnyModel, OutputDir, file_name, shape_extension};
+use crate::segment::Segmenter;
+use crate::{Notes, Progress, Result, training};
+
+/// What [`Model::build_into`] wrote beside the model.
+#[derive(Debug)]
+pub struct BuildFiles {
+    /// `NAME.cases.csv`.
+    pub table: PathBuf,
+    /// `NAME.completed`, which exists if a partial case was completed.
+    pub completed_folder: PathBuf,
+    /// The cases that are marked `partial`.
+    pub completed: Outcomes<CompletionSummary>,
+}
+
+impl Model {
+    /// Builds a model of a folder, a manifest or cases in memory. If every case has an image, it also learns
+    /// to segment. Cases that are marked `partial` are left out.
+    ///
+    /// # Errors
+    /// If the data or the options cannot be used. Every bad case is named.
+    pub fn build(data: impl Into<Source>, options: &BuildOptions) -> Result<Self> {
+        build(data.into(), options)
+    }
+
+    /// The same, and writes the model to `path`. Beside it go a table of its cases, and the partial ones completed.
+    ///
+    /// # Errors
+    /// Also if any of those would replace a file that it must not, which is found before the work.
+    pub fn build_into(
+        data: impl Into<Source>,
+        path: impl AsRef<Path>,
+        options: &BuildOptions,
+    ) -> Result<(Self, BuildFiles)> {
+        build_into(data.into(), path.as_ref(), options)
+    }
+
+    /// The model, on the same domain, of the cases with these `encodings`. So a sample can fix the domain,
+    /// and a cohort be [encoded](Self::encode) on many machines.
+    ///
+    /// It has no segmenter, since one serves only the mean and the modes that it learned with.
+    pub fn rebuild(&self, encodings: Vec<Encoding>, modes: Modes, progress: &dyn Progress) -> Result<Self> {
+        fn of<const D: usize>(
+            model: &training::Model<D>,
+            all: Vec<Encoding>,
+            modes: Modes,
+        ) -> Result<training::Model<D>> {
+            let (encodings, landmarks) = all.into_iter().map(Encoding::into_parts).collect::<Result<_>>()?;
+            Ok(model.rebuild(encodings, landmarks, modes.needed()?)?.model)
+        }
+        let mut new = match &self.any {
+            AnyModel::Plane(model, _) => AnyModel::Plane(of(model, encodings, modes)?, None),
+            AnyModel::Space(model, _) => AnyModel::Space(of(model, encodings, modes)?, None),
+        };
+        either!(&mut new, |model, _| modes.apply(&mut model.shape, progress));
+        Ok(new.into())
+    }
+}
+
+fn build(data: Source, options: &BuildOptions) -> Result<Model> {
+    let notes = Notes::new(options.progress);
+    let (model, exported) = of_listing(&data.shapes(&options.read, &notes)?, options, &notes)?;
+    exported.into_iter().try_for_each(|folder| folder.finish_afresh(options.progress))?;
+    Ok(model)
+}
+
+fn build_into(data: Source, path: &Path, options: &BuildOptions) -> Result<(Model, BuildFiles)> {
+    let (notes, progress) = (Notes::new(options.progress), options.progress);
+    let listing = data.shapes(&options.read, &notes)?;
+    let name = name_of(path)?;
+    let is_usual = name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shapefit"));
+    let stem = if is_usual { name.with_extension("") } else { name.to_owned() }.display().to_string();
+    let (table, partial) = (format!("{stem}.cases.csv"), listing.partial());
+    let completed_name =
+        |entry: &Entry, extension| format!("{stem}.completed/{}", file_name(&entry.id, extension));
+
+    let output = OutputDir::new(parent(path), &format!("build {stem}"))?.protecting(listing.inputs());
+    output.check_named(name)?;
+    // The dimension is not known before the cases are read.
+    let extensions = [shape_extension::<2>(), shape_extension::<3>()];
+    let completed_names = partial.iter().flat_map(|entry| extensions.map(|end| completed_name(entry, end)));
+    output.check(completed_names.chain([table.clone()]))?;
+
+    let (model, exported) = of_listing(&listing, options, &notes)?;
+    output.write_named(name, model.to_bytes()?)?;
+    let name = |entry: &Entry| completed_name(entry, model.shape_extension());
+    let write = |entry: &Entry, bytes| output.write(name(entry), bytes);
+    let mut completed = stage_completions(&model, &partial, &name, &write, options.read.points_as, progress)?;
+    for (entry, outcome) in partial.iter().zip(&mut completed.0).filter(|(_, outcome)| outcome.result.is_ok())
+    {
+        outcome.files.push(output.path().join(name(entry)));
+    }
+    let review = model.review().expect("it was just built");
+    output.write(&table, review.table(&model.info(), &completed)?)?;
+
+    // Ctrl-C must not leave the new model beside the old export.
+    let held = exported.as_ref().map(|_| HeldSignals::new());
+    [output].into_iter().chain(exported).try_for_each(|folder| folder.finish_afresh(progress))?;
+    drop(held);
+    let completed_folder = parent(path).join(format!("{stem}.completed"));
+    Ok((model, BuildFiles { table: parent(path).join(table), completed_folder, completed }))
+}
+
+/// The model of a `listing`, and the folder in which its export is staged.
+fn of_listing(
+    listing: &Listing,
+    options: &BuildOptions,
+    notes: &Notes,
+) -> Result<(Model, Option<OutputDir>)> {
+    let options = &BuildOptions { progress: notes, ..options.clone() };
+    let exported = options.export.as_ref().map(|folder| OutputDir::new(folder, "export")).transpose()?;
+    let exported = exported.map(|folder| folder.protecting(listing.inputs()));
+    let (any, review) = match Data::read(listing, notes)? {
+        Data::Plane(cases) => of_cases(&cases, options, exported.as_ref(), AnyModel::Plane),
+        Data::Space(cases) => of_cases(&cases, options, exported.as_ref(), AnyModel::Space),
+    }?;
+    Ok((Model { any, path: None, review: Some(Review { notes: notes.heard(), ..review }) }, exported))
+}
+
+fn of_cases<const D: usize>(
+    cases: &Dataset<D>,
+    options: &BuildOptions,
+    exported: Option<&OutputDir>,
+    any: fn(training::Model<D>, Option<Segmenter<D>>) -> AnyModel,
+) -> Result<(AnyModel, Review)> {
+    exported.map(|folder| folder.check(export_names(cases))).transpose()?;
+    let Trained { built, segmenter, points_overruled } = train(cases, options)?;
+    let review = Review { points_overruled, ..Review::new(&built, cases, options.progress)? };
+    exported.map(|folder| export(&built, cases, folder)).transpose()?;
+    Ok((any(built.model, segmenter), review))
+}

@@ -1,0 +1,189 @@
+//! What a file holds, turned into the image, the mesh or the points that a writer takes.
+
+use super::ConvertOptions;
+use super::paint::Painting;
+use crate::dataset::mask::mask_of;
+use crate::dataset::parts::assemble;
+use crate::dataset::scan::{lay_on_picture, place_mask, read_raster};
+use crate::dataset::shape::take_apart;
+use crate::dataset::{ByPart, Entry, Findings, PointsAs, by_part};
+use crate::geometry::{Boundary, Component};
+use crate::io::canvas::{Canvas, Known};
+use crate::io::voxels::Voxels;
+use crate::io::{Content, Raster, Specimen, read_file};
+use crate::{Error, Finding, Result, Setting, message};
+
+pub(super) struct Job<'a> {
+    pub entry: &'a Entry,
+    pub options: &'a ConvertOptions<'a>,
+}
+
+impl Job<'_> {
+    fn note(&self, message: &str) {
+        self.options.progress.note(&Finding::Remark(message.into()).about([&self.entry.id]));
+    }
+
+    pub fn note_if(&self, is_so: bool, message: &str) {
+        if is_so {
+            self.note(message);
+        }
+    }
+
+    fn picks(&self) -> bool {
+        !self.entry.labels.is_empty() || self.entry.component != Component::All
+    }
+
+    /// The closed parts that were asked for. Only picking a component cleans them.
+    fn parts<const D: usize>(&self, content: Content) -> Result<(ByPart<Boundary<D>>, Option<Canvas>)> {
+        let (mut shape, mut parts) = take_apart::<D>(self.entry, content)?;
+        if parts.is_empty() {
+            if D == 2 && self.options.read.points_as != Some(PointsAs::Outline) && !shape.traces_outline() {
+                return Err(Error::Invalid(message!(
+                    "its points do not trace an outline; if they are one, use ",
+                    Setting::PointsAs.to("outline")
+                )));
+            }
+            shape.close_outline()?;
+            parts.insert(None, shape.boundary);
+        } else if self.entry.component != Component::All {
+            parts = by_part(&assemble(self.entry, parts, &ByPart::new(), &mut shape.findings)?);
+        }
+        // Nothing was assembled, but the findings must still say whether there is one part.
+        shape.findings.parts.extend(parts.keys().map(|&label| (label, Default::default())));
+        let notes = [Findings::label_notes([&shape.findings]), shape.findings.notes(&self.entry.id)].concat();
+        notes.iter().for_each(|note| self.options.progress.note(note));
+        Ok((parts, shape.canvas))
+    }
+
+    fn boundary<const D: usize>(&self, content: Content) -> Result<Boundary<D>> {
+        Ok(Boundary::join(self.parts(content)?.0.into_iter().map(|(label, part)| part.labelled(label))))
+    }
+
+    /// The grid of `like`.
+    fn like<const D: usize>(&self) -> Result<Option<Canvas>> {
+        let Some(path) = &self.options.like else { return Ok(None) };
+        // A mesh may be cut by one slice that has a place in space.
+        match (D, read_file(path)?) {
+            (3, Content::Image(like)) if like.canvas.known == Known::Place && like.axes() == 3 => {
+                Ok(Some(like.canvas))
+            }
+            _ => Ok(Some(read_raster::<D>(self.entry)?.canvas)),
+        }
+    }
+
+    pub fn raster<const D: usize>(&self, content: Content) -> Result<Raster> {
+        let like = self.like::<D>()?;
+        let (raster, is_cut) = match content {
+            Content::Image(mut raster) if self.entry.component == Component::All => {
+                place_mask(self.entry, &mut raster)?;
+                raster.warnings.iter().for_each(|warning| self.note(warning));
+                let raster = self.flattened::<D>(raster)?;
+                match like {
+                    Some(like) if like.fits(&raster.canvas) && like.known < Known::Place => {
+                        (Raster { canvas: like, ..raster }, false)
+                    }
+                    Some(like) if like.grid != raster.canvas.grid => raster.resampled::<D>(like),
+                    _ => (raster, false),
+                }
+            }
+            Content::Mesh(_) | Content::Points(_) if like.is_none() => {
+                return Err(Error::Invalid(message!(
+                    "a mask needs a grid; name an image with ",
+                    Setting::Like
+                )));
+            }
+            content => {
+                let (parts, own) = self.parts::<D>(content)?;
+                // Points that were placed on `like` may have given it their scale.
+                let canvas =
+                    own.filter(|own| like.is_none_or(|like| like.known == Known::Nothing && like.fits(own)));
+                let mut painting = Painting::new(canvas.or(like).expect("a mask has a grid of its own"));
+                painting.fill_parts(&parts)?;
+                self.note_if(painting.overlaps, "where parts overlap, the higher label was kept");
+                let is_cut = painting.is_cut;
+                (painting.finish(), is_cut)
+            }
+        };
+        if is_cut && raster.layers[0].bytes().flatten().all(|&byte| byte == 0) {
+            return Err(Error::Invalid(message!(
+                "none of it lies on the grid of ",
+                Setting::Like,
+                "; check their origins and units"
+            )));
+        }
+        self.note_if(is_cut, "some of it lies beyond the grid, and was cut off");
+        Ok(raster)
+    }
+
+    /// The image with one value a voxel, and only the labels that were asked for.
+    fn flattened<const D: usize>(&self, raster: Raster) -> Result<Raster> {
+        self.note_if(!raster.segments.is_empty(), "the segments' labels are kept, but not their names");
+        if !self.picks() && raster.layers.len() == 1 {
+            let Some(greys) = &raster.greys else { return Ok(raster) };
+            let is_mask = mask_of::<D>(&raster, &[]).is_ok();
+            self.note(if is_mask {
+                "its few colours are written as labels"
+            } else {
+                "its colours are written as greys"
+            });
+            let greys = || Voxels::of_values(&Vec::from_iter(greys.iter().map(|grey| grey.round())));
+            return Ok(if is_mask { raster } else { Raster::new(raster.canvas, greys()) });
+        }
+        let mut painting = Painting::new(raster.canvas);
+        for run in mask_of::<D>(&raster, &self.entry.labels)?.runs {
+            // A dark object that was picked as label 0 must not stay background.
+            painting.fill(run.start..run.start + run.length, if run.label == 0 { 1 } else { run.label })?;
+        }
+        match painting.overlaps {
+            true => Err(Error::Invalid(message!(
+                "its segments overlap, which one label a voxel cannot hold; pick some with ",
+                Setting::Labels
+            ))),
+            false => Ok(painting.finish()),
+        }
+    }
+
+    pub fn mesh(&self, content: Content) -> Result<Boundary<3>> {
+        match content {
+            _ if content.dimension() == 2 => {
+                Err(Error::invalid("it is 2D, and a mesh is 3D; write an outline as CSV"))
+            }
+            Content::Mesh(mesh) if !self.picks() => Ok(mesh),
+            Content::Points(_) => Ok(take_apart(self.entry, content)?.0.boundary),
+            _ => self.boundary(content),
+        }
+    }
+
+    pub fn points(&self, content: Content, keeps_dimension: bool) -> Result<Vec<Specimen>> {
+        self.note_if(content.dimension() == 2 && !keeps_dimension, "this format is 3D, so z is written as 0");
+        match content {
+            Content::Points(mut specimens) if !self.picks() => {
+                if specimens.len() > 1 && self.options.like.is_some() {
+                    return Err(Error::Invalid(message!(
+                        Setting::Like,
+                        " is one image, but it holds several specimens"
+                    )));
+                }
+                self.note_if(
+                    self.options.like.is_none()
+                        && specimens[0].on_picture.is_some_and(|picture| picture.is_y_up)
+                        && specimens[0].columns.contains_key("image"),
+                    "y still runs up, so the points are a mirror image of those that are laid on the images",
+                );
+                specimens[0].warnings.iter().for_each(|warning| self.note(warning));
+                specimens
+                    .iter_mut()
+                    .try_for_each(|specimen| lay_on_picture(self.entry, specimen, None).map(drop))?;
+                Ok(specimens)
+            }
+            _ if content.dimension() == 2 => Ok(vec![Specimen::of_outlines(&self.boundary::<2>(content)?)]),
+            _ if self.options.read.points_as == Some(PointsAs::Landmarks) => {
+                Ok(vec![Specimen::of_points(&self.mesh(content)?.points)])
+            }
+            _ => Err(Error::Invalid(message!(
+                "it has a surface, which a file of points would lose; for its vertices, use ",
+                Setting::PointsAs.to("landmarks")
+            ))),
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! One call for each job, in either dimension. The command, the studio and Python call these and nothing below.
+//!
+//! A job on cases comes in three forms: [`Model::project`] takes one case, [`Model::project_all`] takes many
+//! and returns each one's result or error, and [`Model::project_into`] writes the results into a folder.
+
+mod arrays;
+mod batch;
+mod build;
+mod complete;
+mod convert;
+mod describe;
+mod export;
+mod measure;
+mod model;
+mod project;
+mod question;
+mod review;
+mod sample;
+mod segment;
+mod source;
+mod stats;
+mod table;
+mod train;
+
+pub use arrays::{Encoding, Labels, Mask, Shape};
+pub use batch::{Outcome, Outcomes};
+pub use build::BuildFiles;
+pub use complete::{CompleteOptions, Completion, CompletionSummary};
+pub use convert::{ConvertOptions, convert};
+pub use describe::{DataInfo, Description, ImageInfo, MeshInfo, PointsInfo, describe};
+pub use measure::{InspectOptions, Measures, measure};
+pub use model::{Model, ModelInfo};
+pub use project::{ProjectOptions, Projection, ProjectionSummary};
+pub use question::StatsOptions;
+pub use review::{CaseReview, Review};
+pub use sample::{SampleFiles, SampleOptions, Samples};
+pub use segment::{SegmentOptions, Segmentation, SegmentationSummary};
+pub use source::Source;
+pub use stats::{Analysis, Study};
+pub use train::{AppearanceKind, BuildOptions, Modes, Trained, train};

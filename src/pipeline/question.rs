@@ -1,0 +1,133 @@
+//! From the names of columns to the question that the tests answer.
+
+use crate::dataset::{ColumnAs, Entry, ReadOptions, read_subjects, read_variable};
+use crate::stats::{Level, MapFit, Question, Values, Variable};
+use crate::words::{rounded, some_of};
+use crate::{Error, Message, Progress, Result, Setting, Silent, message};
+
+/// A number with no more values than this, all whole, may be a code for groups.
+const FEW_VALUES: usize = 10;
+
+/// What to ask of a data set, by the names of its columns.
+#[derive(Clone, Debug)]
+pub struct StatsOptions<'a> {
+    /// The trait to test. With none, there are only scores and outliers.
+    pub by: Option<String>,
+    /// What to adjust for.
+    pub covariates: Vec<String>,
+    /// The columns whose numbers are the names of groups.
+    pub categorical: Vec<String>,
+    /// The columns that are quantities, even if they have only two values.
+    pub numeric: Vec<String>,
+    /// The trait's groups to compare, from the first. With none, all are.
+    pub groups: Vec<String>,
+    /// Whether to compare between subjects or within them. With `None`, the trait's values decide.
+    pub level: Option<Level>,
+    /// How the cases are aligned for the map.
+    pub map_fit: MapFit,
+    /// How many random permutations to draw.
+    pub permutations: usize,
+    /// Fixes the permutations.
+    pub seed: u64,
+    /// How to read the shapes. What it leaves open is read as the model's cases were.
+    pub read: ReadOptions,
+    /// Hears how the work is going.
+    pub progress: &'a dyn Progress,
+}
+
+impl Default for StatsOptions<'_> {
+    fn default() -> Self {
+        let (read, covariates, categorical, numeric, groups) = Default::default();
+        let permutations = Question::PERMUTATIONS;
+        Self {
+            read,
+            progress: &Silent,
+            by: None,
+            covariates,
+            categorical,
+            numeric,
+            groups,
+            level: None,
+            map_fit: MapFit::Plain,
+            permutations,
+            seed: 0,
+        }
+    }
+}
+
+fn has<'a>(names: impl IntoIterator<Item = &'a String>, name: &str) -> bool {
+    names.into_iter().any(|own| own.trim().to_lowercase() == name.trim().to_lowercase())
+}
+
+impl StatsOptions<'_> {
+    /// Reads the columns, and says what each was taken for.
+    pub(super) fn question(&self, entries: &[&Entry], progress: &dyn Progress) -> Result<Option<Question>> {
+        let Some(by) = &self.by else { return Ok(None) };
+        let used = || [by].into_iter().chain(&self.covariates);
+        if let Some(name) = self.categorical.iter().chain(&self.numeric).find(|name| !has(used(), name)) {
+            let cause = "is named as categorical or numeric, but is neither the trait nor a covariate";
+            return Err(Error::invalid(format!("`{name}` {cause}")));
+        }
+        let read = |name: &String| {
+            let are_groups = has(&self.categorical, name) || (name == by && !self.groups.is_empty());
+            let kind = match (are_groups, has(&self.numeric, name)) {
+                (true, true) => {
+                    return Err(Error::invalid(format!("`{name}` cannot be both groups and a number")));
+                }
+                (true, _) => Some(ColumnAs::Groups),
+                (_, is_number) => is_number.then_some(ColumnAs::Number),
+            };
+            read_variable(entries, name, kind).inspect(|read| progress.remark(reading(read, kind.is_none())))
+        };
+        let mut covariates = Error::gather(used().map(read))?;
+        let mut by = covariates.remove(0);
+        if let Some(all) = by.groups().filter(|_| !self.groups.is_empty()) {
+            if self.groups.len() < 2 {
+                return Err(Error::Invalid(message!(
+                    Setting::Groups,
+                    " needs at least two groups to compare"
+                )));
+            }
+            by.values = Values::Groups(all.only(&self.groups)?);
+        }
+        let Self { level, map_fit, permutations, seed, .. } = *self;
+        Ok(Some(Question {
+            by,
+            covariates,
+            subjects: read_subjects(entries),
+            level,
+            map_fit,
+            permutations,
+            seed,
+        }))
+    }
+}
+
+/// What a column was taken for and, if that was `decided` here and is in doubt, how to overrule it.
+fn reading(Variable { name, values }: &Variable, decided: bool) -> Message {
+    let (taken, other) = match values {
+        Values::Size => ("the logarithm of each case's own size".to_owned(), None),
+        Values::Groups(groups) => {
+            let are_numbers = groups.names().iter().all(|name| name.parse::<f64>().is_ok());
+            (
+                format!("groups: {}", some_of(groups.names())),
+                are_numbers.then_some((Setting::Numeric, "a number")),
+            )
+        }
+        Values::Numbers(numbers) => {
+            let mut values: Vec<f64> = numbers.iter().flatten().copied().collect();
+            values.sort_by(f64::total_cmp);
+            values.dedup();
+            let are_codes = values.len() <= FEW_VALUES && values.iter().all(|value| value.fract() == 0.0);
+            let [low, high] = [values[0], values[values.len() - 1]]
+                .map(|value| if value.fract() == 0.0 { value.to_string() } else { rounded(value) });
+            (format!("a number, from {low} to {high}"), are_codes.then_some((Setting::Categorical, "groups")))
+        }
+    };
+    let hint = other
+        .filter(|_| decided)
+        .map(|(option, what)| message!(" (", option.to(name), " takes it as {what})"));
+    let own =
+        (name == "size" && *values != Values::Size).then_some(" For each case's own size, use `log_size`.");
+    message!("`{name}` is taken as {taken}", hint.unwrap_or_default(), ".", own.unwrap_or_default())
+}

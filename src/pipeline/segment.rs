@@ -1,0 +1,277 @@
+//! Finding the modelled object in images.
+
+use std::path::Path;
+use std::time::Instant;
+
+use super::batch::{each, part_sizes};
+use super::model::{either, layouts};
+use super::table::{Cells, ResultsFolder};
+use super::{Mask, Model, Outcomes, Shape, Source};
+use crate::dataset::{self, Entry, Findings, Listing, PointsAs, ReadOptions, read_image, read_shape};
+use crate::geometry::Boundary;
+use crate::image::Image;
+use crate::io::{
+    AnyModel, Input, OutputDir, file_name, image_bytes, image_extension, preview_png, shape_bytes_with,
+    shape_extension,
+};
+use crate::search::SearchOptions;
+use crate::segment::{Segmenter, Status};
+use crate::training::{self, Kind};
+use crate::{Error, Finding, Message, Progress, Result, Setting, message};
+
+/// The parts' colours in a preview, which stand out on grey and from each other.
+const COLOURS: [[u8; 3]; 5] = [[255, 200, 0], [0, 200, 255], [255, 80, 160], [80, 230, 90], [255, 110, 40]];
+
+/// How to segment.
+#[derive(Clone, Debug, Default)]
+pub struct SegmentOptions<'a> {
+    /// A mask, a mesh or an outline in whose pose to start. With none, the object is sought all over the image.
+    pub start: Option<Input>,
+    /// Whether to reflect the images in world x for the model, and the results back. A `mirror` column overrules it.
+    pub mirror: bool,
+    /// Whether to hold a DDM inside its hull.
+    pub inside_hull: bool,
+    /// The pixel size of pictures and bare arrays: one for every axis, or one for each, x first.
+    pub spacing: Option<Vec<f64>>,
+    /// Hears how the work is going.
+    pub progress: &'a dyn Progress,
+}
+
+/// What was found in an image.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Segmentation {
+    /// The voxels, on the image's own grid.
+    pub mask: Mask,
+    /// The boundary, in the image's world.
+    pub shape: Shape,
+    /// For each vertex, the standard deviation of its distance from the true boundary. Profiles give none.
+    pub uncertainty: Vec<f64>,
+    /// Its status and sizes.
+    pub summary: SegmentationSummary,
+}
+
+/// The numbers of a [`Segmentation`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct SegmentationSummary {
+    /// `Ok` or `Doubtful`.
+    pub status: Status,
+    /// The predicted Dice; with profiles, the share of the points that found their match.
+    pub quality: f64,
+    /// The volume or area inside the boundary.
+    pub size: f64,
+    /// That of each part, in the order of their labels.
+    pub part_sizes: Vec<f64>,
+    /// The unit of those, if it is known.
+    pub unit: Option<String>,
+    /// For the search alone.
+    pub seconds: f64,
+    /// What is odd about the image.
+    pub findings: Findings,
+}
+
+impl SegmentationSummary {
+    /// What is odd about the image, in words.
+    pub fn note(&self) -> Message {
+        Message::join(self.findings.warnings.iter().map(Finding::clause), "; ")
+    }
+}
+
+impl Model {
+    /// Finds the modelled object in an image.
+    ///
+    /// # Errors
+    /// If the model [cannot segment](Error::CannotSegment), or the image is unreadable or blank.
+    pub fn segment(&self, image: impl Into<Source>, options: &SegmentOptions) -> Result<Segmentation> {
+        segment_all(self, image.into().one(), options)?.only()
+    }
+
+    /// Segments many images in parallel.
+    pub fn segment_all(
+        &self,
+        images: impl Into<Source>,
+        options: &SegmentOptions,
+    ) -> Result<Outcomes<Segmentation>> {
+        segment_all(self, images.into(), options)
+    }
+
+    /// The same, and writes each mask, boundary and preview into `folder`, with a row in its `results.csv`.
+    pub fn segment_into(
+        &self,
+        images: impl Into<Source>,
+        folder: impl AsRef<Path>,
+        options: &SegmentOptions,
+    ) -> Result<Outcomes<SegmentationSummary>> {
+        segment_into(self, images.into(), folder.as_ref(), options)
+    }
+
+    /// Whether more threads would speed up the search of one image.
+    pub fn searches_in_parallel(&self) -> bool {
+        !matches!(&self.any, AnyModel::Plane(_, Some(segmenter)) if !segmenter.is_learned())
+    }
+}
+
+fn segment_all(model: &Model, images: Source, options: &SegmentOptions) -> Result<Outcomes<Segmentation>> {
+    let parts = model.parts();
+    either!(&model.any, |own, segmenter| {
+        let (job, listing) = Job::new(model, own, segmenter, images, options)?;
+        let segment = |entry: &Entry| {
+            let Found { mask, boundary, uncertainty, summary, .. } =
+                job.segment(entry).map_err(|error| entry.context(error))?;
+            Ok(Segmentation { mask: Mask::new(mask, &parts), shape: boundary.into(), uncertainty, summary })
+        };
+        each(
+            "Segmenting",
+            &Vec::from_iter(&listing.entries),
+            &segment,
+            |done| &done.summary.findings,
+            options.progress,
+        )
+    })
+}
+
+fn segment_into(
+    model: &Model,
+    images: Source,
+    folder: &Path,
+    options: &SegmentOptions,
+) -> Result<Outcomes<SegmentationSummary>> {
+    let (folder, mut outcomes) = either!(&model.any, |own, segmenter| {
+        let (job, listing) = Job::new(model, own, segmenter, images, options)?;
+        let inputs = listing.inputs().chain(options.start.iter().map(|start| &start.path));
+        let (entries, names) = (Vec::from_iter(&listing.entries), |entry: &Entry| job.names(entry).into());
+        let folder =
+            ResultsFolder::open(folder, ["segment", "results.csv"], model, inputs, &entries, &names)?;
+        let stage = |entry: &Entry| job.stage(entry, &folder.output).map_err(|error| entry.context(error));
+        let outcomes = each("Segmenting", &entries, &stage, |case| &case.findings, options.progress)?;
+        (folder, outcomes)
+    });
+    let parts = model.parts().into_iter().map(|label| format!("size_{label}"));
+    let columns =
+        Vec::from_iter(["quality", "size", "unit", "seconds"].map(String::from).into_iter().chain(parts));
+    let cells = |case: &SegmentationSummary| {
+        let number = |number: f64| format!("{number:?}");
+        let own = [
+            number(case.quality),
+            number(case.size),
+            case.unit.clone().unwrap_or_default(),
+            format!("{:.4}", case.seconds),
+        ];
+        Cells {
+            status: format!("{:?}", case.status).to_lowercase(),
+            values: own.into_iter().chain(case.part_sizes.iter().copied().map(number)).collect(),
+            note: case.note().spelled(options.progress.spelling()),
+            scores: Vec::new(),
+        }
+    };
+    folder.finish(&mut outcomes, &columns, 0, &cells, options.progress)?;
+    Ok(outcomes)
+}
+
+/// What is the same for every image.
+struct Job<'a, const D: usize> {
+    model: &'a training::Model<D>,
+    segmenter: &'a Segmenter<D>,
+    options: &'a SegmentOptions<'a>,
+}
+
+/// An image and what was found in it, all in the image's own world.
+struct Found<const D: usize> {
+    image: Image<f32, D>,
+    /// 1, or for the parts 1, 2... in the order of their labels.
+    mask: Image<u8, D>,
+    boundary: Boundary<D>,
+    uncertainty: Vec<f64>,
+    summary: SegmentationSummary,
+}
+
+impl<'a, const D: usize> Job<'a, D> {
+    /// Lists the `images`, and checks the options on the first. A bad start would fail every one, so it is named once.
+    fn new(
+        whole: &Model,
+        model: &'a training::Model<D>,
+        segmenter: &'a Option<Segmenter<D>>,
+        images: Source,
+        options: &'a SegmentOptions<'a>,
+    ) -> Result<(Self, Listing)> {
+        let segmenter = segmenter.as_ref().ok_or_else(|| whole.context(Error::CannotSegment))?;
+        let (job, progress) = (Self { model, segmenter, options }, options.progress);
+        // The start is read as the model's cases were.
+        let read = ReadOptions {
+            mirror: options.mirror,
+            spacing: options.spacing.clone(),
+            ..ReadOptions::default()
+        };
+        let listing = images.images(&whole.read_options(&read)?, progress)?;
+        if options.inside_hull && model.encoder.kind() != Kind::Ddm {
+            progress.remark(message!("Only a DDM has a hull, so ", Setting::InsideHull, " does nothing."));
+        }
+        let start = job.start_shape(&listing.entries[0])?;
+        Findings::label_notes(start.iter().map(|start| &start.findings))
+            .iter()
+            .for_each(|note| progress.note(note));
+        Ok((job, listing))
+    }
+
+    /// The shape to start from, scaled and reflected as the image of `entry` is.
+    fn start_shape(&self, entry: &Entry) -> Result<Option<dataset::Shape<D>>> {
+        let Some(shape) = &self.options.start else { return Ok(None) };
+        read_shape(
+            &entry.with_shape(shape.clone()),
+            Some(PointsAs::Outline),
+            &layouts(self.model.shape.mean()),
+        )
+        .map(Some)
+    }
+
+    fn segment(&self, entry: &Entry) -> Result<Found<D>> {
+        let Self { model, segmenter, options } = self;
+        let (image, findings) = read_image::<D>(entry)?;
+        let given = self.start_shape(entry)?;
+        let begun = Instant::now();
+        let start = match given {
+            Some(shape) => segmenter.start_at(model, &shape.boundary)?,
+            None => segmenter.start(model, &image),
+        };
+        let options = SearchOptions { inside_hull: options.inside_hull, ..SearchOptions::default() };
+        let found = segmenter.segment(model, &image, start, options)?;
+        let seconds = begun.elapsed().as_secs_f64();
+
+        let (image, mask) = (entry.reflect_image(image), entry.reflect_image(found.mask));
+        let boundary = entry.reflect(found.boundary);
+        let (size, part_sizes) = (boundary.size(), part_sizes(&boundary));
+        let unit = findings.unit.map(|unit| if unit == "mm" { format!("mm{D}") } else { unit.into() });
+        let summary = SegmentationSummary {
+            status: found.status,
+            quality: found.quality,
+            size,
+            part_sizes,
+            unit,
+            seconds,
+            findings,
+        };
+        Ok(Found { image, mask, boundary, uncertainty: found.uncertainty, summary })
+    }
+
+    /// The files of a case's mask, boundary and preview.
+    fn names(&self, entry: &Entry) -> [String; 3] {
+        [image_extension::<D>(), shape_extension::<D>(), "preview.png"].map(|end| file_name(&entry.id, end))
+    }
+
+    /// Segments one image, and stages its files.
+    fn stage(&self, entry: &Entry, output: &OutputDir) -> Result<SegmentationSummary> {
+        let Found { image, mask, boundary, uncertainty, summary } = self.segment(entry)?;
+        let labels = [vec![0], self.model.shape.mean().part_labels()].concat();
+        // Without parts the mask is written as it is, which spares a large scan two copies.
+        let mask = match labels.len() {
+            1 => image_bytes(&mask),
+            _ => image_bytes(&mask.map(|&part| labels[usize::from(part)] as f32)),
+        };
+        let parts = boundary.parts();
+        let drawn: Vec<_> = parts.iter().zip(COLOURS.into_iter().cycle()).collect();
+        let uncertainty = [("uncertainty", &uncertainty[..])];
+        let mesh = shape_bytes_with(&boundary, &uncertainty[..usize::from(self.segmenter.is_learned())]);
+        let files = [mask?, mesh, preview_png(&image, &drawn)];
+        self.names(entry).iter().zip(files).try_for_each(|(name, bytes)| output.write(name, bytes))?;
+        Ok(summary)
+    }
+}

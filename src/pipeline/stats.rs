@@ -1,0 +1,109 @@
+//! The statistics of a data set under a model.
+
+use ndarray::Array2;
+
+use super::{Model, Source, StatsOptions};
+use crate::dataset::{Data, Dataset};
+use crate::io::AnyModel;
+use crate::stats::{Cohort, Effect, Question, test};
+use crate::{Error, Note, Notes, Result, training};
+
+/// The statistics of a data set, in either dimension.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Study {
+    /// Of 2D shapes.
+    Plane(Analysis<2>),
+    /// Of 3D shapes.
+    Space(Analysis<3>),
+}
+
+/// A [`Study`] in its own dimension.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Analysis<const D: usize> {
+    /// The cases on the model's points, with their scores and outliers.
+    pub cohort: Cohort<D>,
+    /// What was asked and what the tests found, if there was a trait.
+    pub tested: Option<(Question, Effect)>,
+    /// The unit of lengths, if it is known.
+    pub unit: Option<&'static str>,
+    /// Every note of the work, in order.
+    pub notes: Vec<Note>,
+}
+
+/// Evaluates `$body` with the analysis, whichever its dimension.
+macro_rules! either {
+    ($study:expr, |$analysis:ident| $body:expr) => {
+        match $study {
+            Study::Plane($analysis) => $body,
+            Study::Space($analysis) => $body,
+        }
+    };
+}
+
+impl Study {
+    /// The cases.
+    pub fn ids(&self) -> &[String] {
+        either!(self, |own| own.cohort.shapes.ids())
+    }
+
+    /// Indexed `[case, mode]`, in standard deviations.
+    pub fn scores(&self) -> Array2<f64> {
+        let scores = either!(self, |own| &own.cohort.scores);
+        Array2::from_shape_fn((scores.len(), scores[0].len()), |(case, mode)| scores[case][mode])
+    }
+
+    /// The ids of the outliers, worst first.
+    pub fn outliers(&self) -> Vec<&str> {
+        either!(self, |own| own.cohort.outliers.found()).into_iter().map(|case| &*self.ids()[case]).collect()
+    }
+
+    /// What the tests found, if there was a trait.
+    pub fn effect(&self) -> Option<&Effect> {
+        either!(self, |own| &own.tested).as_ref().map(|(_, effect)| effect)
+    }
+
+    /// Every note of the work, in order.
+    pub fn notes(&self) -> &[Note] {
+        either!(self, |own| &own.notes)
+    }
+}
+
+impl Model {
+    /// The scores and the outliers of a data set and, with a trait, whether shape and size depend on it.
+    ///
+    /// # Errors
+    /// If a case cannot be read or encoded, a column cannot be used, or the cases cannot answer the question.
+    pub fn stats(&self, data: impl Into<Source>, options: &StatsOptions) -> Result<Study> {
+        stats(self, data.into(), options)
+    }
+}
+
+fn stats(model: &Model, data: Source, options: &StatsOptions) -> Result<Study> {
+    let notes = Notes::new(options.progress);
+    let listing = data.shapes(&model.read_options(&options.read)?, &notes)?;
+    // The columns are checked before the long work.
+    let question = options.question(&listing.whole(&notes)?, &notes)?;
+    match (&model.any, Data::read(&listing, &notes)?) {
+        (AnyModel::Plane(model, _), Data::Plane(cases)) => {
+            analyse(model, &cases, question, &notes).map(Study::Plane)
+        }
+        (AnyModel::Space(model, _), Data::Space(cases)) => {
+            analyse(model, &cases, question, &notes).map(Study::Space)
+        }
+        (_, cases) => {
+            Err(Error::Dimension { found: cases.dimension(), model: model.dimension() }.within("the data"))
+        }
+    }
+}
+
+fn analyse<const D: usize>(
+    model: &training::Model<D>,
+    cases: &Dataset<D>,
+    question: Option<Question>,
+    notes: &Notes,
+) -> Result<Analysis<D>> {
+    let cohort = Cohort::new(model, cases, notes)?;
+    let tested =
+        question.map(|asked| test(&cohort.shapes, &asked, notes).map(|found| (asked, found))).transpose()?;
+    Ok(Analysis { cohort, tested, unit: cases.unit(), notes: notes.heard() })
+}
