@@ -2,23 +2,25 @@ use serde::{Deserialize, Serialize};
 
 use super::observation::rms_gap;
 use super::procrustes::covariance;
-use super::turn_search::TurnSearch;
+use super::rotation_search::RotationSearch;
 use super::{Matcher, Motion, procrustes_pose};
 use crate::geometry::{
     Alignment, Boundary, Bvh, Matrix, Moments, Pose, Vector, rotation_angle, symmetric_eigen,
 };
+use crate::parameters::parameters;
 use crate::workers::is_cancelled;
 
-/// How much the orientation that a shape comes in is trusted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// How far the orientation in which a shape is given is trusted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RotationPrior {
     /// Not at all: the rotation that fits best is taken.
+    #[default]
     Free,
-    /// The cases share an orientation. A far turn must fit clearly better than a slight one, so a
+    /// The cases share an orientation. A large rotation must fit clearly better than a slight one, so a
     /// nearly symmetric shape is not flipped by chance.
     Slight,
-    /// The shape is too round to fix a rotation, so it is never turned.
+    /// The shape is too round to fix a rotation, so it is never rotated.
     Never,
 }
 
@@ -27,7 +29,7 @@ pub enum RotationPrior {
 pub struct Aligner<const D: usize> {
     template: Bvh<D>,
     moments: Moments<D>,
-    search: TurnSearch<D>,
+    search: RotationSearch<D>,
     /// The group that poses are held to.
     pub alignment: Alignment,
     /// How much a shape's own orientation is trusted.
@@ -41,7 +43,7 @@ pub(crate) struct Fit<const D: usize> {
     pub residual: f64,
 }
 
-/// The best fit of all, and the one that anchors or a shared orientation speak for, if there is one.
+/// The best fit of all, and the one that agrees with the anchors or with the given orientation, if any.
 pub(crate) struct Outcome<const D: usize> {
     pub best: Fit<D>,
     pub preferred: Option<Fit<D>>,
@@ -50,25 +52,43 @@ pub(crate) struct Outcome<const D: usize> {
 impl<const D: usize> Outcome<D> {
     /// The preferred fit, if it leaves no more than `factor` times the best residual.
     pub fn preferred_within(&self, factor: f64) -> Option<Fit<D>> {
-        self.preferred.filter(|fit| fit.residual <= factor * self.best.residual + 0.002)
+        let allowed = factor * self.best.residual + AlignerParameters::default().residual_tolerance;
+        self.preferred.filter(|fit| fit.residual <= allowed)
     }
 }
 
-/// The largest turn, in radians, that counts as slight.
-const SLIGHT: f64 = 0.8;
-
-/// How hard to work at a fit. It stops once a step is under `tolerance` radii.
+/// The settings of one run of ICP. It stops once a step is under `tolerance` radii.
 #[derive(Clone, Copy)]
-struct Effort {
+struct Icp {
     samples: usize,
     steps: usize,
     tolerance: f64,
 }
 
-/// Enough to tell one pose from another.
-const ROUGH: Effort = Effort { samples: 100, steps: 10, tolerance: 0.015 };
-const NEAR: Effort = Effort { samples: 250, steps: 20, tolerance: 0.01 };
-const FINE: Effort = Effort { samples: 1000, steps: 20, tolerance: 0.002 };
+parameters! {
+    struct AlignerParameters {
+        /// The samples of a shape that the rotation search fits.
+        search_samples: usize = 48,
+        /// The ICP of each candidate pose: enough to tell one from another.
+        ranking: Icp = Icp { samples: 100, steps: 10, tolerance: 0.015 },
+        /// The ICP of the chosen pose, where a warp or a search follows.
+        coarse: Icp = Icp { samples: 250, steps: 20, tolerance: 0.01 },
+        /// The same, where the pose is final.
+        fine: Icp = Icp { samples: 1000, steps: 20, tolerance: 0.002 },
+        /// Another pose must fit this many times better than the preferred one, so that a nearly symmetric shape is
+        /// not flipped by chance.
+        preference: f64 = 1.4,
+        /// Residuals within this many radii count as equal.
+        residual_tolerance: f64 = 0.002,
+        /// The largest rotation, in radians, that counts as slight.
+        slight_angle: f64 = 0.8,
+        /// Two fits whose rotations differ by under this many radians count as the same.
+        same_angle: f64 = 0.35,
+        /// Anchors fix a rotation if their standard deviation across their line (in 2D, along it) is over this many
+        /// radii.
+        least_anchor_spread: f64 = 0.15,
+    }
+}
 
 impl<const D: usize> Aligner<D> {
     /// An aligner that takes whichever rotation fits best. `template` must have cells.
@@ -77,16 +97,16 @@ impl<const D: usize> Aligner<D> {
         Self::on(Bvh::single_precision, template, alignment)
     }
 
-    /// The same with shapes that are indexed as by `index`.
+    /// The same, with the precision of the BVH that `index` builds.
     #[inline(never)]
     pub(super) fn on(index: fn(Boundary<D>) -> Bvh<D>, template: Boundary<D>, alignment: Alignment) -> Self {
         let (moments, mut surface) = own_frame(&template, index);
-        let search = TurnSearch::new(surface.boundary());
+        let search = RotationSearch::new(surface.boundary());
         surface.replace(template);
         Self { template: surface, moments, search, alignment, rotation_prior: RotationPrior::Free }
     }
 
-    /// The same, with another trust in the shapes' own orientation.
+    /// The same, with another rotation prior.
     pub fn with_rotation_prior(self, rotation_prior: RotationPrior) -> Self {
         Self { rotation_prior, ..self }
     }
@@ -100,7 +120,7 @@ impl<const D: usize> Aligner<D> {
         self.moments.radius
     }
 
-    pub(super) fn surface(&self) -> &Bvh<D> {
+    pub(super) fn bvh(&self) -> &Bvh<D> {
         &self.template
     }
 
@@ -110,28 +130,28 @@ impl<const D: usize> Aligner<D> {
         self.register(shape).0.pose
     }
 
-    /// The fit of the template to `shape`, and the shape brought into the template's frame.
+    /// The fit of the template to `shape`, and the shape moved into the template's frame.
     pub(crate) fn register(&self, shape: &Boundary<D>) -> (Fit<D>, Bvh<D>) {
-        self.register_with(shape, FINE)
+        self.register_with(shape, AlignerParameters::default().fine)
     }
 
-    /// The same with less care, where a warp or a search comes next.
+    /// The same with fewer samples, where a warp or a search comes next.
     pub(crate) fn register_coarsely(&self, shape: &Boundary<D>) -> (Fit<D>, Bvh<D>) {
-        self.register_with(shape, NEAR)
+        self.register_with(shape, AlignerParameters::default().coarse)
     }
 
-    fn register_with(&self, shape: &Boundary<D>, effort: Effort) -> (Fit<D>, Bvh<D>) {
-        let (moments, mut surface) = own_frame(shape, |shape| self.template.alike(shape));
+    fn register_with(&self, shape: &Boundary<D>, settings: Icp) -> (Fit<D>, Bvh<D>) {
+        let (moments, mut surface) = own_frame(shape, |shape| self.template.with_same_precision(shape));
         let outcome = self.explore_in(&moments, &surface);
-        let rough = outcome.preferred_within(1.4).unwrap_or(outcome.best);
-        let fit = self.icp(&moments, &surface, &rough.pose, effort);
+        let rough = outcome.preferred_within(AlignerParameters::default().preference).unwrap_or(outcome.best);
+        let fit = self.icp(&moments, &surface, &rough.pose, settings);
         surface.replace(shape.transformed(&fit.pose.inverse()));
         (fit, surface)
     }
 
     /// The rough fits that [`Self::register`] chooses between.
     pub(crate) fn explore(&self, shape: &Boundary<D>) -> Outcome<D> {
-        let (moments, surface) = own_frame(shape, |shape| self.template.alike(shape));
+        let (moments, surface) = own_frame(shape, |shape| self.template.with_same_precision(shape));
         self.explore_in(&moments, &surface)
     }
 
@@ -143,40 +163,41 @@ impl<const D: usize> Aligner<D> {
 
     /// The root mean square distance between `shape` and the template under `pose`, in radii.
     pub(crate) fn residual(&self, shape: &Boundary<D>, pose: &Pose<D>) -> f64 {
-        let (moments, surface) = own_frame(shape, |shape| self.template.alike(shape));
-        self.icp(&moments, &surface, pose, Effort { steps: 0, ..ROUGH }).residual
+        let (moments, surface) = own_frame(shape, |shape| self.template.with_same_precision(shape));
+        self.icp(&moments, &surface, pose, Icp { steps: 0, ..AlignerParameters::default().ranking }).residual
     }
 
     fn explore_in(&self, moments: &Moments<D>, shape: &Bvh<D>) -> Outcome<D> {
+        let AlignerParameters { search_samples, ranking, slight_angle, same_angle, .. } = Default::default();
         if self.alignment == Alignment::None {
-            return Outcome { best: self.icp(moments, shape, &Pose::identity(), ROUGH), preferred: None };
+            return Outcome { best: self.icp(moments, shape, &Pose::identity(), ranking), preferred: None };
         }
         let scale =
             if self.alignment == Alignment::Rigid { 1.0 } else { moments.radius / self.moments.radius };
         let start = |turn: Matrix<D>| Pose::through(turn * scale, &self.moments.centre, &moments.centre);
-        let from = |turn| self.icp(moments, shape, &start(turn), ROUGH);
-        let anchored = self.anchored_turn(shape.boundary()).map(|turn| from(moments.axes * turn));
+        let from = |turn| self.icp(moments, shape, &start(turn), ranking);
+        let anchored = self.anchor_rotation(shape.boundary()).map(|turn| from(moments.axes * turn));
         if self.rotation_prior == RotationPrior::Never {
             return Outcome { best: from(Matrix::identity()), preferred: anchored };
         }
-        let points: Vec<_> = shape.samples(48).iter().map(|place| place.point).collect();
+        let points: Vec<_> = shape.samples(search_samples).iter().map(|place| place.point).collect();
         let candidates = self.search.candidates(&points, [moments.spread, self.moments.spread]).into_iter();
         let fits: Vec<_> = candidates
             .map(|pose| from(moments.axes * pose.linear.transpose() * self.moments.axes.transpose()))
             .collect();
         let by_residual = |a: &Fit<D>, b: &Fit<D>| a.residual.total_cmp(&b.residual);
 
-        // The search's own fits do not depend on the given pose, so they stand in wherever they are close.
+        // A fit from the search does not depend on the given pose, so it is used in place of a nearby one that does.
         let found_near = |turn: Matrix<D>, angle: f64| {
             let near = |fit: &Fit<D>| rotation_angle(&(fit.pose.rotation().transpose() * turn)) < angle;
             fits.iter().copied().filter(near).min_by(by_residual)
         };
         let from_given = || {
             let fit = from(Matrix::identity());
-            found_near(fit.pose.rotation(), 0.35).unwrap_or(fit)
+            found_near(fit.pose.rotation(), same_angle).unwrap_or(fit)
         };
         let given = (self.rotation_prior == RotationPrior::Slight && anchored.is_none())
-            .then(|| found_near(Matrix::identity(), SLIGHT).unwrap_or_else(from_given));
+            .then(|| found_near(Matrix::identity(), slight_angle).unwrap_or_else(from_given));
         Outcome {
             // Only a shape that is not finite leaves no candidate.
             best: fits
@@ -186,32 +207,32 @@ impl<const D: usize> Aligner<D> {
                 .chain(anchored)
                 .min_by(by_residual)
                 .unwrap_or_else(from_given),
-            preferred: anchored.or(given.filter(|fit| rotation_angle(&fit.pose.rotation()) < SLIGHT)),
+            preferred: anchored.or(given.filter(|fit| rotation_angle(&fit.pose.rotation()) < slight_angle)),
         }
     }
 
     /// The rotation of the template's anchors onto the shape's, if they are spread widely enough to fix one.
-    fn anchored_turn(&self, shape: &Boundary<D>) -> Option<Matrix<D>> {
+    fn anchor_rotation(&self, shape: &Boundary<D>) -> Option<Matrix<D>> {
         let own = &self.template().anchors;
         if own.len() < D || own.len() != shape.anchors.len() {
             return None;
         }
         let narrowest = symmetric_eigen(&covariance(own, own)).0[D - 2] / own.len() as f64;
-        (narrowest.sqrt() > 0.15 * self.moments.radius)
+        (narrowest.sqrt() > AlignerParameters::default().least_anchor_spread * self.moments.radius)
             .then(|| procrustes_pose(own, &shape.anchors, Alignment::Rigid).linear)
     }
 
-    /// Iterated closest points from `start`. `shape` is in the frame of its `moments`.
-    fn icp(&self, moments: &Moments<D>, shape: &Bvh<D>, start: &Pose<D>, effort: Effort) -> Fit<D> {
+    /// Point-to-plane ICP from `start`. `shape` is in the frame of its `moments`.
+    fn icp(&self, moments: &Moments<D>, shape: &Bvh<D>, start: &Pose<D>, settings: Icp) -> Fit<D> {
         let mut pose = start.then(&moments.frame().inverse());
-        let mut matcher = Matcher::sampled(&self.template, shape, effort.samples);
+        let mut matcher = Matcher::sampled(&self.template, shape, settings.samples);
         let turns = self.rotation_prior != RotationPrior::Never;
         let motion = Motion { alignment: self.alignment, turns, centre: Vector::zeros(), radius: 1.0 };
-        for _ in (0..effort.steps).take_while(|_| !is_cancelled()) {
+        for _ in (0..settings.steps).take_while(|_| !is_cancelled()) {
             let points = pose.apply_all(&self.template().points);
             let (change, distance) = motion.step_to(&points, matcher.observe_posed(&points, &pose));
             pose = pose.then(&change);
-            if distance < effort.tolerance {
+            if distance < settings.tolerance {
                 break;
             }
         }
@@ -221,7 +242,7 @@ impl<const D: usize> Aligner<D> {
     }
 }
 
-/// A shape in its own frame. Indexed there, its samples are the same however it was posed.
+/// A shape's moments, and its BVH in the frame of those. There its samples are the same however it was posed.
 fn own_frame<const D: usize>(
     shape: &Boundary<D>,
     index: impl Fn(Boundary<D>) -> Bvh<D>,

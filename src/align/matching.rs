@@ -4,15 +4,27 @@ use super::{Observation, rms_gap};
 use crate::geometry::{
     Boundary, Bvh, Filter, Hint, Pose, SurfacePoint, Vector, area_normal, gather, mix, side_of, unit,
 };
+use crate::parameters::parameters;
+
+parameters! {
+    struct MatcherParameters {
+        /// A match is sought anew once its ends have shifted against each other by this share of the samples' spacing.
+        slack: f64 = 0.15,
+        /// That spacing is reckoned for at least so many samples.
+        fewest_samples: usize = 1000,
+        /// A match lies on an edge or a vertex if a barycentric coordinate is under this.
+        edge_tolerance: f64 = 1e-6,
+    }
+}
 
 /// Matches a moving boundary with a fixed one, by closest points in both directions. One direction
-/// alone would let the moving one leave out whatever it does not reach.
+/// alone would let the moving boundary ignore the parts of the fixed one that it does not reach.
 pub(crate) struct Matcher<'a, const D: usize> {
     moving: Cow<'a, Bvh<D>>,
     target: &'a Bvh<D>,
-    /// The places that look for a match: on the moving boundary, and on the target.
-    probes: [Vec<Probe<D>>; 2],
-    /// One for each probe.
+    /// The samples to be matched: on the moving boundary, and on the target.
+    samples: [Vec<Sample<D>>; 2],
+    /// One for each sample.
     matches: Vec<Observation<D>>,
     /// A match is kept until its two ends have shifted this far against each other.
     slack: f64,
@@ -20,28 +32,28 @@ pub(crate) struct Matcher<'a, const D: usize> {
     pub least_cosine: f64,
 }
 
-struct Probe<const D: usize> {
+struct Sample<const D: usize> {
     place: SurfacePoint<D>,
     /// Its share of the area.
-    share: f64,
-    /// Where it last found a match, and the way from the moving end to the target's at that time.
+    area: f64,
+    /// Where it last found a match, and the vector from the moving end to the target's end at that time.
     last: Option<(Hint, Vector<D>)>,
 }
 
 impl<'a, const D: usize> Matcher<'a, D> {
     /// Matches `count` even samples of each.
     pub fn sampled(moving: &'a Bvh<D>, target: &'a Bvh<D>, count: usize) -> Self {
-        Self::new([even(moving, count), even(target, count)], moving, target)
+        Self::new([even_samples(moving, count), even_samples(target, count)], moving, target)
     }
 
     /// Matches every moving vertex, and `count` even samples of the target.
     pub fn of_vertices(moving: &'a Bvh<D>, target: &'a Bvh<D>, count: usize) -> Self {
-        let mut shares: Vec<_> = area_fractions(moving.boundary()).into_iter().map(Some).collect();
+        let mut areas: Vec<_> = area_fractions(moving.boundary()).into_iter().map(Some).collect();
         let (zero, barycentric) = (Vector::zeros(), std::array::from_fn(|k| f64::from(k == 0)));
-        let probe = |&v: &u32| {
+        let sample = |&v: &u32| {
             let place =
                 SurfacePoint { cell: [v; D], barycentric, point: zero, normal: zero, hint: Hint::default() };
-            Some(Probe { place, share: shares[v as usize].take()?, last: None })
+            Some(Sample { place, area: areas[v as usize].take()?, last: None })
         };
         Self::new(
             [
@@ -49,20 +61,21 @@ impl<'a, const D: usize> Matcher<'a, D> {
                     .order()
                     .iter()
                     .flat_map(|&cell| &moving.boundary().cells[cell as usize])
-                    .filter_map(probe)
+                    .filter_map(sample)
                     .collect(),
-                even(target, count),
+                even_samples(target, count),
             ],
             moving,
             target,
         )
     }
 
-    fn new(probes: [Vec<Probe<D>>; 2], moving: &'a Bvh<D>, target: &'a Bvh<D>) -> Self {
+    fn new(samples: [Vec<Sample<D>>; 2], moving: &'a Bvh<D>, target: &'a Bvh<D>) -> Self {
         let matches =
-            vec![Observation::of_vertex(0, Vector::zeros(), None, 0.0); probes[0].len() + probes[1].len()];
-        let slack = 0.15 * side_of::<D>(target.area() / probes[1].len().max(1000) as f64);
-        Self { moving: Cow::Borrowed(moving), target, probes, matches, slack, least_cosine: -2.0 }
+            vec![Observation::of_vertex(0, Vector::zeros(), None, 0.0); samples[0].len() + samples[1].len()];
+        let MatcherParameters { slack, fewest_samples, .. } = Default::default();
+        let slack = slack * side_of::<D>(target.area() / samples[1].len().max(fewest_samples) as f64);
+        Self { moving: Cow::Borrowed(moving), target, samples, matches, slack, least_cosine: -2.0 }
     }
 
     /// The matches once the moving boundary has these points. Each direction's weights sum to one.
@@ -71,22 +84,23 @@ impl<'a, const D: usize> Matcher<'a, D> {
         self.update(points, None)
     }
 
-    /// The same for `points` that are the moving boundary's first ones under `pose`. Taking the target's samples
-    /// back through the pose is quicker than moving the boundary.
+    /// The same, where `points` are the moving boundary's original points under `pose`. Applying the inverse
+    /// pose to the target's samples is quicker than refitting the BVH.
     pub fn observe_posed(&mut self, points: &[Vector<D>], pose: &Pose<D>) -> &mut [Observation<D>] {
         self.update(points, Some(pose))
     }
 
     fn update(&mut self, points: &[Vector<D>], pose: Option<&Pose<D>>) -> &mut [Observation<D>] {
+        let MatcherParameters { edge_tolerance, .. } = Default::default();
         let oriented = self.least_cosine > -1.0;
         let normals = if oriented { self.moving.boundary().normals() } else { Vec::new() };
         let mut matches = self.matches.iter_mut();
-        for (probes, forward) in self.probes.iter_mut().zip([true, false]) {
+        for (samples, forward) in self.samples.iter_mut().zip([true, false]) {
             let (own, other) =
                 if forward { (&*self.moving, self.target) } else { (self.target, &*self.moving) };
             let (back, mut previous) = (pose.filter(|_| !forward).map(Pose::inverse), Hint::default());
-            for (Probe { place, share, last }, matched) in probes.iter_mut().zip(&mut matches) {
-                matched.weight = *share;
+            for (Sample { place, area, last }, matched) in samples.iter_mut().zip(&mut matches) {
+                matched.weight = *area;
                 let held = |then: &Vector<D>| {
                     (matched.target - matched.position(points) - then).norm_squared() < self.slack.powi(2)
                 };
@@ -106,7 +120,8 @@ impl<'a, const D: usize> Matcher<'a, D> {
                 let (from, to) = if forward { (&*place, &found) } else { (&found, &*place) };
                 // From an edge or a vertex, the distance grows along the gap and not along a cell's normal.
                 let away = if forward { found.point - point } else { point - found.point };
-                let on_edge = found.barycentric.iter().any(|&w| w < 1e-6) && away.norm_squared() > 0.0;
+                let on_edge =
+                    found.barycentric.iter().any(|&w| w < edge_tolerance) && away.norm_squared() > 0.0;
                 let normal = if on_edge { away } else { found.normal };
                 let normal = Some(unit(back.as_ref().map_or(normal, |back| back.linear.tr_mul(&normal))));
                 *matched = Observation {
@@ -114,7 +129,7 @@ impl<'a, const D: usize> Matcher<'a, D> {
                     barycentric: from.barycentric,
                     target: to.point,
                     normal,
-                    weight: *share,
+                    weight: *area,
                 };
                 (*last, previous) = (Some((found.hint, to.point - matched.position(points))), found.hint);
             }
@@ -128,21 +143,21 @@ impl<'a, const D: usize> Matcher<'a, D> {
     }
 }
 
-fn even<const D: usize>(surface: &Bvh<D>, count: usize) -> Vec<Probe<D>> {
+fn even_samples<const D: usize>(surface: &Bvh<D>, count: usize) -> Vec<Sample<D>> {
     surface
         .samples(count)
         .into_iter()
-        .map(|place| Probe { place, share: 1.0 / count as f64, last: None })
+        .map(|place| Sample { place, area: 1.0 / count as f64, last: None })
         .collect()
 }
 
 /// The share of a boundary's area that each vertex stands for.
 pub(crate) fn area_fractions<const D: usize>(boundary: &Boundary<D>) -> Vec<f64> {
-    let mut shares = vec![0.0; boundary.points.len()];
+    let mut areas = vec![0.0; boundary.points.len()];
     for cell in &boundary.cells {
         let area = area_normal(&boundary.corners(cell)).norm();
-        cell.iter().for_each(|&v| shares[v as usize] += area);
+        cell.iter().for_each(|&v| areas[v as usize] += area);
     }
-    let total: f64 = shares.iter().sum();
-    shares.into_iter().map(|share| share / total).collect()
+    let total: f64 = areas.iter().sum();
+    areas.into_iter().map(|area| area / total).collect()
 }

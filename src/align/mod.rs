@@ -1,4 +1,4 @@
-//! Bringing one shape onto another: by landmarks, by a pose, and by a deformation.
+//! Procrustes analysis, alignment without landmarks, and non-rigid registration. Start at [`register`].
 
 mod aligner;
 mod elastic;
@@ -8,9 +8,11 @@ mod observation;
 mod part_search;
 mod procrustes;
 mod rays;
+mod register;
 mod registration;
+mod rotation_search;
+mod smooth_prior;
 mod spline;
-mod turn_search;
 mod warp;
 
 pub use aligner::{Aligner, RotationPrior};
@@ -18,11 +20,13 @@ pub(crate) use elastic::Elastic;
 pub(crate) use matching::{Matcher, area_fractions};
 pub(crate) use motion::Motion;
 pub use observation::Observation;
-use observation::{Pull, rms_gap, stress_far};
+use observation::{DataTerm, rms_gap, upweight_far};
 pub(crate) use part_search::PartSearch;
 pub(crate) use procrustes::{centroid_size, radius};
 pub use procrustes::{procrustes_mean, procrustes_pose};
 pub use rays::Rays;
+pub use register::{Deformation, RegisterOptions, Registered, register};
 pub(crate) use registration::Registration;
+pub(crate) use smooth_prior::SmoothPrior;
 use spline::Spline;
-pub(crate) use warp::Warp;
+use warp::Warp;

@@ -3,11 +3,26 @@ use nalgebra::{SMatrix, SVector, Vector3};
 
 use super::Observation;
 use crate::geometry::{Alignment, Matrix, Pose, Vector, resize, rotation, rotation_axes};
+use crate::parameters::parameters;
+
+parameters! {
+    struct MotionParameters {
+        /// The largest step in an angle, in radians, or in the logarithm of the scale. Far from the answer a
+        /// linearised step can be wild.
+        largest_angle: f64 = 0.4,
+        /// The largest step in a stretch or a shear, which keeps a shape from turning inside out.
+        largest_strain: f64 = 0.15,
+        /// Levenberg damping, as a share of the trace. It holds still whatever the shapes do not fix, such as a
+        /// sphere's rotation.
+        damping: f64 = 1e-3,
+    }
+}
 
 /// The small changes that a pose may undergo, as parameters for Gauss-Newton steps.
 #[derive(Clone, Copy)]
 pub(crate) struct Motion<const D: usize> {
     pub alignment: Alignment,
+    /// Whether the pose may rotate.
     pub turns: bool,
     /// Changes are about this centre, and in units of this radius, which keeps the steps well scaled.
     pub centre: Vector<D>,
@@ -15,7 +30,7 @@ pub(crate) struct Motion<const D: usize> {
 }
 
 impl<const D: usize> Motion<D> {
-    /// The parameters of an affine map, which are the most.
+    /// The most parameters that a pose has: those of an affine map.
     pub const MOST: usize = D * (D + 1);
 
     /// The pairs of axes whose stretch or shear is free: those of a symmetric matrix.
@@ -23,7 +38,8 @@ impl<const D: usize> Motion<D> {
         (0..D).flat_map(|i| (i..D).map(move |j| (i, j)))
     }
 
-    /// Writes how fast `point` moves along `direction` with each parameter, and returns their number.
+    /// Writes to `row` the derivative of `point`'s position along `direction` by each parameter, and returns
+    /// their number.
     #[inline(always)]
     pub fn jacobian(&self, point: &Vector<D>, direction: &Vector<D>, row: &mut [f64]) -> usize {
         let arm = (point - self.centre) * self.radius.recip();
@@ -52,16 +68,17 @@ impl<const D: usize> Motion<D> {
         if self.alignment == Alignment::None {
             return Pose::identity();
         }
-        // Far from the answer a linearised step can be wild; limited, it cannot turn a shape inside out.
-        let mut angles = parameters[D..].iter().map(|p| (p / self.radius).clamp(-0.4, 0.4));
+        let MotionParameters { largest_angle, largest_strain, .. } = Default::default();
+        let mut angles =
+            parameters[D..].iter().map(|p| (p / self.radius).clamp(-largest_angle, largest_angle));
         let mut turn = Vector3::zeros();
         rotation_axes::<D>().zip(&mut angles).for_each(|(k, angle)| turn[k] = angle);
         let mut strain = Matrix::<D>::identity();
         match self.alignment {
             Alignment::Similarity => strain *= angles.next().unwrap_or(0.0).exp(),
             Alignment::Affine => Self::strains().zip(angles).for_each(|((i, j), amount)| {
-                strain[(i, j)] += amount.clamp(-0.15, 0.15);
-                strain[(j, i)] += amount.clamp(-0.15, 0.15);
+                strain[(i, j)] += amount.clamp(-largest_strain, largest_strain);
+                strain[(j, i)] += amount.clamp(-largest_strain, largest_strain);
             }),
             Alignment::None | Alignment::Rigid => {}
         }
@@ -90,7 +107,7 @@ impl<const D: usize> Motion<D> {
         &self,
         planes: impl Iterator<Item = (Vector<D>, Vector<D>, f64, f64)>,
     ) -> (Pose<D>, f64) {
-        // The residual goes last, so one product gives both sides.
+        // With the residual as the last entry, one product gives both sides of the normal equations.
         let row_of = |(point, normal, residual, weight): (Vector<D>, Vector<D>, f64, f64)| {
             let mut row = [0.0; N];
             self.jacobian(&point, &normal, &mut row);
@@ -113,8 +130,7 @@ impl<const D: usize> Motion<D> {
         });
         let matrix = SMatrix::<f64, N, N>::from_fn(|i, j| if i < N - 1 { sums[j][i] } else { 0.0 });
         let right = SVector::<f64, N>::from_fn(|j, _| sums[j][N - 1]);
-        // The damping holds still whatever the shapes do not fix, such as a sphere's rotation.
-        let damped = matrix + SMatrix::identity() * (1e-3 * matrix.trace());
+        let damped = matrix + SMatrix::identity() * (MotionParameters::default().damping * matrix.trace());
         let step = damped.cholesky().map_or_else(SVector::zeros, |factor| factor.solve(&right));
         (self.change(step.as_slice()), step.norm() / self.radius)
     }

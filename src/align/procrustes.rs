@@ -47,6 +47,10 @@ pub fn procrustes_pose<const D: usize>(
 /// least one set, and each must have a size.
 #[inline(never)]
 pub fn procrustes_mean<const D: usize>(sets: &[&[Vector<D>]], alignment: Alignment) -> Vec<Vector<D>> {
+    /// The iteration ends once the mean moves by under this share of its size, or after so many rounds.
+    const TOLERANCE: f64 = 1e-13;
+    const MOST_ROUNDS: usize = 500;
+
     let count = sets.len() as f64;
     if alignment == Alignment::None {
         return (0..sets[0].len())
@@ -57,7 +61,7 @@ pub fn procrustes_mean<const D: usize>(sets: &[&[Vector<D>]], alignment: Alignme
     let size = frames.iter().map(|frame| frame.1).sum::<f64>() / count;
     let mut mean: Vec<_> = sets[0].iter().map(|p| p - frames[0].0).collect();
     let mut orientation = Matrix::zeros();
-    for _ in 0..500 {
+    for _ in 0..MOST_ROUNDS {
         let mut sum = vec![Vector::zeros(); mean.len()];
         orientation = Matrix::zeros();
         for (set, (centre, size)) in sets.iter().zip(&frames) {
@@ -73,7 +77,7 @@ pub fn procrustes_mean<const D: usize>(sets: &[&[Vector<D>]], alignment: Alignme
         }
         let change: f64 = sum.iter().zip(&mean).map(|(new, old)| (new - old).norm_squared()).sum();
         mean = sum;
-        if change.sqrt() < 1e-13 * size {
+        if change.sqrt() < TOLERANCE * size {
             break;
         }
     }

@@ -1,4 +1,17 @@
 use crate::geometry::{Boundary, Bvh, Filter, Hint, Neighbours, Vector, side_of, unit};
+use crate::parameters::parameters;
+
+parameters! {
+    struct RayParameters<const D: usize> {
+        /// The rounds of smoothing of the normals. Raw normals cross each other soon after they leave a hollow.
+        smoothing_rounds: usize = if D == 2 { 3 } else { 25 },
+        /// The least cosine between a ray and its normal. At the rim of a thin part, smoothing would lay it flat.
+        least_cosine: f64 = 0.5,
+        /// A hit counts up to this many times the distance to the target. One much farther off has grazed the target,
+        /// or belongs to another side of it.
+        reach: f64 = 2.0,
+    }
+}
 
 /// A domain, and the line along which each of its points is displaced.
 #[derive(Clone, Debug, PartialEq)]
@@ -11,14 +24,12 @@ pub struct Rays<const D: usize> {
 
 impl<const D: usize> Rays<D> {
     pub(super) fn new(domain: Boundary<D>, neighbours: &Neighbours) -> Self {
-        // Raw normals cross each other soon after they leave a hollow. Smoothing stops short of where it
-        // would lay a ray flat, as at the rim of a thin part.
+        let RayParameters::<D> { smoothing_rounds, least_cosine, .. } = Default::default();
         let normals = domain.normals();
-        let rounds = if D == 2 { 3 } else { 25 };
-        let directions = (0..rounds).fold(normals.clone(), |directions, _| {
+        let directions = (0..smoothing_rounds).fold(normals.clone(), |directions, _| {
             let smoothed = neighbours.smooth(directions.clone(), 1).into_iter().map(unit);
             let steep = |((new, old), normal): ((Vector<D>, _), _)| {
-                if new.dot(normal) > 0.5 { new } else { old }
+                if new.dot(normal) > least_cosine { new } else { old }
             };
             smoothed.zip(directions).zip(&normals).map(steep).collect()
         });
@@ -41,6 +52,7 @@ impl<const D: usize> Rays<D> {
 
     /// Where each ray meets `target`, and how many miss it. A ray that misses stops where it passes closest.
     pub(super) fn cast(&self, target: &Bvh<D>) -> (Vec<Vector<D>>, usize) {
+        let RayParameters::<D> { reach, .. } = Default::default();
         let edge = side_of::<D>(self.domain.area() / self.directions.len() as f64);
         let (mut hint, mut missed) = (Hint::default(), 0);
         let cast = |(v, (origin, direction)): (usize, (&Vector<D>, &Vector<D>))| {
@@ -52,8 +64,7 @@ impl<const D: usize> Rays<D> {
                 target.nearest_where(origin, &Filter { facing: *direction, least_cosine: 0.0, label }, hint);
             let gap = nearest.point - origin;
             hint = nearest.hint;
-            // A hit much farther off than the boundary has grazed it, or belongs to another side of the shape.
-            target.cast(origin, direction, 2.0 * gap.norm() + edge, label).unwrap_or_else(|| {
+            target.cast(origin, direction, reach * gap.norm() + edge, label).unwrap_or_else(|| {
                 missed += 1;
                 gap.dot(direction)
             })

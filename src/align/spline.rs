@@ -7,6 +7,11 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 use super::radius;
 use crate::geometry::{Vector, centroid};
 
+/// Regularisation on the diagonal, for the kernels and for the affine part. It lets the spline miss a little, so
+/// that points which coincide or lie in a plane do no harm.
+const KERNEL_RIDGE: f64 = 1e-4;
+const AFFINE_RIDGE: f64 = -1e-8;
+
 /// The smooth map of space that takes some points to others: a polyharmonic spline (Duchon 1977) with
 /// the kernel r³, which serves both dimensions.
 pub(crate) struct Spline<const D: usize> {
@@ -14,7 +19,7 @@ pub(crate) struct Spline<const D: usize> {
     radius: f64,
     /// The points, about their centre and in radii, and their kernels' coefficients: eight at a time, by axis.
     knots: Vec<[[[f64; 8]; D]; 2]>,
-    /// The coefficients of each coordinate, and of one.
+    /// The affine part: the coefficients of each coordinate, and then the constant term.
     affine: Vec<Vector<D>>,
 }
 
@@ -23,15 +28,9 @@ impl<const D: usize> Spline<D> {
         let (count, centre) = (from.len(), centroid(from));
         let radius = radius(from);
         let knots: Vec<_> = from.iter().map(|p| (p - centre) / radius).collect();
-        // The diagonal lets the spline miss a little, so that points which coincide or lie in a plane do no harm.
         let system = Mat::from_fn(count + D + 1, count + D + 1, |i, j| match (i.min(j), i.max(j)) {
-            _ if i == j => {
-                if i < count {
-                    1e-4
-                } else {
-                    -1e-8
-                }
-            }
+            _ if i == j && i < count => KERNEL_RIDGE,
+            _ if i == j => AFFINE_RIDGE,
             (i, j) if j < count => (knots[i] - knots[j]).norm().powi(3),
             (i, j) if i < count => knots[i].get(j - count).copied().unwrap_or(1.0),
             _ => 0.0,

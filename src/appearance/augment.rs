@@ -6,7 +6,7 @@ use rand_distr::StandardNormal;
 
 use crate::align::radius;
 use crate::geometry::{Matrix, Pose, Vector, centroid, resize_matrix, rotation, rotation_axes};
-use crate::image::{Beyond, Grid, Image, Sampler};
+use crate::image::{Grid, Image, Padding, Sampler};
 use crate::network::Rows;
 
 pub(crate) fn gaussian(rng: &mut impl Rng) -> f64 {
@@ -66,7 +66,7 @@ pub(crate) struct Disguise<'a, const D: usize> {
     object: &'a [Vector<D>],
     radius: f64,
     margins: [Vector<D>; 2],
-    beyond: Beyond,
+    padding: Padding,
 }
 
 impl<'a, const D: usize> Disguise<'a, D> {
@@ -76,7 +76,7 @@ impl<'a, const D: usize> Disguise<'a, D> {
             object: &[],
             radius: 0.0,
             margins: [Vector::zeros(); 2],
-            beyond: Beyond::Edge,
+            padding: Padding::Edge,
         }
     }
 
@@ -92,12 +92,12 @@ impl<'a, const D: usize> Disguise<'a, D> {
         let mut margin =
             |_, _| if rng.random_bool(cut) { radius * rng.random_range(0.0..0.6) } else { f64::INFINITY };
         let margins = [Vector::from_fn(&mut margin), Vector::from_fn(&mut margin)];
-        let beyond = match rng.random_range(0..7) {
-            0 => Beyond::Zero,
-            1..4 => Beyond::Edge,
-            _ => Beyond::Mirrored(radius * rng.random_range(-1.0..2.0f64).max(0.0)),
+        let padding = match rng.random_range(0..7) {
+            0 => Padding::Zero,
+            1..4 => Padding::Edge,
+            _ => Padding::Mirrored(radius * rng.random_range(-1.0..2.0f64).max(0.0)),
         };
-        Self { axes: [local, global], object, radius, margins, beyond }
+        Self { axes: [local, global], object, radius, margins, padding }
     }
 
     /// Changes where the image ends, and what lies beyond.
@@ -105,7 +105,7 @@ impl<'a, const D: usize> Disguise<'a, D> {
         if self.object.is_empty() {
             sampler
         } else {
-            sampler.cropped(self.object, &self.margins, self.beyond)
+            sampler.cropped(self.object, &self.margins, self.padding)
         }
     }
 

@@ -8,12 +8,33 @@ use crate::geometry::{
     Boundary, Bvh, Filter, Hint, Pose, SurfacePoint, Vector, farthest_point_sampling, gather, mix, unit,
 };
 use crate::model::State;
+use crate::parameters::parameters;
 use crate::{Error, Result};
+
+parameters! {
+    struct EvidenceParameters<const D: usize> {
+        /// The samples of the given boundary.
+        samples: usize = if D == 2 { 400 } else { 1500 },
+        /// A cloud is first thinned by a stride to this many times as many, which bounds the time.
+        cloud_oversampling: usize = 10,
+        /// A flat face is a cut if it lies this many times the fit's residual inside the fitted shape.
+        cut_depth: f64 = 2.5,
+        /// That depth is measured to cells with this cosine to the face, since the shape's sides are near a cut too.
+        cut_cosine: f64 = 0.7,
+        /// The standard deviation, in radii, that a landmark gains in a fit with only the first modes.
+        truncation_error: f64 = 0.03,
+        /// The share of the unseen variance that a landmark has.
+        landmark_unseen: f64 = 0.3,
+        /// The last fit measures gaps along the normals of the shape with only so many modes. With its own normals,
+        /// fine bumps would seem to stop it sliding, though other weights could make them anywhere.
+        normal_modes: usize = 6,
+    }
+}
 
 /// A given landmark.
 #[derive(Clone, Copy)]
 pub(super) struct Mark<const D: usize> {
-    /// Its place among the landmarks, and among the prior's points.
+    /// Its index among the landmarks, and among the prior's points.
     pub number: usize,
     pub vertex: usize,
     pub target: Vector<D>,
@@ -24,14 +45,14 @@ pub(super) struct Evidence<'a, const D: usize> {
     pub prior: &'a Prior<'a, D>,
     pub marks: Vec<Mark<D>>,
     spots: Vec<Spot<D>>,
-    /// The way that each flat face looks.
+    /// The outward normal of each flat face.
     faces: Vec<Vector<D>>,
 }
 
 /// How closely to fit.
 #[derive(Clone, Copy)]
 pub(super) struct Effort {
-    /// How many learned modes to use. With none given, the smooth warps are used too.
+    /// How many learned modes to use. With `None`, all of them and the smooth prior's.
     pub modes: Option<usize>,
     pub spots: usize,
     /// The gaps at places this many radii apart count as independent.
@@ -39,13 +60,18 @@ pub(super) struct Effort {
 }
 
 impl Effort {
+    /// The last fit.
     pub const FULL: Self = Self { modes: None, spots: usize::MAX, spacing: 0.15 };
+    /// Enough to rank poses.
+    pub const ROUGH: Self = Self { modes: Some(6), spots: 80, spacing: 0.3 };
+    /// Enough to decide between the best poses.
+    pub const CLOSE: Self = Self { modes: Some(25), spots: 300, spacing: 0.3 };
 }
 
 #[derive(Clone)]
 pub(super) struct Fit<const D: usize> {
     pub state: State<D>,
-    /// The last ones, whose weights are their precisions.
+    /// The observations at that state, whose weights are their precisions.
     pub observations: Vec<Observation<D>>,
     /// The root mean square distance of the boundary's samples, outliers aside; or else of the landmarks.
     pub residual: f64,
@@ -67,12 +93,12 @@ impl<'a, const D: usize> Evidence<'a, D> {
         };
         let marks = landmarks.iter().enumerate().filter_map(mark).collect();
 
-        let count = if D == 2 { 400 } else { 1500 };
+        let EvidenceParameters::<D> { samples: count, cloud_oversampling, .. } = Default::default();
         let has_parts = !prior.shape.mean.labels.is_empty();
         let label = |shape: &Boundary<D>, vertex: usize| shape.label(vertex).filter(|_| has_parts);
         if boundary.is_bare() {
             // Thinned evenly, a cloud counts the same where it is dense and where it is sparse.
-            let stride = boundary.points.len().div_ceil(10 * count).max(1);
+            let stride = boundary.points.len().div_ceil(cloud_oversampling * count).max(1);
             let gap = |a: usize, b: usize| (boundary.points[a * stride] - boundary.points[b * stride]).norm();
             let mut kept = match boundary.points.len().div_ceil(stride) {
                 0 => Vec::new(),
@@ -113,7 +139,7 @@ impl<'a, const D: usize> Evidence<'a, D> {
         other
     }
 
-    /// At most `count` samples that are surely boundary.
+    /// At most `count` of the samples that lie on no flat face.
     fn sure(&self, count: usize) -> Vec<Spot<D>> {
         let all: Vec<_> = self.spots.iter().filter(|spot| spot.face.is_none()).collect();
         let count = count.min(all.len());
@@ -125,15 +151,17 @@ impl<'a, const D: usize> Evidence<'a, D> {
         self.sure(count).iter().map(|spot| spot.point).collect()
     }
 
-    /// Takes as boundary the flat faces that a `fit` without them follows anyway, and counts the others.
-    pub fn settle_faces(&mut self, fit: &Fit<D>) -> usize {
+    /// Decides which flat faces are cuts, and counts them. A face that `fit` follows, though it was made without
+    /// the faces, is taken as true boundary.
+    pub fn classify_faces(&mut self, fit: &Fit<D>) -> usize {
         let mut shape = self.prior.surface.clone();
         shape.move_to(&self.prior.fitter().shape(&fit.state).points);
-        let deep = (2.5 * fit.roughness).max(fit.state.pose.scale() * self.prior.variance_after(0).sqrt());
-        // The shape's sides are near to a cut too, so only what looks the face's way counts.
+        let EvidenceParameters::<D> { cut_depth, cut_cosine, .. } = Default::default();
+        let deep =
+            (cut_depth * fit.roughness).max(fit.state.pose.scale() * self.prior.variance_after(0).sqrt());
         let is_cut = |(face, &facing): (usize, &Vector<D>)| {
             let excess = |spot: &Spot<D>| {
-                let filter = Filter { facing, least_cosine: 0.7, label: spot.label };
+                let filter = Filter { facing, least_cosine: cut_cosine, label: spot.label };
                 depth(spot, &shape.nearest_where(&spot.point, &filter, Hint::default())) - deep
             };
             self.spots.iter().filter(|spot| spot.face == Some(face)).map(excess).sum::<f64>() > 0.0
@@ -143,7 +171,7 @@ impl<'a, const D: usize> Evidence<'a, D> {
         are_cuts.into_iter().filter(|&is_cut| is_cut).count()
     }
 
-    /// How many of the gaps at the samples are independent, for a shape of this `scale`.
+    /// The effective sample size: how many of the gaps are independent, for a shape of this `scale`.
     pub fn independent(&self, effort: Effort, scale: f64) -> f64 {
         let points = self.points(effort.spots);
         let gap = |a: usize, b: usize| (points[a] - points[b]).norm();
@@ -187,21 +215,21 @@ impl<'a, const D: usize> Evidence<'a, D> {
     /// The most probable state near `start`, given that so many gaps are `independent`.
     pub fn fit(&self, mut start: State<D>, effort: Effort, independent: f64) -> Fit<D> {
         let (prior, scale) = (self.prior, start.pose.scale());
+        let EvidenceParameters::<D> { truncation_error, landmark_unseen, normal_modes, .. } =
+            Default::default();
         let all = prior.shape.modes();
         start.weights.resize(effort.modes.map_or(all, |modes| all.min(prior.learned.start + modes)), 0.0);
         let least = scale * scale * prior.least;
-        let left_out = effort.modes.map_or(0.0, |_| (0.03 * prior.radius).powi(2));
+        let left_out = effort.modes.map_or(0.0, |_| (truncation_error * prior.radius).powi(2));
         let mark = |&Mark { vertex, target, .. }: &Mark<D>| {
             let scatter = vertex.checked_sub(prior.points).map_or(0.0, |landmark| prior.scatter[landmark]);
-            let variance = scale * scale * (scatter + left_out + 0.3 * prior.unseen);
+            let variance = scale * scale * (scatter + left_out + landmark_unseen * prior.unseen);
             Observation::of_vertex(vertex, target, None, variance.recip())
         };
         let marks: Vec<_> = self.marks.iter().map(mark).collect();
 
-        // Against its own normals, a shape's fine bumps would seem to hold it from sliding, though other
-        // weights make them as well anywhere. So the last fit takes those of the first few modes.
         let normals = effort.modes.is_none().then(|| {
-            let weights = start.weights.iter().copied().take(prior.learned.start + 6).collect();
+            let weights = start.weights.iter().copied().take(prior.learned.start + normal_modes).collect();
             prior.fitter().shape(&State { weights, pose: start.pose }).normals()
         });
         let mut matches = Matches::new(&self.prior.surface, self.sure(effort.spots));

@@ -3,6 +3,17 @@
 use crate::align::Observation;
 use crate::geometry::{Bvh, Filter, Hint, SurfacePoint, Vector, unit};
 use crate::median::median;
+use crate::parameters::parameters;
+
+parameters! {
+    /// The scale of the robust weights is the hypotenuse of these two lengths.
+    struct OutlierParameters {
+        /// So many times the median distance.
+        medians: f64 = 6.0,
+        /// So many times the least standard deviation of a gap.
+        deviations: f64 = 3.0,
+    }
+}
 
 /// A sample of the given boundary.
 #[derive(Clone, Copy)]
@@ -64,17 +75,19 @@ impl<const D: usize> Matches<D> {
         self.places = places;
     }
 
-    /// The observations of a shape with these points, weighted by trust; their root mean square distance
-    /// under those weights, and their mean distance. The variance `least` is never an outlier's.
+    /// The observations of a shape with these points, with robust weights; their root mean square distance
+    /// under those weights; and their plain mean distance. A gap of the variance `least` is never an outlier.
     pub fn observe(&mut self, points: &[Vector<D>], least: f64) -> (Vec<Observation<D>>, f64, f64) {
         if self.spots.is_empty() {
             return (Vec::new(), 0.0, 0.0);
         }
         self.update(points);
         let depths: Vec<f64> = self.pairs().map(|(spot, place)| depth(spot, place)).collect();
-        let far = (6.0 * median(depths.iter().map(|depth| depth.abs()))).powi(2) + 9.0 * least;
+        let OutlierParameters { medians, deviations } = Default::default();
+        let far = (medians * median(depths.iter().map(|depth| depth.abs()))).powi(2)
+            + deviations * deviations * least;
         let observe = |((spot, place), depth): ((&Spot<D>, &SurfacePoint<D>), &f64)| {
-            // A cut or a break that is not flat lies inside the whole shape, so trust fades sooner there.
+            // A cut or a break that is not flat lies inside the whole shape, so weights fall faster there.
             let excess = depth * depth / far;
             let weight = (1.0 + excess + if *depth > 0.0 { excess * excess } else { 0.0 }).recip();
             let on_edge = place.barycentric.iter().any(|&share| share < 1e-12) && *depth != 0.0;

@@ -27,7 +27,7 @@ pub struct Completion<const D: usize> {
     pub uncertainty: Vec<f64>,
     /// The weights of the model's modes, in standard deviations.
     pub weights: Vec<f64>,
-    /// From the model's frame to the shape's, less the stretch that was fitted.
+    /// From the model's frame to the shape's, without the stretch that was fitted.
     pub pose: Pose<D>,
     /// The root mean square distance from the given boundary to the result, or else from the landmarks.
     pub residual: f64,
@@ -64,7 +64,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         let start = start::find(&evidence);
         // A cancelled search may seem to have failed.
         let start = checkpoint().and(start)?;
-        let cuts = evidence.settle_faces(&start);
+        let cuts = evidence.classify_faces(&start);
         let independent = evidence.independent(Effort::FULL, start.state.pose.scale());
         let fit = evidence.fit(start.state, Effort::FULL, independent);
         let (posterior, variances) = uncertainty::estimate(&prior, &fit)?;

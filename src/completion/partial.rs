@@ -2,12 +2,22 @@
 
 use crate::geometry::{Boundary, Pose, Vector, ends_at_start, resize, traces_outline};
 use crate::median::median;
+use crate::parameters::parameters;
 use crate::training::{Model, Representation};
 use crate::words::counted;
 use crate::{Error, Result};
 
-/// Fewer points than this cannot stand for a boundary, and were meant as landmarks.
-const FEWEST_IN_CLOUD: usize = 12;
+parameters! {
+    /// How a list of points is read.
+    struct TraceParameters {
+        /// Fewer points than this cannot stand for a boundary, and were meant as landmarks.
+        fewest_in_cloud: usize = 12,
+        /// Points are in order if this share of their steps turn by no more than a right angle.
+        onward_share: f64 = 0.8,
+        /// A step of over this many times the median is a jump to another stretch, or the chord of a cut.
+        jump: f64 = 4.0,
+    }
+}
 
 /// What is known of a shape, in its own world frame: some of its boundary, some landmarks, or both.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,18 +49,21 @@ impl<const D: usize> Partial<D> {
     pub fn of_trace(points: &[Vector<D>]) -> Self {
         let mut points: Vec<_> = points.iter().copied().filter(is_finite).collect();
         points.dedup();
+        let TraceParameters { onward_share, jump, .. } = Default::default();
         let steps: Vec<_> = points.windows(2).map(|pair| pair[1] - pair[0]).collect();
         let onward = steps.windows(2).filter(|pair| pair[0].dot(&pair[1]) >= 0.0).count();
         let is_closed = D == 2 && ends_at_start(&points);
-        if D != 2 || steps.is_empty() || (!is_closed && 5 * onward < 4 * (steps.len() - 1)) {
+        if D != 2
+            || steps.is_empty()
+            || (!is_closed && onward as f64 / ((steps.len() - 1) as f64) < onward_share)
+        {
             return Self::of_boundary(Boundary::landmarks(points));
         }
-        // A long step is a jump to another stretch, or the chord of a cut.
         let usual = median(steps.iter().map(Vector::norm));
         let count = points.len();
         let goes_round = !is_closed && traces_outline(&points.iter().map(resize).collect::<Vec<_>>());
         let joined = (0..count - usize::from(!goes_round))
-            .filter(|&at| (points[(at + 1) % count] - points[at]).norm() <= 4.0 * usual);
+            .filter(|&at| (points[(at + 1) % count] - points[at]).norm() <= jump * usual);
         let cells = joined.map(|at| std::array::from_fn(|k| ((at + k) % count) as u32)).collect();
         Self::of_boundary(Boundary::new(points, cells))
     }
@@ -60,7 +73,8 @@ impl<const D: usize> Partial<D> {
     pub fn of_points<R: Representation<D>>(points: &[Vector<D>], model: &Model<D, R>) -> Self {
         let (mean, given) = (model.shape.mean(), points.iter().filter(|point| is_finite(point)).count());
         let are_own = mean.is_bare() || (given < points.len() && points.len() == mean.points.len());
-        match are_own || given < FEWEST_IN_CLOUD || given <= model.landmark_count() {
+        match are_own || given < TraceParameters::default().fewest_in_cloud || given <= model.landmark_count()
+        {
             true => Self::of_landmarks(points),
             false => Self::of_trace(points),
         }

@@ -1,26 +1,46 @@
-//! The distribution that a completion is drawn from: the model, with its size and what it has not seen.
+//! The distribution that a completion is drawn from: the model, with modes for size and a smooth prior.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use faer::Mat;
 
-use crate::align::{Warp, radius};
-use crate::geometry::{Alignment, Bvh, Matrix, Vector};
+use crate::align::{SmoothPrior, radius};
+use crate::geometry::{Alignment, Bvh, Matrix, PointIndex, Vector};
 use crate::model::{Fitter, ShapeModel, variances_across};
-use crate::training::{Habits, Model, Representation, nearest_point, strains};
+use crate::parameters::parameters;
+use crate::training::{Habits, Model, Representation, strains};
 
-/// Later modes are too slight to be worth their time.
-const MOST_MODES: usize = 200;
-/// Size is a linear mode up to this deviation of its logarithm. Beyond it, several sizes are tried.
-pub(super) const WIDEST_STRETCH: f64 = 0.2;
+parameters! {
+    pub(super) struct PriorParameters {
+        /// Later modes are too slight to be worth their time.
+        most_modes: usize = 200,
+        /// Size is a linear mode up to this standard deviation of its logarithm. Beyond it, several sizes are tried.
+        widest_stretch: f64 = 0.2,
+        /// The share of a stretch's training variance that it has on its own, beside what the modes leave unexplained.
+        free_stretch: f64 = 0.7,
+        /// The least standard deviation of a stretch.
+        least_stretch: f64 = 0.01,
+        /// The exponent of the smooth prior's spectrum. Set by cross-validation within the training hippocampi.
+        smooth_exponent: f64 = 0.6,
+        /// Its variance, as a multiple of the unseen variance. Set in the same way.
+        smooth_variance: f64 = 5.0,
+        /// The least standard deviation, in radii, of what a new shape has outside the modes.
+        least_unseen: f64 = 1e-3,
+        /// In estimating that, the ridge is the last mode's variance over this.
+        ridge_divisor: f64 = 4.0,
+        /// The least variance of a gap, as a share of a new shape's variance along the normal.
+        noise_floor: f64 = 0.1,
+    }
+}
 
 pub(super) struct Prior<'a, const D: usize> {
-    /// Its points are the model's and then the landmarks. Its modes are those of stretch, the learned ones
-    /// and smooth warps, so its pose is rigid, at some scale that is not fitted.
+    /// Its points are the model's and then the landmarks. Its modes are the stretches, the learned modes and the
+    /// smooth prior's, in that order. Since size is a mode, only a rigid pose is fitted.
     pub shape: ShapeModel<D>,
     /// The number of the model's own points.
     pub points: usize,
-    /// Where the learned modes are.
+    /// The indices of the learned modes.
     pub learned: Range<usize>,
     /// The mean, indexed.
     pub surface: Bvh<D>,
@@ -32,17 +52,18 @@ pub(super) struct Prior<'a, const D: usize> {
     /// For each landmark, the variance of a coordinate that the modes do not account for.
     pub scatter: Vec<f64>,
     pub habits: &'a Habits<D>,
-    /// What the model counts as position.
+    /// The group that the model was aligned under.
     pub alignment: Alignment,
     pub turns: bool,
 }
 
 impl<'a, const D: usize> Prior<'a, D> {
     pub fn new<R: Representation<D>>(model: &Model<D, R>, habits: &'a Habits<D>) -> Self {
-        let (own, alignment) = (model.shape.truncate(MOST_MODES), model.encoder.alignment());
+        let parameters = PriorParameters::default();
+        let (own, alignment) = (model.shape.truncate(parameters.most_modes), model.encoder.alignment());
         let (points, modes) = (own.mean.points.len(), own.modes());
         let radius = radius(&own.mean.points);
-        let unseen = unseen_variance(&own).max((1e-3 * radius).powi(2));
+        let unseen = unseen_variance(&own).max((parameters.least_unseen * radius).powi(2));
         let seen = variances_across(own.rates.as_ref(), &own.mean.normals());
         let mut mean = own.mean.clone();
         mean.points.extend(habits.landmarks());
@@ -50,7 +71,7 @@ impl<'a, const D: usize> Prior<'a, D> {
             mean.labels.resize(mean.points.len(), last);
         }
 
-        // Half a shape hardly shows the whole one's size, so the sizes in training must count.
+        // Half a shape hardly shows the whole one's size, so the prior includes the training sizes.
         let Habits { stretch, landmarks, .. } = habits;
         let strain = |(i, j)| Matrix::<D>::from_fn(|a, b| f64::from((a, b) == (i, j) || (a, b) == (j, i)));
         let stretches: Vec<Matrix<D>> = match alignment {
@@ -58,10 +79,10 @@ impl<'a, const D: usize> Prior<'a, D> {
             Alignment::Similarity => vec![Matrix::identity()],
             Alignment::Affine => [Matrix::identity()].into_iter().chain(strains::<D>().map(strain)).collect(),
         };
-        let damped = |k: usize| (WIDEST_STRETCH / stretch.variances[k].sqrt()).min(1.0);
+        let damped = |k: usize| (parameters.widest_stretch / stretch.variances[k].sqrt()).min(1.0);
         let free = stretches.iter().enumerate().map(|(k, matrix)| {
-            let variance = stretch.unexplained(modes, k) + 0.7 * stretch.variances[k];
-            matrix * (damped(k) * variance.sqrt()).max(0.01)
+            let variance = stretch.unexplained(modes, k) + parameters.free_stretch * stretch.variances[k];
+            matrix * (damped(k) * variance.sqrt()).max(parameters.least_stretch)
         });
         let tied = (0..modes).map(|mode| {
             let each = stretches.iter().enumerate();
@@ -70,15 +91,12 @@ impl<'a, const D: usize> Prior<'a, D> {
         let maps: Vec<Matrix<D>> = free.chain(tied).collect();
         let learned = stretches.len()..maps.len();
 
-        // These were set by cross-validation within the training hippocampi.
-        let warps = Warp::spectrum(&mean, points, 0.6);
-        let amplitude = (5.0 * unseen).sqrt();
-        let rates = Mat::from_fn(maps.len() + D * warps.ncols(), mean.points.len() * D, |mode, column| {
+        let variance = parameters.smooth_variance * unseen;
+        let smooth =
+            SmoothPrior::Matern { exponent: parameters.smooth_exponent, variance }.basis(&mean, points);
+        let rates = Mat::from_fn(maps.len() + smooth.nrows(), mean.points.len() * D, |mode, column| {
             let (point, axis) = (column / D, column % D);
-            let Some(map) = maps.get(mode) else {
-                let warp = mode - maps.len();
-                return if warp % D == axis { amplitude * warps[(point, warp / D)] } else { 0.0 };
-            };
+            let Some(map) = maps.get(mode) else { return smooth[(mode - maps.len(), column)] };
             map.column(axis).dot(&mean.points[point])
                 + match mode.checked_sub(learned.start) {
                     None => 0.0,
@@ -89,8 +107,9 @@ impl<'a, const D: usize> Prior<'a, D> {
 
         // With few cases, the modes cannot have seen all the ways in which landmarks slide.
         let novel = landmarks.mean.len() as f64 / (landmarks.mean.len() + own.cases()) as f64;
+        let vertices = LazyCell::new(|| PointIndex::new(&own.mean.points));
         let scatter = |(landmark, place): (usize, &Vector<D>)| {
-            let vertex = nearest_point(&own.mean.points, place);
+            let vertex = vertices.nearest(place);
             let along = |k: usize| {
                 let slide =
                     |mode| landmarks.slope(mode, landmark * D + k) - own.rates[(mode, vertex * D + k)];
@@ -107,7 +126,7 @@ impl<'a, const D: usize> Prior<'a, D> {
             learned,
             radius,
             unseen,
-            least: 0.1 * (unseen + seen.iter().sum::<f64>() / points as f64),
+            least: parameters.noise_floor * (unseen + seen.iter().sum::<f64>() / points as f64),
             habits,
             alignment,
             turns: model.encoder.turns() && alignment != Alignment::None,
@@ -129,18 +148,18 @@ impl<'a, const D: usize> Prior<'a, D> {
     }
 }
 
-/// How far a case would lie from the modes of the others, by generalised cross-validation (Golub, Heath and
+/// The variance along the normal of a case outside the modes of the others, by generalised cross-validation (Golub, Heath and
 /// Wahba 1979), which needs only the variances.
 fn unseen_variance<const D: usize>(model: &ShapeModel<D>) -> f64 {
     let (variances, cases) = (model.variances(), model.cases() as f64);
     let Some(last) = variances.last() else { return 0.0 };
-    let left = |variance: &f64| last / (last + 4.0 * variance);
+    let left = |variance: &f64| last / (last + PriorParameters::default().ridge_divisor * variance);
     let missed = model.dropped_variance() + variances.iter().map(|v| v * left(v).powi(2)).sum::<f64>();
     let freedom = (cases - 1.0 - variances.len() as f64).max(0.0) + variances.iter().map(left).sum::<f64>();
     // The later modes show how much of a feature's variance lies along the normal.
     let later = variances.len() / 2..;
     let across = variances_across(model.rates.get(later.clone(), ..), &model.mean.normals());
     let share = across.iter().sum::<f64>() / across.len() as f64 / variances[later].iter().sum::<f64>();
-    // Nothing is further from the modes than from the mean.
+    // A shape is no further from the span of the modes than from another shape.
     share * (missed * (cases / freedom).powi(2)).min(2.0 * model.total_variance())
 }

@@ -4,28 +4,88 @@ use rayon::prelude::*;
 
 use super::Prior;
 use super::evidence::{Effort, Evidence, Fit, Mark};
-use super::prior::WIDEST_STRETCH;
+use super::prior::PriorParameters;
 use crate::align::{PartSearch, centroid_size, procrustes_pose, radius};
 use crate::geometry::{
     Alignment, Bvh, Hint, Pose, Vector, centroid, rotation_angle, rotation_axes, symmetric_eigen,
 };
 use crate::model::State;
+use crate::parameters::parameters;
 use crate::words::{counted, rounded};
 use crate::{Error, Result, Setting, message};
 
-/// Enough to rank poses, and enough to decide between the best.
-const ROUGH: Effort = Effort { modes: Some(6), spots: 80, spacing: 0.3 };
-const CLOSE: Effort = Effort { modes: Some(CLOSE_MODES), spots: 300, spacing: 0.3 };
-const CLOSE_MODES: usize = 25;
-/// The least lead in cost over any other pose: odds of about twelve to one.
-const LEAD: f64 = 5.0;
+parameters! {
+    /// Lengths are in radii, and angles in radians. A cost is minus twice the logarithm of a probability.
+    struct PoseSearchParameters {
+        /// The samples of the part that the search on the distance field fits.
+        samples: usize = 40,
+        /// The least and the greatest radius of a part, at the smallest and at the largest scale. Beyond them its
+        /// units are taken to be wrong.
+        size_range: [f64; 2] = [0.1, 2.0],
+        /// Scales are tried to this many standard deviations of the training sizes each way.
+        scale_deviations: f64 = 2.0,
+        /// The most scales on each side of the mean.
+        most_scales: i32 = 8,
+        /// The starting poses over all scales: at first, and again if there is no clear winner.
+        starts: [usize; 2] = [12, 60],
+        /// Each scale has at least these.
+        fewest_starts: usize = 4,
+        /// For every so many of them there is one more, in the training rotation.
+        starts_per_upright: usize = 3,
+        /// The distinct poses that get a closer fit.
+        finalists: usize = 4,
+        /// Poses are distinct if they differ by this angle or this shift.
+        distinct: f64 = 0.2,
+        /// The least lead in cost over any other pose: odds of about twelve to one.
+        lead: f64 = 5.0,
+        /// The lead of a clear winner.
+        clear_lead: f64 = 15.0,
+        /// The lead at which the mirror image is taken to fit better.
+        mirror_lead: f64 = 8.0,
+        /// What each independent gap adds to that. The larger a symmetric part, the more its mirror image gains by
+        /// chance.
+        mirror_lead_per_gap: f64 = 0.3,
+        /// The range of the even prior on the angle, against which the training poses are weighed.
+        angle_range: f64 = 1.5,
+        /// The training poses count as spread over at least this share of the even prior's range.
+        least_pose_spread: f64 = 0.1,
+        /// Added to the training variance of the logarithm of the scale.
+        scale_variance: f64 = 0.01,
+    }
+}
+
+parameters! {
+    /// When a part is refused. Lengths are in radii.
+    struct RefusalParameters {
+        /// Landmarks fix a rotation if the root of their summed squares across their line (in 2D, along it) is this.
+        least_landmark_spread: f64 = 0.1,
+        /// A landmark may lie this many standard deviations from the mean shape's.
+        landmark_deviations: f64 = 4.0,
+        /// It may always lie this far from it.
+        landmark_gap: f64 = 0.4,
+        /// The most points at which two fits are compared.
+        compared_points: usize = 200,
+        /// Two fits differ if their mean square distance is this many times a shape's from the mean.
+        rival_variance: f64 = 2.0,
+        /// The same if the better one is in the training pose. That leaves less doubt, and the reported uncertainty
+        /// covers lesser differences.
+        upright_rival_variance: f64 = 9.0,
+        /// Fits that are this close never differ.
+        rival_gap: f64 = 0.03,
+        /// A part may lie, on average, this many standard deviations of a new shape from its fit.
+        residual_deviations: f64 = 2.5,
+        /// It may lie this much further.
+        residual_gap: f64 = 0.02,
+    }
+}
 
 /// A fit with a few modes, in the right pose.
 pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
-    let (prior, part) = (evidence.prior, evidence.points(40));
+    let PoseSearchParameters { samples, size_range: [least, most], .. } = Default::default();
+    let (prior, part) = (evidence.prior, evidence.points(samples));
     let usual = prior.habits.pose();
     if let Some(pose) = by_landmarks(evidence)?.or((prior.alignment == Alignment::None).then_some(usual)) {
-        let independent = evidence.independent(CLOSE, pose.scale());
+        let independent = evidence.independent(Effort::CLOSE, pose.scale());
         return checked(evidence, best_fits(evidence, vec![pose], independent).remove(0));
     }
     if part.is_empty() {
@@ -36,7 +96,7 @@ pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
         )));
     }
     let (scales, size) = (scales(prior), radius(&part) / prior.radius);
-    if !(0.1 * scales[0]..2.0 * scales[scales.len() - 1]).contains(&size) {
+    if !(least * scales[0]..most * scales[scales.len() - 1]).contains(&size) {
         return Err(Error::invalid(format!(
             "it is {} times as large as the training shapes; check its units",
             rounded(size / usual.scale())
@@ -48,21 +108,30 @@ pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
 
 /// The best fit of all, unless another pose or the mirror image rivals it.
 fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64]) -> Result<Fit<D>> {
+    let parameters = PoseSearchParameters::default();
     let (prior, usual, mirrored) = (evidence.prior, evidence.prior.habits.pose(), evidence.mirrored());
     let (search, independent) =
-        (PartSearch::new(&prior.shape.mean), evidence.independent(CLOSE, usual.scale()));
+        (PartSearch::new(&prior.shape.mean), evidence.independent(Effort::CLOSE, usual.scale()));
     let everywhere = |evidence: &Evidence<D>, starts: usize| {
-        let (part, count) = (evidence.points(40), starts.div_ceil(scales.len()).max(4));
+        let (part, count) = (
+            evidence.points(parameters.samples),
+            starts.div_ceil(scales.len()).max(parameters.fewest_starts),
+        );
         let mut poses = vec![usual];
         for &scale in scales {
-            poses.extend(search.poses(&part, scale, Some(usual.rotation()), count / 3));
+            poses.extend(search.poses(
+                &part,
+                scale,
+                Some(usual.rotation()),
+                count / parameters.starts_per_upright,
+            ));
             if prior.turns {
                 poses.extend(search.poses(&part, scale, None, count));
             }
         }
         best_fits(evidence, poses, independent)
     };
-    // The best fit, and how much more its nearest rival costs, and how much less the mirror image.
+    // The best fit, its lead in cost over its nearest rival, and the mirror image's lead over it.
     let outcome = |starts: usize| {
         let (mut fits, mirrored) =
             rayon::join(|| everywhere(evidence, starts), || everywhere(&mirrored, starts));
@@ -72,12 +141,11 @@ fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64]) -> Result<Fi
             (rival.map_or(f64::INFINITY, |rival| rival.cost - best.cost), best.cost - mirrored[0].cost);
         (best, lead, gain)
     };
-    // A shape that is its own mirror image gains by chance, the more the larger the part.
-    let chance = 8.0 + 0.3 * independent;
+    let chance = parameters.mirror_lead + parameters.mirror_lead_per_gap * independent;
     // Without a clear winner, the right pose may have been missed.
-    let (best, lead, gain) = match outcome(12) {
-        (best, lead, gain) if lead > 3.0 * LEAD && gain < chance => (best, lead, gain),
-        _ => outcome(60),
+    let (best, lead, gain) = match outcome(parameters.starts[0]) {
+        (best, lead, gain) if lead > parameters.clear_lead && gain < chance => (best, lead, gain),
+        _ => outcome(parameters.starts[1]),
     };
     if gain >= chance {
         return Err(Error::Invalid(message!(
@@ -87,7 +155,7 @@ fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64]) -> Result<Fi
         )));
     }
     match checked(evidence, best)? {
-        best if lead >= LEAD => Ok(best),
+        best if lead >= parameters.lead => Ok(best),
         _ => Err(Error::invalid(
             "it fits the model about as well in several poses; give more of it, or landmarks, or bring it \
              into the pose of the training shapes",
@@ -97,13 +165,15 @@ fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64]) -> Result<Fi
 
 /// The pose that the landmarks fix, if they do. Fails if they cannot be the model's.
 fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>>> {
+    let RefusalParameters { least_landmark_spread, landmark_deviations, landmark_gap, .. } =
+        Default::default();
     let (prior, marks) = (evidence.prior, &evidence.marks);
     let (own, given): (Vec<_>, Vec<_>) =
         marks.iter().map(|mark| (prior.shape.mean.points[mark.vertex], mark.target)).unzip();
     let centre = centroid(&own);
     let moments = own.iter().map(|point| (point - centre) * (point - centre).transpose()).sum();
     let narrowest = symmetric_eigen::<D>(&moments).0[D - 2].sqrt();
-    if marks.is_empty() || (prior.turns && narrowest < 0.1 * prior.radius) {
+    if marks.is_empty() || (prior.turns && narrowest < least_landmark_spread * prior.radius) {
         return Ok(None);
     }
     let usual = prior.habits.pose();
@@ -112,10 +182,10 @@ fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>
     if scale == 0.0 {
         return Err(Error::invalid("its landmarks are all in one place"));
     }
-    // Near the training size, the prior has its say; and one landmark has none.
+    // Near the training size, the prior's size mode takes up the difference. One landmark gives no scale at all.
     if prior.alignment == Alignment::Rigid
         || !scale.is_finite()
-        || (scale / usual.scale()).ln().abs() < WIDEST_STRETCH
+        || (scale / usual.scale()).ln().abs() < PriorParameters::default().widest_stretch
     {
         scale = usual.scale();
     }
@@ -125,7 +195,7 @@ fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>
     let excess = |mark: &Mark<D>| {
         let usual = prior.shape.rates.subcols(mark.vertex * D, D).norm_l2();
         let gap = (mark.target - pose.apply(&prior.shape.mean.points[mark.vertex])).norm() / pose.scale();
-        gap / (4.0 * usual).max(0.4 * prior.radius)
+        gap / (landmark_deviations * usual).max(landmark_gap * prior.radius)
     };
     match marks.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).filter(|worst| excess(worst) > 1.0) {
         Some(worst) => Err(Error::Invalid(message!(
@@ -141,9 +211,11 @@ fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>
 /// The scales to search at, from the least: one, unless the training sizes differ widely.
 fn scales<const D: usize>(prior: &Prior<D>) -> Vec<f64> {
     let stretch = &prior.habits.stretch;
-    let reach = 2.0 * stretch.variances[0].sqrt();
-    let steps = ((reach / WIDEST_STRETCH - 0.5).max(0.0) as i32).min(8);
-    let step = WIDEST_STRETCH.max(reach / 9.0);
+    let PoseSearchParameters { scale_deviations, most_scales, .. } = Default::default();
+    let PriorParameters { widest_stretch, .. } = Default::default();
+    let reach = scale_deviations * stretch.variances[0].sqrt();
+    let steps = ((reach / widest_stretch - 0.5).max(0.0) as i32).min(most_scales);
+    let step = widest_stretch.max(reach / f64::from(most_scales + 1));
     (-steps..=steps).map(|k| (stretch.mean[0] + step * f64::from(k)).exp()).collect()
 }
 
@@ -158,55 +230,68 @@ fn best_fits<const D: usize>(evidence: &Evidence<D>, poses: Vec<Pose<D>>, indepe
         fits.sort_by(|a, b| a.cost.total_cmp(&b.cost));
         fits
     };
+    let PoseSearchParameters { finalists, distinct, .. } = Default::default();
     let mut kept: Vec<Fit<D>> = Vec::new();
-    for fit in ranked(poses.into_iter().map(|pose| State { pose, weights: Vec::new() }).collect(), ROUGH) {
+    for fit in
+        ranked(poses.into_iter().map(|pose| State { pose, weights: Vec::new() }).collect(), Effort::ROUGH)
+    {
         let is_new = |other: &Fit<D>| {
             let between = fit.state.pose.then(&other.state.pose.inverse());
-            rotation_angle(&between.rotation()) > 0.2 || between.shift.norm() > 0.2 * evidence.prior.radius
+            rotation_angle(&between.rotation()) > distinct
+                || between.shift.norm() > distinct * evidence.prior.radius
         };
-        if kept.len() < 4 && kept.iter().all(is_new) {
+        if kept.len() < finalists && kept.iter().all(is_new) {
             kept.push(fit);
         }
     }
-    ranked(kept.into_iter().map(|fit| fit.state).collect(), CLOSE)
+    ranked(kept.into_iter().map(|fit| fit.state).collect(), Effort::CLOSE)
 }
 
-/// What a pose adds to a fit's cost. The training pose counts for it, but no pose is ruled out.
+/// What a pose adds to a fit's cost. Nearness to the training pose lowers it, but no pose is ruled out.
 fn pose_cost<const D: usize>(prior: &Prior<D>, pose: &Pose<D>) -> f64 {
     let (usual, [turn, shift]) = (prior.habits.pose(), prior.habits.spread);
-    // The gain of a normal distribution over an even one of this `range`.
+    let PoseSearchParameters { angle_range, least_pose_spread, scale_variance, .. } = Default::default();
+    // How much less an `offset` costs under a normal distribution than under an even one of this `range`.
     let gain = |offset: f64, deviation: f64, range: f64, axes: usize| {
-        let deviation = deviation.max(0.1 * range);
+        let deviation = deviation.max(least_pose_spread * range);
         (2.0 * axes as f64 * (range / deviation).ln() - (offset / deviation).powi(2)).max(0.0)
     };
     let angle = rotation_angle(&(usual.rotation().transpose() * pose.rotation()));
-    let turned = gain(angle, turn, 1.5, rotation_axes::<D>().len());
+    let turned = gain(angle, turn, angle_range, rotation_axes::<D>().len());
     let shifted = gain((pose.shift - usual.shift).norm(), shift, prior.radius * usual.scale(), D);
-    let size = (pose.scale() / usual.scale()).ln().powi(2) / (prior.habits.stretch.variances[0] + 0.01);
+    let size =
+        (pose.scale() / usual.scale()).ln().powi(2) / (prior.habits.stretch.variances[0] + scale_variance);
     size - if turned > 0.0 { turned + shifted } else { 0.0 }
 }
 
 /// Whether the `best` shape is clearly further from an `other` than a shape is from the mean.
 fn differ<const D: usize>(prior: &Prior<D>, best: &State<D>, other: &State<D>) -> bool {
+    let parameters = RefusalParameters::default();
     let [first, second] = [best, other].map(|state| prior.fitter().shape(state));
     let second = Bvh::new(second);
-    let points: Vec<&Vector<D>> =
-        first.points[..prior.points].iter().step_by(prior.points.div_ceil(200)).collect();
+    let points: Vec<&Vector<D>> = first.points[..prior.points]
+        .iter()
+        .step_by(prior.points.div_ceil(parameters.compared_points))
+        .collect();
     let squares: f64 = points
         .iter()
         .map(|&point| (second.nearest(point, Hint::default()).point - point).norm_squared())
         .sum();
-    // A winner in the training pose leaves less to doubt, and its uncertainty covers lesser differences.
-    let factor = if pose_cost(prior, &best.pose) < 0.0 { 9.0 } else { 2.0 };
-    let allowed = factor * prior.variance_after(0) + (0.03 * prior.radius).powi(2);
+    let factor = if pose_cost(prior, &best.pose) < 0.0 {
+        parameters.upright_rival_variance
+    } else {
+        parameters.rival_variance
+    };
+    let allowed = factor * prior.variance_after(0) + (parameters.rival_gap * prior.radius).powi(2);
     squares / points.len() as f64 > best.pose.scale().powi(2) * allowed
 }
 
 /// Refuses a fit that leaves the boundary far further off than a new shape of the model's kind would lie.
 fn checked<const D: usize>(evidence: &Evidence<D>, fit: Fit<D>) -> Result<Fit<D>> {
     let prior = evidence.prior;
-    let usual = prior.variance_after(CLOSE_MODES).sqrt();
-    let allowed = fit.state.pose.scale() * (2.5 * usual + 0.02 * prior.radius);
+    let RefusalParameters { residual_deviations, residual_gap, .. } = Default::default();
+    let usual = prior.variance_after(Effort::CLOSE.modes.unwrap_or_default()).sqrt();
+    let allowed = fit.state.pose.scale() * (residual_deviations * usual + residual_gap * prior.radius);
     if fit.distance <= allowed {
         return Ok(fit);
     }

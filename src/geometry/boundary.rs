@@ -130,7 +130,7 @@ impl<const D: usize> Boundary<D> {
         moved
     }
 
-    /// The same shape under another name for its dimension, for code that exists in only one.
+    /// The same shape with its dimension spelled `E`, which must equal `D`, for code that is only 2D or only 3D.
     pub(crate) fn resized<const E: usize>(&self) -> Boundary<E> {
         let cells = self.cells.iter().map(|cell| std::array::from_fn(|k| cell[k])).collect();
         Boundary::new(self.points.iter().map(super::resize).collect(), cells)

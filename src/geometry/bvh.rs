@@ -3,32 +3,32 @@ use std::sync::OnceLock;
 use super::tree::{Found, Tree};
 use super::{Boundary, GOLDEN, Vector, mix};
 
-/// A boundary that answers closest-point and ray queries.
+/// A boundary with a bounding volume hierarchy over its cells, for closest-point and ray queries.
 #[derive(Clone)]
 pub struct Bvh<const D: usize> {
     boundary: Boundary<D>,
     index: Index<D>,
-    /// The area before each cell in the index's order, and then the whole, once it is asked for.
+    /// The cumulative areas of the cells in the tree's order, from zero to the total. Computed on first use.
     areas: OnceLock<Vec<f64>>,
 }
 
 #[derive(Clone)]
 enum Index<const D: usize> {
-    Exact(Tree<f64, D>),
-    Quick(Tree<f32, D>),
+    Double(Tree<f64, D>),
+    Single(Tree<f32, D>),
 }
 
 /// Does the same with a tree of either precision.
 macro_rules! either {
     ($index:expr, $tree:ident => $work:expr) => {
         match $index {
-            Index::Exact($tree) => $work,
-            Index::Quick($tree) => $work,
+            Index::Double($tree) => $work,
+            Index::Single($tree) => $work,
         }
     };
 }
 
-/// A place on a [`Bvh`].
+/// A point on the boundary of a [`Bvh`].
 #[derive(Clone, Copy, Debug)]
 pub struct SurfacePoint<const D: usize> {
     /// The vertices of its cell.
@@ -68,17 +68,17 @@ impl<const D: usize> Filter<D> {
 impl<const D: usize> Bvh<D> {
     /// Indexes the cells of `boundary`.
     pub fn new(boundary: Boundary<D>) -> Self {
-        Self { index: Index::Exact(Tree::new(&boundary)), boundary, areas: OnceLock::new() }
+        Self { index: Index::Double(Tree::new(&boundary)), boundary, areas: OnceLock::new() }
     }
 
-    /// The same in single precision, for fitting. A place may be off by a thousandth of its cell.
+    /// The same in single precision, for fitting. A point may be off by a thousandth of its cell.
     pub(crate) fn single_precision(boundary: Boundary<D>) -> Self {
-        Self { index: Index::Quick(Tree::new(&boundary)), boundary, areas: OnceLock::new() }
+        Self { index: Index::Single(Tree::new(&boundary)), boundary, areas: OnceLock::new() }
     }
 
     /// Another boundary, in the same precision as this.
-    pub(crate) fn alike(&self, boundary: Boundary<D>) -> Self {
-        if let Index::Quick(_) = self.index { Self::single_precision(boundary) } else { Self::new(boundary) }
+    pub(crate) fn with_same_precision(&self, boundary: Boundary<D>) -> Self {
+        if let Index::Single(_) = self.index { Self::single_precision(boundary) } else { Self::new(boundary) }
     }
 
     /// The boundary that was indexed.
@@ -97,7 +97,7 @@ impl<const D: usize> Bvh<D> {
         self.areas()[self.boundary.cells.len()]
     }
 
-    /// Takes on another boundary with the same cells.
+    /// Replaces the boundary by another with the same cells.
     pub(crate) fn replace(&mut self, boundary: Boundary<D>) {
         self.boundary = boundary;
         self.refit();
@@ -113,7 +113,7 @@ impl<const D: usize> Bvh<D> {
         self.refit();
     }
 
-    /// The closest place to `point`.
+    /// The closest point to `point`.
     ///
     /// # Panics
     /// If the boundary has no cells.
@@ -121,7 +121,7 @@ impl<const D: usize> Bvh<D> {
         self.nearest_where(point, &Filter::part(None), hint)
     }
 
-    /// The closest place to `point` among the cells that pass `filter`; any place if none does.
+    /// The closest point to `point` among the cells that pass `filter`; any point if none does.
     ///
     /// # Panics
     /// If the boundary has no cells.
@@ -130,8 +130,9 @@ impl<const D: usize> Bvh<D> {
         self.place(either!(&self.index, tree => tree.nearest(point, filter, hint.0)).unwrap_or_default())
     }
 
-    /// How far along the unit vector `direction`, or back if negative, lies the nearest crossing within
-    /// `reach` whose cell faces the same way and is of the part `label`. A ray never slips between cells.
+    /// The signed distance along the unit vector `direction` to the nearest crossing, ahead or behind and
+    /// within `reach`, with a cell that faces the same way and is of the part `label`.
+    /// A ray never slips between cells.
     pub fn cast(
         &self,
         origin: &Vector<D>,
@@ -143,8 +144,8 @@ impl<const D: usize> Bvh<D> {
         Some((self.place(found).point - origin).dot(direction))
     }
 
-    /// `count` places that each stand for an equal share of the area, spread evenly whatever the
-    /// sizes of the cells. Places that follow each other are close.
+    /// `count` points that each stand for an equal share of the area, spread evenly whatever the
+    /// sizes of the cells. Consecutive points are close together.
     pub fn samples(&self, count: usize) -> Vec<SurfacePoint<D>> {
         let (areas, share) = (self.areas(), self.area() / count as f64);
         let (mut slot, mut width) = (0, 1.0 - GOLDEN);

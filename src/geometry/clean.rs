@@ -1,19 +1,25 @@
-//! Telling an object from the specks around it and the cavities in it, for masks and meshes alike.
+//! Removing small components and cavities, for masks and meshes alike.
 
 use std::f64::consts::TAU;
 use std::fmt;
 
 use super::{Boundary, Vector, centroid, resize};
+use crate::parameters::parameters;
 use crate::{Error, Result};
 
-/// Below this share of the largest piece, a piece or a hole is always noise.
-const NOISE: f64 = 0.01;
-/// From this share on, a piece or a hole is always part of the object.
-const SUBSTANTIAL: f64 = 0.25;
-/// With no other case to go by, a piece is kept from this share of the largest on.
-const PIECE: f64 = 0.05;
-/// The same for a hole, as a share of what surrounds it. A contracted heart wall has about this.
-const HOLE: f64 = 0.15;
+parameters! {
+    /// Sizes of pieces, as shares of the largest piece, and of holes, as shares of what surrounds them.
+    struct CleaningParameters {
+        /// Below this share of the largest piece, a piece or a hole is always noise.
+        noise: f64 = 0.01,
+        /// From this on, a piece or a hole is always part of the object.
+        substantial: f64 = 0.25,
+        /// With no other case to go by, a piece is kept from this on.
+        piece: f64 = 0.05,
+        /// The same for a hole. A contracted heart wall has about this.
+        hole: f64 = 0.15,
+    }
+}
 
 /// Which of a shape's separate pieces are the object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
@@ -95,7 +101,7 @@ struct Candidate {
 
 /// Removes specks from a closed boundary, fills its cavities, and makes it face outwards.
 ///
-/// A large hole, as in a ring or a shell, is kept. Pieces of doubtful size are settled by
+/// A large hole, as in a ring or a shell, is kept. Pieces of doubtful size are decided by
 /// `expected`, the layout that other shapes of this kind have. If nothing is removed, the vertices
 /// keep their order. Fails if nothing is enclosed, or if `component` finds no left and right.
 #[inline(never)]
@@ -104,6 +110,7 @@ pub fn clean<const D: usize>(
     component: Component,
     expected: Option<Layout>,
 ) -> Result<(Boundary<D>, Pieces)> {
+    let parameters = CleaningParameters::default();
     let mut all = shape.pieces();
     let signed: Vec<f64> = all.iter().map(Boundary::size).collect();
     let size = |index: usize| signed[index].abs();
@@ -114,7 +121,8 @@ pub fn clean<const D: usize>(
     else {
         return Err(Error::invalid("the shape encloses nothing"));
     };
-    let (large, noise) = order.split_at(order.partition_point(|&index| size(index) >= NOISE * size(main)));
+    let (large, noise) =
+        order.split_at(order.partition_point(|&index| size(index) >= parameters.noise * size(main)));
 
     let mut candidates: Vec<Candidate> = Vec::new();
     for &index in large {
@@ -134,11 +142,17 @@ pub fn clean<const D: usize>(
         let (whole, usual, wanted, kept, removed) = match parent.filter(|_| is_hole) {
             Some(parent) => {
                 let around = size(candidates[parent].index);
-                (around, HOLE, expected.map(|e| e.holes), &mut found.holes, &mut found.cavities)
+                (around, parameters.hole, expected.map(|e| e.holes), &mut found.holes, &mut found.cavities)
             }
-            None => (size(main), PIECE, expected.map(|e| e.pieces), &mut found.kept, &mut found.specks),
+            None => {
+                (size(main), parameters.piece, expected.map(|e| e.pieces), &mut found.kept, &mut found.specks)
+            }
         };
-        let least = wanted.map_or(usual, |wanted| if kept.len() < wanted { NOISE } else { SUBSTANTIAL });
+        let least =
+            wanted.map_or(
+                usual,
+                |wanted| if kept.len() < wanted { parameters.noise } else { parameters.substantial },
+            );
         let (keep, removed) = match picked.filter(|_| !is_hole) {
             Some(picked) => (index == picked, &mut found.passed_over),
             None => (size(index) >= least * whole, removed),
@@ -175,7 +189,7 @@ fn pick<const D: usize>(
     match (component, outermost) {
         (Component::All, _) => Ok(None),
         (Component::Largest, _) => Ok(Some(outermost[0])),
-        (_, &[a, b, ..]) if sizes[b].abs() >= PIECE * sizes[a].abs() => {
+        (_, &[a, b, ..]) if sizes[b].abs() >= CleaningParameters::default().piece * sizes[a].abs() => {
             let a_is_left = centroid(&all[a].points)[0] > centroid(&all[b].points)[0];
             Ok(Some(if a_is_left == (component == Component::Left) { a } else { b }))
         }

@@ -59,7 +59,7 @@ pub(crate) fn gather<const D: usize>(values: &[Vector<D>], cell: &[u32; D]) -> [
     corners
 }
 
-/// The point that `weights` mix from `corners`.
+/// The point with the barycentric coordinates `weights` among `corners`.
 #[inline(always)]
 pub(crate) fn mix<const D: usize>(corners: &[Vector<D>; D], weights: &[f64; D]) -> Vector<D> {
     (1..D).fold(corners[0] * weights[0], |sum, k| sum + corners[k] * weights[k])
@@ -108,8 +108,10 @@ pub(crate) fn nearest_rotation<const D: usize>(m: &Matrix<D>) -> Matrix<D> {
     if D == 2 {
         return rotation(Vector3::z() * (m[(1, 0)] - m[(0, 1)]).atan2(m[(0, 0)] + m[(1, 1)]));
     }
+    /// The polar iteration is used if the determinant is over this share of the cubed norm.
+    const WELL_CONDITIONED: f64 = 1e-4;
     let m: Matrix3<f64> = resize_matrix(m);
-    if m.determinant() > 1e-4 * m.norm().powi(3) {
+    if m.determinant() > WELL_CONDITIONED * m.norm().powi(3) {
         return resize_matrix(&polar(m));
     }
     // Horn's quaternion method (1987). Unlike a 3 × 3 SVD it keeps full accuracy on flat shapes.
@@ -124,10 +126,11 @@ pub(crate) fn nearest_rotation<const D: usize>(m: &Matrix<D>) -> Matrix<D> {
     resize_matrix(nalgebra::UnitQuaternion::new_normalize(best.into()).to_rotation_matrix().matrix())
 }
 
-/// The rotation in a matrix that neither flattens nor reflects, by Newton's scaled iteration (Higham 1986).
-/// That takes a tenth of the time of an eigenvector.
+/// The rotation in the polar decomposition of a matrix of positive determinant, by Newton's scaled iteration
+/// (Higham 1986). That takes a tenth of the time of Horn's method.
 fn polar(mut m: Matrix3<f64>) -> Matrix3<f64> {
-    for _ in 0..20 {
+    const MOST_STEPS: usize = 20;
+    for _ in 0..MOST_STEPS {
         let cofactors = Matrix3::from_columns(&[1, 2, 0].map(|k| m.column(k).cross(&m.column((k + 1) % 3))));
         let (own, other) =
             (m * (3.0 / m.norm_squared()).sqrt(), cofactors * (3.0 / cofactors.norm_squared()).sqrt());

@@ -1,5 +1,5 @@
-/// The first `count` of `total` items in farthest-point order, so that they are evenly spread. `gap(a, b)` is
-/// how far item `b` is from the chosen item `a`. It stops early once every item is within `enough`.
+/// Chooses up to `count` of `total` items: item 0, and then always the one that is farthest from those chosen.
+/// `gap(a, b)` is how far item `b` is from the chosen item `a`. It stops once no item is farther than `enough`.
 pub(crate) fn farthest_point_sampling(
     total: usize,
     count: usize,

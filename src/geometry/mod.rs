@@ -12,6 +12,7 @@ mod neighbours;
 mod order;
 mod outline;
 mod packet;
+mod point_index;
 mod pose;
 mod query;
 mod remesh;
@@ -30,11 +31,12 @@ pub(crate) use farthest_points::farthest_point_sampling;
 pub(crate) use moments::Moments;
 pub(crate) use neighbours::Neighbours;
 pub use outline::{ends_at_start, traces_outline};
+pub(crate) use point_index::PointIndex;
 pub(crate) use pose::mean_linear;
 pub use pose::{Alignment, Pose};
 pub use remesh::remesh;
 pub(crate) use repair::repair_open_mesh;
 pub use repair::{Repairs, repair_mesh};
 
-/// Its multiples fill the unit interval most evenly.
+/// The golden ratio less one. The fractional parts of its multiples are a low-discrepancy sequence.
 const GOLDEN: f64 = 0.618_033_988_749_895;

@@ -43,13 +43,13 @@ impl<const D: usize> Moments<D> {
         Self { centre: centre + origin, radius: variances.sum().sqrt(), axes, spread }
     }
 
-    /// The pose from the shape's own frame, where it is centred, upright and of radius one.
+    /// The pose from the shape's own frame, where it is centred, on its principal axes and of radius one.
     pub fn frame(&self) -> Pose<D> {
         Pose { linear: self.axes * self.radius, shift: self.centre }
     }
 }
 
-/// The total of masses at places, and their first and second moments.
+/// The total of point masses, and their first and second moments.
 #[inline(always)]
 fn sums<const D: usize>(masses: impl Iterator<Item = (Vector<D>, f64)>) -> (f64, Vector<D>, Matrix<D>) {
     let (mut total, mut first, mut second) = (0.0, [0.0; D], [[0.0; D]; D]);

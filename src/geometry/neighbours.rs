@@ -30,9 +30,10 @@ impl Neighbours {
         self.vertices[self.starts[vertex]..self.starts[vertex + 1]].iter().map(|&v| v as usize)
     }
 
-    /// Normals that are alike on a rough training shape and on a smooth one of the model.
+    /// Vertex normals, smoothed so that they are alike on a rough training shape and on the model's smooth one.
     pub fn normals<const D: usize>(&self, shape: &Boundary<D>) -> Vec<Vector<D>> {
-        self.smooth(shape.normals(), 2).into_iter().map(unit).collect()
+        const ROUNDS: usize = 2;
+        self.smooth(shape.normals(), ROUNDS).into_iter().map(unit).collect()
     }
 
     /// Moves each value half way to its neighbours' mean, `rounds` times.

@@ -3,6 +3,9 @@
 use super::lanes::WIDTH;
 use super::{Boundary, Vector};
 
+/// The fewest cells that are worth another thread.
+const FEWEST_PARALLEL: usize = 1 << 14;
+
 pub(super) fn in_patches<const D: usize>(boundary: &Boundary<D>) -> Vec<u32> {
     let origin = boundary.bounds()[0] * D as f64;
     let item = |(cell, index)| {
@@ -15,7 +18,8 @@ pub(super) fn in_patches<const D: usize>(boundary: &Boundary<D>) -> Vec<u32> {
     items.iter().map(|item| item[3]).collect()
 }
 
-/// Halves cells' centres along the longest side, at a multiple of the largest run that fits.
+/// Splits the cells' centres near their median on the longest axis, at a multiple of the largest power of eight
+/// that fits, and recurses.
 fn split<const D: usize>(items: &mut [[u32; 4]]) {
     if items.len() <= WIDTH {
         return;
@@ -33,7 +37,7 @@ fn split<const D: usize>(items: &mut [[u32; 4]]) {
     let middle = items.len().div_ceil(run) / 2 * run;
     items.select_nth_unstable_by_key(middle, |item| item[axis]);
     let (left, right) = items.split_at_mut(middle);
-    if middle > 1 << 14 {
+    if middle > FEWEST_PARALLEL {
         rayon::join(|| split::<D>(left), || split::<D>(right));
     } else {
         split::<D>(left);

@@ -1,11 +1,16 @@
 //! Telling the points of an outline from bare landmarks.
 
 use super::{Boundary, Vector};
+use crate::parameters::parameters;
 
-/// A loop of less than this share of the perimeter is a slip of the hand, not a crossing.
-const SLIP: f64 = 0.1;
-/// A way back to the start that is this many times the longest other step marks an open curve.
-const GAP: f64 = 2.0;
+parameters! {
+    struct OutlineParameters {
+        /// A loop of less than this share of the perimeter is a slip of the hand, and not a crossing.
+        largest_slip: f64 = 0.1,
+        /// A curve is open if the step back to its start is this many times its longest other step.
+        opening: f64 = 2.0,
+    }
+}
 
 /// Whether the last point only repeats the first.
 pub fn ends_at_start<const D: usize>(points: &[Vector<D>]) -> bool {
@@ -18,6 +23,7 @@ pub fn ends_at_start<const D: usize>(points: &[Vector<D>]) -> bool {
 ///
 /// They do not if the polygon crosses itself, small loops aside, or if it is an open curve.
 pub fn traces_outline(points: &[Vector<2>]) -> bool {
+    let OutlineParameters { largest_slip, opening } = Default::default();
     let closed = ends_at_start(points);
     let points = &points[..points.len() - usize::from(closed)];
     let count = points.len();
@@ -27,7 +33,7 @@ pub fn traces_outline(points: &[Vector<2>]) -> bool {
     let ends = |i: usize| (points[i], points[(i + 1) % count]);
     let steps: Vec<f64> = (0..count).map(|i| (ends(i).1 - ends(i).0).norm()).collect();
     let perimeter: f64 = steps.iter().sum();
-    let is_open = !closed && steps[..count - 1].iter().all(|step| steps[count - 1] > GAP * step);
+    let is_open = !closed && steps[..count - 1].iter().all(|step| steps[count - 1] > opening * step);
     if is_open || Boundary::outline(points.to_vec()).size() <= 1e-6 * perimeter * perimeter {
         return false;
     }
@@ -41,14 +47,14 @@ pub fn traces_outline(points: &[Vector<2>]) -> bool {
         let mut overlapping = order[rank + 1..].iter().take_while(|&&j| left(j) <= a.x.max(b.x));
         overlapping.all(|&j| {
             let (c, d) = ends(j);
-            let parts = |from: Vector<2>, to: Vector<2>, p: Vector<2>, q: Vector<2>| {
+            let separates = |from: Vector<2>, to: Vector<2>, p: Vector<2>, q: Vector<2>| {
                 (to - from).perp(&(p - from)) * (to - from).perp(&(q - from)) < 0.0
             };
-            if !(parts(a, b, c, d) && parts(c, d, a, b)) {
+            if !(separates(a, b, c, d) && separates(c, d, a, b)) {
                 return true;
             }
             let along = steps[i.min(j) + 1..i.max(j)].iter().sum::<f64>() + 0.5 * (steps[i] + steps[j]);
-            along.min(perimeter - along) < SLIP * perimeter
+            along.min(perimeter - along) < largest_slip * perimeter
         })
     })
 }

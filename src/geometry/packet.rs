@@ -15,12 +15,15 @@ pub(super) struct Packet<T, const D: usize> {
     pub areas: [T; WIDTH],
 }
 
-/// A cost for each cell, and the weights of the second and third corners where it is reached.
+/// A cost for each cell, and the barycentric coordinates of the second and third corners where it is reached.
 pub(super) type Costs<V> = (V, [V; 2]);
+
+/// A triangle counts as its edges alone if the squared sine of its first angle is under this many epsilons.
+const THINNEST: f64 = 45.0;
 
 /// `a / b` held between 0 and 1, and 0 on an edge of no length.
 #[inline(always)]
-fn share<S: Simd, T: Real>(a: T::Lanes<S>, b: T::Lanes<S>) -> T::Lanes<S> {
+fn fraction<S: Simd, T: Real>(a: T::Lanes<S>, b: T::Lanes<S>) -> T::Lanes<S> {
     (a / b.max(T::TINY)).max(T::of(0.0)).min(T::of(1.0))
 }
 
@@ -69,12 +72,12 @@ impl<T: Real, const D: usize> Packet<T, D> {
         let (ab, ac) = (minus(load(simd, &self.corners[1]), &a), minus(load(simd, &self.corners[D - 1]), &a));
         let mut gap = minus(*point, &a);
         let (bb, pb) = (dot(&ab, &ab), dot(&gap, &ab));
-        let (mut u, mut v) = (share::<S, T>(pb, bb), zero);
+        let (mut u, mut v) = (fraction::<S, T>(pb, bb), zero);
         if D == 3 {
-            // The best of the three edges, by the squared distance less its constant term.
+            // The nearest of the three edges. Their squared distances share a constant term, which is left out.
             let (cc, bc, pc) = (dot(&ac, &ac), dot(&ab, &ac), dot(&gap, &ac));
             let (far_length, far_offset) = (bb - (bc + bc) + cc, pc - pb - bc + bb);
-            let (on_ac, on_bc) = (share::<S, T>(pc, cc), share::<S, T>(far_offset, far_length));
+            let (on_ac, on_bc) = (fraction::<S, T>(pc, cc), fraction::<S, T>(far_offset, far_length));
             let (cost_ab, cost_ac) = (u * (u * bb - (pb + pb)), on_ac * (on_ac * cc - (pc + pc)));
             let cost_bc = bb - (pb + pb) + on_bc * (on_bc * far_length - (far_offset + far_offset));
             let better = cost_ac.simd_lt(cost_ab);
@@ -84,7 +87,7 @@ impl<T: Real, const D: usize> Packet<T, D> {
             // The interior, unless the triangle is too thin to have one.
             let area = bb * cc - bc * bc;
             let (s, t) = (cc * pb - bc * pc, bb * pc - bc * pb);
-            let is_wide = area.simd_gt(bb * cc * T::of(45.0 * T::EPSILON));
+            let is_wide = area.simd_gt(bb * cc * T::of(THINNEST * T::EPSILON));
             let inside = s.min(t).min(area - s - t).simd_ge(zero) & is_wide;
             (u, v) = (inside.select(s / area, u), inside.select(t / area, v));
         }

@@ -65,7 +65,7 @@ impl<const D: usize> Pose<D> {
         Self { linear: next.linear * self.linear, shift: next.apply(&self.shift) }
     }
 
-    /// The way back. A pose that flattens space has none, and gives NaN.
+    /// The inverse. A pose that flattens space has none, and gives NaN.
     pub fn inverse(&self) -> Self {
         let linear = self.linear.try_inverse().unwrap_or_else(|| Matrix::repeat(f64::NAN));
         Self { linear, shift: -(linear * self.shift) }
@@ -87,7 +87,8 @@ impl<const D: usize> Pose<D> {
     }
 }
 
-/// The mean rotation of some poses, after their mean scale and shear. Averaged apart, they do not cancel.
+/// The mean linear part of some poses. Rotations and strains are averaged separately, since a plain mean of
+/// differently rotated matrices would shrink.
 pub(crate) fn mean_linear<'a, const D: usize>(
     poses: impl ExactSizeIterator<Item = &'a Pose<D>>,
 ) -> Matrix<D> {

@@ -1,4 +1,4 @@
-//! What a tree is searched for. Everything is in the tree's own frame, where coordinates are within ±1.
+//! The queries of the BVH: closest points and line crossings. Everything is in the tree's own frame, where coordinates are within ±1.
 
 use fearless_simd::{Simd, f32x8, prelude::*};
 
@@ -21,10 +21,10 @@ pub(super) trait Query<S: Simd, T: Real, const D: usize> {
     fn cost(&self, simd: S, packet: &Packet<T, D>) -> Costs<T::Lanes<S>>;
 }
 
-/// The corners of a box around `point` that takes up the rounding of the nodes and of the sums on them, so
-/// that single precision hides no cell.
+/// The corners of a box around `point` that is wider than the rounding error of the nodes' bounds, so
+/// that single precision never culls a cell wrongly.
 #[inline(always)]
-fn blurred<S: Simd, const D: usize>(simd: S, point: &Vector<D>) -> [[f32x8<S>; D]; 2] {
+fn padded<S: Simd, const D: usize>(simd: S, point: &Vector<D>) -> [[f32x8<S>; D]; 2] {
     let slack = Vector::repeat(1e-6 * point.iter().fold(1.0, |sum, x| sum + x.abs()));
     [splat::<S, f32, D>(simd, &(point - slack)), splat::<S, f32, D>(simd, &(point + slack))]
 }
@@ -43,7 +43,7 @@ impl<S: Simd, T: Real, const D: usize> Closest<S, T, D> {
             true => Some((splat::<S, T, D>(simd, &filter.facing), T::of(filter.least_cosine))),
             false => None,
         };
-        Self { point: splat::<S, T, D>(simd, point), around: blurred(simd, point), facing }
+        Self { point: splat::<S, T, D>(simd, point), around: padded(simd, point), facing }
     }
 }
 
@@ -74,7 +74,7 @@ pub(super) struct Line<S: Simd, T: Real, const D: usize> {
     origin: [T::Lanes<S>; D],
     axes: [[T::Lanes<S>; D]; 3],
     around: [[f32x8<S>; D]; 2],
-    slopes: [f32x8<S>; D],
+    reciprocals: [f32x8<S>; D],
 }
 
 impl<S: Simd, T: Real, const D: usize> Line<S, T, D> {
@@ -84,8 +84,8 @@ impl<S: Simd, T: Real, const D: usize> Line<S, T, D> {
         Self {
             origin: splat::<S, T, D>(simd, origin),
             axes: [splat::<S, T, D>(simd, &u), splat::<S, T, D>(simd, &v), splat::<S, T, D>(simd, direction)],
-            around: blurred(simd, origin),
-            slopes: splat::<S, f32, D>(simd, &direction.map(|x| x.recip().clamp(-1e20, 1e20))),
+            around: padded(simd, origin),
+            reciprocals: splat::<S, f32, D>(simd, &direction.map(|x| x.recip().clamp(-1e20, 1e20))),
         }
     }
 }
@@ -97,8 +97,8 @@ impl<S: Simd, T: Real, const D: usize> Query<S, T, D> for Line<S, T, D> {
         let (mut enter, mut leave) = (f32x8::splat(simd, f32::MIN), f32x8::splat(simd, f32::MAX));
         for k in 0..D {
             let (a, b) = (
-                (low[k] - self.around[1][k]) * self.slopes[k],
-                (high[k] - self.around[0][k]) * self.slopes[k],
+                (low[k] - self.around[1][k]) * self.reciprocals[k],
+                (high[k] - self.around[0][k]) * self.reciprocals[k],
             );
             (enter, leave) = (enter.max(a.min(b)), leave.min(a.max(b)));
         }

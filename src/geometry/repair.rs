@@ -3,14 +3,20 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{Boundary, area_normal, centroid};
+use crate::parameters::parameters;
 use crate::{Error, Result};
 
-/// A hole is closed up to this share of the surface's area. A long bone's cut shaft is about 1%.
-const SMALL_HOLE: f64 = 0.005;
-/// A hole of so few edges is a lost face or vertex, however coarse the mesh.
-const FEW_EDGES: usize = 6;
-/// The share of the area that all holes together may have.
-const ALL_HOLES: f64 = 0.1;
+parameters! {
+    /// Which holes are closed. Areas are shares of the surface's.
+    struct RepairParameters {
+        /// The largest hole. A long bone's cut shaft is about 1%.
+        largest_hole: f64 = 0.005,
+        /// A hole of so few edges is a lost face or vertex, however coarse the mesh.
+        few_edges: usize = 6,
+        /// The area of all holes together.
+        all_holes: f64 = 0.1,
+    }
+}
 
 /// What [`repair_mesh`] did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,15 +40,15 @@ impl std::ops::AddAssign for Repairs {
     }
 }
 
-/// One side of one triangle.
+/// An edge of one triangle, in the direction of its winding.
 #[derive(Clone, Copy)]
-struct Side {
+struct HalfEdge {
     from: u32,
     to: u32,
     cell: u32,
 }
 
-impl Side {
+impl HalfEdge {
     fn edge(&self) -> u64 {
         u64::from(self.from.min(self.to)) << 32 | u64::from(self.from.max(self.to))
     }
@@ -55,73 +61,73 @@ impl Side {
 /// The cells must index existing points. Fails on a vertex that is not finite, on a large opening,
 /// and on a surface that branches or has only one side.
 pub fn repair_mesh(mesh: &mut Boundary<3>) -> Result<Repairs> {
-    let (mut repairs, sides) = mend(mesh, true)?;
-    repairs.holes_closed = close_holes(mesh, &sides)?;
+    let (mut repairs, half_edges) = weld_and_wind(mesh, true)?;
+    repairs.holes_closed = close_holes(mesh, &half_edges)?;
     repairs.vertices_dropped = drop_unused(mesh);
     Ok(repairs)
 }
 
 /// The same for a part of a surface, whose openings stay and which may branch.
 pub fn repair_open_mesh(mesh: &mut Boundary<3>) -> Result<Repairs> {
-    let (repairs, _) = mend(mesh, false)?;
+    let (repairs, _) = weld_and_wind(mesh, false)?;
     Ok(Repairs { vertices_dropped: drop_unused(mesh), ..repairs })
 }
 
-/// Welds and winds a mesh, and gives its sides.
-fn mend(mesh: &mut Boundary<3>, is_whole: bool) -> Result<(Repairs, Vec<Side>)> {
+/// Welds and winds a mesh, and gives its half-edges.
+fn weld_and_wind(mesh: &mut Boundary<3>, is_whole: bool) -> Result<(Repairs, Vec<HalfEdge>)> {
     if let Some(vertex) = mesh.points.iter().position(|p| !p.iter().all(|c| c.is_finite())) {
         return Err(Error::invalid(format!("vertex {vertex} (counting from 0) is NaN or infinite")));
     }
     let mut repairs = Repairs::default();
-    let mut sides = sorted_sides(mesh);
-    if edges(&sides).any(|edge| edge.len() != 2 || edge[0].from == edge[0].to) {
+    let mut half_edges = sorted_half_edges(mesh);
+    if edges(&half_edges).any(|edge| edge.len() != 2 || edge[0].from == edge[0].to) {
         let before = mesh.cells.len();
         // A repeated triangle hides a seam, and welding a seam can make one.
         drop_repeated(mesh);
         weld(mesh);
         drop_repeated(mesh);
-        drop_flaps(mesh);
+        drop_dangling(mesh);
         repairs.triangles_dropped = before - mesh.cells.len();
-        sides = sorted_sides(mesh);
+        half_edges = sorted_half_edges(mesh);
     }
     // An even number is two solids that touch along an edge, which does no harm.
-    if let Some(edge) = edges(&sides).find(|edge| is_whole && edge.len() > 2 && edge.len() % 2 == 1) {
-        let (count, Side { from, to, .. }) = (edge.len(), edge[0]);
+    if let Some(edge) = edges(&half_edges).find(|edge| is_whole && edge.len() > 2 && edge.len() % 2 == 1) {
+        let (count, HalfEdge { from, to, .. }) = (edge.len(), edge[0]);
         return Err(Error::invalid(format!(
             "the surface branches: {count} triangles share the edge between vertices {from} and {to}"
         )));
     }
-    if edges(&sides).any(|edge| edge.len() == 2 && edge[0].from == edge[1].from) {
-        repairs.triangles_turned = wind(mesh, &sides)?;
-        sides = sorted_sides(mesh);
+    if edges(&half_edges).any(|edge| edge.len() == 2 && edge[0].from == edge[1].from) {
+        repairs.triangles_turned = wind(mesh, &half_edges)?;
+        half_edges = sorted_half_edges(mesh);
     }
-    Ok((repairs, sides))
+    Ok((repairs, half_edges))
 }
 
-fn sorted_sides(mesh: &Boundary<3>) -> Vec<Side> {
-    let sides = |(corners, cell): (&[u32; 3], u32)| {
-        [0, 1, 2].map(|k| Side { from: corners[k], to: corners[(k + 1) % 3], cell })
+fn sorted_half_edges(mesh: &Boundary<3>) -> Vec<HalfEdge> {
+    let half_edges = |(corners, cell): (&[u32; 3], u32)| {
+        [0, 1, 2].map(|k| HalfEdge { from: corners[k], to: corners[(k + 1) % 3], cell })
     };
-    let mut sides: Vec<Side> = mesh.cells.iter().zip(0..).flat_map(sides).collect();
-    sides.sort_unstable_by_key(Side::edge);
-    sides
+    let mut half_edges: Vec<HalfEdge> = mesh.cells.iter().zip(0..).flat_map(half_edges).collect();
+    half_edges.sort_unstable_by_key(HalfEdge::edge);
+    half_edges
 }
 
-/// The sides that lie on each edge.
-fn edges(sides: &[Side]) -> impl Iterator<Item = &[Side]> {
-    sides.chunk_by(|a, b| a.edge() == b.edge())
+/// The half-edges that lie on each edge.
+fn edges(half_edges: &[HalfEdge]) -> impl Iterator<Item = &[HalfEdge]> {
+    half_edges.chunk_by(|a, b| a.edge() == b.edge())
 }
 
-/// The sides with no triangle opposite.
-fn border(sides: &[Side]) -> impl Iterator<Item = Side> {
-    edges(sides).filter(|edge| edge.len() == 1).map(|edge| edge[0])
+/// The half-edges with no triangle opposite.
+fn border(half_edges: &[HalfEdge]) -> impl Iterator<Item = HalfEdge> {
+    edges(half_edges).filter(|edge| edge.len() == 1).map(|edge| edge[0])
 }
 
 /// Joins border vertices that lie in one place.
 fn weld(mesh: &mut Boundary<3>) {
     let mut on_border = vec![false; mesh.points.len()];
-    border(&sorted_sides(mesh))
-        .flat_map(|side| [side.from, side.to])
+    border(&sorted_half_edges(mesh))
+        .flat_map(|half| [half.from, half.to])
         .for_each(|v| on_border[v as usize] = true);
     let mut first = HashMap::new();
     // Adding zero makes -0 and 0 the same bits.
@@ -142,20 +148,21 @@ fn drop_repeated(mesh: &mut Boundary<3>) {
     });
 }
 
-/// Drops triangles of no area that have a free side.
-fn drop_flaps(mesh: &mut Boundary<3>) {
+/// Drops triangles of no area that have an edge on the border.
+fn drop_dangling(mesh: &mut Boundary<3>) {
     let is_flat = |cell: u32| {
         let corners = mesh.corners(&mesh.cells[cell as usize]);
         area_normal(&corners).norm() <= 1e-6 * (corners[1] - corners[0]).norm_squared()
     };
-    let loose: HashSet<u32> = border(&sorted_sides(mesh)).map(|s| s.cell).filter(|&c| is_flat(c)).collect();
+    let loose: HashSet<u32> =
+        border(&sorted_half_edges(mesh)).map(|s| s.cell).filter(|&c| is_flat(c)).collect();
     mesh.cells = mesh.cells.iter().zip(0..).filter(|(_, at)| !loose.contains(at)).map(|(c, _)| *c).collect();
 }
 
 /// Winds each piece as most of its triangles are, and counts those that were turned.
-fn wind(mesh: &mut Boundary<3>, sides: &[Side]) -> Result<usize> {
+fn wind(mesh: &mut Boundary<3>, half_edges: &[HalfEdge]) -> Result<usize> {
     let mut neighbours = vec![Vec::new(); mesh.cells.len()];
-    for edge in edges(sides) {
+    for edge in edges(half_edges) {
         if let [a, b] = edge {
             neighbours[a.cell as usize].push((b.cell as usize, a.from == b.from));
             neighbours[b.cell as usize].push((a.cell as usize, a.from == b.from));
@@ -189,19 +196,19 @@ fn wind(mesh: &mut Boundary<3>, sides: &[Side]) -> Result<usize> {
     Ok(turned)
 }
 
-/// The rims of the holes, each running the way that its cap must.
-fn rims(sides: &[Side]) -> Result<Vec<Vec<u32>>> {
+/// The boundary loops of the holes, each in the direction in which its cap must be wound.
+fn boundary_loops(half_edges: &[HalfEdge]) -> Result<Vec<Vec<u32>>> {
     let mut onward: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
-    border(sides).for_each(|side| onward.entry(side.to).or_default().push(side.from));
-    let mut rims = Vec::new();
+    border(half_edges).for_each(|half| onward.entry(half.to).or_default().push(half.from));
+    let mut loops = Vec::new();
     for start in onward.keys().copied().collect::<Vec<_>>() {
         let (mut path, mut places) = (vec![start], HashMap::from([(start, 0)]));
         while let Some(next) = onward.get_mut(&path[path.len() - 1]).and_then(Vec::pop) {
-            // Two holes may meet at a vertex, so a rim ends wherever the path meets itself.
+            // Two holes may meet at a vertex, so a loop ends wherever the path meets itself.
             if let Some(&at) = places.get(&next) {
                 let rim = path.split_off(at);
                 rim.iter().for_each(|v| _ = places.remove(v));
-                rims.push(rim);
+                loops.push(rim);
             }
             places.insert(next, path.len());
             path.push(next);
@@ -210,16 +217,17 @@ fn rims(sides: &[Side]) -> Result<Vec<Vec<u32>>> {
             return Err(Error::invalid(format!("the surface is torn at vertex {start}")));
         }
     }
-    Ok(rims)
+    Ok(loops)
 }
 
-fn close_holes(mesh: &mut Boundary<3>, sides: &[Side]) -> Result<usize> {
-    let rims = rims(sides)?;
-    if rims.is_empty() {
+fn close_holes(mesh: &mut Boundary<3>, half_edges: &[HalfEdge]) -> Result<usize> {
+    let loops = boundary_loops(half_edges)?;
+    if loops.is_empty() {
         return Ok(0);
     }
+    let RepairParameters { largest_hole, few_edges, all_holes } = Default::default();
     let (area, mut total) = (mesh.area(), 0.0);
-    for rim in &rims {
+    for rim in &loops {
         let start = mesh.cells.len();
         if let [a, b, c] = rim[..] {
             mesh.cells.push([a, b, c]);
@@ -230,7 +238,7 @@ fn close_holes(mesh: &mut Boundary<3>, sides: &[Side]) -> Result<usize> {
         }
         let cap: f64 = mesh.cells[start..].iter().map(|cell| area_normal(&mesh.corners(cell)).norm()).sum();
         total += cap;
-        if total > ALL_HOLES * area || (rim.len() > FEW_EDGES && cap > SMALL_HOLE * area) {
+        if total > all_holes * area || (rim.len() > few_edges && cap > largest_hole * area) {
             return Err(Error::invalid(format!(
                 "the mesh has an opening of {:.1}% of its area, too large to close; \
                  if the shape is cut off, mark it `partial` in a manifest",
@@ -238,7 +246,7 @@ fn close_holes(mesh: &mut Boundary<3>, sides: &[Side]) -> Result<usize> {
             )));
         }
     }
-    Ok(rims.len())
+    Ok(loops.len())
 }
 
 fn drop_unused(mesh: &mut Boundary<3>) -> usize {

@@ -1,4 +1,4 @@
-//! How a boundary hangs together: its pieces, its parts and its handles.
+//! The topology of a boundary: its pieces, its parts and its handles.
 
 use super::Boundary;
 
@@ -62,7 +62,7 @@ impl<const D: usize> Boundary<D> {
         })
     }
 
-    /// For each vertex, the first one of its piece.
+    /// For each vertex, the first vertex of its connected component, by union-find.
     fn roots(&self) -> Vec<u32> {
         fn root(parents: &mut [u32], mut v: u32) -> u32 {
             while parents[v as usize] != v {

@@ -11,12 +11,12 @@ use super::packet::Packet;
 use super::query::{Closest, Line, Node, Query};
 use super::{Boundary, Filter, Vector};
 
-/// A place on a cell.
+/// A point on a cell.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Found {
     /// The cell's position in the tree's order.
     pub slot: usize,
-    /// The weights of the cell's second and third corners.
+    /// The barycentric coordinates of the cell's second and third corners.
     pub along: [f64; 2],
 }
 
@@ -31,7 +31,7 @@ pub(super) struct Tree<T, const D: usize> {
     packets: Vec<Packet<T, D>>,
     /// From the parents of the packets up to the root.
     levels: Vec<Vec<Node<D>>>,
-    /// Points are held about this centre and times this scale, so that no place or unit costs precision.
+    /// Points are stored relative to this centre and times this scale, so that their origin and unit cost no precision.
     centre: Vector<D>,
     scale: f64,
     simd: Level,
@@ -57,8 +57,8 @@ impl<T: Real, const D: usize> Tree<T, D> {
     pub fn refit(&mut self, boundary: &Boundary<D>) {
         let [low, high] = boundary.bounds();
         (self.centre, self.scale) = (0.5 * (low + high), 1.0 / (high - low).max().max(1e-300));
-        let held = |point| self.held(point).data.0[0].map(T::of);
-        let points: Vec<[T; D]> = boundary.points.iter().map(held).collect();
+        let normalised = |point| self.normalised(point).data.0[0].map(T::of);
+        let points: Vec<[T; D]> = boundary.points.iter().map(normalised).collect();
         self.packets.clear();
         self.packets.reserve(self.cells.len().div_ceil(WIDTH));
         let mut boxes = Vec::with_capacity(self.packets.capacity());
@@ -76,11 +76,11 @@ impl<T: Real, const D: usize> Tree<T, D> {
     }
 
     #[inline(always)]
-    fn held(&self, point: &Vector<D>) -> Vector<D> {
+    fn normalised(&self, point: &Vector<D>) -> Vector<D> {
         (point - self.centre) * self.scale
     }
 
-    /// The area before each slot, and then the whole.
+    /// The cumulative areas of the slots, from zero to the total.
     pub fn summed_areas(&self) -> Vec<f64> {
         let (mut sums, unit) = (vec![0.0; self.cells.len() + 1], self.scale.powi(1 - D as i32));
         let mut sum = 0.0;
@@ -99,11 +99,11 @@ impl<T: Real, const D: usize> Tree<T, D> {
         Vector::from(std::array::from_fn(|k| normals[k][slot % WIDTH].into()))
     }
 
-    /// The closest place among cells that pass `filter`. The search starts at `hint`, a slot that is
+    /// The closest point among cells that pass `filter`. The search starts at `hint`, a slot that is
     /// probably close.
     #[inline(never)]
     pub fn nearest(&self, point: &Vector<D>, filter: &Filter<D>, hint: usize) -> Option<Found> {
-        dispatch!(self.simd, simd => self.nearest_on(simd, &self.held(point), filter, hint))
+        dispatch!(self.simd, simd => self.nearest_on(simd, &self.normalised(point), filter, hint))
     }
 
     #[simd]
@@ -119,7 +119,7 @@ impl<T: Real, const D: usize> Tree<T, D> {
 
     /// The distance from `point` to the cell at `slot`.
     pub fn distance(&self, point: &Vector<D>, slot: usize) -> f64 {
-        let (packet, point) = (&self.packets[slot / WIDTH], self.held(point));
+        let (packet, point) = (&self.packets[slot / WIDTH], self.normalised(point));
         let square = dispatch!(self.simd, simd => packet.closest(simd, &splat::<_, T, D>(simd, &point)).0[slot % WIDTH]);
         square.into().sqrt() / self.scale
     }
@@ -138,7 +138,7 @@ impl<T: Real, const D: usize> Tree<T, D> {
         reach: f64,
         label: Option<i64>,
     ) -> Option<Found> {
-        let line = Line::<S, T, D>::new(simd, &self.held(line[0]), line[1]);
+        let line = Line::<S, T, D>::new(simd, &self.normalised(line[0]), line[1]);
         self.search(simd, &line, label, usize::MAX, reach * self.scale)
     }
 

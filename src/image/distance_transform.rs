@@ -12,7 +12,7 @@ const BATCH: usize = 1 << 16;
 /// The exact distance from each voxel centre to the nearest centre of a non-zero voxel, in world
 /// units; infinite if there is none. The grid's axes must be perpendicular.
 ///
-/// Squared distances are lowered along one axis after another (Saito and Toriwaki 1994).
+/// Squared distances are minimised along one axis after another (Saito and Toriwaki 1994).
 #[inline(never)]
 pub fn distance_transform<const D: usize>(mask: &Image<u8, D>) -> Image<f32, D> {
     distances_to(mask, true)
@@ -106,9 +106,10 @@ impl Lines {
         }
     }
 
-    /// Gives each place the least, over all places, of that one's square plus the square of the way there.
+    /// The 1D transform: each place gets the minimum, over all sources, of the source's value plus the squared
+    /// distance to it.
     ///
-    /// A later place never has an earlier source. So the middle goes first, then the quarters and so on, each
+    /// The best source never moves back as the place moves on. So the middle goes first, then the quarters and so on, each
     /// looking only between the sources of its two neighbours. Unlike an envelope of parabolas this has no
     /// branch for each lane, and lines side by side have much the same sources.
     #[simd]

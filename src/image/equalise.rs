@@ -8,10 +8,10 @@ const SAMPLE: usize = 8192;
 impl<const D: usize> Image<f32, D> {
     /// Histogram equalisation: each value becomes its rank, from 0 for the darkest to 1. NaN stays NaN.
     ///
-    /// However many voxels share the darkest value, they take none of the range.
+    /// All voxels of the darkest value become 0, so a large background uses up none of the range.
     pub fn equalised(&self) -> Self {
         let known = || self.values.iter().copied().filter(|value| !value.is_nan());
-        // An odd stride does not fall into step with the rows.
+        // An odd stride does not alias with the rows.
         let mut sorted: Vec<f32> = known().step_by((known().count() / SAMPLE) | 1).collect();
         sorted.sort_unstable_by(f32::total_cmp);
         let brighter = &sorted[sorted.partition_point(|value| *value <= sorted[0])..];

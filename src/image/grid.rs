@@ -17,8 +17,7 @@ impl<const D: usize> Grid<D> {
         Self { size, to_world: Pose::through(Pose::scaling(spacing).linear, &middle, &(0.5 * (low + high))) }
     }
 
-    /// A grid along the same axes and about the same middle, with about `spacing` between its voxels, that
-    /// covers as much.
+    /// A grid with the same axes, centre and extent, whose voxels are `spacing` apart.
     pub(crate) fn lattice(&self, spacing: f64) -> Self {
         let strides = self.spacing().map(|own| spacing / own);
         let size: [usize; D] = std::array::from_fn(|k| (self.size[k] as f64 / strides[k]).ceil() as usize);

@@ -15,9 +15,10 @@ pub fn contour_mask<const D: usize>(mask: &Image<u8, D>) -> Boundary<D> {
 /// The boundary of the region where `field` is negative: a closed manifold, also at the image's edge.
 #[inline(never)]
 pub fn isosurface<const D: usize>(field: &Image<f32, D>) -> Boundary<D> {
-    // Staying off the voxel centres keeps every cell's area above zero.
+    /// Vertices stay this share of a voxel away from the voxel centres, which keeps every cell's area above zero.
+    const CLEARANCE: f64 = 1e-3;
     let crossing = |a: &f32, b: &f32| Some(f64::from(a / (a - b))).filter(|t| t.is_finite()).unwrap_or(0.5);
-    march(field, |&value| value < 0.0, |a, b| crossing(a, b).clamp(1e-3, 1.0 - 1e-3))
+    march(field, |&value| value < 0.0, |a, b| crossing(a, b).clamp(CLEARANCE, 1.0 - CLEARANCE))
 }
 
 /// The boundary of the region where `function` is negative, sampled every `spacing` within `bounds`.
@@ -74,7 +75,7 @@ fn march<T, const D: usize>(
     let corner_offsets: Vec<usize> =
         (0..1 << D).map(|corner| (0..D).map(|k| (corner >> k & 1) * strides[k]).sum()).collect();
     let far_corner = (1 << D) - 1;
-    // The vertex on each edge, kept for as long as a cube can reach back to it.
+    // The vertex on each edge, in a ring buffer that keeps it for as long as a later cube may share the edge.
     let window = (corner_offsets[far_corner] + 1).next_power_of_two();
     let mut vertices = vec![[0u32; D]; window];
     let table = table::<D>();

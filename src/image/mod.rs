@@ -1,5 +1,6 @@
-//! Images on grids with a world transform, and the ways between an image and a boundary.
+//! Images on grids with a world transform, and conversions between images and boundaries.
 
+mod array;
 mod distance_transform;
 mod equalise;
 mod grid;
@@ -24,5 +25,5 @@ pub use plane::Plane;
 pub use preview::preview;
 pub(crate) use rasterise::rasterise_part;
 pub use rasterise::{rasterise, rasterise_parts};
-pub(crate) use sampler::{Beyond, Sampler, Stencil, standardise};
+pub(crate) use sampler::{Padding, Sampler, Stencil, standardise};
 pub use upright::{Upright, side_label};

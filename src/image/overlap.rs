@@ -28,15 +28,20 @@ pub(crate) fn count<const D: usize>(mask: &Image<u8, D>) -> usize {
 }
 
 fn shared_in(a: &[u8], b: &[u8]) -> usize {
-    // In runs whose count fits a byte, which is many times as fast.
+    // Counting in bytes is many times as fast, so runs are short enough for that.
+    const RUN: usize = 192;
     let run = |(a, b): (&[u8], &[u8])| a.iter().zip(b).map(|(&a, &b)| u8::from(a.min(b) != 0)).sum::<u8>();
-    a.chunks(192).zip(b.chunks(192)).map(|runs| usize::from(run(runs))).sum()
+    a.chunks(RUN).zip(b.chunks(RUN)).map(|runs| usize::from(run(runs))).sum()
 }
 
 /// The voxels that are non-zero in both, if the two grids are parts of one lattice.
 fn shared_voxels<const D: usize>(a: &Image<u8, D>, b: &Image<u8, D>) -> Option<usize> {
+    /// Grids whose voxels are this close, in voxels, coincide.
+    const TOLERANCE: f64 = 1e-3;
     let offset = b.grid.to_world.inverse().apply(&a.grid.to_world.shift);
-    if a.grid.to_world.linear != b.grid.to_world.linear || (offset - offset.map(f64::round)).norm() > 1e-3 {
+    if a.grid.to_world.linear != b.grid.to_world.linear
+        || (offset - offset.map(f64::round)).norm() > TOLERANCE
+    {
         return None;
     }
     let (offset, strides, width) = (offset.map(|x| x.round() as isize), b.grid.strides(), b.grid.size[0]);

@@ -43,7 +43,7 @@ impl Plane {
         (point - Vector::from(self.origin)).dot(&self.normal())
     }
 
-    /// The lowest and the highest corner of the rectangle that holds a volume's shadow on the plane.
+    /// The lowest and the highest corner of the rectangle that holds a volume's projection onto the plane.
     pub fn bounds(&self, grid: &Grid<3>) -> [Vector<2>; 2] {
         let edges = grid.to_world.linear * Matrix::from_diagonal(&grid.size.map(|n| 0.5 * n as f64).into());
         let half = Vector::from([self.x, self.y].map(|axis| edges.tr_mul(&Vector::from(axis)).abs().sum()));
@@ -88,7 +88,7 @@ impl Plane {
         Image { grid: *pixels, values }
     }
 
-    /// The segments in which a surface meets the plane, in no order. An outline is seen whole.
+    /// The segments in which a surface meets the plane, in no order. A 2D outline gives all its segments.
     pub fn cut<const D: usize>(&self, boundary: &Boundary<D>) -> Vec<[[f64; 2]; 2]> {
         let heights: Vec<f64> = boundary.points.iter().map(|point| self.height(&resize(point))).collect();
         let segment = |cell: &[u32; D]| {

@@ -3,13 +3,22 @@
 use super::window::window;
 use super::{Grid, Image, Plane};
 use crate::geometry::{Boundary, Pose, Vector, resize};
+use crate::parameters::parameters;
 
-/// The view reaches this share of the boundaries' extent beyond them, as far as the image does.
-const SURROUNDINGS: f64 = 0.4;
-/// Pixels between slices.
-const GAP: usize = 6;
-/// The distance from a line's middle, in pixels, at which it has faded out.
-const LINE_REACH: f64 = 1.3;
+parameters! {
+    struct PreviewParameters {
+        /// The view reaches this share of the boundaries' extent beyond them, as far as the image does.
+        surroundings: f64 = 0.4,
+        /// The pixels along the longest side of a 2D image's panel, and of a volume's.
+        pixels: [f64; 2] = [560.0, 400.0],
+        /// The pixels between panels.
+        gap: usize = 6,
+        /// The distance from a line's middle, in pixels, at which it has faded out.
+        line_reach: f64 = 1.3,
+        /// One pixel in so many sets the grey window.
+        window_stride: usize = 31,
+    }
+}
 
 /// A picture of `boundaries` on `image`, each in its red, green and blue, the later ones on top.
 ///
@@ -39,12 +48,13 @@ fn slices<const D: usize>(
     [low, high]: [Vector<D>; 2],
 ) -> Image<[u8; 3], 2> {
     let [first, last] = boundaries.first().map_or([low, high], |(boundary, _)| boundary.bounds());
-    let pixel = (high - low).max() / if D == 2 { 560.0 } else { 400.0 };
+    let PreviewParameters { pixels, window_stride, .. } = Default::default();
+    let pixel = (high - low).max() / pixels[D - 2];
     let planes: &[[usize; 2]] = if D == 2 { &[[0, 1]] } else { &[[0, 1], [0, 2], [1, 2]] };
     let slices = planes.iter().map(|&axes| Slice::new(axes, [low, high], 0.5 * (first + last), pixel));
     let slices: Vec<(Slice, Image<f32, 2>)> =
         slices.map(|slice| (slice, slice.plane.sample(image, &slice.pixels))).collect();
-    let [black, white] = window(slices.iter().flat_map(|(_, greys)| &greys.values).step_by(31));
+    let [black, white] = window(slices.iter().flat_map(|(_, greys)| &greys.values).step_by(window_stride));
     let paint = |(slice, greys): &(Slice, Image<f32, 2>)| {
         let mut panel = greys.map(|grey| [(255.0 * (grey - black) / (white - black)) as u8; 3]);
         for (boundary, colour) in boundaries {
@@ -57,15 +67,16 @@ fn slices<const D: usize>(
 
 /// Panels one after another along an axis, and centred across it.
 fn join(panels: &[Image<[u8; 3], 2>], axis: usize) -> Image<[u8; 3], 2> {
+    let PreviewParameters { gap, .. } = Default::default();
     let mut size = [panels.iter().map(|panel| panel.grid.size[1 - axis]).max().unwrap_or(1); 2];
-    size[axis] = panels.iter().map(|panel| panel.grid.size[axis] + GAP).sum::<usize>() - GAP;
+    size[axis] = panels.iter().map(|panel| panel.grid.size[axis] + gap).sum::<usize>() - gap;
     let (mut values, mut along) = (vec![[0; 3]; size[0] * size[1]], 0);
     for panel in panels {
         let [left, top] = [0, 1].map(|k| if k == axis { along } else { (size[k] - panel.grid.size[k]) / 2 });
         for (y, row) in panel.values.chunks_exact(panel.grid.size[0]).enumerate() {
             values[(top + y) * size[0] + left..][..row.len()].copy_from_slice(row);
         }
-        along += panel.grid.size[axis] + GAP;
+        along += panel.grid.size[axis] + gap;
     }
     Image { grid: Grid { size, to_world: Pose::identity() }, values }
 }
@@ -77,7 +88,7 @@ fn field_of_view<const D: usize>(
 ) -> [Vector<D>; 2] {
     let boxes = boundaries.iter().map(|(boundary, _)| boundary.bounds());
     boxes.reduce(|[a, b], [c, d]| [a.inf(&c), b.sup(&d)]).map_or(whole, |[low, high]| {
-        let margin = Vector::repeat(SURROUNDINGS * (high - low).max());
+        let margin = Vector::repeat(PreviewParameters::default().surroundings * (high - low).max());
         [(low - margin).sup(&whole[0]).inf(&low), (high + margin).inf(&whole[1]).sup(&high)]
     })
 }
@@ -111,18 +122,19 @@ impl Slice {
 /// Draws smooth lines. Each pixel is blended once, so that joints are no heavier than the rest.
 fn draw(panel: &mut Image<[u8; 3], 2>, segments: Vec<[[f64; 2]; 2]>, colour: [u8; 3]) {
     let (size, to_pixels) = (panel.grid.size, panel.grid.to_world.inverse());
+    let PreviewParameters { line_reach, .. } = Default::default();
     let mut cover = vec![0u8; panel.values.len()];
     for [a, b] in segments.into_iter().map(|ends| ends.map(|end| to_pixels.apply(&end.into()))) {
         let span = |k: usize| {
-            (a[k].min(b[k]) - LINE_REACH) as usize
-                ..((a[k].max(b[k]) + LINE_REACH + 1.0) as usize).min(size[k])
+            (a[k].min(b[k]) - line_reach) as usize
+                ..((a[k].max(b[k]) + line_reach + 1.0) as usize).min(size[k])
         };
         for (x, y) in span(1).flat_map(|y| span(0).map(move |x| (x, y))) {
             let offset = Vector::from([x as f64, y as f64]) - a;
             let along = offset.dot(&(b - a)) / (b - a).norm_squared().max(f64::MIN_POSITIVE);
             let distance = (offset - (b - a) * along.clamp(0.0, 1.0)).norm();
             let cover = &mut cover[y * size[0] + x];
-            *cover = (*cover).max((255.0 * (LINE_REACH - distance)) as u8);
+            *cover = (*cover).max((255.0 * (line_reach - distance)) as u8);
         }
     }
     let rows = panel.values.chunks_mut(64).zip(cover.chunks(64)).filter(|(_, cover)| *cover != [0; 64]);

@@ -2,9 +2,24 @@ use rayon::prelude::*;
 
 use super::{Grid, Image};
 use crate::geometry::{Boundary, Vector};
+use crate::parameters::parameters;
 
-/// Voxels that are closer than this share of a step are halved.
-const FINEST: f64 = 0.62;
+parameters! {
+    struct PyramidParameters {
+        /// An axis is halved while its voxels are closer than this share of the step at which it is read.
+        finest: f64 = 0.62,
+        /// An axis of so few voxels is not halved.
+        shortest: usize = 3,
+        /// A volume is reduced, as it is cropped, for this share of the step.
+        early_reduction: f64 = 0.5,
+        /// A flat value around an image is padding if over this share of the voxels inside have another.
+        unpadded_share: f64 = 0.95,
+        /// About so many voxels stand for the histogram in normalising.
+        histogram_sample: usize = 20_000,
+        /// One value in so many is clipped at each end.
+        clip_one_in: usize = 100,
+    }
+}
 
 impl<const D: usize> Image<f32, D> {
     /// The box of voxels that holds everything within `margin` of `points`; none if that is under two
@@ -13,7 +28,7 @@ impl<const D: usize> Image<f32, D> {
         self.near_for(0.0, points, margin)
     }
 
-    /// The same, to be read about `step` apart. A far finer volume comes partly reduced, and is never copied whole.
+    /// The same, for sampling at about `step`. A much finer volume is downsampled as it is cropped, to save memory.
     pub(crate) fn near_for(&self, step: f64, points: &[Vector<D>], margin: f64) -> Option<Self> {
         let to_index = self.grid.to_world.inverse();
         let bounds = Boundary::landmarks(to_index.apply_all(points)).bounds();
@@ -24,9 +39,13 @@ impl<const D: usize> Image<f32, D> {
         let size = std::array::from_fn(|k| {
             ((end(k, 1) + 1.0) as usize).min(self.grid.size[k]).saturating_sub(first[k])
         });
-        size.iter()
-            .all(|&length| length >= 2)
-            .then(|| self.reduced_part(first, size, if D == 3 { 0.5 * step } else { 0.0 }))
+        size.iter().all(|&length| length >= 2).then(|| {
+            self.reduced_part(
+                first,
+                size,
+                if D == 3 { PyramidParameters::default().early_reduction * step } else { 0.0 },
+            )
+        })
     }
 
     /// The image with each value that is not finite replaced by the one before it.
@@ -61,9 +80,10 @@ impl<const D: usize> Image<f32, D> {
             }
         }
         let size: [usize; D] = std::array::from_fn(|k| high[k].saturating_sub(low[k]));
-        let is_padded =
-            size != self.grid.size && others as f64 > 0.95 * size.iter().product::<usize>() as f64;
-        // A bright box on a flat ground would leave a flat image.
+        let is_padded = size != self.grid.size
+            && others as f64
+                > PyramidParameters::default().unpadded_share * size.iter().product::<usize>() as f64;
+        // A uniform box on a flat background is the object itself, so it keeps its surroundings.
         let varies = |inner: &Self| inner.values.iter().any(|&value| value != inner.values[0]);
         let is_thick = size.iter().all(|&length| length >= 2);
         (is_padded && is_thick).then(|| self.cropped(low, size)).filter(varies).unwrap_or(self)
@@ -80,9 +100,9 @@ impl<const D: usize> Image<f32, D> {
         Self { grid, values: (0..grid.count()).step_by(size[0]).map(row).collect::<Vec<_>>().concat() }
     }
 
-    /// A box of the image, [`reduced`](Self::reduced). A volume's slices go first, each while it is in the cache.
+    /// A box of the image, [`reduced`](Self::reduced). Each slice is reduced first, while it is in the cache.
     fn reduced_part(&self, first: [usize; D], size: [usize; D], step: f64) -> Self {
-        if D == 2 || self.grid.spacing().rows(0, 2).min() >= FINEST * step {
+        if D == 2 || self.grid.spacing().rows(0, 2).min() >= PyramidParameters::default().finest * step {
             return self.cropped(first, size).into_reduced(step);
         }
         let slice = |z: usize| {
@@ -98,17 +118,17 @@ impl<const D: usize> Image<f32, D> {
     }
 
     /// The image at mean zero and deviation one, so that scanners' scales do not matter; none if it is
-    /// blank. The extreme hundredths, such as metal, are clipped, and values that are not numbers become the mean.
+    /// blank. Extreme values, such as metal, are clipped, and values that are not numbers become the mean.
     pub(crate) fn normalised(mut self) -> Option<Self> {
-        // An odd stride does not fall into step with the rows.
-        let stride = (self.values.len() / 20_000) | 1;
+        let PyramidParameters { histogram_sample, clip_one_in, .. } = Default::default();
         let mut sample: Vec<f32> =
-            self.values.iter().step_by(stride).copied().filter(|v| v.is_finite()).collect();
+            self.subsample(histogram_sample).copied().filter(|v| v.is_finite()).collect();
         let last = sample.len().checked_sub(1)?;
         let mut range =
             |cut: usize| [cut, last - cut].map(|rank| *sample.select_nth_unstable_by(rank, f32::total_cmp).1);
-        // A small object on a flat ground may be all that a hundredth holds.
-        let [low, high] = [last / 100, 0].into_iter().map(&mut range).find(|[low, high]| low < high)?;
+        // If clipping would remove a small object from a flat background, nothing is clipped.
+        let [low, high] =
+            [last / clip_one_in, 0].into_iter().map(&mut range).find(|[low, high]| low < high)?;
         let clipped = sample.iter().map(|value| f64::from(value.clamp(low, high)));
         let mean = clipped.clone().sum::<f64>() / sample.len() as f64;
         let deviation =
@@ -146,7 +166,8 @@ impl<const D: usize> Image<f32, D> {
 
     /// An axis that would be halved for this `step`.
     pub(crate) fn too_fine(&self, step: f64) -> Option<usize> {
-        (0..D).rev().find(|&k| self.grid.spacing()[k] < FINEST * step && self.grid.size[k] > 3)
+        let PyramidParameters { finest, shortest, .. } = Default::default();
+        (0..D).rev().find(|&k| self.grid.spacing()[k] < finest * step && self.grid.size[k] > shortest)
     }
 
     /// A binomial filter, centred so that the result is the same whichever way the axis runs.

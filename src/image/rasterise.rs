@@ -26,7 +26,7 @@ pub fn rasterise_part<const D: usize>(
 ) -> Image<u8, D> {
     let points = grid.to_world.inverse().apply_all(&boundary.points);
     let (strides, width) = (grid.strides(), grid.size[0]);
-    // Along each row, the steps of the winding number, and then the number itself.
+    // Each row first holds the changes of the winding number, which are then summed along it.
     let (mut values, mut crossed) = (vec![0u8; grid.count()], vec![false; grid.count() / width.max(1)]);
     for cell in
         boundary.cells.iter().filter(|cell| label.is_none() || boundary.label(cell[0] as usize) == label)

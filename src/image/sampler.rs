@@ -4,6 +4,7 @@ use fearless_simd::{Level, Simd, dispatch, f32x16, i32x16, prelude::*};
 
 use super::Image;
 use crate::geometry::{Boundary, Matrix, Pose, Vector};
+use crate::parameters::parameters;
 
 const LANES: usize = 16;
 type Lanes = [f32; LANES];
@@ -30,23 +31,23 @@ impl<const D: usize> Stencil<D> {
 
 /// What is read beyond an image's edge.
 #[derive(Clone, Copy)]
-pub(crate) enum Beyond {
-    /// The edge goes on.
+pub(crate) enum Padding {
+    /// The value at the edge.
     Edge,
     Zero,
     /// The image again, mirrored, from this far inside it.
     Mirrored(f64),
 }
 
-/// Linear interpolation of an image that has two voxels along each axis, and under 2³¹ in all.
+/// Linear interpolation of an image that has at least two voxels along each axis, and under 2³¹ in all.
 #[derive(Clone, Copy)]
 pub(crate) struct Sampler<'a, const D: usize> {
     image: &'a Image<f32, D>,
     to_index: Pose<D>,
     /// The least and the greatest index that is read.
     seen: [[f32; D]; 2],
-    /// With lengths in voxels.
-    beyond: Beyond,
+    /// Its depth, if it has one, is in voxels.
+    padding: Padding,
     simd: Level,
 }
 
@@ -57,25 +58,25 @@ impl<'a, const D: usize> Sampler<'a, D> {
             image,
             to_index: image.grid.to_world.inverse(),
             seen,
-            beyond: Beyond::Edge,
+            padding: Padding::Edge,
             simd: Level::new(),
         }
     }
 
     /// As if the image ended these `margins` before and after `points` along each of its axes.
-    pub fn cropped(mut self, points: &[Vector<D>], margins: &[Vector<D>; 2], beyond: Beyond) -> Self {
+    pub fn cropped(mut self, points: &[Vector<D>], margins: &[Vector<D>; 2], padding: Padding) -> Self {
         let [low, high] = Boundary::landmarks(self.to_index.apply_all(points)).bounds();
         for k in 0..D {
             let (rate, last) = (self.to_index.linear.row(k).norm(), self.seen[1][k]);
             let ends = [low[k] - rate * margins[0][k], high[k] + rate * margins[1][k]];
             [self.seen[0][k], self.seen[1][k]] = ends.map(|end| (end as f32).max(0.0).min(last));
         }
-        let beyond = if let Beyond::Mirrored(depth) = beyond {
-            Beyond::Mirrored(depth * self.to_index.scale())
+        let padding = if let Padding::Mirrored(depth) = padding {
+            Padding::Mirrored(depth * self.to_index.scale())
         } else {
-            beyond
+            padding
         };
-        Self { beyond, ..self }
+        Self { padding, ..self }
     }
 
     /// The image's axes, in the order and directions that are nearest to those of the rotation `turn`.
@@ -111,7 +112,7 @@ impl<'a, const D: usize> Sampler<'a, D> {
         pack: &[Lanes; D],
     ) -> f32x16<S> {
         let (strides, zero) = (self.image.grid.strides(), f32x16::splat(simd, 0.0));
-        let (mut offsets, mut shares, mut outside) = (i32x16::splat(simd, 0), [zero; D], zero);
+        let (mut offsets, mut fractions, mut outside) = (i32x16::splat(simd, 0), [zero; D], zero);
         for k in 0..D {
             let (low, high) = (self.seen[0][k], self.seen[1][k]);
             let mut index = f32x16::splat(simd, origin[k]);
@@ -122,13 +123,13 @@ impl<'a, const D: usize> Sampler<'a, D> {
             let mut within = index.max_precise(low).min(high);
             let back = within - index;
             outside += back.abs();
-            if let Beyond::Mirrored(depth) = self.beyond {
+            if let Padding::Mirrored(depth) = self.padding {
                 within = (within + back + (back * 1e6).max(-1.0).min(1.0) * depth as f32)
                     .max_precise(low)
                     .min(high);
             }
             let lower = within.floor();
-            shares[k] = within - lower;
+            fractions[k] = within - lower;
             offsets += lower.to_int::<i32x16<S>>() * strides[k] as i32;
         }
         // Neighbours along the first axis are read together.
@@ -144,28 +145,42 @@ impl<'a, const D: usize> Sampler<'a, D> {
         for c in 0..corners {
             let (first, second) = pairs[c].as_flattened().split_at(LANES);
             let (low, high) = f32x16::from_slice(simd, first).deinterleave(f32x16::from_slice(simd, second));
-            rows[c] = low + (high - low) * shares[0];
+            rows[c] = low + (high - low) * fractions[0];
         }
-        for (k, &share) in shares.iter().enumerate().skip(1) {
+        for (k, &fraction) in fractions.iter().enumerate().skip(1) {
             for c in 0..corners >> k {
-                rows[c] = rows[2 * c] + (rows[2 * c + 1] - rows[2 * c]) * share;
+                rows[c] = rows[2 * c] + (rows[2 * c + 1] - rows[2 * c]) * fraction;
             }
         }
-        if let Beyond::Zero = self.beyond { rows[0] - rows[0] * outside.min(1.0) } else { rows[0] }
+        if let Padding::Zero = self.padding { rows[0] - rows[0] * outside.min(1.0) } else { rows[0] }
     }
 }
 
-/// Brings the first `samples` in each row of `width` to one scale, on which those in the columns `by` have
-/// the mean zero and the mean deviation 0.8. Extremes such as metal are clipped.
+parameters! {
+    struct StandardisationParameters {
+        /// The mean absolute deviation of the result: about that of a standard normal distribution.
+        deviation: f32 = 0.8,
+        /// Added to the samples' deviation, as a share of their mean, so that the rounding errors of a flat region
+        /// are not magnified into texture.
+        floor: f32 = 1e-5,
+        /// Results are clipped to this either way, which limits extremes such as metal.
+        clip: f32 = 5.0,
+    }
+}
+
+/// Shifts and scales the first `samples` columns of `rows`, each `width` long, so that the values in the columns
+/// `by` have the mean zero and a fixed deviation.
 pub(crate) fn standardise(rows: &mut [f32], width: usize, by: std::ops::Range<usize>, samples: usize) {
+    let parameters = StandardisationParameters::default();
     dispatch!(Level::new(), _ => {
         let count = (rows.len() / width * by.len()) as f32;
         let mean = sum(rows, width, &by, |value| value) / count;
-        // The floor keeps the rounding of a flat stretch from being blown up into texture.
         let deviation = sum(rows, width, &by, |value| (value - mean).abs()) / count;
-        let scale = 0.8 / (deviation + 1e-5 * mean.abs() + f32::MIN_POSITIVE);
+        let scale = parameters.deviation / (deviation + parameters.floor * mean.abs() + f32::MIN_POSITIVE);
         for row in rows.chunks_exact_mut(width) {
-            row[..samples].iter_mut().for_each(|value| *value = ((*value - mean) * scale).clamp(-5.0, 5.0));
+            for value in &mut row[..samples] {
+                *value = ((*value - mean) * scale).clamp(-parameters.clip, parameters.clip);
+            }
         }
     });
 }

@@ -2,9 +2,18 @@
 
 use super::{Grid, Plane};
 use crate::geometry::{Matrix, Pose, Vector, resize, resize_matrix, unit};
+use crate::parameters::parameters;
 
-/// A slice has at most this many pixels a side.
-const MOST_PIXELS: f64 = 4096.0;
+parameters! {
+    struct DisplayParameters {
+        /// A slice has at most this many pixels a side.
+        most_pixels: f64 = 4096.0,
+        /// An axis with this cosine to a plane's normal runs across the plane, and has no say in its pixel size.
+        across_cosine: f64 = 0.99,
+        /// A side is named if a direction has over this cosine with it.
+        side_cosine: f64 = 0.25,
+    }
+}
 
 /// An image's voxels along the three of its axes that run most nearly left, back and up.
 ///
@@ -52,11 +61,16 @@ impl Upright {
 
     /// Square pixels on any plane that cover the image, as fine as its voxels are along the plane.
     pub fn pixels(&self, plane: &Plane) -> Grid<2> {
+        let DisplayParameters { most_pixels, across_cosine, .. } = Default::default();
         let ([low, high], normal) = (plane.bounds(&self.grid), plane.normal());
-        let along =
-            self.grid.to_world.linear.column_iter().filter(|step| step.normalize().dot(&normal).abs() < 0.99);
+        let along = self
+            .grid
+            .to_world
+            .linear
+            .column_iter()
+            .filter(|step| step.normalize().dot(&normal).abs() < across_cosine);
         let pixel =
-            along.map(|step| step.norm()).fold(f64::MAX, f64::min).max((high - low).max() / MOST_PIXELS);
+            along.map(|step| step.norm()).fold(f64::MAX, f64::min).max((high - low).max() / most_pixels);
         let size = [0, 1].map(|k| (((high[k] - low[k]) / pixel).round() as usize).max(1));
         let middle = size.map(|length| 0.5 * (length as f64 - 1.0)).into();
         Grid { size, to_world: Pose::through(Pose::scaling(pixel).linear, &middle, &(0.5 * (low + high))) }
@@ -68,5 +82,8 @@ pub fn side_label(direction: &Vector<3>) -> String {
     let (direction, mut axes) = (unit(*direction), [0, 1, 2]);
     axes.sort_by(|&a, &b| direction[b].abs().total_cmp(&direction[a].abs()));
     let letter = |k: usize| [['R', 'L'], ['A', 'P'], ['I', 'S']][k][usize::from(direction[k] > 0.0)];
-    axes.into_iter().filter(|&k| direction[k].abs() > 0.25).map(letter).collect()
+    axes.into_iter()
+        .filter(|&k| direction[k].abs() > DisplayParameters::default().side_cosine)
+        .map(letter)
+        .collect()
 }

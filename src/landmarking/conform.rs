@@ -5,15 +5,21 @@ use super::outline::require_count;
 use super::spline::Spline;
 use crate::align::{centroid_size, procrustes_pose};
 use crate::geometry::{Alignment, Matrix, Pose, Vector, centroid, traces_outline};
+use crate::parameters::parameters;
 use crate::words::counted;
 use crate::{Error, Result};
 
-/// The starts that are tried on an outline with no key points, if its object may be turned.
-const STARTS: usize = 128;
-/// Another start must fit this many times better, so that nearly symmetric objects do not turn by chance.
-const CLEARLY: f64 = 2.0;
-/// A misfit of this share of the radius is a hand's unsteadiness, and says nothing.
-const UNSTEADY: f64 = 0.03;
+parameters! {
+    struct PairingParameters {
+        /// The starting points that are tried on a picture's outline with no key points.
+        starts: usize = 128,
+        /// A rotated pairing must fit this many times better than the upright one, so that nearly symmetric objects
+        /// are not rotated by chance.
+        preference: f64 = 2.0,
+        /// A misfit of this share of the radius is only an unsteady hand. It is added to both.
+        noise: f64 = 0.03,
+    }
+}
 
 /// What an outline is drawn on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -29,19 +35,19 @@ impl Outline {
     /// `count` points on the spline that correspond to those of `like`, another case's conformed outline,
     /// whichever way round these were placed, from wherever, and however many they are.
     ///
-    /// The result runs from x towards y. Key points pair off with those of `like` as they lie, and get the
-    /// same indices. On a slice it starts on the side of least x, level with its centre. So does the first
-    /// picture's, unless it has a first key point. Later pictures' start where they fit `like` best: upright,
-    /// or turned if that is clearly better.
+    /// The result winds from x towards y. Key points are paired with those of `like` by position, and get the
+    /// same indices. On a slice, the outline starts on its side of least x, level with its centre. On a picture
+    /// with no `like` it starts there too, or at its first key point. On other pictures it starts where it fits
+    /// `like` best: upright, or rotated if that is clearly better.
     ///
     /// # Errors
     /// If the points do not go once round an area, or `like` has another number of key points.
-    pub fn conformed(&self, count: usize, like: Option<&Self>, ground: ImageKind) -> Result<Self> {
+    pub fn conformed(&self, count: usize, like: Option<&Self>, kind: ImageKind) -> Result<Self> {
         self.check()?;
         let forwards = if self.is_reversed() { self.reversed() } else { self.clone() };
         let outline = match like {
-            Some(like) => forwards.paired(&like.with_count(count)?, ground)?,
-            None => forwards.first_of_its_kind(count, ground)?,
+            Some(like) => forwards.paired(&like.with_count(count)?, kind)?,
+            None => forwards.without_pattern(count, kind)?,
         };
         let mut closed = outline.vectors();
         closed.push(closed[0]);
@@ -60,10 +66,10 @@ impl Outline {
         }
     }
 
-    fn first_of_its_kind(&self, count: usize, ground: ImageKind) -> Result<Self> {
+    fn without_pattern(&self, count: usize, kind: ImageKind) -> Result<Self> {
         let spline = Spline::through(self)?;
         require_count(count, spline.keys.len())?;
-        match (spline.keys.is_empty(), ground) {
+        match (spline.keys.is_empty(), kind) {
             (true, _) => Ok(Self::new(spline.spread(count, &[0], &[spline.seam()]))),
             (false, ImageKind::Picture) => self.redistributed(count),
             // Slices are stitched from their first points, so these must line up whatever the keys are.
@@ -73,7 +79,7 @@ impl Outline {
         }
     }
 
-    fn paired(&self, like: &Self, ground: ImageKind) -> Result<Self> {
+    fn paired(&self, like: &Self, kind: ImageKind) -> Result<Self> {
         let (spline, mut keys) = (Spline::through(self)?, like.keys.clone());
         keys.sort_unstable();
         keys.dedup();
@@ -85,21 +91,22 @@ impl Outline {
                 keys.len()
             )));
         }
+        let PairingParameters { starts, preference, noise } = Default::default();
         let (count, seam, pattern) = (like.points.len(), spline.seam(), like.vectors());
         let candidate = |turn: usize| match keys.len() {
-            0 => spline.spread(count, &[0], &[seam + spline.length() * turn as f64 / STARTS as f64]),
+            0 => spline.spread(count, &[0], &[seam + spline.length() * turn as f64 / starts as f64]),
             _ => spline.spread(count, &keys, &[&spline.keys[turn..], &spline.keys[..turn]].concat()),
         };
-        // A slice's seam is as good as a key point, and a picture's is not.
-        let turns = if keys.is_empty() && ground == ImageKind::Picture { STARTS } else { keys.len().max(1) };
-        let best = |may_turn: bool| {
-            let misfits = (0..turns).map(|turn| (misfit(&candidate(turn), &pattern, may_turn), turn));
+        // On an oriented slice the seam corresponds between cases, like a key point. On a picture it does not.
+        let turns = if keys.is_empty() && kind == ImageKind::Picture { starts } else { keys.len().max(1) };
+        let best = |may_rotate: bool| {
+            let misfits = (0..turns).map(|turn| (misfit(&candidate(turn), &pattern, may_rotate), turn));
             misfits.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
         };
         let mut turn = best(false).1;
-        if ground == ImageKind::Picture {
+        if kind == ImageKind::Picture {
             let (least, turned) = best(true);
-            if CLEARLY * (least + UNSTEADY) < misfit(&candidate(turn), &pattern, true) + UNSTEADY {
+            if preference * (least + noise) < misfit(&candidate(turn), &pattern, true) + noise {
                 turn = turned;
             }
         }
@@ -127,11 +134,11 @@ impl Outline {
     }
 }
 
-/// The distance between two point sets at one place and size, as a share of that size.
-pub(super) fn misfit(points: &[[f64; 2]], pattern: &[Vector<2>], may_turn: bool) -> f64 {
+/// The Procrustes distance between two point sets, as a share of their centroid size.
+pub(super) fn misfit(points: &[[f64; 2]], pattern: &[Vector<2>], may_rotate: bool) -> f64 {
     let points: Vec<Vector<2>> = points.iter().map(|&point| point.into()).collect();
     let mut pose = procrustes_pose(&points, pattern, Alignment::Similarity);
-    if !may_turn {
+    if !may_rotate {
         pose = Pose::through(Matrix::identity() * pose.scale(), &centroid(&points), &centroid(pattern));
     }
     let squares: f64 = points.iter().zip(pattern).map(|(p, q)| (pose.apply(p) - q).norm_squared()).sum();

@@ -5,13 +5,24 @@ use serde::{Deserialize, Serialize};
 use super::{Orientation, require_coordinates};
 use crate::geometry::{Matrix, Vector, centroid, symmetric_eigen, unit};
 use crate::image::Plane;
+use crate::parameters::parameters;
 use crate::{Error, Result};
 
 const MOST_LINES: usize = 100;
-/// Lines that spread sideways by less than this share of their length leave the plane's tilt to chance.
-const LEAST_SPREAD: f64 = 0.05;
-/// A line within 15° of the axis does not tell the object's two sides apart.
-const LEAST_SINE: f64 = 0.26;
+
+parameters! {
+    /// When marks are refused.
+    struct MarkParameters {
+        /// Lines that spread sideways by less than this share of their length leave the plane's tilt to chance.
+        least_spread: f64 = 0.05,
+        /// They must also spread by this many times their distance from the plane.
+        spread_over_residual: f64 = 2.0,
+        /// The shortest axis, as a share of the lines' reach from its start.
+        shortest_axis: f64 = 0.01,
+        /// A line within 15° of the axis does not tell the object's two sides apart.
+        least_sine: f64 = 0.26,
+    }
+}
 
 /// The marks that orient one volume, in its world.
 ///
@@ -22,7 +33,7 @@ const LEAST_SINE: f64 = 0.26;
 pub struct Marks {
     /// Where the reference plane crosses a few slices: each line's start and end.
     pub lines: Vec<[[f64; 3]; 2]>,
-    /// The object's two ends. They are projected onto the reference plane, so they outlast a change of lines.
+    /// The object's two ends. They are projected onto the reference plane, so they stay valid if the lines change.
     pub axis: Option<[[f64; 3]; 2]>,
 }
 
@@ -62,12 +73,13 @@ impl Marks {
         let scatter: Matrix<3> = ends.iter().map(|end| (end - middle) * (end - middle).transpose()).sum();
         let (variances, axes) = symmetric_eigen(&(scatter / ends.len() as f64));
         let [length, spread, residual] = [0, 1, 2].map(|k| variances[k].max(0.0).sqrt());
-        if spread <= LEAST_SPREAD * length {
+        let MarkParameters { least_spread, spread_over_residual, .. } = Default::default();
+        if spread <= least_spread * length {
             return Err(Error::invalid(
                 "the lines lie nearly in one line, which fixes no plane; draw them on slices further apart",
             ));
         }
-        if spread < 2.0 * residual {
+        if spread < spread_over_residual * residual {
             return Err(Error::invalid("the lines lie in no one plane; draw each through the same features"));
         }
         let normal = axes.column(2).into_owned();
@@ -84,23 +96,26 @@ impl Marks {
     /// If there is no [reference plane](Self::reference) or no axis, or the lines do not all cross the axis
     /// the same way.
     pub fn orientation(&self) -> Result<Orientation> {
+        let MarkParameters { shortest_axis, least_sine, .. } = Default::default();
         let plane = self.reference()?.plane;
         let axis = self.axis.ok_or_else(|| Error::invalid("the axis is not marked yet"))?;
         let ends = axis.map(|end| plane.to_world(plane.to_plane(&end.into())));
         let offsets = || self.lines.iter().flatten().map(|&end| Vector::from(end) - ends[0]);
-        if (ends[1] - ends[0]).norm() <= 0.01 * offsets().map(|offset| offset.norm()).fold(0.0, f64::max) {
+        if (ends[1] - ends[0]).norm()
+            <= shortest_axis * offsets().map(|offset| offset.norm()).fold(0.0, f64::max)
+        {
             return Err(Error::invalid("the two ends of the axis are in one place"));
         }
         let across = plane.normal().cross(&unit(ends[1] - ends[0]));
         let sines: Vec<f64> = self.directions().map(|direction| direction.dot(&across)).collect();
         let side = sines.iter().sum::<f64>().signum();
-        if let Some(odd) = sines.iter().position(|sine| sine * side < -LEAST_SINE) {
+        if let Some(odd) = sines.iter().position(|sine| sine * side < -least_sine) {
             return Err(Error::invalid(format!(
                 "line {} runs against the others; draw every line from the same side of the object to the other",
                 odd + 1
             )));
         }
-        if sines.iter().all(|sine| sine * side < LEAST_SINE) {
+        if sines.iter().all(|sine| sine * side < least_sine) {
             return Err(Error::invalid(
                 "the lines run along the axis, so they do not tell the object's sides apart; draw them on \
                  slices that the axis passes through",

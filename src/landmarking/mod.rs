@@ -8,7 +8,7 @@
 //! messages.
 
 mod conform;
-mod finder;
+mod detector;
 mod marks;
 mod orientation;
 mod outline;

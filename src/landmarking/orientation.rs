@@ -6,9 +6,18 @@ use super::{Outline, stitch};
 use crate::Result;
 use crate::geometry::{Boundary, Vector, unit};
 use crate::image::{Grid, Image, Plane};
+use crate::parameters::parameters;
 
-/// A slice has at most about this many pixels a side.
-const MOST_PIXELS: f64 = 1024.0;
+parameters! {
+    struct ResliceParameters {
+        /// A slice reaches from the axis by at least this share of the axis' length.
+        reach_by_length: f64 = 0.6,
+        /// It also reaches this many times as far as the lines do.
+        reach_by_width: f64 = 2.0,
+        /// It has at most about this many pixels a side.
+        most_pixels: f64 = 1024.0,
+    }
+}
 
 /// A right-handed frame that is the same on every case's object: z runs along the axis, and x across the
 /// reference plane as the lines do. It comes from [`Marks::orientation`](super::Marks::orientation).
@@ -27,7 +36,11 @@ pub struct Orientation {
 impl Orientation {
     /// The lines reach `width` from the axis.
     pub(super) fn new([start, end]: [Vector<3>; 2], x: Vector<3>, width: f64) -> Self {
-        let (y, reach) = (unit(end - start).cross(&x), (0.6 * (end - start).norm()).max(2.0 * width));
+        let ResliceParameters { reach_by_length, reach_by_width, .. } = Default::default();
+        let (y, reach) = (
+            unit(end - start).cross(&x),
+            (reach_by_length * (end - start).norm()).max(reach_by_width * width),
+        );
         Self { ends: [start.into(), end.into()], x: x.into(), y: y.into(), reach }
     }
 
@@ -45,7 +58,8 @@ impl Orientation {
 
     /// The volume on each [slice](Self::slice), in square pixels as fine as its voxels; NaN beyond it.
     pub fn reslice(&self, volume: &Image<f32, 3>, slices: usize) -> Vec<Image<f32, 2>> {
-        let pixel = volume.grid.spacing().min().max(2.0 * self.reach / MOST_PIXELS);
+        let pixel =
+            volume.grid.spacing().min().max(2.0 * self.reach / ResliceParameters::default().most_pixels);
         let pixels = Grid::around([-self.reach, self.reach].map(Vector::repeat), pixel, 0);
         (0..slices).map(|slice| self.slice(slice, slices).sample(volume, &pixels)).collect()
     }

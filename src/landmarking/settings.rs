@@ -5,10 +5,25 @@ use std::f64::consts::PI;
 use serde::{Deserialize, Serialize};
 
 use super::ImageKind;
+use crate::parameters::parameters;
 use crate::{Error, Result};
 
 const MOST_SLICES: usize = 200;
 pub(super) const MOST_POINTS: usize = 2000;
+
+parameters! {
+    /// The numbers of slices and points that new work starts with.
+    struct StartingCounts {
+        /// The slices of a volume.
+        slices: usize = 12,
+        /// The points on its middle slices.
+        slice_points: usize = 20,
+        /// Towards the ends they taper to no fewer than these.
+        fewest_points: usize = 8,
+        /// The points on a picture.
+        picture_points: usize = 32,
+    }
+}
 
 /// What all the cases of one piece of work share.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,17 +37,23 @@ pub struct Settings {
 
 impl Settings {
     /// Twelve slices of up to 20 points, or 32 points on a picture.
-    pub fn default_for(ground: ImageKind) -> Self {
-        if ground == ImageKind::Slice { Self::tapered(12, 20) } else { Self::tapered(1, 32) }
+    pub fn default_for(kind: ImageKind) -> Self {
+        let StartingCounts { slices, slice_points, picture_points, .. } = Default::default();
+        if kind == ImageKind::Slice {
+            Self::tapered(slices, slice_points)
+        } else {
+            Self::tapered(1, picture_points)
+        }
     }
 
     /// No groups, `points` on the middle slices, and fewer towards the ends, where an object narrows.
     pub fn tapered(slices: usize, points: usize) -> Self {
         let count = |slice: usize| {
             let width = (PI * (slice + 1) as f64 / (slices + 1) as f64).sin().sqrt();
-            ((points as f64 * width).round() as usize).max(points.min(8))
+            ((points as f64 * width).round() as usize)
+                .max(points.min(StartingCounts::default().fewest_points))
         };
-        // One too many is enough to be refused.
+        // A huge count must not be allocated. One slice over the limit is enough for `check` to refuse it.
         Self { points: (0..slices.min(MOST_SLICES + 1)).map(count).collect(), groups: Vec::new() }
     }
 

@@ -10,7 +10,7 @@ const PIECES: usize = 12;
 /// A step under this share of the usual one is a double click, whose direction means nothing.
 const DOUBLE_CLICK: f64 = 0.1;
 
-/// Places on it are lengths along it from the first point, and wrap round.
+/// A place on it is an arc length from the first point, and wraps round.
 pub(super) struct Spline {
     /// The last repeats the first.
     trace: Vec<Vector<2>>,
@@ -20,7 +20,7 @@ pub(super) struct Spline {
 }
 
 impl Spline {
-    /// Cubic pieces whose tangents halve the corners. Each depends on four points only, so a slip stays
+    /// Cubic pieces whose tangents bisect the corners. Each depends on four points only, so a slip stays
     /// local, and points evenly spaced on a circle give that circle.
     pub fn through(outline: &Outline) -> Result<Self> {
         outline.check()?;

@@ -29,7 +29,7 @@ pub enum Start {
     /// At the other cases' mean outline. A picture is first searched all over for the object.
     #[default]
     Mean,
-    /// At the case's accepted outline on a neighbouring slice, changed as the other cases' change from there.
+    /// At the case's accepted outline on a neighbouring slice, moved as the other cases' outlines move between those two slices.
     Neighbour,
     /// At a rough outline.
     Outline(Outline),
@@ -47,7 +47,7 @@ pub fn propose(
     case: Stack,
     slice: usize,
     settings: &Settings,
-    ground: ImageKind,
+    kind: ImageKind,
     start: &Start,
 ) -> Result<Outline> {
     settings.check()?;
@@ -58,7 +58,7 @@ pub fn propose(
     }
     let on = |slices: &[usize]| {
         let all = slices.iter().flat_map(|&k| {
-            // What is to be replaced is no example.
+            // The outline that the proposal would replace is not an example.
             let stacks = stacks().take(others.len() + usize::from(k != slice));
             stacks.filter_map(move |stack| {
                 Some(Example { image: &stack.images[k], outline: stack.outlines[k].as_ref()? })
@@ -86,13 +86,13 @@ pub fn propose(
             )?)
         }
     };
-    // The rest of a group shows what can vary, but the slice's own outlines say where to begin.
+    // The whole group gives the modes, but only the slice's own outlines give the mean.
     let typical = if own.is_empty() { examples.len() } else { own.len() };
-    let proposer = Proposer::train(&examples, typical, settings.points[slice], ground)?;
+    let proposer = Proposer::train(&examples, typical, settings.points[slice], kind)?;
     proposer.propose(&case.images[slice], from.as_ref())
 }
 
-/// An outline, moved as the first of each of `pairs` moves to the second.
+/// An outline, displaced by the mean displacement from the first to the second of each of `pairs`.
 fn carried<'a>(
     outline: &Outline,
     pairs: impl Iterator<Item = (&'a Outline, &'a Outline)>,

@@ -1,9 +1,13 @@
 //! What the training cases share beside their shape: their pose, their size and their landmarks.
 
+use std::cell::LazyCell;
+
 use faer::{Mat, MatRef};
 
 use super::Encoding;
-use crate::geometry::{Matrix, Pose, Vector, centroid, nearest_rotation, rotation_angle, rotation_axes};
+use crate::geometry::{
+    Matrix, PointIndex, Pose, Vector, centroid, nearest_rotation, rotation_angle, rotation_axes,
+};
 use crate::median::interquartile_mean;
 use crate::model::ShapeModel;
 
@@ -107,12 +111,6 @@ pub(crate) fn scores<const D: usize>(model: &ShapeModel<D>, encodings: &[Encodin
     model.pca.scores(&encodings.iter().map(|encoding| &encoding.features[..]).collect::<Vec<_>>())
 }
 
-/// The point of `points` that is nearest to `place`.
-pub(crate) fn nearest_point<const D: usize>(points: &[Vector<D>], place: &Vector<D>) -> usize {
-    let gap = |&at: &usize| (points[at] - place).norm_squared();
-    (0..points.len()).min_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap_or(0)
-}
-
 /// In a case that has no landmarks, each is taken to move with the point of the model next to it.
 fn landmark_trend<const D: usize>(
     model: &ShapeModel<D>,
@@ -127,10 +125,11 @@ fn landmark_trend<const D: usize>(
     let known: Vec<usize> = (0..landmarks.len()).filter(|&case| landmarks[case].len() >= count).collect();
     let mut values = Mat::zeros(encodings.len(), count * D);
     let mut unseen = vec![0.0; count * D];
+    let vertices = LazyCell::new(|| PointIndex::new(&model.mean().points));
     for landmark in 0..count {
         let place = |&case: &usize| encodings[case].pose.inverse().apply(&landmarks[case][landmark]);
         let places: Vec<_> = known.iter().map(place).collect();
-        let vertex = nearest_point(&model.mean().points, &centroid(&places));
+        let vertex = vertices.nearest(&centroid(&places));
         let moves = scores * model.rates.subcols(vertex * D, D);
         let moved = |case: usize| Vector::<D>::from_fn(|k, _| moves[(case, k)]);
         let offsets: Vec<_> = known.iter().zip(&places).map(|(&case, place)| place - moved(case)).collect();

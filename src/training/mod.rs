@@ -22,7 +22,7 @@ pub use choice::{build_auto, folded_share};
 pub use ddm::Ddm;
 pub use encoder::{Encoder, Encoding, Kind, Representation};
 pub use habits::Habits;
-pub(crate) use habits::{Trend, nearest_point, scores, strains};
+pub(crate) use habits::{Trend, scores, strains};
 pub use hybrid::Hybrid;
 pub use model::{Built, Model, Projection, Selection, build};
 pub use pdm::Pdm;

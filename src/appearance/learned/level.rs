@@ -61,7 +61,7 @@ impl<const D: usize> Level<D> {
         let near = image
             .near_for(self.step * scale, &shape.points, margin)?
             .filled()
-            .tamed()
+            .winsorised()
             .into_reduced(self.step * scale);
         let wide = near.reduced(WIDE_STEP * self.step * scale);
         Some([near, wide])

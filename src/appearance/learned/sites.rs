@@ -3,7 +3,8 @@ use rand_distr::StandardNormal;
 
 use crate::align::procrustes_pose;
 use crate::geometry::{
-    Alignment, Boundary, Matrix, Moments, Neighbours, Vector, centroid, farthest_point_sampling, resize, unit,
+    Alignment, Boundary, Matrix, Moments, Neighbours, PointIndex, Vector, centroid, farthest_point_sampling,
+    resize, unit,
 };
 use crate::network::{LINKS, Links};
 
@@ -88,6 +89,7 @@ impl<const D: usize> Sites<D> {
     pub fn links(&self, mean: &Boundary<D>, neighbours: &Neighbours, reach: f64) -> Links {
         let (normals, Placed { points, frames, .. }) =
             (neighbours.normals(mean), self.place(mean, neighbours, mean));
+        let index = PointIndex::new(&points);
         let links = |site: usize| {
             std::array::from_fn::<_, LINKS, _>(|k| {
                 // A curve has one tangent, so its second pair of links goes half as far.
@@ -97,14 +99,15 @@ impl<const D: usize> Sites<D> {
                     frames[site].column(1 + k / 2).into()
                 };
                 let aim = points[site] + way * reach * [1.0, -1.0][k % 2];
-                let cost = |other: usize| {
+                let penalty = |other: usize| {
                     let ends = [site, other].map(|s| self.vertices[s] as usize);
-                    (points[other] - aim).norm_squared()
-                        + apart(mean, &normals, 0.5 * reach, ends[0], ends[1])
+                    if other == site {
+                        f64::INFINITY
+                    } else {
+                        apart(mean, &normals, 0.5 * reach, ends[0], ends[1])
+                    }
                 };
-                let others =
-                    (0..points.len()).filter(|&other| other != site).map(|other| (cost(other), other));
-                others.min_by(|a, b| a.0.total_cmp(&b.0)).map_or(site, |best| best.1) as u32
+                index.nearest_with(&aim, &penalty) as u32
             })
         };
         Links((0..points.len()).map(links).collect())

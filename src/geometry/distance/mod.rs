@@ -1,13 +1,13 @@
-mod draw;
-mod farthest;
+mod directed;
+mod hausdorff;
 mod patch;
 mod quadratic;
-mod survey;
+mod subsample;
 
 use serde::Serialize;
 
-use self::farthest::farthest;
-use self::survey::Survey;
+use self::directed::Directed;
+use self::hausdorff::largest_distance;
 use super::{Boundary, Bvh};
 
 /// How far apart two shapes are, in their own units.
@@ -25,7 +25,7 @@ pub struct Distances {
 ///
 /// The Hausdorff distance is found by branch and bound; the other two are integrated over several
 /// thousand patches. If either shape is bare landmarks, points are paired in order. If both have the same
-/// parts, each part is measured against its like.
+/// parts, each part is measured against the part of the same label.
 #[inline(never)]
 pub fn distances<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> Distances {
     if a.is_bare() || b.is_bare() {
@@ -40,16 +40,18 @@ pub fn distances<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> Distances 
     let surfaces = |(a, b)| rayon::join(|| Bvh::new(a), || Bvh::new(b));
     let pairs: Vec<_> = pairs.into_iter().map(surfaces).collect();
     let (there, back) = rayon::join(
-        || pairs.iter().map(|(a, b)| Survey::new(a, b)).collect::<Vec<_>>(),
-        || pairs.iter().map(|(a, b)| Survey::new(b, a)).collect::<Vec<_>>(),
+        || pairs.iter().map(|(a, b)| Directed::new(a, b)).collect::<Vec<_>>(),
+        || pairs.iter().map(|(a, b)| Directed::new(b, a)).collect::<Vec<_>>(),
     );
-    let directed =
-        |surveys: &[Survey<D>]| summarise(surveys.iter().flat_map(|s| &s.weighted).copied().collect());
-    let (forth, reverse) = rayon::join(|| directed(&there), || directed(&back));
-    // The direction that is likelier to hold the peak goes first, which leaves the other little to rule out.
-    let surveys = if forth.hausdorff > reverse.hausdorff { [there, back] } else { [back, there] };
-    let lower = surveys.iter().flatten().map(|survey| survey.most).fold(0.0, f64::max);
-    let hausdorff = surveys.into_iter().flatten().fold(lower, |lower, survey| farthest(survey, lower));
+    let summary = |directions: &[Directed<D>]| {
+        summarise(directions.iter().flat_map(|s| &s.weighted).copied().collect())
+    };
+    let (forth, reverse) = rayon::join(|| summary(&there), || summary(&back));
+    // The direction that is likelier to hold the peak goes first, so that its bound prunes most of the other.
+    let directions = if forth.hausdorff > reverse.hausdorff { [there, back] } else { [back, there] };
+    let lower = directions.iter().flatten().map(|directed| directed.most).fold(0.0, f64::max);
+    let hausdorff =
+        directions.into_iter().flatten().fold(lower, |lower, directed| largest_distance(directed, lower));
     Distances {
         hausdorff,
         // An interpolated distance can overshoot.

@@ -6,33 +6,44 @@
 use super::patch::Patch;
 use crate::geometry::{Boundary, Bvh, Hint, Vector, centroid, subdivide};
 use crate::median::median;
+use crate::parameters::parameters;
 
-/// For each patch, the corners' shares in its centre, and how much of the cell's bulge it has.
+parameters! {
+    struct QuadraticParameters {
+        /// The cells on which the typical distance is measured.
+        trials: usize = 32,
+        /// The least typical distance, in sides of a patch. Where boundaries cross, the distance has a kink that no
+        /// quadratic follows.
+        least_gap: f64 = 0.5,
+    }
+}
+
+/// For each patch, the barycentric coordinates of its centre, and its mean of the cell's bubble function.
 pub(super) struct Quadratic<const D: usize>(Vec<(Vector<D>, f64)>);
 
 impl<const D: usize> Quadratic<D> {
-    /// Those for two and for three cuts to patches of this `side`. There are none if the boundaries mostly lie
-    /// closer than half of it, since the distance has a kink wherever they cross, or in the plane, where
-    /// they would save little.
+    /// The interpolants for cells that are two and three patches of this `side` across. There are none if the
+    /// boundaries lie too close, or in the plane, where they would save little.
     pub fn fit_for(from: &Boundary<D>, to: &Bvh<D>, side: f64) -> Vec<Self> {
         if D == 2 {
             return Vec::new();
         }
-        let trials = from.cells.iter().step_by(from.cells.len().div_ceil(32));
+        let QuadraticParameters { trials, least_gap } = Default::default();
+        let trials = from.cells.iter().step_by(from.cells.len().div_ceil(trials));
         let gap = median(trials.map(|cell| Patch::new(from.corners(cell), to, Hint::default()).distance));
-        if gap > 0.5 * side { vec![Self::new(2), Self::new(3)] } else { Vec::new() }
+        if gap > least_gap * side { vec![Self::new(2), Self::new(3)] } else { Vec::new() }
     }
 
     fn new(cuts: usize) -> Self {
         // One at the cell's centre, and zero at its corners.
-        let bulge = |shares: &Vector<D>| (1.0 - shares.norm_squared()) * D as f64 / (D - 1) as f64;
+        let bubble = |barycentric: &Vector<D>| (1.0 - barycentric.norm_squared()) * D as f64 / (D - 1) as f64;
         let mut patches = Vec::new();
         subdivide(
             &std::array::from_fn(|k| Vector::from_fn(|i, _| f64::from(i == k))),
             cuts,
             |corners: [Vector<D>; D]| {
-                let (centre, rim) = (centroid(&corners), corners.iter().map(bulge).sum::<f64>() / D as f64);
-                patches.push((centre, (D as f64 * bulge(&centre) + rim) / (D + 1) as f64));
+                let (centre, rim) = (centroid(&corners), corners.iter().map(bubble).sum::<f64>() / D as f64);
+                patches.push((centre, (D as f64 * bubble(&centre) + rim) / (D + 1) as f64));
             },
         );
         Self(patches)
@@ -41,6 +52,6 @@ impl<const D: usize> Quadratic<D> {
     pub fn at_patches(&self, corners: [f64; D], centre: f64) -> impl Iterator<Item = f64> {
         let corners = Vector::from(corners);
         let height = centre - corners.mean();
-        self.0.iter().map(move |(shares, bulge)| corners.dot(shares) + height * bulge)
+        self.0.iter().map(move |(barycentric, bubble)| corners.dot(barycentric) + height * bubble)
     }
 }

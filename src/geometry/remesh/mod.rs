@@ -3,6 +3,7 @@ mod rings;
 
 use self::decimate::decimate;
 use super::{Boundary, Neighbours, Vector, side_of, unit};
+use crate::parameters::parameters;
 use crate::{Error, Result};
 
 /// Resamples a closed manifold to exactly `count` points, closer together where it curves more.
@@ -35,12 +36,30 @@ pub fn remesh<const D: usize>(fine: &Boundary<D>, count: usize) -> Result<Bounda
     }
 }
 
-/// How many points a unit of length deserves at each vertex, up to a common factor.
+parameters! {
+    /// The density of points is `(floor + relative curvature) ^ exponent`.
+    struct DensityParameters {
+        /// Flat parts keep some points, since the cases are not flat where their average is.
+        floor: f64 = 0.3,
+        /// The curvature counts up to this many times its mean.
+        most_curvature: f64 = 10.0,
+        /// A chord's error is curvature × length², so a square root would even it out. A little less keeps
+        /// neighbouring cells alike in size.
+        exponent: f64 = 0.4,
+        /// The rounds of smoothing, over the squared ratio of a coarse edge to a fine one. Curvature matters at the
+        /// scale of the coarse edges, and is noise below it.
+        smoothing: f64 = 4.0,
+        /// The rounds are at most these.
+        most_rounds: usize = 200,
+    }
+}
+
+/// The wanted number of points per unit of length at each vertex, up to a common factor.
 fn densities<const D: usize>(fine: &Boundary<D>, count: usize) -> Vec<f64> {
     let neighbours = Neighbours::new(fine);
-    // Curvature matters at the scale of the coarse edges, and is noise below it.
+    let DensityParameters { floor, most_curvature, exponent, smoothing, most_rounds } = Default::default();
     let ratio = side_of::<D>(fine.points.len() as f64 / count as f64);
-    let rounds = ((4.0 * ratio * ratio) as usize).clamp(1, 200);
+    let rounds = ((smoothing * ratio * ratio) as usize).clamp(1, most_rounds);
     let normals: Vec<_> = neighbours.smooth(fine.normals(), rounds).into_iter().map(unit).collect();
     let change = |values: &[Vector<D>]| {
         let around = |v: usize| neighbours.of(v).map(|other| (values[other] - values[v]).norm()).sum::<f64>();
@@ -48,10 +67,8 @@ fn densities<const D: usize>(fine: &Boundary<D>, count: usize) -> Vec<f64> {
     };
     let (turns, lengths) = (change(&normals), change(&fine.points));
     let mean = turns.iter().sum::<f64>() / lengths.iter().sum::<f64>();
-    // A chord's error is curvature × length², so a square root would even it out; a little less
-    // keeps neighbouring cells alike in size. Flat parts keep a
-    // share, since the cases are not flat where their average is.
-    let density = |(turn, length): (&f64, &f64)| (0.3 + (turn / length / mean).min(10.0)).powf(0.4);
+    let density =
+        |(turn, length): (&f64, &f64)| (floor + (turn / length / mean).min(most_curvature)).powf(exponent);
     turns.iter().zip(&lengths).map(density).collect()
 }
 

@@ -52,7 +52,7 @@ impl Rings {
     }
 
     /// The corners on the left and the right of the edge from `a` to `b`, if there is one.
-    pub fn wings(&self, a: usize, b: usize) -> Option<[usize; 2]> {
+    pub fn opposite(&self, a: usize, b: usize) -> Option<[usize; 2]> {
         let ring = &self.rings[a];
         let at = ring.iter().position(|&v| v == b)?;
         Some([ring[(at + 1) % ring.len()], ring[(at + ring.len() - 1) % ring.len()]])
@@ -60,7 +60,7 @@ impl Rings {
 
     /// Merges `b` into `a`, unless that would change the topology.
     pub fn collapse(&mut self, a: usize, b: usize) -> bool {
-        let Some([c, d]) = self.wings(a, b) else { return false };
+        let Some([c, d]) = self.opposite(a, b) else { return false };
         let shared = self.rings[a].iter().filter(|v| self.rings[b].contains(v)).count();
         if shared != 2 || self.rings[c].len() <= 3 || self.rings[d].len() <= 3 {
             return false;
@@ -71,13 +71,13 @@ impl Rings {
         let inherited = &ring[1..ring.len() - 2];
         self.rings[a].splice(at..=at, inherited.iter().copied());
         inherited.iter().for_each(|&v| self.replace(v, b, a));
-        [c, d].iter().for_each(|&wing| self.rings[wing].retain(|&v| v != b));
+        [c, d].iter().for_each(|&corner| self.rings[corner].retain(|&v| v != b));
         true
     }
 
-    /// Replaces the edge from `a` to `b` by the one between its wings, unless they are joined already.
+    /// Replaces the edge from `a` to `b` by the one between its two opposite vertices, unless they are joined already.
     pub fn flip(&mut self, a: usize, b: usize) {
-        let Some([c, d]) = self.wings(a, b).filter(|&[c, d]| !self.rings[c].contains(&d)) else { return };
+        let Some([c, d]) = self.opposite(a, b).filter(|&[c, d]| !self.rings[c].contains(&d)) else { return };
         self.rings[a].retain(|&v| v != b);
         self.rings[b].retain(|&v| v != a);
         self.insert_after(c, a, d);
@@ -86,7 +86,7 @@ impl Rings {
 
     /// Adds a vertex in the middle of the edge from `a` to `b`.
     pub fn split(&mut self, a: usize, b: usize) {
-        let Some([c, d]) = self.wings(a, b) else { return };
+        let Some([c, d]) = self.opposite(a, b) else { return };
         let middle = self.points.len();
         self.points.push(0.5 * (self.points[a] + self.points[b]));
         self.rings.push(vec![a, d, b, c]);

@@ -1,11 +1,25 @@
-//! One boundary in patches, measured against another.
+//! The directed distances from one boundary, cut into patches, to another.
 
-use super::draw::Draw;
 use super::patch::Patch;
 use super::quadratic::Quadratic;
+use super::subsample::Subsample;
 use crate::geometry::{Bvh, area_normal, longest_edge, side_of, subdivide};
+use crate::parameters::parameters;
 
-pub(super) struct Survey<'a, const D: usize> {
+parameters! {
+    struct PatchParameters<const D: usize> {
+        /// The fewest patches of a boundary. With these the mean is within about 1% of its limit, unless the gap is
+        /// far below a cell's size.
+        patches: f64 = if D == 2 { 1500.0 } else { 2500.0 },
+        /// The most pieces into which an edge is cut.
+        most_cuts: usize = if D == 2 { 1500 } else { 64 },
+        /// Added before their number is rounded down. An odd value keeps regular shapes away from where rounding
+        /// error would change that number.
+        offset: f64 = 0.417,
+    }
+}
+
+pub(super) struct Directed<'a, const D: usize> {
     pub to: &'a Bvh<D>,
     /// Distances, each with the area that it stands for.
     pub weighted: Vec<(f64, f64)>,
@@ -17,12 +31,13 @@ pub(super) struct Survey<'a, const D: usize> {
     pub side: f64,
 }
 
-impl<'a, const D: usize> Survey<'a, D> {
+impl<'a, const D: usize> Directed<'a, D> {
     #[inline(never)]
     pub fn new(from: &Bvh<D>, to: &'a Bvh<D>) -> Self {
-        // At these densities the mean is within about 1% of its limit, unless the gap is far below a cell's size.
-        let side = side_of::<D>(from.area() / if D == 2 { 1500.0 } else { 2500.0 });
-        let (shape, Draw { areas, mut most, rare }) = (from.boundary(), Draw::new(from.boundary(), to));
+        let parameters = PatchParameters::<D>::default();
+        let side = side_of::<D>(from.area() / parameters.patches);
+        let (shape, Subsample { areas, mut most, rare }) =
+            (from.boundary(), Subsample::new(from.boundary(), to));
         let (mut weighted, mut patches, mut last) = (Vec::new(), Vec::new(), None::<Patch<D>>);
         let (quadratics, mut at_vertices) =
             (Quadratic::fit_for(shape, to, side), vec![None; shape.points.len()]);
@@ -32,9 +47,8 @@ impl<'a, const D: usize> Survey<'a, D> {
             if area == 0.0 && last.as_ref().is_some_and(|last| last.rules_out(corners, to, most.min(rare))) {
                 continue;
             }
-            // The offset keeps regular shapes away from where rounding would change the count.
             let cuts =
-                ((longest_edge(&corners) / side + 0.417) as usize).clamp(1, if D == 2 { 1500 } else { 64 });
+                ((longest_edge(&corners) / side + parameters.offset) as usize).clamp(1, parameters.most_cuts);
             let share = 1.0 / cuts.pow(D as u32 - 1) as f64;
             let [drawn, own] = [area, area_normal(&corners).norm()].map(|area| area * share);
             let mut count = |distance: f64| match distance > rare {

@@ -4,16 +4,18 @@ use std::collections::BinaryHeap;
 
 use ordered_float::OrderedFloat;
 
+use super::directed::Directed;
 use super::patch::Patch;
-use super::survey::Survey;
 use crate::geometry::subdivide;
 
-/// The largest distance from any point of a survey's patches, or `lower` if that is more.
-pub(super) fn farthest<const D: usize>(survey: Survey<D>, mut lower: f64) -> f64 {
+/// The largest distance from any point of the patches of `directed`, or `lower` if that is more.
+pub(super) fn largest_distance<const D: usize>(directed: Directed<D>, mut lower: f64) -> f64 {
     // A peak takes some dozens of splits. Only a plateau, as where the boundaries coincide, uses them all,
     // and there the answer is already known.
     const MOST_SPLITS: usize = 5000;
-    let Survey { to, mut patches, side, .. } = survey;
+    // The relative accuracy of the result.
+    const TOLERANCE: f64 = 1e-11;
+    let Directed { to, mut patches, side, .. } = directed;
     let (mut open, mut queued) = (BinaryHeap::new(), 0);
     for _ in 0..MOST_SPLITS {
         for (index, patch) in patches.iter().enumerate().skip(queued).filter(|(_, p)| p.may_exceed(lower)) {
@@ -21,7 +23,7 @@ pub(super) fn farthest<const D: usize>(survey: Survey<D>, mut lower: f64) -> f64
             open.push((own.into_iter().max(), index, own));
         }
         queued = patches.len();
-        let matters = |upper: f64, lower: f64| upper > lower * (1.0 + 1e-11) + 1e-11 * side;
+        let matters = |upper: f64, lower: f64| upper > lower * (1.0 + TOLERANCE) + TOLERANCE * side;
         let Some((Some(upper), index, own)) = open.pop() else { break };
         if !matters(upper.0, lower) {
             break;
@@ -42,10 +44,10 @@ pub(super) fn farthest<const D: usize>(survey: Survey<D>, mut lower: f64) -> f64
     lower
 }
 
-/// The most that the nearer of two cells can be from a patch whose corners are `a` and `b` from them.
+/// An upper bound on the distance from a patch to the nearer of two cells, from its corners' distances to each.
 ///
-/// Any mix of the two distances is convex, and no less than the smaller. The best mix follows a ridge between
-/// the cells closely, where each alone would need ever more and smaller patches.
+/// Any weighted mean of the two distances is convex, so it peaks at a corner, and it is no less than the smaller.
+/// The best weights give a tight bound on the ridge between the cells, where either alone would need many splits.
 fn ridge_bound<const D: usize>(a: &[f64; D], b: &[f64; D]) -> f64 {
     let peak = |share: f64| (0..D).map(|k| a[k] + share * (b[k] - a[k])).fold(0.0, f64::max);
     let crossing = |i: usize, j: usize| (a[i] - a[j]) / (a[i] - a[j] + b[j] - b[i]);
