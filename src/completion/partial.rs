@@ -83,7 +83,13 @@ impl<const D: usize> Partial<D> {
     /// The same under `pose`.
     pub fn transformed(&self, pose: &Pose<D>) -> Self {
         let landmarks = self.landmarks.iter().map(|point| point.map(|point| pose.apply(&point))).collect();
-        Self { boundary: self.boundary.transformed(pose), landmarks }
+        let mut boundary = self.boundary.transformed(pose);
+        // A trace runs in the order of its points, on whichever side its inside lies. Reversing its segments on
+        // reflection would move the samples along them, so that mirror images were completed differently.
+        if D == 2 {
+            boundary.cells.clone_from(&self.boundary.cells);
+        }
+        Self { boundary, landmarks }
     }
 
     /// Refuses what `model` cannot be fitted to.

@@ -86,7 +86,7 @@ fn an_open_outline_is_completed_with_its_uncertainty() {
     let mirrored = Boundary::landmarks(whole.points[..40].to_vec()).transformed(&Pose::mirror());
     scratch.put("left.csv", shape_bytes(&mirrored)).run("complete m left.csv -o out/left.csv --mirror", 0);
     let back = scratch.shape::<2>("out/left.csv", false).transformed(&Pose::mirror());
-    assert!(distances(&back, &result).hausdorff < 0.03);
+    assert!(distances(&back, &result).hausdorff < 1e-6);
 
     scratch.put("bad.csv", "x,y\n1,2").run("complete m half.csv bad.csv -o many", 1);
     assert_eq!(scratch.list("many"), ["half.csv", "results.csv"]);
