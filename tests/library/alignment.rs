@@ -1,15 +1,14 @@
 //! Alignment recovers a known pose, with landmarks and without.
 
-use proptest::prelude::*;
-use shapefit::align::{Aligner, procrustes_mean, procrustes_pose};
-use shapefit::geometry::{Alignment, Boundary, Matrix, Pose, Vector};
+use proptest::array::uniform;
+use shapefit::align::{Aligner, Deformation, RegisterOptions, procrustes_mean, procrustes_pose, register};
+use shapefit::geometry::{Alignment, Boundary, Matrix, Pose, Vector, distances};
 use shapefit::training::{Correspondence, Kind};
 
 use crate::shapes::*;
+use crate::strategies::*;
 
-fn recovers_similarity<const D: usize>(seed: u64) {
-    let mut random = random(seed);
-    let (blob, pose) = (Blob::random(&mut random), similarity::<D>(&mut random));
+fn recovers_similarity<const D: usize>((blob, pose): (Blob, Pose<D>)) {
     let template = blob.on(&coarse_ball());
     let moved = template.transformed(&pose);
     let error = |found: Pose<D>| largest_gap(&template.transformed(&found), &moved) / pose.scale();
@@ -21,12 +20,10 @@ fn recovers_similarity<const D: usize>(seed: u64) {
     assert!(error(aligner.align(&resampled)) < 0.03);
 }
 
-fn holds_to_its_group<const D: usize>(seed: u64) {
-    let mut random = random(seed);
-    let template = Blob::random(&mut random).on(&coarse_ball::<D>());
-    let strain = Matrix::identity() + Matrix::from_columns(&[(); D].map(|()| vector(&mut random) * 0.05));
-    let moved = template
-        .transformed(&Pose { linear: strain * 1.1, shift: Vector::zeros() }.then(&rigid(&mut random)));
+fn holds_to_its_group<const D: usize>((blob, strain, pose): (Blob, [Vector<D>; D], Pose<D>)) {
+    let template = blob.on(&coarse_ball::<D>());
+    let linear = (Matrix::identity() + Matrix::from_columns(&strain)) * 1.1;
+    let moved = template.transformed(&Pose { linear, shift: Vector::zeros() }.then(&pose));
     let poses = |group| {
         [
             Aligner::new(template.clone(), group).align(&moved),
@@ -48,19 +45,60 @@ fn holds_to_its_group<const D: usize>(seed: u64) {
     assert!(Aligner::new(template.clone(), Alignment::Similarity).align(&mirrored).determinant() > 0.0);
 }
 
-proptest! {
-    #![proptest_config(cases(30))]
+#[test]
+fn alignment_recovers_any_similarity_of_an_asymmetric_shape() {
+    check(30, (any_blob(), any_similarity()), recovers_similarity::<2>);
+    check(30, (any_blob(), any_similarity()), recovers_similarity::<3>);
+}
 
-    #[test]
-    fn alignment_recovers_any_similarity_of_an_asymmetric_shape(seed: u64) {
-        recovers_similarity::<2>(seed);
-        recovers_similarity::<3>(seed);
-    }
+#[test]
+fn a_pose_is_held_to_its_group() {
+    check(30, (any_blob(), uniform(any_vector(0.1)), any_rigid()), holds_to_its_group::<2>);
+    check(30, (any_blob(), uniform(any_vector(0.1)), any_rigid()), holds_to_its_group::<3>);
+}
 
-    #[test]
-    fn a_pose_is_held_to_its_group(seed: u64) {
-        holds_to_its_group::<2>(seed);
-        holds_to_its_group::<3>(seed);
+fn registers<const D: usize>((blob, pose): (Blob, Pose<D>)) {
+    let template = Blob::default().on(&coarse_ball::<D>());
+    let target = blob.on(&ball(if D == 2 { 0.05 } else { 0.12 })).transformed(&pose);
+    let [posed, warped, free] =
+        [Deformation::None, Deformation::Smooth, Deformation::Free].map(|deformation| {
+            register(&template, &target, &RegisterOptions { deformation, ..Default::default() }).unwrap()
+        });
+    assert_eq!(posed.boundary, template.transformed(&posed.pose));
+    assert!(free.residual < warped.residual && warped.residual < posed.residual);
+    assert_close(posed.residual, distances(&posed.boundary, &target).mean_distance, 0.6, "residual");
+    assert!(distances(&free.boundary, &target).mean_distance < 0.01 * pose.scale());
+    // Each vertex lands near the one that it corresponds to.
+    let truth = blob.on(&coarse_ball()).transformed(&pose);
+    assert!(largest_gap(&free.boundary, &truth) < 0.3 * pose.scale());
+}
+
+#[test]
+fn registration_puts_a_template_on_any_blob_in_any_pose() {
+    check(8, (any_blob(), any_similarity()), registers::<2>);
+    check(8, (any_blob(), any_similarity()), registers::<3>);
+}
+
+#[test]
+fn registration_names_what_is_wrong_with_a_shape() {
+    let sound = Blob::default().on(&coarse_ball::<3>());
+    type Spoil = fn(&mut Boundary<3>);
+    let faults: [(Spoil, &str); 7] = [
+        (|shape| *shape = Boundary::default(), "bare landmarks"),
+        (|shape| shape.points[3].x = f64::NAN, "finite"),
+        (|shape| shape.cells[0][0] = u32::MAX, "does not exist"),
+        (|shape| shape.cells.truncate(100), "not closed"),
+        (|shape| shape.flip(), "faces inwards"),
+        (|shape| shape.labels = vec![1], "a label for every point"),
+        (|shape| shape.labels = vec![1; shape.points.len()], "parts"),
+    ];
+    for (spoil, cause) in faults {
+        let mut bad = sound.clone();
+        spoil(&mut bad);
+        for [template, target] in [[&sound, &bad], [&bad, &sound]] {
+            let message = register(template, target, &Default::default()).unwrap_err().to_string();
+            assert!(message.contains(cause), "{message}");
+        }
     }
 }
 

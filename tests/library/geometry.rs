@@ -1,10 +1,11 @@
 //! Queries, distances and remeshing, against brute force and closed forms.
 
-use proptest::prelude::*;
+use proptest::collection::vec;
 use shapefit::geometry::{Boundary, Bvh, Hint, Pose, Vector, distances, remesh};
-use shapefit::image::{contour_implicit, contour_mask};
+use shapefit::image::{Image, contour_implicit, contour_mask};
 
 use crate::shapes::*;
+use crate::strategies::*;
 
 /// The distance to a simplex: to its plane if the foot lies inside, and else to its nearest side.
 fn distance_to<const D: usize>(point: &Vector<D>, corners: &[Vector<D>]) -> f64 {
@@ -30,23 +31,21 @@ fn brute_distance<const D: usize>(point: &Vector<D>, to: &Boundary<D>) -> f64 {
     to.cells.iter().map(|cell| distance_to(point, &to.corners(cell))).fold(f64::MAX, f64::min)
 }
 
-fn nearest_matches_brute_force<const D: usize>(seed: u64) {
-    let mut random = random(seed);
-    let surface = Bvh::new(contour_mask(&random_mask::<D>(&mut random, 9)));
+fn nearest_matches_brute_force<const D: usize>((mask, offsets): (Image<u8, D>, Vec<Vector<D>>)) {
+    let surface = Bvh::new(contour_mask(&mask));
     let mut hint = Hint::default();
-    for _ in 0..50 {
-        let point = surface.boundary().points[0] + vector(&mut random) * 5.0;
+    for offset in offsets {
+        let point = surface.boundary().points[0] + offset;
         let place = surface.nearest(&point, hint);
-        assert_close((place.point - point).norm(), brute_distance(&point, surface.boundary()), 1e-9, seed);
+        assert_close((place.point - point).norm(), brute_distance(&point, surface.boundary()), 1e-9, offset);
         hint = place.hint;
     }
 }
 
 /// Rays aimed exactly at vertices and edges are the ones that slip through an ordinary test.
-fn rays_never_leak<const D: usize>(seed: u64) {
-    let mut random = random(seed);
-    for pose in [Pose::identity(), similarity(&mut random)] {
-        let shape = Blob::random(&mut random).on(&coarse_ball::<D>()).transformed(&pose);
+fn rays_never_leak<const D: usize>((blob, pose): (Blob, Pose<D>)) {
+    for pose in [Pose::identity(), pose] {
+        let shape = blob.on(&coarse_ball::<D>()).transformed(&pose);
         let surface = Bvh::new(shape.clone());
         let middles = shape.cells.iter().map(|cell| 0.5 * (shape.corners(cell)[0] + shape.corners(cell)[1]));
         let axes = (0..D).map(|axis| pose.shift + Vector::from_fn(|k, _| f64::from(k == axis)));
@@ -59,12 +58,8 @@ fn rays_never_leak<const D: usize>(seed: u64) {
     }
 }
 
-fn distances_match_brute_force<const D: usize>(seed: u64) {
-    let mut random = random(seed);
-    let a = Blob::random(&mut random).on(&ball::<D>(0.7));
-    let b = Blob::random(&mut random)
-        .on(&ball(0.6))
-        .transformed(&Pose { shift: vector(&mut random) * 0.1, ..rigid(&mut random) });
+fn distances_match_brute_force<const D: usize>((a, b, pose): (Blob, Blob, Pose<D>)) {
+    let (a, b) = (a.on(&ball::<D>(0.7)), b.on(&ball(0.6)).transformed(&pose));
     let directed = |from: &Boundary<D>, to: &Boundary<D>| {
         let places = Bvh::new(from.clone()).samples(20_000).into_iter().map(|place| place.point);
         let mut all: Vec<f64> = places.map(|point| brute_distance(&point, to)).collect();
@@ -106,26 +101,22 @@ fn meshes_of_a_models_size_match_dense_samples() {
     }
 }
 
-proptest! {
-    #![proptest_config(cases(12))]
+#[test]
+fn closest_points_match_brute_force() {
+    check(12, (any_dense_mask(9), vec(any_vector(12.0), 1..100)), nearest_matches_brute_force::<2>);
+    check(12, (any_dense_mask(9), vec(any_vector(12.0), 1..100)), nearest_matches_brute_force::<3>);
+}
 
-    #[test]
-    fn closest_points_match_brute_force(seed: u64) {
-        nearest_matches_brute_force::<2>(seed);
-        nearest_matches_brute_force::<3>(seed);
-    }
+#[test]
+fn rays_never_leak_through_a_closed_boundary() {
+    check(12, (any_blob(), any_similarity()), rays_never_leak::<2>);
+    check(12, (any_blob(), any_similarity()), rays_never_leak::<3>);
+}
 
-    #[test]
-    fn rays_never_leak_through_a_closed_boundary(seed: u64) {
-        rays_never_leak::<2>(seed);
-        rays_never_leak::<3>(seed);
-    }
-
-    #[test]
-    fn boundary_distances_match_brute_force(seed: u64) {
-        distances_match_brute_force::<2>(seed);
-        distances_match_brute_force::<3>(seed);
-    }
+#[test]
+fn boundary_distances_match_brute_force() {
+    check(12, (any_blob(), any_blob(), any_rigid_within(0.2)), distances_match_brute_force::<2>);
+    check(12, (any_blob(), any_blob(), any_rigid_within(0.2)), distances_match_brute_force::<3>);
 }
 
 #[test]

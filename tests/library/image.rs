@@ -1,14 +1,12 @@
-//! The distance transform and overlap.
+//! The distance transform, overlap, and images as arrays.
 
-use proptest::prelude::*;
 use shapefit::geometry::Vector;
 use shapefit::image::{Grid, Image, dice, distance_transform};
 
 use crate::shapes::*;
+use crate::strategies::*;
 
-fn transform_matches_brute_force<const D: usize>(seed: u64, side: usize, spacing: usize) {
-    let mut mask = random_mask::<D>(&mut random(seed), side);
-    mask.values.iter_mut().enumerate().for_each(|(i, value)| *value *= u8::from(i % spacing == 0));
+fn transform_matches_brute_force<const D: usize>(mask: Image<u8, D>) {
     let set: Vec<_> =
         (0..mask.grid.count()).filter(|&i| mask.values[i] != 0).map(|i| mask.grid.position(i)).collect();
     for (voxel, &found) in distance_transform(&mask).values.iter().enumerate() {
@@ -20,17 +18,23 @@ fn transform_matches_brute_force<const D: usize>(seed: u64, side: usize, spacing
     }
 }
 
-proptest! {
-    #![proptest_config(cases(60))]
+#[test]
+fn the_distance_transform_matches_brute_force() {
+    check(60, any_dense_mask::<2>(9), transform_matches_brute_force);
+    check(60, any_dense_mask::<3>(9), transform_matches_brute_force);
+    // Sparse or empty, and wider than the lines that are done together.
+    check(60, any_mask::<2>(70, 0, 0.027), transform_matches_brute_force);
+    check(60, any_mask::<3>(24, 0, 0.005), transform_matches_brute_force);
+}
 
-    #[test]
-    fn the_distance_transform_matches_brute_force(seed: u64) {
-        transform_matches_brute_force::<2>(seed, 9, 1);
-        transform_matches_brute_force::<3>(seed, 9, 1);
-        // Sparse, and wider than the lines that are done together.
-        transform_matches_brute_force::<2>(seed, 70, 37);
-        transform_matches_brute_force::<3>(seed, 24, 211);
-    }
+#[test]
+fn an_array_is_indexed_as_the_grid_is_in_any_memory_order() {
+    check(20, any_dense_mask::<3>(5), |mask| {
+        let view = mask.view();
+        assert!((0..mask.grid.count()).all(|offset| view[mask.grid.index(offset)] == mask.values[offset]));
+        assert_eq!(Image::from_array(&view, mask.grid.to_world), mask);
+        assert_eq!(Image::from_array(&view.as_standard_layout(), mask.grid.to_world), mask);
+    });
 }
 
 #[test]

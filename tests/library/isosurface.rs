@@ -1,11 +1,10 @@
 //! Iso-surfaces are closed, manifold, and where they should be.
 
-use proptest::prelude::*;
-use rand::RngExt;
+use proptest::collection::vec;
 use shapefit::geometry::{Pose, Vector};
 use shapefit::image::{Grid, Image, contour_implicit, contour_mask, isosurface, rasterise};
 
-use crate::shapes::*;
+use crate::strategies::*;
 
 #[test]
 fn every_cube_is_one_closed_outward_piece() {
@@ -27,25 +26,17 @@ fn implicit_balls_have_their_size() {
 }
 
 /// Noise meets every ambiguous case, and the image's edge.
-fn noise_is_closed<const D: usize>(seed: u64) {
-    let mut random = random(seed);
-    let mask = random_mask::<D>(&mut random, 7);
-    let field = Image {
-        grid: mask.grid,
-        values: mask.values.iter().map(|&v| random.random_range(0..3) as f32 - 3.0 * f32::from(v)).collect(),
-    };
+fn noise_is_closed<const D: usize>((mask, levels): (Image<u8, D>, Vec<u8>)) {
+    let value = |(&inside, &level): (&u8, &u8)| f32::from(level) - 3.0 * f32::from(inside);
+    let field = Image { grid: mask.grid, values: mask.values.iter().zip(&levels).map(value).collect() };
     for boundary in [contour_mask(&mask), isosurface(&field)] {
         assert!(boundary.is_closed_manifold() && boundary.size() > 0.0);
         assert_eq!(rasterise(&boundary, &mask.grid), mask);
     }
 }
 
-proptest! {
-    #![proptest_config(cases(100))]
-
-    #[test]
-    fn any_mask_gives_a_closed_manifold_that_encloses_exactly_its_voxels(seed: u64) {
-        noise_is_closed::<2>(seed);
-        noise_is_closed::<3>(seed);
-    }
+#[test]
+fn any_mask_gives_a_closed_manifold_that_encloses_exactly_its_voxels() {
+    check(100, (any_dense_mask(7), vec(0..3u8, 7 * 7)), noise_is_closed::<2>);
+    check(100, (any_dense_mask(7), vec(0..3u8, 7 * 7 * 7)), noise_is_closed::<3>);
 }

@@ -20,4 +20,5 @@ mod search;
 mod shapes;
 mod stats;
 mod storage;
+mod strategies;
 mod workers;

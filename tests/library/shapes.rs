@@ -1,4 +1,4 @@
-//! Seeded shapes, poses and masks, and what the tests share.
+//! Seeded shapes and poses, and what the tests share.
 
 use nalgebra::{Quaternion, UnitQuaternion};
 use proptest::test_runner::{Config, RngSeed};
@@ -7,21 +7,24 @@ use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 use shapefit::Silent;
 use shapefit::geometry::{Boundary, Matrix, Pose, Vector};
-use shapefit::image::{Grid, Image, contour_implicit};
+use shapefit::image::contour_implicit;
 use shapefit::training::{Built, Case, Correspondence, Kind, Options, Plan, build};
 
 pub type Random = ChaCha8Rng;
 
 pub const KINDS: [Kind; 3] = [Kind::Pdm, Kind::Ddm, Kind::Hybrid];
 
-/// The same `count` cases on every run. Inputs are seeds, which shrinking does not simplify.
+/// `count` cases, which are the same on every run unless `PROPTEST_RNG_SEED` asks for others.
 pub fn cases(count: u32) -> Config {
+    let usual = Config::default();
     Config {
         cases: count,
-        rng_seed: RngSeed::Fixed(1),
-        max_shrink_iters: 0,
+        rng_seed: if usual.rng_seed == RngSeed::Random { RngSeed::Fixed(1) } else { usual.rng_seed },
+        max_shrink_iters: 10_000,
+        // In milliseconds. Some cases build several models.
+        max_shrink_time: 30_000,
         failure_persistence: None,
-        ..Config::default()
+        ..usual
     }
 }
 
@@ -57,7 +60,7 @@ pub fn coarse_ball<const D: usize>() -> Boundary<D> {
 }
 
 /// A smooth shape with no symmetry, varied by four modes of unlike strength.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Blob(pub Vector<4>);
 
 impl Blob {
@@ -88,25 +91,14 @@ pub fn blobs<const D: usize>(random: &mut Random, count: usize) -> Vec<Boundary<
     (0..count).map(|_| Blob::random(random).on(&ball)).collect()
 }
 
-/// Shapes of two labelled parts: a blob, and a smaller one beside it.
-pub fn pairs<const D: usize>(random: &mut Random, count: usize) -> Vec<Boundary<D>> {
+/// A shape of two labelled parts: one blob, and another shrunk beside it.
+pub fn pair<const D: usize>((large, small): (Boundary<D>, Boundary<D>)) -> Boundary<D> {
     let beside = Pose { shift: Vector::from_fn(|k, _| [0.5, -2.0, 0.3][k]), ..Pose::scaling(0.6) };
-    let pair = |(large, small): (Boundary<D>, Boundary<D>)| {
-        Boundary::join([large.labelled(Some(3)), small.transformed(&beside).labelled(Some(7))])
-    };
-    blobs(random, count).into_iter().zip(blobs(random, count)).map(pair).collect()
+    Boundary::join([large.labelled(Some(3)), small.transformed(&beside).labelled(Some(7))])
 }
 
-/// Noise on an oblique, perhaps left-handed grid of unequal spacings, with at least one voxel set.
-pub fn random_mask<const D: usize>(random: &mut Random, most: usize) -> Image<u8, D> {
-    let spacing =
-        Vector::<D>::from_fn(|_, _| random.random_range(0.3..3.0) * if random.random() { 1.0 } else { -1.0 });
-    let to_world = Pose { linear: Matrix::from_diagonal(&spacing), ..Pose::identity() }.then(&rigid(random));
-    let grid = Grid { size: std::array::from_fn(|_| random.random_range(1..=most)), to_world };
-    let share = random.random_range(0.02..0.9);
-    let mut values: Vec<u8> = (0..grid.count()).map(|_| random.random_bool(share).into()).collect();
-    values[random.random_range(0..grid.count())] = 1;
-    Image { grid, values }
+pub fn pairs<const D: usize>(random: &mut Random, count: usize) -> Vec<Boundary<D>> {
+    blobs(random, count).into_iter().zip(blobs(random, count)).map(pair).collect()
 }
 
 pub fn options<const D: usize>(correspondence: Correspondence) -> Options {
