@@ -14,7 +14,6 @@ import argparse
 import csv
 import sys
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -56,7 +55,7 @@ def process(case: shapefit.Case, model: shapefit.Model, masks: Path | None) -> O
                 projection.hausdorff,
                 projection.encoding,
             )
-        except (OSError, ValueError, RuntimeError) as error:
+        except (OSError, ValueError, RuntimeError, MemoryError) as error:
             outcome.notes.append(str(error))
     outcome.notes += [str(warning.message) for warning in heard]
     return outcome
@@ -64,20 +63,50 @@ def process(case: shapefit.Case, model: shapefit.Model, masks: Path | None) -> O
 
 def on_dask(
     client: Any, cases: list[shapefit.Case], model: shapefit.Model, masks: Path | None
-) -> Iterator[Outcome]:
-    """The outcomes in the order of the cases, so that the PCA does not depend on who finished first."""
-    from distributed import KilledWorker
+) -> list[Outcome]:
+    """The outcomes in the order of the cases, so that the PCA does not depend on who finished first.
 
-    # The scheduler keeps this task's model, and so can send it again to a worker that restarts.
-    shared = client.submit(lambda model: model, model, pure=False)
-    futures = client.map(process, cases, model=shared, masks=masks, pure=False)
-    errors = [future.exception() for future in futures]
-    for case, future, first in zip(cases, futures, errors, strict=True):
-        if isinstance(first, KilledWorker):
-            # Dask blames every case that the worker held, so each gets a try with no other beside it.
-            future = client.submit(process, case, shared, masks, pure=False)
-        error = future.exception()
-        yield Outcome(str(case.id), notes=[f"its task died: {error!r}"]) if error else future.result()
+    When a worker dies, Dask blames every task that it held, and runs again those whose results it held. So
+    each outcome is fetched at once, and a case fails only if it kills a worker with no other task beside it.
+    """
+    from distributed import KilledWorker, as_completed
+
+    outcomes: dict[int, Outcome] = {}
+
+    def attempt(indices: list[int]) -> list[int]:
+        """Runs these cases together. Returns those that were given up because the model's task was."""
+        # The scheduler keeps this task's model, and so can send it again to a worker that restarts.
+        shared = client.submit(lambda model: model, model, pure=False)
+        futures = client.map(process, [cases[i] for i in indices], model=shared, masks=masks, pure=False)
+        index_of = {future.key: index for future, index in zip(futures, indices, strict=True)}
+        untried = []
+        for future in as_completed(futures):
+            index = index_of[future.key]
+            try:
+                outcomes[index] = future.result()
+            except KilledWorker as error:
+                if len(indices) == 1:
+                    outcomes[index] = died(cases[index], error)
+                elif error.task != future.key:
+                    untried.append(index)
+            except Exception as error:  # noqa: BLE001
+                outcomes[index] = died(cases[index], error)
+            future.release()
+        shared.release()
+        return untried
+
+    # The model's task can be blamed too, and takes all waiting cases with it. They go on with a new one.
+    waiting = list(range(len(cases)))
+    while len(untried := attempt(waiting)) not in (0, len(waiting)):
+        waiting = untried
+    for index in range(len(cases)):
+        if index not in outcomes:
+            attempt([index])
+    return [outcomes[index] for index in range(len(cases))]
+
+
+def died(case: shapefit.Case, error: Exception) -> Outcome:
+    return Outcome(str(case.id), notes=[f"its task died: {error!r}"])
 
 
 def run_all(
@@ -91,7 +120,7 @@ def run_all(
     connect: Any = Client  # It has no type hints.
     if args.scheduler:
         with connect(args.scheduler) as client:
-            return list(on_dask(client, cases, model, masks))
+            return on_dask(client, cases, model, masks)
     # On a busy machine, Dask would give up on workers that are slow to restart, and then wait for ever.
     config.set({"distributed.deploy.lost-worker-timeout": "1 hour"})
     # Whoever reaches a Dask port can run code, so every one of them is on the loopback interface.
@@ -104,7 +133,7 @@ def run_all(
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         worker_dashboard_address=None,
     ) as client:
-        return list(on_dask(client, cases, model, masks))
+        return on_dask(client, cases, model, masks)
 
 
 def text(cell: str) -> str:
