@@ -67,6 +67,11 @@ pub enum Error {
     },
     /// Several faults, found in one pass so that they can all be mended at once.
     Several(Vec<Error>),
+    /// There is too little memory for an input that is within the limits. With less work beside it, it may fit.
+    OutOfMemory {
+        /// What the step that was refused would have taken.
+        bytes: usize,
+    },
 }
 
 /// Why an output may not replace a file.
@@ -150,6 +155,11 @@ impl Error {
         }
     }
 
+    /// Whether any of its causes is [`Error::OutOfMemory`].
+    pub fn is_out_of_memory(&self) -> bool {
+        self.causes().iter().any(|cause| matches!(cause, Self::OutOfMemory { .. }))
+    }
+
     /// The error in words that are meant for the user.
     pub fn message(&self) -> Message {
         match self {
@@ -171,6 +181,10 @@ impl Error {
             ),
             Self::Stale(what) => what.as_str().into(),
             Self::Cancelled => "cancelled".into(),
+            Self::OutOfMemory { bytes } => {
+                let megabytes = bytes.div_ceil(1_000_000);
+                message!("there is not enough memory for it: it needs another {megabytes} MB")
+            }
             Self::File { path, cause } => message!(path.display().to_string(), ": ", cause.message()),
             Self::Within { place, cause } => message!("{place}: ", cause.message()),
             Self::Several(errors) => {

@@ -37,6 +37,7 @@ pub mod geometry;
 pub mod image;
 pub mod io;
 pub mod landmarking;
+pub mod memory;
 pub mod model;
 pub mod pipeline;
 pub mod search;

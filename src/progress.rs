@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use crate::{Error, Finding, Message, Note, Result, Spelling, checkpoint, field_spelling};
@@ -99,19 +100,25 @@ impl Progress for Notes<'_> {
 
 /// The result of `work` on each of `items`, in order and as one step each. One that fails does not stop the others.
 ///
+/// Those that run out of memory are tried again at the end, one at a time, so that only an item that is too
+/// large on its own fails for that.
+///
 /// # Errors
 /// If the work is cancelled. No further item is then begun.
-pub fn in_steps<I: ParallelIterator, T: Send>(
+pub fn in_steps<I: ParallelIterator<Item: Clone>, T: Send>(
     items: I,
     progress: &dyn Progress,
     work: impl Fn(I::Item) -> Result<T> + Sync,
 ) -> Result<Vec<Result<T>>> {
-    let step = |item| {
-        checkpoint()?;
-        match work(item) {
-            Err(Error::Cancelled) => Err(Error::Cancelled),
-            result => progress.step().and_then(|()| checkpoint()).map(|()| result),
-        }
+    let attempt = |item| checkpoint().and_then(|()| work(item));
+    let finish = |result| match result {
+        Err(Error::Cancelled) => Err(Error::Cancelled),
+        result => progress.step().and_then(|()| checkpoint()).map(|()| result),
     };
-    items.map(step).collect()
+    let beside_others = |item: I::Item| match attempt(item.clone()) {
+        Err(error) if error.is_out_of_memory() => Ok(Either::Right(item)),
+        result => finish(result).map(Either::Left),
+    };
+    let tried: Vec<_> = items.map(beside_others).collect::<Result<_>>()?;
+    tried.into_iter().map(|tried| tried.either(Ok, |item| finish(attempt(item)))).collect()
 }

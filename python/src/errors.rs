@@ -4,7 +4,9 @@ use std::any::Any;
 use std::io::ErrorKind;
 
 use pyo3::PyErr;
-use pyo3::exceptions::{PyFileNotFoundError, PyOSError, PyPermissionError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{
+    PyFileNotFoundError, PyMemoryError, PyOSError, PyPermissionError, PyRuntimeError, PyValueError,
+};
 use shapefit::{Error, Obstacle, Setting};
 
 /// An option as the argument that stands for it.
@@ -39,6 +41,7 @@ pub fn exception(error: Error) -> PyErr {
             PyPermissionError::new_err
         }
         Some(_) => PyOSError::new_err,
+        None if error.is_out_of_memory() => PyMemoryError::new_err,
         None => PyValueError::new_err,
     };
     raise(error.message().spelled(argument_spelling))

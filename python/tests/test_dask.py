@@ -23,7 +23,7 @@ def test_only_the_cases_that_kill_their_workers_fail() -> None:
 
     on_dask = runpy.run_path(str(RECIPE))["on_dask"]
     on_dask.__globals__["process"] = process
-    ids = ["deadly" if case in (0, 2, 4, 6) else str(case) for case in range(24)]
+    ids = ["deadly" if case in range(0, 14, 2) else str(case) for case in range(40)]
     settings = {
         "distributed.scheduler.allowed-failures": 0,
         "distributed.deploy.lost-worker-timeout": "1 hour",

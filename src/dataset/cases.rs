@@ -210,7 +210,7 @@ impl<const D: usize> Cases<D> for Dataset<D> {
 
     #[inline(never)]
     fn image(&self, index: usize) -> Result<Cow<'_, Image<f32, D>>> {
-        Ok(Cow::Owned(self.entry(index).reflect_image(self.raster(index)?.image())))
+        Ok(Cow::Owned(self.entry(index).reflect_image(self.raster(index)?.image()?)))
     }
 
     fn subject(&self, index: usize) -> Option<&str> {

@@ -187,9 +187,13 @@ fn is_own_table(file: &Path) -> bool {
 
 /// Whether most of a text's lines have several numbers, as a README's do not.
 fn has_points(file: &Path) -> bool {
-    let rows = parse_file(file, |bytes| Ok(Table::parse(&text(bytes)?).rows)).unwrap_or_default();
-    2 * rows.iter().filter(|row| row.cells.iter().filter(|cell| is_number(cell)).count() > 1).count()
-        > rows.len()
+    let check = |bytes: &[u8]| {
+        let rows = Table::parse(&text(bytes)?)?.rows;
+        let of_points = rows.iter().filter(|row| row.cells.iter().filter(|cell| is_number(cell)).count() > 1);
+        Ok(2 * of_points.count() > rows.len())
+    };
+    // A file that is too large to tell stays a case, which fails in its turn.
+    parse_file(file, check).unwrap_or_else(|error| error.is_out_of_memory())
 }
 
 /// The masks and meshes, or the point files if they are more: tables and previews lie among shapes.

@@ -6,9 +6,9 @@ use std::path::Path;
 use super::draft::Draft;
 use crate::io::formats::parse_file;
 use crate::io::paths::{locate, parent};
-use crate::io::table::{Table, text};
+use crate::io::table::{HEADER_ROWS, Row, Table, text};
 use crate::words::some_of;
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, memory};
 
 pub(super) fn is_table(path: &Path) -> bool {
     path.extension().is_some_and(|e| ["csv", "tsv", "txt"].iter().any(|t| e.eq_ignore_ascii_case(t)))
@@ -17,7 +17,7 @@ pub(super) fn is_table(path: &Path) -> bool {
 /// Whether a file is a table with a `shape` column, and not one of points.
 pub(super) fn is_manifest(path: &Path) -> bool {
     let check = |bytes: &[u8]| {
-        let mut table = Table::parse(&text(bytes)?);
+        let mut table = Table::first_rows(&text(bytes)?, HEADER_ROWS)?;
         // A fault in the header or below it is for the manifest's reader to report.
         Ok(table.find_header(&["shape"]).unwrap_or(true)
             && table.column("x").and(table.column("y")).is_none())
@@ -31,13 +31,14 @@ pub(super) fn manifest(path: &Path, key: &str) -> Result<Vec<Draft>> {
 }
 
 fn rows(bytes: &[u8], key: &str, folder: &Path) -> Result<Vec<Draft>> {
-    let mut table = Table::parse(&text(bytes)?);
+    let mut table = Table::parse(&text(bytes)?)?;
     if !table.find_header(&[key])? {
         return Err(Error::invalid(format!("it has no `{key}` column")));
     }
     if table.rows.is_empty() {
         return Err(Error::invalid("it lists no cases"));
     }
+    let _claim = table.claim_cases(table.rows.iter(), 0..table.header.len())?;
     Error::gather(table.rows.iter().map(|row| {
         let columns = table.columns(row);
         let file =
@@ -56,9 +57,11 @@ pub(super) fn join(
     ids: &[String],
     progress: &dyn Progress,
 ) -> Result<()> {
-    let mut table = Table::parse(&text(bytes)?);
+    let mut table = Table::parse(&text(bytes)?)?;
     table.find_header(&["id"])?;
     let column = table.column("id").ok_or_else(|| Error::invalid("it has no `id` column to join on"))?;
+    // The map grows by doubling, so the old one is held beside the new.
+    let _claim = memory::claim_table::<(String, &Row)>(2 * table.rows.len())?;
     let mut rows = HashMap::new();
     for row in table.rows.iter().filter(|row| !row.cell(column).is_empty()) {
         if let Some(other) = rows.insert(row.cell(column).to_lowercase(), row) {
@@ -69,7 +72,10 @@ pub(super) fn join(
     let mut absent = Vec::new();
     for (draft, id) in drafts.iter_mut().zip(ids) {
         match rows.get(&id.to_lowercase()) {
-            Some(row) => draft.add(table.columns(row), folder),
+            Some(row) => {
+                let _claim = table.claim_cases([*row].into_iter(), 0..table.header.len())?;
+                draft.add(table.columns(row), folder)
+            }
             None => absent.push(id),
         }
     }

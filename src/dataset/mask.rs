@@ -6,12 +6,15 @@ use crate::geometry::Pose;
 use crate::image::{Grid, Image};
 use crate::io::Raster;
 use crate::io::limits::VERTICES;
-use crate::{Error, Result, Setting, message};
+use crate::{Error, Result, Setting, memory, message};
 
 /// Labels that were scaled into another type come back within this of a whole number.
 const LABEL_ROUNDING: f64 = 0.05;
 /// Whole-body atlases have about 120 labels. More than this are the greys of a picture.
 const MOST_LABELS: usize = 150;
+
+/// The bytes for a vertex of a contour with its cells, in lists that grow by doubling.
+const VERTEX_BYTES: usize = 128;
 
 /// Voxels of one label in a row along the first axis.
 pub(crate) struct Run {
@@ -58,7 +61,7 @@ pub(crate) fn mask_of<const D: usize>(raster: &Raster, wanted: &[i64]) -> Result
             }
             while is_object(label) && start < end {
                 let length = (width - start % width).min(end - start);
-                runs.push(Run { start, length, label });
+                memory::push(&mut runs, Run { start, length, label })?;
                 start += length;
             }
             // The boundary has a vertex at either end of a run.
@@ -91,7 +94,7 @@ pub(crate) fn lacks(raster: &Raster, wanted: &[i64], present: BTreeSet<i64>) -> 
 
 /// The level between the two tones of a mask that was saved as JPEG, which rings around every edge.
 fn threshold(raster: &Raster) -> Result<f64> {
-    let greys = raster.values();
+    let greys = raster.values()?;
     let top = greys.iter().copied().fold(0.0, f32::max);
     let is_between = |grey: f32, margin: f32| (margin * top..(1.0 - margin) * top).contains(&grey);
     let blurred = greys.iter().filter(|&&grey| is_between(grey, 0.25)).count();
@@ -120,8 +123,35 @@ fn whole(value: f64) -> Result<i64> {
 }
 
 impl<const D: usize> Mask<D> {
+    /// Claims the memory for its contour, within the `part` of the grid that holds it.
+    pub fn claim_contour(&self, part: &Grid<D>) -> Result<memory::Claim> {
+        // There is a vertex on each face that two voxels of the object do not share.
+        let shared_along = |stride: usize| {
+            let (mut next, mut shared) = (0, 0);
+            for run in &self.runs {
+                let (start, end) = (run.start + stride, run.start + stride + run.length);
+                next +=
+                    self.runs[next..].iter().take_while(|other| other.start + other.length <= start).count();
+                let beside = self.runs[next..].iter().take_while(|other| other.start < end);
+                let overlap = |other: &Run| {
+                    (other.start + other.length).min(end).saturating_sub(other.start.max(start))
+                };
+                shared += beside.filter(|other| other.label == run.label).map(overlap).sum::<usize>();
+            }
+            shared
+        };
+        let voxels: usize = self.runs.iter().map(|run| run.length).sum();
+        let across =
+            self.grid.strides().into_iter().skip(1).map(|stride| voxels.saturating_sub(shared_along(stride)));
+        let vertices = 2 * (self.runs.len() + across.sum::<usize>());
+        // Marching keeps a bit for each voxel, in padded rows.
+        let bits =
+            (part.size[0] / 8 + 24) * part.size[1..].iter().map(|length| length + 2).product::<usize>();
+        memory::claim(bits + vertices * VERTEX_BYTES)
+    }
+
     /// The voxels of one of its labels, or of all, on the smallest part of the grid that holds them.
-    pub fn image(&self, label: Option<i64>) -> Image<u8, D> {
+    pub fn image(&self, label: Option<i64>) -> Result<Image<u8, D>> {
         let grid = &self.grid;
         let runs = || self.runs.iter().filter(|run| label.is_none_or(|label| label == run.label));
         let (mut low, mut end) = (grid.size, [0; D]);
@@ -136,12 +166,12 @@ impl<const D: usize> Mask<D> {
             size: std::array::from_fn(|k| end[k] - low[k]),
             to_world: Pose { shift, ..grid.to_world },
         };
-        let (mut values, strides) = (vec![0; part.count()], part.strides());
+        let (mut values, strides) = (memory::filled(0, part.count())?, part.strides());
         for run in runs() {
             let index = grid.index(run.start);
             let at: usize = (0..D).map(|k| (index[k] - low[k]) * strides[k]).sum();
             values[at..at + run.length].fill(1);
         }
-        Image { grid: part, values }
+        Ok(Image { grid: part, values })
     }
 }

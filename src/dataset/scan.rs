@@ -7,7 +7,7 @@ use crate::io::canvas::{Canvas, Known};
 use crate::io::formats::{Kind, OnPicture, kind};
 use crate::io::{Content, Input, Raster, Specimen};
 use crate::words::by;
-use crate::{Error, Finding, Result};
+use crate::{Error, Finding, Result, memory};
 
 /// A case's image in grey, with its unit and what is odd about its file. If the case says `mirror`, its grid
 /// is reflected.
@@ -22,7 +22,8 @@ pub fn read_image<const D: usize>(entry: &Entry) -> Result<(Image<f32, D>, Findi
     if entry.spacing.is_some() && is_placed {
         warnings.push(Finding::SpacingIgnored);
     }
-    Ok((entry.reflect_image(raster.image()), Findings { unit, is_placed, warnings, ..Findings::default() }))
+    let image = raster.image().map_err(|error| entry.context(error))?;
+    Ok((entry.reflect_image(image), Findings { unit, is_placed, warnings, ..Findings::default() }))
 }
 
 /// The image that `shape` was drawn on, not yet reflected. `canvas` is the shape's own grid, if it has one.
@@ -73,7 +74,9 @@ pub(crate) fn place_mask(entry: &Entry, mask: &mut Raster) -> Result<()> {
     let may_say_more =
         |image: &&Input| mask.canvas.known < Known::Place && kind(&image.path) != Some(Kind::Picture);
     // An image that cannot be read is named when it is needed.
-    if let Some(Ok(Content::Image(image))) = entry.image.as_ref().filter(may_say_more).map(Input::read) {
+    if let Some(input) = entry.image.as_ref().filter(may_say_more)
+        && let Some(Content::Image(image)) = memory::unless_exhausted(input.read())?
+    {
         mask.take_grid_of(&image);
     }
     Ok(())

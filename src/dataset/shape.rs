@@ -11,10 +11,15 @@ use crate::geometry::{Boundary, Layout, Vector, ends_at_start, resize, traces_ou
 use crate::image::{Image, contour_mask};
 use crate::io::canvas::{Canvas, Known};
 use crate::io::{Content, Input, Raster, Specimen};
-use crate::{Error, Finding, Result};
+use crate::{Error, Finding, Result, memory};
 
 /// A landmark is named if it is further than this share of its shape's extent from every vertex.
 const STRAY_LANDMARK: f64 = 0.25;
+
+/// The bytes for each cell that repairing and cleaning a boundary take. A mesh of a million triangles took 140.
+const CLEANING_BYTES: usize = 160;
+/// The same for its spatial index and the distances to it, which every job needs. That mesh took 420.
+const WORKING_BYTES: usize = 450;
 
 /// One case, read and cleaned. If its [`Entry`] says `mirror`, all of it is reflected.
 #[derive(Clone, Debug, Default)]
@@ -70,6 +75,7 @@ pub(crate) fn prepare<const D: usize>(
     expected: &ByPart<Layout>,
 ) -> Result<Shape<D>> {
     let mut shape = clean_shape(entry, content, expected).map_err(|error| entry.context(error))?;
+    drop(shape.claim_memory().map_err(|error| entry.context(error))?);
     if let Some(path) = &entry.landmarks {
         let (points, names) = read_landmarks(entry, path, shape.canvas)?;
         shape.findings.warnings.extend(stray_landmarks(&shape.boundary, &points));
@@ -88,6 +94,7 @@ pub(crate) fn clean_shape<const D: usize>(
 ) -> Result<Shape<D>> {
     let (mut shape, parts) = take_apart(entry, content)?;
     if !parts.is_empty() {
+        let _claim = memory::claim(parts.values().map(|part| part.cells.len() * CLEANING_BYTES).sum())?;
         shape.boundary = assemble(entry, parts, expected, &mut shape.findings)?;
         // The order of an outline's points says nothing about which side is inside.
         shape.findings.pieces.turned &= D == 3;
@@ -127,6 +134,12 @@ pub(crate) fn take_apart<const D: usize>(
         shape.findings.warnings.push(warning);
     }
     let is_mask = matches!(content, Content::Image(_));
+    let _claim = memory::claim(match &content {
+        // Its boundary is claimed once its size is known.
+        Content::Image(_) => 0,
+        Content::Mesh(mesh) => CLEANING_BYTES * mesh.cells.len().max(mesh.points.len()),
+        Content::Points(specimens) => specimens.iter().map(|one| 4 * size_of_val(&one.points[..])).sum(),
+    })?;
     let parts = match content {
         Content::Image(raster) => contour(entry, raster, &mut shape)?,
         Content::Mesh(mesh) => surfaces(entry, mesh, &mut shape.findings)?,
@@ -187,8 +200,11 @@ fn contour<const D: usize>(
         ));
     }
     let parts = if entry.parts { mask.labels.iter().copied().map(Some).collect() } else { vec![None] };
-    shape.masks =
-        BTreeSet::from_iter(parts.iter().chain([&None])).into_iter().map(|&l| (l, mask.image(l))).collect();
+    shape.masks = BTreeSet::from_iter(parts.iter().chain([&None]))
+        .into_iter()
+        .map(|&l| Ok((l, mask.image(l)?)))
+        .collect::<Result<_>>()?;
+    let _claim = mask.claim_contour(&shape.masks[&None].grid)?;
     (shape.findings.labels, shape.findings.segments) = (mask.labels, raster.segments);
     Ok(parts.into_iter().map(|label| (label, contour_mask(&shape.masks[&label]))).collect())
 }
@@ -231,6 +247,11 @@ pub(crate) fn placed<const D: usize>(
 }
 
 impl<const D: usize> Shape<D> {
+    /// Claims the memory for working on it.
+    pub(crate) fn claim_memory(&self) -> Result<memory::Claim> {
+        memory::claim(WORKING_BYTES * self.boundary.cells.len().max(self.boundary.points.len()))
+    }
+
     fn flat_points(&self) -> Vec<Vector<2>> {
         self.boundary.points.iter().map(resize).collect()
     }

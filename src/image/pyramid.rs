@@ -21,6 +21,46 @@ parameters! {
     }
 }
 
+impl<const D: usize> Grid<D> {
+    /// An axis that would be halved for this `step`.
+    pub(crate) fn too_fine(&self, step: f64) -> Option<usize> {
+        let PyramidParameters { finest, shortest, .. } = Default::default();
+        (0..D).rev().find(|&k| self.spacing()[k] < finest * step && self.size[k] > shortest)
+    }
+
+    /// A grid with the size and spacing that an image on this one has once it is [reduced](Image::reduced).
+    pub(crate) fn reduced(mut self, step: f64) -> Self {
+        while let Some(axis) = self.too_fine(step) {
+            self.size[axis] = self.size[axis].div_ceil(2);
+            self.to_world.linear.column_mut(axis).scale_mut(2.0);
+        }
+        self
+    }
+
+    /// The most bytes that reducing it holds at once, the result included.
+    pub(crate) fn bytes_to_reduce(&self, step: f64) -> usize {
+        let mut slices = self.reduced(step);
+        slices.size[D - 1] = self.size[D - 1];
+        size_of::<f32>()
+            * match self.too_fine(step) {
+                None => self.count(),
+                // The reduced slices, and the volume that they are joined into.
+                Some(_) if self.is_reduced_by_slice(step) => 2 * slices.count(),
+                // A copy, and its first half.
+                Some(_) => self.count() * 3 / 2,
+            }
+    }
+
+    /// The same for cropping all of it by [`near_for`](Image::near_for).
+    pub(crate) fn bytes_to_crop(&self, step: f64) -> usize {
+        self.bytes_to_reduce(PyramidParameters::default().early_reduction * step)
+    }
+
+    fn is_reduced_by_slice(&self, step: f64) -> bool {
+        D == 3 && self.spacing().rows(0, 2).min() < PyramidParameters::default().finest * step
+    }
+}
+
 impl<const D: usize> Image<f32, D> {
     /// The box of voxels that holds everything within `margin` of `points`; none if that is under two
     /// voxels thick.
@@ -102,7 +142,7 @@ impl<const D: usize> Image<f32, D> {
 
     /// A box of the image, [`reduced`](Self::reduced). Each slice is reduced first, while it is in the cache.
     fn reduced_part(&self, first: [usize; D], size: [usize; D], step: f64) -> Self {
-        if D == 2 || self.grid.spacing().rows(0, 2).min() >= PyramidParameters::default().finest * step {
+        if !self.grid.is_reduced_by_slice(step) {
             return self.cropped(first, size).into_reduced(step);
         }
         let slice = |z: usize| {
@@ -142,12 +182,14 @@ impl<const D: usize> Image<f32, D> {
 
     /// The image smoothed and halved along each axis until its voxels are about `step` apart.
     pub(crate) fn reduced(&self, step: f64) -> Self {
-        self.too_fine(step).map_or_else(|| self.clone(), |_| self.reduced_part([0; D], self.grid.size, step))
+        self.grid
+            .too_fine(step)
+            .map_or_else(|| self.clone(), |_| self.reduced_part([0; D], self.grid.size, step))
     }
 
     /// The same, with no copy if it is coarse enough.
     pub(crate) fn into_reduced(mut self, step: f64) -> Self {
-        while let Some(axis) = self.too_fine(step) {
+        while let Some(axis) = self.grid.too_fine(step) {
             self = self.halved(axis);
         }
         self
@@ -160,14 +202,8 @@ impl<const D: usize> Image<f32, D> {
         if reduced.is_finite() { reduced } else { self.clone().filled().into_reduced(step) }
     }
 
-    fn is_finite(&self) -> bool {
+    pub(crate) fn is_finite(&self) -> bool {
         self.values.iter().fold(true, |all, value| all & value.is_finite())
-    }
-
-    /// An axis that would be halved for this `step`.
-    pub(crate) fn too_fine(&self, step: f64) -> Option<usize> {
-        let PyramidParameters { finest, shortest, .. } = Default::default();
-        (0..D).rev().find(|&k| self.grid.spacing()[k] < finest * step && self.grid.size[k] > shortest)
     }
 
     /// A binomial filter, centred so that the result is the same whichever way the axis runs.

@@ -2,7 +2,10 @@
 
 use super::number::Number;
 use super::table::number;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
+
+/// No number or keyword is this long. A longer word is not copied, since it may be as long as its file.
+pub(super) const LONGEST_WORD: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'a> {
@@ -63,10 +66,14 @@ impl<'a> Cursor<'a> {
         take: impl Fn(f64) -> T,
     ) -> Result<Vec<T>> {
         let Some(big_endian) = self.big_endian else {
-            return (0..count).map(|_| value(self.word()).map(&take)).collect();
+            // A number takes at least a digit and a space.
+            let mut values = Vec::new();
+            memory::reserve(&mut values, count.min(self.rest.len().div_ceil(2)))?;
+            (0..count).try_for_each(|_| value(self.word()).map(|value| values.push(take(value))))?;
+            return Ok(values);
         };
         let bytes = self.take(count.saturating_mul(number.bytes()))?;
-        let mut values = vec![take(0.0); count];
+        let mut values = memory::filled(take(0.0), count)?;
         number.decode(bytes, big_endian, &mut values, take);
         Ok(values)
     }
@@ -79,7 +86,9 @@ pub(crate) fn value(word: &[u8]) -> Result<f64> {
     if (1..16).contains(&word.len()) && word.iter().all(u8::is_ascii_digit) {
         return Ok(word.iter().fold(0, |all, digit| 10 * all + i64::from(digit - b'0')) as f64);
     }
-    let parsed = str::from_utf8(word).ok().and_then(|word| word.parse().ok().or_else(|| number(word)));
+    let word = &word[..word.len().min(LONGEST_WORD)];
+    let text = str::from_utf8(word).ok().filter(|_| word.len() < LONGEST_WORD);
+    let parsed = text.and_then(|word| word.parse().ok().or_else(|| number(word)));
     parsed.ok_or_else(|| match String::from_utf8_lossy(word) {
         word if word.is_empty() => cut_short(),
         word => Error::invalid(format!("\"{word:.40}\" is not a number")),

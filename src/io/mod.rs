@@ -2,6 +2,7 @@
 
 mod arrays;
 pub(crate) mod canvas;
+mod cells;
 mod cursor;
 pub(crate) mod formats;
 mod input;
@@ -18,8 +19,9 @@ pub(crate) mod voxels;
 
 pub use arrays::{Position, VoxelArray};
 pub use formats::{
-    Content, Specimen, image_bytes, image_extension, points_bytes, preview_png, read_bytes, read_file,
-    read_text, shape_bytes, shape_bytes_as, shape_bytes_with, shape_extension, vtk_bytes_with,
+    Content, Specimen, image_bytes, image_extension, label_image_bytes, points_bytes, preview_png,
+    read_bytes, read_file, read_text, shape_bytes, shape_bytes_as, shape_bytes_with, shape_extension,
+    vtk_bytes_with,
 };
 pub use input::Input;
 pub use model_file::{AnyModel, load_model, model_bytes, save_model};

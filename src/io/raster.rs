@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::canvas::Canvas;
 use super::number::Number;
 use super::voxels::Voxels;
+use crate::Result;
 use crate::geometry::{Pose, resize, resize_matrix};
 use crate::image::{Grid, Image};
 
@@ -54,12 +55,12 @@ impl Raster {
         }
     }
 
-    /// An image in millimetres, in the smallest type that holds its values.
-    pub(crate) fn of_image<T: Copy + Into<f64>, const D: usize>(image: &Image<T, D>) -> Self {
-        let Grid { size, to_world: Pose { linear, shift } } = image.grid;
+    /// An image in millimetres.
+    pub(crate) fn on_grid<const D: usize>(grid: Grid<D>, voxels: Voxels) -> Self {
+        let Grid { size, to_world: Pose { linear, shift } } = grid;
         let mut canvas = Canvas::picture(std::array::from_fn(|k| size.get(k).copied().unwrap_or(1)));
         canvas.grid.to_world = Pose { linear: resize_matrix(&linear), shift: resize(&shift) };
-        Self::new(Canvas { axes: D, in_millimetres: true, ..canvas }, Voxels::of_values(&image.values))
+        Self::new(Canvas { axes: D, in_millimetres: true, ..canvas }, voxels)
     }
 
     /// 2 for a picture or a single slice, otherwise 3.
@@ -100,28 +101,25 @@ impl Raster {
     }
 
     /// The grey values.
-    pub(crate) fn image<const D: usize>(mut self) -> Image<f32, D> {
-        Image { grid: self.grid(), values: self.greys.take().unwrap_or_else(|| self.values()) }
+    pub(crate) fn image<const D: usize>(mut self) -> Result<Image<f32, D>> {
+        Ok(Image { grid: self.grid(), values: self.greys.take().map_or_else(|| self.values(), Ok)? })
     }
 
     /// The first layer's values.
-    pub(crate) fn values(&self) -> Vec<f32> {
+    pub(crate) fn values(&self) -> Result<Vec<f32>> {
         let [slope, intercept] = self.scale;
         self.layers[0].values(|number| (number * slope + intercept) as f32)
     }
 
     /// The same as they are written: in the file's own type, unless they are scaled.
-    pub(crate) fn plain(&self) -> Cow<'_, Voxels> {
-        let [slope, intercept] = self.scale;
+    pub(crate) fn plain(&self) -> Result<Cow<'_, Voxels>> {
         match self.layers[0].number {
-            _ if self.scale == [1.0, 0.0] => Cow::Borrowed(&self.layers[0]),
+            _ if self.scale == [1.0, 0.0] => Ok(Cow::Borrowed(&self.layers[0])),
             Number::F64 => {
                 let mut scaled = Voxels::new(Number::F64);
-                self.layers[0]
-                    .for_blocks(|all| scaled.push_values(all.iter().map(|n| n * slope + intercept)));
-                Cow::Owned(scaled)
+                self.layers[0].scale_into(self.scale, &mut scaled).map(|()| Cow::Owned(scaled))
             }
-            _ => Cow::Owned(Voxels::of_values(&self.values())),
+            _ => Voxels::of_values(&self.values()?).map(Cow::Owned),
         }
     }
 }

@@ -2,18 +2,22 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Component, Path, PathBuf};
 
 use flate2::bufread::{GzDecoder, ZlibDecoder};
 
 use super::cursor::cut_short;
 use super::limits::{BEST_COMPRESSION, BYTES, Limit};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 /// No line of a header is this long.
 const LONGEST_LINE: u64 = 1 << 20;
+/// No header is this long, even one that lists a file for each slice.
+const LONGEST_HEADER: usize = 1 << 24;
+/// The most bytes that a byte of a header takes once its short lines are fields.
+const FIELD_BYTES: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Source<'a> {
@@ -35,9 +39,26 @@ impl<'a> Source<'a> {
 
     /// All of it, if it is within `limit`.
     pub fn within(self, limit: &Limit) -> Result<Cow<'a, [u8]>> {
-        limit.check(self.given.map_or_else(|| length(self.path), |bytes| Ok(bytes.len()))?)?;
-        self.given
-            .map_or_else(|| std::fs::read(self.path).map(Cow::Owned).map_err(unreadable), |b| Ok(b.into()))
+        let length = limit.check(self.length()?)?;
+        let read = || memory::claim(length).and_then(|_claim| std::fs::read(self.path).map_err(unreadable));
+        self.given.map_or_else(|| read().map(Cow::Owned), |bytes| Ok(bytes.into()))
+    }
+
+    pub fn length(self) -> Result<usize> {
+        self.given.map_or_else(|| length(self.path), |bytes| Ok(bytes.len()))
+    }
+
+    /// Up to `most` bytes from `offset` on, by which a header is checked before the file is read.
+    pub fn part(self, offset: usize, most: usize) -> Result<Vec<u8>> {
+        let most = self.length()?.saturating_sub(offset).min(most);
+        if let Some(bytes) = self.given {
+            return Ok(bytes.get(offset..offset + most).unwrap_or_default().to_vec());
+        }
+        let (mut file, mut part) = (File::open(self.path).map_err(unreadable)?, vec![0; most]);
+        file.seek(SeekFrom::Start(offset as u64))
+            .and_then(|_| file.read_exact(&mut part))
+            .map_err(unreadable)?;
+        Ok(part)
     }
 
     pub fn bytes(self) -> Result<Cow<'a, [u8]>> {
@@ -81,14 +102,48 @@ pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::invalid(format!("the file is cut short or damaged: {cause}"))
 }
 
+/// Says where in a file `error` arose. A lack of memory has no such place, and keeps its variant.
+pub(crate) fn located(error: Error, message: impl FnOnce(&Error) -> String) -> Error {
+    match error {
+        Error::OutOfMemory { .. } => error,
+        cause => Error::invalid(message(&cause)),
+    }
+}
+
+/// Bytes as text: UTF-8, or what their byte order mark says. Also whether any were neither, and were replaced.
+pub(crate) fn decoded(bytes: &[u8]) -> Result<(Cow<'_, str>, bool)> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return Ok((text.strip_prefix('\u{feff}').unwrap_or(text).into(), false));
+    }
+    // A byte may become three, in a buffer that grows from one of up to two.
+    let _claim = memory::claim_for::<[u8; 5]>(bytes.len())?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    Ok((text, is_malformed))
+}
+
+/// `text` with each `from` replaced by `to`, which is no longer.
+pub(crate) fn replaced<'a>(text: Cow<'a, str>, from: &str, to: &str) -> Result<Cow<'a, str>> {
+    if !text.contains(from) {
+        return Ok(text);
+    }
+    memory::claim(text.len()).map(|_claim| text.replace(from, to).into())
+}
+
+/// `text` with every kind of line ending as `\n`.
+pub(crate) fn with_plain_line_ends(text: Cow<'_, str>) -> Result<Cow<'_, str>> {
+    if text.contains('\r') { replaced(replaced(text, "\r\n", "\n")?, "\r", "\n") } else { Ok(text) }
+}
+
 pub(crate) struct Stream<'a> {
     /// Its limit is the most bytes that can be left, and unless it is compressed, just how many are.
     pub reader: io::Take<Box<dyn BufRead + 'a>>,
+    /// The bytes that were read as lines.
+    header: usize,
 }
 
 impl<'a> Stream<'a> {
     fn new(reader: impl BufRead + 'a, most: usize) -> Self {
-        Self { reader: (Box::new(reader) as Box<dyn BufRead>).take(most as u64) }
+        Self { reader: (Box::new(reader) as Box<dyn BufRead>).take(most as u64), header: 0 }
     }
 
     pub fn of(bytes: &'a [u8]) -> Self {
@@ -125,17 +180,31 @@ impl<'a> Stream<'a> {
     /// The next line of a header, trimmed, or `None` at the end.
     pub fn line(&mut self) -> Result<Option<String>> {
         let mut line = Vec::new();
-        match (&mut self.reader).take(LONGEST_LINE).read_until(b'\n', &mut line).map_err(damaged)? as u64 {
+        let length = (&mut self.reader).take(LONGEST_LINE).read_until(b'\n', &mut line).map_err(damaged)?;
+        self.header += length;
+        let _claim = memory::claim(FIELD_BYTES * length)?;
+        match length as u64 {
             0 => Ok(None),
             LONGEST_LINE => Err(damaged("a line of its header has no end")),
+            _ if self.header > LONGEST_HEADER => Err(damaged("its header has no end")),
             _ => Ok(Some(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').trim().to_owned())),
         }
     }
 
-    /// Appends the next `length` bytes to `bytes`, which grows only as they really arrive.
+    /// Appends the next `length` bytes to `bytes`, unless there cannot be so many.
     pub fn append(&mut self, length: usize, bytes: &mut Vec<u8>) -> Result<()> {
+        if length > self.most() {
+            return Err(cut_short());
+        }
+        memory::reserve(bytes, length)?;
         let read = (&mut self.reader).take(length as u64).read_to_end(bytes).map_err(damaged)?;
         if read == length { Ok(()) } else { Err(cut_short()) }
+    }
+
+    /// All that is left of a stream that is not compressed.
+    pub fn rest(mut self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.append(BYTES.check(self.most())?, &mut bytes).map(|()| bytes)
     }
 
     pub fn skip(&mut self, length: usize) -> Result<()> {

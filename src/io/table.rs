@@ -2,13 +2,28 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
+use super::cells::{Buffer, Cells};
+use super::limits::CASES;
+use super::source::{decoded, with_plain_line_ends};
+use crate::memory::{self, Claim};
 use crate::{Error, Result};
+
+/// A header is looked for in so many rows.
+pub(crate) const HEADER_ROWS: usize = 50;
+/// The delimiter is chosen on so many lines.
+const SAMPLE_LINES: usize = 100;
+/// The bytes that a cell takes beside its text, once it is a string of its own in a map.
+const OWNED_CELL: usize = 128;
 
 /// The text of a file: UTF-8, or what its byte order mark says. Every kind of line ending becomes `\n`.
 pub(crate) fn text(bytes: &[u8]) -> Result<String> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+    match decoded(bytes)? {
+        (text, false) => {
+            let text = with_plain_line_ends(text)?;
+            memory::claim(text.len()).map(|_claim| text.into_owned())
+        }
         _ => Err(Error::invalid("it is not UTF-8 text; save it again as UTF-8 (\"CSV UTF-8\" in Excel)")),
     }
 }
@@ -19,7 +34,7 @@ pub(crate) struct Row {
     /// Its line in the file, from 1.
     pub line: usize,
     /// Its cells, trimmed, up to the last that holds anything.
-    pub cells: Vec<String>,
+    pub cells: Cells,
 }
 
 impl Row {
@@ -31,14 +46,19 @@ impl Row {
     }
 
     pub fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", String::as_str)
+        self.cells.get(column).unwrap_or("")
+    }
+
+    /// Claims the memory for reading it as a header, which takes a few strings for each cell.
+    pub fn claim_as_header(&self) -> Result<Claim> {
+        memory::claim(self.cells.iter().map(|cell| 3 * (OWNED_CELL + cell.len())).sum())
     }
 }
 
 /// A case's cells by the name of their column. Empty ones are left out.
 pub(crate) type Columns = BTreeMap<String, String>;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Table {
     /// The header's cells as they were written. Empty until one is found.
     pub header: Vec<String>,
@@ -48,21 +68,27 @@ pub(crate) struct Table {
 
 impl Table {
     /// Splits a file at whichever delimiter gives the most rows of one width.
-    pub fn parse(text: &str) -> Self {
-        let sample = &text[..text.match_indices('\n').nth(100).map_or(text.len(), |(at, _)| at)];
-        let agreement = |&delimiter: &u8| {
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::first_rows(text, usize::MAX)
+    }
+
+    /// The same, up to `most` rows.
+    pub fn first_rows(text: &str, most: usize) -> Result<Self> {
+        let sample = &text[..text.match_indices('\n').nth(SAMPLE_LINES).map_or(text.len(), |(at, _)| at)];
+        let agreement = |delimiter: u8| {
             let mut widths = BTreeMap::new();
-            for row in split(sample, delimiter).iter().filter(|row| row.cells.len() > 1) {
+            for row in split(sample, delimiter, usize::MAX)?.iter().filter(|row| row.cells.len() > 1) {
                 // Names and paths have spaces in them, so only numbers can vouch for the space.
-                if delimiter != b' ' || row.cells.iter().all(|cell| is_number(cell)) {
+                if delimiter != b' ' || row.cells.iter().all(is_number) {
                     *widths.entry(row.cells.len()).or_insert(0) += 1;
                 }
             }
-            widths.into_values().max().unwrap_or(0)
+            Ok((widths.into_values().max().unwrap_or(0), delimiter))
         };
         // The last wins a tie: beside another delimiter, commas are decimal commas.
-        let delimiter = b" ,|\t;".iter().copied().max_by_key(agreement).unwrap_or(b',');
-        Self { header: Vec::new(), rows: split(text, delimiter), delimiter }
+        let agreements = b" ,|\t;".iter().copied().map(agreement).collect::<Result<Vec<_>>>()?;
+        let delimiter = agreements.into_iter().max_by_key(|&(rows, _)| rows).map_or(b',', |best| best.1);
+        Ok(Self { header: Vec::new(), rows: split(text, delimiter, most)?, delimiter })
     }
 
     /// Takes the first row that has all of `names` as the header, and drops the title above it.
@@ -72,10 +98,18 @@ impl Table {
 
     /// The same for the first row that passes a test.
     pub fn take_header(&mut self, is_header: impl Fn(&Row) -> bool) -> Result<bool> {
-        let Some(at) = self.rows.iter().take(50).position(is_header) else { return Ok(false) };
-        self.header = self.rows.drain(..=at).next_back().map(|row| row.cells).unwrap_or_default();
+        let mut found = None;
+        for (at, row) in self.rows.iter().take(HEADER_ROWS).enumerate() {
+            let claim = row.claim_as_header()?;
+            if is_header(row) {
+                found = Some((at, claim));
+                break;
+            }
+        }
+        let Some((at, _claim)) = found else { return Ok(false) };
+        self.header = self.rows.drain(..=at).next_back().map(|row| row.cells.to_vec()).unwrap_or_default();
         // Files that were joined end to end repeat their header.
-        self.rows.retain(|row| row.cells != self.header && !row.is_comment());
+        self.rows.retain(|row| !row.cells.iter().eq(&self.header) && !row.is_comment());
         let mut seen = HashSet::new();
         for name in self.header.iter().map(|cell| column_name(cell)) {
             if !name.is_empty() && !seen.insert(name.clone()) {
@@ -97,8 +131,22 @@ impl Table {
         self.header.iter().position(|cell| column_name(cell) == name)
     }
 
+    /// Checks that a case for each of `rows` is within the limit, and claims the memory for their `columns`.
+    pub fn claim_cases<'a>(
+        &self,
+        rows: impl ExactSizeIterator<Item = &'a Row>,
+        columns: impl Iterator<Item = usize> + Clone,
+    ) -> Result<Claim> {
+        CASES.check(rows.len())?;
+        let bytes = |row: &Row| {
+            let cell = |k: usize| OWNED_CELL + self.header[k].len() + 2 * row.cell(k).len();
+            columns.clone().take_while(|&k| k < row.cells.len()).map(cell).sum::<usize>()
+        };
+        memory::claim(rows.map(bytes).sum())
+    }
+
     pub fn columns(&self, row: &Row) -> Columns {
-        let named = self.header.iter().map(|cell| column_name(cell)).zip(row.cells.iter().cloned());
+        let named = self.header.iter().map(|cell| column_name(cell)).zip(row.cells.iter().map(str::to_owned));
         named.filter(|(name, cell)| !name.is_empty() && !cell.is_empty()).collect()
     }
 
@@ -121,7 +169,7 @@ pub(crate) fn number_reader<'a>(
     Box::new(move |cell| {
         let is_doubtful = if cell.contains(',') { !comma_is_decimal } else { comma && !point };
         match number(cell) {
-            None => Err(Error::invalid(format!("\"{cell}\" is not a number"))),
+            None => Err(Error::invalid(format!("\"{cell:.60}\" is not a number"))),
             Some(_) if is_doubtful && may_be_grouped(cell) => Err(Error::invalid(format!(
                 "\"{cell}\" may be thousands or a decimal; save the numbers without thousands separators"
             ))),
@@ -132,33 +180,56 @@ pub(crate) fn number_reader<'a>(
 
 type NumberReader = Box<dyn Fn(&str) -> Result<f64> + Send + Sync>;
 
-fn split(text: &str, delimiter: u8) -> Vec<Row> {
+/// The first `most` rows that are not empty.
+fn split(text: &str, delimiter: u8, most: usize) -> Result<Vec<Row>> {
     let mut reader = csv::ReaderBuilder::new();
-    reader.has_headers(false).flexible(true).delimiter(delimiter);
-    let row = |record: csv::StringRecord| {
-        // A record's position is where the one before it ended, ahead of any blank lines.
-        let position = record.position()?;
-        let blank = text.bytes().skip(position.byte() as usize).take_while(|&byte| byte == b'\n').count();
-        let mut cells: Vec<String> = record.iter().map(unwrap_cell).collect();
-        if delimiter == b' ' {
-            cells.retain(|cell| !cell.is_empty());
-            // In `# x y` the sign is no column.
-            if cells.len() > 1 && cells[0] == "#" {
-                cells.remove(0);
-                cells[0].insert(0, '#');
-            }
-        }
-        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty())? + 1);
-        Some(Row { line: position.line() as usize + blank, cells })
-    };
+    let mut reader =
+        reader.has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
+    let (mut record, mut buffer) = (csv::StringRecord::new(), Buffer::new(text.len())?);
+    let (mut rows, claim) = (Vec::new(), claim_record(text, delimiter)?);
     // Reading text from memory into rows of any width cannot fail.
-    reader.from_reader(text.as_bytes()).into_records().flatten().filter_map(row).collect()
+    while rows.len() < most && reader.read_record(&mut record).unwrap_or(false) {
+        let (start, position) = (buffer.count(), record.position().expect("a record that was read has one"));
+        // A record's position is where the one before it ended, ahead of any blank lines.
+        let blank = text.bytes().skip(position.byte() as usize).take_while(|&byte| byte == b'\n').count();
+        let Some(last) = (0..record.len()).rfind(|&at| !unwrap_cell(&record[at]).is_empty()) else {
+            continue;
+        };
+        let mut cells = record
+            .iter()
+            .take(last + 1)
+            .map(unwrap_cell)
+            .filter(|cell| delimiter != b' ' || !cell.is_empty());
+        let first = cells.next().unwrap_or_default();
+        // In `# x y` the sign is no column.
+        let joined = if delimiter == b' ' && first == "#" { cells.next() } else { None };
+        buffer.push([first, joined.unwrap_or_default()])?;
+        cells.try_for_each(|cell| buffer.push([cell, ""]))?;
+        memory::push(&mut rows, ((position.line() as usize + blank) as u32, start..buffer.count()))?;
+    }
+    drop((record, claim));
+    let buffer = Arc::new(buffer);
+    let row = |(line, places)| Row { line: line as usize, cells: Cells::new(&buffer, places) };
+    memory::collect(rows.into_iter().map(row))
+}
+
+/// Claims the memory for the CSV reader's record. It doubles until it holds the longest row, with a word for
+/// each cell. Within quotes, a row may run over the whole text.
+fn claim_record(text: &str, delimiter: u8) -> Result<Claim> {
+    const SHORT_LINE: usize = 1 << 16;
+    let (mut longest, mut widest) = (SHORT_LINE, 0);
+    for line in text.split('\n').filter(|line| line.len() > SHORT_LINE) {
+        longest = longest.max(line.len());
+        widest = widest.max(memchr::memchr_iter(delimiter, line.as_bytes()).count());
+    }
+    let longest = if text.contains('"') { text.len() } else { longest.min(text.len()) };
+    memory::claim(3 * (longest + widest * size_of::<usize>()))
 }
 
 /// Trims a cell. The CSV reader leaves the quotes on one that has a space before them.
-fn unwrap_cell(cell: &str) -> String {
+fn unwrap_cell(cell: &str) -> &str {
     let cell = cell.trim();
-    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell).to_owned()
+    cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
 }
 
 /// A header's cell in lower case, without a unit in brackets or a comment sign.
@@ -203,7 +274,9 @@ pub fn user_text(text: &str) -> String {
 
 /// Rows of equal length as a CSV file.
 pub fn csv_bytes(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| writer.write_record(row)).map_err(Error::invalid)?;
-    writer.into_inner().map_err(Error::invalid)
+    memory::written(|sink| {
+        let mut writer = csv::Writer::from_writer(sink);
+        rows.into_iter().try_for_each(|row| writer.write_record(row))?;
+        writer.flush().map_err(csv::Error::from)
+    })
 }

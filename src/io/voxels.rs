@@ -4,7 +4,7 @@
 use bytes::Bytes;
 
 use super::number::Number;
-use crate::Result;
+use crate::{Error, Result, memory};
 
 /// The bytes in a block, which are few enough that most blocks around an organ are blank.
 const BLOCK: usize = 1 << 14;
@@ -29,10 +29,9 @@ impl Voxels {
         Self { number, blocks: Vec::new() }
     }
 
-    pub fn of_bytes(number: Number, bytes: &[u8], big_endian: bool) -> Self {
+    pub fn of_bytes(number: Number, bytes: &[u8], big_endian: bool) -> Result<Self> {
         let mut voxels = Self::new(number);
-        voxels.push(bytes, big_endian);
-        voxels
+        voxels.push(bytes, big_endian).map(|()| voxels)
     }
 
     /// Little-endian numbers, which stay where they are.
@@ -45,41 +44,49 @@ impl Voxels {
     }
 
     /// `values` in the smallest type that holds them.
-    pub fn of_values<T: Copy + Into<f64>>(values: &[T]) -> Self {
-        let is_blank = |chunk: &[T]| chunk.iter().fold(true, |all, &value| all & (value.into() == 0.0));
-        let chunks: Vec<_> = values.chunks(BLOCK / 8).map(|chunk| (chunk, is_blank(chunk))).collect();
+    pub fn of_values<T: Copy + Into<f64>>(values: &[T]) -> Result<Self> {
+        Self::of_mapped(values, Into::into)
+    }
+
+    /// The same for the `number` that each value stands for.
+    pub fn of_mapped<T: Copy>(values: &[T], number: impl Fn(T) -> f64) -> Result<Self> {
+        let is_blank = |chunk: &[T]| chunk.iter().fold(true, |all, &value| all & (number(value) == 0.0));
+        let chunks = memory::collect(values.chunks(BLOCK / 8).map(|chunk| (chunk, is_blank(chunk))))?;
         let filled = chunks.iter().filter(|(_, is_blank)| !is_blank).flat_map(|(chunk, _)| *chunk);
-        let mut voxels = Self::new(Number::holding(filled.map(|&value| value.into())));
+        let mut voxels = Self::new(Number::holding(filled.map(|&value| number(value))));
+        memory::reserve(&mut voxels.blocks, chunks.len())?;
         for (chunk, is_blank) in chunks {
             match is_blank {
                 true => voxels.blocks.push(Block::Blank(chunk.len() * voxels.number.bytes())),
-                false => voxels.push_values(chunk.iter().map(|&value| value.into())),
+                false => voxels.push_values(chunk.iter().map(|&value| number(value)))?,
             }
         }
-        voxels
+        Ok(voxels)
     }
 
     /// Appends whole numbers' worth of bytes.
-    pub fn push(&mut self, bytes: &[u8], big_endian: bool) {
+    pub fn push(&mut self, bytes: &[u8], big_endian: bool) -> Result<()> {
         let width = self.number.bytes();
-        self.blocks.extend(bytes.chunks(BLOCK).map(|chunk| {
+        let block = |chunk: &[u8]| {
             if chunk == &BLANK[..chunk.len()] {
-                return Block::Blank(chunk.len());
+                return Ok(Block::Blank(chunk.len()));
             }
-            let mut stored = Box::<[u8]>::from(chunk);
+            let mut stored = memory::claim(chunk.len()).map(|_claim| Box::<[u8]>::from(chunk))?;
             match (big_endian, width) {
                 (false, _) | (_, 1) => {}
                 (_, 2) => stored.as_chunks_mut::<2>().0.iter_mut().for_each(|number| number.reverse()),
                 _ => stored.chunks_exact_mut(width).for_each(<[u8]>::reverse),
             }
-            Block::Stored(stored.into())
-        }));
+            Ok::<_, Error>(Block::Stored(stored.into()))
+        };
+        bytes.chunks(BLOCK).try_for_each(|chunk| memory::push(&mut self.blocks, block(chunk)?))
     }
 
-    pub fn push_values(&mut self, values: impl Iterator<Item = f64>) {
+    /// Appends about a block's worth of numbers.
+    pub fn push_values(&mut self, values: impl Iterator<Item = f64>) -> Result<()> {
         let mut bytes = Vec::new();
         self.number.encode(values, &mut bytes);
-        self.push(&bytes, false);
+        self.push(&bytes, false)
     }
 
     /// Appends others of the same type.
@@ -97,9 +104,9 @@ impl Voxels {
 
     /// Every number, passed through `take`.
     #[inline(always)]
-    pub fn values<T: Clone>(&self, take: impl Fn(f64) -> T) -> Vec<T> {
+    pub fn values<T: Clone>(&self, take: impl Fn(f64) -> T) -> Result<Vec<T>> {
         let width = self.number.bytes();
-        let mut values = vec![take(0.0); self.bytes().map(<[u8]>::len).sum::<usize>() / width];
+        let mut values = memory::filled(take(0.0), self.bytes().map(<[u8]>::len).sum::<usize>() / width)?;
         let mut start = 0;
         for (block, bytes) in self.blocks.iter().zip(self.bytes()) {
             if let Block::Stored(_) = block {
@@ -107,17 +114,17 @@ impl Voxels {
             }
             start += bytes.len() / width;
         }
-        values
+        Ok(values)
     }
 
-    /// Gives `visit` the numbers, a block at a time.
-    pub fn for_blocks(&self, mut visit: impl FnMut(&[f64])) {
+    /// Appends each number times a slope plus an intercept to `scaled`.
+    pub fn scale_into(&self, [slope, intercept]: [f64; 2], scaled: &mut Self) -> Result<()> {
         let mut values = Vec::new();
-        for bytes in self.bytes() {
+        self.bytes().try_for_each(|bytes| {
             values.resize(bytes.len() / self.number.bytes(), 0.0);
-            self.number.decode(bytes, false, &mut values, |value| value);
-            visit(&values);
-        }
+            self.number.decode(bytes, false, &mut values, |number| number * slope + intercept);
+            scaled.push_values(values.iter().copied())
+        })
     }
 
     /// The sum of the numbers but NaN, and how many were added.
@@ -168,23 +175,23 @@ impl Voxels {
     }
 
     /// Takes apart `count` layers whose numbers alternate.
-    pub fn layers(&self, count: usize) -> Vec<Self> {
-        let (mut layers, width) = (vec![Self::new(self.number); count], self.number.bytes());
+    pub fn layers(&self, count: usize) -> Result<Vec<Self>> {
+        let (mut layers, width) = (memory::filled(Self::new(self.number), count)?, self.number.bytes());
         let (mut start, mut own) = (0, Vec::new());
         for (block, bytes) in self.blocks.iter().zip(self.bytes()) {
             let length = bytes.len() / width;
             for first in 0..count.min(length) {
                 let layer = &mut layers[(start + first) % count];
                 if let Block::Blank(_) = block {
-                    layer.blocks.push(Block::Blank((length - first).div_ceil(count) * width));
+                    memory::push(&mut layer.blocks, Block::Blank((length - first).div_ceil(count) * width))?;
                 } else {
                     own.clear();
                     own.extend(bytes.chunks_exact(width).skip(first).step_by(count).flatten());
-                    layer.push(&own, false);
+                    layer.push(&own, false)?;
                 }
             }
             start += length;
         }
-        layers
+        Ok(layers)
     }
 }

@@ -7,8 +7,9 @@ use ndarray::{Array2, ArrayD, ArrayView2};
 use super::{ConvertOptions, convert};
 use crate::geometry::{Boundary, Matrix, Pose, Vector};
 use crate::image::{Grid, Image};
+use crate::io::voxels::Voxels;
 use crate::io::{Content, Input, Raster};
-use crate::{Error, Result, training};
+use crate::{Error, Result, memory, training};
 
 /// A row for each of `items`.
 fn table<T, const D: usize>(items: Vec<[T; D]>) -> Array2<T> {
@@ -97,7 +98,10 @@ pub struct Mask {
 
 impl Mask {
     /// From a mask that numbers the `parts` 1, 2 and so on.
-    pub(super) fn new<const D: usize>(Image { grid, mut values }: Image<u8, D>, parts: &[i64]) -> Self {
+    pub(super) fn new<const D: usize>(
+        Image { grid, mut values }: Image<u8, D>,
+        parts: &[i64],
+    ) -> Result<Self> {
         let linear = Matrix::from_fn(|i, j| grid.to_world.linear[(i, D - 1 - j)]);
         let lengths = Vec::from_iter(grid.size.into_iter().rev());
         let label = |part: u8| usize::from(part).checked_sub(1).map_or(0, |at| *parts.get(at).unwrap_or(&1));
@@ -107,11 +111,11 @@ impl Mask {
             }
             ArrayD::from_shape_vec(lengths, values).map(Labels::Bytes)
         } else {
-            ArrayD::from_shape_vec(lengths, values.iter().map(|&part| label(part) as i32).collect())
+            ArrayD::from_shape_vec(lengths, memory::collect(values.iter().map(|&part| label(part) as i32))?)
                 .map(Labels::Wide)
         };
         let labels = labels.expect("an image has a value for each voxel");
-        Self { labels, affine: homogeneous(&Pose { linear, ..grid.to_world }) }
+        Ok(Self { labels, affine: homogeneous(&Pose { linear, ..grid.to_world }) })
     }
 
     /// The mask as the input of a job, whose messages call it `name`.
@@ -131,21 +135,22 @@ impl Mask {
         fn raster<T: Copy + Into<f64>, const D: usize>(
             voxels: &ArrayD<T>,
             to_world: Pose<D>,
-        ) -> Option<Raster> {
+        ) -> Option<Result<Raster>> {
             let mut size: [usize; D] = voxels.shape().try_into().ok()?;
             size.reverse();
-            Some(Raster::of_image(&Image {
-                grid: Grid { size, to_world },
-                values: voxels.iter().copied().collect(),
-            }))
+            let stored =
+                memory::collect(voxels.iter().copied()).and_then(|values| Voxels::of_values(&values));
+            Some(stored.map(|stored| Raster::on_grid(Grid { size, to_world }, stored)))
         }
-        let raster = pose_of::<D>(&self.affine).and_then(|pose| {
-            let to_world = Pose { linear: Matrix::from_fn(|i, j| pose.linear[(i, D - 1 - j)]), ..pose };
-            match &self.labels {
-                Labels::Bytes(voxels) => raster(voxels, to_world),
-                Labels::Wide(voxels) => raster(voxels, to_world),
-            }
-        });
+        let raster = pose_of::<D>(&self.affine)
+            .and_then(|pose| {
+                let to_world = Pose { linear: Matrix::from_fn(|i, j| pose.linear[(i, D - 1 - j)]), ..pose };
+                match &self.labels {
+                    Labels::Bytes(voxels) => raster(voxels, to_world),
+                    Labels::Wide(voxels) => raster(voxels, to_world),
+                }
+            })
+            .transpose()?;
         raster.map(Content::Image).ok_or_else(|| Error::invalid("its affine does not fit its number of axes"))
     }
 }

@@ -65,12 +65,9 @@ fn between<const D: usize>(
     progress: &dyn Progress,
 ) -> Result<Vec<Measures>> {
     let read = |points_as| -> Result<Vec<Shape<D>>> {
-        Error::gather(
-            entries
-                .iter()
-                .zip(contents)
-                .map(|(entry, c)| shape_of(entry, c.clone(), points_as, &ByPart::new())),
-        )
+        Error::gather(entries.iter().zip(contents).map(|(entry, c)| {
+            shape_of(entry, c.copied().map_err(|error| entry.context(error))?, points_as, &ByPart::new())
+        }))
     };
     let mut shapes = read(points_as)?;
     if points_as.is_none() && shapes[0].boundary.is_bare() != shapes[1].boundary.is_bare() {
@@ -97,6 +94,7 @@ fn between<const D: usize>(
         }
         progress.remark("The points are bare landmarks, and are measured point to point.");
     }
+    let _claims = Error::gather(shapes.iter().map(Shape::claim_memory))?;
     let parts = shapes.iter().map(|shape| by_part(&shape.boundary)).collect::<Vec<_>>();
     for (own, other) in [(0, 1), (1, 0)] {
         if let Some(label) =

@@ -11,7 +11,7 @@ use crate::dataset::{self, Entry, Findings, Listing, PointsAs, ReadOptions, read
 use crate::geometry::Boundary;
 use crate::image::Image;
 use crate::io::{
-    AnyModel, Input, OutputDir, file_name, image_bytes, image_extension, preview_png, shape_bytes_with,
+    AnyModel, Input, OutputDir, file_name, image_extension, label_image_bytes, preview_png, shape_bytes_with,
     shape_extension,
 };
 use crate::search::SearchOptions;
@@ -117,7 +117,7 @@ fn segment_all(model: &Model, images: Source, options: &SegmentOptions) -> Resul
         let segment = |entry: &Entry| {
             let Found { mask, boundary, uncertainty, summary, .. } =
                 job.segment(entry).map_err(|error| entry.context(error))?;
-            Ok(Segmentation { mask: Mask::new(mask, &parts), shape: boundary.into(), uncertainty, summary })
+            Ok(Segmentation { mask: Mask::new(mask, &parts)?, shape: boundary.into(), uncertainty, summary })
         };
         each(
             "Segmenting",
@@ -227,6 +227,7 @@ impl<'a, const D: usize> Job<'a, D> {
         let Self { model, segmenter, options } = self;
         let (image, findings) = read_image::<D>(entry)?;
         let given = self.start_shape(entry)?;
+        let _claim = segmenter.claim_memory(model, &image)?;
         let begun = Instant::now();
         let start = match given {
             Some(shape) => segmenter.start_at(model, &shape.boundary)?,
@@ -260,12 +261,7 @@ impl<'a, const D: usize> Job<'a, D> {
     /// Segments one image, and stages its files.
     fn stage(&self, entry: &Entry, output: &OutputDir) -> Result<SegmentationSummary> {
         let Found { image, mask, boundary, uncertainty, summary } = self.segment(entry)?;
-        let labels = [vec![0], self.model.shape.mean().part_labels()].concat();
-        // Without parts the mask is written as it is, which spares a large scan two copies.
-        let mask = match labels.len() {
-            1 => image_bytes(&mask),
-            _ => image_bytes(&mask.map(|&part| labels[usize::from(part)] as f32)),
-        };
+        let mask = label_image_bytes(&mask, &self.model.shape.mean().part_labels());
         let parts = boundary.parts();
         let drawn: Vec<_> = parts.iter().zip(COLOURS.into_iter().cycle()).collect();
         let uncertainty = [("uncertainty", &uncertainty[..])];

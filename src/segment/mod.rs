@@ -4,6 +4,7 @@ mod calibration;
 mod evidence;
 mod finder;
 mod learning;
+mod memory;
 mod networks;
 mod placement;
 mod pool;

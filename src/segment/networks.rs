@@ -95,7 +95,7 @@ impl<const D: usize> Networks<D> {
         let scale = starts.iter().map(|(_, start)| start.pose.scale()).fold(f64::INFINITY, f64::min);
         let step = self.learned.levels[FINE].step * scale;
         let coarser =
-            image.too_fine(step).filter(|_| starts.len() > 1).map(|_| image.filled_and_reduced(step));
+            image.grid.too_fine(step).filter(|_| starts.len() > 1).map(|_| image.filled_and_reduced(step));
         let image = coarser.as_ref().unwrap_or(image);
         if starts.len() > 1 {
             let approached = starts.into_par_iter().filter_map(|(_, start)| {

@@ -6,6 +6,8 @@ mod files;
 mod frozen;
 mod inspecting;
 mod landmarking;
+#[cfg(target_os = "linux")]
+mod memory;
 mod modelling;
 mod organs;
 mod outputs;

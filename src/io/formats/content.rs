@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::geometry::{Boundary, Vector, resize};
 use crate::io::Raster;
 use crate::io::table::Columns;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// What a file holds, in the LPS world frame, before any cleaning.
 #[derive(Clone, Debug)]
@@ -26,6 +26,21 @@ impl Content {
             Self::Mesh(_) => 3,
             Self::Points(specimens) => specimens.first().map_or(3, |first| first.dimension),
         }
+    }
+
+    /// A copy, if there is memory for one. Images share their voxels.
+    pub(crate) fn copied(&self) -> Result<Self> {
+        let bytes = match self {
+            Self::Image(raster) => raster.greys.as_deref().map_or(0, size_of_val),
+            Self::Mesh(mesh) => {
+                size_of_val(&mesh.points[..]) + size_of_val(&mesh.cells[..]) + size_of_val(&mesh.labels[..])
+            }
+            Self::Points(specimens) => specimens
+                .iter()
+                .map(|one| 2 * (size_of_val(&one.points[..]) + size_of_val(&one.names[..])))
+                .sum(),
+        };
+        memory::claim(bytes).map(|_claim| self.clone())
     }
 
     /// The image that the file at `path` was meant to hold.

@@ -19,8 +19,8 @@ use self::meshes::{obj, ply, stl, vtk, vtp};
 pub(crate) use self::points::particles;
 use self::points::{csv, pts, scalismo, slicer, tps};
 pub use self::writing::{
-    image_bytes, image_extension, points_bytes, preview_png, shape_bytes, shape_bytes_as, shape_bytes_with,
-    shape_extension, vtk_bytes_with,
+    image_bytes, image_extension, label_image_bytes, points_bytes, preview_png, shape_bytes, shape_bytes_as,
+    shape_bytes_with, shape_extension, vtk_bytes_with,
 };
 use super::Raster;
 use super::limits::TEXT;

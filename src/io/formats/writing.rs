@@ -4,8 +4,9 @@ use std::path::Path;
 
 use super::{Specimen, Target, Writer, csv, nifti, ply, png, recognise, vtk};
 use crate::geometry::Boundary;
-use crate::image::{Image, preview};
+use crate::image::{Grid, Image, preview};
 use crate::io::Raster;
+use crate::io::voxels::Voxels;
 use crate::{Error, Result};
 
 /// The extension of the files that [`shape_bytes`] makes.
@@ -97,8 +98,26 @@ pub const fn image_extension<const D: usize>() -> &'static str {
 /// # Errors
 /// If the format cannot hold the image: a PNG takes only whole numbers from 0 to 65535.
 pub fn image_bytes<T: Copy + Into<f64>, const D: usize>(image: &Image<T, D>) -> Result<Vec<u8>> {
+    voxel_bytes(image.grid, Voxels::of_values(&image.values)?)
+}
+
+/// The same for a mask whose parts are numbered 1, 2... Each is written as its label, if there are `labels`.
+///
+/// # Errors
+/// If the format cannot hold the labels.
+pub fn label_image_bytes<const D: usize>(mask: &Image<u8, D>, labels: &[i64]) -> Result<Vec<u8>> {
+    if labels.is_empty() {
+        return image_bytes(mask);
+    }
+    let label =
+        |part: usize| part.checked_sub(1).and_then(|at| labels.get(at)).map_or(0.0, |&label| label as f64);
+    let values: [f64; 256] = std::array::from_fn(label);
+    voxel_bytes(mask.grid, Voxels::of_mapped(&mask.values, |part| values[usize::from(part)])?)
+}
+
+fn voxel_bytes<const D: usize>(grid: Grid<D>, voxels: Voxels) -> Result<Vec<u8>> {
     let write = if D == 2 { png::write } else { nifti::write };
-    write(&Raster::of_image(image), &mut Target { extension: ".nii.gz", ..Target::default() })
+    write(&Raster::on_grid(grid, voxels), &mut Target { extension: ".nii.gz", ..Target::default() })
 }
 
 /// The [`preview`] of `boundaries` on `image`, as a PNG file.

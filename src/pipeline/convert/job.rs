@@ -11,7 +11,7 @@ use crate::geometry::{Boundary, Component};
 use crate::io::canvas::{Canvas, Known};
 use crate::io::voxels::Voxels;
 use crate::io::{Content, Raster, Specimen, read_file};
-use crate::{Error, Finding, Result, Setting, message};
+use crate::{Error, Finding, Result, Setting, memory, message};
 
 pub(super) struct Job<'a> {
     pub entry: &'a Entry,
@@ -82,7 +82,7 @@ impl Job<'_> {
                     Some(like) if like.fits(&raster.canvas) && like.known < Known::Place => {
                         (Raster { canvas: like, ..raster }, false)
                     }
-                    Some(like) if like.grid != raster.canvas.grid => raster.resampled::<D>(like),
+                    Some(like) if like.grid != raster.canvas.grid => raster.resampled::<D>(like)?,
                     _ => (raster, false),
                 }
             }
@@ -97,11 +97,11 @@ impl Job<'_> {
                 // Points that were placed on `like` may have given it their scale.
                 let canvas =
                     own.filter(|own| like.is_none_or(|like| like.known == Known::Nothing && like.fits(own)));
-                let mut painting = Painting::new(canvas.or(like).expect("a mask has a grid of its own"));
+                let mut painting = Painting::new(canvas.or(like).expect("a mask has a grid of its own"))?;
                 painting.fill_parts(&parts)?;
                 self.note_if(painting.overlaps, "where parts overlap, the higher label was kept");
                 let is_cut = painting.is_cut;
-                (painting.finish(), is_cut)
+                (painting.finish()?, is_cut)
             }
         };
         if is_cut && raster.layers[0].bytes().flatten().all(|&byte| byte == 0) {
@@ -120,16 +120,16 @@ impl Job<'_> {
         self.note_if(!raster.segments.is_empty(), "the segments' labels are kept, but not their names");
         if !self.picks() && raster.layers.len() == 1 {
             let Some(greys) = &raster.greys else { return Ok(raster) };
-            let is_mask = mask_of::<D>(&raster, &[]).is_ok();
+            let is_mask = memory::unless_exhausted(mask_of::<D>(&raster, &[]))?.is_some();
             self.note(if is_mask {
                 "its few colours are written as labels"
             } else {
                 "its colours are written as greys"
             });
-            let greys = || Voxels::of_values(&Vec::from_iter(greys.iter().map(|grey| grey.round())));
-            return Ok(if is_mask { raster } else { Raster::new(raster.canvas, greys()) });
+            let greys = || Voxels::of_mapped(greys, |grey| grey.round().into());
+            return Ok(if is_mask { raster } else { Raster::new(raster.canvas, greys()?) });
         }
-        let mut painting = Painting::new(raster.canvas);
+        let mut painting = Painting::new(raster.canvas)?;
         for run in mask_of::<D>(&raster, &self.entry.labels)?.runs {
             // A dark object that was picked as label 0 must not stay background.
             painting.fill(run.start..run.start + run.length, if run.label == 0 { 1 } else { run.label })?;
@@ -139,7 +139,7 @@ impl Job<'_> {
                 "its segments overlap, which one label a voxel cannot hold; pick some with ",
                 Setting::Labels
             ))),
-            false => Ok(painting.finish()),
+            false => painting.finish(),
         }
     }
 

@@ -8,7 +8,7 @@ use crate::image::{Grid, rasterise};
 use crate::io::Raster;
 use crate::io::canvas::Canvas;
 use crate::io::voxels::Voxels;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// A label for each voxel of a grid.
 pub(super) struct Painting {
@@ -21,8 +21,8 @@ pub(super) struct Painting {
 }
 
 impl Painting {
-    pub fn new(canvas: Canvas) -> Self {
-        Self { canvas, labels: vec![0; canvas.grid.count()], overlaps: false, is_cut: false }
+    pub fn new(canvas: Canvas) -> Result<Self> {
+        Ok(Self { canvas, labels: memory::filled(0, canvas.grid.count())?, overlaps: false, is_cut: false })
     }
 
     pub fn fill(&mut self, run: Range<usize>, label: i64) -> Result<()> {
@@ -40,6 +40,8 @@ impl Painting {
             let mut pieces: Vec<_> =
                 part.pieces().into_iter().map(|piece| (piece.size().abs(), piece)).collect();
             pieces.sort_by(|a, b| b.0.total_cmp(&a.0));
+            // For what is inside, and for the box around one piece.
+            let _claim = memory::claim(2 * self.labels.len())?;
             let (mut inside, mut touched) = (vec![false; self.labels.len()], Vec::new());
             for (_, piece) in pieces {
                 let runs = self.runs_within(&piece);
@@ -77,15 +79,15 @@ impl Painting {
         runs
     }
 
-    pub fn finish(self) -> Raster {
-        Raster::new(self.canvas, Voxels::of_values(&self.labels))
+    pub fn finish(self) -> Result<Raster> {
+        Ok(Raster::new(self.canvas, Voxels::of_values(&self.labels)?))
     }
 }
 
 impl Raster {
     /// The image on another grid, each voxel from its nearest, and whether any but zeros lie beyond that.
-    pub(super) fn resampled<const D: usize>(&self, canvas: Canvas) -> (Self, bool) {
-        let (own, other, values) = (self.grid::<D>(), canvas.view::<D>(), self.values());
+    pub(super) fn resampled<const D: usize>(&self, canvas: Canvas) -> Result<(Self, bool)> {
+        let (own, other, values) = (self.grid::<D>(), canvas.view::<D>(), self.values()?);
         // Takes an offset on one grid to that of the nearest voxel on another.
         let between = |from: Grid<D>, to: Grid<D>| {
             let (pose, strides) = (from.to_world.then(&to.to_world.inverse()), to.strides());
@@ -99,8 +101,8 @@ impl Raster {
             }
         };
         let (back, onward) = (between(other, own), between(own, other));
-        let resampled = Vec::from_iter((0..other.count()).map(|at| back(at).map_or(0.0, |at| values[at])));
+        let resampled = memory::collect((0..other.count()).map(|at| back(at).map_or(0.0, |at| values[at])))?;
         let is_cut = values.iter().enumerate().any(|(at, &value)| value != 0.0 && onward(at).is_none());
-        (Self::new(canvas, Voxels::of_values(&resampled)), is_cut)
+        Ok((Self::new(canvas, Voxels::of_values(&resampled)?), is_cut))
     }
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 pub(super) use self::lesson::{Lessons, Scene, find_decoys};
 use crate::geometry::{Matrix, Pose, Vector, rotation, rotation_axes};
-use crate::image::{Image, Sampler, Stencil, standardise};
+use crate::image::{Grid, Image, Sampler, Stencil, standardise};
 use crate::network::{Network, Rows, Tape};
 
 /// The outputs after a window's offset in radii: its rotation, the logarithm of its scale, and the logit that
@@ -20,6 +20,15 @@ pub(crate) const OUTPUTS: usize = 8;
 const STRIDE: f64 = 0.4;
 /// The distance between the voxels that a window reads, in radii.
 const STEP: f64 = 0.15;
+
+/// A scan keeps this many of its best windows, hundreds of times more than are refined. In a blank image all
+/// windows tie, and keeping them would take more memory than the image does.
+const MOST_KEPT: usize = 1 << 17;
+
+/// The number of places that are offered.
+pub(super) const fn most_candidates<const D: usize>() -> usize {
+    if D == 2 { 24 } else { 6 }
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Finder<const D: usize> {
@@ -109,7 +118,21 @@ impl<const D: usize> Finder<D> {
         if image.grid.size.iter().any(|&length| length < 2) {
             return Vec::new();
         }
-        self.scan(&self.volumes(image), if D == 2 { 24 } else { 6 })
+        self.scan(&self.volumes(image), most_candidates::<D>())
+    }
+
+    /// The most bytes that [`find`](Self::find) takes in an image of finite values.
+    pub(super) fn bytes_to_find(&self, grid: &Grid<D>) -> usize {
+        let (mut finer, mut held, mut most) = (*grid, 0, 0);
+        for step in self.radii.iter().map(|radius| STEP * radius) {
+            most = most.max(held + finer.bytes_to_reduce(step));
+            finer = finer.reduced(step);
+            held += size_of::<f32>() * finer.count();
+        }
+        // The list of windows grows by doubling, and sorting copies it.
+        let windows =
+            grid.lattice(STRIDE * self.radii[0]).count().saturating_mul(self.turns.len() * self.radii.len());
+        most.max(held + 4 * size_of::<Candidate<D>>() * windows.min(2 * MOST_KEPT))
     }
 
     /// The logit that `window` holds the object.
@@ -140,16 +163,18 @@ impl<const D: usize> Finder<D> {
                 shift: lattice.position(k / self.turns.len()),
             };
             let count = lattice.count() * self.turns.len();
-            found.par_extend(
-                (0..count.div_ceil(CHUNK))
-                    .into_par_iter()
-                    .map_init(Tape::default, |tape, chunk| {
-                        let windows: Vec<_> =
-                            (chunk * CHUNK..count.min((chunk + 1) * CHUNK)).map(window).collect();
-                        self.judge(&windows, &samplers, tape, -6.0)
-                    })
-                    .flatten_iter(),
-            );
+            let judge = |tape: &mut Tape, start: usize| {
+                let windows: Vec<_> = (start..count.min(start + CHUNK)).map(window).collect();
+                self.judge(&windows, &samplers, tape, -6.0)
+            };
+            for first in (0..count).step_by(MOST_KEPT) {
+                let starts = (first..count.min(first + MOST_KEPT)).into_par_iter().step_by(CHUNK);
+                found.par_extend(starts.map_init(Tape::default, judge).flatten_iter());
+                if found.len() > MOST_KEPT {
+                    sort_by_score(&mut found);
+                    found.truncate(MOST_KEPT);
+                }
+            }
         }
         // A window on the lattice is off centre, so the score that counts is the one after it has moved.
         let mut tape = Tape::default();
@@ -161,9 +186,14 @@ impl<const D: usize> Finder<D> {
     }
 }
 
+/// Best first. Ties keep their order.
+fn sort_by_score<const D: usize>(candidates: &mut [Candidate<D>]) {
+    candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+}
+
 /// The best `count`, leaving out any that is much like a better one.
 fn distinct<const D: usize>(mut candidates: Vec<Candidate<D>>, count: usize) -> Vec<Candidate<D>> {
-    candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
+    sort_by_score(&mut candidates);
     let mut kept: Vec<Candidate<D>> = Vec::new();
     for candidate in candidates {
         if kept.len() < count && !kept.iter().any(|better| alike(&better.window, &candidate.window)) {

@@ -7,11 +7,11 @@ use super::picture;
 use crate::io::Raster;
 use crate::io::canvas::Canvas;
 use crate::io::formats::Content;
-use crate::io::limits::product;
+use crate::io::limits::{COLOUR_PIXELS, product};
 use crate::io::number::Number;
 use crate::io::source::{Source, damaged};
 use crate::io::voxels::Voxels;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 pub struct Jpeg {
     pub size: [usize; 3],
@@ -46,6 +46,13 @@ pub fn decode(file: &[u8]) -> Result<Jpeg> {
     }
     // Without loss, a pixel takes at least a bit.
     picture::check_claim(size, product(&size), if is_lossy { file.len() } else { file.len() / 128 })?;
+    if channels > 1 {
+        COLOUR_PIXELS.check(product(&size))?;
+    }
+    // The decoder holds each channel's plane beside the result. Unless the file is sequential, it also holds
+    // each sample in two bytes, and a copy of those.
+    let per_sample = if info.coding_process == CodingProcess::DctSequential { 2 } else { 6 };
+    let _claim = memory::claim(product(&[info.width.into(), info.height.into(), channels, per_sample]))?;
     let samples = decoder.decode().map_err(refusal)?;
     if samples.len() != product(&size) * info.pixel_format.pixel_bytes() {
         return Err(Error::invalid("JPEG of this precision cannot be decoded"));
@@ -68,11 +75,11 @@ pub fn parse(source: Source) -> Result<Content> {
             let y = if matches!(orientation, 3 | 4 | 6 | 7) { height - 1 - y } else { y };
             &samples[(y * width + x) * pixel..][..pixel]
         };
-        samples = (0..width * height).flat_map(stored).copied().collect();
+        samples = memory::collect((0..samples.len()).map(|at| stored(at / pixel)[at % pixel]))?;
         warnings.push("the picture was turned upright, as its EXIF orientation says".to_owned());
     }
     let number = if pixel == channels { Number::U8 } else { Number::U16 };
-    let voxels = Voxels::of_bytes(number, &samples, cfg!(target_endian = "big"));
+    let voxels = Voxels::of_bytes(number, &samples, cfg!(target_endian = "big"))?;
     Ok(Content::Image(Raster {
         is_lossy,
         warnings,

@@ -86,6 +86,7 @@ pub fn parse(source: Source) -> Result<Content> {
     }
     let unit = fields.get("DistanceUnits").and_then(millimetres).unwrap_or(1.0);
     let canvas = Canvas::scan(size, axes, to_world, Some(unit))?;
+    picture::check_colours(&canvas, channels)?;
 
     let big_endian = flag("BinaryDataByteOrderMSB").or(flag("ElementByteOrderMSB")).unwrap_or(false);
     let encoding = match (flag("CompressedData"), flag("BinaryData")) {
@@ -103,8 +104,8 @@ pub fn parse(source: Source) -> Result<Content> {
 }
 
 pub fn write(raster: &Raster, target: &mut Target) -> Result<Vec<u8>> {
-    let (grid, axes, voxels) = (raster.canvas.grid, raster.canvas.axes_to_write(), raster.plain());
-    let (spacing, data) = (grid.spacing(), payload::zlib(&voxels));
+    let (grid, axes, voxels) = (raster.canvas.grid, raster.canvas.axes_to_write(), raster.plain()?);
+    let (spacing, data) = (grid.spacing(), payload::zlib(&voxels)?);
     let direction = |at: usize| grid.to_world.linear[(at % axes, at / axes)] / spacing[at / axes];
     let header = format!(
         "ObjectType = Image\nNDims = {axes}\nBinaryData = True\nBinaryDataByteOrderMSB = False\n\
@@ -119,6 +120,6 @@ pub fn write(raster: &Raster, target: &mut Target) -> Result<Vec<u8>> {
     );
     Ok(match target.extension {
         ".mhd" => format!("{header}{}\n", target.detach(".zraw", data)).into_bytes(),
-        _ => [header.as_bytes(), b"LOCAL\n", &data].concat(),
+        _ => payload::attached((header + "LOCAL\n").as_bytes(), data)?,
     })
 }

@@ -56,11 +56,12 @@ pub fn parse(source: Source) -> Result<Content> {
     }
     let size = one_volume(&Vec::from_iter(axes.iter().map(|&axis| lengths[axis])))?;
     let canvas = header.canvas(size, &axes[..axes.len().min(3)], &directions)?;
+    picture::check_colours(&canvas, if is_colour { channels } else { 1 })?;
     let voxels = header.payload(size, channels)?.read(stream, &header.files)?;
     Ok(Content::Image(match channels {
         1 => Raster { segments, ..Raster::new(canvas, voxels) },
         _ if is_colour => picture::of_voxels(canvas, voxels, channels)?,
-        _ => Raster { segments, layers: voxels.layers(channels), ..Raster::new(canvas, voxels) },
+        _ => Raster { segments, layers: voxels.layers(channels)?, ..Raster::new(canvas, voxels) },
     }))
 }
 
@@ -191,7 +192,7 @@ impl Header {
 }
 
 pub fn write(raster: &Raster, target: &mut Target) -> Result<Vec<u8>> {
-    let (Canvas { grid, in_millimetres, .. }, voxels) = (raster.canvas, raster.plain());
+    let (Canvas { grid, in_millimetres, .. }, voxels) = (raster.canvas, raster.plain()?);
     let axes = raster.canvas.axes_to_write();
     let vector = |vector: Vector<3>| format!("({})", joined(vector.iter().take(axes), ","));
     let number = voxels.number.name();
@@ -207,9 +208,9 @@ pub fn write(raster: &Raster, target: &mut Target) -> Result<Vec<u8>> {
     if in_millimetres {
         header += &format!("space units: {}\n", joined(vec!["\"mm\""; axes], " "));
     }
-    let data = payload::gzip(&[], &voxels);
+    let data = payload::gzip(&[], &voxels)?;
     Ok(match target.extension {
         ".nhdr" => format!("{header}data file: {}\n", target.detach(".raw.gz", data)).into_bytes(),
-        _ => [header.as_bytes(), b"\n", &data].concat(),
+        _ => payload::attached((header + "\n").as_bytes(), data)?,
     })
 }

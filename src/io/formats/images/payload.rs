@@ -1,6 +1,6 @@
 //! The voxels behind a header: raw, compressed or as text, in its own file or in others.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
 use flate2::Compression;
@@ -9,10 +9,10 @@ use flate2::write::{GzEncoder, ZlibEncoder};
 use crate::io::cursor::{Cursor, cut_short};
 use crate::io::limits::{BYTES, CASES, product};
 use crate::io::number::Number;
-use crate::io::source::{Source, Stream, damaged};
+use crate::io::source::{Source, Stream, damaged, located};
 use crate::io::voxels::Voxels;
 use crate::words::by;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// The bytes read at a time, which stay in the processor's cache.
 const BATCH: usize = 1 << 18;
@@ -87,9 +87,12 @@ impl Payload {
         (0..self.lines).try_for_each(|_| stream.line()?.map(drop).ok_or_else(too_short))?;
         stream.skip(self.gap.unwrap_or(stream.most().saturating_sub(length)))?;
         if self.encoding == Encoding::Text {
-            let mut text = Vec::new();
-            stream.append(BYTES.check(stream.most())?, &mut text)?;
-            voxels.push_values(Cursor::text(&text).array(self.number, count, |value| value)?.into_iter());
+            let text = stream.rest()?;
+            let mut words = Cursor::text(&text);
+            for start in (0..count).step_by(BATCH) {
+                let values = words.array(self.number, BATCH.min(count - start), |value| value)?;
+                voxels.push_values(values.into_iter())?;
+            }
             return Ok(());
         }
         if self.encoding == Encoding::Compressed {
@@ -103,17 +106,17 @@ impl Payload {
         for start in (0..length).step_by(BATCH) {
             let batch = &mut batch[..BATCH.min(length - start)];
             stream.reader.read_exact(batch).map_err(|cause| match cause.kind() {
-                std::io::ErrorKind::UnexpectedEof => too_short(),
+                io::ErrorKind::UnexpectedEof => too_short(),
                 _ => damaged(cause),
             })?;
-            voxels.push(batch, self.big_endian);
+            voxels.push(batch, self.big_endian)?;
         }
         stream.finish()
     }
 }
 
 pub fn in_data_file(file: &std::path::Path, cause: Error) -> Error {
-    Error::invalid(format!("in its data file {}, {cause}", file.display()))
+    located(cause, |cause| format!("in its data file {}, {cause}", file.display()))
 }
 
 /// The files that a header's entry names: one, a `LIST` on the lines after it, or `PATTERN FIRST LAST STEP`.
@@ -152,21 +155,27 @@ pub fn data_files(entry: &str, header: &mut Stream, source: Source) -> Result<Ve
 /// A faster level than this makes masks several times larger, and a slower one gains little.
 const LEVEL: Compression = Compression::new(2);
 
-fn pour<W: Write>(mut sink: W, header: &[u8], voxels: &Voxels) -> W {
-    std::iter::once(header).chain(voxels.bytes()).for_each(|bytes| sink.write_all(bytes).expect(IN_MEMORY));
-    sink
+fn pour<W: Write>(mut sink: W, header: &[u8], voxels: &Voxels) -> io::Result<W> {
+    std::iter::once(header).chain(voxels.bytes()).try_for_each(|bytes| sink.write_all(bytes)).map(|()| sink)
 }
 
-const IN_MEMORY: &str = "memory takes every write";
-
-pub fn raw(header: &[u8], voxels: &Voxels) -> Vec<u8> {
-    pour(Vec::new(), header, voxels)
+pub fn raw(header: &[u8], voxels: &Voxels) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    memory::reserve(&mut bytes, header.len() + voxels.bytes().map(<[u8]>::len).sum::<usize>())?;
+    pour(bytes, header, voxels).map_err(Error::invalid)
 }
 
-pub fn gzip(header: &[u8], voxels: &Voxels) -> Vec<u8> {
-    pour(GzEncoder::new(Vec::new(), LEVEL), header, voxels).finish().expect(IN_MEMORY)
+pub fn gzip(header: &[u8], voxels: &Voxels) -> Result<Vec<u8>> {
+    memory::written(|sink| pour(GzEncoder::new(sink, LEVEL), header, voxels)?.try_finish())
 }
 
-pub fn zlib(voxels: &Voxels) -> Vec<u8> {
-    pour(ZlibEncoder::new(Vec::new(), LEVEL), &[], voxels).finish().expect(IN_MEMORY)
+pub fn zlib(voxels: &Voxels) -> Result<Vec<u8>> {
+    memory::written(|sink| pour(ZlibEncoder::new(sink, LEVEL), &[], voxels)?.try_finish())
+}
+
+/// A header and the data after it, as one file.
+pub fn attached(header: &[u8], mut data: Vec<u8>) -> Result<Vec<u8>> {
+    memory::reserve(&mut data, header.len())?;
+    data.splice(..0, header.iter().copied());
+    Ok(data)
 }

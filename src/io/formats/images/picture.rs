@@ -2,7 +2,6 @@
 //! as `0xRRGGBB`.
 
 use super::one_volume;
-use crate::Result;
 use crate::io::Raster;
 use crate::io::canvas::Canvas;
 use crate::io::limits::{BEST_COMPRESSION, BYTES, COLOUR_PIXELS};
@@ -10,6 +9,7 @@ use crate::io::number::Number;
 use crate::io::source::damaged;
 use crate::io::voxels::Voxels;
 use crate::words::by;
+use crate::{Result, memory};
 
 /// Gives back the `length` of a picture's pixels, if it is within the limits and a file of `stored` bytes
 /// can hold that many.
@@ -26,14 +26,21 @@ pub fn is_colour(channels: usize, number: Number) -> bool {
     (3..=4).contains(&channels) && number == Number::U8
 }
 
+/// Refuses a picture of more than one channel if it is past the limit for colours.
+pub fn check_colours(canvas: &Canvas, channels: usize) -> Result<()> {
+    if channels > 1 { COLOUR_PIXELS.check(canvas.grid.count()).map(drop) } else { Ok(()) }
+}
+
 /// An image of greys, or of colours whose `channels` alternate.
 pub fn of_voxels(canvas: Canvas, voxels: Voxels, channels: usize) -> Result<Raster> {
     if channels == 1 {
         return Ok(Raster::new(canvas, voxels));
     }
-    COLOUR_PIXELS.check(canvas.grid.count())?;
+    check_colours(&canvas, channels)?;
     let colours = Colours { channels, bits: 8 * voxels.number.bytes(), palette: None, opacities: &[] };
-    Ok(colours.of_samples(canvas, &voxels.values(|sample| sample as u16)))
+    let samples = voxels.values(|sample| sample as u16)?;
+    drop(voxels);
+    colours.of_samples(canvas, &samples)
 }
 
 /// What a picture's samples stand for.
@@ -55,17 +62,22 @@ pub fn unpack(row: &[u8], bits: usize, count: usize) -> impl Iterator<Item = u16
 }
 
 impl Colours<'_> {
-    /// The picture whose rows hold packed, big-endian samples.
+    /// The picture whose rows hold packed, big-endian samples. It must be within the limit for colours.
     pub fn raster<'r>(&self, canvas: Canvas, rows: impl Iterator<Item = &'r [u8]>) -> Result<Raster> {
-        COLOUR_PIXELS.check(canvas.grid.count())?;
         let per_row = canvas.grid.size[0] * self.channels;
-        Ok(self.of_samples(canvas, &Vec::from_iter(rows.flat_map(|row| unpack(row, self.bits, per_row)))))
+        let mut samples = Vec::new();
+        memory::reserve(&mut samples, canvas.grid.count() * self.channels)?;
+        rows.for_each(|row| samples.extend(unpack(row, self.bits, per_row)));
+        self.of_samples(canvas, &samples)
     }
 
-    fn of_samples(&self, canvas: Canvas, samples: &[u16]) -> Raster {
+    fn of_samples(&self, canvas: Canvas, samples: &[u16]) -> Result<Raster> {
+        // A value with its opacity, and then the value alone. The greys take the place of the first.
+        let claim = memory::claim_for::<((u32, u16), u32)>(canvas.grid.count())?;
         let (values, greys) = (self.values(samples), self.brightness(samples));
+        drop(claim);
         let is_grey = values.iter().zip(&greys).all(|(&value, &grey)| value as f32 == grey);
-        Raster { greys: (!is_grey).then_some(greys), ..Raster::new(canvas, Voxels::of_values(&values)) }
+        Ok(Raster { greys: (!is_grey).then_some(greys), ..Raster::new(canvas, Voxels::of_values(&values)?) })
     }
 
     /// Each pixel's value. A transparent pixel is background.

@@ -11,10 +11,13 @@ use crate::geometry::{Boundary, Vector};
 use crate::io::canvas::half_turn;
 use crate::io::formats::{Content, Specimen};
 use crate::io::limits::{TRIANGLES, VERTICES};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// How 3D Slicer marks a mesh's frame, in whatever comment the format has.
 const IN_LPS: &str = "SPACE=LPS";
+
+/// The bytes at the start of a file in which its counts are looked for, before the whole is read.
+const HEAD: usize = 1 << 14;
 
 /// A mesh as it is being read.
 #[derive(Default)]
@@ -35,19 +38,31 @@ fn index(value: f64) -> u32 {
     if f64::from(value as u32) == value { value as u32 } else { u32::MAX }
 }
 
+/// The most bytes that a shape and the `values` at its vertices take in a binary PLY or VTK file.
+fn binary_length<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> usize {
+    let numbers = 4 * shape.points.len() + shape.labels.len() + 2 * shape.cells.len();
+    HEAD + size_of::<f64>() * (numbers + values.iter().map(|(_, values)| values.len()).sum::<usize>())
+}
+
 impl Mesh {
     fn note_comment(&mut self, comment: &[u8]) {
         self.is_ras |= comment.windows(9).any(|word| word.eq_ignore_ascii_case(b"SPACE=RAS"));
     }
 
-    fn add_points(&mut self, coordinates: &[f64]) {
-        self.shape.points.extend(coordinates.as_chunks().0.iter().map(|&point| Vector::<3>::from(point)));
+    #[inline]
+    fn add_points(&mut self, coordinates: &[f64]) -> Result<()> {
+        VERTICES.check(self.shape.points.len() + coordinates.len() / 3)?;
+        memory::extend(
+            &mut self.shape.points,
+            coordinates.as_chunks().0.iter().map(|&point| Vector::<3>::from(point)),
+        )
     }
 
     /// Cuts a polygon into triangles. Quads are always fans, so that meshes that correspond still do.
     #[inline]
     fn add_polygon(&mut self, corners: &[u32]) -> Result<()> {
         TRIANGLES.check(self.shape.cells.len() + corners.len().saturating_sub(2))?;
+        memory::reserve(&mut self.shape.cells, corners.len().saturating_sub(2))?;
         if corners.len() > 4
             && let Some(triangles) = polygon::ears(corners, &self.shape.points)?
         {
@@ -89,7 +104,7 @@ impl Mesh {
             shape.labels.clear();
         }
         Ok(match shape.is_bare() {
-            true => Specimen::of_points(&shape.points).into(),
+            true => Specimen { dimension: 3, points: shape.points, ..Specimen::default() }.into(),
             false => Content::Mesh(shape),
         })
     }

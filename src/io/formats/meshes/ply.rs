@@ -1,13 +1,13 @@
 //! PLY meshes and point clouds: ASCII, and binary in either byte order.
 
-use super::{IN_LPS, Mesh, index};
-use crate::geometry::{Boundary, Vector};
+use super::{IN_LPS, Mesh, binary_length, index};
+use crate::geometry::Boundary;
 use crate::io::cursor::Cursor;
 use crate::io::formats::Content;
 use crate::io::limits::{TRIANGLES, VERTICES};
 use crate::io::number::Number;
-use crate::io::source::Source;
-use crate::{Error, Result};
+use crate::io::source::{Source, Stream, located};
+use crate::{Error, Result, memory};
 
 struct Property {
     name: String,
@@ -45,7 +45,7 @@ impl Element {
             for _ in 0..property.length.map_or(0, |_| values[at] as usize) {
                 let item = body.next(property.number)?;
                 if wanted == Some(at) {
-                    indices.push(index(item));
+                    memory::push(indices, index(item))?;
                 }
             }
         }
@@ -58,9 +58,10 @@ impl Element {
 }
 
 pub fn parse(source: Source) -> Result<Content> {
-    let (file, mut mesh) = (source.bytes()?, Mesh::default());
-    let (header, rest) = parse_header(&file, &mut mesh)?;
-    let mut body = Cursor { rest, big_endian: header.big_endian };
+    let (mut stream, mut mesh) = (source.stream()?, Mesh::default());
+    let header = parse_header(&mut stream, &mut mesh)?;
+    let rest = stream.rest()?;
+    let mut body = Cursor { rest: &rest, big_endian: header.big_endian };
     // Nothing is reserved from the header's counts, which a damaged file may overstate.
     let mut corners = Vec::new();
     for element in header.elements.iter().filter(|element| !element.properties.is_empty()) {
@@ -78,11 +79,11 @@ pub fn parse(source: Source) -> Result<Content> {
             (properties.iter().position(|property| property.name == "label"), name == "tristrips");
         let mut values = vec![0.0; properties.len()];
         for at in 0..*count {
-            let place = |cause| Error::invalid(format!("{cause}, at {name} {} of {count}", at + 1));
+            let place = |error| located(error, |cause| format!("{cause}, at {name} {} of {count}", at + 1));
             element.row(&mut body, &mut values, indices, &mut corners).map_err(place)?;
             if let Some(axes) = axes {
-                mesh.shape.points.push(Vector::from(axes.map(|axis| values[axis])));
-                mesh.shape.labels.extend(label.map(|label| values[label] as i64));
+                mesh.add_points(&axes.map(|axis| values[axis]))?;
+                memory::extend(&mut mesh.shape.labels, label.map(|label| values[label] as i64))?;
             } else if are_strips {
                 corners.split(|&corner| corner == index(-1.0)).try_for_each(|strip| mesh.add_strip(strip))?;
             } else {
@@ -93,16 +94,12 @@ pub fn parse(source: Source) -> Result<Content> {
     mesh.finish(0)
 }
 
-/// The header, and the bytes after it.
-fn parse_header<'a>(file: &'a [u8], mesh: &mut Mesh) -> Result<(Header, &'a [u8])> {
+fn parse_header(stream: &mut Stream, mesh: &mut Mesh) -> Result<Header> {
     let mut header = Header::default();
-    let mut length = 0;
-    for (at, line) in file.split_inclusive(|&byte| byte == b'\n').enumerate() {
-        length += line.len();
-        let line = String::from_utf8_lossy(line).to_ascii_lowercase();
-        let unknown =
-            || Error::invalid(format!("header line {} is not PLY: \"{:.60}\"", at + 1, line.trim()));
-        match line.trim_start_matches('\u{feff}').split_whitespace().collect::<Vec<_>>()[..] {
+    for at in 0.. {
+        let Some(line) = stream.line()?.map(|line| line.to_ascii_lowercase()) else { break };
+        let unknown = || Error::invalid(format!("header line {} is not PLY: \"{:.60}\"", at + 1, line));
+        match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["ply"] | [] => {}
             _ if at == 0 => return Err(Error::invalid("it is not a PLY file")),
             ["format", "ascii", ..] => header.big_endian = None,
@@ -127,7 +124,7 @@ fn parse_header<'a>(file: &'a [u8], mesh: &mut Mesh) -> Result<(Header, &'a [u8]
                 let property = Property { name: name.to_owned(), number: Number::named(item)?, length };
                 header.elements.last_mut().ok_or_else(unknown)?.properties.push(property);
             }
-            ["end_header"] => return Ok((header, &file[length..])),
+            ["end_header"] => return Ok(header),
             _ => return Err(unknown()),
         }
     }
@@ -135,7 +132,7 @@ fn parse_header<'a>(file: &'a [u8], mesh: &mut Mesh) -> Result<(Header, &'a [u8]
 }
 
 pub fn write(shape: &Boundary<3>) -> Result<Vec<u8>> {
-    Ok(bytes(shape, &[]))
+    memory::claim(binary_length(shape, &[])).map(|_claim| bytes(shape, &[]))
 }
 
 /// A 3D shape as binary PLY.
@@ -156,6 +153,7 @@ pub fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> 
         shape.cells.len()
     );
     let mut bytes = header.into_bytes();
+    bytes.reserve(binary_length(shape, values));
     for (vertex, point) in shape.points.iter().enumerate() {
         bytes.extend(point.iter().flat_map(|coordinate| coordinate.to_le_bytes()));
         match shape.label(vertex) {

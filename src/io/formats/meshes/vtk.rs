@@ -1,13 +1,13 @@
 //! Legacy VTK up to version 5.1, ASCII and binary: polygonal data, and unstructured grids of faces.
 
-use super::{IN_LPS, Mesh, index};
+use super::{HEAD, IN_LPS, Mesh, binary_length, index};
 use crate::geometry::Boundary;
-use crate::io::cursor::{Cursor, count, cut_short, value};
+use crate::io::cursor::{Cursor, LONGEST_WORD, count, cut_short, value};
 use crate::io::formats::Content;
-use crate::io::limits::{VERTICES, product};
+use crate::io::limits::{TRIANGLES, VERTICES, product};
 use crate::io::number::Number;
 use crate::io::source::{Source, damaged};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// Cells as the indices of their corners, end to end, and where each cell ends among them.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(super) struct Cells {
 impl Cells {
     /// Adds them to `mesh` as polygons.
     pub fn add_to(&self, mesh: &mut Mesh) -> Result<()> {
-        mesh.shape.cells.reserve(self.ends.len());
+        memory::reserve(&mut mesh.shape.cells, TRIANGLES.check(self.ends.len())?)?;
         self.each().try_for_each(|corners| mesh.add_polygon(corners?))
     }
 
@@ -42,11 +42,43 @@ struct Reader<'a> {
     attributes: Option<(usize, bool)>,
 }
 
+/// Refuses a file whose counts are past the limits, as far as they can be found without reading it.
+fn check_counts(source: Source) -> Result<()> {
+    let head = source.part(0, HEAD)?;
+    let mut reader = Reader::new(&head);
+    // The title may hold any word.
+    let _ = [reader.cursor.line(), reader.cursor.line()];
+    let is_binary = reader.takes("binary");
+    if !std::iter::repeat_with(|| reader.word())
+        .take_while(|word| !word.is_empty())
+        .any(|word| word == "points")
+    {
+        return Ok(());
+    }
+    let (Ok(points), Ok(number)) = (reader.count(), Number::named(&reader.word())) else { return Ok(()) };
+    reader.cursor.line();
+    let end = head.len() - reader.cursor.rest.len() + 3 * VERTICES.check(points)? * number.bytes();
+    if is_binary {
+        let next = source.part(end, HEAD)?;
+        let mut reader = Reader::new(&next);
+        reader.skip_metadata();
+        if reader.takes("polygons") {
+            reader.check_polygons()?;
+        }
+    }
+    Ok(())
+}
+
+/// The start of some words, in lower case.
+fn lower_case(words: &[u8]) -> String {
+    String::from_utf8_lossy(&words[..words.len().min(LONGEST_WORD)]).to_lowercase()
+}
+
 pub fn parse(source: Source) -> Result<Content> {
+    check_counts(source)?;
     let file = source.bytes()?;
-    let (cursor, attributes) = (Cursor::text(&file), None);
-    let mut reader = Reader { cursor, mesh: Mesh::default(), cells: Cells::default(), attributes };
-    if !String::from_utf8_lossy(reader.cursor.line()).to_lowercase().contains("vtk datafile") {
+    let mut reader = Reader::new(&file);
+    if !lower_case(reader.cursor.line()).contains("vtk datafile") {
         return Err(Error::invalid("it is not a legacy VTK file"));
     }
     reader.mesh.note_comment(reader.cursor.line());
@@ -57,9 +89,20 @@ pub fn parse(source: Source) -> Result<Content> {
     reader.mesh.finish(0)
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn new(bytes: &'a [u8]) -> Self {
+        Self { cursor: Cursor::text(bytes), mesh: Mesh::default(), cells: Cells::default(), attributes: None }
+    }
+
+    /// Refuses the polygons that come next if they are too many, and stays before them.
+    fn check_polygons(&self) -> Result<()> {
+        let mut ahead = Self::new(self.cursor.rest);
+        let (number, _) = (ahead.count()?, ahead.count()?);
+        TRIANGLES.check(number.saturating_sub(ahead.takes("offsets").into())).map(drop)
+    }
+
     fn word(&mut self) -> String {
-        String::from_utf8_lossy(self.cursor.word()).to_lowercase()
+        lower_case(self.cursor.word())
     }
 
     fn count(&mut self) -> Result<usize> {
@@ -115,10 +158,10 @@ impl Reader<'_> {
             "points" => {
                 let (points, kind) = (VERTICES.check(self.count()?)?, self.word());
                 let coordinates = self.array(&kind, 3 * points, |value| value)?;
-                self.mesh.add_points(&coordinates);
+                self.mesh.add_points(&coordinates)?;
             }
             "vertices" | "lines" => _ = self.cells()?,
-            "polygons" => self.cells()?.add_to(&mut self.mesh)?,
+            "polygons" => self.check_polygons().and_then(|()| self.cells())?.add_to(&mut self.mesh)?,
             "triangle_strips" => {
                 self.cells()?.each().try_for_each(|corners| self.mesh.add_strip(corners?))?
             }
@@ -146,13 +189,14 @@ impl Reader<'_> {
         // Version 5.1 has two arrays, and counts the offsets, of which the first is zero.
         if self.takes("offsets") {
             let kind = self.word();
-            let ends = self.array(&kind, number, index)?.into_iter().skip(1).collect();
+            let mut ends = self.array(&kind, number, index)?;
+            ends.drain(..number.min(1));
             let (_, kind) = (self.word(), self.word());
             return Ok(Cells { corners: self.array(&kind, length, index)?, ends });
         }
         // Each cell starts with its count. The corners close up over those, in place.
-        let (mut corners, mut ends) =
-            (self.array("int", length, index)?, Vec::with_capacity(number.min(length)));
+        let (mut corners, mut ends) = (self.array("int", length, index)?, Vec::new());
+        memory::reserve(&mut ends, number.min(length))?;
         let mut end = 0;
         for cell in 0..number {
             let start = end + cell + 1;
@@ -231,32 +275,33 @@ impl Reader<'_> {
             if kind == "bit" && self.cursor.big_endian.is_some() { length.div_ceil(8) } else { length };
         let values = self.array(if kind == "bit" { "uchar" } else { kind }, packed, |value| value)?;
         if name == "label" && matches!(self.attributes, Some((_, true))) {
-            self.mesh.shape.labels = values.into_iter().map(|label| label as i64).collect();
+            self.mesh.shape.labels = memory::collect(values.into_iter().map(|label| label as i64))?;
         }
         Ok(())
     }
 
     /// A line, or in binary a length whose two highest bits say how many bytes it takes, and then the text.
-    fn string(&mut self) -> Result<Vec<u8>> {
+    fn string(&mut self) -> Result<&'a [u8]> {
         let first = *self.cursor.rest.first().ok_or_else(cut_short)?;
         if self.cursor.big_endian.is_none() {
-            return Ok(self.cursor.line().to_vec());
+            return Ok(self.cursor.line());
         }
         let length = self.cursor.take(8 >> (first >> 6))?[1..].iter();
         let length = length.fold(u64::from(first & 0x3f), |all, &byte| all << 8 | u64::from(byte));
-        Ok(self.cursor.take(length as usize)?.to_vec())
+        self.cursor.take(length as usize)
     }
 }
 
 /// Binary, in version 4.2, which old and new readers take.
 pub fn write(shape: &Boundary<3>) -> Result<Vec<u8>> {
-    Ok(bytes(shape, &[]))
+    memory::claim(binary_length(shape, &[])).map(|_claim| bytes(shape, &[]))
 }
 
 /// A 3D shape as binary VTK. Each of `values` has one number for every vertex, or a vector.
 pub fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> Vec<u8> {
     let (points, cells) = (shape.points.len(), shape.cells.len());
     let mut bytes = format!("# vtk DataFile Version 4.2\n{IN_LPS}\nBINARY\nDATASET POLYDATA\n").into_bytes();
+    bytes.reserve(binary_length(shape, values));
     bytes.extend(format!("POINTS {points} double\n").bytes());
     bytes.extend(shape.points.iter().flatten().flat_map(|coordinate| coordinate.to_be_bytes()));
     if shape.is_bare() {

@@ -7,13 +7,13 @@ use base64::engine::general_purpose::STANDARD;
 use roxmltree::{Document, Node, ParsingOptions};
 
 use super::vtk::Cells;
-use super::{Mesh, index};
+use super::{HEAD, Mesh, index};
 use crate::io::cursor::{Cursor, count, cut_short, value};
 use crate::io::formats::Content;
 use crate::io::limits::{BYTES, TRIANGLES, VERTICES};
 use crate::io::number::Number;
-use crate::io::source::{Source, Stream, damaged};
-use crate::{Error, Result};
+use crate::io::source::{Source, Stream, damaged, decoded};
+use crate::{Error, Result, memory};
 
 /// A piece with many arrays has some hundreds of XML nodes.
 const MOST_NODES: u32 = 20_000;
@@ -38,6 +38,7 @@ struct Bytes<'a> {
 impl Bytes<'_> {
     /// No more is decoded than is needed, since an array's lengths and its data may be padded separately.
     fn take(&mut self, length: usize) -> Result<Vec<u8>> {
+        let _claim = memory::claim(length.min(self.cursor.rest.len()))?;
         let Some(spare) = &mut self.spare else { return Ok(self.cursor.take(length)?.to_vec()) };
         let text = self.cursor.take(length.saturating_sub(spare.len()).div_ceil(3).saturating_mul(4))?;
         STANDARD.decode_vec(text, spare).map_err(damaged)?;
@@ -71,6 +72,7 @@ impl Storage<'_> {
             }
             Some("binary") => {
                 if text.contains(&b'\n') {
+                    let _claim = memory::claim(text.len())?;
                     text.to_mut().retain(|byte| !byte.is_ascii_whitespace());
                 }
                 Bytes { cursor: Cursor::text(&text), spare: Some(Vec::new()) }
@@ -127,14 +129,23 @@ impl Storage<'_> {
 /// A file's XML, and its appended data, which may be raw bytes that XML cannot hold.
 fn split(file: &[u8]) -> Result<(Cow<'_, str>, Bytes<'_>)> {
     let Some(start) = memchr::memmem::find(file, b"<AppendedData") else {
-        return Ok((encoding_rs::UTF_8.decode(file).0, Bytes { cursor: Cursor::text(&[]), spare: None }));
+        return Ok((decoded(file)?.0, Bytes { cursor: Cursor::text(&[]), spare: None }));
     };
     let (tag, data) = file[start..].split_at(memchr::memchr(b'_', &file[start..]).ok_or_else(cut_short)? + 1);
     let spare = memchr::memmem::find(tag, b"base64").map(|_| Vec::new());
-    Ok((
-        encoding_rs::UTF_8.decode(&file[..start]).0 + "</VTKFile>",
-        Bytes { cursor: Cursor::text(data), spare },
-    ))
+    let (xml, _claim) = (decoded(&file[..start])?.0, memory::claim(start)?);
+    Ok(([&xml, "</VTKFile>"].concat().into(), Bytes { cursor: Cursor::text(data), spare }))
+}
+
+/// Refuses a file whose first piece states counts past the limits, before it is read.
+fn check_counts(source: Source) -> Result<()> {
+    let head = source.part(0, HEAD)?;
+    let head = String::from_utf8_lossy(&head);
+    for (attribute, limit) in [("NumberOfPoints=", VERTICES), ("NumberOfPolys=", TRIANGLES)] {
+        let stated = head.split_once(attribute).and_then(|(_, rest)| rest.split(['"', '\'']).nth(1));
+        limit.check(stated.and_then(|count| count.trim().parse().ok()).unwrap_or(0))?;
+    }
+    Ok(())
 }
 
 /// The parser recurses into elements, so it gets a stack on which all of them may nest.
@@ -142,14 +153,18 @@ fn document(xml: &str) -> Result<Document<'_>> {
     let parse = || {
         Document::parse_with_options(xml, ParsingOptions { nodes_limit: MOST_NODES, ..Default::default() })
     };
+    let stack = MOST_NODES as usize * 2048;
+    // It copies any text that has an entity or a carriage return, and keeps a record of each attribute.
+    let copies = if memchr::memchr2(b'&', b'\r', xml.as_bytes()).is_some() { 4 * xml.len() } else { 0 };
+    let _claim = memory::claim(stack + copies + 256 * memchr::memchr_iter(b'=', xml.as_bytes()).count())?;
     std::thread::scope(|scope| {
-        let thread =
-            std::thread::Builder::new().stack_size(MOST_NODES as usize * 2048).spawn_scoped(scope, parse);
+        let thread = std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, parse);
         thread.map_err(Error::invalid)?.join().expect("the XML parser does not panic").map_err(damaged)
     })
 }
 
 pub fn parse(source: Source) -> Result<Content> {
+    check_counts(source)?;
     let file = source.bytes()?;
     let (xml, appended) = split(&file)?;
     let document = document(xml.trim_start())?;
@@ -171,12 +186,12 @@ pub fn parse(source: Source) -> Result<Content> {
         let (first, points) = (mesh.shape.points.len(), VERTICES.check(number(piece, "NumberOfPoints")?)?);
         let Some(coordinates) = child(piece, "Points", None).filter(|_| points > 0) else { continue };
         VERTICES.check(first + points)?;
-        mesh.add_points(&storage.array(coordinates, 3 * points, |value| value)?);
+        mesh.add_points(&storage.array(coordinates, 3 * points, |value| value)?)?;
         let labels = child(piece, "PointData", Some("label"));
         if let Some(labels) =
             labels.filter(|array| array.attribute("NumberOfComponents").is_none_or(|n| n == "1"))
         {
-            mesh.shape.labels.extend(storage.array(labels, points, |label| label as i64)?);
+            memory::extend(&mut mesh.shape.labels, storage.array(labels, points, |label| label as i64)?)?;
         }
         storage.cells(piece, "Polys", first)?.add_to(&mut mesh)?;
         storage.cells(piece, "Strips", first)?.each().try_for_each(|corners| mesh.add_strip(corners?))?;

@@ -4,11 +4,11 @@
 use super::{lines, text_of};
 use crate::io::formats::{Content, OnPicture, Specimen};
 use crate::io::source::{Source, damaged};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 pub fn parse(source: Source) -> Result<Content> {
     let text = text_of(source)?;
-    let lines: Vec<(usize, &str)> = lines(&text).collect();
+    let lines = memory::collect(lines(&text))?;
     let count = |line: &str| line.rsplit([':', ' ', '\t']).next()?.parse::<usize>().ok();
     let (claimed, specimen) = match (lines.iter().position(|line| line.1.ends_with('{')), &lines[..]) {
         (Some(open), _) => {
@@ -32,7 +32,7 @@ pub fn parse(source: Source) -> Result<Content> {
                 Specimen::of_lines(named().map(|(at, (_, coordinates))| (at, coordinates)), source.gaps)?;
             (
                 count(number),
-                Specimen { names: named().map(|(_, (name, _))| name.to_owned()).collect(), ..specimen },
+                Specimen { names: memory::strings(named().map(|(_, (name, _))| name))?, ..specimen },
             )
         }
         _ => return Err(Error::invalid("it is not a PTS file: it has no points between { and }")),

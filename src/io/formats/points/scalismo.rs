@@ -1,6 +1,6 @@
 //! Scalismo's landmark files: a JSON list of `{"id", "coordinates"}`, in LPS.
 
-use super::{MISSING, slicer, text_of};
+use super::{MISSING, claim_json, gather, slicer, text_of};
 use crate::geometry::Vector;
 use crate::io::formats::{Content, Specimen};
 use crate::io::source::Source;
@@ -18,6 +18,7 @@ pub fn parse(source: Source) -> Result<Content> {
     if text.trim_start().starts_with('{') && text.contains("\"markups\"") {
         return slicer::parse_markups(source);
     }
+    let _claim = claim_json(&text)?;
     let landmarks: Vec<Landmark> = serde_json::from_str(&text)
         .map_err(|cause| Error::invalid(format!("it is not a list of Scalismo landmarks: {cause}")))?;
     let longest = landmarks.iter().map(|landmark| landmark.coordinates.len()).max();
@@ -31,7 +32,7 @@ pub fn parse(source: Source) -> Result<Content> {
         }
         Ok(Vector::from_fn(|k, _| coordinates.get(k).copied().flatten().unwrap_or(0.0)))
     };
-    let points = Error::gather(landmarks.iter().map(point))?;
+    let points = gather(landmarks.iter().map(point))?;
     let names = landmarks.into_iter().map(|landmark| landmark.id).collect();
     Ok(Specimen { dimension, points, names, ..Specimen::default() }.into())
 }

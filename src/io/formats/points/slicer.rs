@@ -3,17 +3,19 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{MISSING, only, text_of};
+use super::{MISSING, claim_json, gather, only, text_of};
 use crate::geometry::{Pose, Vector};
 use crate::io::canvas::half_turn;
 use crate::io::formats::{Content, Specimen};
 use crate::io::source::Source;
-use crate::io::table::{Table, column_name, is_missing};
+use crate::io::table::{HEADER_ROWS, Table, column_name, is_missing};
 use crate::io::units::millimetres;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 const SCHEMA: &str = "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/\
                       Schema/markups-schema-v1.0.3.json#";
+/// The bytes that a point takes as a JSON value before it is written, with the two copies that `json!` makes.
+const JSON_POINT: usize = 3 << 10;
 const COLUMNS: &str = "id,x,y,z,ow,ox,oy,oz,vis,sel,lock,label,desc,associatedNodeID";
 
 /// Takes a frame that Slicer names or numbers to LPS.
@@ -33,15 +35,20 @@ fn specimen(
     gaps: bool,
 ) -> Result<Content> {
     let points = points.zip(1usize..).map(|((name, position), at)| {
-        let point = if name.is_empty() { at.to_string() } else { format!("{at} ({name})") };
+        let point = || if name.is_empty() { at.to_string() } else { format!("{at} ({name})") };
+        let _claim = memory::claim(name.len() + size_of::<String>())?;
         match position {
             Ok(Some(position)) => Ok((name, position)),
             Ok(None) if gaps => Ok((name, MISSING)),
-            Ok(None) => Err(Error::invalid(format!("point {point} is missing: its position is not defined"))),
-            Err(cause) => Err(Error::invalid(format!("point {point}: {cause}"))),
+            Ok(None) => {
+                Err(Error::invalid(format!("point {} is missing: its position is not defined", point())))
+            }
+            Err(cause) => Err(Error::invalid(format!("point {}: {cause}", point()))),
         }
     });
-    let (mut names, points): (Vec<String>, Vec<_>) = Error::gather(points)?.into_iter().unzip();
+    let named = gather(points)?;
+    let _claim = memory::claim(size_of_val(&named[..]))?;
+    let (mut names, points): (Vec<String>, Vec<_>) = named.into_iter().unzip();
     if points.is_empty() {
         return Err(Error::invalid("it has no points"));
     }
@@ -83,7 +90,9 @@ struct ControlPoint {
 }
 
 pub fn parse_markups(source: Source) -> Result<Content> {
-    let File { markups } = serde_json::from_str(&text_of(source)?)
+    let text = text_of(source)?;
+    let _claim = claim_json(&text)?;
+    let File { markups } = serde_json::from_str(&text)
         .map_err(|cause| Error::invalid(format!("it is not a file of Slicer markups: {cause}")))?;
     let mut points = Vec::new();
     for Markup { coordinate_system, coordinate_units: units, control_points } in markups {
@@ -101,33 +110,32 @@ pub fn parse_markups(source: Source) -> Result<Content> {
 }
 
 pub fn parse_fiducials(source: Source) -> Result<Content> {
-    fiducials(Table::parse(&text_of(source)?), source.gaps)
+    fiducials(&mut Table::parse(&text_of(source)?)?, source.gaps)
 }
 
 /// What follows `# key =` in a table, if it has that remark.
-fn remark(table: &Table, key: &str) -> Option<Vec<String>> {
-    table.rows.iter().take(50).find_map(|row| {
-        let mut cells = row.cells.clone();
+fn remark(table: &Table, key: &str) -> Result<Option<Vec<String>>> {
+    let found = table.rows.iter().take(HEADER_ROWS).find_map(|row| {
         let (name, first) = row.cell(0).split_once('=')?;
-        cells[0] = first.trim().to_owned();
-        (column_name(name) == key).then_some(cells)
-    })
+        (column_name(name) == key).then_some((row, first.trim()))
+    });
+    found.map(|(row, first)| memory::strings([first].into_iter().chain(row.cells.iter().skip(1)))).transpose()
 }
 
-fn fiducials(mut table: Table, gaps: bool) -> Result<Content> {
+fn fiducials(table: &mut Table, gaps: bool) -> Result<Content> {
     // Slicer wrote RAS before it named the frame.
-    let frame = remark(&table, "coordinatesystem").map_or("RAS".to_owned(), |cells| cells[0].clone());
-    table.header = remark(&table, "columns").unwrap_or_else(|| COLUMNS.split(',').map(Into::into).collect());
+    let frame = remark(table, "coordinatesystem")?.map_or("RAS".to_owned(), |cells| cells[0].clone());
+    table.header = remark(table, "columns")?.unwrap_or_else(|| COLUMNS.split(',').map(Into::into).collect());
     table.rows.retain(|row| !row.is_comment());
     // After the columns that it names, Slicer 5 writes each point's status, which is 2 if it is defined.
     let status = table.column("associatednodeid").map(|last| (last + 1, ["0", "1", "3"].as_slice()));
-    rows(&table, ["x", "y", "z"], &frame, status, gaps)
+    rows(table, ["x", "y", "z"], &frame, status, gaps)
 }
 
 /// The points of a table, if it is one of Slicer's.
 pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
-    if remark(table, "coordinatesystem").is_some() {
-        return fiducials(table.clone(), gaps).map(Some);
+    if remark(table, "coordinatesystem")?.is_some() {
+        return fiducials(table, gaps).map(Some);
     }
     for (axes, frame) in [(["l", "p", "s"], "LPS"), (["r", "a", "s"], "RAS")] {
         if table.find_header(&[&axes[..], &["label"]].concat())? {
@@ -167,7 +175,10 @@ pub fn write(specimens: &[Specimen]) -> Result<Vec<u8>> {
         let label = names.get(at).cloned().unwrap_or_else(|| format!("F-{}", at + 1));
         json!({ "id": (at + 1).to_string(), "label": label, "position": position.as_slice(), "positionStatus": "defined" })
     };
+    let _claim = memory::claim_for::<[u8; JSON_POINT]>(points.len())?;
     let points: Vec<Value> = points.iter().enumerate().map(point).collect();
     let markup = json!({ "type": "Fiducial", "coordinateSystem": "LPS", "coordinateUnits": "mm", "controlPoints": points });
-    serde_json::to_vec_pretty(&json!({ "@schema": SCHEMA, "markups": [markup] })).map_err(Error::invalid)
+    memory::written(|sink| {
+        serde_json::to_writer_pretty(sink, &json!({ "@schema": SCHEMA, "markups": [markup] }))
+    })
 }

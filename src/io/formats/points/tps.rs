@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::{coordinates, lines, text_of};
+use super::{coordinates, gather, lines, text_of};
 use crate::io::formats::{Content, OnPicture, Specimen, stem};
 use crate::io::limits::CASES;
-use crate::io::source::Source;
+use crate::io::source::{Source, located};
 use crate::io::table::number;
 use crate::io::units::STEPS;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// The landmarks, or one curve.
 struct Block<'a> {
@@ -32,7 +32,7 @@ pub fn parse(source: Source) -> Result<Content> {
     let records = records(&text)?;
     let ids = ids(&records);
     if let Some(scaled) = records.iter().position(|record| record.scale.is_some()) {
-        Error::gather(records.iter().zip(&ids).map(|(record, id)| {
+        gather(records.iter().zip(&ids).map(|(record, id)| {
             let cause =
                 || Error::invalid(format!("specimen {id} has no SCALE, but specimen {} has", ids[scaled]));
             record.scale.ok_or_else(cause)
@@ -54,10 +54,10 @@ pub fn parse(source: Source) -> Result<Content> {
             (false, Some("the curves were left out, as the specimens differ in their curves' points"))
         }
     };
-    let specimens = Error::gather(records.iter().zip(&ids).map(|(record, id)| {
+    let specimens = gather(records.iter().zip(&ids).map(|(record, id)| {
         let mut specimen = record
             .specimen(with_curves, source.gaps)
-            .map_err(|cause| Error::invalid(format!("specimen {id}, {cause}")))?;
+            .map_err(|error| located(error, |cause| format!("specimen {id}, {cause}")))?;
         specimen.warnings.extend(warning.map(str::to_owned));
         specimen.columns.insert("id".to_owned(), id.clone());
         specimen.columns.extend(record.image.map(|image| ("image".to_owned(), image.to_owned())));
@@ -94,9 +94,9 @@ fn records(text: &str) -> Result<Vec<Record<'_>>> {
             // A title.
             (_, None) => {}
             ("", Some(record)) => {
-                record.blocks.last_mut().expect("it has its landmarks").lines.push((at, line))
+                memory::push(&mut record.blocks.last_mut().expect("it has its landmarks").lines, (at, line))?
             }
-            ("POINTS", Some(record)) => record.blocks.push(block()?),
+            ("POINTS", Some(record)) => memory::push(&mut record.blocks, block()?)?,
             ("ID", Some(record)) => record.id = stated.or(record.id),
             ("IMAGE", Some(record)) => record.image = stated,
             ("SCALE", Some(record)) => {
@@ -152,7 +152,9 @@ impl Record<'_> {
                         false => specimen.push(&all),
                     }
                 });
-                read.map_err(|cause| Error::invalid(format!("point {point}, on line {at}: {cause}")))?;
+                read.map_err(|error| {
+                    located(error, |cause| format!("point {point}, on line {at}: {cause}"))
+                })?;
             }
         }
         if specimen.dimension == 0 {

@@ -2,10 +2,10 @@
 //! wrong length costs nothing.
 
 use super::tags::{FRAME_GROUPS, GROUPS, PIXEL_DATA, SHARED_GROUPS, Tag};
-use crate::Result;
 use crate::io::cursor::{Cursor, value};
 use crate::io::number::Number;
 use crate::io::source::damaged;
+use crate::{Result, memory};
 
 const ITEM: Tag = 0xfffe_e000;
 const ITEM_END: Tag = 0xfffe_e00d;
@@ -104,7 +104,7 @@ impl<'a> Reader<'a> {
                 }
                 Some(length) => Value::Bytes(self.cursor.take(length)?),
             };
-            elements.push((tag, value));
+            memory::push(&mut elements, (tag, value))?;
             if tag == PIXEL_DATA && self.depth == 0 {
                 break;
             }
@@ -136,13 +136,14 @@ impl<'a> Reader<'a> {
         self.depth += 1;
         let mut items = Vec::new();
         while !self.cursor.rest.is_empty() {
-            items.push(match self.head()? {
+            let item = match self.head()? {
                 _ if self.depth > DEEPEST => return Err(damaged("its sequences nest too deeply")),
                 (SEQUENCE_END, ..) => break,
                 (ITEM, _, Some(length)) => self.within(length)?.data_set(Tag::MAX)?,
                 (ITEM, _, None) => self.data_set(Tag::MAX)?,
                 _ => return Err(damaged("a sequence holds something that is no item")),
-            });
+            };
+            memory::push(&mut items, item)?;
         }
         self.depth -= 1;
         Ok(items)
@@ -151,7 +152,7 @@ impl<'a> Reader<'a> {
     fn fragments(&mut self) -> Result<Vec<&'a [u8]>> {
         let mut fragments = Vec::new();
         while let (ITEM, _, Some(length)) = self.head()? {
-            fragments.push(self.cursor.take(length)?);
+            memory::push(&mut fragments, self.cursor.take(length)?)?;
         }
         Ok(fragments)
     }

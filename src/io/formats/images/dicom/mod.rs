@@ -19,7 +19,7 @@ use crate::io::paths::visible;
 use crate::io::source::{Source, damaged};
 use crate::io::units::STEPS;
 use crate::words::{counted, some_of};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 const PREAMBLE: usize = 128;
 
@@ -127,11 +127,8 @@ fn open<T>(file: &[u8], read: impl FnOnce(&DataSet, &str) -> Result<T>) -> Resul
     if let Some((group, rest)) = group
         && syntax(group).is_ok_and(|syntax| syntax.strip_prefix(SYNTAX) == Some(".1.99"))
     {
-        let mut inflated = Vec::new();
-        flate2::bufread::DeflateDecoder::new(rest)
-            .take(BYTES.most())
-            .read_to_end(&mut inflated)
-            .map_err(damaged)?;
+        let mut deflated = flate2::bufread::DeflateDecoder::new(rest).take(BYTES.most());
+        let inflated = memory::written(|sink| std::io::copy(&mut deflated, sink).map(drop).map_err(damaged))?;
         return read(&Reader::new(&inflated, false).data_set(Tag::MAX)?, SYNTAX);
     }
     let syntax = meta.data_set(tags::LAST_OF_META)?.text(tags::TRANSFER_SYNTAX);
@@ -193,5 +190,6 @@ fn slices(data: &DataSet, syntax: &str, file: &Path) -> Result<Vec<Slice>> {
             is_lossy,
         }
     };
-    Ok(frames.into_iter().enumerate().map(slice).collect())
+    let _claim = memory::claim(count.saturating_mul(file.as_os_str().len()))?;
+    memory::collect(frames.into_iter().enumerate().map(slice))
 }

@@ -10,7 +10,7 @@ use crate::io::limits::{BYTES, product};
 use crate::io::number::Number;
 use crate::io::source::damaged;
 use crate::io::voxels::Voxels;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// Every transfer syntax of the standard starts with this.
 pub const SYNTAX: &str = "1.2.840.10008.1.2";
@@ -94,10 +94,10 @@ impl Pixels {
         let mut frames = Vec::new();
         let mut push = |mut frame: Cow<[u8]>, mut big_endian: bool| {
             if allocated == 16 && stored < 16 {
-                frame = Cow::Owned(without_spare_bits(&frame, big_endian, 16 - stored, is_signed));
+                frame = Cow::Owned(without_spare_bits(&frame, big_endian, 16 - stored, is_signed)?);
                 big_endian = false;
             }
-            frames.push(Voxels::of_bytes(number, &frame, big_endian));
+            memory::push(&mut frames, Voxels::of_bytes(number, &frame, big_endian)?)
         };
         match (data.get(tags::PIXEL_DATA), compressed) {
             (Some(Value::Bytes(bytes)), _) => {
@@ -105,14 +105,18 @@ impl Pixels {
                 for frame in bytes.get(..length * count).ok_or_else(cut_short)?.chunks_exact(length) {
                     let sample = |at: usize| frame[at % channels * (length / channels) + at / channels];
                     push(
-                        if is_planar { (0..length).map(sample).collect() } else { frame.into() },
+                        if is_planar {
+                            memory::collect((0..length).map(sample))?.into()
+                        } else {
+                            frame.into()
+                        },
                         data.big_endian,
-                    );
+                    )?;
                 }
             }
             (_, Some((Compression::RunLength, fragments))) => {
                 for frame in fragments.get(1..=count).ok_or_else(cut_short)? {
-                    push(run_lengths(frame, product(&size), channels * number.bytes())?.into(), true);
+                    push(run_lengths(frame, product(&size), channels * number.bytes())?.into(), true)?;
                 }
             }
             (_, Some((Compression::Jpeg, fragments))) => {
@@ -122,12 +126,15 @@ impl Pixels {
                     fragments.chunk_by(|_, next| count == 1 || !next.starts_with(&[0xff, 0xd8])),
                 );
                 for frame in starts.get(..count).ok_or_else(cut_short)? {
-                    let frame = jpeg::decode(&frame.concat())?;
+                    let frame = jpeg::decode(
+                        &memory::claim(frame.iter().map(|part| part.len()).sum())
+                            .map(|_claim| frame.concat())?,
+                    )?;
                     if frame.size[..2] != size || frame.samples.len() != length {
                         return Err(damaged("a JPEG frame differs from the header in size or depth"));
                     }
                     is_lossy |= frame.is_lossy;
-                    push(frame.samples.into(), cfg!(target_endian = "big"));
+                    push(frame.samples.into(), cfg!(target_endian = "big"))?;
                 }
             }
             _ => return Err(damaged("its pixel data is a sequence")),
@@ -137,13 +144,13 @@ impl Pixels {
 }
 
 /// Little-endian numbers of 16 bits without their `spare` high bits, which may hold anything.
-fn without_spare_bits(frame: &[u8], big_endian: bool, spare: usize, is_signed: bool) -> Vec<u8> {
-    let mut clean = frame.to_vec();
+fn without_spare_bits(frame: &[u8], big_endian: bool, spare: usize, is_signed: bool) -> Result<Vec<u8>> {
+    let mut clean = memory::claim(frame.len()).map(|_claim| frame.to_vec())?;
     for bytes in clean.as_chunks_mut().0 {
         let high = if big_endian { u16::from_be_bytes(*bytes) } else { u16::from_le_bytes(*bytes) } << spare;
         *bytes = if is_signed { (high as i16 >> spare) as u16 } else { high >> spare }.to_le_bytes();
     }
-    clean
+    Ok(clean)
 }
 
 /// Decodes annex G of part 5: a PackBits segment for each of a pixel's `width` bytes, the highest first.
@@ -153,7 +160,9 @@ fn run_lengths(frame: &[u8], pixels: usize, width: usize) -> Result<Vec<u8>> {
     if header[0] != width || pixels * width > 64 * frame.len() {
         return Err(damaged("its run-length segments do not match its pixels"));
     }
-    let (mut bytes, mut segment) = (vec![0; pixels * width], Vec::new());
+    let (mut bytes, mut segment) = (memory::filled(0, pixels * width)?, Vec::new());
+    // The last run may reach 128 bytes past the end.
+    memory::reserve(&mut segment, pixels + 128)?;
     for (byte, &offset) in header[1..=width].iter().enumerate() {
         let mut runs = Cursor::binary(frame.get(offset..).unwrap_or_default(), false);
         segment.clear();

@@ -61,12 +61,10 @@ pub fn stack(mut slices: Vec<Slice>) -> Result<Raster> {
     let number = slices[0].voxels.number;
     let are_alike = slices.iter().all(|slice| (slice.scale, slice.voxels.number) == (scale, number));
     let mut voxels = Voxels::new(if are_alike || layout.channels > 1 { number } else { Number::F32 });
-    for Slice { voxels: own, scale: [slope, intercept], .. } in slices {
+    for Slice { voxels: own, scale, .. } in slices {
         match are_alike || layout.channels > 1 {
             true => voxels.append(own),
-            false => {
-                own.for_blocks(|all| voxels.push_values(all.iter().map(|number| number * slope + intercept)))
-            }
+            false => own.scale_into(scale, &mut voxels)?,
         }
     }
     let scale = if are_alike && layout.channels == 1 { scale } else { [1.0, 0.0] };

@@ -47,6 +47,7 @@ pub fn parse(source: Source) -> Result<Content> {
     let header = Header::read(&mut stream)?;
     let (mut warnings, (number, channels)) = (Vec::new(), header.voxel()?);
     let canvas = header.canvas(&mut warnings)?;
+    picture::check_colours(&canvas, channels)?;
     let payload = Payload::raw(canvas.grid.size, channels, number, header.big_endian);
     let voxels = match &twin {
         None => Payload { gap: Some(header.gap()?), ..payload }.read(stream, &[])?,
@@ -62,11 +63,11 @@ pub fn parse(source: Source) -> Result<Content> {
 }
 
 pub fn write(raster: &Raster, target: &mut Target) -> Result<Vec<u8>> {
-    let voxels = raster.plain();
+    let voxels = raster.plain()?;
     let header = header::bytes(&raster.canvas, voxels.number)?;
     match target.extension {
-        ".nii.gz" => Ok(payload::gzip(&header, &voxels)),
-        ".nii" => Ok(payload::raw(&header, &voxels)),
+        ".nii.gz" => payload::gzip(&header, &voxels),
+        ".nii" => payload::raw(&header, &voxels),
         _ => Err(Error::invalid("NIfTI is written as one file; name it .nii or .nii.gz")),
     }
 }

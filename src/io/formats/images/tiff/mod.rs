@@ -15,12 +15,12 @@ use super::picture::{self, unpack};
 use crate::io::canvas::Canvas;
 use crate::io::cursor::Cursor;
 use crate::io::formats::Content;
-use crate::io::limits::{BYTES, product};
+use crate::io::limits::{BYTES, COLOUR_PIXELS, product};
 use crate::io::number::Number;
 use crate::io::source::{Source, damaged};
 use crate::io::units::STEPS;
 use crate::io::voxels::Voxels;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 type Tiff = Decoder<io::Cursor<Vec<u8>>>;
 
@@ -41,6 +41,8 @@ pub fn parse(source: Source) -> Result<Content> {
     if entries(&mut file, None)?.any(|entry| entry.count > stored) {
         return Err(damaged("a tag has more values than the file has bytes"));
     }
+    let values = entries(&mut file, None)?.map(|entry| entry.count).sum();
+    drop(memory::claim_for::<Value>(values)?);
     let mut limits = Limits::default();
     limits.decoding_buffer_size = stored * size_of::<Value>();
     // A strip may be a whole page.
@@ -65,6 +67,9 @@ pub fn parse(source: Source) -> Result<Content> {
             (pages, length) = (pages + 1, page.length.saturating_add(length));
             // LZW shrinks data a third more than Deflate can.
             picture::check_claim([page.size[0], page.size[1], pages], length, 2 * stored)?;
+            if page.channels > 1 {
+                COLOUR_PIXELS.check(product(&[page.size[0], page.size[1], pages]))?;
+            }
             voxels.number = page.number;
             page.read(&mut tiff, &mut voxels)?;
         }
@@ -171,7 +176,7 @@ impl Page {
     }
 
     fn read(&self, tiff: &mut Tiff, voxels: &mut Voxels) -> Result<()> {
-        let mut bytes = vec![0; self.length];
+        let mut bytes = memory::filled(0, self.length)?;
         tiff.read_image_bytes(&mut bytes).map_err(refusal)?;
         let (pixels, width) = (product(&self.size), self.number.bytes());
         if self.length < (self.size[0] * self.channels * self.bits).div_ceil(8) * self.size[1] {
@@ -179,16 +184,14 @@ impl Page {
         }
         if self.bits < 8 {
             let rows = bytes.chunks_exact(self.length / self.size[1]).take(self.size[1]);
-            bytes = rows
-                .flat_map(|row| unpack(row, self.bits, self.size[0]))
-                .map(|sample| sample as u8)
-                .collect();
+            bytes = memory::collect(
+                rows.flat_map(|row| unpack(row, self.bits, self.size[0])).map(|sample| sample as u8),
+            )?;
         } else if self.planes > 1 {
             let sample =
                 |at: usize| &bytes[(at % self.channels * pixels + at / self.channels) * width..][..width];
-            bytes = (0..pixels * self.channels).flat_map(sample).copied().collect();
+            bytes = memory::collect((0..pixels * self.channels).flat_map(sample).copied())?;
         }
-        voxels.push(&bytes[..pixels * self.channels * width], cfg!(target_endian = "big"));
-        Ok(())
+        voxels.push(&bytes[..pixels * self.channels * width], cfg!(target_endian = "big"))
     }
 }

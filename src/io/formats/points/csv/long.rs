@@ -1,13 +1,17 @@
 //! Long tables: a point a row, of one specimen or of many.
 
 use std::collections::{HashMap, HashSet};
+use std::iter::repeat_n;
 
 use super::cells::{POINT, SPECIMEN, coordinate, refuse_summary};
 use crate::geometry::Vector;
+use crate::io::cells::Cells;
+use crate::io::formats::points::gather;
 use crate::io::formats::{Content, Specimen};
-use crate::io::table::{Row, Table, is_missing, is_number, number};
+use crate::io::limits::CASES;
+use crate::io::table::{Row, Table, column_name, is_missing, is_number, number};
 use crate::words::some_of;
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// Columns whose words name the specimens if they come in runs, as ImageJ's `Label` does, or else the points.
 const NAME: &[&str] = &["name", "label"];
@@ -27,32 +31,36 @@ pub fn of_table(mut table: Table, text: &str, axes: &[usize], gaps: bool) -> Res
     let label = table.column("label").filter(|_| axes.len() == 2);
     let point = POINT.iter().find_map(|name| table.column(name));
     // A column that differs in every row names points, whatever it is called.
-    let repeats = |&column: &usize| {
-        table.rows.iter().map(|row| row.cell(column)).collect::<HashSet<_>>().len() < table.rows.len()
-    };
-    let specimen = SPECIMEN.iter().filter_map(|name| table.column(name)).find(repeats);
+    let mut specimen = None;
+    for column in SPECIMEN.iter().filter_map(|name| table.column(name)) {
+        if distinct(table.rows.iter().map(|row| row.cell(column)))?.len() < table.rows.len() {
+            specimen = Some(Ids { column, of_images: false });
+            break;
+        }
+    }
     let texts = NAME.iter().filter_map(|name| table.column(name));
     let texts: Vec<usize> = texts.filter(|&k| table.rows.iter().any(|row| is_text(row.cell(k)))).collect();
     let specimen = specimen.or_else(|| {
-        texts
-            .iter()
-            .copied()
-            .filter(|_| piece.is_none())
-            .find(|&column| take_specimens(&mut table.rows, column))
+        let candidates = texts.iter().filter(|_| piece.is_none());
+        candidates.map(|&column| Ids { column, of_images: true }).find(|ids| ids.are_runs(&table.rows))
     });
-    if gaps && specimen.or(point).is_none() {
-        restore_blank_rows(&mut table, text);
+    if gaps && specimen.is_none() && point.is_none() {
+        restore_blank_rows(&mut table, text)?;
     }
     let mut groups = group(&table.rows, specimen)?;
     if let Some(point) = point {
         put_in_order(&mut groups, point)?;
     }
 
+    let _claim = table.claim_cases(groups.iter().map(|group| group.rows[0]), 0..table.header.len())?;
     let read = table.numbers(axes);
     let specimens = groups.iter().map(|Group { id, rows }| {
-        let varies = |&column: &usize| rows.iter().any(|row| row.cell(column) != rows[0].cell(column));
+        let is_id = |column: usize| specimen.is_some_and(|ids| ids.column == column);
+        let varies = |&column: &usize| {
+            !is_id(column) && rows.iter().any(|row| row.cell(column) != rows[0].cell(column))
+        };
         let named = point.or(texts.iter().copied().find(varies));
-        let names: Vec<String> = rows.iter().filter_map(|row| Some(row.cell(named?).to_owned())).collect();
+        let names = named.map_or(Ok(Vec::new()), |k| memory::strings(rows.iter().map(|row| row.cell(k))))?;
         let points = rows.iter().enumerate().map(|(at, row)| {
             let mut position = Vector::zeros();
             for (k, &column) in axes.iter().enumerate() {
@@ -63,58 +71,80 @@ pub fn of_table(mut table: Table, text: &str, axes: &[usize], gaps: bool) -> Res
             }
             Ok(position)
         });
-        let points = points.collect::<Result<_>>()?;
+        let points = memory::try_collect(points)?;
         // What stays the same down a specimen's rows is about the specimen.
         let mut columns = table.columns(rows[0]);
-        columns
-            .retain(|name, cell| table.column(name).is_some_and(|k| rows.iter().all(|r| r.cell(k) == cell)));
-        columns.extend(specimen.map(|_| ("id".to_owned(), id.to_string())));
-        let pieces = piece
-            .iter()
-            .flat_map(|&k| rows.chunk_by(move |a, b| a.cell(k) == b.cell(k)))
-            .enumerate()
-            .flat_map(|(piece, rows)| vec![piece; rows.len()])
-            .collect();
+        columns.retain(|name, _| table.column(name).is_some_and(|k| !varies(&k)));
+        if let Some(Ids { column, .. }) = specimen {
+            columns.extend(
+                ["id".to_owned(), column_name(&table.header[column])].map(|name| (name, id.to_string())),
+            );
+        }
+        let runs = piece.iter().flat_map(|&k| rows.chunk_by(move |a, b| a.cell(k) == b.cell(k)));
+        let pieces = memory::collect(runs.enumerate().flat_map(|(piece, rows)| repeat_n(piece, rows.len())))?;
         // Landmarks' names go by this heading too, and they are no parts.
         let whole = |row: &&Row| number(row.cell(label?)).filter(|n| n.fract() == 0.0).map(|n| n as i64);
-        let labels = rows.iter().map(whole).collect::<Option<_>>().unwrap_or_default();
+        let mut labels = memory::collect(rows.iter().map_while(whole))?;
+        if labels.len() < rows.len() {
+            labels = Vec::new();
+        }
         Ok(Specimen { dimension: axes.len(), points, names, pieces, labels, columns, ..Specimen::default() })
     });
-    Error::gather(specimens).map(Content::Points)
+    gather(specimens).map(Content::Points)
 }
 
 fn is_text(cell: &str) -> bool {
     !is_number(cell) && !is_missing(cell)
 }
 
-/// Whether a column names specimens, each in a run of three rows or more. If so, it drops what ImageJ adds to
-/// an image's name for each point.
-fn take_specimens(rows: &mut [Row], column: usize) -> bool {
-    let name = |row: &Row| {
-        let cell = row.cell(column);
-        cell.split_once(':')
-            .filter(|(image, _)| image.contains('.'))
-            .map_or(cell, |(image, _)| image)
-            .to_owned()
-    };
-    let are_runs =
-        rows.chunk_by(|a, b| name(a) == name(b)).all(|run| run.len() >= 3 && !name(&run[0]).is_empty());
-    for row in rows.iter_mut().filter(|_| are_runs) {
-        row.cells[column] = name(row);
+/// The cells that differ, in the order in which they first appear.
+fn distinct<'a>(cells: impl Iterator<Item = &'a str>) -> Result<Vec<&'a str>> {
+    let (mut seen, mut distinct) = (HashSet::new(), Vec::new());
+    for cell in cells {
+        let _claim =
+            (seen.len() == seen.capacity()).then(|| memory::claim_table::<&str>(seen.len())).transpose()?;
+        if seen.insert(cell) {
+            memory::push(&mut distinct, cell)?;
+        }
     }
-    are_runs
+    Ok(distinct)
+}
+
+/// The column that names the specimens.
+#[derive(Clone, Copy)]
+struct Ids {
+    column: usize,
+    /// Whether to drop what ImageJ adds to an image's name for each point.
+    of_images: bool,
+}
+
+impl Ids {
+    fn of(self, row: &Row) -> &str {
+        let cell = row.cell(self.column);
+        cell.split_once(':')
+            .filter(|(image, _)| self.of_images && image.contains('.'))
+            .map_or(cell, |(image, _)| image)
+    }
+
+    /// Whether each id stands in a run of three rows or more.
+    fn are_runs(self, rows: &[Row]) -> bool {
+        rows.chunk_by(|a, b| self.of(a) == self.of(b))
+            .all(|run| run.len() >= 3 && !self.of(&run[0]).is_empty())
+    }
 }
 
 /// Puts back the rows of empty cells below the header, since each may stand for a missing point.
-fn restore_blank_rows(table: &mut Table, text: &str) {
+fn restore_blank_rows(table: &mut Table, text: &str) -> Result<()> {
     let is_blank =
         |line: &str| line.contains([',', ';', '\t']) && line.chars().all(|c| ",;\t \"".contains(c));
-    let above: Vec<&str> = text.lines().take(table.rows[0].line - 1).collect();
+    let above = (1..).zip(text.lines()).take(table.rows[0].line - 1);
     let header =
-        above.iter().rposition(|line| !is_blank(line) && !line.trim().is_empty()).map_or(0, |at| at + 1);
+        above.filter(|(_, line)| !is_blank(line) && !line.trim().is_empty()).last().map_or(0, |at| at.0);
     let blanks = (1..).zip(text.lines()).skip(header).filter(|(_, line)| is_blank(line));
-    table.rows.extend(blanks.map(|(line, _)| Row { line, cells: Vec::new() }));
-    table.rows.sort_by_key(|row| row.line);
+    let cells = Cells::default();
+    memory::extend(&mut table.rows, blanks.map(|(line, _)| Row { line, cells: cells.clone() }))?;
+    table.rows.sort_unstable_by_key(|row| row.line);
+    Ok(())
 }
 
 /// The rows of one specimen. Its id is empty if the file names none.
@@ -127,27 +157,30 @@ fn prefix(id: &str) -> String {
     if id.is_empty() { String::new() } else { format!("specimen {id}, ") }
 }
 
-fn group(rows: &[Row], specimen: Option<usize>) -> Result<Vec<Group<'_>>> {
+fn group(rows: &[Row], specimen: Option<Ids>) -> Result<Vec<Group<'_>>> {
     let (mut groups, mut places) = (Vec::new(), HashMap::new());
     for row in rows {
-        let id = specimen.map_or("", |column| row.cell(column));
+        let id = specimen.map_or("", |ids| ids.of(row));
         if specimen.is_some() && id.is_empty() {
             return Err(Error::invalid(format!("line {} names no specimen", row.line)));
         }
         let place = *places.entry(id).or_insert(groups.len());
         if place == groups.len() {
             groups.push(Group { id, rows: Vec::new() });
+            CASES.check(groups.len())?;
         }
-        groups[place].rows.push(row);
+        memory::push(&mut groups[place].rows, row)?;
     }
     Ok(groups)
 }
 
 /// Sorts each specimen's points by their number, or else as their names first appear.
 fn put_in_order(groups: &mut [Group], point: usize) -> Result<()> {
-    let mut seen = HashSet::new();
-    let all = groups.iter().flat_map(|group| &group.rows).map(|row| row.cell(point));
-    let mut names: Vec<&str> = all.filter(|name| seen.insert(*name)).collect();
+    let mut names = distinct(groups.iter().flat_map(|group| &group.rows).map(|row| row.cell(point)))?;
+    // For the ranks, for the set of one specimen's names, and for sorting.
+    let longest = groups.iter().map(|group| group.rows.len()).max().unwrap_or(0);
+    let _claims =
+        (memory::claim_table::<(&str, usize)>(2 * names.len())?, memory::claim_for::<&Row>(longest)?);
     let numbered = names.iter().all(|name| is_number(name));
     if numbered {
         names.sort_by(|a, b| number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0)));
@@ -175,5 +208,5 @@ fn put_in_order(groups: &mut [Group], point: usize) -> Result<()> {
         }
         Ok(())
     });
-    Error::gather(checks).map(drop)
+    gather(checks).map(drop)
 }

@@ -15,7 +15,7 @@ use crate::io::table::Table;
 
 pub fn parse(source: Source) -> Result<Content> {
     let (text, gaps) = (text_of(source)?, source.gaps);
-    let mut table = Table::parse(&text);
+    let mut table = Table::parse(&text)?;
     if let Some(content) = slicer::of_table(&mut table, gaps)? {
         return Ok(content);
     }

@@ -6,20 +6,20 @@ use crate::{Error, Result};
 
 /// The coordinates' columns. Drops the rows above the numbers.
 pub fn axes(table: &mut Table) -> Result<Vec<usize>> {
-    let is_data = |row: &Row| {
-        row.cells.iter().any(|cell| is_number(cell)) || row.cells.iter().all(|cell| is_missing(cell))
-    };
+    let is_data = |row: &Row| row.cells.iter().any(is_number) || row.cells.iter().all(is_missing);
     table.rows.retain(|row| !row.is_comment());
     let above =
         table.rows.drain(..table.rows.iter().position(is_data).unwrap_or(table.rows.len())).next_back();
-    let cells =
-        table.rows.iter().map(|row| row.cells.iter().flat_map(|cell| cell.split_whitespace()).collect());
-    if counts_points(&cells.collect::<Vec<_>>())? {
+    if counts_points(table.rows.iter().map(|row| row.cells.iter().flat_map(str::split_whitespace)))? {
         table.rows.remove(0);
     }
     // Data frames are saved with their columns' numbers for a header.
-    if table.rows.first().is_some_and(|row| row.cells == ["0", "1", "2"][..row.cells.len().min(3)]) {
-        let is_whole = |cell: &String| cell.parse::<i64>().is_ok();
+    if table
+        .rows
+        .first()
+        .is_some_and(|row| row.cells.iter().eq(["0", "1", "2"].into_iter().take(row.cells.len())))
+    {
+        let is_whole = |cell: &str| cell.parse::<i64>().is_ok();
         if !table.rows.iter().all(|row| row.cells.iter().any(is_whole)) {
             return Err(Error::invalid(
                 "its first row may be a point or a header; start it with x,y or x,y,z",
@@ -39,10 +39,10 @@ pub fn axes(table: &mut Table) -> Result<Vec<usize>> {
         ));
     }
     // Under `row,col` or `R,A,S`, the numbers are not x, y and z.
-    match above.filter(|row| row.cells.len() == width && !are_axes(&row.cells[first..])) {
+    match above.filter(|row| row.cells.len() == width && !are_axes(&row.cells.to_vec()[first..])) {
         Some(Row { line, cells }) => Err(Error::invalid(format!(
             "line {line}: \"{:.60}\" does not say which columns are x, y and in 3D z; call them so",
-            cells.join(", ")
+            cells.to_vec().join(", ")
         ))),
         None => Ok((first..width).collect()),
     }

@@ -3,9 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use super::cells::{SPECIMEN, coordinate, refuse_summary};
+use crate::geometry::Vector;
+use crate::io::formats::points::gather;
 use crate::io::formats::{Content, Specimen};
+use crate::io::source::located;
 use crate::io::table::{Row, Table, column_name, is_number};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// The point and the axis that a heading may name, by its first letter and by its last.
 fn readings(heading: &str) -> [Option<(String, usize)>; 2] {
@@ -22,10 +25,10 @@ fn readings(heading: &str) -> [Option<(String, usize)>; 2] {
 type Point = (String, [Option<usize>; 3]);
 
 /// The points that a row names as a header, in whichever way gives more. Others, such as `sex`, have one axis.
-fn points(header: &[String]) -> Vec<Point> {
+fn points<'a>(header: impl Iterator<Item = &'a str> + Clone) -> Vec<Point> {
     let by_end = |end: usize| {
         let (mut points, mut places) = (Vec::<Point>::new(), HashMap::new());
-        for (column, heading) in header.iter().enumerate() {
+        for (column, heading) in header.clone().enumerate() {
             let Some((name, axis)) = readings(heading)[end].take() else { continue };
             let place = *places.entry(name.clone()).or_insert(points.len());
             if place == points.len() {
@@ -42,12 +45,12 @@ fn points(header: &[String]) -> Vec<Point> {
 
 /// The specimens of a table, if it is wide.
 pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
-    if !table
-        .take_header(|row| points(&row.cells).iter().filter(|point| point.1[1].is_some()).count() >= 3)?
-    {
+    if !table.take_header(|row| {
+        points(row.cells.iter()).iter().filter(|point| point.1[1].is_some()).count() >= 3
+    })? {
         return Ok(None);
     }
-    let mut points = points(&table.header);
+    let mut points = points(table.header.iter().map(String::as_str));
     // Sorted as text, x10 comes before x2.
     if points.iter().all(|point| is_number(&point.0)) {
         points.sort_by_key(|point| (point.0.len(), point.0.clone()));
@@ -63,6 +66,12 @@ pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
     let axes = axes.collect::<Result<Vec<usize>>>()?;
     let (read, is_axis) = (table.numbers(&axes), HashSet::<&usize>::from_iter(&axes));
     let others = Vec::from_iter((0..table.header.len()).filter(|column| !is_axis.contains(column)));
+    let names: usize =
+        points.iter().map(|(name, _)| size_of::<(Vector<3>, String)>() + name.len().max(16)).sum();
+    let _claims = (
+        table.claim_cases(table.rows.iter(), others.iter().copied())?,
+        memory::claim(table.rows.len().saturating_mul(names))?,
+    );
     let is_distinct = |&column: &usize| {
         HashSet::<&str>::from_iter(table.rows.iter().map(|row| row.cell(column))).len() == table.rows.len()
     };
@@ -76,11 +85,14 @@ pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
             .map_or_else(|| number.to_string(), Into::into);
         refuse_summary(&id, row)?;
         let mut specimen = Specimen::default();
+        specimen.points.reserve_exact(points.len());
+        specimen.names.reserve_exact(points.len());
         for ((name, _), columns) in points.iter().zip(axes.chunks(dimension)) {
             let each =
                 columns.iter().enumerate().map(|(k, &column)| coordinate(table, row, column, k, &read, gaps));
-            let place =
-                |cause| Error::invalid(format!("line {}: specimen {id}, point {name}: {cause}", row.line));
+            let place = |error| {
+                located(error, |cause| format!("line {}: specimen {id}, point {name}: {cause}", row.line))
+            };
             specimen.push(&each.collect::<Result<Vec<_>>>().map_err(place)?)?;
             specimen.names.push(name.clone());
         }
@@ -92,8 +104,6 @@ pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
     };
     match table.rows.is_empty() {
         true => Err(Error::invalid("it has no specimens")),
-        false => {
-            Error::gather(table.rows.iter().zip(1..).map(specimen)).map(|all| Some(Content::Points(all)))
-        }
+        false => gather(table.rows.iter().zip(1..).map(specimen)).map(|all| Some(Content::Points(all))),
     }
 }

@@ -3,15 +3,17 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::cells::POINT;
-use crate::Result;
 use crate::geometry::Boundary;
 use crate::io::formats::Specimen;
 use crate::io::formats::content::outline_vertices;
 use crate::io::table::{csv_bytes, user_text};
+use crate::{Result, memory};
 
 /// Points with their names, and several specimens in long form with their columns.
 pub fn write(specimens: &[Specimen]) -> Result<Vec<u8>> {
     let any = |test: fn(&Specimen) -> bool| specimens.iter().any(test);
+    let _claim =
+        memory::claim_table::<&String>(specimens.iter().map(|one| one.names.len()).max().unwrap_or(0))?;
     // Names that repeat cannot match points up.
     let repeats = any(|one| HashSet::<&String>::from_iter(&one.names).len() < one.names.len());
     let marks = [
@@ -38,22 +40,20 @@ pub fn write(specimens: &[Specimen]) -> Result<Vec<u8>> {
         let more = columns.iter().map(|&name| of.map_or(Some(name), |one| one.columns.get(name)));
         own.chain(more.map(|cell| user_text(cell.map_or("", String::as_str)))).collect()
     };
-    let mut rows = vec![row(marks.map(|mark| mark.0.to_owned()), None)];
-    for one in specimens {
-        for (at, point) in one.points.iter().enumerate() {
-            let own = [
-                user_text(one.columns.get("id").map_or("", String::as_str)),
-                one.names.get(at).map_or_else(|| (at + 1).to_string(), |name| user_text(name)),
-                point.x.to_string(),
-                point.y.to_string(),
-                point.z.to_string(),
-                one.pieces.get(at).map_or_else(String::new, |piece| (piece + 1).to_string()),
-                one.labels.get(at).map_or_else(String::new, i64::to_string),
-            ];
-            rows.push(row(own, Some(one)));
-        }
-    }
-    csv_bytes(rows)
+    let of_point = |one: &Specimen, at: usize| {
+        let own = [
+            user_text(one.columns.get("id").map_or("", String::as_str)),
+            one.names.get(at).map_or_else(|| (at + 1).to_string(), |name| user_text(name)),
+            one.points[at].x.to_string(),
+            one.points[at].y.to_string(),
+            one.points[at].z.to_string(),
+            one.pieces.get(at).map_or_else(String::new, |piece| (piece + 1).to_string()),
+            one.labels.get(at).map_or_else(String::new, i64::to_string),
+        ];
+        row(own, Some(one))
+    };
+    let rows = specimens.iter().flat_map(|one| (0..one.points.len()).map(move |at| of_point(one, at)));
+    csv_bytes([row(marks.map(|mark| mark.0.to_owned()), None)].into_iter().chain(rows))
 }
 
 /// Bare points or a 2D shape as CSV, each outline's points in their order along it. Several outlines are told apart
