@@ -1,7 +1,7 @@
 //! From a partial shape to observations, and the prior fitted to them.
 
 use super::cuts::flat_faces;
-use super::matches::{Matches, Spot, depth};
+use super::matches::{Matches, Sample, depth};
 use super::{Partial, Prior};
 use crate::align::{Elastic, Observation};
 use crate::geometry::{
@@ -33,7 +33,7 @@ parameters! {
 
 /// A given landmark.
 #[derive(Clone, Copy)]
-pub(super) struct Mark<const D: usize> {
+pub(super) struct GivenLandmark<const D: usize> {
     /// Its index among the landmarks, and among the prior's points.
     pub number: usize,
     pub vertex: usize,
@@ -43,8 +43,8 @@ pub(super) struct Mark<const D: usize> {
 #[derive(Clone)]
 pub(super) struct Evidence<'a, const D: usize> {
     pub prior: &'a Prior<'a, D>,
-    pub marks: Vec<Mark<D>>,
-    spots: Vec<Spot<D>>,
+    pub landmarks: Vec<GivenLandmark<D>>,
+    samples: Vec<Sample<D>>,
     /// The outward normal of each flat face.
     faces: Vec<Vector<D>>,
 }
@@ -54,18 +54,18 @@ pub(super) struct Evidence<'a, const D: usize> {
 pub(super) struct Effort {
     /// How many learned modes to use. With `None`, all of them and the smooth prior's.
     pub modes: Option<usize>,
-    pub spots: usize,
+    pub samples: usize,
     /// The gaps at places this many radii apart count as independent.
     pub spacing: f64,
 }
 
 impl Effort {
     /// The last fit.
-    pub const FULL: Self = Self { modes: None, spots: usize::MAX, spacing: 0.15 };
+    pub const FULL: Self = Self { modes: None, samples: usize::MAX, spacing: 0.15 };
     /// Enough to rank poses.
-    pub const ROUGH: Self = Self { modes: Some(6), spots: 80, spacing: 0.3 };
+    pub const ROUGH: Self = Self { modes: Some(6), samples: 80, spacing: 0.3 };
     /// Enough to decide between the best poses.
-    pub const CLOSE: Self = Self { modes: Some(25), spots: 300, spacing: 0.3 };
+    pub const CLOSE: Self = Self { modes: Some(25), samples: 300, spacing: 0.3 };
 }
 
 #[derive(Clone)]
@@ -76,7 +76,7 @@ pub(super) struct Fit<const D: usize> {
     /// The root mean square distance of the boundary's samples, outliers aside; or else of the landmarks.
     pub residual: f64,
     /// The same for the boundary alone, and so zero without one.
-    pub roughness: f64,
+    pub boundary_residual: f64,
     /// The mean distance of the boundary's samples, outliers and all.
     pub distance: f64,
     /// Minus twice the logarithm of its probability, up to a constant.
@@ -88,10 +88,10 @@ impl<'a, const D: usize> Evidence<'a, D> {
         let Partial { boundary, landmarks } = partial;
         let are_own = landmarks.len() != prior.scatter.len() || prior.shape.mean.is_bare();
         let first = if are_own { 0 } else { prior.points };
-        let mark = |(number, point): (usize, &Option<Vector<D>>)| {
-            Some(Mark { number, vertex: first + number, target: (*point)? })
+        let landmark = |(number, point): (usize, &Option<Vector<D>>)| {
+            Some(GivenLandmark { number, vertex: first + number, target: (*point)? })
         };
-        let marks = landmarks.iter().enumerate().filter_map(mark).collect();
+        let landmarks = landmarks.iter().enumerate().filter_map(landmark).collect();
 
         let EvidenceParameters::<D> { samples: count, cloud_oversampling, .. } = Default::default();
         let has_parts = !prior.shape.mean.labels.is_empty();
@@ -105,11 +105,16 @@ impl<'a, const D: usize> Evidence<'a, D> {
                 total => farthest_point_sampling(total, count, 0.0, gap),
             };
             kept.sort_unstable();
-            let spot = |at: usize| {
+            let sample = |at: usize| {
                 let (point, label) = (boundary.points[at * stride], label(boundary, at * stride));
-                Spot { point, normal: Vector::zeros(), piece: 0, label, face: None }
+                Sample { point, normal: Vector::zeros(), piece: 0, label, face: None }
             };
-            return Ok(Self { prior, marks, spots: kept.into_iter().map(spot).collect(), faces: Vec::new() });
+            return Ok(Self {
+                prior,
+                landmarks,
+                samples: kept.into_iter().map(sample).collect(),
+                faces: Vec::new(),
+            });
         }
         if !boundary.area().is_normal() {
             return Err(Error::invalid("its boundary has no extent"));
@@ -118,37 +123,37 @@ impl<'a, const D: usize> Evidence<'a, D> {
         let piece_of: Vec<usize> =
             pieces.iter().enumerate().flat_map(|(at, piece)| vec![at; piece.points.len()]).collect();
         let surface = Bvh::new(Boundary::join(pieces));
-        let samples = surface.samples(count);
-        let spot = |(place, face): (&SurfacePoint<D>, Option<usize>)| {
+        let places = surface.samples(count);
+        let sample = |(place, face): (&SurfacePoint<D>, Option<usize>)| {
             let vertex = place.cell[0] as usize;
             let label = label(surface.boundary(), vertex);
-            Spot { point: place.point, normal: place.normal, piece: piece_of[vertex], label, face }
+            Sample { point: place.point, normal: place.normal, piece: piece_of[vertex], label, face }
         };
-        let (on_faces, faces) = flat_faces(boundary, &samples);
-        Ok(Self { prior, marks, spots: samples.iter().zip(on_faces).map(spot).collect(), faces })
+        let (on_faces, faces) = flat_faces(boundary, &places);
+        Ok(Self { prior, landmarks, samples: places.iter().zip(on_faces).map(sample).collect(), faces })
     }
 
     /// The same, reflected.
     pub fn mirrored(&self) -> Self {
         let (mut other, mirror) = (self.clone(), Pose::mirror());
-        other.marks.iter_mut().for_each(|mark| mark.target = mirror.apply(&mark.target));
-        for spot in &mut other.spots {
-            (spot.point, spot.normal) = (mirror.apply(&spot.point), mirror.apply(&spot.normal));
+        other.landmarks.iter_mut().for_each(|landmark| landmark.target = mirror.apply(&landmark.target));
+        for sample in &mut other.samples {
+            (sample.point, sample.normal) = (mirror.apply(&sample.point), mirror.apply(&sample.normal));
         }
         other.faces = mirror.apply_all(&self.faces);
         other
     }
 
     /// At most `count` of the samples that lie on no flat face.
-    fn sure(&self, count: usize) -> Vec<Spot<D>> {
-        let all: Vec<_> = self.spots.iter().filter(|spot| spot.face.is_none()).collect();
+    fn off_faces(&self, count: usize) -> Vec<Sample<D>> {
+        let all: Vec<_> = self.samples.iter().filter(|sample| sample.face.is_none()).collect();
         let count = count.min(all.len());
         (0..count).map(|k| *all[k * all.len() / count]).collect()
     }
 
     /// The positions of the same.
     pub fn points(&self, count: usize) -> Vec<Vector<D>> {
-        self.sure(count).iter().map(|spot| spot.point).collect()
+        self.off_faces(count).iter().map(|sample| sample.point).collect()
     }
 
     /// Decides which flat faces are cuts, and counts them. A face that `fit` follows, though it was made without
@@ -157,23 +162,23 @@ impl<'a, const D: usize> Evidence<'a, D> {
         let mut shape = self.prior.surface.clone();
         shape.move_to(&self.prior.fitter().shape(&fit.state).points);
         let EvidenceParameters::<D> { cut_depth, cut_cosine, .. } = Default::default();
-        let deep =
-            (cut_depth * fit.roughness).max(fit.state.pose.scale() * self.prior.variance_after(0).sqrt());
+        let deep = (cut_depth * fit.boundary_residual)
+            .max(fit.state.pose.scale() * self.prior.variance_after(0).sqrt());
         let is_cut = |(face, &facing): (usize, &Vector<D>)| {
-            let excess = |spot: &Spot<D>| {
-                let filter = Filter { facing, least_cosine: cut_cosine, label: spot.label };
-                depth(spot, &shape.nearest_where(&spot.point, &filter, Hint::default())) - deep
+            let excess = |sample: &Sample<D>| {
+                let filter = Filter { facing, least_cosine: cut_cosine, label: sample.label };
+                depth(sample, &shape.nearest_where(&sample.point, &filter, Hint::default())) - deep
             };
-            self.spots.iter().filter(|spot| spot.face == Some(face)).map(excess).sum::<f64>() > 0.0
+            self.samples.iter().filter(|sample| sample.face == Some(face)).map(excess).sum::<f64>() > 0.0
         };
         let are_cuts: Vec<bool> = self.faces.iter().enumerate().map(is_cut).collect();
-        self.spots.iter_mut().for_each(|spot| spot.face = spot.face.filter(|&face| are_cuts[face]));
+        self.samples.iter_mut().for_each(|sample| sample.face = sample.face.filter(|&face| are_cuts[face]));
         are_cuts.into_iter().filter(|&is_cut| is_cut).count()
     }
 
     /// The effective sample size: how many of the gaps are independent, for a shape of this `scale`.
     pub fn independent(&self, effort: Effort, scale: f64) -> f64 {
-        let points = self.points(effort.spots);
+        let points = self.points(effort.samples);
         let gap = |a: usize, b: usize| (points[a] - points[b]).norm();
         match points.len() {
             0 => 0.0,
@@ -187,29 +192,30 @@ impl<'a, const D: usize> Evidence<'a, D> {
     pub fn release(&self, points: &mut [Vector<D>], scale: f64) -> (f64, Vec<f64>) {
         const TENSION: f64 = 0.5;
         let (mut matches, own) =
-            (Matches::new(&self.prior.surface, self.sure(usize::MAX)), self.prior.points);
-        if matches.spots.is_empty() {
+            (Matches::new(&self.prior.surface, self.off_faces(usize::MAX)), self.prior.points);
+        if matches.samples.is_empty() {
             return (0.0, vec![1.0; own]);
         }
         let rest = self.prior.shape.mean.with_points(points[..own].to_vec());
         let elastic = Elastic::new(&rest);
         let rails = elastic.neighbours.normals(&rest);
-        let (mut observations, mut roughness, _) = matches.observe(points, scale * scale * self.prior.least);
+        let (mut observations, mut boundary_residual, _) =
+            matches.observe(points, scale * scale * self.prior.least);
         let mut pulls = vec![0.0; own];
         observations
             .iter()
             .for_each(|o| pulls[o.vertices[Vector::from(o.barycentric).imax()] as usize] += o.weight);
         // The samples together count as much as the vertices that have any.
         let share = pulls.iter().filter(|&&pull| pull > 0.0).count() as f64 / observations.len() as f64;
-        let least = (0.5 * roughness).powi(2) + f64::MIN_POSITIVE;
+        let least = (0.5 * boundary_residual).powi(2) + f64::MIN_POSITIVE;
         for _ in 0..3 {
             observations.iter_mut().for_each(|observation| observation.weight *= share / own as f64);
             elastic.step(&mut points[..own], &rest.points, Some(&rails), &observations, TENSION);
-            (observations, roughness, _) = matches.observe(points, least);
+            (observations, boundary_residual, _) = matches.observe(points, least);
         }
         let free =
             elastic.neighbours.smooth(pulls, 1).into_iter().map(|pull| TENSION / (TENSION + share * pull));
-        (roughness, free.collect())
+        (boundary_residual, free.collect())
     }
 
     /// The most probable state near `start`, given that so many gaps are `independent`.
@@ -221,42 +227,44 @@ impl<'a, const D: usize> Evidence<'a, D> {
         start.weights.resize(effort.modes.map_or(all, |modes| all.min(prior.learned.start + modes)), 0.0);
         let least = scale * scale * prior.least;
         let left_out = effort.modes.map_or(0.0, |_| (truncation_error * prior.radius).powi(2));
-        let mark = |&Mark { vertex, target, .. }: &Mark<D>| {
+        let landmark = |&GivenLandmark { vertex, target, .. }: &GivenLandmark<D>| {
             let scatter = vertex.checked_sub(prior.points).map_or(0.0, |landmark| prior.scatter[landmark]);
             let variance = scale * scale * (scatter + left_out + landmark_unseen * prior.unseen);
             Observation::of_vertex(vertex, target, None, variance.recip())
         };
-        let marks: Vec<_> = self.marks.iter().map(mark).collect();
+        let landmarks: Vec<_> = self.landmarks.iter().map(landmark).collect();
 
         let normals = effort.modes.is_none().then(|| {
             let weights = start.weights.iter().copied().take(prior.learned.start + normal_modes).collect();
             prior.fitter().shape(&State { weights, pose: start.pose }).normals()
         });
-        let mut matches = Matches::new(&self.prior.surface, self.sure(effort.spots));
+        let mut matches = Matches::new(&self.prior.surface, self.off_faces(effort.samples));
         let mut observe = |points: &[Vector<D>]| {
-            let (mut observations, roughness, distance) = matches.observe(points, least);
+            let (mut observations, boundary_residual, distance) = matches.observe(points, least);
             if let Some(normals) = &normals {
                 observations
                     .iter_mut()
                     .for_each(|o| o.normal = Some(unit(mix(&gather(normals, &o.vertices), &o.barycentric))));
             }
-            let weight = independent / observations.len() as f64 / (roughness * roughness + least);
+            let weight =
+                independent / observations.len() as f64 / (boundary_residual * boundary_residual + least);
             observations.iter_mut().for_each(|observation| observation.weight *= weight);
-            observations.extend(&marks);
-            (observations, roughness, distance)
+            observations.extend(&landmarks);
+            (observations, boundary_residual, distance)
         };
         let state = prior.fitter().fit(start, |points| observe(points).0);
 
         let points = prior.fitter().shape(&state).points;
-        let (observations, roughness, distance) = observe(&points);
-        let squares = || marks.iter().map(|mark| (mark.weight, mark.gap(&points).norm_squared()));
+        let (observations, boundary_residual, distance) = observe(&points);
+        let squares =
+            || landmarks.iter().map(|landmark| (landmark.weight, landmark.gap(&points).norm_squared()));
         let cost = independent * (distance * distance + least).ln()
             + squares().map(|(weight, square)| weight * square).sum::<f64>()
             + state.weights.iter().map(|weight| weight * weight).sum::<f64>();
-        let residual = match self.spots.is_empty() {
-            true => (squares().map(|pair| pair.1).sum::<f64>() / marks.len() as f64).sqrt(),
-            false => roughness,
+        let residual = match self.samples.is_empty() {
+            true => (squares().map(|pair| pair.1).sum::<f64>() / landmarks.len() as f64).sqrt(),
+            false => boundary_residual,
         };
-        Fit { state, observations, residual, roughness, distance, cost }
+        Fit { state, observations, residual, boundary_residual, distance, cost }
     }
 }

@@ -71,14 +71,15 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
 
         let mut points = fit.state.pose.apply_all(&posterior.mean().points);
         let scale = fit.state.pose.scale();
-        let (roughness, free) = evidence.release(&mut points, scale);
+        let (boundary_residual, free) = evidence.release(&mut points, scale);
         let anchors = points.split_off(prior.points);
-        let deviation =
-            |(variance, free): (f64, f64)| (scale * scale * variance * free + roughness * roughness).sqrt();
+        let deviation = |(variance, free): (f64, f64)| {
+            (scale * scale * variance * free + boundary_residual * boundary_residual).sqrt()
+        };
         let mut uncertainty: Vec<f64> = variances.into_iter().zip(free).map(deviation).collect();
         // Landmarks that are the model's own points stay as they were measured.
-        for mark in evidence.marks.iter().filter(|mark| mark.vertex < prior.points) {
-            (points[mark.vertex], uncertainty[mark.vertex]) = (mark.target, 0.0);
+        for landmark in evidence.landmarks.iter().filter(|landmark| landmark.vertex < prior.points) {
+            (points[landmark.vertex], uncertainty[landmark.vertex]) = (landmark.target, 0.0);
         }
         let mut weights = posterior.pca.mean[prior.learned.clone()].to_vec();
         weights.resize(self.shape.modes(), 0.0);
@@ -88,7 +89,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
             uncertainty,
             weights,
             pose: fit.state.pose,
-            residual: if partial.boundary.points.is_empty() { fit.residual } else { roughness },
+            residual: if partial.boundary.points.is_empty() { fit.residual } else { boundary_residual },
             cuts,
         })
     }

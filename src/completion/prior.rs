@@ -148,8 +148,8 @@ impl<'a, const D: usize> Prior<'a, D> {
     }
 }
 
-/// The variance along the normal of a case outside the modes of the others, by generalised cross-validation (Golub, Heath and
-/// Wahba 1979), which needs only the variances.
+/// The variance along the normal of a case outside the modes of the others, by generalised cross-validation
+/// (Golub, Heath and Wahba 1979), which needs only the variances.
 fn unseen_variance<const D: usize>(model: &ShapeModel<D>) -> f64 {
     let (variances, cases) = (model.variances(), model.cases() as f64);
     let Some(last) = variances.last() else { return 0.0 };

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::Prior;
-use super::evidence::{Effort, Evidence, Fit, Mark};
+use super::evidence::{Effort, Evidence, Fit, GivenLandmark};
 use super::prior::PriorParameters;
 use crate::align::{PartSearch, centroid_size, procrustes_pose, radius};
 use crate::geometry::{
@@ -91,7 +91,7 @@ pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
     if part.is_empty() {
         return Err(Error::invalid(format!(
             "{} cannot fix the pose; give at least {}",
-            counted(evidence.marks.len(), "landmark", "landmarks"),
+            counted(evidence.landmarks.len(), "landmark", "landmarks"),
             if D == 2 { "two that lie apart" } else { "three that are not in a line" }
         )));
     }
@@ -167,13 +167,13 @@ fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64]) -> Result<Fi
 fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>>> {
     let RefusalParameters { least_landmark_spread, landmark_deviations, landmark_gap, .. } =
         Default::default();
-    let (prior, marks) = (evidence.prior, &evidence.marks);
+    let (prior, landmarks) = (evidence.prior, &evidence.landmarks);
     let (own, given): (Vec<_>, Vec<_>) =
-        marks.iter().map(|mark| (prior.shape.mean.points[mark.vertex], mark.target)).unzip();
+        landmarks.iter().map(|landmark| (prior.shape.mean.points[landmark.vertex], landmark.target)).unzip();
     let centre = centroid(&own);
     let moments = own.iter().map(|point| (point - centre) * (point - centre).transpose()).sum();
     let narrowest = symmetric_eigen::<D>(&moments).0[D - 2].sqrt();
-    if marks.is_empty() || (prior.turns && narrowest < least_landmark_spread * prior.radius) {
+    if landmarks.is_empty() || (prior.turns && narrowest < least_landmark_spread * prior.radius) {
         return Ok(None);
     }
     let usual = prior.habits.pose();
@@ -192,12 +192,14 @@ fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>
     let moved = Pose::through(turn * scale, &centre, &centroid(&given));
     let pose = if prior.alignment == Alignment::None { usual } else { moved };
 
-    let excess = |mark: &Mark<D>| {
-        let usual = prior.shape.rates.subcols(mark.vertex * D, D).norm_l2();
-        let gap = (mark.target - pose.apply(&prior.shape.mean.points[mark.vertex])).norm() / pose.scale();
+    let excess = |landmark: &GivenLandmark<D>| {
+        let usual = prior.shape.rates.subcols(landmark.vertex * D, D).norm_l2();
+        let gap =
+            (landmark.target - pose.apply(&prior.shape.mean.points[landmark.vertex])).norm() / pose.scale();
         gap / (landmark_deviations * usual).max(landmark_gap * prior.radius)
     };
-    match marks.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).filter(|worst| excess(worst) > 1.0) {
+    match landmarks.iter().max_by(|a, b| excess(a).total_cmp(&excess(b))).filter(|worst| excess(worst) > 1.0)
+    {
         Some(worst) => Err(Error::Invalid(message!(
             format!("its landmarks do not match the model's, number {} least of all", worst.number + 1),
             "; check their order, their units and their side (",
@@ -300,7 +302,7 @@ fn checked<const D: usize>(evidence: &Evidence<D>, fit: Fit<D>) -> Result<Fit<D>
             "and that it lies where the training shapes do, as the model has ",
             Setting::Alignment.to("none")
         ),
-        _ if evidence.marks.is_empty() => message!("its label and its side (", Setting::Mirror, ")"),
+        _ if evidence.landmarks.is_empty() => message!("its label and its side (", Setting::Mirror, ")"),
         _ => message!("its side (", Setting::Mirror, "), and that its landmarks are in the same frame"),
     };
     let (distance, allowed) = (rounded(fit.distance), rounded(allowed));

@@ -1,4 +1,5 @@
-//! The queries of the BVH: closest points and line crossings. Everything is in the tree's own frame, where coordinates are within ±1.
+//! The queries of the BVH: closest points and line crossings. Everything is in the tree's own frame, where
+//! coordinates are within ±1.
 
 use fearless_simd::{Simd, f32x8, prelude::*};
 

@@ -109,9 +109,9 @@ impl Lines {
     /// The 1D transform: each place gets the minimum, over all sources, of the source's value plus the squared
     /// distance to it.
     ///
-    /// The best source never moves back as the place moves on. So the middle goes first, then the quarters and so on, each
-    /// looking only between the sources of its two neighbours. Unlike an envelope of parabolas this has no
-    /// branch for each lane, and lines side by side have much the same sources.
+    /// The best source never moves back as the place moves on. So the middle goes first, then the quarters and
+    /// so on, each looking only between the sources of its two neighbours. Unlike an envelope of parabolas this
+    /// has no branch for each lane, and lines side by side have much the same sources.
     #[simd]
     fn lower<S: Simd>(&mut self, simd: S, step: f32) {
         let (length, far) = (self.squares.len(), f32x16::splat(simd, f32::INFINITY));

@@ -88,7 +88,7 @@ impl Detector {
         Self { mean: mean.points.clone(), template, poses, width: (logs / images.len() as f64).exp() }
     }
 
-    /// The correlation of what lies in and around an outline with the examples, minus the share of it that is off the image.
+    /// The correlation of an outline's samples with the examples', minus its share that is off the image.
     pub fn similarity(&self, image: &Image<f32, 2>, points: &[Vector<2>]) -> f64 {
         self.correlation(&sample_rings(image, points))
             - share_beyond(points, &image.grid.to_world.inverse(), &image.grid)

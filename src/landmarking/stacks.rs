@@ -29,7 +29,8 @@ pub enum Start {
     /// At the other cases' mean outline. A picture is first searched all over for the object.
     #[default]
     Mean,
-    /// At the case's accepted outline on a neighbouring slice, moved as the other cases' outlines move between those two slices.
+    /// At the case's accepted outline on a neighbouring slice, moved as the other cases' outlines move between
+    /// those two slices.
     Neighbour,
     /// At a rough outline.
     Outline(Outline),

@@ -49,8 +49,8 @@ pub(super) fn largest_distance<const D: usize>(directed: Directed<D>, mut lower:
 /// Any weighted mean of the two distances is convex, so it peaks at a corner, and it is no less than the smaller.
 /// The best weights give a tight bound on the ridge between the cells, where either alone would need many splits.
 fn ridge_bound<const D: usize>(a: &[f64; D], b: &[f64; D]) -> f64 {
-    let peak = |share: f64| (0..D).map(|k| a[k] + share * (b[k] - a[k])).fold(0.0, f64::max);
+    let peak = |weight: f64| (0..D).map(|k| a[k] + weight * (b[k] - a[k])).fold(0.0, f64::max);
     let crossing = |i: usize, j: usize| (a[i] - a[j]) / (a[i] - a[j] + b[j] - b[i]);
-    let shares = (0..D).map(|k| crossing(k, (k + 1) % D)).filter(|share| (0.0..1.0).contains(share));
-    shares.map(peak).fold(peak(1.0), f64::min)
+    let weights = (0..D).map(|k| crossing(k, (k + 1) % D)).filter(|weight| (0.0..1.0).contains(weight));
+    weights.map(peak).fold(peak(1.0), f64::min)
 }
