@@ -59,6 +59,7 @@ impl<const D: usize> Contender<D> for Kind {
         match self {
             Kind::Pdm | Kind::Ddm => self.to_string().to_uppercase(),
             Kind::Hybrid => "Hybrid".into(),
+            Kind::Linear => "Linear".into(),
         }
     }
 

@@ -34,7 +34,10 @@ pub(crate) fn short(text: &str, most: usize) -> String {
 
 /// What a kind of model is called in a sentence, after "a".
 pub fn model_noun(kind: Kind) -> String {
-    if kind == Kind::Hybrid { "hybrid model".to_owned() } else { kind.to_string().to_uppercase() }
+    match kind {
+        Kind::Pdm | Kind::Ddm => kind.to_string().to_uppercase(),
+        Kind::Hybrid | Kind::Linear => format!("{kind} model"),
+    }
 }
 
 /// "1 mode", "2 modes".

@@ -8,7 +8,7 @@ import json
 import os
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,9 +61,9 @@ class Model:
         return json.loads(self._native.info())
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> Kind | Literal["linear"]:
         """Which kind of model it is."""
-        kind: Kind = self._info["model"]
+        kind: Kind | Literal["linear"] = self._info["model"]
         return kind
 
     @property

@@ -53,13 +53,13 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     /// If there is too little to go by, if it is no part of such a shape, or if it fits in several poses.
     #[inline(never)]
     pub fn complete(&self, partial: &Partial<D>) -> Result<Completion<D>> {
-        let habits = self.habits.as_ref().ok_or_else(|| {
+        let pose_statistics = self.pose_statistics.as_ref().ok_or_else(|| {
             Error::invalid(
                 "this model does not know its training pose, so it cannot complete; build it again",
             )
         })?;
         partial.check(self)?;
-        let prior = Prior::new(self, habits);
+        let prior = Prior::new(self, pose_statistics);
         let mut evidence = Evidence::new(&prior, partial)?;
         let start = start::find(&evidence);
         // A cancelled search may seem to have failed.

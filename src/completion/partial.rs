@@ -132,7 +132,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     pub fn landmark_count(&self) -> usize {
         match self.shape.mean() {
             mean if mean.is_bare() => mean.points.len(),
-            _ => self.habits.as_ref().map_or(0, |habits| habits.landmarks.mean.len() / D),
+            _ => self.pose_statistics.as_ref().map_or(0, |statistics| statistics.landmarks.mean.len() / D),
         }
     }
 }

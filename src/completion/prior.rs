@@ -9,7 +9,7 @@ use crate::align::{SmoothPrior, radius};
 use crate::geometry::{Alignment, Bvh, Matrix, PointIndex, Vector};
 use crate::model::{Fitter, ShapeModel, variances_across};
 use crate::parameters::parameters;
-use crate::training::{Habits, Model, Representation, strains};
+use crate::training::{Model, PoseStatistics, Representation, strains};
 
 parameters! {
     pub(super) struct PriorParameters {
@@ -51,28 +51,28 @@ pub(super) struct Prior<'a, const D: usize> {
     pub least: f64,
     /// For each landmark, the variance of a coordinate that the modes do not account for.
     pub scatter: Vec<f64>,
-    pub habits: &'a Habits<D>,
+    pub pose_statistics: &'a PoseStatistics<D>,
     /// The group that the model was aligned under.
     pub alignment: Alignment,
     pub turns: bool,
 }
 
 impl<'a, const D: usize> Prior<'a, D> {
-    pub fn new<R: Representation<D>>(model: &Model<D, R>, habits: &'a Habits<D>) -> Self {
+    pub fn new<R: Representation<D>>(model: &Model<D, R>, pose_statistics: &'a PoseStatistics<D>) -> Self {
         let parameters = PriorParameters::default();
         let (own, alignment) = (model.shape.truncate(parameters.most_modes), model.encoder.alignment());
         let (points, modes) = (own.mean.points.len(), own.modes());
         let radius = radius(&own.mean.points);
         let unseen = unseen_variance(&own).max((parameters.least_unseen * radius).powi(2));
-        let seen = variances_across(own.rates.as_ref(), &own.mean.normals());
+        let seen = variances_across(own.basis.as_ref(), &own.mean.normals());
         let mut mean = own.mean.clone();
-        mean.points.extend(habits.landmarks());
+        mean.points.extend(pose_statistics.landmarks());
         if let Some(&last) = mean.labels.last() {
             mean.labels.resize(mean.points.len(), last);
         }
 
         // Half a shape hardly shows the whole one's size, so the prior includes the training sizes.
-        let Habits { stretch, landmarks, .. } = habits;
+        let PoseStatistics { stretch, landmarks, .. } = pose_statistics;
         let strain = |(i, j)| Matrix::<D>::from_fn(|a, b| f64::from((a, b) == (i, j) || (a, b) == (j, i)));
         let stretches: Vec<Matrix<D>> = match alignment {
             Alignment::None | Alignment::Rigid => Vec::new(),
@@ -94,13 +94,13 @@ impl<'a, const D: usize> Prior<'a, D> {
         let variance = parameters.smooth_variance * unseen;
         let smooth =
             SmoothPrior::Matern { exponent: parameters.smooth_exponent, variance }.basis(&mean, points);
-        let rates = Mat::from_fn(maps.len() + smooth.nrows(), mean.points.len() * D, |mode, column| {
+        let basis = Mat::from_fn(maps.len() + smooth.nrows(), mean.points.len() * D, |mode, column| {
             let (point, axis) = (column / D, column % D);
             let Some(map) = maps.get(mode) else { return smooth[(mode - maps.len(), column)] };
             map.column(axis).dot(&mean.points[point])
                 + match mode.checked_sub(learned.start) {
                     None => 0.0,
-                    Some(mode) if point < points => own.rates[(mode, column)],
+                    Some(mode) if point < points => own.basis[(mode, column)],
                     Some(mode) => landmarks.slope(mode, column - points * D),
                 }
         });
@@ -112,7 +112,7 @@ impl<'a, const D: usize> Prior<'a, D> {
             let vertex = vertices.nearest(place);
             let along = |k: usize| {
                 let slide =
-                    |mode| landmarks.slope(mode, landmark * D + k) - own.rates[(mode, vertex * D + k)];
+                    |mode| landmarks.slope(mode, landmark * D + k) - own.basis[(mode, vertex * D + k)];
                 landmarks.unexplained(modes, landmark * D + k)
                     + novel * (0..modes).map(|mode| slide(mode).powi(2)).sum::<f64>()
             };
@@ -121,13 +121,13 @@ impl<'a, const D: usize> Prior<'a, D> {
         Self {
             scatter: mean.points[points..].iter().enumerate().map(scatter).collect(),
             surface: Bvh::new(mean.clone()),
-            shape: ShapeModel::of_rates(mean, rates, own.cases()),
+            shape: ShapeModel::with_unit_variances(mean, basis, own.cases()),
             points,
             learned,
             radius,
             unseen,
             least: parameters.noise_floor * (unseen + seen.iter().sum::<f64>() / points as f64),
-            habits,
+            pose_statistics,
             alignment,
             turns: model.encoder.turns() && alignment != Alignment::None,
         }
@@ -143,7 +143,7 @@ impl<'a, const D: usize> Prior<'a, D> {
     pub fn variance_after(&self, modes: usize) -> f64 {
         let later = (self.learned.start + modes).min(self.learned.end)..self.learned.end;
         let normals = &self.shape.mean.normals()[..self.points];
-        let variances = variances_across(self.shape.rates.get(later, ..), normals);
+        let variances = variances_across(self.shape.basis.get(later, ..), normals);
         self.unseen + variances.iter().sum::<f64>() / self.points as f64
     }
 }
@@ -158,7 +158,7 @@ fn unseen_variance<const D: usize>(model: &ShapeModel<D>) -> f64 {
     let freedom = (cases - 1.0 - variances.len() as f64).max(0.0) + variances.iter().map(left).sum::<f64>();
     // The later modes show how much of a feature's variance lies along the normal.
     let later = variances.len() / 2..;
-    let across = variances_across(model.rates.get(later.clone(), ..), &model.mean.normals());
+    let across = variances_across(model.basis.get(later.clone(), ..), &model.mean.normals());
     let share = across.iter().sum::<f64>() / across.len() as f64 / variances[later].iter().sum::<f64>();
     // A shape is no further from the span of the modes than from another shape.
     share * (missed * (cases / freedom).powi(2)).min(2.0 * model.total_variance())

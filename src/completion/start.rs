@@ -83,7 +83,7 @@ parameters! {
 pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
     let PoseSearchParameters { samples, size_range: [least, most], .. } = Default::default();
     let (prior, part) = (evidence.prior, evidence.points(samples));
-    let usual = prior.habits.pose();
+    let usual = prior.pose_statistics.pose();
     if let Some(pose) = by_landmarks(evidence)?.or((prior.alignment == Alignment::None).then_some(usual)) {
         let independent = evidence.independent(Effort::CLOSE, pose.scale());
         return checked(evidence, best_fits(evidence, vec![pose], independent).remove(0));
@@ -109,7 +109,8 @@ pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
 /// The best fit of all, unless another pose or the mirror image rivals it.
 fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64]) -> Result<Fit<D>> {
     let parameters = PoseSearchParameters::default();
-    let (prior, usual, mirrored) = (evidence.prior, evidence.prior.habits.pose(), evidence.mirrored());
+    let (prior, usual, mirrored) =
+        (evidence.prior, evidence.prior.pose_statistics.pose(), evidence.mirrored());
     let (search, independent) =
         (PartSearch::new(&prior.shape.mean), evidence.independent(Effort::CLOSE, usual.scale()));
     let everywhere = |evidence: &Evidence<D>, starts: usize| {
@@ -176,7 +177,7 @@ fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>
     if landmarks.is_empty() || (prior.turns && narrowest < least_landmark_spread * prior.radius) {
         return Ok(None);
     }
-    let usual = prior.habits.pose();
+    let usual = prior.pose_statistics.pose();
     let turn = if prior.turns { procrustes_pose(&own, &given, Alignment::Rigid) } else { usual }.rotation();
     let mut scale = centroid_size(&given) / centroid_size(&own);
     if scale == 0.0 {
@@ -193,7 +194,7 @@ fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>
     let pose = if prior.alignment == Alignment::None { usual } else { moved };
 
     let excess = |landmark: &GivenLandmark<D>| {
-        let usual = prior.shape.rates.subcols(landmark.vertex * D, D).norm_l2();
+        let usual = prior.shape.basis.subcols(landmark.vertex * D, D).norm_l2();
         let gap =
             (landmark.target - pose.apply(&prior.shape.mean.points[landmark.vertex])).norm() / pose.scale();
         gap / (landmark_deviations * usual).max(landmark_gap * prior.radius)
@@ -212,7 +213,7 @@ fn by_landmarks<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Pose<D>
 
 /// The scales to search at, from the least: one, unless the training sizes differ widely.
 fn scales<const D: usize>(prior: &Prior<D>) -> Vec<f64> {
-    let stretch = &prior.habits.stretch;
+    let stretch = &prior.pose_statistics.stretch;
     let PoseSearchParameters { scale_deviations, most_scales, .. } = Default::default();
     let PriorParameters { widest_stretch, .. } = Default::default();
     let reach = scale_deviations * stretch.variances[0].sqrt();
@@ -251,7 +252,7 @@ fn best_fits<const D: usize>(evidence: &Evidence<D>, poses: Vec<Pose<D>>, indepe
 
 /// What a pose adds to a fit's cost. Nearness to the training pose lowers it, but no pose is ruled out.
 fn pose_cost<const D: usize>(prior: &Prior<D>, pose: &Pose<D>) -> f64 {
-    let (usual, [turn, shift]) = (prior.habits.pose(), prior.habits.spread);
+    let (usual, [turn, shift]) = (prior.pose_statistics.pose(), prior.pose_statistics.spread);
     let PoseSearchParameters { angle_range, least_pose_spread, scale_variance, .. } = Default::default();
     // How much less an `offset` costs under a normal distribution than under an even one of this `range`.
     let gain = |offset: f64, deviation: f64, range: f64, axes: usize| {
@@ -261,8 +262,8 @@ fn pose_cost<const D: usize>(prior: &Prior<D>, pose: &Pose<D>) -> f64 {
     let angle = rotation_angle(&(usual.rotation().transpose() * pose.rotation()));
     let turned = gain(angle, turn, angle_range, rotation_axes::<D>().len());
     let shifted = gain((pose.shift - usual.shift).norm(), shift, prior.radius * usual.scale(), D);
-    let size =
-        (pose.scale() / usual.scale()).ln().powi(2) / (prior.habits.stretch.variances[0] + scale_variance);
+    let size = (pose.scale() / usual.scale()).ln().powi(2)
+        / (prior.pose_statistics.stretch.variances[0] + scale_variance);
     size - if turned > 0.0 { turned + shifted } else { 0.0 }
 }
 
@@ -322,25 +323,29 @@ mod tests {
     use super::*;
     use crate::geometry::{Boundary, Matrix};
     use crate::model::ShapeModel;
-    use crate::training::{Habits, Trend};
+    use crate::training::{PoseStatistics, Regression};
 
     #[test]
     fn only_a_winner_in_the_training_pose_is_allowed_a_wider_difference() {
         let angles = (0..100).map(|k| TAU * f64::from(k) / 100.0);
         let circle = Boundary::outline(angles.map(|angle| [angle.cos(), angle.sin()].into()).collect());
-        let trend = Trend { mean: vec![0.0; 4], variances: vec![0.0; 4], slopes: Mat::zeros(1, 4) };
-        let habits =
-            Habits { pose: Pose::identity(), spread: [0.0; 2], stretch: trend.clone(), landmarks: trend };
+        let regression = Regression { mean: vec![0.0; 4], variances: vec![0.0; 4], slopes: Mat::zeros(1, 4) };
+        let pose_statistics = PoseStatistics {
+            pose: Pose::identity(),
+            spread: [0.0; 2],
+            stretch: regression.clone(),
+            landmarks: regression,
+        };
         let prior = Prior {
             surface: Bvh::new(circle.clone()),
-            shape: ShapeModel::of_rates(circle, Mat::zeros(1, 200), 10),
+            shape: ShapeModel::with_unit_variances(circle, Mat::zeros(1, 200), 10),
             points: 100,
             learned: 0..1,
             radius: 1.0,
             unseen: 0.01,
             least: 0.0,
             scatter: Vec::new(),
-            habits: &habits,
+            pose_statistics: &pose_statistics,
             alignment: Alignment::Rigid,
             turns: true,
         };

@@ -45,11 +45,11 @@ pub(super) fn estimate<const D: usize>(prior: &Prior<D>, fit: &Fit<D>) -> Result
         Mat::from_fn(modes, pca.variances.len(), |i, k| pca.components[(i, k)] * pca.variances[k].sqrt());
     let (cases, learned) = (prior.shape.cases() as f64, prior.learned.clone());
     let freedom = (cases - 1.0 - learned.len() as f64).max(0.0) + root.get(learned, ..).squared_norm_l2();
-    let mut left_out = variances_across((root * &posterior.rates).as_ref(), &normals);
+    let mut left_out = variances_across((root * &posterior.basis).as_ref(), &normals);
     if !own.is_bare() {
         left_out = Neighbours::new(&own).smooth(left_out, smoothing_rounds);
     }
-    let modelled = variances_across(posterior.rates.as_ref(), &normals);
+    let modelled = variances_across(posterior.basis.as_ref(), &normals);
     let variance = |(left_out, modelled): (f64, f64)| {
         (left_out * (cases / freedom).powi(2)).max(posterior_floor * modelled)
     };
@@ -65,12 +65,12 @@ fn with_pose<const D: usize>(prior: &Prior<D>, weights: &[f64]) -> ShapeModel<D>
         centre: centroid(&points),
         radius: prior.radius,
     };
-    let mut rates = prior.shape.rates.clone();
-    let modes = rates.nrows();
-    rates.resize_with(modes + Motion::<D>::MOST, points.len() * D, |_, _| 0.0);
+    let mut basis = prior.shape.basis.clone();
+    let modes = basis.nrows();
+    basis.resize_with(modes + Motion::<D>::MOST, points.len() * D, |_, _| 0.0);
     for column in 0..points.len() * D {
         let axis = Vector::from_fn(|k, _| if k == column % D { prior.radius } else { 0.0 });
-        motion.jacobian(&points[column / D], &axis, &mut rates.col_as_slice_mut(column)[modes..]);
+        motion.jacobian(&points[column / D], &axis, &mut basis.col_as_slice_mut(column)[modes..]);
     }
-    ShapeModel::of_rates(prior.shape.mean.clone(), rates, prior.shape.cases())
+    ShapeModel::with_unit_variances(prior.shape.mean.clone(), basis, prior.shape.cases())
 }

@@ -76,8 +76,10 @@ impl Proposer {
             encodings.push(encodings[0].clone());
             cases.0.push(cases.0[0].clone());
         }
-        let built =
-            Built { model: Model { shape, encoder, habits: None, selection: Default::default() }, encodings };
+        let built = Built {
+            model: Model { shape, encoder, pose_statistics: None, selection: Default::default() },
+            encodings,
+        };
         let options = ProfileOptions {
             half_length: ProposalParameters::default().half_length,
             ..ProfileOptions::default()

@@ -6,7 +6,22 @@ use super::ShapeModel;
 use super::gram::gram;
 use crate::align::{Matcher, Motion, Observation, centroid_size, radius};
 use crate::geometry::{Alignment, Boundary, Bvh, Pose, Vector, centroid};
+use crate::parameters::parameters;
 use crate::workers::is_cancelled;
+
+parameters! {
+    struct FitterParameters<const D: usize> {
+        /// Levenberg damping of the pose, as a share of its trace. It holds still whatever part of the pose the
+        /// observations do not fix.
+        damping: f64 = 1e-6,
+        /// The most steps of a fit.
+        most_steps: usize = 20,
+        /// A fit ends once a step moves the points by under this many radii, in the root mean square.
+        tolerance: f64 = 1e-3,
+        /// The samples of a boundary that are matched in a fit to it.
+        samples: usize = if D == 2 { 500 } else { 1000 },
+    }
+}
 
 /// A shape of a model, placed in the world.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +39,7 @@ pub struct State<const D: usize> {
 pub struct Fitter<'a, const D: usize> {
     /// The model.
     pub model: &'a ShapeModel<D>,
-    /// The group that the pose is held to.
+    /// The kind of transformation that the pose may be.
     pub alignment: Alignment,
     /// Whether the pose may rotate.
     pub turns: bool,
@@ -56,8 +71,9 @@ impl<const D: usize> Fitter<'_, D> {
         }
     }
 
-    /// The normal equations for a step of the weights and then of the pose, whose matrix is a lower half with a
-    /// row and a column to spare, and what the pose's parameters stand for.
+    /// The normal equations of a step: their matrix, their right-hand side, and the pose's parametrisation. The
+    /// unknowns are the weights and then the pose. Only the matrix's lower half is filled, and its last row and column
+    /// are not part of the equations.
     pub(super) fn equations(
         &self,
         state: &State<D>,
@@ -68,26 +84,26 @@ impl<const D: usize> Fitter<'_, D> {
         let motion =
             Motion { alignment: self.alignment, turns: self.turns, centre: centroid(&points), radius };
         let modes = state.weights.len().min(self.model.modes());
-        let rates = &self.model.rates;
+        let basis = &self.model.basis;
 
-        // A column for each measured distance: its rate by each weight and pose parameter, then itself.
+        // A column for each measured distance: its derivatives by the weights and the pose, and then its value.
         let unknowns = modes + Motion::<D>::MOST;
         let count: usize = observations.iter().map(|o| if o.normal.is_some() { 1 } else { D }).sum();
         let (mut columns, mut filled) = (Mat::zeros(unknowns + 1, count), 0);
         dispatch!(Level::new(), _ => for o in observations {
             let (point, gap) = (o.position(&points), o.gap(&points));
-            let trust =
+            let precision_root =
                 (o.weight / (1.0 + gap.norm_squared() / self.outlier_gap.powi(2))).sqrt() / self.noise;
             for axis in 0..if o.normal.is_some() { 1 } else { D } {
                 let direction =
-                    o.normal.unwrap_or_else(|| Vector::from_fn(|k, _| f64::from(k == axis))) * trust;
+                    o.normal.unwrap_or_else(|| Vector::from_fn(|k, _| f64::from(k == axis))) * precision_root;
                 let in_model = state.pose.linear.transpose() * direction;
                 let column = columns.col_as_slice_mut(filled);
                 for corner in (0..D).filter(|&corner| o.barycentric[corner] != 0.0) {
-                    let moves = |k: usize| &rates.col_as_slice(o.vertices[corner] as usize * D + k)[..modes];
+                    let moves = |k: usize| &basis.col_as_slice(o.vertices[corner] as usize * D + k)[..modes];
                     let (moves, way): ([_; D], _) = (std::array::from_fn(moves), in_model * o.barycentric[corner]);
-                    for (mode, rate) in column[..modes].iter_mut().enumerate() {
-                        *rate = (0..D).fold(*rate, |rate, k| rate + moves[k][mode] * way[k]);
+                    for (mode, derivative) in column[..modes].iter_mut().enumerate() {
+                        *derivative = (0..D).fold(*derivative, |derivative, k| derivative + moves[k][mode] * way[k]);
                     }
                 }
                 motion.jacobian(&point, &direction, &mut column[modes..]);
@@ -96,8 +112,9 @@ impl<const D: usize> Fitter<'_, D> {
             }
         });
         let mut products = gram(columns.transpose());
-        // The damping holds still whatever part of the pose the observations do not fix.
-        let damping = 1e-6 * (modes..unknowns).map(|i| products[(i, i)]).sum::<f64>() + f64::MIN_POSITIVE;
+        let damping = FitterParameters::<D>::default().damping
+            * (modes..unknowns).map(|i| products[(i, i)]).sum::<f64>()
+            + f64::MIN_POSITIVE;
         (0..unknowns).for_each(|i| products[(i, i)] += if i < modes { 1.0 } else { damping });
         let right = Col::from_fn(unknowns, |i| {
             products[(unknowns, i)] - if i < modes { state.weights[i] } else { 0.0 }
@@ -105,18 +122,18 @@ impl<const D: usize> Fitter<'_, D> {
         (products, right, motion)
     }
 
-    /// Steps from `state` until it settles, observing the current points anew each time.
+    /// Steps from `state` until it converges, observing the current points anew each time.
     pub fn fit(
         &self,
         mut state: State<D>,
         mut observe: impl FnMut(&[Vector<D>]) -> Vec<Observation<D>>,
     ) -> State<D> {
-        let mut points = self.shape(&state).points;
-        for _ in (0..20).take_while(|_| !is_cancelled()) {
+        let (mut points, tuned) = (self.shape(&state).points, FitterParameters::<D>::default());
+        for _ in (0..tuned.most_steps).take_while(|_| !is_cancelled()) {
             state = self.step(&state, &observe(&points));
             let before = std::mem::replace(&mut points, self.shape(&state).points);
             let moved: f64 = points.iter().zip(&before).map(|(new, old)| (new - old).norm_squared()).sum();
-            if moved.sqrt() < 1e-3 * centroid_size(&points) {
+            if moved.sqrt() < tuned.tolerance * centroid_size(&points) {
                 break;
             }
         }
@@ -124,7 +141,7 @@ impl<const D: usize> Fitter<'_, D> {
     }
 
     /// Fits a whole shape from a `start` near it: bare landmarks in order, or a boundary by closest
-    /// points in both directions, so that the model's points may slide. The weights sum to two.
+    /// points in both directions, so that the model's points may slide. Either way the observations' weights sum to two.
     #[inline(never)]
     pub fn fit_shape(&self, start: State<D>, shape: &Boundary<D>) -> State<D> {
         if shape.is_bare() || self.model.mean.is_bare() {
@@ -138,7 +155,7 @@ impl<const D: usize> Fitter<'_, D> {
         let mut target = Bvh::single_precision(shape.transformed(&start.pose.inverse()));
         target.replace(shape.clone());
         let mean = Bvh::single_precision(self.model.mean.clone());
-        let mut matcher = Matcher::sampled(&mean, &target, if D == 2 { 500 } else { 1000 });
+        let mut matcher = Matcher::sampled(&mean, &target, FitterParameters::<D>::default().samples);
         self.fit(start, |points| matcher.observe(points).to_vec())
     }
 }

@@ -6,6 +6,7 @@ mod pca;
 mod posterior;
 mod sampling;
 mod shape_model;
+mod validity;
 
 pub use fitter::{Fitter, State};
 pub use pca::Pca;

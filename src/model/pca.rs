@@ -7,7 +7,22 @@ use rand_chacha::ChaCha8Rng;
 use self::centred::Centred;
 use super::gram::gram;
 use crate::extremes::expected_extreme;
+use crate::parameters::parameters;
 use crate::{Error, Result, checkpoint};
+
+parameters! {
+    struct PcaParameters {
+        /// PCA is exact unless both the cases and the features are over this many times the modes that are wanted.
+        exact_ratio: usize = 3,
+        /// Randomised PCA seeks this many more directions than modes, which makes the last modes accurate.
+        oversampling: usize = 20,
+        /// An eigenvalue under this share of the trace is rounding error.
+        rounding: f64 = 1e-12,
+        /// A mode with under this share of the first one's variance is normalised again, since rounding in the Gram
+        /// matrix spoils its length.
+        weak_variance: f64 = 1e-6,
+    }
+}
 
 /// The principal components of feature vectors.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,7 +37,7 @@ pub struct Pca {
 
 impl Pca {
     /// Every mode whose standard deviation is above `noise` and above rounding error, largest first.
-    /// Each points to the longer tail of its scores.
+    /// Each mode's sign is such that its scores are skewed to the positive side.
     ///
     /// # Errors
     /// If there are fewer than two vectors, their lengths differ, or a value is not finite.
@@ -30,7 +45,7 @@ impl Pca {
         Self::leading(vectors, noise, usize::MAX)
     }
 
-    /// The same, up to `most` modes.
+    /// As [`new`](Self::new), with up to `most` modes.
     ///
     /// Exact PCA takes time with the square of the cases or of the features, whichever are fewer. Where both
     /// are over three times `most`, the modes are sought in a random subspace (Halko, Martinsson and Tropp
@@ -48,10 +63,11 @@ impl Pca {
         if centred.mean.iter().any(|x| !x.is_finite()) {
             return Err(refusal());
         }
+        let PcaParameters { exact_ratio, oversampling, weak_variance, .. } = Default::default();
         let principal = |product: &Mat<f64>| largest(product, noise, most.min(cases - 1));
         let trace = |product: &Mat<f64>| product.diagonal().column_vector().sum();
         // The Gram matrix and the covariance have the same spectrum, so the smaller one serves.
-        let (variances, components, total_variance) = if cases <= length && cases / 3 <= most {
+        let (variances, components, total_variance) = if cases <= length && cases / exact_ratio <= most {
             let product = centred.gram();
             let (variances, scores) = principal(&product)?;
             let mut weights = skewed_right(scores.clone(), &scores);
@@ -59,14 +75,13 @@ impl Pca {
                 weights *= faer::Scale(variance.sqrt().recip());
             }
             let mut components = centred.times(weights.as_ref());
-            // Rounding in the Gram matrix spoils the lengths of the weakest modes only.
-            let sound = variances.partition_point(|variance| *variance > 1e-6 * variances[0]);
+            let sound = variances.partition_point(|variance| *variance > weak_variance * variances[0]);
             for mut component in components.col_iter_mut().skip(sound) {
                 component *=
                     faer::Scale((component.as_ref().transpose() * component.as_ref()).sqrt().recip());
             }
             (variances, components, trace(&product))
-        } else if length / 3 <= most {
+        } else if length / exact_ratio <= most {
             let mut buffer = Vec::new();
             let whole = centred.rows(0..length, &mut buffer).transpose();
             let product = gram(whole);
@@ -74,7 +89,7 @@ impl Pca {
             let scores = whole * &components;
             (variances, skewed_right(components, &scores), trace(&product))
         } else {
-            let span = likely_span(&centred, cases, (most + SPARE).min(cases).min(length));
+            let span = randomised_range(&centred, cases, (most + oversampling).min(cases).min(length));
             let within = centred.along(span.as_ref());
             let (variances, turn) = principal(&gram(within.as_ref()))?;
             let scores = within * &turn;
@@ -84,6 +99,18 @@ impl Pca {
         Ok(Self { mean: centred.mean, components, variances, total_variance, cases })
     }
 
+    /// The PCA of features that are already scores: each has mean zero, and is a mode by itself.
+    pub(super) fn of_scores(variances: Vec<f64>, cases: usize) -> Self {
+        let (modes, total_variance) = (variances.len(), variances.iter().sum());
+        Self {
+            mean: vec![0.0; modes],
+            components: Mat::identity(modes, modes),
+            variances,
+            total_variance,
+            cases,
+        }
+    }
+
     /// The orthogonal projection of `features` onto the first `modes`, in standard deviations.
     pub fn project(&self, features: &[f64], modes: usize) -> Vec<f64> {
         let centred = ColRef::from_slice(features) - ColRef::from_slice(&self.mean);
@@ -91,7 +118,7 @@ impl Pca {
         scores.iter().zip(&self.variances).map(|(score, variance)| score / variance.sqrt()).collect()
     }
 
-    /// The same onto all modes, for the `vectors` that it was made from: a row for each.
+    /// The projections onto all modes of the `vectors` that this PCA was made from: a row for each.
     pub(crate) fn scores(&self, vectors: &[&[f64]]) -> Mat<f64> {
         let mut scores = Centred::new(vectors).along(self.components.as_ref());
         for (mut scores, variance) in scores.col_iter_mut().zip(&self.variances) {
@@ -127,18 +154,15 @@ impl Pca {
     }
 }
 
-/// The directions that are sought beyond those wanted, which makes the last of those accurate.
-const SPARE: usize = 20;
-
 /// `count` orthonormal directions, in whose span the leading modes very nearly lie.
-fn likely_span(centred: &Centred, cases: usize, count: usize) -> Mat<f64> {
+fn randomised_range(centred: &Centred, cases: usize, count: usize) -> Mat<f64> {
     let mut rng = ChaCha8Rng::seed_from_u64(0);
     let signs: Vec<f64> = (0..cases).map(|_| if rng.random() { 1.0 } else { -1.0 }).collect();
     let orthonormal = |columns: Mat<f64>| columns.qr().compute_thin_Q();
     orthonormal(centred.times(orthonormal(centred.sketch(count, &signs)).as_ref()))
 }
 
-/// `columns`, each turned to where its `scores` have the longer tail.
+/// `columns`, each with the sign that makes the skewness of its `scores` positive.
 fn skewed_right(mut columns: Mat<f64>, scores: &Mat<f64>) -> Mat<f64> {
     for (mut column, scores) in columns.col_iter_mut().zip(scores.col_iter()) {
         column *= faer::Scale(scores.iter().map(|score| score.powi(3)).sum::<f64>().signum());
@@ -150,7 +174,7 @@ fn skewed_right(mut columns: Mat<f64>, scores: &Mat<f64>) -> Mat<f64> {
 fn largest(product: &Mat<f64>, noise: f64, most: usize) -> Result<Eigen> {
     checkpoint()?;
     let (values, vectors) = symmetric_eigen(product)?;
-    let least = (1e-12 * values.iter().sum::<f64>()).max(noise * noise);
+    let least = (PcaParameters::default().rounding * values.iter().sum::<f64>()).max(noise * noise);
     let mut order: Vec<usize> = (0..values.len()).filter(|&k| values[k] > least).collect();
     order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
     order.truncate(most);

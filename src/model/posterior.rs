@@ -9,9 +9,12 @@ use crate::align::Observation;
 use crate::geometry::{Alignment, Pose, Vector};
 use crate::{Error, Result};
 
+/// No variance of a posterior is under this share of its largest, so that rounding leaves none negative.
+const LEAST_VARIANCE: f64 = 1e-15;
+
 impl<const D: usize> ShapeModel<D> {
     /// The distribution of the shapes that agree with `observations`, which are in the model's own frame
-    /// (Albrecht et al. 2013). One of weight one has the standard deviation `noise`.
+    /// (Albrecht et al. 2013). An observation of weight one has the standard deviation `noise`.
     ///
     /// The result is a model like any other, on the same features: its mean is the most probable shape,
     /// and its modes are what is left open. [`Model::complete`](crate::training::Model::complete) also
@@ -47,14 +50,16 @@ impl<const D: usize> ShapeModel<D> {
         let factor = factor.map_err(|_| Error::invalid("the noise is too small for these observations"))?;
         let weights: Vec<f64> = factor.solve(right.subrows(0, modes)).iter().copied().collect();
 
-        // In the features' own units the covariance has orthonormal axes, which are the new modes.
+        // The new modes are the eigenvectors of the posterior covariance, taken in the features' units so that they are
+        // orthonormal there.
         let (covariance, deviation) = (factor.inverse(), |mode: usize| self.variances()[mode].sqrt());
         let (values, axes) = symmetric_eigen(&Mat::from_fn(modes, modes, |i, j| {
             deviation(i) * covariance[(i, j)] * deviation(j)
         }))?;
         let mut order: Vec<usize> = (0..modes).collect();
         order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
-        let variances: Vec<f64> = order.iter().map(|&k| values[k].max(1e-15 * values[order[0]])).collect();
+        let variances: Vec<f64> =
+            order.iter().map(|&k| values[k].max(LEAST_VARIANCE * values[order[0]])).collect();
         let axes = Mat::from_fn(modes, modes, |i, k| axes[(i, order[k])]);
         let mixing = Mat::from_fn(modes, modes, |k, i| variances[k].sqrt() * axes[(i, k)] / deviation(i));
         let pca = Pca {
@@ -64,13 +69,13 @@ impl<const D: usize> ShapeModel<D> {
             variances,
             cases: self.cases(),
         };
-        Ok(Self { mean: self.instance(&weights), rates: mixing * &self.rates, pca })
+        Ok(Self { mean: self.instance(&weights), basis: mixing * &self.basis, pca })
     }
 
     /// The standard deviation of each point along the mean's normal. For bare landmarks, which have none,
     /// it is the root mean square over the axes.
     pub fn deviations(&self) -> Vec<f64> {
-        variances_across(self.rates.as_ref(), &self.mean.normals()).into_iter().map(f64::sqrt).collect()
+        variances_across(self.basis.as_ref(), &self.mean.normals()).into_iter().map(f64::sqrt).collect()
     }
 
     /// The variance of the features that no mode holds.
@@ -79,10 +84,10 @@ impl<const D: usize> ShapeModel<D> {
     }
 }
 
-/// The variance along each of `normals` of points that move at `rates`; without a normal, along an axis.
-pub(crate) fn variances_across<const D: usize>(rates: MatRef<f64>, normals: &[Vector<D>]) -> Vec<f64> {
+/// Each point's variance along its normal under `basis`. Where the normal is zero, it is the mean over the axes.
+pub(crate) fn variances_across<const D: usize>(basis: MatRef<f64>, normals: &[Vector<D>]) -> Vec<f64> {
     let variance = |(vertex, normal): (usize, &Vector<D>)| {
-        let moves = rates.subcols(vertex * D, D);
+        let moves = basis.subcols(vertex * D, D);
         match normal.norm_squared() > 0.0 {
             true => (moves * ColRef::from_slice(normal.as_slice())).squared_norm_l2(),
             false => moves.squared_norm_l2() / D as f64,

@@ -4,10 +4,28 @@ use crate::checkpoint;
 use crate::geometry::{Boundary, Bvh, Filter, Hint, Moments, Pose, Vector, side_of};
 use crate::image::{Grid, Image, isosurface, rasterise_part};
 use crate::median::median_and_deviation;
+use crate::parameters::parameters;
+
+parameters! {
+    struct AverageParameters {
+        /// The grid's margin around the earlier guess, in radii.
+        margin: f64 = 0.3,
+        /// A voxel is at most this many times the shape's mean thickness, so that thin parts show on the grid.
+        voxel_per_thickness: f64 = 0.7,
+        /// For that, a voxel shrinks to no less than this share of its usual size, which bounds the work.
+        least_voxel: f64 = 0.5,
+        /// An average counts as torn if it keeps less than this share of the size or of the squared radius.
+        least_extent: f64 = 0.85,
+        /// A distance is clipped at this many median absolute deviations from the median.
+        clip: f64 = 3.0,
+        /// Components under this share of the largest one's size are dropped.
+        least_component: f64 = 0.005,
+    }
+}
 
 /// The average of aligned shapes: the zero level of the sum of their signed squared distance fields
 /// (after Liersch, Sovakar and Kobbelt 2003). The grid has about `detail` voxels on the boundary of
-/// `like`, an earlier guess. There is none if the shapes overlap too little, or the work is cancelled.
+/// `like`, an earlier guess at the average. Gives `None` if the shapes overlap too little, or the work is cancelled.
 ///
 /// Distances are exact, and are computed only next to the zero level.
 pub(super) fn average<const D: usize>(
@@ -15,38 +33,43 @@ pub(super) fn average<const D: usize>(
     like: &Boundary<D>,
     detail: usize,
 ) -> Option<Boundary<D>> {
+    let AverageParameters { margin, voxel_per_thickness, least_voxel, .. } = Default::default();
     // A grid along the principal axes is tight, and turns with the shapes.
     let moments = Moments::of(like);
     let frame = Pose { linear: moments.axes, shift: moments.centre };
     let [low, high] = like.transformed(&frame.inverse()).bounds();
-    let margin = Vector::repeat(0.3 * moments.radius);
-    // A thin shape needs a finer grid than its area calls for, within reason.
+    let margin = Vector::repeat(margin * moments.radius);
     let spacing = side_of::<D>(like.area() / detail as f64);
-    let spacing = (0.7 * like.thickness()).max(0.5 * spacing).min(spacing);
+    let spacing = (voxel_per_thickness * like.thickness()).max(least_voxel * spacing).min(spacing);
     let mut grid = Grid::around([low - margin, high + margin], spacing, 1);
     grid.to_world = grid.to_world.then(&frame);
 
     let labels = like.part_labels();
     let labels = if labels.is_empty() { vec![None] } else { labels.into_iter().map(Some).collect() };
-    let part =
-        |label| Some(without_crumbs(&isosurface(&summed_field(shapes, label, grid)?))?.labelled(label));
+    let part = |label| {
+        Some(without_small_components(&isosurface(&summed_field(shapes, label, grid)?))?.labelled(label))
+    };
     Some(Boundary::join(labels.into_iter().map(part).collect::<Option<Vec<_>>>()?))
 }
 
-/// One shape with about `detail` voxels on its boundary, spread the same however it was sampled.
+/// `shape`, contoured anew on a grid with about `detail` voxels on its boundary. The new points do not depend on
+/// where its own lay.
 pub(super) fn regridded<const D: usize>(shape: &Boundary<D>, detail: usize) -> Option<Boundary<D>> {
     let gridded = average(&[Bvh::new(shape.clone())], shape, detail)?;
     Some(Boundary { anchors: shape.anchors.clone(), ..gridded })
 }
 
-/// Whether an average kept nearly all of the shape that it should be `like`. A grid tears what is thinner than
-/// its voxels, and averaging tears what is thinner than the cases' differences.
+/// Whether `average` is nearly as large as `like`. It may not be: a grid loses parts that are thinner than its
+/// voxels, and averaging loses parts that are thinner than the differences between the cases.
 pub(super) fn keeps_extent<const D: usize>(average: &Boundary<D>, like: &Boundary<D>) -> bool {
-    let keeps = |extent: fn(&Boundary<D>) -> f64| extent(average) > 0.85 * extent(like);
+    let keeps = |extent: fn(&Boundary<D>) -> f64| {
+        extent(average) > AverageParameters::default().least_extent * extent(like)
+    };
     keeps(Boundary::size) && keeps(|shape| Moments::of(shape).radius.powi(2))
 }
 
-/// A field with the sign of the sum everywhere, and the root of its value next to the zero level.
+/// The sum of the shapes' signed squared distance fields. Next to its zero level a voxel holds the signed square
+/// root of the sum; elsewhere only its sign counts.
 fn summed_field<const D: usize>(
     shapes: &[Bvh<D>],
     label: Option<i64>,
@@ -55,7 +78,7 @@ fn summed_field<const D: usize>(
     let voxel_size = grid.to_world.scale();
     let masks: Vec<_> =
         shapes.par_iter().map(|shape| rasterise_part(shape.boundary(), label, &grid).values).collect();
-    // The majority's vote says where to start looking.
+    // A majority vote of the masks is the first guess at the sign. Exact values then follow each change of sign.
     let mut votes = vec![0.5 * shapes.len() as f32 - 0.25; grid.count()];
     masks
         .iter()
@@ -92,24 +115,23 @@ fn summed_field<const D: usize>(
 /// The sum of `d · |d|` over the cases' signed distances at one place.
 ///
 /// A case that lacks a thin part or a narrow hole is far from the boundary there, and its square would
-/// outweigh all the others'. So no distance counts as more than three median deviations from the median.
+/// outweigh all the others'. So the distances are clipped around their median.
 fn signed_squares(distances: impl Iterator<Item = f64> + Clone) -> f64 {
     let (middle, deviation) = median_and_deviation(distances.clone());
-    distances
-        .map(|d| d.max(middle - 3.0 * deviation).min(middle + 3.0 * deviation))
-        .map(|d| d * d.abs())
-        .sum()
+    let reach = AverageParameters::default().clip * deviation;
+    distances.map(|d| d.max(middle - reach).min(middle + reach)).map(|d| d * d.abs()).sum()
 }
 
-/// Drops the crumbs that averaging leaves where the cases disagree.
-fn without_crumbs<const D: usize>(average: &Boundary<D>) -> Option<Boundary<D>> {
+/// Drops the small components that averaging leaves where the cases disagree.
+fn without_small_components<const D: usize>(average: &Boundary<D>) -> Option<Boundary<D>> {
     let pieces = average.pieces();
     let largest = pieces.iter().map(Boundary::size).fold(0.0, f64::max);
-    (largest > 0.0)
-        .then(|| Boundary::join(pieces.into_iter().filter(|piece| piece.size().abs() > 0.005 * largest)))
+    let least = AverageParameters::default().least_component * largest;
+    (largest > 0.0).then(|| Boundary::join(pieces.into_iter().filter(|piece| piece.size().abs() > least)))
 }
 
-/// The ends of the grid edges at `voxels` along which the field changes sign, unless `taken` already.
+/// Both ends of each grid edge that touches one of `voxels` and has a change of sign. Ends that are `taken` are left
+/// out, and the others are marked as taken.
 fn at_sign_changes<const D: usize>(
     field: &Image<f32, D>,
     voxels: &[usize],
@@ -117,7 +139,7 @@ fn at_sign_changes<const D: usize>(
 ) -> Vec<usize> {
     let (mut found, strides) = (Vec::new(), field.grid.strides());
     for &voxel in voxels {
-        // Stepping off the end of a row only asks for one more exact value.
+        // A neighbour may wrap around to the next row. That is harmless: it costs one more exact value.
         for other in strides.iter().flat_map(|&stride| [voxel.wrapping_sub(stride), voxel + stride]) {
             if field.values.get(other).is_some_and(|&value| (value < 0.0) != (field.values[voxel] < 0.0)) {
                 found.extend(

@@ -7,6 +7,9 @@ use crate::geometry::{Boundary, Vector};
 use crate::image::Image;
 use crate::{Error, Progress, Result, Silent, in_steps};
 
+/// A boundary encloses nothing if its size is under this share of a cube on the diagonal of its bounding box.
+const LEAST_SIZE: f64 = 1e-9;
+
 /// A source of training shapes that can be walked more than once, so that large sets need not fit
 /// in memory.
 pub trait Cases<const D: usize>: Sync {
@@ -129,7 +132,7 @@ pub(crate) fn for_each<const D: usize, T: Send>(
     for_each_of(cases, stage, progress, |index| cases.shape(index), work)
 }
 
-/// The same, on every case's image.
+/// As [`for_each`], on every case's image.
 pub(crate) fn for_each_image<const D: usize, T: Send>(
     cases: &dyn Cases<D>,
     stage: &str,
@@ -153,8 +156,8 @@ fn for_each_of<'a, const D: usize, X: Clone + 'a, T: Send>(
     Error::gather(in_steps((0..cases.count()).into_par_iter().with_max_len(1), progress, one)?)
 }
 
-/// The same on every case's shape, for work too quick to report.
-pub(crate) fn peek<const D: usize, T: Send>(
+/// As [`for_each`], for work that is too quick to report.
+pub(crate) fn for_each_silently<const D: usize, T: Send>(
     cases: &dyn Cases<D>,
     work: impl Fn(usize, &Boundary<D>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
@@ -170,12 +173,12 @@ pub(super) fn require_two<const D: usize>(cases: &dyn Cases<D>) -> Result<()> {
     }
 }
 
-/// Refuses a shape that has no inside to model, or other parts than `like`.
+/// Refuses a shape that encloses nothing, or whose parts are not those of `like`.
 pub(super) fn require_like<const D: usize>(shape: &Boundary<D>, like: &Boundary<D>) -> Result<()> {
     if shape.is_bare() {
         return Err(Error::invalid("these are bare landmarks, and a closed boundary is needed here"));
     }
-    require_points(shape)?;
+    shape.require_points()?;
     let (found, wanted) = (shape.part_labels(), like.part_labels());
     if found != wanted {
         return Err(Error::invalid(format!(
@@ -184,23 +187,8 @@ pub(super) fn require_like<const D: usize>(shape: &Boundary<D>, like: &Boundary<
     }
     let [low, high] = shape.bounds();
     match shape.size() / (high - low).norm().powi(D as i32) {
-        size if size > 1e-9 => Ok(()),
-        size if size < -1e-9 => Err(Error::invalid("the boundary faces inwards")),
+        size if size > LEAST_SIZE => Ok(()),
+        size if size < -LEAST_SIZE => Err(Error::invalid("the boundary faces inwards")),
         _ => Err(Error::invalid("the boundary encloses nothing")),
-    }
-}
-
-/// Refuses points that have no position or no extent.
-pub(super) fn require_points<const D: usize>(shape: &Boundary<D>) -> Result<()> {
-    if shape.points.iter().flatten().any(|x| !x.is_finite()) {
-        Err(Error::invalid("a coordinate is not a finite number"))
-    } else if shape.cells.iter().flatten().any(|&v| v as usize >= shape.points.len()) {
-        Err(Error::invalid("a cell names a point that does not exist"))
-    } else if ![0, shape.points.len()].contains(&shape.labels.len()) {
-        Err(Error::invalid("there must be a label for every point, or for none"))
-    } else if shape.points.iter().all(|point| *point == shape.points[0]) {
-        Err(Error::invalid("all the points are in one place"))
-    } else {
-        Ok(())
     }
 }

@@ -8,28 +8,57 @@ use super::sample::Sample;
 use super::{Built, Cases, Ddm, Encoder, Hybrid, Kind, Model, Plan, Representation};
 use crate::geometry::{Boundary, Moments, distances, remesh};
 use crate::model::ShapeModel;
+use crate::parameters::parameters;
 use crate::words::rounded;
 use crate::{Progress, Result};
 
-/// The fewest points, on a scale of round numbers, that follow a typical case closely.
-pub(super) fn points_for<const D: usize>(sample: &Sample<D>) -> Result<usize> {
-    let (scale, tolerance, detail): (&[usize], _, _) = match D {
-        2 => (&[64, 100, 150, 200, 300], 0.002, 1500),
-        _ => (&[500, 1000, 1500, 2000, 3000, 5000], 0.004, 5000),
-    };
-    let fine = resampled_typical(sample, detail)?;
-    let Ok(trial) = remesh(&fine, scale[1]) else { return Ok(scale[scale.len() - 1]) };
-
-    // On a thin shape, what matters is the share of its size that the chords cut off.
-    let tolerance = (tolerance * Moments::of(&fine).radius).min(0.025 * fine.thickness());
-    let excess = distances(&trial, &fine).mean_distance / tolerance;
-    // A chord's error goes with the square of its length.
-    let needed = scale[1] as f64 * excess.powf(0.5 * (D - 1) as f64);
-    Ok(scale.iter().copied().find(|&points| points as f64 >= needed).unwrap_or(scale[scale.len() - 1]))
+parameters! {
+    struct PointCountParameters<const D: usize> {
+        /// The numbers of points to choose from.
+        counts: &'static [usize] =
+            if D == 2 { &[64, 100, 150, 200, 300] } else { &[500, 1000, 1500, 2000, 3000, 5000] },
+        /// The one at which the error is measured, to be extrapolated to the others.
+        trial_count: usize = if D == 2 { 100 } else { 1000 },
+        /// The points of the fine version of the typical case that the error is measured against.
+        detail: usize = if D == 2 { 1500 } else { 5000 },
+        /// The mean distance that is allowed, in radii.
+        radius_tolerance: f64 = if D == 2 { 0.002 } else { 0.004 },
+        /// The same as a share of the mean thickness, so that a thin shape keeps its size.
+        thickness_tolerance: f64 = 0.025,
+    }
 }
 
-/// The share of a model's cells that may fold.
-const MOST_FOLDED: f64 = 0.005;
+/// The fewest points, on a scale of round numbers, that follow a typical case closely.
+pub(super) fn points_for<const D: usize>(sample: &Sample<D>) -> Result<usize> {
+    let PointCountParameters { counts, trial_count, detail, radius_tolerance, thickness_tolerance } =
+        PointCountParameters::<D>::default();
+    let (fine, most) = (resampled_typical(sample, detail)?, counts[counts.len() - 1]);
+    let Ok(trial) = remesh(&fine, trial_count) else { return Ok(most) };
+
+    let tolerance =
+        (radius_tolerance * Moments::of(&fine).radius).min(thickness_tolerance * fine.thickness());
+    let excess = distances(&trial, &fine).mean_distance / tolerance;
+    // A chord's error goes with the square of its length.
+    let needed = trial_count as f64 * excess.powf(0.5 * (D - 1) as f64);
+    Ok(counts.iter().copied().find(|&points| points as f64 >= needed).unwrap_or(most))
+}
+
+parameters! {
+    struct ChoiceParameters<const D: usize> {
+        /// The most cases on which the DDM's encoding error is compared with the hybrid's.
+        trial_cases: usize = if D == 2 { usize::MAX } else { 14 },
+        /// The DDM's error may be this many times the hybrid's.
+        error_ratio: f64 = 1.12,
+        /// It may be larger by this many radii too, as a difference far below the shapes' size does not matter.
+        error_allowance: f64 = 0.002,
+        /// The share of the DDM's cells that may fold.
+        most_folded: f64 = 0.005,
+        /// The modes that are checked for folds.
+        checked_modes: usize = 5,
+        /// The weight at which they are checked, either way, in standard deviations.
+        checked_weight: f64 = 2.0,
+    }
+}
 
 /// Builds the simplest kind of model that is sound for these cases, and tells `progress` which and why.
 ///
@@ -49,20 +78,20 @@ pub fn build_auto<const D: usize>(
         progress.remark(format!("Chose the PDM, as {reason}."));
         return build(cases, Kind::Pdm, plan, progress);
     }
-    let sample = Sample::light_of(cases)?;
+    let sample = Sample::simplified_of(cases)?;
     let registration = find_domain(&sample, plan, progress)?;
     let (ddm, hybrid) = (Ddm::new(registration.clone()), Hybrid::new(registration));
-    let trials = sample.thinned(if D == 2 { usize::MAX } else { 14 });
+    let tuned = ChoiceParameters::<D>::default();
+    let trials = sample.subsample(tuned.trial_cases);
     let (plain, warped) = (floor(&ddm, &trials)?, floor(&hybrid, &trials)?);
     let errors = format!("Hausdorff distance {}, against the hybrid's {}", rounded(plain), rounded(warped));
 
-    // A difference far below the shapes' size is no reason, however large the ratio.
-    let reason = if plain > 1.12 * warped + 0.002 * sample.mean_radius {
+    let reason = if plain > tuned.error_ratio * warped + tuned.error_allowance * sample.mean_radius {
         format!("plain rays miss parts of these shapes ({errors})")
     } else {
         let built = Model::train(Encoder::Ddm(ddm.into()), cases, plan.modes, progress)?;
         let folded = folded_share(&built.model.shape);
-        if folded < MOST_FOLDED {
+        if folded < tuned.most_folded {
             progress.remark(format!(
                 "Chose the DDM, as the hybrid would gain too little on these shapes ({errors})."
             ));
@@ -91,6 +120,10 @@ pub fn folded_share<const D: usize>(model: &ShapeModel<D>) -> f64 {
         let weights: Vec<f64> = (0..=mode).map(|k| if k == mode { weight } else { 0.0 }).collect();
         model.instance(&weights).folded_cells(model.mean())
     };
-    let most = (0..model.modes().min(5)).flat_map(|mode| [(mode, -2.0), (mode, 2.0)]).map(folded).max();
+    let ChoiceParameters { checked_modes, checked_weight: weight, .. } = ChoiceParameters::<D>::default();
+    let most = (0..model.modes().min(checked_modes))
+        .flat_map(|mode| [(mode, -weight), (mode, weight)])
+        .map(folded)
+        .max();
     most.unwrap_or(0) as f64 / model.mean().cells.len().max(1) as f64
 }

@@ -3,12 +3,33 @@
 use rayon::prelude::*;
 
 use super::Cases;
-use super::cases::peek;
+use super::cases::for_each_silently;
 use super::sample::Sample;
 use crate::align::{Aligner, centroid_size, procrustes_mean, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, rotation_angle};
 use crate::median::median;
+use crate::parameters::parameters;
 use crate::{Result, some_of};
+
+parameters! {
+    struct CorrespondenceParameters {
+        /// Added to the residual of the boundaries' alignment, in radii, so that nearly identical shapes give no ratio
+        /// of noise to noise.
+        residual_allowance: f64 = 0.01,
+        /// Corresponding points also slide along the boundary. They may lie this many times as far apart as the
+        /// boundaries do.
+        sliding_ratio: f64 = 3.5,
+        /// They may lie further apart by this many radii too.
+        sliding_allowance: f64 = 0.02,
+        /// If the points call for a rotation of under this many radians, it is not compared with the boundaries' best.
+        /// On a round shape, some other rotation always fits better by chance.
+        upright_angle: f64 = 0.3,
+        /// The greatest `mismatch` of one shape whose points correspond.
+        most_mismatch: f64 = 2.0,
+        /// The greatest median `mismatch` of a set whose points correspond.
+        most_median_mismatch: f64 = 1.4,
+    }
+}
 
 /// Whether two shapes have as many points and the same cells, winding aside.
 pub(super) fn same_layout<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> bool {
@@ -21,43 +42,44 @@ pub(super) fn same_layout<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> b
     a.points.len() == b.points.len() && a.labels == b.labels && (a.cells == b.cells || sorted(a) == sorted(b))
 }
 
-/// How much worse a shape's points align it with a template than its boundary does. Near one if the
-/// points correspond, and above [`MOST_MISMATCH`] if they plainly do not.
-pub(super) fn mismatch<const D: usize>(aligner: &Aligner<D>, shape: &Boundary<D>) -> f64 {
+/// Whether the points of `shape` correspond to those of the aligner's template, which has the same layout.
+pub(super) fn points_correspond<const D: usize>(aligner: &Aligner<D>, shape: &Boundary<D>) -> bool {
+    mismatch(aligner, shape) <= CorrespondenceParameters::default().most_mismatch
+}
+
+/// How much worse a shape fits the template when aligned by its points than when aligned by its boundary. It is
+/// near one if the points correspond.
+fn mismatch<const D: usize>(aligner: &Aligner<D>, shape: &Boundary<D>) -> f64 {
+    let tuned = CorrespondenceParameters::default();
     let template = &aligner.template().points;
     let pose = procrustes_pose(template, &shape.points, Alignment::Similarity);
-    // All in radii. The allowance keeps nearly identical shapes from giving ratios of noise.
-    let best = aligner.explore(shape).best.residual + 0.01;
+    let best = aligner.explore(shape).best.residual + tuned.residual_allowance;
     let apart: f64 =
         template.iter().zip(&shape.points).map(|(p, q)| (pose.apply(p) - q).norm_squared()).sum();
-    // Points that correspond also move along the boundary, but by no more than a few times as far.
-    let sliding = apart.sqrt() / centroid_size(&shape.points) / (3.5 * best + 0.02);
-    // Some chance rotation always fits a round shape better, so points that leave it upright are believed.
-    let upright = rotation_angle(&pose.rotation()) < 0.3;
+    let sliding =
+        apart.sqrt() / centroid_size(&shape.points) / (tuned.sliding_ratio * best + tuned.sliding_allowance);
+    let upright = rotation_angle(&pose.rotation()) < tuned.upright_angle;
     sliding.max(if upright { 0.0 } else { aligner.residual(shape, &pose) / best })
 }
 
-pub(super) const MOST_MISMATCH: f64 = 2.0;
-
 /// Why the points of these boundaries, which have one layout, do not correspond; none if they do.
-pub(super) fn objection<const D: usize>(cases: &dyn Cases<D>) -> Result<Option<String>> {
-    // Points that do not correspond have no meaningful mean, so a typical case is the first judge.
+pub(super) fn disagreement<const D: usize>(cases: &dyn Cases<D>) -> Result<Option<String>> {
+    // Points that do not correspond have no meaningful mean, so they are first compared with a typical case.
     let sample = Sample::of(cases)?;
-    let condemns = |judge: usize| {
-        let aligner = Aligner::new(sample.shapes[judge].clone().into_owned(), Alignment::Similarity);
-        let others = (0..sample.shapes.len()).into_par_iter().filter(|&other| other != judge);
+    let differs_from = |reference: usize| {
+        let aligner = Aligner::new(sample.shapes[reference].clone().into_owned(), Alignment::Similarity);
+        let others = (0..sample.shapes.len()).into_par_iter().filter(|&other| other != reference);
         median(others.map(|other| mismatch(&aligner, &sample.shapes[other])).collect::<Vec<_>>().into_iter())
-            > 1.4
+            > CorrespondenceParameters::default().most_median_mismatch
     };
-    // The first judge may be the odd one itself.
-    if condemns(0) && condemns(1) {
+    // That case may itself be the one whose points are out of order, so a second is tried.
+    if differs_from(0) && differs_from(1) {
         return Ok(Some("the shapes have equal point counts, but their points do not match up".into()));
     }
     let sets: Vec<_> = sample.shapes.iter().map(|shape| &shape.points[..]).collect();
     let mean = sample.shapes[0].with_points(procrustes_mean(&sets, Alignment::Similarity));
     let aligner = Aligner::new(mean, Alignment::Similarity);
-    let mismatches = peek(cases, |_, shape| Ok(mismatch(&aligner, shape)))?;
-    let odd: Vec<_> =
-        (0..cases.count()).filter(|&i| mismatches[i] > MOST_MISMATCH).map(|i| cases.id(i)).collect();
+    let corresponds = for_each_silently(cases, |_, shape| Ok(points_correspond(&aligner, shape)))?;
+    let odd: Vec<_> = (0..cases.count()).filter(|&i| !corresponds[i]).map(|i| cases.id(i)).collect();
     Ok((!odd.is_empty()).then(|| format!("the points of {} do not match up with the others'", some_of(&odd))))
 }

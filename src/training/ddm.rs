@@ -4,6 +4,15 @@ use crate::Result;
 use crate::align::{Rays, Registration};
 use crate::geometry::{Alignment, Boundary, Vector};
 use crate::model::Pca;
+use crate::parameters::parameters;
+
+parameters! {
+    struct DdmParameters {
+        /// The weight of a case's boundary where it lies outside the points, against inside. Where a case's rim lies to
+        /// one side of the domain's, averaging along fixed rays wears it down, and this makes up for that.
+        outward_weight: f64 = 3.5,
+    }
+}
 
 /// The Displacement Distribution Model's representation (Liersch, Sovakar and Kobbelt 2003): one
 /// number a point, its displacement along a ray from the average shape. It needs no landmarks.
@@ -34,9 +43,8 @@ impl<const D: usize> Representation<D> for Ddm<D> {
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
         require_like(shape, self.layout())?;
         let (fit, target) = self.registration.aligner.register(shape);
-        // Where a rim lies to one side of the domain's, averaging along fixed rays wears it down. Favouring
-        // what sticks out makes up for that.
-        let (points, missed_rays) = self.registration.along(&self.rays, &target, 3.5);
+        let outward_weight = DdmParameters::default().outward_weight;
+        let (points, missed_rays) = self.registration.along(&self.rays, &target, outward_weight);
         Ok(Encoding { pose: fit.pose, features: self.rays.displacements(&points), missed_rays })
     }
 

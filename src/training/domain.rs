@@ -2,47 +2,68 @@ use rayon::prelude::*;
 
 use super::Plan;
 use super::average::{average, keeps_extent, regridded};
+use super::rotation_prior::choose_rotation_prior;
 use super::sample::Sample;
-use super::turning::choose_turning;
 use crate::align::{Registration, RotationPrior, procrustes_mean};
 use crate::geometry::{Alignment, Boundary, Bvh, Filter, Hint, Moments, Pose, Vector};
 use crate::geometry::{mean_linear, remesh, side_of};
+use crate::parameters::parameters;
 use crate::{Finding, Progress, Result};
 
-const MOST_ROUNDS: usize = 4;
-
-/// Cases that lie within this many radii of a shape align to it as they would to their average.
-const CLOSE: f64 = 0.08;
+parameters! {
+    struct DomainParameters<const D: usize> {
+        /// The most rounds of aligning and averaging, the last one included.
+        most_rounds: usize = 4,
+        /// The most cases in a round before the last. Those averages only serve to align the cases.
+        coarse_cases: usize = 10,
+        /// The voxels on the boundary of such an average.
+        coarse_detail: usize = if D == 2 { 400 } else { 1500 },
+        /// The voxels on the boundary of the last average, for each point of the domain.
+        detail_per_point: f64 = if D == 2 { 4.0 } else { 2.5 },
+        /// The fewest and the most of those voxels.
+        detail_range: [usize; 2] = if D == 2 { [400, 1500] } else { [2500, 20_000] },
+        /// The coarse rounds end once the cases lie within this many radii of the template, as they then align to it as
+        /// they would to their average.
+        close_residual: f64 = 0.08,
+        /// They also end once a round leaves this share of the last one's residual, or more.
+        stalled_residual: f64 = 0.75,
+        /// A case is subdivided to at least so many cells before it is warped, since large cells cannot bend.
+        fewest_cells: f64 = if D == 2 { 200.0 } else { 2000.0 },
+    }
+}
 
 /// The domain, ready for registration: the cases' average at their mean size, with the plan's points.
 ///
-/// Starting from the most typical case, aligning and averaging alternate until the average settles.
+/// Starting from the most typical case, aligning and averaging alternate until the average converges.
 pub(super) fn find_domain<const D: usize>(
     sample: &Sample<D>,
     plan: &Plan,
     progress: &dyn Progress,
 ) -> Result<Registration<D>> {
-    progress.stage("Averaging the shapes", MOST_ROUNDS + 1);
-    // Averages on the way only serve to align, so they are coarser and of fewer cases.
-    let rough = if D == 2 { 400 } else { 1500 };
-    let fine =
-        if D == 2 { (4 * plan.points).clamp(400, 1500) } else { (5 * plan.points / 2).clamp(2500, 20_000) };
-    let (turning, start) =
-        rayon::join(|| choose_turning(sample, plan.alignment), || resampled_typical(sample, rough));
-    if turning == RotationPrior::Never && plan.alignment != Alignment::None {
+    let tuned = DomainParameters::<D>::default();
+    progress.stage("Averaging the shapes", tuned.most_rounds + 1);
+    let [least, most] = tuned.detail_range;
+    let fine = ((tuned.detail_per_point * plan.points as f64) as usize).clamp(least, most);
+    let (rotation_prior, start) = rayon::join(
+        || choose_rotation_prior(sample, plan.alignment),
+        || resampled_typical(sample, tuned.coarse_detail),
+    );
+    if rotation_prior == RotationPrior::Never && plan.alignment != Alignment::None {
         progress.note(&Finding::PoseUncertain.about_all());
     }
-    let registration = |template| Registration::exact(&template, plan.alignment, turning);
+    let registration = |template| Registration::exact(&template, plan.alignment, rotation_prior);
     let mut current = registration(start?);
     progress.step()?;
 
     let mut residual = f64::INFINITY;
-    for _ in 1..MOST_ROUNDS {
-        let Round { template, residual: now, .. } = improve(&current, sample, 10, rough);
+    for _ in 1..tuned.most_rounds {
+        let Round { template, residual: now, .. } =
+            improve(&current, sample, tuned.coarse_cases, tuned.coarse_detail);
         current = registration(template);
         progress.step()?;
-        // The residual is that of the average before, so a small gain says that this one has settled.
-        if now < CLOSE || now >= 0.75 * std::mem::replace(&mut residual, now) {
+        // The residual was measured against the previous template, so a small gain means that the new one has converged.
+        if now < tuned.close_residual || now >= tuned.stalled_residual * std::mem::replace(&mut residual, now)
+        {
             break;
         }
     }
@@ -51,15 +72,15 @@ pub(super) fn find_domain<const D: usize>(
     let template = if is_average { template } else { mean_of_registrations(&registration(template), sample) };
     let mut domain = remesh(&template, plan.points)?;
     if matches!(plan.alignment, Alignment::Similarity | Alignment::Affine) {
-        // It has the sample's mean size, and should have that of all the cases.
+        // Rescale from the mean size of the sample to that of all the cases.
         let radii: f64 =
             sample.shapes.par_iter().map(|shape| Moments::of(shape).radius).collect::<Vec<_>>().iter().sum();
         domain = domain.transformed(&Pose::scaling(sample.mean_radius * sample.shapes.len() as f64 / radii));
     }
-    Ok(Registration::new(&domain, plan.alignment, turning))
+    Ok(Registration::new(&domain, plan.alignment, rotation_prior))
 }
 
-/// The most typical case with about `detail` points, spread the same however it was sampled.
+/// The most typical case, resampled to about `detail` points that do not depend on where its own lay.
 pub(super) fn resampled_typical<const D: usize>(sample: &Sample<D>, detail: usize) -> Result<Boundary<D>> {
     let typical = &*sample.shapes[0];
     match regridded(typical, detail) {
@@ -68,6 +89,7 @@ pub(super) fn resampled_typical<const D: usize>(sample: &Sample<D>, detail: usiz
     }
 }
 
+/// Whether `average` has the topology of most cases, and nearly the size of `like`.
 fn is_whole<const D: usize>(average: &Boundary<D>, like: &Boundary<D>, sample: &Sample<D>) -> bool {
     sample.shares_topology(average) && keeps_extent(average, like)
 }
@@ -85,17 +107,18 @@ struct Round<const D: usize> {
 /// A better average of up to `most` of the cases than the current domain.
 ///
 /// Where thin parts do not overlap, a plain average erodes them. So each shape is first warped smoothly
-/// onto the mean of all their warps. If even that average is torn, the mean warp itself stands in.
+/// onto the mean of all their warps. If even that average is torn, the result is the current domain under
+/// the mean warp.
 fn improve<const D: usize>(
     current: &Registration<D>,
     sample: &Sample<D>,
     most: usize,
     detail: usize,
 ) -> Round<D> {
-    let shapes = sample.thinned(most);
+    let shapes = sample.subsample(most);
     let register = |shape: &&Boundary<D>| {
         let (fit, aligned) = current.aligner.register_coarsely(shape);
-        // Averaging takes up what a hasty warp leaves.
+        // A coarse warp is enough, as the remaining differences are averaged.
         (fit, (current.warped_coarsely(&aligned), aligned))
     };
     let (fits, warps): (Vec<_>, Vec<_>) = shapes.par_iter().with_max_len(1).map(register).unzip();
@@ -109,9 +132,9 @@ fn improve<const D: usize>(
     }
 
     let unwarp = |(points, mut shape): (Vec<Vector<D>>, Bvh<D>)| {
-        // A shape of a few large cells could not bend.
         let cuts =
-            side_of::<D>(if D == 2 { 200.0 } else { 2000.0 } / shape.boundary().cells.len() as f64).ceil();
+            side_of::<D>(DomainParameters::<D>::default().fewest_cells / shape.boundary().cells.len() as f64)
+                .ceil();
         if cuts > 1.0 {
             shape = Bvh::new(shape.boundary().subdivided(cuts as usize));
         }

@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::cases::require_like;
-use super::{Correspondence, Ddm, Hybrid, Pdm};
+use super::{Correspondence, Ddm, Hybrid, Linear, Pdm};
 use crate::Result;
 use crate::align::{Aligner, Rays, RotationPrior, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Pose, Vector};
@@ -22,14 +22,15 @@ pub struct Encoding<const D: usize> {
 
 /// How a boundary becomes a feature vector, and how features become points. This is all that kinds of
 /// model differ in: implement it, and [`Model::train`](super::Model::train) gives a model of your own.
+/// [`Model::to_linear`](super::Model::to_linear) makes one that can be saved.
 pub trait Representation<const D: usize>: Sync {
-    /// Any shape with the cells and parts that decoded points go with.
+    /// A shape with the cells and part labels that decoded points are given.
     fn layout(&self) -> &Boundary<D>;
 
     /// The pose and features of a shape. Features have the same length for every shape.
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>>;
 
-    /// About the pose that [`encode`](Self::encode) gives, if that can be had for less work.
+    /// The pose that [`encode`](Self::encode) gives, or an approximation that takes less work.
     fn pose(&self, shape: &Boundary<D>) -> Result<Pose<D>> {
         Ok(self.encode(shape)?.pose)
     }
@@ -37,7 +38,7 @@ pub trait Representation<const D: usize>: Sync {
     /// The points, in the model's frame. It should be linear in the features, or nearly so.
     fn decode(&self, features: &[f64]) -> Vec<Vector<D>>;
 
-    /// The group that poses are held to.
+    /// The kind of transformation that a pose may be.
     fn alignment(&self) -> Alignment {
         Alignment::Similarity
     }
@@ -64,6 +65,8 @@ pub enum Kind {
     Ddm,
     /// A warp of the domain by control points, and displacements for the rest.
     Hybrid,
+    /// A mean and a basis alone: from a representation of your own, or from another program. It is not built from cases.
+    Linear,
 }
 
 impl fmt::Display for Kind {
@@ -81,6 +84,8 @@ pub enum Encoder<const D: usize> {
     Ddm(Box<Ddm<D>>),
     /// A warp, and displacements.
     Hybrid(Box<Hybrid<D>>),
+    /// Scores along a given basis.
+    Linear(Box<Linear<D>>),
 }
 
 impl<const D: usize> Encoder<D> {
@@ -90,18 +95,19 @@ impl<const D: usize> Encoder<D> {
             Self::Pdm(_) => Kind::Pdm,
             Self::Ddm(_) => Kind::Ddm,
             Self::Hybrid(_) => Kind::Hybrid,
+            Self::Linear(_) => Kind::Linear,
         }
     }
 
     /// The domain and its rays, if it has them.
     pub fn rays(&self) -> Option<&Rays<D>> {
         match self {
-            Self::Pdm(_) | Self::Hybrid(_) => None,
+            Self::Pdm(_) | Self::Hybrid(_) | Self::Linear(_) => None,
             Self::Ddm(ddm) => Some(&ddm.rays),
         }
     }
 
-    /// The aligner onto its domain. A PDM of given points has none.
+    /// The aligner onto its domain. A PDM of given points has none, and nor has a linear model.
     pub fn aligner(&self) -> Option<&Aligner<D>> {
         let registration = match self {
             Self::Pdm(pdm) => {
@@ -109,8 +115,17 @@ impl<const D: usize> Encoder<D> {
             }
             Self::Ddm(ddm) => &ddm.registration,
             Self::Hybrid(hybrid) => &hybrid.registration,
+            Self::Linear(_) => return None,
         };
         Some(&registration.aligner)
+    }
+
+    /// How far a shape's own orientation is trusted. A PDM of given points needs no prior.
+    pub(crate) fn rotation_prior(&self) -> Option<RotationPrior> {
+        match self {
+            Self::Linear(linear) => Some(linear.rotation_prior()),
+            _ => self.aligner().map(|aligner| aligner.rotation_prior),
+        }
     }
 
     #[inline(never)]
@@ -119,6 +134,7 @@ impl<const D: usize> Encoder<D> {
             Self::Pdm(pdm) => &**pdm,
             Self::Ddm(ddm) => &**ddm,
             Self::Hybrid(hybrid) => &**hybrid,
+            Self::Linear(linear) => &**linear,
         }
     }
 }
@@ -149,7 +165,7 @@ impl<const D: usize> Representation<D> for Encoder<D> {
     }
 
     fn turns(&self) -> bool {
-        self.aligner().is_none_or(|aligner| aligner.rotation_prior != RotationPrior::Never)
+        self.rotation_prior() != Some(RotationPrior::Never)
     }
 
     fn limits(&self, pca: &Pca) -> Option<[Vec<f64>; 2]> {

@@ -3,9 +3,16 @@ use super::{Encoding, Representation};
 use crate::Result;
 use crate::align::Registration;
 use crate::geometry::{Alignment, Boundary, Matrix, Neighbours, Vector, symmetric_eigen};
+use crate::parameters::parameters;
 
-/// What a movement along the boundary counts for, against one across it. At one, this would be a PDM.
-const SLIDING: f64 = 0.3;
+parameters! {
+    struct HybridParameters {
+        /// The weight of a movement along the boundary, where one across it has weight one. At one, this would be a PDM.
+        sliding: f64 = 0.3,
+        /// The rounds of smoothing over neighbours that decide which directions are across the boundary at a point.
+        smoothing: usize = 1,
+    }
+}
 
 /// The hybrid that Liersch, Sovakar and Kobbelt propose for corners and thin parts: control points warp
 /// the domain, and displacements along rays from the warped domain take the rest.
@@ -14,24 +21,25 @@ const SLIDING: f64 = 0.3;
 #[derive(Clone)]
 pub struct Hybrid<const D: usize> {
     pub(crate) registration: Registration<D>,
-    /// For each point, the map from its movement to its features, and the way back.
+    /// For each point, the map from its movement to its features, and its inverse.
     pub(crate) metric: Vec<[Matrix<D>; 2]>,
 }
 
 impl<const D: usize> Hybrid<D> {
     pub(crate) fn new(registration: Registration<D>) -> Self {
-        // A movement changes the shape as far as it runs along the normals near the point: in one
-        // direction on a flat part, and in all of them at a tip.
+        // A point changes the shape only by moving along the normals near it. On a flat part those all point one way,
+        // and at a tip they point every way.
         let domain = registration.domain();
         let across = domain.normals().iter().map(|normal| normal * normal.transpose()).collect();
-        let sliding = SLIDING.powi(2);
+        let HybridParameters { sliding, smoothing } = Default::default();
+        let sliding = sliding.powi(2);
         let root = |across: Matrix<D>| {
             let (values, axes) = symmetric_eigen(&(across * (1.0 - sliding) + Matrix::identity() * sliding));
             [0.5, -0.5].map(|power| {
                 axes * Matrix::from_diagonal(&values.map(|value| value.powf(power))) * axes.transpose()
             })
         };
-        let metric = Neighbours::new(domain).smooth(across, 1).into_iter().map(root).collect();
+        let metric = Neighbours::new(domain).smooth(across, smoothing).into_iter().map(root).collect();
         Self { registration, metric }
     }
 }

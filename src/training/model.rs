@@ -1,13 +1,30 @@
+use ndarray::Array2;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::cases::{for_each, require_two};
 use super::domain::find_domain;
 use super::sample::Sample;
-use super::{Cases, Ddm, Encoder, Encoding, Habits, Hybrid, Kind, Pdm, Plan, Representation};
+use super::{Cases, Ddm, Encoder, Encoding, Hybrid, Kind, Pdm, Plan, PoseStatistics, Representation};
 use crate::align::{centroid_size, radius};
 use crate::geometry::{Boundary, Component, Vector};
 use crate::model::{Fitter, Pca, ShapeModel, State};
+use crate::parameters::parameters;
 use crate::{Error, Progress, Result, checkpoint};
+
+parameters! {
+    pub(super) struct ModelParameters {
+        /// A mode whose standard deviation is under this share of the centroid size is dropped. Identical shapes differ
+        /// by that much, through rounding and through where iterations stop.
+        least_deviation: f64 = 2e-6,
+        /// The noise of a fit to a whole boundary, in radii. It is small, as the prior need only hold the weights that
+        /// the boundary leaves free.
+        boundary_noise: f64 = 1e-3,
+        /// The noise of a linear model's fit to corresponding points, in radii. It is so small that the fit is least
+        /// squares.
+        point_noise: f64 = 1e-6,
+    }
+}
 
 /// A shape model, with the representation that takes new shapes into it.
 #[derive(Clone)]
@@ -16,9 +33,9 @@ pub struct Model<const D: usize, R = Encoder<D>> {
     pub shape: ShapeModel<D>,
     /// How a boundary becomes its features.
     pub encoder: R,
-    /// The training pose and landmarks, which [`complete`](Self::complete) needs. Every built model has them.
-    pub habits: Option<Habits<D>>,
-    /// What its cases were picked from their files by, and so what other shapes are by default.
+    /// The training pose and landmarks, which [`complete`](Self::complete) needs. Every trained model has them.
+    pub pose_statistics: Option<PoseStatistics<D>>,
+    /// The labels and pieces that its cases were read with. Other shapes are read with the same by default.
     pub selection: Selection,
 }
 
@@ -28,7 +45,7 @@ pub struct Model<const D: usize, R = Encoder<D>> {
 pub struct Selection {
     /// The labels that are merged into it, in order. A model's parts are not listed here.
     pub labels: Vec<i64>,
-    /// The pieces. A side is that of the shape as it is modelled, after any mirroring.
+    /// The connected pieces that are kept. Left and right are meant after any mirroring.
     #[serde(serialize_with = "lowercase")]
     pub component: Component,
 }
@@ -37,7 +54,7 @@ fn lowercase<S: Serializer>(component: &Component, serializer: S) -> Result<S::O
     serializer.serialize_str(&format!("{component:?}").to_lowercase())
 }
 
-/// A model, and what its training cases became. Only the encodings are of single cases.
+/// A model, and the encodings of its training cases. The model alone holds no copy of a case.
 #[derive(Clone)]
 pub struct Built<const D: usize, R = Encoder<D>> {
     /// The model.
@@ -72,12 +89,15 @@ pub fn build<const D: usize>(
             "these shapes are bare landmarks with no boundary, so only a PDM can model them",
         ));
     }
-    let domain = || find_domain(&Sample::light_of(cases)?, plan, progress);
+    let domain = || find_domain(&Sample::simplified_of(cases)?, plan, progress);
     match kind {
         Kind::Pdm => {
             let (pdm, encodings) = Pdm::train(cases, plan, progress)?;
             Model::from_encodings(Encoder::Pdm(pdm.into()), encodings, plan.modes)?.with_cases(cases)
         }
+        Kind::Linear => Err(Error::invalid(
+            "a linear model is made from another model or from a basis, and not from cases",
+        )),
         Kind::Ddm => Model::train(Encoder::Ddm(Ddm::new(domain()?).into()), cases, plan.modes, progress),
         Kind::Hybrid => {
             Model::train(Encoder::Hybrid(Hybrid::new(domain()?).into()), cases, plan.modes, progress)
@@ -103,14 +123,17 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
 
     fn from_encodings(encoder: R, encodings: Vec<Encoding<D>>, modes: usize) -> Result<Built<D, R>> {
         let features: Vec<&[f64]> = encodings.iter().map(|encoding| &encoding.features[..]).collect();
-        // Identical shapes differ by rounding and by where iterations stop, which is no mode.
-        let noise = features.first().map_or(0.0, |first| 2e-6 * centroid_size(&encoder.decode(first)));
+        let least = ModelParameters::default().least_deviation;
+        let noise = features.first().map_or(0.0, |first| least * centroid_size(&encoder.decode(first)));
         let shape = ShapeModel::new(Pca::leading(&features, noise, modes)?, encoder.layout(), |features| {
             encoder.decode(features)
         });
-        let habits = Some(Habits::learn(&shape, &encodings, &[]));
+        let pose_statistics = Some(PoseStatistics::learn(&shape, &encodings, &[]));
         checkpoint()?;
-        Ok(Built { model: Self { shape, encoder, habits, selection: Selection::default() }, encodings })
+        Ok(Built {
+            model: Self { shape, encoder, pose_statistics, selection: Selection::default() },
+            encodings,
+        })
     }
 
     /// The pose and features of a shape.
@@ -141,11 +164,28 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         Projection { boundary: self.place(encoding, &self.shape.pca.features(&weights)), weights }
     }
 
+    /// The weights of these encodings, in standard deviations: a row for each, and a column for each mode.
+    ///
+    /// ```
+    /// # use shapefit::{Silent, geometry::{Boundary, Vector}, training::*};
+    /// let triangle = |height| Boundary::landmarks([[0.0, 0.0], [1.0, 0.0], [0.5, height]].map(Vector::from).into());
+    /// let cases = Case::numbered("triangle", [0.8, 0.9, 1.0].map(triangle));
+    /// let built = build_auto(&cases, &Plan::new(&cases, &Options::default(), &Silent)?, &Silent)?;
+    /// let scores = built.model.scores(&built.encodings);
+    /// assert!((scores.column(0).std(1.0) - 1.0).abs() < 1e-9);
+    /// # Ok::<(), shapefit::Error>(())
+    /// ```
+    pub fn scores(&self, encodings: &[Encoding<D>]) -> Array2<f64> {
+        let modes = self.shape.modes();
+        let rows: Vec<_> =
+            encodings.par_iter().map(|encoding| self.shape.project(&encoding.features, modes)).collect();
+        Array2::from_shape_fn((rows.len(), modes), |(case, mode)| rows[case][mode])
+    }
+
     /// The pose and first `modes` fitted to the boundary itself, so that points may slide along it.
     pub fn fit(&self, shape: &Boundary<D>, encoding: &Encoding<D>, modes: usize) -> Projection<D> {
         let radius = encoding.pose.scale() * radius(&self.shape.mean().points);
-        // The whole shape is known, so the prior is only there to hold what it leaves free.
-        let fitter = self.fitter(1e-3 * radius);
+        let fitter = self.fitter(ModelParameters::default().boundary_noise * radius);
         let start = State { pose: encoding.pose, weights: self.shape.project(&encoding.features, modes) };
         let state = fitter.fit_shape(start, shape);
         Projection { boundary: fitter.shape(&state), weights: state.weights }
@@ -191,25 +231,26 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
         Some([extremes(f64::min, least), extremes(f64::max, greatest)])
     }
 
-    /// The same, knowing the landmarks of its `cases` and what they were picked by.
+    /// Adds the landmarks of its `cases` to the pose statistics, and records the selection that they were read with.
     fn with_cases(mut self, cases: &dyn Cases<D>) -> Result<Self> {
         let landmarks = Error::gather((0..cases.count()).map(|index| cases.landmarks(index)))?;
         self.model.selection = cases.selection();
-        self.knowing(&landmarks)
+        self.with_known_landmarks(&landmarks)
     }
 
-    fn knowing(mut self, landmarks: &[Vec<Vector<D>>]) -> Result<Self> {
+    fn with_known_landmarks(mut self, landmarks: &[Vec<Vector<D>>]) -> Result<Self> {
         if landmarks.iter().filter(|own| !own.is_empty()).count() > 1 {
-            self.model.habits = Some(Habits::learn(&self.model.shape, &self.encodings, landmarks));
+            self.model.pose_statistics =
+                Some(PoseStatistics::learn(&self.model.shape, &self.encodings, landmarks));
         }
         checkpoint().map(|()| self)
     }
 }
 
 impl<const D: usize> Model<D> {
-    /// The model, on the same domain and with up to `modes`, of the cases that this one gave `encodings`
-    /// of. So a sample can fix the domain, and a cohort be encoded on many machines. `landmarks` are each
-    /// case's anchors, which count where they are as many as this model's.
+    /// Builds a new model, with up to `modes`, from `encodings` that this model made. It keeps this model's domain, so
+    /// a sample can fix the domain and a large cohort can then be encoded on many machines. `landmarks` are each
+    /// case's anchors; a case's are ignored unless they are as many as this model's.
     ///
     /// # Errors
     /// If there are fewer than two cases, or an encoding cannot be one of this model's.
@@ -226,7 +267,8 @@ impl<const D: usize> Model<D> {
         {
             return Err(Error::invalid("poses and landmarks must be finite, and no pose may reflect"));
         }
-        let known = self.habits.as_ref().map_or(0, |habits| habits.landmarks().len());
+        let known =
+            self.pose_statistics.as_ref().map_or(0, |pose_statistics| pose_statistics.landmarks().len());
         landmarks.resize(encodings.len(), Vec::new());
         landmarks.iter_mut().filter(|own| own.len() != known).for_each(Vec::clear);
 
@@ -235,7 +277,7 @@ impl<const D: usize> Model<D> {
         if let Encoder::Ddm(ddm) = &mut built.model.encoder {
             ddm.stored_hull = None;
         }
-        built.knowing(&landmarks)
+        built.with_known_landmarks(&landmarks)
     }
 
     /// Refuses features that cannot have come from this model's encoder.

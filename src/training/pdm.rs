@@ -1,7 +1,8 @@
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use super::cases::{for_each, peek, require_like, require_points};
-use super::correspondence::{MOST_MISMATCH, mismatch, same_layout};
+use super::cases::{for_each, for_each_silently, require_like};
+use super::correspondence::{points_correspond, same_layout};
 use super::domain::find_domain;
 use super::sample::Sample;
 use super::{Cases, Correspondence, Encoding, Plan, Representation};
@@ -18,8 +19,10 @@ pub struct Pdm<const D: usize> {
     pub(crate) alignment: Alignment,
     /// When a shape's own points are used.
     pub(crate) correspondence: Correspondence,
-    /// For every other shape. A model of given points registers its reference, and seldom has to.
+    /// Finds the points on any other shape. A model of given points seldom needs it, so builds it on first use.
     pub(crate) registration: OnceLock<Registration<D>>,
+    /// The rotation prior of a registration that is built on first use.
+    pub(crate) rotation_prior: RotationPrior,
 }
 
 impl<const D: usize> Pdm<D> {
@@ -30,10 +33,10 @@ impl<const D: usize> Pdm<D> {
         progress: &dyn Progress,
     ) -> Result<(Self, Vec<Encoding<D>>)> {
         let (layout, sets, registration) = if plan.given.is_some() {
-            let sets = peek(cases, |_, shape| Ok(shape.points.clone()))?;
+            let sets = for_each_silently(cases, |_, shape| Ok(shape.points.clone()))?;
             (cases.shape(0)?.into_owned(), sets, OnceLock::new())
         } else {
-            let registration = find_domain(&Sample::light_of(cases)?, plan, progress)?;
+            let registration = find_domain(&Sample::simplified_of(cases)?, plan, progress)?;
             let sets = for_each(cases, "Finding correspondence", progress, |_, shape| {
                 Ok(points_on(&registration, shape))
             })?;
@@ -49,9 +52,40 @@ impl<const D: usize> Pdm<D> {
         if reference.size() < 0.0 {
             reference.flip();
         }
-        let pdm = Self { reference, alignment: plan.alignment, correspondence, registration };
+        let pdm = Self {
+            reference,
+            alignment: plan.alignment,
+            correspondence,
+            registration,
+            rotation_prior: RotationPrior::Free,
+        };
         let encodings = sets.iter().map(|points| pdm.encode_points(points)).collect::<Result<_>>()?;
         Ok((pdm, encodings))
+    }
+
+    /// The points of `shape` that correspond to the reference's: its own, or else those that registration finds.
+    pub(super) fn corresponding_points<'a>(&self, shape: &'a Boundary<D>) -> Result<Cow<'a, [Vector<D>]>> {
+        shape.require_points()?;
+        let (found, wanted) = (shape.points.len(), self.reference.points.len());
+        let bare = shape.is_bare() || self.reference.is_bare();
+        let own_points = match self.correspondence {
+            Correspondence::Find => false,
+            _ if bare => found == wanted,
+            Correspondence::Given => same_layout(shape, &self.reference),
+            Correspondence::Auto => {
+                same_layout(shape, &self.reference) && points_correspond(&self.registration().aligner, shape)
+            }
+        };
+        if own_points {
+            return Ok(Cow::Borrowed(&shape.points));
+        }
+        if bare && self.correspondence != Correspondence::Find {
+            return Err(Error::invalid(format!(
+                "there are {found} points, and the model has {wanted} landmarks"
+            )));
+        }
+        require_like(shape, &self.reference)?;
+        Ok(Cow::Owned(points_on(self.registration(), shape)))
     }
 
     fn encode_points(&self, points: &[Vector<D>]) -> Result<Encoding<D>> {
@@ -74,15 +108,16 @@ impl<const D: usize> Pdm<D> {
         dot(a, b) / dot(&self.reference.points, &self.reference.points)
     }
 
-    /// Moves a point set across the tangent plane.
+    /// Adds `height` times the reference, which moves a point set along the normal of the tangent plane.
     fn lift(&self, points: &mut [Vector<D>], height: f64) {
         points.iter_mut().zip(&self.reference.points).for_each(|(point, mean)| *point += mean * height);
     }
 
     fn registration(&self) -> &Registration<D> {
-        // Built outside the lock: a thread that waits on parallel work may pick up another case, and come back here.
+        // Built outside the lock, or it could deadlock: while building, this thread may start on another case and get here
+        // again.
         self.registration.get().unwrap_or_else(|| {
-            let built = Registration::new(&self.reference, Alignment::Similarity, RotationPrior::Free);
+            let built = Registration::new(&self.reference, Alignment::Similarity, self.rotation_prior);
             self.registration.get_or_init(|| built)
         })
     }
@@ -94,28 +129,7 @@ impl<const D: usize> Representation<D> for Pdm<D> {
     }
 
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
-        require_points(shape)?;
-        let (found, wanted) = (shape.points.len(), self.reference.points.len());
-        let bare = shape.is_bare() || self.reference.is_bare();
-        let own_points = match self.correspondence {
-            Correspondence::Find => false,
-            _ if bare => found == wanted,
-            Correspondence::Given => same_layout(shape, &self.reference),
-            Correspondence::Auto => {
-                same_layout(shape, &self.reference)
-                    && mismatch(&self.registration().aligner, shape) <= MOST_MISMATCH
-            }
-        };
-        if own_points {
-            return self.encode_points(&shape.points);
-        }
-        if bare && self.correspondence != Correspondence::Find {
-            return Err(Error::invalid(format!(
-                "there are {found} points, and the model has {wanted} landmarks"
-            )));
-        }
-        require_like(shape, &self.reference)?;
-        self.encode_points(&points_on(self.registration(), shape))
+        self.encode_points(&self.corresponding_points(shape)?)
     }
 
     fn decode(&self, features: &[f64]) -> Vec<Vector<D>> {

@@ -1,9 +1,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Cases;
-use super::cases::{peek, require_points, require_two};
+use super::cases::{for_each_silently, require_two};
 use super::choice::points_for;
-use super::correspondence::{objection, same_layout};
+use super::correspondence::{disagreement, same_layout};
 use super::sample::Sample;
 use crate::geometry::Alignment;
 use crate::{Error, Progress, Result, Setting, message, some_of};
@@ -32,7 +32,7 @@ pub struct Options {
     pub correspondence: Correspondence,
 }
 
-/// The options, settled for one data set. Models built from one plan can be compared.
+/// The options, with their defaults resolved for one data set. Models built from one plan can be compared.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Plan {
     /// The number of points of a domain.
@@ -43,7 +43,7 @@ pub struct Plan {
     pub alignment: Alignment,
     /// The number of the shapes' own points, if a PDM uses them.
     pub given: Option<usize>,
-    /// Whether the user said so, so that no shape's points are doubted.
+    /// Whether the shapes' points are taken to correspond without a check: the user said so, or they are bare landmarks.
     pub trusted: bool,
     /// Whether the shapes are landmarks with no boundary, which only a PDM can model.
     pub bare: bool,
@@ -57,7 +57,7 @@ pub const USUAL_MODES: usize = 300;
 const MOST_POINTS: usize = 200_000;
 
 impl Plan {
-    /// Decides what the cases are, and tells `progress`.
+    /// Decides whether the cases' points correspond and how many points a model needs, and tells `progress`.
     ///
     /// # Errors
     /// If there are fewer than two cases, a case is unusable, or the options do not fit the data.
@@ -75,8 +75,8 @@ impl Plan {
             )));
         }
         let first = cases.shape(0)?;
-        let layouts = peek(cases, |_, shape| {
-            require_points(shape).map(|()| (shape.is_bare(), same_layout(&first, shape)))
+        let layouts = for_each_silently(cases, |_, shape| {
+            shape.require_points().map(|()| (shape.is_bare(), same_layout(&first, shape)))
         })?;
         let bare = layouts.iter().any(|layout| layout.0);
         let unlike: Vec<_> = (0..cases.count()).filter(|&i| !layouts[i].1).map(|i| cases.id(i)).collect();
@@ -95,11 +95,11 @@ impl Plan {
 
         let mut given = trusted;
         if !trusted && options.correspondence == Correspondence::Auto && unlike.is_empty() {
-            let objection = objection(cases)?;
-            given = objection.is_none();
-            if let Some(objection) = objection {
+            let disagreement = disagreement(cases)?;
+            given = disagreement.is_none();
+            if let Some(disagreement) = disagreement {
                 progress.remark(message!(
-                    "Not taken for landmarks: {objection}. ",
+                    "Not taken for landmarks: {disagreement}. ",
                     Setting::Correspondence.to("given"),
                     " overrules this."
                 ));

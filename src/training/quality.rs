@@ -2,17 +2,29 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::cases::for_each;
-use super::habits::scores;
+use super::pose_statistics::scores;
 use super::{Built, Cases, Representation};
 use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose, radius};
 use crate::geometry::{Alignment, Boundary, Bvh, Pose};
 use crate::median::{fence, median};
+use crate::parameters::parameters;
 use crate::{Progress, Result};
 
-/// How well a model holds one of its training cases, and how the case stands among the others.
+parameters! {
+    struct QualityParameters {
+        /// The samples of a case at which its residual is measured.
+        samples: usize = 500,
+        /// A difference of under this many radii makes no outlier, however uniform the other cases are.
+        least_outlier: f64 = 0.01,
+        /// Residuals of under this many radii are rounding, as with given points, and do not decide the order.
+        rounding: f64 = 1e-9,
+    }
+}
+
+/// How well a model represents one of its training cases, and how unusual the case is.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Quality {
-    /// The case's place among the cases.
+    /// The case's index.
     pub index: usize,
     /// Its volume or area; zero for bare landmarks.
     pub size: f64,
@@ -42,7 +54,7 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
     /// If a case can no longer be read.
     #[inline(never)]
     pub fn quality(&self, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Vec<Quality>> {
-        let model = &self.model.shape;
+        let (model, tuned) = (&self.model.shape, QualityParameters::default());
         let (indexed, scores) = (Bvh::single_precision(model.mean().clone()), scores(model, &self.encodings));
         let mut rows = for_each(cases, "Checking the cases", progress, |index, shape| {
             let encoding = &self.encodings[index];
@@ -52,7 +64,7 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
             let residual = || {
                 let (target, points) =
                     (Bvh::single_precision(shape.clone()), encoding.pose.apply_all(&decoded.points));
-                Matcher::sampled(&indexed, &target, 500).rms_gap(&points)
+                Matcher::sampled(&indexed, &target, tuned.samples).rms_gap(&points)
             };
             Ok(Quality {
                 index,
@@ -70,28 +82,46 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
 
         let radius = radius(&model.mean().points);
         let relative = |row: &Quality| row.residual / (radius * self.encodings[row.index].pose.scale());
-        // Differences of under a hundredth of the radius make no outlier, however uniform the rest is.
         let least_oddness =
-            0.01 * radius * (model.mean().points.len() as f64 / model.total_variance()).sqrt();
+            tuned.least_outlier * radius * (model.mean().points.len() as f64 / model.total_variance()).sqrt();
         let most_oddness = fence(rows.iter().map(|row| row.oddness)).max(least_oddness);
-        let most_residual = fence(rows.iter().map(relative)).max(0.01);
+        let most_residual = fence(rows.iter().map(relative)).max(tuned.least_outlier);
         for row in &mut rows {
             row.outlier = row.oddness > most_oddness || relative(row) > most_residual;
         }
         for index in mirrored(cases, &rows)? {
             rows[index].mirrored = true;
         }
-        // Given points have no residual but rounding, which must not decide the order.
-        let badness = |row: &Quality| (row.mirrored, row.outlier, relative(row).max(1e-9), row.oddness);
+        let badness =
+            |row: &Quality| (row.mirrored, row.outlier, relative(row).max(tuned.rounding), row.oddness);
         rows.sort_by(|a, b| badness(b).partial_cmp(&badness(a)).unwrap_or(std::cmp::Ordering::Equal));
         Ok(rows)
     }
 }
 
-/// The cases of the rarer hand, if there are two.
+parameters! {
+    /// A case's gain is the logarithm of how many times better it fits a typical case once it is reflected.
+    struct MirrorParameters {
+        /// Added to both residuals, in radii, so that tiny ones give no large gain.
+        allowance: f64 = 0.01,
+        /// The first check takes this many of the cases that are furthest from the mean.
+        furthest_cases: usize = 6,
+        /// It also takes this many of the rest, evenly spaced.
+        other_cases: usize = 8,
+        /// Shapes count as asymmetric if the median size of their gains is over this.
+        asymmetry: f64 = 0.25,
+        /// The gain from which an asymmetric shape counts as mirrored.
+        asymmetric_gain: f64 = 0.2,
+        /// The same for a nearly symmetric shape, whose gain is mostly chance.
+        symmetric_gain: f64 = 0.7,
+    }
+}
+
+/// The cases that are mirror images of the majority, such as a few left bones among right ones.
 ///
-/// Each is held against a typical case and not against the mean, which has no hand if half are mirrored.
+/// Each is compared with a typical case and not with the mean, which is symmetric if half the cases are mirrored.
 fn mirrored<const D: usize>(cases: &dyn Cases<D>, rows: &[Quality]) -> Result<Vec<usize>> {
+    let tuned = MirrorParameters::default();
     let mut order: Vec<usize> = (0..rows.len()).collect();
     order.sort_by(|&a, &b| rows[a].oddness.total_cmp(&rows[b].oddness));
     let typical = cases.shape(order[0])?;
@@ -108,22 +138,21 @@ fn mirrored<const D: usize>(cases: &dyn Cases<D>, rows: &[Quality]) -> Result<Ve
             squares.sqrt() / centroid_size(&hand.points)
         }),
     };
-    // The logarithm of how much better a case fits when mirrored. The allowance discounts tiny residuals.
     let gains = |indices: &[usize]| {
         let gain = |&index: &usize| {
             let [mirrored, plain] = residuals(&*cases.shape(index)?);
-            Ok(((plain + 0.01) / (mirrored + 0.01)).ln())
+            Ok(((plain + tuned.allowance) / (mirrored + tuned.allowance)).ln())
         };
         indices.par_iter().map(gain).collect::<Result<Vec<f64>>>()
     };
 
-    // A mirrored case is odd unless it has much company, so a few tell whether to look at all.
-    let (rest, oddest) = order[1..].split_at(order.len().saturating_sub(7));
-    let few: Vec<usize> = rest.iter().step_by(rest.len().div_ceil(8).max(1)).chain(oddest).copied().collect();
+    // Mirrored cases are either far from the mean or numerous, so a few cases show whether all need checking.
+    let (rest, oddest) = order[1..].split_at((order.len() - 1).saturating_sub(tuned.furthest_cases));
+    let few: Vec<usize> =
+        rest.iter().step_by(rest.len().div_ceil(tuned.other_cases).max(1)).chain(oddest).copied().collect();
     let first = gains(&few)?;
-    // A shape that is its own mirror image gains or loses by chance alone.
-    let handed = median(first.iter().map(|gain| gain.abs())) > 0.25;
-    let least = if handed { 0.2 } else { 0.7 };
+    let is_asymmetric = median(first.iter().map(|gain| gain.abs())) > tuned.asymmetry;
+    let least = if is_asymmetric { tuned.asymmetric_gain } else { tuned.symmetric_gain };
 
     if first.iter().all(|&gain| gain < least) {
         return Ok(Vec::new());

@@ -4,23 +4,32 @@ use rayon::prelude::*;
 
 use super::Cases;
 use super::average::{keeps_extent, regridded};
-use super::cases::{peek, require_like, require_two};
+use super::cases::{for_each_silently, require_like, require_two};
 use crate::geometry::{Boundary, Moments, Vector};
 use crate::median::median;
+use crate::parameters::parameters;
 use crate::{Error, Result};
 
-/// The most cases in a sample. A domain is only a frame to measure from, and the mean of every case's
-/// measurements is added to it, so averaging more would cost time and change little.
-const MOST: usize = 24;
+parameters! {
+    struct SampleParameters {
+        /// The most cases in a sample. A domain is only a frame to measure from, and the model's mean comes from every
+        /// case, so averaging more would cost time and change little.
+        most_cases: usize = 24,
+        /// A shape of more cells than this is finer than any domain, and is simplified to bound the memory.
+        most_cells: usize = 60_000,
+        /// The voxels on the boundary of the grid that it is contoured on, which gives about half as many cells.
+        simplified_detail: usize = 10_000,
+        /// The weight of a case's compactness in the ranking. Two cases are equally far from their median, and rounding
+        /// must not be what decides between them.
+        tie_break: f64 = 1e-6,
+    }
+}
 
-/// A shape of more cells is finer than any domain, and is held at about half as many. That bounds the memory.
-const MOST_CELLS: usize = 60_000;
-
-/// Some of the cases, from the typical to the odd, chosen the same whatever their poses and order.
+/// Some of the cases, ranked from the most typical to the least. The choice does not depend on their poses or order.
 pub(super) struct Sample<'a, const D: usize> {
     /// The most typical comes first.
     pub shapes: Vec<Cow<'a, Boundary<D>>>,
-    /// Which cases the others are.
+    /// The indices of the sampled cases after the most typical.
     others: Vec<usize>,
     /// The mean radius of all the cases.
     pub mean_radius: f64,
@@ -33,48 +42,50 @@ impl<'a, const D: usize> Sample<'a, D> {
         Self::with(cases, |_, _| None)
     }
 
-    /// The same with very fine shapes made lighter, so that their points no longer correspond.
-    pub fn light_of(cases: &'a dyn Cases<D>) -> Result<Self> {
+    /// A sample in which very fine shapes are simplified. Their points then no longer correspond.
+    pub fn simplified_of(cases: &'a dyn Cases<D>) -> Result<Self> {
+        let SampleParameters { most_cells, simplified_detail, .. } = Default::default();
         Self::with(cases, |sample, shape| {
-            let light = (shape.cells.len() > MOST_CELLS).then(|| regridded(shape, MOST_CELLS / 6))??;
-            let is_alike = sample.shares_topology(&light) || topology(&light) == topology(shape);
-            (is_alike && light.cells.len() < shape.cells.len() && keeps_extent(&light, shape))
-                .then_some(light)
+            let simplified =
+                (shape.cells.len() > most_cells).then(|| regridded(shape, simplified_detail))??;
+            let is_alike = sample.shares_topology(&simplified) || topology(&simplified) == topology(shape);
+            (is_alike && simplified.cells.len() < shape.cells.len() && keeps_extent(&simplified, shape))
+                .then_some(simplified)
         })
     }
 
     fn with(
         cases: &'a dyn Cases<D>,
-        stand_in: impl Fn(&Self, &Boundary<D>) -> Option<Boundary<D>> + Sync,
+        substitute: impl Fn(&Self, &Boundary<D>) -> Option<Boundary<D>> + Sync,
     ) -> Result<Self> {
         let mut sample = Self::typical_of(cases)?;
         let other = |&index: &usize| {
-            cases.shape(index).map(|shape| stand_in(&sample, &shape).map_or(shape, Cow::Owned))
+            cases.shape(index).map(|shape| substitute(&sample, &shape).map_or(shape, Cow::Owned))
         };
         let others = Error::gather(sample.others.par_iter().map(other).collect::<Vec<_>>())?;
         sample.shapes.extend(others);
         Ok(sample)
     }
 
-    /// The same with the most typical shape alone.
+    /// A sample that holds only the most typical shape.
     pub fn typical_of(cases: &'a dyn Cases<D>) -> Result<Self> {
         require_two(cases)?;
         let first = cases.shape(0)?;
-        // Proportions: the spread along each axis, and how full the shape is.
-        let traits = peek(cases, |_, shape| {
+        // For each case: its spread along its principal axes, its compactness (size against radius), and its radius.
+        let traits = for_each_silently(cases, |_, shape| {
             require_like(shape, &first)?;
             let moments = Moments::of(shape);
             Ok((moments.spread, shape.size().powf(1.0 / D as f64) / moments.radius, moments.radius))
         })?;
         let spread = Vector::<D>::from_fn(|k, _| median(traits.iter().map(|t| t.0[k])));
-        let fullness = median(traits.iter().map(|t| t.1));
+        let compactness = median(traits.iter().map(|t| t.1));
         let oddness =
-            |i: usize| (traits[i].0 - spread).norm_squared() + (traits[i].1 / fullness - 1.0).powi(2);
+            |i: usize| (traits[i].0 - spread).norm_squared() + (traits[i].1 / compactness - 1.0).powi(2);
         let mut order: Vec<usize> = (0..traits.len()).collect();
-        // Two cases are equally far from their median; rounding must not be what decides between them.
-        let key = |i: usize| oddness(i) + 1e-6 * traits[i].1;
+        let SampleParameters { most_cases, tie_break, .. } = Default::default();
+        let key = |i: usize| oddness(i) + tie_break * traits[i].1;
         order.sort_by(|&a, &b| key(a).total_cmp(&key(b)));
-        let count = order.len().min(MOST);
+        let count = order.len().min(most_cases);
         let mut others: Vec<usize> = (0..count).map(|k| order[k * order.len() / count]).collect();
 
         let topologies = others.par_iter().map(|&index| cases.shape(index).map(|shape| topology(&shape)));
@@ -92,15 +103,15 @@ impl<'a, const D: usize> Sample<'a, D> {
         })
     }
 
-    /// Whether `shape` has the pieces and handles of most cases. It may lack handles that come and go.
+    /// Whether `shape` has the pieces and handles of most cases. It may have fewer handles if a quarter of them do.
     pub fn shares_topology(&self, shape: &Boundary<D>) -> bool {
         let [pieces, few, usual] = self.topology;
         let [own_pieces, handles] = topology(shape);
         own_pieces == pieces && (few.min(usual)..=usual).contains(&handles)
     }
 
-    /// At most `count` of the shapes, evenly from the typical to the odd.
-    pub fn thinned(&self, count: usize) -> Vec<&Boundary<D>> {
+    /// At most `count` of the shapes, evenly spaced in the ranking.
+    pub fn subsample(&self, count: usize) -> Vec<&Boundary<D>> {
         self.shapes.iter().step_by(self.shapes.len().div_ceil(count)).map(|shape| &**shape).collect()
     }
 }

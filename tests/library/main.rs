@@ -10,6 +10,7 @@ mod invariance;
 mod isosurface;
 mod landmarking;
 mod learned;
+mod linear;
 mod models;
 mod null_rates;
 mod planes;

@@ -242,5 +242,5 @@ fn landmarks_that_only_one_case_has_are_not_stored() {
         Kind::Pdm,
         &options::<2>(Correspondence::Given),
     );
-    assert_eq!(built.model.habits.unwrap().landmarks().len(), 3);
+    assert_eq!(built.model.pose_statistics.unwrap().landmarks().len(), 3);
 }

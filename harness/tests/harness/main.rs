@@ -5,8 +5,11 @@ mod compare;
 mod completion;
 mod fixtures;
 mod folds;
+#[path = "../../examples/own/fourier.rs"]
+mod fourier;
 mod kidney_search;
 mod landmarking;
+mod own_model;
 mod report;
 mod segmentation;
 mod statistics;

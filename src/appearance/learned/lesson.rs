@@ -41,7 +41,7 @@ impl<'a, const D: usize> Lessons<'a, D> {
     ) -> Self {
         let (mean, sites) = (model.mean(), &learned.levels[level].sites);
         let (points, count) = (mean.points.len() as f64, sites.vertices.len() as f64);
-        let amplitudes = model.rates.row_iter().map(|mode| mode.norm_l2() / points.sqrt()).collect();
+        let amplitudes = model.basis.row_iter().map(|mode| mode.norm_l2() / points.sqrt()).collect();
         // Sites that are a small share of the vertices are evenly spread.
         let least = if points > 2.0 * count { 1.0 } else { 0.2 };
         let weights =

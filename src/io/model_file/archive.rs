@@ -10,6 +10,12 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::geometry::{Matrix, Pose, Vector};
 
+/// An entry is read up to this many times the file's length. A model that was zipped again may be compressed, but
+/// never by this much.
+const MOST_EXPANSION: u64 = 20;
+/// An entry of more bytes than this gets a Zip64 header, well before it needs one.
+const LARGE_ENTRY: usize = 1 << 31;
+
 /// Why an archive cannot be read or written.
 pub(super) type Fault = Box<dyn std::error::Error>;
 
@@ -20,10 +26,10 @@ impl Writer {
         Self(ZipWriter::new(Cursor::default()))
     }
 
-    /// Floats hardly compress, so nothing is. With no time stamps, equal contents give equal bytes.
+    /// Entries are not compressed, since floats hardly shrink. They have no time stamps, so equal contents give equal bytes.
     fn start(&mut self, name: &str, bytes: usize) -> Result<(), Fault> {
         let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-        Ok(self.0.start_file(name, options.large_file(bytes > 1 << 31))?)
+        Ok(self.0.start_file(name, options.large_file(bytes > LARGE_ENTRY))?)
     }
 
     pub fn json(&mut self, name: &str, value: &impl serde::Serialize) -> Result<(), Fault> {
@@ -84,9 +90,8 @@ impl Reader {
     fn bytes(&mut self, name: &str) -> Result<Vec<u8>, Fault> {
         let damaged = |cause: &dyn std::fmt::Display| format!("the model's {name} cannot be read: {cause}");
         let entry = self.zip.by_name(name).map_err(|cause| damaged(&cause))?;
-        // A file that was zipped again may be compressed, but a true one never by this much.
         let mut bytes = Vec::new();
-        entry.take(20 * self.length).read_to_end(&mut bytes).map_err(|cause| damaged(&cause))?;
+        entry.take(MOST_EXPANSION * self.length).read_to_end(&mut bytes).map_err(|cause| damaged(&cause))?;
         Ok(bytes)
     }
 
@@ -126,7 +131,7 @@ impl Reader {
         }
     }
 
-    /// The same, for finite floats.
+    /// The values of an array of finite floats whose shape must be `shape`.
     pub fn floats(&mut self, name: &str, shape: &[usize]) -> Result<Vec<f64>, Fault> {
         let values = self.array::<f64>(name, shape)?;
         match values.iter().all(|value| value.is_finite()) {

@@ -1,8 +1,8 @@
 //! The model file. `docs/model-file.md` lists its arrays.
 
 mod archive;
-mod habits;
 mod learned;
+mod pose_statistics;
 mod segmenter;
 
 use std::fs::File;
@@ -18,7 +18,9 @@ use crate::align::{Registration, RotationPrior};
 use crate::geometry::{Alignment, Boundary, Matrix};
 use crate::model::{Pca, ShapeModel};
 use crate::segment::Segmenter;
-use crate::training::{Correspondence, Ddm, Encoder, Hybrid, Kind, Model, Pdm, Representation, Selection};
+use crate::training::{
+    Correspondence, Ddm, Encoder, Hybrid, Kind, Linear, Model, Pdm, Representation, Selection,
+};
 use crate::{Error, Result};
 
 const FORMAT_VERSION: u64 = 2;
@@ -49,10 +51,11 @@ struct Header {
     modes: usize,
     total_variance: f64,
     alignment: Alignment,
-    /// How shapes are turned onto the domain, if there is one.
-    turning: Option<RotationPrior>,
+    #[serde(rename = "turning")]
+    rotation_prior: Option<RotationPrior>,
     correspondence: Correspondence,
-    habits: Option<habits::Header>,
+    #[serde(rename = "habits")]
+    pose_statistics: Option<pose_statistics::Header>,
     segmenter: Option<segmenter::Header>,
 }
 
@@ -117,12 +120,17 @@ fn read_any(mut file: Reader) -> Result<AnyModel, Fault> {
 
 #[inline(never)]
 fn to_bytes<const D: usize>(
-    Model { shape, encoder, habits, selection }: &Model<D>,
+    Model { shape, encoder, pose_statistics, selection }: &Model<D>,
     segmenter: Option<&Segmenter<D>>,
 ) -> Result<Vec<u8>, Fault> {
-    let aligner = encoder.aligner();
-    let correspondence =
-        if let Encoder::Pdm(pdm) = encoder { pdm.correspondence } else { Correspondence::Find };
+    // A linear model's encoder is made from the stored basis, so the stored features must be scores along that basis.
+    let scored = (encoder.kind() == Kind::Linear).then(|| shape.with_scores_as_features());
+    let (shape, aligner) = (scored.as_ref().unwrap_or(shape), encoder.aligner());
+    let correspondence = match encoder {
+        Encoder::Pdm(pdm) => pdm.correspondence,
+        Encoder::Ddm(_) | Encoder::Hybrid(_) => Correspondence::Find,
+        Encoder::Linear(_) => Correspondence::Auto,
+    };
     let header = Header {
         format_version: FORMAT_VERSION,
         model: encoder.kind(),
@@ -137,9 +145,9 @@ fn to_bytes<const D: usize>(
         modes: shape.modes(),
         total_variance: shape.total_variance(),
         alignment: encoder.alignment(),
-        turning: aligner.map(|aligner| aligner.rotation_prior),
+        rotation_prior: encoder.rotation_prior(),
         correspondence,
-        habits: habits.as_ref().map(habits::header),
+        pose_statistics: pose_statistics.as_ref().map(pose_statistics::header),
         segmenter: segmenter.map(segmenter::header),
     };
     let Header { points, cells, features, modes, .. } = header;
@@ -151,7 +159,7 @@ fn to_bytes<const D: usize>(
     file.vectors("shape/mean", &shape.mean.points)?;
     file.array("shape/cells", &[cells, D], shape.mean.cells.as_flattened())?;
     file.array("shape/labels", &[shape.mean.labels.len()], &shape.mean.labels)?;
-    file.array("shape/basis", &[modes, points, D], &by_mode(shape.rates.transpose()))?;
+    file.array("shape/basis", &[modes, points, D], &by_mode(shape.basis.transpose()))?;
     file.array("shape/variances", &[modes], shape.variances())?;
     file.array("shape/feature_mean", &[features], &shape.pca.mean)?;
     file.array("shape/feature_modes", &[modes, features], &by_mode(shape.pca.components.as_ref()))?;
@@ -162,13 +170,14 @@ fn to_bytes<const D: usize>(
     match encoder {
         Encoder::Pdm(pdm) => file.vectors("encoder/reference", &pdm.reference.points)?,
         Encoder::Ddm(ddm) => file.vectors("encoder/directions", &ddm.rays.directions)?,
+        Encoder::Linear(_) => {}
         Encoder::Hybrid(hybrid) => {
             let metric: Vec<f64> = hybrid.metric.iter().flatten().flatten().copied().collect();
             file.array("encoder/metric", &[points, 2, D, D], &metric)?;
         }
     }
-    if let Some(habits) = habits {
-        habits::write(&mut file, habits, modes)?;
+    if let Some(pose_statistics) = pose_statistics {
+        pose_statistics::write(&mut file, pose_statistics, modes)?;
     }
     if let Some(segmenter) = segmenter {
         segmenter::write(&mut file, segmenter)?;
@@ -197,22 +206,26 @@ fn read_model<const D: usize>(
         cases,
     };
     let basis = file.floats("shape/basis", &[modes, points, D])?;
-    let rates = MatRef::from_row_major_slice(&basis, modes, points * D).to_owned();
-    let features_a_point = if header.model == Kind::Ddm { 1 } else { D };
-    if !in_range
-        || points < 2
-        || features != points * features_a_point
-        || pca.variances.iter().any(|&v| v <= 0.0)
-    {
+    let basis = MatRef::from_row_major_slice(&basis, modes, points * D).to_owned();
+    let due_features = match header.model {
+        Kind::Pdm | Kind::Hybrid => points * D,
+        Kind::Ddm => points,
+        Kind::Linear => modes,
+    };
+    if !in_range || points < 2 || features != due_features || pca.variances.iter().any(|&v| v <= 0.0) {
         return Err("the model is damaged: its arrays do not fit together".into());
     }
 
+    let shape = ShapeModel { mean, basis, pca };
+    let mean = shape.mean();
     let registration = |file: &mut Reader| -> Result<Registration<D>, Fault> {
         let mut domain = mean.with_points(vectors(file, "encoder/domain")?);
         domain.anchors = file.vectors("encoder/anchors", header.anchors)?;
-        let turning = header.turning.filter(|_| domain.is_closed_manifold() && domain.size() > 0.0);
-        let turning = turning.ok_or("the model is damaged: its domain is not a closed boundary")?;
-        Ok(Registration::new(&domain, alignment, turning))
+        let rotation_prior =
+            header.rotation_prior.filter(|_| domain.is_closed_manifold() && domain.size() > 0.0);
+        let rotation_prior =
+            rotation_prior.ok_or("the model is damaged: its domain is not a closed boundary")?;
+        Ok(Registration::new(&domain, alignment, rotation_prior))
     };
     let encoder = match header.model {
         Kind::Pdm => {
@@ -221,7 +234,21 @@ fn read_model<const D: usize>(
                 Correspondence::Find => OnceLock::from(registration(file)?),
                 Correspondence::Auto | Correspondence::Given => OnceLock::new(),
             };
-            Encoder::Pdm(Pdm { reference, alignment, correspondence, registration }.into())
+            Encoder::Pdm(
+                Pdm {
+                    reference,
+                    alignment,
+                    correspondence,
+                    registration,
+                    rotation_prior: RotationPrior::Free,
+                }
+                .into(),
+            )
+        }
+        Kind::Linear => {
+            mean.require_points().map_err(|cause| format!("the model is damaged: {cause}"))?;
+            let rotation_prior = header.rotation_prior.unwrap_or(RotationPrior::Free);
+            Encoder::Linear(Linear::new(&shape, alignment, rotation_prior).into())
         }
         Kind::Ddm => {
             let mut ddm = Ddm::new(registration(file)?);
@@ -240,8 +267,12 @@ fn read_model<const D: usize>(
         }
     };
     let segmenter =
-        header.segmenter.as_ref().map(|header| segmenter::read(file, header, &mean)).transpose()?;
-    let habits = header.habits.as_ref().map(|header| habits::read(file, header, modes)).transpose()?;
+        header.segmenter.as_ref().map(|header| segmenter::read(file, header, mean)).transpose()?;
+    let pose_statistics = header
+        .pose_statistics
+        .as_ref()
+        .map(|header| pose_statistics::read(file, header, modes))
+        .transpose()?;
     let selection = header.selection.clone();
-    Ok((Model { shape: ShapeModel { mean, rates, pca }, encoder, habits, selection }, segmenter))
+    Ok((Model { shape, encoder, pose_statistics, selection }, segmenter))
 }

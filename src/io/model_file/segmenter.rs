@@ -9,6 +9,8 @@ use crate::geometry::{Boundary, Neighbours};
 use crate::segment::{Placement, Segmenter, Sight};
 
 const POSE: [&str; 2] = ["segmenter/linear", "segmenter/shift"];
+/// A profile's length or reach of more samples than this is damage.
+const LONGEST_PROFILE: usize = 1000;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
@@ -80,7 +82,8 @@ fn read_profiles<const D: usize>(
     steps: &[f64],
     mean: &Boundary<D>,
 ) -> Result<Profiles, Fault> {
-    let lengths_fit = [options.half_length, options.reach].iter().all(|length| (1..=1000).contains(length));
+    let lengths_fit =
+        [options.half_length, options.reach].iter().all(|length| (1..=LONGEST_PROFILE).contains(length));
     if !lengths_fit || steps.is_empty() || steps.iter().any(|&step| step <= 0.0) {
         return Err("the model is damaged: its profiles do not fit it".into());
     }

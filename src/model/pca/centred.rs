@@ -9,10 +9,22 @@ use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 use crate::model::gram::add_gram;
+use crate::parameters::parameters;
 use crate::workers::is_cancelled;
 
-/// The features that are centred at a time.
-const BLOCK: usize = 240;
+parameters! {
+    /// None of these depends on the number of threads, so the order of the sums does not either.
+    struct BlockParameters {
+        /// The features that are centred at a time.
+        features: usize = 240,
+        /// The most groups of blocks that are summed in parallel.
+        most_groups: usize = 8,
+        /// The fewest blocks in a group.
+        fewest_blocks: usize = 16,
+        /// The most entries in all the groups' sums together: about 256 MB.
+        most_entries: usize = 1 << 25,
+    }
+}
 
 /// The matrix with a column for each case, whose product with its transpose is the covariance.
 pub(super) struct Centred<'a> {
@@ -28,7 +40,7 @@ impl<'a> Centred<'a> {
         Self { vectors, mean }
     }
 
-    /// Some of its rows, in `block`, whose memory is reused.
+    /// Some of its rows. They are written into `block`, so that its memory is reused.
     pub fn rows<'b>(&self, rows: Range<usize>, block: &'b mut Vec<f64>) -> MatRef<'b, f64> {
         let (cases, mean) = (self.vectors.len(), &self.mean[rows.clone()]);
         let scale = ((cases - 1) as f64).sqrt().recip();
@@ -85,7 +97,8 @@ impl<'a> Centred<'a> {
         })
     }
 
-    /// The Gram matrix times `count` random mixtures of the cases. Each case goes into one, so mixing is cheap.
+    /// The Gram matrix times a sparse random matrix of `count` columns (a count sketch): each case is added to one
+    /// column, with its sign from `signs`.
     pub fn sketch(&self, count: usize, signs: &[f64]) -> Mat<f64> {
         self.summed(count, |sum, _, block| {
             let mut mixtures = Mat::<f64>::zeros(block.nrows(), count);
@@ -98,14 +111,16 @@ impl<'a> Centred<'a> {
     }
 
     fn blocks(&self) -> Vec<Range<usize>> {
-        (0..self.mean.len()).step_by(BLOCK).map(|first| first..self.mean.len().min(first + BLOCK)).collect()
+        let size = BlockParameters::default().features;
+        (0..self.mean.len()).step_by(size).map(|first| first..self.mean.len().min(first + size)).collect()
     }
 
-    /// What `add` makes of all blocks, given each one's first row: a matrix with a row for each case.
+    /// A sum over all blocks, with a row for each case. `add` is given the sum, the index of a block's first row, and
+    /// the block.
     fn summed(&self, columns: usize, add: impl Fn(MatMut<f64>, usize, MatRef<f64>) + Sync) -> Mat<f64> {
         let (blocks, cases) = (self.blocks(), self.vectors.len());
-        // The groups do not depend on the number of threads, and their sums fit in about 256 MB.
-        let groups = ((1 << 25) / (cases * columns).max(1)).clamp(1, 8);
+        let BlockParameters { most_groups, fewest_blocks, most_entries, .. } = Default::default();
+        let groups = (most_entries / (cases * columns).max(1)).clamp(1, most_groups);
         let group = |blocks: &[Range<usize>]| {
             let (mut sum, mut buffer) = (Mat::zeros(cases, columns), Vec::new());
             blocks
@@ -114,7 +129,8 @@ impl<'a> Centred<'a> {
                 .for_each(|rows| add(sum.as_mut(), rows.start, self.rows(rows.clone(), &mut buffer)));
             sum
         };
-        let sums: Vec<_> = blocks.par_chunks(blocks.len().div_ceil(groups).max(16)).map(group).collect();
+        let sums: Vec<_> =
+            blocks.par_chunks(blocks.len().div_ceil(groups).max(fewest_blocks)).map(group).collect();
         sums.into_iter()
             .reduce(|mut total, sum| {
                 total += sum;

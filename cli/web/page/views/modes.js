@@ -120,7 +120,7 @@ function draw() {
 function adopt(next) {
   const { kind, cases, points, cells, shares, reach, unit } = (model = next);
   [instance, member] = [undefined, undefined];
-  const name = kind === "hybrid" ? "Hybrid" : kind.toUpperCase();
+  const name = kind === "hybrid" ? "Hybrid" : kind === "linear" ? "Linear model" : kind.toUpperCase();
   facts.textContent = `${name} of ${counted(points.length / 3, "point")}, from ${counted(cases, "case")}.`;
   notes.textContent = next.notes.join(" ");
   aidRow.hidden = !next.domain;

@@ -11,35 +11,37 @@ use crate::geometry::{
 use crate::median::interquartile_mean;
 use crate::model::ShapeModel;
 
-/// How the training cases lay, and where their landmarks were. Like the model, it holds only means and
-/// covariances.
+/// The interquartile mean of the length of a standard normal vector in one, two and three dimensions.
+const NORMAL_LENGTHS: [f64; 3] = [0.693, 1.188, 1.546];
+
+/// The statistics of the training cases' poses and landmarks. It holds only averages, and no value of one case.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Habits<const D: usize> {
+pub struct PoseStatistics<const D: usize> {
     /// The mean rotation and position.
     pub(crate) pose: Pose<D>,
-    /// The typical turn from it about an axis, in radians, and the typical shift along one.
+    /// Robust standard deviations from that pose: of the rotation about an axis, in radians, and of the shift along one.
     pub(crate) spread: [f64; 2],
     /// The logarithm of a pose's scale, and then the [`strains`] that remain.
-    pub(crate) stretch: Trend,
+    pub(crate) stretch: Regression,
     /// The landmarks' coordinates in the model's frame.
-    pub(crate) landmarks: Trend,
+    pub(crate) landmarks: Regression,
 }
 
-/// Some numbers that each case has, and how they go with its shape.
+/// The linear regression of some numbers, of which each case has a set, on the cases' scores.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Trend {
+pub(crate) struct Regression {
     pub mean: Vec<f64>,
     pub variances: Vec<f64>,
     /// Their change over one standard deviation: a row for each mode, and a column for each number.
     pub slopes: Mat<f64>,
 }
 
-/// The entries that make up a symmetric matrix.
+/// The row and column of each independent entry of a strain, which is a symmetric matrix.
 pub(crate) fn strains<const D: usize>() -> impl Iterator<Item = (usize, usize)> {
     (0..D).flat_map(|i| (i..D).map(move |j| (i, j)))
 }
 
-impl Trend {
+impl Regression {
     /// `values` and `scores` have a row for each case.
     fn learn(values: MatRef<f64>, scores: MatRef<f64>) -> Self {
         let count = values.nrows() as f64;
@@ -55,14 +57,14 @@ impl Trend {
         if mode < self.slopes.nrows() { self.slopes[(mode, number)] } else { 0.0 }
     }
 
-    /// The variance of a number that the first `modes` leave.
+    /// The variance of a number that the first `modes` do not explain.
     pub fn unexplained(&self, modes: usize, number: usize) -> f64 {
         (self.variances[number] - (0..modes).map(|mode| self.slope(mode, number).powi(2)).sum::<f64>())
             .max(0.0)
     }
 }
 
-impl<const D: usize> Habits<D> {
+impl<const D: usize> PoseStatistics<D> {
     /// From the cases that `model` was built from, and the `landmarks` of each, if any are known.
     pub(crate) fn learn(
         model: &ShapeModel<D>,
@@ -77,8 +79,7 @@ impl<const D: usize> Habits<D> {
         let (turn, centre) = (nearest_rotation(&turns.iter().sum::<Matrix<D>>()), centroid(&centres));
         let angle = interquartile_mean(turns.iter().map(|own| rotation_angle(&(turn.transpose() * own))));
         let shift = interquartile_mean(centres.iter().map(|own| (own - centre).norm()));
-        // The interquartile mean of the length of a normal vector with so many coordinates, each of deviation one.
-        let length = |axes: usize| [0.693, 1.188, 1.546][axes - 1];
+        let length = |axes: usize| NORMAL_LENGTHS[axes - 1];
 
         let stretch = |(encoding, turn): (&Encoding<D>, &Matrix<D>)| {
             let scale = encoding.pose.scale();
@@ -90,8 +91,8 @@ impl<const D: usize> Habits<D> {
         Self {
             pose: Pose::through(turn, &middle, &centre),
             spread: [angle / length(rotation_axes::<D>().len()), shift / length(D)],
-            stretch: Trend::learn(stretches.as_ref(), scores.as_ref()),
-            landmarks: landmark_trend(model, encodings, landmarks, scores.as_ref()),
+            stretch: Regression::learn(stretches.as_ref(), scores.as_ref()),
+            landmarks: landmark_regression(model, encodings, landmarks, scores.as_ref()),
         }
     }
 
@@ -111,13 +112,14 @@ pub(crate) fn scores<const D: usize>(model: &ShapeModel<D>, encodings: &[Encodin
     model.pca.scores(&encodings.iter().map(|encoding| &encoding.features[..]).collect::<Vec<_>>())
 }
 
-/// In a case that has no landmarks, each is taken to move with the point of the model next to it.
-fn landmark_trend<const D: usize>(
+/// The regression of the landmarks on the scores. In a case without landmarks, each is taken to move with the
+/// model's nearest point, and its variance is raised by what that leaves out.
+fn landmark_regression<const D: usize>(
     model: &ShapeModel<D>,
     encodings: &[Encoding<D>],
     landmarks: &[Vec<Vector<D>>],
     scores: MatRef<f64>,
-) -> Trend {
+) -> Regression {
     // A landmark's mean must be over two cases or more, or it would be one case's own.
     let mut counts: Vec<usize> = landmarks.iter().map(Vec::len).collect();
     counts.sort_unstable();
@@ -130,7 +132,7 @@ fn landmark_trend<const D: usize>(
         let place = |&case: &usize| encodings[case].pose.inverse().apply(&landmarks[case][landmark]);
         let places: Vec<_> = known.iter().map(place).collect();
         let vertex = vertices.nearest(&centroid(&places));
-        let moves = scores * model.rates.subcols(vertex * D, D);
+        let moves = scores * model.basis.subcols(vertex * D, D);
         let moved = |case: usize| Vector::<D>::from_fn(|k, _| moves[(case, k)]);
         let offsets: Vec<_> = known.iter().zip(&places).map(|(&case, place)| place - moved(case)).collect();
         let usual = centroid(&offsets);
@@ -142,7 +144,7 @@ fn landmark_trend<const D: usize>(
             (0..D).for_each(|k| values[(case, landmark * D + k)] = place[k]);
         }
     }
-    let mut trend = Trend::learn(values.as_ref(), scores);
-    trend.variances.iter_mut().zip(unseen).for_each(|(variance, more)| *variance += more);
-    trend
+    let mut regression = Regression::learn(values.as_ref(), scores);
+    regression.variances.iter_mut().zip(unseen).for_each(|(variance, more)| *variance += more);
+    regression
 }
