@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::words::some_of;
-use crate::{Message, Setting, message};
+use crate::{Message, Note, Setting, message};
 
 /// The result of anything that bad input can stop.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -24,6 +24,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The data or the options cannot be used, for a reason that has no variant of its own.
     Invalid(Message),
+    /// The cases can be read, but what was found about them would make the result wrong.
+    Refused {
+        /// What was found, and in which cases.
+        note: Box<Note>,
+        /// The cases, the cause and the remedy, in words.
+        reason: Message,
+    },
     /// The system cannot read a file.
     Unreadable(io::Error),
     /// The system cannot write a file.
@@ -163,7 +170,7 @@ impl Error {
     /// The error in words that are meant for the user.
     pub fn message(&self) -> Message {
         match self {
-            Self::Invalid(message) => message.clone(),
+            Self::Invalid(message) | Self::Refused { reason: message, .. } => message.clone(),
             Self::Unreadable(cause) if cause.kind() == io::ErrorKind::NotFound => {
                 "there is no such file".into()
             }

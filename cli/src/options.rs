@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use serde::de::DeserializeOwned;
-use shapefit::dataset::PointsAs;
+use shapefit::dataset::{PointsAs, Reflect};
 use shapefit::geometry::{Alignment, Component};
 use shapefit::training::Correspondence;
 use shapefit::{AppearanceKind, BuildOptions, Progress, ReadOptions, Setting};
@@ -75,11 +75,22 @@ pub struct DataArgs {
     /// More manifest columns, joined on `id`
     #[arg(long, value_name = "CSV", help_heading = "Reading")]
     table: Option<PathBuf>,
+    /// The column that says whose each case is [default: subject]
+    #[arg(long, value_name = "COLUMN", help_heading = "Reading")]
+    subject: Option<String>,
+    /// For a set of left and right shapes: reflect those of the rarer hand, or take them as they are
+    #[arg(long, value_parser = one_of::<Reflect>(&["auto", "none"]), help_heading = "Reading")]
+    reflect: Option<Reflect>,
 }
 
 impl DataArgs {
     pub fn options(&self) -> ReadOptions {
-        ReadOptions { table: self.table.clone(), ..self.shape.options() }
+        ReadOptions {
+            table: self.table.clone(),
+            subject: self.subject.clone(),
+            reflect: self.reflect,
+            ..self.shape.options()
+        }
     }
 }
 

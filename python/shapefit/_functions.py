@@ -21,6 +21,7 @@ from ._options import (
     Labels,
     PointsAs,
     Progress,
+    Reflect,
     Spacing,
     StrPath,
     building,
@@ -50,6 +51,8 @@ def build(
     component: Component | None = None,
     points_as: PointsAs | None = None,
     table: StrPath | None = None,
+    subject: str | None = None,
+    reflect: Reflect | None = None,
     export: StrPath | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -76,6 +79,9 @@ def build(
         component: Which pieces of a mask or mesh to use. Left is the patient's. By default, all.
         points_as: What 2D points stand for. By default, what they look like.
         table: A CSV file of more manifest columns, joined on `id`.
+        subject: The column that says whose each case is, if it is not `subject`.
+        reflect: For a set of left and right shapes: "auto" reflects those of the rarer hand, and "none" takes
+            them as they are.
         export: A folder for every case in correspondence: shapes, ShapeWorks particles and scores.
         seed: Of the learning.
         threads: By default one a core. Results do not depend on it.
@@ -91,7 +97,9 @@ def build(
         None if export is None else os.fsdecode(export),
         kept(modes, variance),
         building(points, align, correspondence, appearance, seed),
-        reading(spacing, label, component, points_as, parts=parts, table=table),
+        reading(
+            spacing, label, component, points_as, parts=parts, table=table, subject=subject, reflect=reflect
+        ),
         run(threads, progress),
     )
     return Model(native, [CaseReview(**row) for row in json.loads(rows)])
@@ -120,6 +128,8 @@ def compare(
     component: Component | None = None,
     points_as: PointsAs | None = None,
     table: StrPath | None = None,
+    subject: str | None = None,
+    reflect: Reflect | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -142,7 +152,9 @@ def compare(
         folds if folds is None or isinstance(folds, str) else str(whole("folds", folds, 2)),
         models.split(",") if isinstance(models, str) else [choice("models", kind) for kind in models],
         building(points, align, correspondence, appearance, seed),
-        reading(spacing, label, component, points_as, parts=parts, table=table),
+        reading(
+            spacing, label, component, points_as, parts=parts, table=table, subject=subject, reflect=reflect
+        ),
         run(threads, progress),
     )
     return Comparison(text.rstrip(), **json.loads(results))

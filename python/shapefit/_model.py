@@ -25,6 +25,7 @@ from ._options import (
     PointsAs,
     Progress,
     Reading,
+    Reflect,
     Run,
     Spacing,
     StrPath,
@@ -133,6 +134,7 @@ class Model:
         *,
         spacing: Spacing = None,
         mirror: bool = False,
+        reflect: Reflect | None = None,
         label: Labels = None,
         component: Component | None = None,
         points_as: PointsAs | None = None,
@@ -148,7 +150,7 @@ class Model:
 
         The other arguments are as for `build`.
         """
-        read = reading(spacing, label, component, points_as, mirror=mirror)
+        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect)
         done = self._native.project(
             source([("shape", shape)], one=True), maybe_whole("modes", modes, 0), read, run()
         )
@@ -161,6 +163,7 @@ class Model:
         *,
         spacing: Spacing = None,
         mirror: bool = False,
+        reflect: Reflect | None = None,
         label: Labels = None,
         component: Component | None = None,
         points_as: PointsAs | None = None,
@@ -169,7 +172,7 @@ class Model:
         progress: Progress | None = None,
     ) -> list[Projection | Failure]:
         """Projects many shapes in parallel, given as for `build`. One that fails is warned of, and stops no other."""
-        read = reading(spacing, label, component, points_as, table=table, mirror=mirror)
+        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect)
         listed = data_source("shapes", shapes)
         done = self._native.project(listed, maybe_whole("modes", modes, 0), read, run(threads, progress))
         return [_unpack.failure(*case) or _unpack.projection(*case, self.domain) for case in done]
@@ -214,6 +217,7 @@ class Model:
         landmarks: StrPath | ArrayLike | None = None,
         spacing: Spacing = None,
         mirror: bool = False,
+        reflect: Reflect | None = None,
         label: Labels = None,
         component: Component | None = None,
         points_as: PointsAs | None = None,
@@ -238,7 +242,7 @@ class Model:
             partial = dataclasses.replace(
                 partial if isinstance(partial, Case) else Case(partial), landmarks=landmarks
             )
-        read = reading(spacing, label, component, points_as, mirror=mirror)
+        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect)
         done = self._native.complete(source([("partial", partial)], one=True), read, run())
         return _unpack.completion(*_unpack.only(done))
 
@@ -248,6 +252,7 @@ class Model:
         *,
         spacing: Spacing = None,
         mirror: bool = False,
+        reflect: Reflect | None = None,
         label: Labels = None,
         component: Component | None = None,
         points_as: PointsAs | None = None,
@@ -259,7 +264,7 @@ class Model:
 
         One that fails is warned of, and stops no other.
         """
-        read = reading(spacing, label, component, points_as, table=table, mirror=mirror)
+        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect)
         done = self._native.complete(data_source("partials", partials), read, run(threads, progress))
         return [_unpack.failure(*case) or _unpack.completion(*case) for case in done]
 
@@ -330,12 +335,13 @@ class Model:
         *,
         spacing: Spacing = None,
         mirror: bool = False,
+        reflect: Reflect | None = None,
         label: Labels = None,
         component: Component | None = None,
         points_as: PointsAs | None = None,
     ) -> Encoding:
         """The features and the pose of a shape, for `rebuild` and `scores`. The arguments are as for `project`."""
-        read = reading(spacing, label, component, points_as, mirror=mirror)
+        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect)
         arrays = self._native.encode(source([("shape", shape)], one=True), read, run())
         return _unpack.encoding(arrays, self.domain)
 

@@ -23,6 +23,7 @@ Correspondence: TypeAlias = Literal["auto", "given", "find"]
 Appearance: TypeAlias = Literal["learned", "profile", "none"]
 Component: TypeAlias = Literal["all", "largest", "left", "right"]
 PointsAs: TypeAlias = Literal["landmarks", "outline"]
+Reflect: TypeAlias = Literal["auto", "none"]
 Progress: TypeAlias = Callable[[str, int, int], object]
 Run: TypeAlias = tuple[int, Callable[[str], None], Progress | None]
 
@@ -105,11 +106,13 @@ class Reading(NamedTuple):
     component: str | None
     points_as: str | None
     table: str | None
+    subject: str | None
+    reflect: str | None
     mirror: bool
     spacing: list[float] | None
 
 
-PLAIN = Reading([], False, None, None, None, False, None)
+PLAIN = Reading([], False, None, None, None, None, None, False, None)
 
 
 def reading(
@@ -120,10 +123,19 @@ def reading(
     *,
     parts: bool = False,
     table: StrPath | None = None,
+    subject: str | None = None,
+    reflect: Reflect | None = None,
     mirror: bool = False,
 ) -> Reading:
     unset = spacing is None and label is None and points_as is None and table is None
-    if unset and parts is False and mirror is False and component is None:
+    if (
+        unset
+        and parts is False
+        and mirror is False
+        and component is None
+        and subject is None
+        and reflect is None
+    ):
         return PLAIN
     return Reading(
         labels(label),
@@ -131,6 +143,8 @@ def reading(
         None if component is None else choice("component", component),
         None if points_as is None else choice("points_as", points_as),
         None if table is None else os.fsdecode(table),
+        None if subject is None else choice("subject", subject),
+        None if reflect is None else choice("reflect", reflect),
         flag("mirror", mirror),
         steps(spacing),
     )

@@ -22,13 +22,16 @@ pub struct Reading {
     component: Option<String>,
     points_as: Option<String>,
     table: Option<PathBuf>,
+    subject: Option<String>,
+    reflect: Option<String>,
     mirror: bool,
     spacing: Option<Vec<f64>>,
 }
 
 impl Reading {
     pub fn options(self) -> PyResult<ReadOptions> {
-        let Self { labels, parts, component, points_as, table, mirror, spacing } = self;
+        let Self { labels, parts, component, points_as, table, subject, reflect, mirror, spacing } = self;
+        let reflect = reflect.map(|how| named("reflect", &how)).transpose()?;
         let component = component.map(|which| named("component", &which)).transpose()?;
         let points_as = points_as.map(|kind| named("points_as", &kind)).transpose()?;
         Ok(ReadOptions {
@@ -37,6 +40,8 @@ impl Reading {
             component,
             points_as,
             table,
+            subject,
+            reflect,
             mirror,
             spacing,
             ..ReadOptions::default()

@@ -10,7 +10,8 @@ use super::{Entry, ReadOptions, folder};
 use crate::io::formats::{parse_file, stem};
 use crate::io::limits::CASES;
 use crate::io::paths::{locate, parent};
-use crate::{Error, Finding, Progress, Result};
+use crate::io::table::column_name;
+use crate::{Error, Finding, Progress, Result, Setting, message, some_of};
 
 /// The cases of a data set, listed and named but not yet read.
 #[derive(Clone, Debug)]
@@ -87,6 +88,7 @@ impl Listing {
         if let Some(table) = &options.table {
             parse_file(table, |bytes| join(bytes, parent(table), &mut drafts, &ids, progress))?;
         }
+        options.subject.iter().try_for_each(|column| take_subjects(&mut drafts, column))?;
         let entries = drafts.into_iter().zip(ids).map(|(draft, id)| draft.finish(id, options));
         let entries = Error::gather(entries).map_err(|error| match (&sources[..], &options.table) {
             ([source], None) => error.in_file(source),
@@ -118,6 +120,27 @@ impl Listing {
             self.entries.iter().flat_map(|e| [Some(&e.shape), e.image.as_ref(), e.landmarks.as_ref()]);
         self.sources.iter().chain(&self.options.table).chain(of_cases.flatten().map(|input| &input.path))
     }
+}
+
+/// Makes `column` the cases' `subject`.
+fn take_subjects(drafts: &mut [Draft], column: &str) -> Result<()> {
+    let name = column_name(column);
+    if !drafts.iter().any(|draft| draft.columns.contains_key(&name)) {
+        let known: BTreeSet<&String> = drafts.iter().flat_map(|draft| draft.columns.keys()).collect();
+        let known = if known.is_empty() {
+            "there are none".to_owned()
+        } else {
+            format!("they have {}", some_of(known))
+        };
+        return Err(Error::Invalid(message!(
+            Setting::Subject.to(column),
+            " is no column of the cases; {known}"
+        )));
+    }
+    for Draft { columns, .. } in drafts {
+        columns.insert("subject".into(), columns.get(&name).cloned().unwrap_or_default());
+    }
+    Ok(())
 }
 
 /// Each case's id: the one given, or its file's name, or its folder's name where files' names repeat.

@@ -29,7 +29,7 @@ pub use entry::Entry;
 pub use findings::{ByPart, Findings};
 pub use given::Given;
 pub use listing::Listing;
-pub use options::{PointsAs, ReadOptions};
+pub use options::{PointsAs, ReadOptions, Reflect};
 pub use partial::read_partial;
 pub use parts::by_part;
 pub use scan::{place_on_image, read_image};

@@ -15,6 +15,16 @@ pub enum PointsAs {
     Outline,
 }
 
+/// What to do about cases that are mirror images of the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reflect {
+    /// Reflect the cases of the rarer hand.
+    Auto,
+    /// They are meant as they are.
+    None,
+}
+
 /// How to read a data set.
 #[derive(Clone, Debug)]
 pub struct ReadOptions {
@@ -30,6 +40,10 @@ pub struct ReadOptions {
     pub points_as: Option<PointsAs>,
     /// A CSV file of more columns, joined on `id`.
     pub table: Option<PathBuf>,
+    /// The column that says whose each case is, if it is not `subject`.
+    pub subject: Option<String>,
+    /// What to do about a set that has both hands.
+    pub reflect: Option<Reflect>,
     /// Whether to reflect the cases whose `mirror` column says nothing.
     pub mirror: bool,
     /// Whether any specimen in a file of many may lack points, and not only those marked `partial`.
@@ -49,6 +63,8 @@ impl Default for ReadOptions {
             usual: Selection::default(),
             points_as: None,
             table: None,
+            subject: None,
+            reflect: None,
             mirror: false,
             gaps: false,
             spacing: None,

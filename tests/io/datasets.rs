@@ -116,7 +116,7 @@ fn landmarks_in_the_wrong_frame_and_a_case_in_metres_are_named() {
     let (_, notes) = folder.plane("all.csv", &defaults());
     assert_says(
         &notes,
-        &["(two), landmarks lie far from the shape (2)", "units", "metres is 0.00447 across"],
+        &["two: landmarks lie far from the shape (2)", "units", "metres is 0.00447 across"],
     );
 }
 
