@@ -114,10 +114,7 @@ fn landmarks_in_the_wrong_frame_and_a_case_in_metres_are_named() {
     folder.put("a.csv", csv(&ellipse(20, 2.0))).put("tiny.csv", csv(&tiny)).put("ras.csv", "x,y\n7,0\n-5,-1");
     folder.put("all.csv", "id,shape,landmarks\none,a.csv,\ntwo,a.csv,ras.csv\nmetres,tiny.csv,");
     let (_, notes) = folder.plane("all.csv", &defaults());
-    assert_says(
-        &notes,
-        &["two: landmarks lie far from the shape (2)", "units", "metres is 0.00447 across"],
-    );
+    assert_says(&notes, &["two: landmarks lie far from the shape (2)", "units", "metres is 0.00447 across"]);
 }
 
 #[test]

@@ -32,9 +32,11 @@ fn a_model_picks_as_its_cases_were_picked_unless_it_is_overruled() {
     let scratch = scratch();
     let info = scratch.json("info m");
     assert_eq!(json!([info["labels"], info["component"]]), json!([[2], "left"]));
-    for command in ["project m data/0.png -o out", "complete m data/0.png -o out/0.csv"] {
+    for (command, file) in
+        [("project m data/0.png -o out", "out/0.csv"), ("complete m data/0.png -o whole.csv", "whole.csv")]
+    {
         assert!(scratch.run(command, 0).err.contains("Took label 2 and the left piece"), "{command}");
-        assert_near(&place(&scratch, "out/0.csv"), 40.0, 2.0);
+        assert_near(&place(&scratch, file), 40.0, 2.0);
     }
     assert!(scratch.run("stats m data -o stats", 0).err.contains("Took label 2 and the left piece"));
 
