@@ -15,7 +15,8 @@
 //! representation through [`Linear`], and anything else as a [`Contender`].
 //!
 //! [`stats`] reports on a cohort, and [`synth`] makes data. The other modules are the project's own
-//! experiments, on [`completion`], the [search](kidney_search), [`landmarking`] and the [learned appearance](study).
+//! experiments, on [`completion`], the [search](kidney_search), [`landmarking`], the [learned appearance](study)
+//! and its [`failure_weights`].
 
 mod bootstrap;
 mod compare;
@@ -40,6 +41,7 @@ mod trial;
 mod verdict;
 
 pub mod completion;
+pub mod failure_weights;
 pub mod kidney_search;
 pub mod landmarking;
 pub mod stats;

@@ -22,6 +22,11 @@ impl<const D: usize> Observation<D> {
         Self { vertices: [vertex as u32; D], barycentric, target, normal, weight }
     }
 
+    /// The vertex with the largest barycentric coordinate.
+    pub(crate) fn nearest_vertex(&self) -> usize {
+        self.vertices[Vector::from(self.barycentric).imax()] as usize
+    }
+
     /// Where the point is, on a shape with these points.
     #[inline(always)]
     pub fn position(&self, points: &[Vector<D>]) -> Vector<D> {

@@ -1,4 +1,4 @@
-//! Random changes that make a few training images stand for many.
+//! Data augmentation: random changes that make a few training images stand for many.
 
 use nalgebra::{Quaternion, UnitQuaternion, Vector3};
 use rand::{Rng, RngExt};
@@ -8,27 +8,65 @@ use crate::align::radius;
 use crate::geometry::{Matrix, Pose, Vector, centroid, resize_matrix, rotation, rotation_axes};
 use crate::image::{Grid, Image, Padding, Sampler};
 use crate::network::Rows;
+use crate::parameters::parameters;
+
+parameters! {
+    /// Unless a field says otherwise, it is a standard deviation, and is multiplied by `strength`.
+    struct AugmentationParameters<const D: usize> {
+        /// A picture holds far less boundary than a volume, and so is varied more.
+        strength: f64 = if D == 2 { 1.4 } else { 0.75 },
+        /// Of the logarithm of the zoom.
+        strain: f64 = 0.1,
+        /// Of the rotation about a site's normal in 3D, as a multiple of the strain.
+        twist: f64 = 1.5,
+        /// Of the stretch and shear along each axis, as a multiple of the strain.
+        anisotropy: f64 = 0.7,
+        /// The probability that an image is cropped.
+        cropped_images: f64 = 0.4,
+        /// The probability that each side of such an image is.
+        cropped_sides: f64 = 0.5,
+        /// The most that a crop leaves beyond the object, in radii.
+        widest_margin: f64 = 0.6,
+        /// The odds of padding with zeros, with the edge's values, and with the mirrored image.
+        padding_odds: [i32; 3] = [1, 3, 3],
+        /// The range of the mirrored padding's offset, in radii. A negative draw is no offset.
+        mirror_offsets: [f64; 2] = [-1.0, 2.0],
+        /// Of the contrast, the brightness, a quadratic term and the noise, in standardised intensities.
+        intensity: [f64; 4] = [0.1, 0.12, 0.04, 0.08],
+        /// Of the change in brightness over one radius, along each axis.
+        bias_field: f64 = 0.08,
+        /// The bias field is clipped to this.
+        largest_bias: f64 = 0.5,
+        /// The voxels along each axis of the image of white noise.
+        noise_side: usize = if D == 2 { 256 } else { 40 },
+    }
+}
 
 pub(crate) fn gaussian(rng: &mut impl Rng) -> f64 {
     rng.sample(StandardNormal)
 }
 
+pub(crate) fn uniform([least, most]: [f64; 2], rng: &mut impl Rng) -> f64 {
+    rng.random_range(least..most)
+}
+
 /// A rotation and a scaling, with these standard deviations of the angles and of the scale's logarithm.
-pub(crate) fn jolt<const D: usize>(angle: f64, scale: f64, rng: &mut impl Rng) -> Matrix<D> {
+pub(crate) fn random_similarity<const D: usize>(angle: f64, scale: f64, rng: &mut impl Rng) -> Matrix<D> {
     let mut turn = Vector3::zeros();
     rotation_axes::<D>().for_each(|k| turn[k] = angle * gaussian(rng));
     rotation(turn) * (scale * gaussian(rng)).exp()
 }
 
-/// Any rotation, each as likely.
-pub(crate) fn random_turn<const D: usize>(rng: &mut impl Rng) -> Matrix<D> {
+/// A rotation from the uniform distribution.
+pub(crate) fn random_rotation<const D: usize>(rng: &mut impl Rng) -> Matrix<D> {
     let [w, x, y, z] = [1.0, (D - 2) as f64, (D - 2) as f64, 1.0].map(|free| free * gaussian(rng));
     resize_matrix(UnitQuaternion::new_normalize(Quaternion::new(w, x, y, z)).to_rotation_matrix().matrix())
 }
 
 /// White noise on a grid of unit voxels.
 pub(crate) fn noise_image<const D: usize>(rng: &mut impl Rng) -> Image<f32, D> {
-    let grid = Grid { size: [if D == 2 { 256 } else { 40 }; D], to_world: Pose::identity() };
+    let grid =
+        Grid { size: [AugmentationParameters::<D>::default().noise_side; D], to_world: Pose::identity() };
     Image { grid, values: (0..grid.count()).map(|_| gaussian(rng) as f32).collect() }
 }
 
@@ -53,23 +91,18 @@ pub(crate) fn jigsaw<const D: usize>(image: &Image<f32, D>, side: f64, rng: &mut
     Image { grid, values: (0..grid.count()).map(value).collect() }
 }
 
-/// A picture holds far less boundary than a volume, and so must be varied more.
-const fn strength<const D: usize>() -> f64 {
-    if D == 2 { 1.4 } else { 0.75 }
-}
-
 /// Makes one image look like that of another patient, scanner and field of view.
-pub(crate) struct Disguise<'a, const D: usize> {
-    /// Distorts the stencils: those in a site's frame, which keep their normal, and those in the model's.
+pub(crate) struct Augmentation<'a, const D: usize> {
+    /// The distortion of the stencils that lie in a site's frame, which keeps the normal, and of those in the model's.
     pub axes: [Matrix<D>; 2],
-    /// The object's points; none for no disguise.
+    /// The object's points; none if there is no augmentation.
     object: &'a [Vector<D>],
     radius: f64,
     margins: [Vector<D>; 2],
     padding: Padding,
 }
 
-impl<'a, const D: usize> Disguise<'a, D> {
+impl<'a, const D: usize> Augmentation<'a, D> {
     pub fn none() -> Self {
         Self {
             axes: [Matrix::identity(); 2],
@@ -81,27 +114,31 @@ impl<'a, const D: usize> Disguise<'a, D> {
     }
 
     pub fn new(object: &'a [Vector<D>], rng: &mut impl Rng) -> Self {
-        let (strain, radius) = (0.1 * strength::<D>(), radius(object));
+        let p = AugmentationParameters::<D>::default();
+        let (strain, radius) = (p.strain * p.strength, radius(object));
         let zoom = (strain * gaussian(rng)).exp();
-        let twist = if D == 2 { 0.0 } else { 1.5 * strain * gaussian(rng) };
+        let twist = if D == 2 { 0.0 } else { p.twist * strain * gaussian(rng) };
         let mut local = rotation::<D>(Vector3::x() * twist) * zoom;
-        local.column_iter_mut().for_each(|mut axis| axis *= (0.7 * strain * gaussian(rng)).exp());
-        let global = (Matrix::identity() + Matrix::from_fn(|_, _| 0.7 * strain * gaussian(rng))) * zoom;
+        local.column_iter_mut().for_each(|mut axis| axis *= (p.anisotropy * strain * gaussian(rng)).exp());
+        let global =
+            (Matrix::identity() + Matrix::from_fn(|_, _| p.anisotropy * strain * gaussian(rng))) * zoom;
         // Scans that are cropped to their object give its place away, which must not be learned.
-        let cut = if rng.random_bool(0.4) { 0.5 } else { 0.0 };
-        let mut margin =
-            |_, _| if rng.random_bool(cut) { radius * rng.random_range(0.0..0.6) } else { f64::INFINITY };
+        let cut = if rng.random_bool(p.cropped_images) { p.cropped_sides } else { 0.0 };
+        let mut margin = |_, _| {
+            if rng.random_bool(cut) { radius * rng.random_range(0.0..p.widest_margin) } else { f64::INFINITY }
+        };
         let margins = [Vector::from_fn(&mut margin), Vector::from_fn(&mut margin)];
-        let padding = match rng.random_range(0..7) {
-            0 => Padding::Zero,
-            1..4 => Padding::Edge,
-            _ => Padding::Mirrored(radius * rng.random_range(-1.0..2.0f64).max(0.0)),
+        let [zero, edge, mirrored] = p.padding_odds;
+        let padding = match rng.random_range(0..zero + edge + mirrored) {
+            draw if draw < zero => Padding::Zero,
+            draw if draw < zero + edge => Padding::Edge,
+            _ => Padding::Mirrored(radius * uniform(p.mirror_offsets, rng).max(0.0)),
         };
         Self { axes: [local, global], object, radius, margins, padding }
     }
 
     /// Changes where the image ends, and what lies beyond.
-    pub fn surround<'b>(&self, sampler: Sampler<'b, D>) -> Sampler<'b, D> {
+    pub fn crop_and_pad<'b>(&self, sampler: Sampler<'b, D>) -> Sampler<'b, D> {
         if self.object.is_empty() {
             sampler
         } else {
@@ -109,10 +146,9 @@ impl<'a, const D: usize> Disguise<'a, D> {
         }
     }
 
-    /// Changes the contrast of the first `samples` in each row, shades them by the row's place, and adds noise.
-    pub fn relight(
+    /// Changes the contrast and brightness of the first `samples` in each row, and adds a bias field and noise.
+    pub fn perturb_intensities(
         &self,
-
         features: &mut Rows,
         samples: usize,
         places: &[Vector<D>],
@@ -123,16 +159,16 @@ impl<'a, const D: usize> Disguise<'a, D> {
             return;
         }
 
-        let strength = strength::<D>();
-        let [gain, lift, bend, grain] =
-            [0.1, 0.12, 0.04, 0.08].map(|size| (strength * size * gaussian(rng)) as f32);
-        let shade = Vector::<D>::from_fn(|_, _| 0.08 * strength * gaussian(rng) / self.radius);
+        let p @ AugmentationParameters::<D> { strength, .. } = Default::default();
+        let [gain, offset, quadratic, noise_level] =
+            p.intensity.map(|size| (strength * size * gaussian(rng)) as f32);
+        let bias = Vector::<D>::from_fn(|_, _| p.bias_field * strength * gaussian(rng) / self.radius);
         let centre = centroid(self.object);
         for (row, place) in features.rows_mut().zip(places) {
-            let lift = lift + shade.dot(&(place - centre)).clamp(-0.5, 0.5) as f32;
+            let offset = offset + bias.dot(&(place - centre)).clamp(-p.largest_bias, p.largest_bias) as f32;
             let noise = &noise[rng.random_range(0..noise.len() - samples)..][..samples];
             for (value, noise) in row.iter_mut().zip(noise) {
-                *value += *value * (gain + bend * *value) + lift + grain * noise;
+                *value += *value * (gain + quadratic * *value) + offset + noise_level * noise;
             }
         }
     }

@@ -1,9 +1,23 @@
+//! The mean and the covariance of the profiles at each point.
+
 use fearless_simd::{Simd, f32x16, prelude::*};
 use nalgebra::{DMatrix, DVector};
 use rayon::prelude::*;
 
 use super::probe::Windows;
 use crate::geometry::Neighbours;
+use crate::parameters::parameters;
+
+parameters! {
+    struct CovarianceParameters {
+        /// Added to every variance, which keeps a covariance invertible even for images with no noise.
+        least_variance: f64 = 0.002,
+        /// This share of the mean variance is added as well.
+        relative_ridge: f64 = 0.1,
+        /// The least share of a point's covariance that is the one pooled over all points.
+        least_shrinkage: f64 = 0.1,
+    }
+}
 
 /// A Gaussian of profiles for each point.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,8 +32,8 @@ pub(crate) struct Gaussians {
 impl Gaussians {
     /// `cases` each hold a profile for every point.
     ///
-    /// A few cases cannot fix a covariance. So each point borrows from its neighbours and from all points
-    /// together, and a floor keeps it invertible even for images with no noise.
+    /// A few cases cannot fix a covariance. So each point's is averaged with its neighbours', shrunk towards
+    /// the pooled one, and given a ridge.
     pub fn learn(cases: &[&[f32]], features: usize, neighbours: &Neighbours) -> Self {
         let count = cases.len() as f64;
         let moments = |point: usize| {
@@ -33,13 +47,14 @@ impl Gaussians {
         let (means, covariances): (Vec<_>, Vec<_>) =
             (0..cases[0].len() / features).into_par_iter().map(moments).unzip();
         let pooled = covariances.iter().sum::<DMatrix<f64>>() / covariances.len() as f64;
-        let floor = 0.002 + 0.1 * pooled.trace() / features as f64;
-        let borrowed = (features as f64 / (features as f64 + count)).max(0.1);
+        let CovarianceParameters { least_variance, relative_ridge, least_shrinkage } = Default::default();
+        let ridge = least_variance + relative_ridge * pooled.trace() / features as f64;
+        let shrinkage = (features as f64 / (features as f64 + count)).max(least_shrinkage);
         let whitener = |point: usize| {
             let around = neighbours.of(point).map(|other| &covariances[other]).sum::<DMatrix<f64>>();
             let local = (around + &covariances[point]) / (neighbours.of(point).len() + 1) as f64;
             let identity = DMatrix::identity(features, features);
-            let covariance = local * (1.0 - borrowed) + &pooled * borrowed + &identity * floor;
+            let covariance = local * (1.0 - shrinkage) + &pooled * shrinkage + &identity * ridge;
             let whitener =
                 covariance.cholesky().and_then(|factor| factor.l().solve_lower_triangular(&identity));
             whitener.unwrap_or(identity).iter().map(|&x| x as f32).collect::<Vec<_>>()

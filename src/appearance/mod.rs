@@ -6,10 +6,10 @@ pub(crate) mod learned;
 mod probe;
 mod profiles;
 
-pub(crate) use augment::{Disguise, jigsaw, jolt, noise_image, random_turn};
+pub(crate) use augment::{Augmentation, jigsaw, noise_image, random_rotation, random_similarity, uniform};
 pub(crate) use gaussians::Gaussians;
 pub use learned::LearnedOptions;
-pub(crate) use learned::{COARSE, Example, FINE, Learned, Lessons, Reading};
+pub(crate) use learned::{COARSE, Example, FINE, Learned, LevelSampler, Prediction};
 pub use probe::{ProfileKind, ProfileOptions};
 pub(crate) use profiles::Level;
 pub use profiles::{ProfileMatch, Profiles};
@@ -22,7 +22,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AppearanceOptions {
-    /// Small networks that find the object, outline it and judge the result.
+    /// Small networks that find the object, outline it and score_and_move the result.
     Learned(LearnedOptions),
     /// Grey-level profiles, as in the classic active shape model. They are quick to learn, and need a start.
     Profile(ProfileOptions),
@@ -55,7 +55,7 @@ pub(crate) fn require_boundary<const D: usize>(mean: &Boundary<D>) -> Result<()>
     }
 }
 
-/// The mean voxel spacing in three of the cases' images.
+/// The mean voxel spacing in the images of the three cases at the quartiles of size.
 pub(crate) fn typical_voxel<const D: usize>(cases: &dyn Cases<D>) -> Result<f64> {
     // Picked by the shapes' sizes, so that the choice does not depend on the cases' order.
     let sizes = (0..cases.count()).map(|index| Ok((cases.shape(index)?.size(), index)));

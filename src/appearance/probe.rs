@@ -5,12 +5,24 @@ use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Boundary, Moments, Pose, Vector};
 use crate::image::Image;
+use crate::parameters::parameters;
 use crate::{Error, Result};
 
 /// The places along a normal that are tried at once, one in each lane of a vector.
 pub(super) const WINDOWS: usize = 16;
 /// One number for each of those.
 pub(super) type Windows = [f32; WINDOWS];
+
+parameters! {
+    struct ProbeParameters {
+        /// The differences along a profile are scaled so that their absolute values sum to about this.
+        derivative_sum: f32 = 3.0,
+        /// Added to their sum before that, so that the noise of a flat stretch is not blown up into an edge.
+        derivative_floor: f32 = 0.25,
+        /// How far beyond the shape the image is cropped, in radii.
+        margin: f64 = 1.5,
+    }
+}
 
 /// What is made of the samples along a normal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,8 +85,8 @@ impl ProfileOptions {
                 total += difference.abs();
                 profiles.push(difference.to_array());
             }
-            // The constant keeps the noise of a flat stretch from being blown up into an edge.
-            let scale = f32x16::splat(simd, 3.0) / (total + 0.25);
+            let ProbeParameters { derivative_sum, derivative_floor, .. } = Default::default();
+            let scale = f32x16::splat(simd, derivative_sum) / (total + derivative_floor);
             for difference in &mut profiles[first..] {
                 *difference = (f32x16::load_array(simd, *difference) * scale).to_array();
             }
@@ -104,7 +116,8 @@ impl<const D: usize> Probe<D> {
         // Only the shape's surroundings count, so that a wide field of view costs no time.
         let moments = Moments::of(shape);
         let extent = shape.points.iter().map(|p| (p - moments.centre).norm()).fold(0.0, f64::max);
-        let near = image.near_for(steps[steps.len() - 1], &[moments.centre], extent + 1.5 * moments.radius);
+        let reach = extent + ProbeParameters::default().margin * moments.radius;
+        let near = image.near_for(steps[steps.len() - 1], &[moments.centre], reach);
         let near = near.ok_or_else(|| Error::invalid("the shape lies outside the image"))?;
         let near = near
             .unpadded()

@@ -1,3 +1,5 @@
+//! The appearance of the classic active shape model.
+
 use fearless_simd::{Level as Vectors, dispatch};
 use rayon::prelude::*;
 
@@ -6,9 +8,32 @@ use super::{Gaussians, ProfileKind, ProfileOptions, require_boundary, typical_vo
 use crate::align::Observation;
 use crate::geometry::{Boundary, Moments, Neighbours, Vector};
 use crate::image::{Grid, Image};
-use crate::search::{Appearance, View};
+use crate::parameters::parameters;
+use crate::search::{Appearance, Refinement, View};
 use crate::training::{Built, Cases, Representation, for_each_image};
 use crate::{Error, Progress, Result};
+
+parameters! {
+    struct ProfileParameters {
+        /// The finest distance between samples.
+        step_in_voxels: f64 = 0.6,
+        /// No more samples than these span a radius. In a very fine image, closer ones would see only
+        /// texture.
+        steps_per_radius: f64 = 60.0,
+        /// How far the coarsest level searches, in radii. Any coarser, it would no longer see the shape.
+        coarsest_reach: f64 = 0.8,
+        /// The coarsest step is at most this many times the finest.
+        largest_ratio: f64 = 32.0,
+        /// The range of steps may exceed a whole number of octaves by this without a further level.
+        spare_octaves: f64 = 0.3,
+        /// Costs are divided by the first plus the second times the least cost, to give likelihoods. With 2
+        /// and 0 these are Gaussian, but real profiles have heavier tails.
+        temperature: [f32; 2] = [2.0, 0.2],
+        /// Added to the variance of a match's position, in squared samples. The inverse of the sum is its
+        /// weight.
+        least_variance: f32 = 0.5,
+    }
+}
 
 /// Grey-level profiles along the outward normals, matched by Mahalanobis distance (Cootes and Taylor).
 #[derive(Clone)]
@@ -139,13 +164,13 @@ fn steps<const D: usize>(
     options: &ProfileOptions,
 ) -> Result<Vec<f64>> {
     let radius = Moments::of(mean).radius;
-    // In a very fine image, samples that close would see only texture.
-    let finest = options
-        .step
-        .map_or_else(|| typical_voxel(cases).map(|voxel| (0.6 * voxel).max(radius / 60.0)), Ok)?;
-    // The coarsest level reaches most of a radius. Any coarser, it would no longer see the shape.
-    let span = (0.8 * radius / options.reach as f64 / finest).clamp(1.0, 32.0);
-    let levels = options.levels.unwrap_or(1 + (span.log2() - 0.3).ceil() as usize);
+    let p = ProfileParameters::default();
+    let finest = options.step.map_or_else(
+        || typical_voxel(cases).map(|voxel| (p.step_in_voxels * voxel).max(radius / p.steps_per_radius)),
+        Ok,
+    )?;
+    let span = (p.coarsest_reach * radius / options.reach as f64 / finest).clamp(1.0, p.largest_ratio);
+    let levels = options.levels.unwrap_or(1 + (span.log2() - p.spare_octaves).ceil() as usize);
     let ratio =
         if options.levels.is_some() || levels == 1 { 2.0 } else { span.powf(1.0 / (levels - 1) as f64) };
     Ok((0..levels as i32).rev().map(|level| finest * ratio.powi(level)).collect())
@@ -160,6 +185,11 @@ impl<const D: usize> Appearance<D> for Profiles {
     ) -> Result<Vec<Box<dyn View<D> + 'a>>> {
         Ok(self.views(image, start)?.into_iter().map(|view| Box::new(view) as _).collect())
     }
+
+    /// The classic model stays within its modes.
+    fn refinement(&self) -> Option<Refinement> {
+        None
+    }
 }
 
 struct ProfileView<'a, const D: usize> {
@@ -170,10 +200,10 @@ struct ProfileView<'a, const D: usize> {
 
 #[derive(Default)]
 struct Buffers {
-    /// Along a normal, and then [`WINDOWS`] to spare.
+    /// The samples along a normal, padded by [`WINDOWS`] more.
     samples: Vec<f32>,
     profiles: Vec<Windows>,
-    /// Of each place.
+    /// The Mahalanobis distance at each place along the normal.
     costs: Vec<f32>,
 }
 
@@ -231,13 +261,13 @@ fn best_match(costs: &[f32]) -> (f64, f64) {
         let (left, right) = (before - least, after - least);
         place += 0.5 * (left - right) / (left + right).max(f32::MIN_POSITIVE);
     }
-    // Real profiles have heavier tails than a Gaussian, so a poor best match makes every cost less sure.
-    let temperature = 2.0 + 0.2 * costs[best];
+    let ProfileParameters { temperature: [base, growth], least_variance, .. } = Default::default();
+    let temperature = base + growth * costs[best];
     let (mut total, mut spread) = (0.0, 0.0);
     for (i, cost) in costs.iter().enumerate() {
         let likelihood = ((costs[best] - cost) / temperature).exp();
         total += likelihood;
         spread += likelihood * (i as f32 - place).powi(2);
     }
-    (place.into(), f64::from(1.0 / (0.5 + spread / total)))
+    (place.into(), f64::from(1.0 / (least_variance + spread / total)))
 }

@@ -12,6 +12,17 @@ use crate::parameters::parameters;
 use crate::{Error, Result};
 
 parameters! {
+    struct PartRegistrationParameters {
+        /// The weight of the springs between neighbouring vertices, against that of the matches.
+        tension: f64 = 0.5,
+        /// The rounds of matching and moving.
+        iterations: usize = 3,
+        /// The least scale of the robust weights, as a share of the distance that the model's fit left.
+        outlier_scale: f64 = 0.5,
+    }
+}
+
+parameters! {
     struct EvidenceParameters<const D: usize> {
         /// The samples of the given boundary.
         samples: usize = if D == 2 { 400 } else { 1500 },
@@ -187,10 +198,10 @@ impl<'a, const D: usize> Evidence<'a, D> {
         }
     }
 
-    /// Lets `points` leave the prior to follow the given boundary. Gives the distance that remains, and how
-    /// free of that boundary each of the model's points still is, from zero to one.
-    pub fn release(&self, points: &mut [Vector<D>], scale: f64) -> (f64, Vec<f64>) {
-        const TENSION: f64 = 0.5;
+    /// Non-rigid ICP of `points` onto the given boundary, along their normals. Gives the distance that remains,
+    /// and how free of that boundary each of the model's points still is, from zero to one.
+    pub fn register(&self, points: &mut [Vector<D>], scale: f64) -> (f64, Vec<f64>) {
+        let PartRegistrationParameters { tension, iterations, outlier_scale } = Default::default();
         let (mut matches, own) =
             (Matches::new(&self.prior.surface, self.off_faces(usize::MAX)), self.prior.points);
         if matches.samples.is_empty() {
@@ -198,23 +209,21 @@ impl<'a, const D: usize> Evidence<'a, D> {
         }
         let rest = self.prior.shape.mean.with_points(points[..own].to_vec());
         let elastic = Elastic::new(&rest);
-        let rails = elastic.neighbours.normals(&rest);
+        let rays = elastic.neighbours.normals(&rest);
         let (mut observations, mut boundary_residual, _) =
             matches.observe(points, scale * scale * self.prior.least);
         let mut pulls = vec![0.0; own];
-        observations
-            .iter()
-            .for_each(|o| pulls[o.vertices[Vector::from(o.barycentric).imax()] as usize] += o.weight);
+        observations.iter().for_each(|o| pulls[o.nearest_vertex()] += o.weight);
         // The samples together count as much as the vertices that have any.
         let share = pulls.iter().filter(|&&pull| pull > 0.0).count() as f64 / observations.len() as f64;
-        let least = (0.5 * boundary_residual).powi(2) + f64::MIN_POSITIVE;
-        for _ in 0..3 {
+        let least = (outlier_scale * boundary_residual).powi(2) + f64::MIN_POSITIVE;
+        for _ in 0..iterations {
             observations.iter_mut().for_each(|observation| observation.weight *= share / own as f64);
-            elastic.step(&mut points[..own], &rest.points, Some(&rails), &observations, TENSION);
+            elastic.step(&mut points[..own], &rest.points, Some(&rays), &observations, tension);
             (observations, boundary_residual, _) = matches.observe(points, least);
         }
         let free =
-            elastic.neighbours.smooth(pulls, 1).into_iter().map(|pull| TENSION / (TENSION + share * pull));
+            elastic.neighbours.smooth(pulls, 1).into_iter().map(|pull| tension / (tension + share * pull));
         (boundary_residual, free.collect())
     }
 

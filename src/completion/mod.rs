@@ -71,7 +71,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
 
         let mut points = fit.state.pose.apply_all(&posterior.mean().points);
         let scale = fit.state.pose.scale();
-        let (boundary_residual, free) = evidence.release(&mut points, scale);
+        let (boundary_residual, free) = evidence.register(&mut points, scale);
         let anchors = points.split_off(prior.points);
         let deviation = |(variance, free): (f64, f64)| {
             (scale * scale * variance * free + boundary_residual * boundary_residual).sqrt()

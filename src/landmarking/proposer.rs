@@ -14,7 +14,7 @@ use crate::geometry::{Alignment, Boundary, Neighbours, Pose, Vector};
 use crate::image::Image;
 use crate::model::State;
 use crate::parameters::parameters;
-use crate::search::{Appearance, Search, SearchOptions};
+use crate::search::{Appearance, Refinement, Search, SearchOptions};
 use crate::training::{Built, Cases, Encoding, Model};
 use crate::{Error, Result, Silent};
 
@@ -112,7 +112,7 @@ impl Proposer {
         let search = |(start, penalty): (State<2>, f64)| {
             let search = Search::new(&self.model, &self.profiles, image, start, SearchOptions::default())?;
             let mut shape = search.last().expect("profiles have a level").shape;
-            self.release(&mut shape, image)?;
+            self.refine(&mut shape, image)?;
             let similarity = self.detector.similarity(image, &shape.points);
             let outline = Outline { keys: keys.clone(), ..Outline::new(shape.points) };
             // The samples deform with the outline, so their similarity cannot show an unusual shape. The misfit does.
@@ -133,22 +133,14 @@ impl Proposer {
         State { pose, weights: self.model.shape.project(&features, usize::MAX) }
     }
 
-    /// Leaves the model's span: each point moves along its normal by a blend of the matches near it.
-    fn release(&self, shape: &mut Boundary<2>, image: &Image<f32, 2>) -> Result<()> {
-        let (views, neighbours) = (self.profiles.look(image, shape)?, Neighbours::new(shape));
-        let view = views.last().expect("profiles have a level");
-        let rounds = (6.0 * (shape.points.len() as f64 / LEAST_POINTS as f64).powi(2)) as usize;
-        for _ in 0..2 {
-            let observations = view.observe(shape);
-            let pulls = observations.iter().map(|o| {
-                let gap = o.gap(&shape.points);
-                let weight = o.weight / (1.0 + (gap.norm() / (2.0 * view.resolution())).powi(2));
-                gap.push(1.0) * weight
-            });
-            let pulls = neighbours.smooth(pulls.collect(), rounds);
-            // The constant holds a point still where nothing near it found an edge.
-            shape.points.iter_mut().zip(pulls).for_each(|(point, pull)| *point += pull.xy() / (pull.z + 0.3));
-        }
+    /// Lets `shape` leave the model's span to follow the profiles.
+    fn refine(&self, shape: &mut Boundary<2>, image: &Image<f32, 2>) -> Result<()> {
+        let (views, usual) = (self.profiles.look(image, shape)?, Refinement::default());
+        // The matches spread over the same share of the outline, however many points it has.
+        let smoothing =
+            (usual.smoothing as f64 * (shape.points.len() as f64 / LEAST_POINTS as f64).powi(2)) as usize;
+        let (view, neighbours) = (views.last().expect("profiles have a level"), Neighbours::new(shape));
+        Refinement { smoothing, ..usual }.follow(&**view, shape, &neighbours);
         Ok(())
     }
 }

@@ -1,20 +1,20 @@
-//! How rows hear from each other. The context stands in the last columns of a state.
+//! Message passing between rows. What a row receives, its context, stands in the last columns of its state.
 
 use super::Rows;
 use super::layer::add;
 
 /// The rows that each row is linked to, in pairs that lie opposite each other.
 pub(crate) const LINKS: usize = 4;
-/// The context has the mean of some channels over the linked rows, others from each linked row by itself,
-/// and the mean of yet others over all rows. Each starts at the column of the state that it is taken from.
+/// The context has three ranges of channels, which start at these columns: the mean over the linked rows, each
+/// linked row's own values, and the mean over all rows. Each is taken from the same columns of the state.
 const AROUND: usize = 0;
 const EACH: usize = 16;
 const ALL: usize = 48;
 pub(super) const WIDTH: usize = 64;
-/// The channels that one link brings. Opposite links bring the same ones, so their difference is a slope.
+/// The channels that one link brings. Opposite links bring the same ones, so that a layer can take their difference.
 const BROUGHT: usize = (ALL - EACH) / LINKS;
 
-/// For each row, the rows that it hears from.
+/// For each row, the rows that it receives messages from.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Links(pub Vec<[u32; LINKS]>);
 
@@ -41,10 +41,10 @@ impl Links {
         }
     }
 
-    /// Adds the gradient by the context, which stands in `slopes`, to that by the state.
-    pub(super) fn scatter(&self, slopes: &Rows, state: &mut Rows) {
+    /// The backward pass of [`gather`](Self::gather): adds the context's part of `gradient` to the gradient of the state.
+    pub(super) fn scatter(&self, gradient: &Rows, state: &mut Rows) {
         let (width, mut all) = (state.width, [0.0; WIDTH - ALL]);
-        for (row, links) in slopes.rows().zip(&self.0) {
+        for (row, links) in gradient.rows().zip(&self.0) {
             let context = &row[width..][..WIDTH];
             let around: [f32; EACH] = std::array::from_fn(|k| context[AROUND + k] / LINKS as f32);
             for (k, &link) in links.iter().enumerate() {

@@ -1,3 +1,5 @@
+//! A dense layer, and the matrices that it works on.
+
 use std::slice::{ChunksExact, ChunksExactMut};
 
 use faer::linalg::matmul::matmul;
@@ -64,7 +66,7 @@ impl Layer {
         self.0.view().subrows(0, self.inputs())
     }
 
-    /// Fills the first columns of `output` with the map of `input`, on top of those of `base`.
+    /// Fills the first columns of `output` with the map of `input`, plus `base` if there is a skip connection.
     pub(super) fn apply(&self, input: &Rows, base: Option<&Rows>, output: &mut Rows) {
         let biases = &self.0.values[self.inputs() * self.outputs()..];
         match base {
@@ -76,21 +78,21 @@ impl Layer {
         product(output.view_mut().subcols_mut(0, biases.len()), Accum::Add, input.view(), self.weights());
     }
 
-    /// The gradient by the inputs, from that by the outputs.
-    pub(super) fn pull_back(&self, slopes: &Rows, input: &mut Rows) {
-        let input = input.resized(slopes.count(), self.inputs()).view_mut();
+    /// The backward pass: the gradient of the inputs, from that of the outputs.
+    pub(super) fn backward(&self, gradient: &Rows, input: &mut Rows) {
+        let input = input.resized(gradient.count(), self.inputs()).view_mut();
         // The kernels are fastest when the weights run the same way as the result.
         let weights = self.weights().to_owned();
-        product(input, Accum::Replace, slopes.view(), weights.transpose());
+        product(input, Accum::Replace, gradient.view(), weights.transpose());
     }
 
-    /// Becomes the gradient by the weights.
-    pub(super) fn set_gradient(&mut self, input: &Rows, slopes: &Rows) {
+    /// Overwrites this layer with the gradient of a layer's weights, from its `input` and the gradient of its outputs.
+    pub(super) fn set_gradient(&mut self, input: &Rows, gradient: &Rows) {
         let weights = self.0.view_mut().subrows_mut(0, input.width);
-        product(weights, Accum::Replace, input.view().transpose(), slopes.view());
-        let biases = &mut self.0.values[input.width * slopes.width..];
+        product(weights, Accum::Replace, input.view().transpose(), gradient.view());
+        let biases = &mut self.0.values[input.width * gradient.width..];
         biases.fill(0.0);
-        slopes.rows().for_each(|row| add(biases, row));
+        gradient.rows().for_each(|row| add(biases, row));
     }
 }
 

@@ -1,5 +1,5 @@
-//! A small residual network over rows of features, and its training. Rows may hear from each other, which
-//! makes it a convolution over a surface.
+//! A small residual network over rows of features, and its training. Linked rows pass messages to each
+//! other, which makes it a graph convolution over a surface.
 
 mod context;
 mod layer;
@@ -10,6 +10,15 @@ use rand::Rng;
 pub(crate) use self::context::{LINKS, Links};
 pub(crate) use self::layer::{Layer, Rows};
 pub(crate) use self::trainer::{Random, Trainer};
+use crate::parameters::parameters;
+
+parameters! {
+    struct InitialisationParameters {
+        /// The scale of the initial weights that end a residual block, so that each block starts near the
+        /// identity.
+        residual_gain: f32 = 0.2,
+    }
+}
 
 /// Stages of two layers, each of which adds to a row's state, and a linear head.
 ///
@@ -33,7 +42,7 @@ pub(crate) struct Sizes {
     pub outputs: usize,
 }
 
-/// What a pass computes. It is kept for the way back, and for its memory.
+/// The activations of a forward pass. They are kept for the backward pass, and their buffers are reused.
 #[derive(Default)]
 pub(crate) struct Tape {
     /// What each layer read, and then the outputs.
@@ -51,10 +60,14 @@ impl Tape {
 impl Network {
     pub fn new(sizes: Sizes, links: Vec<Links>, rng: &mut impl Rng) -> Self {
         let Sizes { features, width: state, blocks, outputs } = sizes;
-        let heard = if links.is_empty() { 0 } else { context::WIDTH };
+        let InitialisationParameters { residual_gain } = Default::default();
+        let context = if links.is_empty() { 0 } else { context::WIDTH };
         let mut layers = vec![Layer::new(features, state, 1.0, rng), Layer::new(state, state, 1.0, rng)];
         for _ in 0..blocks {
-            layers.extend([Layer::new(state + heard, state, 1.0, rng), Layer::new(state, state, 0.2, rng)]);
+            layers.extend([
+                Layer::new(state + context, state, 1.0, rng),
+                Layer::new(state, state, residual_gain, rng),
+            ]);
         }
         layers.push(Layer::new(state, outputs, 0.0, rng));
         Self { layers, links }
@@ -63,14 +76,14 @@ impl Network {
     /// Whether the layers fit each other, these features and outputs, and this many linked rows.
     pub fn fits(&self, features: usize, outputs: usize, rows: usize) -> bool {
         let Some((head, stages)) = self.layers.split_last() else { return false };
-        let (state, heard) = (head.inputs(), if self.links.is_empty() { 0 } else { context::WIDTH });
+        let (state, context) = (head.inputs(), if self.links.is_empty() { 0 } else { context::WIDTH });
         let stage_fits = |(k, pair): (usize, &[Layer])| {
-            matches!(pair, [hidden, out] if hidden.inputs() == if k == 0 { features } else { state + heard }
+            matches!(pair, [hidden, out] if hidden.inputs() == if k == 0 { features } else { state + context }
                 && (out.inputs(), out.outputs()) == (hidden.outputs(), state))
         };
         let links_fit = self.links.is_empty()
             || (self.links.len() + 1 == stages.len() / 2
-                && state >= heard
+                && state >= context
                 && self.links.iter().all(|links| links.fits(rows)));
         !stages.is_empty()
             && stages.chunks(2).enumerate().all(stage_fits)
@@ -93,7 +106,7 @@ impl Network {
         outputs
     }
 
-    /// The outputs for the features on the tape, which are used up.
+    /// The outputs for the features on the tape, which it overwrites.
     pub fn predict<'a>(&self, tape: &'a mut Tape) -> &'a Rows {
         tape.values.resize_with(tape.values.len().max(3), Rows::default);
         let [input, hidden, next, ..] = &mut tape.values[..] else { unreachable!() };
@@ -104,7 +117,7 @@ impl Network {
         self.head(input, hidden)
     }
 
-    /// The same, keeping all on the tape. To train, replace the outputs with the gradient of the loss.
+    /// The same, keeping every activation. To train, replace the outputs with the gradient of the loss.
     pub fn forward<'a>(&self, tape: &'a mut Tape) -> &'a mut Rows {
         tape.values.resize_with(self.layers.len() + 1, Rows::default);
         for stage in 0..self.layers.len() / 2 {
@@ -115,20 +128,20 @@ impl Network {
         self.head(state, outputs)
     }
 
-    /// The gradient by each layer's weights, from the one in place of the tape's outputs.
+    /// The backward pass: from the gradient that has replaced the tape's outputs, that of each layer's weights.
     fn backward(&self, tape: &Tape, gradients: &mut [Layer], [state, hidden, input]: &mut [Rows; 3]) {
         let head = self.layers.len() - 1;
         gradients[head].set_gradient(&tape.values[head], &tape.values[head + 1]);
-        self.layers[head].pull_back(&tape.values[head + 1], state);
+        self.layers[head].backward(&tape.values[head + 1], state);
         for k in (0..head).step_by(2).rev() {
             gradients[k + 1].set_gradient(&tape.values[k + 1], state);
-            self.layers[k + 1].pull_back(state, hidden);
-            for (slope, value) in hidden.values.iter_mut().zip(&tape.values[k + 1].values) {
-                *slope = if *value > 0.0 { *slope } else { 0.0 };
+            self.layers[k + 1].backward(state, hidden);
+            for (partial, value) in hidden.values.iter_mut().zip(&tape.values[k + 1].values) {
+                *partial = if *value > 0.0 { *partial } else { 0.0 };
             }
             gradients[k].set_gradient(&tape.values[k], hidden);
             if k > 0 {
-                self.layers[k].pull_back(hidden, input);
+                self.layers[k].backward(hidden, input);
                 state.rows_mut().zip(input.rows()).for_each(|(sum, row)| layer::add(sum, row));
                 self.links.get(k / 2 - 1).inspect(|links| links.scatter(input, state));
             }

@@ -34,7 +34,7 @@ fn the_gradient_matches_differences_in_every_layer() {
     let mut gradients = network.layers.clone();
     network.backward(&tape, &mut gradients, &mut Default::default());
     for (k, Layer(gradient)) in gradients.iter().enumerate() {
-        let length = gradient.values.iter().map(|slope| slope * slope).sum::<f32>().sqrt();
+        let length = gradient.values.iter().map(|partial| partial * partial).sum::<f32>().sqrt();
         let [ahead, behind] = [1e-3, -1e-3].map(|step| {
             let mut moved = network.clone();
             moved.layers[k]
@@ -42,7 +42,7 @@ fn the_gradient_matches_differences_in_every_layer() {
                 .values
                 .iter_mut()
                 .zip(&gradient.values)
-                .for_each(|(weight, slope)| *weight += step * slope / length);
+                .for_each(|(weight, partial)| *weight += step * partial / length);
             loss(&moved)
         });
         assert!(((ahead - behind) / 2e-3 / f64::from(length) - 1.0).abs() < 0.01, "layer {k}");

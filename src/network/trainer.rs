@@ -1,3 +1,5 @@
+//! The optimiser.
+
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Mat, Par};
 use rand::SeedableRng;
@@ -6,11 +8,22 @@ use rayon::prelude::*;
 use super::layer::add;
 use super::{Layer, Network, Rows, Tape};
 use crate::Result;
+use crate::parameters::parameters;
 
-/// The first step's size, which falls evenly to zero.
-const RATE: f32 = 0.04;
-const MOMENTUM: f32 = 0.9;
-const DECAY: f32 = 0.1;
+parameters! {
+    struct OptimiserParameters {
+        /// The size of the first step. It falls linearly to zero.
+        learning_rate: f32 = 0.04,
+        /// The Nesterov momentum.
+        momentum: f32 = 0.9,
+        /// The decoupled weight decay, for each unit of the learning rate.
+        weight_decay: f32 = 0.1,
+        /// The iterations that orthogonalise an update.
+        newton_schulz_steps: usize = 4,
+        /// The coefficients of the first, third and fifth power in each, from Jordan et al. (2024).
+        newton_schulz: [f32; 3] = [3.4445, -4.775, 2.0315],
+    }
+}
 
 /// The generator behind every draw in training.
 pub(crate) type Random = rand_chacha::ChaCha8Rng;
@@ -54,6 +67,7 @@ impl Trainer {
         stepped: impl Fn() -> Result<()>,
         example: impl Fn(&Network, &mut Tape, &mut Random) + Sync,
     ) -> Result<()> {
+        let p = OptimiserParameters::default();
         while (self.done as f64) < share * self.steps as f64 {
             let first = self.done * self.shards.len();
             self.shards.par_iter_mut().enumerate().for_each(|(k, shard)| {
@@ -62,7 +76,7 @@ impl Trainer {
                 example(&self.network, &mut shard.tape, &mut rng);
                 self.network.backward(&shard.tape, &mut shard.gradients, &mut shard.scratch);
             });
-            let rate = RATE * (1.0 - self.done as f32 / self.steps as f32);
+            let rate = p.learning_rate * (1.0 - self.done as f32 / self.steps as f32);
             self.network.layers.par_iter_mut().zip(&mut self.momenta).enumerate().for_each(
                 |(k, (layer, momentum))| {
                     let mut update = self.shards[0].gradients[k].0.clone();
@@ -73,14 +87,14 @@ impl Trainer {
                     if !update.values.iter().sum::<f32>().is_finite() {
                         return;
                     }
-                    for (momentum, slope) in momentum.0.values.iter_mut().zip(&mut update.values) {
-                        *momentum = MOMENTUM * *momentum + *slope;
-                        *slope += MOMENTUM * *momentum;
+                    for (momentum, gradient) in momentum.0.values.iter_mut().zip(&mut update.values) {
+                        *momentum = p.momentum * *momentum + *gradient;
+                        *gradient += p.momentum * *momentum;
                     }
                     orthogonalise(&mut update);
                     let size = rate * (layer.outputs() as f32 / layer.inputs() as f32).sqrt();
                     for (weight, step) in layer.0.values.iter_mut().zip(&update.values) {
-                        *weight -= size * step + rate * DECAY * *weight;
+                        *weight -= size * step + rate * p.weight_decay * *weight;
                     }
                 },
             );
@@ -91,19 +105,20 @@ impl Trainer {
     }
 }
 
-/// Brings the singular values near one, by Newton-Schulz steps with the coefficients of Jordan et al. (2024).
+/// Brings the singular values near one, by Newton-Schulz iterations.
 fn orthogonalise(matrix: &mut Rows) {
     let mut x = matrix.view().transpose().to_owned();
+    let OptimiserParameters { newton_schulz_steps, newton_schulz: [a, b, c], .. } = Default::default();
     let side = x.nrows();
     let (mut gram, mut factor, mut next) =
         (Mat::<f32>::zeros(side, side), Mat::<f32>::zeros(side, side), x.clone());
     x *= faer::Scale(1.0 / (x.norm_l2() + 1e-20));
-    for _ in 0..4 {
+    for _ in 0..newton_schulz_steps {
         matmul(&mut gram, Accum::Replace, &x, x.transpose(), 1.0, Par::Seq);
         factor.copy_from(&gram);
-        matmul(&mut factor, Accum::Add, &gram, &gram, -2.0315 / 4.775, Par::Seq);
-        (0..side).for_each(|k| factor[(k, k)] -= 3.4445 / 4.775);
-        matmul(&mut next, Accum::Replace, &factor, &x, -4.775, Par::Seq);
+        matmul(&mut factor, Accum::Add, &gram, &gram, c / b, Par::Seq);
+        (0..side).for_each(|k| factor[(k, k)] += a / b);
+        matmul(&mut next, Accum::Replace, &factor, &x, b, Par::Seq);
         std::mem::swap(&mut x, &mut next);
     }
     matrix.view_mut().transpose_mut().copy_from(&x);

@@ -1,15 +1,23 @@
 //! The active shape search: a model follows what an appearance sees in an image.
 
+mod refinement;
+
 use serde::Serialize;
 
+pub use self::refinement::Refinement;
+pub(crate) use self::refinement::{Match, Offset};
 use crate::Result;
 use crate::align::Observation;
-use crate::geometry::{Boundary, Vector};
+use crate::geometry::{Boundary, Pose, Vector};
 use crate::image::Image;
 use crate::model::{Fitter, State};
+use crate::parameters::parameters;
 use crate::training::{Model, Representation};
 
 /// What a boundary looks like in an image. Implement it to search with your own.
+///
+/// Only [`look`](Self::look) is needed. The other methods steer the stages of a
+/// [`Segmenter`](crate::segment::Segmenter::with_appearance) before and after the search.
 pub trait Appearance<const D: usize>: Sync {
     /// Prepares an image for a search from `start`: one view a level, from coarse to fine.
     ///
@@ -20,6 +28,23 @@ pub trait Appearance<const D: usize>: Sync {
         image: &'a Image<f32, D>,
         start: &Boundary<D>,
     ) -> Result<Vec<Box<dyn View<D> + 'a>>>;
+
+    /// The motion that takes `usual`, the mean shape where it usually lies in an image, onto the object. With
+    /// none, the search starts at `usual`.
+    fn locate(&self, _image: &Image<f32, D>, _usual: &Boundary<D>) -> Option<Pose<D>> {
+        None
+    }
+
+    /// How the result leaves the model's span to follow the finest view. With none, it stays in the span.
+    fn refinement(&self) -> Option<Refinement> {
+        Some(Refinement::default())
+    }
+
+    /// The quality of a `result`, from 0 to 1. Below 0.45 it is doubtful. With none, it is the
+    /// [agreement](Step::agreement) of the search's last iteration.
+    fn quality(&self, _image: &Image<f32, D>, _result: &Boundary<D>) -> Option<f64> {
+        None
+    }
 }
 
 /// An image at one level of detail.
@@ -83,8 +108,31 @@ pub struct Step<const D: usize> {
     pub agreement: f64,
 }
 
-/// An observation that weighs less found nothing, as on a flat stretch, and so agrees with nothing.
-const LEAST_WEIGHT: f64 = 0.15;
+parameters! {
+    /// Lengths are multiples of the view's resolution.
+    struct SearchParameters<const D: usize> {
+        /// The fitter's tolerance.
+        fit_tolerance: f64 = 1e-3,
+        /// Neighbours see the same voxels and make the same mistakes, so all observations together count as
+        /// only so many.
+        independent_observations: f64 = if D == 2 { 80.0 } else { 300.0 },
+        /// The noise grows by this factor with each level above the finest, since a coarse view says less
+        /// about shape.
+        noise_per_level: f64 = 1.5,
+        /// The scale of the Cauchy weights.
+        outlier_gap: f64 = 2.0,
+        /// The fitter's steps in one iteration.
+        fitter_steps: usize = 2,
+        /// The same in the classic scheme.
+        classic_fitter_steps: usize = 3,
+        /// The standard deviations within which the classic scheme holds each weight, as Cootes and Taylor
+        /// do.
+        classic_limit: f64 = 3.0,
+        /// An observation that weighs less found nothing, as on a flat stretch, and does not count as
+        /// agreeing.
+        least_weight: f64 = 0.15,
+    }
+}
 
 /// A search in progress. It yields each iteration, and the last is the result.
 pub struct Search<'a, const D: usize, R> {
@@ -115,30 +163,36 @@ impl<'a, const D: usize, R: Representation<D>> Search<'a, D, R> {
         Ok(Self { model, views, options, state: start, shape, level, iteration: 0 })
     }
 
+    /// The view of the finest level, if there is any level.
+    pub(crate) fn finest_view(&self) -> Option<&dyn View<D>> {
+        self.views.last().map(|view| &**view as _)
+    }
+
+    /// The state after the fitter has followed one iteration's observations.
     fn follow(&self, observations: &mut [Observation<D>], resolution: f64) -> State<D> {
-        let fitter = self.model.fitter(1e-3 * resolution);
+        let p = SearchParameters::<D>::default();
+        let fitter = self.model.fitter(p.fit_tolerance * resolution);
         let (fitter, steps) = match self.options.scheme {
             Scheme::Classic => {
                 observations.iter_mut().for_each(|o| (o.normal, o.weight) = (None, 1.0));
-                (fitter, 3)
+                (fitter, p.classic_fitter_steps)
             }
             Scheme::Robust => {
-                // Neighbours see the same voxels and make the same mistakes, so all of them together are
-                // only worth so many.
-                let worth = if D == 2 { 80.0 } else { 300.0 };
-                let noise = resolution * (observations.len() as f64 / worth).sqrt();
-                // The coarser the view, the less it says about shape.
-                let noise = noise * 1.5f64.powi((self.views.len() - 1 - self.level) as i32);
-                // A coarse view of an outline that is observed until it settles gains nothing from a second step.
+                let noise = resolution * (observations.len() as f64 / p.independent_observations).sqrt();
+                let noise = noise * p.noise_per_level.powi((self.views.len() - 1 - self.level) as i32);
+                // A coarse 2D level that iterates until it converges gains nothing from a second step of the fitter.
                 let is_coarse = self.level + 1 < self.views.len();
-                let settles = self.views[self.level].iterations() > self.options.iterations;
-                let steps = if D == 2 && is_coarse && settles { 1 } else { 2 };
-                (Fitter { noise, outlier_gap: 2.0 * resolution, ..fitter }, steps)
+                let converges = self.views[self.level].iterations() > self.options.iterations;
+                let steps = if D == 2 && is_coarse && converges { 1 } else { p.fitter_steps };
+                (Fitter { noise, outlier_gap: p.outlier_gap * resolution, ..fitter }, steps)
             }
         };
         let mut state = (0..steps).fold(self.state.clone(), |state, _| fitter.step(&state, observations));
         if self.options.scheme == Scheme::Classic {
-            state.weights.iter_mut().for_each(|weight| *weight = weight.clamp(-3.0, 3.0));
+            state
+                .weights
+                .iter_mut()
+                .for_each(|weight| *weight = weight.clamp(-p.classic_limit, p.classic_limit));
         }
         state
     }
@@ -172,7 +226,9 @@ impl<const D: usize, R: Representation<D>> Iterator for Search<'_, D, R> {
             points.iter().zip(&self.shape.points).map(|(new, old)| (new - old).norm()).fold(0.0, f64::max);
         let agreeing = observations
             .iter()
-            .filter(|o| o.weight > LEAST_WEIGHT && o.gap(&points).norm() < resolution)
+            .filter(|o| {
+                o.weight > SearchParameters::<D>::default().least_weight && o.gap(&points).norm() < resolution
+            })
             .count();
         (self.state, self.shape.points) = (state, points);
 

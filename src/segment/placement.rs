@@ -1,6 +1,17 @@
+//! The start of a search that has no detector.
+
 use crate::extremes::expected_range;
 use crate::geometry::{Pose, Vector, centroid, mean_linear};
 use crate::image::Grid;
+use crate::parameters::parameters;
+
+parameters! {
+    struct PlacementParameters {
+        /// In the regression of size on the image's width. It holds the gradient at zero unless the widths
+        /// really differ.
+        ridge: f64 = 0.05,
+    }
+}
 
 /// Where a shape tends to lie in an image.
 #[derive(Clone, Copy)]
@@ -9,7 +20,7 @@ pub(crate) struct Placement<const D: usize> {
     pub pose: Pose<D>,
     /// The logarithm of the training images' width: the least that is expected, the mean, and the greatest.
     pub widths: [f64; 3],
-    /// The power of an image's width that the shape's size goes with. Ultrasound is zoomed to fit its
+    /// The shape's size is in proportion to this power of the image's width. Ultrasound is zoomed to fit its
     /// object, so there it is near one.
     pub zoom: f64,
 }
@@ -31,12 +42,11 @@ impl<const D: usize> Placement<D> {
         Self {
             pose: Pose::through(mean_linear(poses.iter()), middle, &centroid(&offsets)),
             widths: [least, mean.x, greatest],
-            // The constant holds the slope at zero unless the widths really differ.
-            zoom: (moments.y / (moments.x + 0.05)).clamp(0.0, 1.0),
+            zoom: (moments.y / (moments.x + PlacementParameters::default().ridge)).clamp(0.0, 1.0),
         }
     }
 
-    /// The likeliest pose in an image. A field of view unlike any in training says no more than the nearest.
+    /// The likeliest pose in an image. Its width is first clamped to the range of those in training.
     pub fn within(&self, grid: &Grid<D>) -> Pose<D> {
         let [least, mean, greatest] = self.widths;
         let factor = (self.zoom * (log_width(grid).max(least).min(greatest) - mean)).exp();

@@ -3,6 +3,7 @@
 mod alignment;
 mod completion;
 mod correspondence;
+mod failure_weights;
 mod fitter;
 mod geometry;
 mod image;
@@ -13,6 +14,7 @@ mod learned;
 mod linear;
 mod models;
 mod null_rates;
+mod own_appearance;
 mod planes;
 mod privacy;
 mod real_data;

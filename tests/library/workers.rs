@@ -80,3 +80,15 @@ fn cancelled_work_writes_nothing() {
     assert!(matches!(receiver.recv().unwrap(), Err(Error::Cancelled)));
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn an_item_that_runs_out_of_memory_beside_others_is_tried_again_alone() {
+    let begun = AtomicUsize::new(0);
+    let work = |item: usize| {
+        let is_alone = begun.fetch_add(1, Ordering::Relaxed) >= 4;
+        let bytes = if item == 3 || (item == 1 && !is_alone) { usize::MAX } else { 1 };
+        shapefit::memory::claim(bytes).map(|_| item).map_err(|error| error.in_file("scan.nii"))
+    };
+    let results = shapefit::in_steps((0..4).into_par_iter(), &Silent, work).unwrap();
+    assert!(matches!(&results[..], [Ok(0), Ok(1), Ok(2), Err(error)] if error.is_out_of_memory()));
+}

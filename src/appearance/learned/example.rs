@@ -1,12 +1,30 @@
+//! A training case for the two levels.
+
 use super::{COARSE, FINE, Learned};
 use crate::geometry::{Boundary, Bvh, Pose, Vector, remesh};
 use crate::image::Image;
 use crate::model::State;
+use crate::parameters::parameters;
 use crate::{Error, Result};
+
+parameters! {
+    struct ExampleParameters<const D: usize> {
+        /// How much more of the image each level keeps, in radii. The coarse level also learns from places
+        /// off the object, as far as memory allows.
+        slack: [f64; 2] = [if D == 2 { 8.0 } else { 1.0 }, 0.0],
+        /// A true shape with over twice so many vertices for each fine site is remeshed to so many. More
+        /// detail would only fill the memory.
+        vertices_per_site: usize = 4,
+        /// For that, the sites count as at least these.
+        fewest_sites: usize = 1000,
+        /// About what a cell of the true shape takes, with its spatial index.
+        cell_bytes: usize = 160,
+    }
+}
 
 /// A training case, cut down to what the networks read.
 pub(crate) struct Example<const D: usize> {
-    /// The model's version of the shape.
+    /// The pose and weights of the shape's projection into the model.
     pub(super) state: State<D>,
     pub truth: Bvh<D>,
     /// The true place of each coarse site.
@@ -24,18 +42,17 @@ impl<const D: usize> Example<D> {
         floor: &Boundary<D>,
         state: State<D>,
     ) -> Result<Self> {
-        // The coarse level also learns from other places in the image, as far as memory allows.
-        let slacks = [if D == 2 { 8.0 } else { 1.0 }, 0.0];
+        let p = ExampleParameters::<D>::default();
         let volumes = |level: usize| {
-            let volumes = learned.levels[level].volumes(image, shape, learned.scale_of(floor), slacks[level]);
+            let volumes =
+                learned.levels[level].volumes(image, shape, learned.scale_of(floor), p.slack[level]);
             volumes.ok_or_else(|| Error::invalid("the shape lies outside the image"))
         };
         let volumes = [volumes(COARSE)?, volumes(FINE)?];
         if volumes[FINE][0].is_blank() {
             return Err(Error::invalid("the image is blank around the shape"));
         }
-        // Detail far below the sites' spacing would only fill the memory.
-        let enough = 4 * learned.levels[FINE].sites.vertices.len().max(1000);
+        let enough = p.vertices_per_site * learned.levels[FINE].sites.vertices.len().max(p.fewest_sites);
         let truth = (shape.points.len() > 2 * enough).then(|| remesh(shape, enough).ok()).flatten();
         let truth = Bvh::new(truth.unwrap_or_else(|| shape.clone()));
         Ok(Self { state, truth, corresponding: learned.levels[COARSE].sites.pick(&floor.points), volumes })
@@ -70,6 +87,7 @@ impl<const D: usize> Example<D> {
     /// Roughly, the memory that it takes.
     pub fn bytes(&self) -> usize {
         let voxels: usize = self.volumes.iter().flatten().map(|volume| volume.values.len()).sum();
-        4 * voxels + 160 * self.truth.boundary().cells.len()
+        size_of::<f32>() * voxels
+            + ExampleParameters::<D>::default().cell_bytes * self.truth.boundary().cells.len()
     }
 }

@@ -1,9 +1,12 @@
+//! One level of the learned appearance: the features of each site, and what the network predicts from them.
+
 use super::sites::{CODE, Placed, Sites};
-use super::stencils::{REACH, WIDE_STEP};
+use super::stencils::StencilParameters;
 use crate::align::radius;
 use crate::geometry::{Boundary, Matrix, Vector, centroid};
 use crate::image::{Image, Sampler, Stencil, standardise};
 use crate::network::{Network, Rows, Tape};
+use crate::parameters::parameters;
 
 /// The outputs after a site's offset: the logarithms of its expected error across and along the boundary,
 /// and the logit that the shape lies on its object at all.
@@ -11,6 +14,19 @@ pub(super) const ACROSS: usize = 3;
 pub(super) const ALONG: usize = 4;
 pub(super) const PRESENCE: usize = 5;
 pub(crate) const OUTPUTS: usize = 6;
+
+parameters! {
+    struct FeatureParameters {
+        /// Multiplies the difference between a normal in the image's axes and in the model's, as a feature.
+        tilt_scale: f64 = 4.5,
+        /// Multiplies a site's displacement from the mean shape, in steps, as a feature.
+        displacement_scale: f64 = 0.45,
+        /// The range of the samples along each normal whose mean and deviation standardise all samples.
+        reference_samples: [usize; 2] = [2, 14],
+        /// The logarithm of an expected error, in steps, is clipped to plus or minus this.
+        largest_log_error: f32 = 4.0,
+    }
+}
 
 /// A network, and how it reads an image at one level of detail.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,12 +42,12 @@ pub(crate) struct Level<const D: usize> {
     pub network: Network,
 }
 
-/// What a network makes of the image at one site. Lengths are in world units.
+/// What a network predicts at one site. Lengths are in world units.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Reading<const D: usize> {
+pub(crate) struct Prediction<const D: usize> {
     pub vertex: usize,
     pub normal: Vector<D>,
-    /// The way to where the vertex belongs.
+    /// The displacement to where the vertex belongs.
     pub offset: Vector<D>,
     /// The expected absolute error of that, across the boundary and along it.
     pub errors: [f64; 2],
@@ -49,7 +65,7 @@ impl<const D: usize> Level<D> {
         self.stencils[0].len() + self.stencils[1].len()
     }
 
-    /// The image for each stencil, where `shape` may read it after moving by `slack` radii.
+    /// The image for each stencil, cropped to what `shape` can read after moving by `slack` radii.
     pub(super) fn volumes(
         &self,
         image: &Image<f32, D>,
@@ -57,13 +73,14 @@ impl<const D: usize> Level<D> {
         scale: f64,
         slack: f64,
     ) -> Option<[Image<f32, D>; 2]> {
-        let margin = REACH * self.step * scale + slack * radius(&shape.points);
+        let StencilParameters::<D> { reach, ball_step, .. } = Default::default();
+        let margin = reach * self.step * scale + slack * radius(&shape.points);
         let near = image
             .near_for(self.step * scale, &shape.points, margin)?
             .filled()
             .winsorised()
             .into_reduced(self.step * scale);
-        let wide = near.reduced(WIDE_STEP * self.step * scale);
+        let wide = near.reduced(ball_step * self.step * scale);
         Some([near, wide])
     }
 
@@ -75,7 +92,7 @@ impl<const D: usize> Level<D> {
         [local, global]: [Matrix<D>; 2],
         tape: &'a mut Tape,
     ) -> &'a mut Rows {
-        let width = Self::features(&self.stencils);
+        let (p, width) = (FeatureParameters::default(), Self::features(&self.stencils));
         let (features, [cones, ball]) = (tape.features(placed.points.len(), width), &self.stencils);
         let (step, centre) = (self.step * placed.scale, centroid(&placed.points));
         let (local, global) = (local * step, placed.turn * global * step);
@@ -95,8 +112,8 @@ impl<const D: usize> Level<D> {
                 (frame.column(0), slices.tr_mul(&(point - centre)) - placed.scale * placed.rest[site]);
             let geometry = [
                 placed.turn.tr_mul(&normal),
-                4.5 * (slices - placed.turn).tr_mul(&normal),
-                0.45 * away / step,
+                p.tilt_scale * (slices - placed.turn).tr_mul(&normal),
+                p.displacement_scale * away / step,
             ];
             row[..CODE].copy_from_slice(&self.sites.codes[site * CODE..][..CODE]);
             row[CODE..]
@@ -104,8 +121,13 @@ impl<const D: usize> Level<D> {
                 .zip(geometry.iter().flatten())
                 .for_each(|(feature, &x)| *feature = x as f32);
         }
-        // By what lies along the normals alone, so that neither the scanner's scale nor the field of view matters.
-        standardise(&mut features.values, width, 2..14, self.samples());
+        // Only samples along the normals set the scale, so that neither the scanner's scale nor the field of view matters.
+        standardise(
+            &mut features.values,
+            width,
+            p.reference_samples[0]..p.reference_samples[1],
+            self.samples(),
+        );
         features
     }
 
@@ -114,16 +136,22 @@ impl<const D: usize> Level<D> {
         placed: &Placed<D>,
         volumes: &[Image<f32, D>; 2],
         tape: &mut Tape,
-    ) -> Vec<Reading<D>> {
+    ) -> Vec<Prediction<D>> {
         self.describe(placed, &volumes.each_ref().map(Sampler::new), [Matrix::identity(); 2], tape);
-        let step = self.step * placed.scale;
-        let reading = |((row, frame), &vertex): ((&[f32], &Matrix<D>), &u32)| Reading {
+        let (step, limit) = (self.step * placed.scale, FeatureParameters::default().largest_log_error);
+        let prediction = |((row, frame), &vertex): ((&[f32], &Matrix<D>), &u32)| Prediction {
             vertex: vertex as usize,
             normal: frame.column(0).into(),
             offset: frame * Vector::from_fn(|k, _| f64::from(row[k]) * step),
-            errors: [ACROSS, ALONG].map(|k| f64::from(row[k].clamp(-4.0, 4.0).exp()) * step),
+            errors: [ACROSS, ALONG].map(|k| f64::from(row[k].clamp(-limit, limit).exp()) * step),
             presence: row[PRESENCE].into(),
         };
-        self.network.predict(tape).rows().zip(&placed.frames).zip(&self.sites.vertices).map(reading).collect()
+        self.network
+            .predict(tape)
+            .rows()
+            .zip(&placed.frames)
+            .zip(&self.sites.vertices)
+            .map(prediction)
+            .collect()
     }
 }

@@ -1,3 +1,5 @@
+//! The vertices at which the networks read an image, their positional encoding, and their links.
+
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
@@ -7,17 +9,39 @@ use crate::geometry::{
     resize, unit,
 };
 use crate::network::{LINKS, Links};
+use crate::parameters::parameters;
 
-/// The length of the code for a site's place on the model.
+/// The length of a site's positional encoding.
 pub(crate) const CODE: usize = 24;
+
+parameters! {
+    struct SiteParameters {
+        /// In spreading the sites, normals at right angles add this many radii to a distance, so that both
+        /// sides of a thin part get sites.
+        normal_length: f64 = 0.15,
+        /// The same in choosing a link, as a share of its length.
+        link_normal_length: f64 = 0.5,
+        /// Lying on different parts counts this many times as much as normals at right angles, in squared
+        /// distance.
+        other_part: f64 = 2.0,
+        /// Of the waves in the positional encoding, in radians for each radius.
+        lowest_frequency: f64 = 0.7,
+        /// The frequencies rise evenly by up to this.
+        frequency_range: f64 = 4.0,
+        /// How fast the waves vary with the normal.
+        normal_frequency: f64 = 0.6,
+        /// The standard deviation of their phases, which each part draws for itself.
+        phase_spread: f64 = 3.0,
+    }
+}
 
 /// The vertices of a model at which the image is read.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Sites<const D: usize> {
     pub vertices: Vec<u32>,
-    /// For each, a direction along the mean shape.
+    /// For each, a tangent to the mean shape.
     pub tangents: Vec<Vector<D>>,
-    /// For each, smooth random waves over the mean shape, by which a network knows where it is.
+    /// For each, its positional encoding: random Fourier features of its position and normal on the mean shape.
     pub codes: Vec<f32>,
 }
 
@@ -29,14 +53,20 @@ pub(super) struct Placed<const D: usize> {
     /// The model's axes, and its scale.
     pub turn: Matrix<D>,
     pub scale: f64,
-    /// The sites on the mean shape, about their middle.
+    /// The sites on the mean shape, less their centroid.
     pub rest: Vec<Vector<D>>,
 }
 
-/// What to add to the squared distance between two vertices, to make it long across a thin part or between parts.
-fn apart<const D: usize>(mean: &Boundary<D>, normals: &[Vector<D>], length: f64, a: usize, b: usize) -> f64 {
+/// A penalty on the squared distance between two vertices that face different ways or lie on different parts.
+fn facing_penalty<const D: usize>(
+    mean: &Boundary<D>,
+    normals: &[Vector<D>],
+    length: f64,
+    a: usize,
+    b: usize,
+) -> f64 {
     let other_part = f64::from(mean.label(a) != mean.label(b));
-    (2.0 * other_part + 1.0 - normals[a].dot(&normals[b])) * length * length
+    (SiteParameters::default().other_part * other_part + 1.0 - normals[a].dot(&normals[b])) * length * length
 }
 
 impl<const D: usize> Sites<D> {
@@ -49,9 +79,10 @@ impl<const D: usize> Sites<D> {
         rng: &mut impl Rng,
     ) -> Self {
         let (normals, moments, parts) = (neighbours.normals(mean), Moments::of(mean), mean.part_labels());
-        let length = 0.15 * moments.radius;
+        let p = SiteParameters::default();
+        let length = p.normal_length * moments.radius;
         let gap = |a: usize, b: usize| {
-            (mean.points[a] - mean.points[b]).norm_squared() + apart(mean, &normals, length, a, b)
+            (mean.points[a] - mean.points[b]).norm_squared() + facing_penalty(mean, &normals, length, a, b)
         };
         let mut vertices = farthest_point_sampling(mean.points.len(), count, spacing * spacing, gap);
         vertices.sort_unstable();
@@ -60,8 +91,9 @@ impl<const D: usize> Sites<D> {
 
         let waves: [_; CODE] = std::array::from_fn(|k| {
             let [by_place, by_normal] = [(); 2].map(|()| Vector::<D>::from_fn(|_, _| gaussian()));
-            let phases: Vec<f64> = (0..parts.len().max(1)).map(|_| 3.0 * gaussian()).collect();
-            (by_place * (0.7 + 4.0 * k as f64 / CODE as f64) / moments.radius, by_normal * 0.6, phases)
+            let phases: Vec<f64> = (0..parts.len().max(1)).map(|_| p.phase_spread * gaussian()).collect();
+            let frequency = p.lowest_frequency + p.frequency_range * k as f64 / CODE as f64;
+            (by_place * frequency / moments.radius, by_normal * p.normal_frequency, phases)
         });
         let code = |&v: &usize| {
             let part = parts.iter().position(|&label| Some(label) == mean.label(v)).unwrap_or(0);
@@ -104,7 +136,13 @@ impl<const D: usize> Sites<D> {
                     if other == site {
                         f64::INFINITY
                     } else {
-                        apart(mean, &normals, 0.5 * reach, ends[0], ends[1])
+                        facing_penalty(
+                            mean,
+                            &normals,
+                            SiteParameters::default().link_normal_length * reach,
+                            ends[0],
+                            ends[1],
+                        )
                     }
                 };
                 index.nearest_with(&aim, &penalty) as u32

@@ -9,18 +9,20 @@ use crate::geometry::{Boundary, Matrix, Neighbours, Vector};
 use crate::image::Stencil;
 use crate::io::units::STEPS;
 use crate::network::{LINKS, Layer, Links, Network, Rows};
-use crate::segment::{Calibration, FINDER_OUTPUTS, Finder, Networks};
+use crate::segment::{Calibration, DETECTOR_OUTPUTS, Detector, Networks};
 
 const LEVELS: [&str; 2] = ["segmenter/coarse", "segmenter/fine"];
-const FINDER: &str = "segmenter/finder";
+const DETECTOR: &str = "segmenter/finder";
 const MISFIT: &str = "the model is damaged: its networks do not fit it";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
     coarse: LevelHeader,
     fine: LevelHeader,
-    finder: FinderHeader,
-    swell: f64,
+    #[serde(rename = "finder")]
+    detector: DetectorHeader,
+    #[serde(rename = "swell")]
+    dilation: f64,
     pub calibration: Calibration,
 }
 
@@ -33,27 +35,27 @@ struct LevelHeader {
 }
 
 #[derive(Serialize, Deserialize)]
-struct FinderHeader {
+struct DetectorHeader {
     radii: Vec<f64>,
     sizes: [f64; 2],
     layers: usize,
 }
 
 pub(super) fn header<const D: usize>(networks: &Networks<D>, calibration: Calibration) -> Header {
-    let Networks { learned, finder: Finder { radii, sizes, network, .. }, swell, .. } = networks;
+    let Networks { learned, detector: Detector { radii, sizes, network, .. }, dilation, .. } = networks;
     let [coarse, fine] = learned.levels.each_ref().map(|Level { step, round, network, .. }| LevelHeader {
         step: *step,
         round: *round,
         layers: network.layers.len(),
         links: network.links.len(),
     });
-    let finder = FinderHeader { radii: radii.clone(), sizes: *sizes, layers: network.layers.len() };
-    Header { coarse, fine, finder, swell: *swell, calibration }
+    let detector = DetectorHeader { radii: radii.clone(), sizes: *sizes, layers: network.layers.len() };
+    Header { coarse, fine, detector, dilation: *dilation, calibration }
 }
 
 pub(super) fn write<const D: usize>(
     file: &mut Writer,
-    Networks { learned, finder, .. }: &Networks<D>,
+    Networks { learned, detector, .. }: &Networks<D>,
 ) -> Result<(), Fault> {
     for (name, Level { sites, stencils, network, .. }) in LEVELS.iter().zip(&learned.levels) {
         let count = sites.vertices.len();
@@ -64,10 +66,10 @@ pub(super) fn write<const D: usize>(
         file.vectors(&format!("{name}/ball"), &stencils[1].offsets())?;
         write_network(file, name, network)?;
     }
-    let turns: Vec<f64> = finder.turns.iter().flatten().copied().collect();
-    file.array(&format!("{FINDER}/turns"), &[finder.turns.len(), D * D], &turns)?;
-    file.vectors(&format!("{FINDER}/stencil"), &finder.stencil.offsets())?;
-    write_network(file, FINDER, &finder.network)
+    let rotations: Vec<f64> = detector.rotations.iter().flatten().copied().collect();
+    file.array(&format!("{DETECTOR}/turns"), &[detector.rotations.len(), D * D], &rotations)?;
+    file.vectors(&format!("{DETECTOR}/stencil"), &detector.stencil.offsets())?;
+    write_network(file, DETECTOR, &detector.network)
 }
 
 fn write_network(file: &mut Writer, name: &str, network: &Network) -> Result<(), Fault> {
@@ -89,27 +91,28 @@ pub(super) fn read<const D: usize>(
         read_level(file, LEVELS[0], &header.coarse, mean)?,
         read_level(file, LEVELS[1], &header.fine, mean)?,
     ];
-    let FinderHeader { radii, sizes, layers } = &header.finder;
-    let finder = Finder {
-        stencil: Stencil::new(&vectors(file, &format!("{FINDER}/stencil"))?),
-        turns: file
-            .rows(&format!("{FINDER}/turns"), D * D)?
+    let DetectorHeader { radii, sizes, layers } = &header.detector;
+    let detector = Detector {
+        stencil: Stencil::new(&vectors(file, &format!("{DETECTOR}/stencil"))?),
+        rotations: file
+            .rows(&format!("{DETECTOR}/turns"), D * D)?
             .chunks_exact(D * D)
             .map(Matrix::from_column_slice)
             .collect(),
         radii: radii.clone(),
         sizes: *sizes,
-        network: read_network(file, FINDER, *layers, 0)?,
+        network: read_network(file, DETECTOR, *layers, 0)?,
     };
-    let poses_fit = !finder.turns.is_empty() && !radii.is_empty() && radii.iter().all(|&radius| radius > 0.0);
-    let is_possible = header.swell.abs() < 1.0 && header.calibration.is_possible();
-    if !poses_fit || !is_possible || !finder.network.fits(finder.stencil.len(), FINDER_OUTPUTS, 0) {
+    let poses_fit =
+        !detector.rotations.is_empty() && !radii.is_empty() && radii.iter().all(|&radius| radius > 0.0);
+    let is_possible = header.dilation.abs() < 1.0 && header.calibration.is_possible();
+    if !poses_fit || !is_possible || !detector.network.fits(detector.stencil.len(), DETECTOR_OUTPUTS, 0) {
         return Err(MISFIT.into());
     }
     Ok(Networks::new(
         Learned { levels, mean: mean.clone(), neighbours: Neighbours::new(mean) },
-        finder,
-        header.swell,
+        detector,
+        header.dilation,
     ))
 }
 

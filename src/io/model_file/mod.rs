@@ -148,7 +148,7 @@ fn to_bytes<const D: usize>(
         rotation_prior: encoder.rotation_prior(),
         correspondence,
         pose_statistics: pose_statistics.as_ref().map(pose_statistics::header),
-        segmenter: segmenter.map(segmenter::header),
+        segmenter: segmenter.map(segmenter::header).transpose()?,
     };
     let Header { points, cells, features, modes, .. } = header;
     let by_mode =

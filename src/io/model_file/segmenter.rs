@@ -6,8 +6,9 @@ use super::archive::{Fault, Reader, Writer};
 use super::learned;
 use crate::appearance::{Gaussians, Level, ProfileOptions, Profiles};
 use crate::geometry::{Boundary, Neighbours};
-use crate::segment::{Placement, Segmenter, Sight};
+use crate::segment::{AnyAppearance, Placement, Segmenter};
 
+const CUSTOM: &str = "a segmenter with an appearance of your own cannot be saved; save the model without it";
 const POSE: [&str; 2] = ["segmenter/linear", "segmenter/shift"];
 /// A profile's length or reach of more samples than this is damage.
 const LONGEST_PROFILE: usize = 1000;
@@ -15,36 +16,43 @@ const LONGEST_PROFILE: usize = 1000;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
     #[serde(flatten)]
-    appearance: Appearance,
+    appearance: AppearanceHeader,
     widths: [f64; 3],
     zoom: f64,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "appearance", rename_all = "lowercase")]
-enum Appearance {
+enum AppearanceHeader {
     Profile { options: ProfileOptions, steps: Vec<f64> },
     Learned(learned::Header),
 }
 
-pub(super) fn header<const D: usize>(Segmenter { sight, placement }: &Segmenter<D>) -> Header {
-    let appearance = match sight {
-        Sight::Profiles(Profiles { options, levels, .. }) => {
-            Appearance::Profile { options: *options, steps: levels.iter().map(|level| level.step).collect() }
+pub(super) fn header<const D: usize>(
+    Segmenter { appearance, placement }: &Segmenter<D>,
+) -> Result<Header, Fault> {
+    let appearance = match appearance {
+        AnyAppearance::Profiles(Profiles { options, levels, .. }) => AppearanceHeader::Profile {
+            options: *options,
+            steps: levels.iter().map(|level| level.step).collect(),
+        },
+        AnyAppearance::Learned(networks, calibration) => {
+            AppearanceHeader::Learned(learned::header(networks, *calibration))
         }
-        Sight::Learned(networks, calibration) => Appearance::Learned(learned::header(networks, *calibration)),
+        AnyAppearance::Custom(_) => return Err(CUSTOM.into()),
     };
-    Header { appearance, widths: placement.widths, zoom: placement.zoom }
+    Ok(Header { appearance, widths: placement.widths, zoom: placement.zoom })
 }
 
 pub(super) fn write<const D: usize>(
     file: &mut Writer,
-    Segmenter { sight, placement }: &Segmenter<D>,
+    Segmenter { appearance, placement }: &Segmenter<D>,
 ) -> Result<(), Fault> {
     file.pose(POSE, &placement.pose)?;
-    match sight {
-        Sight::Profiles(profiles) => write_profiles(file, profiles),
-        Sight::Learned(networks, _) => learned::write(file, networks),
+    match appearance {
+        AnyAppearance::Profiles(profiles) => write_profiles(file, profiles),
+        AnyAppearance::Learned(networks, _) => learned::write(file, networks),
+        AnyAppearance::Custom(_) => Err(CUSTOM.into()),
     }
 }
 
@@ -60,20 +68,22 @@ fn write_profiles(file: &mut Writer, profiles: &Profiles) -> Result<(), Fault> {
 
 pub(super) fn read<const D: usize>(
     file: &mut Reader,
-    Header { appearance, widths, zoom }: &Header,
+    Header { appearance: stored, widths, zoom }: &Header,
     mean: &Boundary<D>,
 ) -> Result<Segmenter<D>, Fault> {
     if !mean.is_closed_manifold() {
         return Err("the model is damaged: it has an appearance, and no closed boundary".into());
     }
     let pose = file.pose(POSE)?;
-    let sight = match appearance {
-        Appearance::Profile { options, steps } => Sight::Profiles(read_profiles(file, options, steps, mean)?),
-        Appearance::Learned(header) => {
-            Sight::Learned(learned::read(file, header, mean)?.into(), header.calibration)
+    let appearance = match stored {
+        AppearanceHeader::Profile { options, steps } => {
+            AnyAppearance::Profiles(read_profiles(file, options, steps, mean)?)
+        }
+        AppearanceHeader::Learned(header) => {
+            AnyAppearance::Learned(learned::read(file, header, mean)?.into(), header.calibration)
         }
     };
-    Ok(Segmenter { sight, placement: Placement { pose, widths: *widths, zoom: *zoom } })
+    Ok(Segmenter { appearance, placement: Placement { pose, widths: *widths, zoom: *zoom } })
 }
 
 fn read_profiles<const D: usize>(

@@ -29,7 +29,7 @@ images. Neither side's time for an image includes reading it.";
 const ROBUSTNESS: &str = "## Other fields of view
 
 The change in Dice. *Clutter* sets the image off centre in eight times its volume of its own tissue, in shuffled and \
-flipped blocks half as long as the object. The finder trains on such blocks of the training images, so other \
+flipped blocks half as long as the object. The detector trains on such blocks of the training images, so other \
 clutter may be harder. *Crop* cuts three quarters of the margin from one end of each axis.";
 
 const STATUS: &str = "## Knowing when it failed
@@ -257,7 +257,7 @@ fn ingredients(outcomes: &[Outcome]) -> Table {
     let change = |all: &Outcome, dice: Vec<f64>| Some(all.gain(&dice, &all.dice(Hardship::None)));
     let mut rows = vec![
         row("all", &|all| Some(format!("{:.3}", mean(all.dice(Hardship::None))))),
-        row("no finder: the mean training pose", &|all| change(all, all.dice(Hardship::UsualStart))),
+        row("no detector: the mean training pose", &|all| change(all, all.dice(Hardship::UsualStart))),
         row("no step outside the model", &|all| {
             change(all, all.values(Hardship::None, |score| score.dice_in_span))
         }),
