@@ -1,22 +1,18 @@
 //! Statistical shape models in 2D and 3D, with or without landmarks.
 //!
-//! Start at [`training::build_auto`]. Cases come from [`io::read_data`], or from memory:
+//! Start at [`Model`], which has a method for each job. `docs/library.md` is the guide.
 //!
 //! ```
-//! use shapefit::Silent;
-//! use shapefit::geometry::Vector;
-//! use shapefit::image::contour_implicit;
-//! use shapefit::training::{Case, Options, Plan, build_auto};
-//!
-//! let bounds = [Vector::<2>::repeat(-2.0), Vector::repeat(2.0)];
-//! let ellipse = |width: f64| contour_implicit(|p| (p.x / width).hypot(p.y) - 1.0, bounds, 0.02);
-//! let cases = Case::numbered("ellipse", [1.3, 1.5, 1.7, 1.9].map(ellipse));
-//!
-//! let plan = Plan::new(&cases, &Options::default(), &Silent)?;
-//! let model = build_auto(&cases, &plan, &Silent)?.model;
-//! assert_eq!(model.shape.modes_for(0.95), 1);
+//! # mod study { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/study/mod.rs")); }
+//! # let _folder = study::enter()?;
+//! let model = shapefit::Model::build("cases/labels", &Default::default())?;
+//! model.save("organ.shapefit")?;
+//! let projection = shapefit::Model::load("organ.shapefit")?.project("truth.png", &Default::default())?;
+//! assert!(projection.summary.error.mean_distance < 0.5);
 //! # Ok::<(), shapefit::Error>(())
 //! ```
+//!
+//! The [`pipeline`] is offered here at the root. The other modules are the steps below it.
 
 mod error;
 mod extremes;

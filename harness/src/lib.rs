@@ -40,6 +40,13 @@ mod text;
 mod trial;
 mod verdict;
 
+/// Compiles the Rust blocks of the manual. `.ci/run` checks that every page with one is listed.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/comparing.md")]
+#[doc = include_str!("../../docs/library.md")]
+#[doc = include_str!("../../docs/segmenting.md")]
+mod manual {}
+
 pub mod completion;
 pub mod failure_weights;
 pub mod kidney_search;

@@ -25,6 +25,7 @@ from ._results import (
     Sample,
     Samples,
     Segmentation,
+    Statistics,
 )
 
 __version__: str = _native.VERSION
@@ -45,6 +46,7 @@ __all__ = [
     "Samples",
     "Segmentation",
     "Shape",
+    "Statistics",
     "build",
     "compare",
     "list_cases",

@@ -27,6 +27,7 @@ from ._options import (
     building,
     choice,
     kept,
+    names,
     reading,
     run,
     whole,
@@ -150,7 +151,7 @@ def compare(
         (data_source("data", data, images), None if test is None else data_source("test", test)),
         None if output is None else os.fsdecode(output),
         folds if folds is None or isinstance(folds, str) else str(whole("folds", folds, 2)),
-        models.split(",") if isinstance(models, str) else [choice("models", kind) for kind in models],
+        names("models", models),
         building(points, align, correspondence, appearance, seed),
         reading(
             spacing, label, component, points_as, parts=parts, table=table, subject=subject, reflect=reflect

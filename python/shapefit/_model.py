@@ -22,6 +22,7 @@ from ._options import (
     Floats,
     Kind,
     Labels,
+    Names,
     PointsAs,
     Progress,
     Reading,
@@ -29,14 +30,27 @@ from ._options import (
     Run,
     Spacing,
     StrPath,
+    Testing,
+    choice,
     flag,
     kept,
     maybe_whole,
+    names,
     reading,
     run,
     whole,
 )
-from ._results import CaseReview, Completion, Encoding, Failure, Projection, Sample, Samples, Segmentation
+from ._results import (
+    CaseReview,
+    Completion,
+    Encoding,
+    Failure,
+    Projection,
+    Sample,
+    Samples,
+    Segmentation,
+    Statistics,
+)
 
 _ENCODED = ("features", "pose", "landmarks")
 
@@ -328,6 +342,64 @@ class Model:
             start = any_shape("start", start)
         listed = source(cases, images=True, one=one)
         return self._native.segment(listed, start, flag("inside_hull", inside_hull), read, how)
+
+    def stats(
+        self,
+        data: Data,
+        output: StrPath,
+        *,
+        by: str | None = None,
+        covariates: Names = (),
+        groups: Names = (),
+        categorical: Names = (),
+        numeric: Names = (),
+        compare: Literal["between", "within"] | None = None,
+        map_fit: Literal["plain", "resistant"] = "plain",
+        permutations: int = 9999,
+        spacing: Spacing = None,
+        label: Labels = None,
+        component: Component | None = None,
+        points_as: PointsAs | None = None,
+        table: StrPath | None = None,
+        subject: str | None = None,
+        reflect: Reflect | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+        progress: Progress | None = None,
+    ) -> Statistics:
+        """Reports the cases' scores and outliers, and tests whether shape and size depend on a trait.
+
+        Args:
+            data: The cases. This and the arguments that are not listed here are as for `build`.
+            output: A folder for report.html, its figures and its tables.
+            by: The column of the trait: groups, a number, or "size" for allometry.
+            covariates: The columns to adjust for.
+            groups: Compare only these groups, and measure from the first.
+            categorical: The columns whose numbers are the names of groups.
+            numeric: The columns that are numbers, though they have only two values.
+            compare: Compare subjects with each other, or each one's own cases. By default, where the trait varies.
+            map_fit: Align for the map by all points alike, or mostly by those that vary least.
+            permutations: The least p is 1 / (permutations + 1).
+            seed: Of the permutations.
+        """
+        testing = Testing(
+            None if by is None else choice("by", by),
+            names("covariates", covariates),
+            names("groups", groups),
+            names("categorical", categorical),
+            names("numeric", numeric),
+            None if compare is None else choice("compare", compare),
+            choice("map_fit", map_fit),
+            whole("permutations", permutations, 19, 1_000_000),
+            whole("seed", seed, 0, 2**64 - 1),
+        )
+        if by is None and any([*testing[1:5], compare]):
+            raise ValueError("covariates, groups, categorical, numeric and compare need a trait in by")
+        read = reading(spacing, label, component, points_as, table=table, subject=subject, reflect=reflect)
+        text, summary = self._native.stats(
+            data_source("data", data), os.fsdecode(output), testing, read, run(threads, progress)
+        )
+        return Statistics(text.rstrip(), json.loads(summary))
 
     def encode(
         self,

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ._arrays import Voxels
 from ._inputs import Source
-from ._options import Building, Floats, Reading, Run
+from ._options import Building, Floats, Reading, Run, Testing
 
 __all__ = [
     "VERSION",
@@ -48,6 +48,9 @@ class Model:
         self, shapes: Source, modes: int | None, reading: Reading, run: Run
     ) -> list[tuple[str, Any]]: ...
     def encode(self, shapes: Source, reading: Reading, run: Run) -> list[Floats]: ...
+    def stats(
+        self, data: Source, output: str, testing: Testing, reading: Reading, run: Run
+    ) -> tuple[str, str]: ...
     def scores(self, features: Floats, modes: int | None, run: Run) -> Floats: ...
     def rebuild(
         self, encodings: list[tuple[Floats, Floats, Floats]], modes: tuple[int | None, float | None], run: Run

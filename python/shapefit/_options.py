@@ -24,6 +24,7 @@ Appearance: TypeAlias = Literal["learned", "profile", "none"]
 Component: TypeAlias = Literal["all", "largest", "left", "right"]
 PointsAs: TypeAlias = Literal["landmarks", "outline"]
 Reflect: TypeAlias = Literal["auto", "none"]
+Names: TypeAlias = str | Iterable[str]
 Progress: TypeAlias = Callable[[str, int, int], object]
 Run: TypeAlias = tuple[int, Callable[[str], None], Progress | None]
 
@@ -168,3 +169,20 @@ def building(
         None if appearance is None else choice("appearance", appearance),
         whole("seed", seed, 0, 2**64 - 1),
     )
+
+
+class Testing(NamedTuple):
+    by: str | None
+    covariates: list[str]
+    groups: list[str]
+    categorical: list[str]
+    numeric: list[str]
+    compare: str | None
+    map_fit: str
+    permutations: int
+    seed: int
+
+
+def names(argument: str, value: Names) -> list[str]:
+    """Names of columns or groups. A str has commas between them, as on the command line."""
+    return value.split(",") if isinstance(value, str) else [choice(argument, name) for name in value]

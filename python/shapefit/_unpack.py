@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from ._data import Shape
 from ._images import mask_like
 from ._options import note

@@ -11,12 +11,14 @@ use serde_json::json;
 use shapefit::ndarray::{Array, Dimension};
 use shapefit::{
     CompleteOptions, Completion, Encoding, Labels, Outcomes, ProjectOptions, Projection, SampleOptions,
-    SegmentOptions, Segmentation, Shape,
+    SegmentOptions, Segmentation, Shape, StatsOptions,
 };
+
+use shapefit_harness::stats::report;
 
 use crate::errors::exception;
 use crate::inputs::{Input, Source};
-use crate::options::{Modes, Reading};
+use crate::options::{Modes, Reading, Testing};
 use crate::run::Run;
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -120,6 +122,22 @@ impl Model {
             model.encode(shapes, &ProjectOptions { read, progress, ..ProjectOptions::default() })
         })?;
         Ok(encoding(py, own))
+    }
+
+    /// The sentences that the command prints, and the summary as JSON.
+    fn stats(
+        &self,
+        data: Source,
+        output: PathBuf,
+        testing: Testing,
+        reading: Reading,
+        run: Run,
+    ) -> PyResult<(String, String)> {
+        let (model, options) = (Arc::clone(&self.0), testing.options(reading)?);
+        let summary = run.work(move |progress| {
+            report(&model, data.into(), &output, &StatsOptions { progress, ..options })
+        })?;
+        Ok((summary.to_string(), json!(summary).to_string()))
     }
 
     fn scores<'py>(

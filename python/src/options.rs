@@ -6,7 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error, StrDeserializer};
-use shapefit::{BuildOptions, ReadOptions};
+use shapefit::{BuildOptions, ReadOptions, StatsOptions};
 
 /// The choice that the value of an argument names.
 pub fn named<T: DeserializeOwned>(argument: &str, value: &str) -> PyResult<T> {
@@ -68,6 +68,42 @@ impl Building {
             seed: self.seed,
             read: reading.options()?,
             ..BuildOptions::default()
+        })
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct Testing {
+    by: Option<String>,
+    covariates: Vec<String>,
+    groups: Vec<String>,
+    categorical: Vec<String>,
+    numeric: Vec<String>,
+    compare: Option<String>,
+    map_fit: String,
+    permutations: usize,
+    seed: u64,
+}
+
+impl Testing {
+    pub fn options(self, reading: Reading) -> PyResult<StatsOptions<'static>> {
+        let Self { by, covariates, groups, categorical, numeric, compare, map_fit, permutations, seed } =
+            self;
+        let (level, map_fit) =
+            (compare.map(|level| named("compare", &level)).transpose()?, named("map_fit", &map_fit)?);
+        let read = reading.options()?;
+        Ok(StatsOptions {
+            by,
+            covariates,
+            categorical,
+            numeric,
+            groups,
+            level,
+            map_fit,
+            permutations,
+            seed,
+            read,
+            ..StatsOptions::default()
         })
     }
 }

@@ -32,6 +32,13 @@ impl Model {
     ///
     /// # Errors
     /// If the data or the options cannot be used. Every bad case is named.
+    ///
+    /// # Example
+    #[doc = example!(
+        "let options = BuildOptions { modes: Modes::Count(3), ..Default::default() };",
+        r#"let model = Model::build("cases/labels", &options)?;"#,
+        "assert_eq!((model.info().cases, model.info().modes), (12, 3));",
+    )]
     pub fn build(data: impl Into<Source>, options: &BuildOptions) -> Result<Self> {
         build(data.into(), options)
     }
@@ -40,6 +47,12 @@ impl Model {
     ///
     /// # Errors
     /// Also if any of those would replace a file that it must not, which is found before the work.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"let (_, files) = Model::build_into("cases/labels", "organ.shapefit", &Default::default())?;"#,
+        r#"assert!(files.table.ends_with("organ.cases.csv"));"#,
+    )]
     pub fn build_into(
         data: impl Into<Source>,
         path: impl AsRef<Path>,
@@ -52,6 +65,13 @@ impl Model {
     /// and a cohort be [encoded](Self::encode) on many machines.
     ///
     /// It has no segmenter, since one serves only the mean and the modes that it learned with.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"let encode = |case| model.encode(format!("cases/labels/{case}.png"), &Default::default());"#,
+        "let half = model.rebuild((0..6).map(encode).collect::<Result<_>>()?, Modes::Usual, &Silent)?;",
+        "assert_eq!(half.scores(&encode(9)?.features, &Default::default())?.len(), 5);",
+    )]
     pub fn rebuild(&self, encodings: Vec<Encoding>, modes: Modes, progress: &dyn Progress) -> Result<Self> {
         fn of<const D: usize>(
             model: &training::Model<D>,

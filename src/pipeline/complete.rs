@@ -100,11 +100,22 @@ impl Model {
     ///
     /// # Errors
     /// If there is too little to go by, or it is no part of such a shape.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"let whole = model.complete("fragment.csv", &Default::default())?;"#,
+        "assert_eq!(whole.uncertainty.len(), whole.shape.points.nrows());",
+    )]
     pub fn complete(&self, partial: impl Into<Source>, options: &CompleteOptions) -> Result<Completion> {
         complete_all(self, partial.into().one(), options)?.only()
     }
 
     /// Completes many shapes in parallel, or those of them that are marked `partial`, if any are.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"assert_eq!(model.complete_all("fragment.csv", &Default::default())?.done().count(), 1);"#,
+    )]
     pub fn complete_all(
         &self,
         partials: impl Into<Source>,
@@ -115,6 +126,12 @@ impl Model {
 
     /// The same, and writes each result into the folder `output` with a row in its `results.csv`. An `output`
     /// with an extension is instead the file of the one result. If every case fails, nothing is written.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"model.complete_into("fragment.csv", "whole.csv", &Default::default())?.into_results()?;"#,
+        r#"assert!(measure("whole.csv", "truth.png", &Default::default())?[0].distances.mean_distance < 1.0);"#,
+    )]
     pub fn complete_into(
         &self,
         partials: impl Into<Source>,

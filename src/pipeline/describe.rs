@@ -101,6 +101,11 @@ pub struct DataInfo {
 }
 
 /// Describes an image, a mesh, points, a model, a manifest or a folder. A data set is read as for a build.
+///
+/// # Example
+#[doc = example!(
+    r#"assert!(matches!(describe("cases", &Default::default())?, Description::Data(set) if set.images));"#,
+)]
 pub fn describe(path: impl AsRef<Path>, options: &InspectOptions) -> Result<Description> {
     of_path(path.as_ref(), options)
 }

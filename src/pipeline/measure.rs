@@ -30,6 +30,12 @@ pub struct Measures {
 }
 
 /// Measures two shapes where they lie: the whole, and then each part.
+///
+/// # Example
+#[doc = example!(
+    r#"let whole = &measure("cases/labels/0.png", "truth.png", &Default::default())?[0];"#,
+    "assert!(whole.distances.hausdorff < 3.0 && whole.dice > Some(0.9));",
+)]
 pub fn measure(
     first: impl Into<Source>,
     second: impl Into<Source>,

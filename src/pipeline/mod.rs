@@ -1,7 +1,20 @@
-//! One call for each job, in either dimension. The command, the studio and Python call these and nothing below.
+//! One call for each job, in either dimension. The command, the studio and Python do their work through these.
 //!
 //! A job on cases comes in three forms: [`Model::project`] takes one case, [`Model::project_all`] takes many
 //! and returns each one's result or error, and [`Model::project_into`] writes the results into a folder.
+
+/// A running example, in a folder with the files of `examples/study` and a `model` of them.
+macro_rules! example {
+    ($($line:literal),* $(,)?) => {
+        concat!(
+            "```\n# mod study { include!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/examples/study/mod.rs\")); }\n",
+            "# use shapefit::*;\n# let _folder = study::enter()?;\n",
+            "# let model = Model::build(\"cases\", &BuildOptions { appearance: Some(AppearanceKind::Profile), ..Default::default() })?;\n",
+            $($line, "\n",)*
+            "# Ok::<(), Error>(())\n```"
+        )
+    };
+}
 
 mod arrays;
 mod batch;

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use ndarray::ArrayView3;
 use serde::Serialize;
 
 use super::{Review, Shape};
@@ -147,6 +148,11 @@ impl Model {
     /// The mean shape, at the cases' mean size.
     pub fn mean(&self) -> Shape {
         either!(&self.any, |model, _| model.shape.mean().clone().into())
+    }
+
+    /// Each point's movement over one standard deviation of each mode, indexed `[mode, point, axis]`.
+    pub fn basis(&self) -> ArrayView3<'_, f64> {
+        either!(&self.any, |model, _| model.shape.basis())
     }
 
     /// Bytes that two models share if, and only if, each can take the other's encodings.

@@ -54,11 +54,22 @@ impl Model {
     ///
     /// # Errors
     /// If it cannot be read, or is not the sort of shape that the model takes.
+    ///
+    /// # Example
+    #[doc = example!(
+        "let options = ProjectOptions { modes: Some(4), ..Default::default() };",
+        r#"assert_eq!(model.project("truth.png", &options)?.summary.scores.len(), 4);"#,
+    )]
     pub fn project(&self, shape: impl Into<Source>, options: &ProjectOptions) -> Result<Projection> {
         project_all(self, shape.into().one(), options)?.only()
     }
 
     /// Projects many shapes in parallel.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"assert_eq!(model.project_all("cases", &Default::default())?.done().count(), 12);"#,
+    )]
     pub fn project_all(
         &self,
         shapes: impl Into<Source>,
@@ -69,6 +80,12 @@ impl Model {
 
     /// The same, and writes each result into `folder` with a row in its `scores.csv`. If every case fails,
     /// nothing is written.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"model.project_into("cases", "out", &Default::default())?.into_results()?;"#,
+        r#"assert!(std::path::Path::new("out/scores.csv").exists());"#,
+    )]
     pub fn project_into(
         &self,
         shapes: impl Into<Source>,

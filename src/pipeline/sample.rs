@@ -57,11 +57,22 @@ impl Model {
     ///
     /// # Errors
     /// If there are more weights than modes, or one is absurdly large.
+    ///
+    /// # Example
+    #[doc = example!(
+        "assert_eq!(model.instance(&[0.0])?, model.mean());",
+    )]
     pub fn instance(&self, weights: &[f64]) -> Result<Shape> {
         either!(&self.any, |model, _| model.shape.checked_instance(weights).map(Shape::from))
     }
 
     /// Draws random shapes.
+    ///
+    /// # Example
+    #[doc = example!(
+        "let drawn = model.sample(&SampleOptions { count: 5, modes: Some(2), ..Default::default() })?;",
+        "assert_eq!(drawn.weights.dim(), (5, 2));",
+    )]
     pub fn sample(&self, options: &SampleOptions) -> Result<Samples> {
         let weights = self.sample_weights(options)?;
         let (count, points) = (weights.len(), either!(&self.any, |model, _| model.shape.mean().points.len()));
@@ -77,6 +88,11 @@ impl Model {
     }
 
     /// The same, and writes them into `folder` as `sample001.ply` or `sample001.csv` and so on, with `weights.csv`.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"assert!(model.sample_into("drawn", &Default::default())?.files[0].ends_with("sample001.csv"));"#,
+    )]
     pub fn sample_into(&self, folder: impl AsRef<Path>, options: &SampleOptions) -> Result<SampleFiles> {
         sample_into(self, folder.as_ref(), options)
     }

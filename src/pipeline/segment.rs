@@ -81,11 +81,23 @@ impl Model {
     ///
     /// # Errors
     /// If the model [cannot segment](Error::CannotSegment), or the image is unreadable or blank.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"model.segment("scan.png", &Default::default())?.mask.save("found.png")?;"#,
+        r#"assert!(measure("found.png", "truth.png", &Default::default())?[0].dice > Some(0.9));"#,
+    )]
     pub fn segment(&self, image: impl Into<Source>, options: &SegmentOptions) -> Result<Segmentation> {
         segment_all(self, image.into().one(), options)?.only()
     }
 
     /// Segments many images in parallel.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"let found = model.segment_all("cases/images", &Default::default())?.into_results()?;"#,
+        "assert!(found.iter().all(|one| one.summary.size > 500.0));",
+    )]
     pub fn segment_all(
         &self,
         images: impl Into<Source>,
@@ -95,6 +107,12 @@ impl Model {
     }
 
     /// The same, and writes each mask, boundary and preview into `folder`, with a row in its `results.csv`.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"let outcomes = model.segment_into("scan.png", "out", &Default::default())?;"#,
+        r#"assert!(outcomes.0[0].files[0].ends_with("scan.png"));"#,
+    )]
     pub fn segment_into(
         &self,
         images: impl Into<Source>,

@@ -73,6 +73,13 @@ impl Model {
     ///
     /// # Errors
     /// If a case cannot be read or encoded, a column cannot be used, or the cases cannot answer the question.
+    ///
+    /// # Example
+    #[doc = example!(
+        r#"let read = ReadOptions { table: Some("groups.csv".into()), ..Default::default() };"#,
+        r#"let options = StatsOptions { by: Some("diagnosis".into()), read, ..Default::default() };"#,
+        r#"assert!(model.stats("cases", &options)?.effect().is_some_and(|effect| effect.shape.p < 0.05));"#,
+    )]
     pub fn stats(&self, data: impl Into<Source>, options: &StatsOptions) -> Result<Study> {
         stats(self, data.into(), options)
     }

@@ -33,6 +33,12 @@ pub struct ConvertOptions<'a> {
 /// Writes what `input` holds in the format that the extension of `output` names, and returns the files.
 ///
 /// A mask becomes a mesh or an outline, and those become a mask on the grid of [`ConvertOptions::like`].
+///
+/// # Example
+#[doc = example!(
+    r#"convert("truth.png", "outline.csv", &Default::default())?;"#,
+    r#"assert!(matches!(describe("outline.csv", &Default::default())?, Description::Outline(_)));"#,
+)]
 pub fn convert(
     input: impl Into<Input>,
     output: impl AsRef<Path>,
