@@ -1,22 +1,31 @@
 //! Procrustes analysis, alignment without landmarks, and non-rigid registration. Start at [`register`].
 
 mod aligner;
+mod cloud;
+mod deformable;
 mod elastic;
+mod kernel_basis;
+mod local_fit;
 mod matching;
 mod motion;
 mod observation;
 mod part_search;
+mod pose_search;
 mod procrustes;
 mod rays;
 mod register;
 mod registration;
 mod rotation_search;
+mod sample_index;
+mod samples;
 mod smooth_prior;
 mod spline;
 mod warp;
 
 pub use aligner::{Aligner, RotationPrior};
+pub use deformable::{Deformable, SpaceWarp};
 pub(crate) use elastic::Elastic;
+pub use local_fit::Carried;
 pub(crate) use matching::{Matcher, area_fractions};
 pub(crate) use motion::Motion;
 pub use observation::Observation;
@@ -27,6 +36,7 @@ pub use procrustes::{procrustes_mean, procrustes_pose};
 pub use rays::Rays;
 pub use register::{Deformation, RegisterOptions, Registered, register};
 pub(crate) use registration::Registration;
+pub use samples::OrientedSamples;
 pub(crate) use smooth_prior::SmoothPrior;
 use spline::Spline;
 use warp::Warp;

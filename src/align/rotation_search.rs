@@ -124,7 +124,7 @@ impl<const D: usize> RotationSearch<D> {
 
 /// The starting rotations. In space: every pairing of the principal axes and, where two axes have similar
 /// extents, the rotations halfway between those pairings.
-fn starts<const D: usize>(spreads: [Vector<D>; 2]) -> Vec<Matrix<D>> {
+pub(super) fn starts<const D: usize>(spreads: [Vector<D>; 2]) -> Vec<Matrix<D>> {
     let about = |axis: usize, angle: f64| rotation::<D>(Vector3::ith(axis, angle));
     let RotationSearchParameters::<D> { plane_starts, similar_extents, .. } = Default::default();
     if D == 2 {

@@ -26,6 +26,15 @@ impl<'a, const D: usize> PointIndex<'a, D> {
         self.nearest_with(query, &|_| 0.0)
     }
 
+    /// The indices of the `count` points that are nearest to `query`, or of all if there are fewer, nearest first.
+    #[inline(never)]
+    pub fn neighbours(&self, query: &Vector<D>, count: usize) -> Vec<usize> {
+        let (coordinates, count): ([f64; D], _) =
+            ((*query).into(), NonZero::new(count).unwrap_or(NonZero::<usize>::MIN));
+        let near = self.tree.query(&coordinates).nearest_n::<SquaredEuclidean<f64>>(count).execute();
+        near.iter().map(|found| found.item as usize).collect()
+    }
+
     /// The index of the point whose squared distance from `query`, plus its `penalty`, is least. No penalty may
     /// be negative.
     #[inline(never)]
