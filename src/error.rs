@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::words::some_of;
-use crate::{Message, Note, Setting, message};
+use crate::{Label, Message, Note, Setting, message};
 
 /// The result of anything that bad input can stop.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -40,7 +40,7 @@ pub enum Error {
     /// A mask or a mesh lacks labels that were asked for.
     MissingLabel {
         /// Those that it lacks.
-        wanted: Vec<i64>,
+        wanted: Vec<Label>,
         /// Those that it has, each with its name if it has one.
         present: Vec<String>,
     },

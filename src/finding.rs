@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use crate::words::{counted, rounded, some_of};
-use crate::{Message, Setting, message};
+use crate::{Label, Message, Setting, message};
 
 /// Something that was noticed about a case or a set. Each job decides by its kind whether to mend it, to
 /// stop, or to report it.
@@ -31,6 +31,22 @@ pub enum Finding {
         /// The model's.
         usual: i64,
     },
+    /// The mask lacks these labels, which are on the surface of other cases.
+    LacksLabels(Vec<Label>),
+    /// The mask has only label 1, as one of a whole object has, where the model's cases also had these.
+    OnlyLabelOne(Vec<Label>),
+    /// This label, and not 0, was taken for the background.
+    Background(i64),
+    /// The mask has two tones with greys between them, and was thresholded midway.
+    GreyEdges,
+    /// The voxels of this label were left out, since a `dataset.json` says to ignore them.
+    Ignored(i64),
+    /// The mask is cut off by its image's edge.
+    CutOff,
+    /// The mask is cut off by its image's edge, and was left out as a partial case.
+    LeftOutAsCutOff,
+    /// Most of a set's masks are cut off by their images' edges, and were kept with their cut faces.
+    MostlyCutOff,
     /// The object fills every corner of its image, and so may be the background.
     FillsCorners,
     /// These landmarks, counted from 1, lie far from their shape.
@@ -123,6 +139,25 @@ impl Finding {
             Self::OtherLabel { found, usual } => message!(
                 "its only label, {found}, was taken for the object, though the model's cases had label {usual}"
             ),
+            Self::LacksLabels(labels) => {
+                message!("label ", some_of(labels), " is missing, which other cases have")
+            }
+            Self::OnlyLabelOne(labels) => message!(
+                "the only label, 1, was taken for the whole object, though the model's cases also had label ",
+                some_of(labels)
+            ),
+            Self::Background(label) => message!(
+                "label {label} surrounds the rest, and is taken for the background (",
+                Setting::Labels,
+                " overrules this)"
+            ),
+            Self::GreyEdges => {
+                "the mask has grey edges, and is thresholded midway between its two tones".into()
+            }
+            Self::Ignored(label) => message!("label {label} is left out, as dataset.json says to ignore it"),
+            Self::CutOff | Self::LeftOutAsCutOff | Self::MostlyCutOff => {
+                "the mask is cut off by its image's edge".into()
+            }
             Self::FillsCorners => message!(
                 "the object fills every corner of the image; if it is the dark part, use ",
                 Setting::Labels.to(0)
@@ -180,6 +215,17 @@ impl Note {
             }
             (Finding::NoImage, _) => message!("There is no image for {count} ({ids}), so no image is used."),
             (Finding::Partial, _) => message!("Left out {count} marked `partial`: {ids}."),
+            (Finding::LacksLabels(labels), cases) => {
+                let verb = if cases.len() == 1 { "lacks" } else { "lack" };
+                message!("{count} ({ids}) {verb} label ", some_of(labels), ", which others have.")
+            }
+            (Finding::LeftOutAsCutOff, _) => message!(
+                "Left out {count} as cut off by the image's edge: {ids}. To keep one that is whole, put no in a \
+                 manifest's `partial` column."
+            ),
+            (Finding::MostlyCutOff, _) => message!(
+                "Most masks are cut off by their image's edge ({ids}), so the cuts are part of their shapes."
+            ),
             (Finding::Reflected, _) => message!("Mirrored {count} ({ids})."),
             (Finding::OtherHand, _) => message!(
                 "Probably mirrored, but modelled as given: {ids}. To reflect a case, put yes in a manifest's \

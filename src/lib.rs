@@ -17,6 +17,7 @@
 mod error;
 mod extremes;
 mod finding;
+mod label;
 mod median;
 mod message;
 mod network;
@@ -44,6 +45,7 @@ pub mod training;
 pub use dataset::ReadOptions;
 pub use error::{Error, Obstacle, Result};
 pub use finding::{Finding, Note};
+pub use label::Label;
 pub use message::{Message, Setting, Spelling, field_spelling};
 pub use pipeline::*;
 pub use progress::{Notes, Progress, Silent, in_steps};

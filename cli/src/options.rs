@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use shapefit::dataset::{PointsAs, Reflect};
 use shapefit::geometry::{Alignment, Component};
 use shapefit::training::Correspondence;
-use shapefit::{AppearanceKind, BuildOptions, Progress, ReadOptions, Setting};
+use shapefit::{AppearanceKind, BuildOptions, Label, Progress, ReadOptions, Setting};
 
 /// An option as it is typed.
 pub fn flag_spelling(setting: Setting, value: Option<&str>) -> String {
@@ -32,7 +32,7 @@ pub fn one_of<T: DeserializeOwned + Clone + Send + Sync + 'static>(
 /// What the object in a file is.
 #[derive(Args)]
 pub struct ShapeArgs {
-    /// The labels that make up a mask's object [default: as the model's cases, or all but 0]
+    /// The labels that make up a mask's object, by number or by name [default: as the model's cases, or all]
     #[arg(
         long,
         value_name = "L[,L...]",
@@ -40,7 +40,7 @@ pub struct ShapeArgs {
         allow_negative_numbers = true,
         help_heading = "Reading"
     )]
-    label: Vec<i64>,
+    label: Vec<Label>,
     /// Keep each label as a part of its own, instead of merging them
     #[arg(long, help_heading = "Reading")]
     parts: bool,

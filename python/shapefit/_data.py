@@ -129,7 +129,7 @@ class Case:
         id: Its name. By default that is its file's, or else its place in the call, such as `data[3]`.
         subject: Cases of one subject stay in one fold.
         spacing: The voxel size of its bare arrays and pictures, in an array's order: z, y, x.
-        label: The labels that make up its object.
+        label: The labels that make up its object, by number or by name.
         component: Which pieces of it to use.
         mirror: Whether to reflect it in world x for the model, and the results back.
         partial: Whether it is cut off, and so left out of training.

@@ -76,7 +76,7 @@ def build(
         correspondence: Whether a PDM uses the shapes' own points, or finds its own by registration.
         appearance: What to learn from the images. By default "learned", if every case has one.
         parts: Keep each label as a part of its own, instead of merging them.
-        label: The labels that make up a mask's object. By default, all but 0.
+        label: The labels that make up a mask's object, by number or by name. By default, all.
         component: Which pieces of a mask or mesh to use. Left is the patient's. By default, all.
         points_as: What 2D points stand for. By default, what they look like.
         table: A CSV file of more manifest columns, joined on `id`.

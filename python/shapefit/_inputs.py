@@ -65,7 +65,7 @@ def _cells(case: Case) -> dict[str, str]:
         "id": case.id,
         "subject": case.subject,
         "spacing": sizes and "x".join(map(repr, sizes)),
-        "label": ",".join(map(str, labels(case.label))) or None,
+        "label": ",".join(labels(case.label)) or None,
         "component": None if case.component is None else choice("component", case.component),
         "mirror": None if case.mirror is None else flag("mirror", case.mirror),
         "partial": None if case.partial is None else flag("partial", case.partial),

@@ -102,7 +102,12 @@ class Model:
         return list(self._info["parts"])
 
     @property
-    def labels(self) -> list[int]:
+    def part_names(self) -> dict[str, int]:
+        """The label of each part that has a name."""
+        return dict(self._info.get("part_names", {}))
+
+    @property
+    def labels(self) -> list[int | str]:
         """The labels that its cases were picked by, if any. Other masks are read by them too."""
         return list(self._info["labels"])
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 StrPath: TypeAlias = str | os.PathLike[str]
-Labels: TypeAlias = int | Iterable[int] | None
+Labels: TypeAlias = int | str | Iterable[int | str] | None
 Spacing: TypeAlias = float | Sequence[float] | Floats | None
 Kind: TypeAlias = Literal["pdm", "ddm", "hybrid"]
 Align: TypeAlias = Literal["similarity", "rigid", "affine", "none"]
@@ -74,10 +74,12 @@ def choice(name: str, value: str) -> str:
     return value
 
 
-def labels(label: Labels) -> list[int]:
+def labels(label: Labels) -> list[str]:
+    """Numbers and names, as the library reads them from text."""
     if label is None:
         return []
-    return [whole("label", one, -(2**63)) for one in (label if isinstance(label, Iterable) else [label])]
+    given = [label] if isinstance(label, str) or not isinstance(label, Iterable) else label
+    return [one if isinstance(one, str) else str(whole("label", one, -(2**63))) for one in given]
 
 
 def steps(spacing: Spacing) -> list[float] | None:
@@ -102,7 +104,7 @@ def kept(modes: int | None, variance: float | None) -> tuple[int | None, float |
 
 
 class Reading(NamedTuple):
-    labels: list[int]
+    labels: list[str]
     parts: bool
     component: str | None
     points_as: str | None

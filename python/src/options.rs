@@ -17,7 +17,8 @@ pub fn named<T: DeserializeOwned>(argument: &str, value: &str) -> PyResult<T> {
 
 #[derive(FromPyObject)]
 pub struct Reading {
-    labels: Vec<i64>,
+    /// Numbers or names.
+    labels: Vec<String>,
     parts: bool,
     component: Option<String>,
     points_as: Option<String>,
@@ -35,7 +36,7 @@ impl Reading {
         let component = component.map(|which| named("component", &which)).transpose()?;
         let points_as = points_as.map(|kind| named("points_as", &kind)).transpose()?;
         Ok(ReadOptions {
-            labels,
+            labels: labels.iter().map(|label| label.as_str().into()).collect(),
             parts,
             component,
             points_as,

@@ -1,18 +1,17 @@
 //! A data set, read in parallel and checked as a whole.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::atomic::AtomicUsize;
 
 use rayon::prelude::*;
 
+use super::cuts::take_cut;
 use super::member::Member;
 use super::notes::notes;
 use super::scan::raster_under;
-use super::selecting::selecting;
-use super::shape::prepare;
-use super::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, census};
+use super::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, census, check_labels};
 use crate::geometry::{Boundary, Component, Vector};
 use crate::image::Image;
 use crate::io::Raster;
@@ -35,6 +34,14 @@ impl Data {
         if matches!(self, Self::Plane(_)) { 2 } else { 3 }
     }
 
+    /// See [`Dataset::cut_off`].
+    pub fn cut_off(&self) -> &[Entry] {
+        match self {
+            Self::Plane(cases) => cases.cut_off(),
+            Self::Space(cases) => cases.cut_off(),
+        }
+    }
+
     /// What its lists of points were taken for, if all its cases are such lists.
     pub fn points_as(&self) -> Option<PointsAs> {
         fn of<const D: usize>(members: &[Member<D>]) -> Option<PointsAs> {
@@ -53,6 +60,7 @@ impl Data {
 #[derive(Debug)]
 pub struct Dataset<const D: usize> {
     members: Vec<Member<D>>,
+    cut_off: Vec<Entry>,
     notes: Vec<Note>,
 }
 
@@ -76,7 +84,7 @@ impl Data {
         let memory = AtomicUsize::new(listing.options.memory);
         let read = |entry: &Entry| {
             let content = entry.content()?;
-            let entry = selecting(entry, &content)?;
+            let entry = entry.clone();
             match content.dimension() {
                 2 => Member::new(entry, content, ByPart::new(), &memory).map(AnyMember::Plane),
                 _ => Member::new(entry, content, ByPart::new(), &memory).map(AnyMember::Space),
@@ -120,6 +128,9 @@ impl<const D: usize> Dataset<D> {
         memory: &AtomicUsize,
         progress: &dyn Progress,
     ) -> Result<Self> {
+        let (cut_off, cut_note) = take_cut(&mut members)?;
+        faults
+            .extend(check_labels(members.iter().map(|member| (&member.entry, &member.shape.findings))).err());
         let decision = census::decide_points(&mut members, options.points_as, &mut faults);
         census::match_landmarks(&mut members, &mut faults);
         census::check_spacing(&members, &mut faults);
@@ -139,9 +150,14 @@ impl<const D: usize> Dataset<D> {
         Error::gather(faults.into_iter().map(Err::<(), _>))?;
         progress.remark(format!("Read {} in {D}D.", counted(members.len(), "case", "cases")));
         let decision = decision.map(|decision| Finding::Remark(decision).about_all());
-        let notes = Vec::from_iter(decision.into_iter().chain(notes(&members)));
+        let notes = Vec::from_iter(decision.into_iter().chain(cut_note).chain(notes(&members)));
         notes.iter().for_each(|note| progress.note(note));
-        Ok(Self { members, notes })
+        Ok(Self { members, cut_off, notes })
+    }
+
+    /// The cases that were left out as partial, since their images' edges cut them off.
+    pub fn cut_off(&self) -> &[Entry] {
+        &self.cut_off
     }
 
     /// What reading the set found, each with the cases that it is about.
@@ -189,15 +205,7 @@ impl<const D: usize> Cases<D> for Dataset<D> {
 
     #[inline(never)]
     fn shape(&self, index: usize) -> Result<Cow<'_, Boundary<D>>> {
-        let Member { entry, shape, resident, expected, .. } = &self.members[index];
-        match resident {
-            true => Ok(Cow::Borrowed(&shape.boundary)),
-            // The anchors were put in the order that the whole set has.
-            false => Ok(Cow::Owned(Boundary {
-                anchors: shape.boundary.anchors.clone(),
-                ..prepare(entry, entry.content()?, expected)?.boundary
-            })),
-        }
+        self.members[index].boundary()
     }
 
     fn landmarks(&self, index: usize) -> Result<Vec<Vector<D>>> {
@@ -218,20 +226,29 @@ impl<const D: usize> Cases<D> for Dataset<D> {
     }
 
     fn selection(&self) -> Selection {
+        let of_masks = || self.members.iter().filter(|member| !member.shape.findings.labels.is_empty());
         let labels = |index: usize| {
-            let Entry { labels, parts, .. } = self.entry(index);
+            let Findings { picked, taken, .. } = self.findings(index);
             // A model's parts have their labels already.
-            let mut labels = if *parts { Vec::new() } else { labels.clone() };
-            labels.sort_unstable();
-            labels.dedup();
-            labels
+            BTreeSet::from_iter(
+                picked.iter().chain(&taken.labels).filter(|_| !self.entry(index).parts).cloned(),
+            )
         };
+        let names = of_masks().map(|Member { entry, shape, .. }| {
+            let parts = shape.findings.labels.iter().filter(|_| entry.parts);
+            parts.filter_map(|&label| Some((shape.findings.name(label)?.to_lowercase(), label))).collect()
+        });
+        let outer = of_masks().filter(|member| !member.entry.parts);
+        let outer = outer.map(|Member { shape, .. }| shape.findings.named(&shape.findings.outer_labels));
+        let merged = outer.reduce(|all, own| &all & &own).filter(|merged| merged.len() > 1);
         let side = |index: usize| self.entry(index).reflect_side(self.entry(index).component);
         let all = || 0..self.count();
         // A case of one piece among two-sided ones is marked `largest`, which contradicts neither side.
         let sides = all().map(side).filter(|&side| side != Component::Largest);
         Selection {
-            labels: shared(all().map(labels)).unwrap_or_default(),
+            labels: shared(all().map(labels)).into_iter().flatten().collect(),
+            names: shared(names).unwrap_or_default(),
+            merged: merged.into_iter().flatten().collect(),
             component: shared(all().map(side)).or_else(|| shared(sides)).unwrap_or_default(),
         }
     }

@@ -142,11 +142,8 @@ pub(super) fn check_segments<const D: usize>(members: &[Member<D>], faults: &mut
     // For each name, the cases that have it, with its label and the part that it is in, if it is in any.
     let mut uses: BTreeMap<&str, Vec<_>> = BTreeMap::new();
     for Member { entry, shape, .. } in members {
-        for Segment { name, label, .. } in
-            shape.findings.segments.iter().filter(|s| !s.name.starts_with("Segment_"))
-        {
-            let part = (entry.labels.is_empty() || entry.labels.contains(label))
-                .then_some(entry.parts.then_some(label));
+        for Segment { name, label, .. } in shape.findings.segments.iter().filter(|s| s.is_named()) {
+            let part = shape.findings.is_picked(name, *label).then_some(entry.parts.then_some(label));
             uses.entry(name).or_default().push((entry, label, part));
         }
     }

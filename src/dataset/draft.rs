@@ -10,7 +10,7 @@ use crate::io::table::{Columns, is_missing, number};
 use crate::io::units::STEPS;
 use crate::io::{Input, Specimen};
 use crate::training::Selection;
-use crate::{Error, Result};
+use crate::{Error, Label, Result};
 
 impl Entry {
     /// The case that is one file, with no manifest.
@@ -27,12 +27,15 @@ pub(crate) struct Draft {
     pub image: Option<Input>,
     pub landmarks: Option<Input>,
     pub columns: Columns,
+    /// Cells that its place in a folder implies, and that any table overrules.
+    pub implied: Columns,
     pub specimen: Option<Specimen>,
 }
 
 impl Draft {
     pub fn of(shape: impl Into<Input>) -> Self {
-        Self { shape: shape.into(), image: None, landmarks: None, columns: Columns::new(), specimen: None }
+        let (columns, implied) = Default::default();
+        Self { shape: shape.into(), image: None, landmarks: None, columns, implied, specimen: None }
     }
 
     /// Adds the cells of a row in a file in `folder`, where the case has none yet.
@@ -47,22 +50,29 @@ impl Draft {
     }
 
     pub fn finish(self, id: String, options: &ReadOptions) -> Result<Entry> {
-        let Self { shape, image, landmarks, mut columns, specimen } = self;
+        let Self { shape, image, landmarks, mut columns, implied, specimen } = self;
         columns.retain(|_, cell| !is_missing(cell));
+        let columns = Columns::from_iter(implied.into_iter().chain(columns));
         let cells = Cells { id: &id, columns: &columns };
-        let labels = cells.get("label", "whole numbers", labels)?.unwrap_or_else(|| options.labels.clone());
+        let labels =
+            cells.get("label", "whole numbers or names", labels)?.unwrap_or_else(|| options.labels.clone());
         let component = cells
             .get("component", "all, largest, left or right", |cell| {
                 serde_json::from_value(cell.to_lowercase().into()).ok()
             })?
             .or(options.component);
-        let usual = Selection {
-            labels: if labels.is_empty() { options.usual.labels.clone() } else { Vec::new() },
-            component: if component.is_none() { options.usual.component } else { Component::All },
-        };
+        let mut usual = options.usual.clone();
+        if !labels.is_empty() {
+            usual = Selection { names: usual.names, component: usual.component, ..Selection::default() };
+        }
+        if component.is_some() {
+            usual.component = Component::All;
+        }
+        let partial = cells.get("partial", "yes or no", flag)?;
         Ok(Entry {
             mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
-            partial: cells.get("partial", "yes or no", flag)?.unwrap_or(false),
+            partial: partial == Some(true),
+            is_whole: partial == Some(false),
             spacing: cells
                 .get("spacing", "a pixel size such as 0.5, 0.5x0.8 or 0.5x0.5x2", spacing)?
                 .or_else(|| options.spacing.clone()),
@@ -108,8 +118,15 @@ fn spacing(cell: &str) -> Option<Vec<f64>> {
     sizes.collect::<Option<Vec<_>>>().filter(|sizes| (1..=3).contains(&sizes.len()))
 }
 
-fn labels(cell: &str) -> Option<Vec<i64>> {
-    // Data frames write a column of whole numbers with gaps as 1.0 and so on.
-    let parts = cell.split([',', ';', ' ', '+']).filter(|part| !part.is_empty());
-    parts.map(|part| part.strip_suffix(".0").unwrap_or(part).parse().ok()).collect()
+fn labels(cell: &str) -> Option<Vec<Label>> {
+    let mut labels = Vec::new();
+    for part in cell.split([',', ';', '+']) {
+        // A name may hold spaces. Data frames write a column of whole numbers with gaps as 1.0 and so on.
+        match part.split_whitespace().map(number).collect::<Option<Vec<f64>>>() {
+            Some(all) if all.iter().any(|value| value.fract() != 0.0) => return None,
+            Some(all) => labels.extend(all.into_iter().map(|value| Label::Number(value as i64))),
+            None => labels.push(part.into()),
+        }
+    }
+    Some(labels)
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::organs;
 use crate::geometry::{Boundary, Component, Pose};
 use crate::image::Image;
 use crate::io::{Content, Input, Specimen};
 use crate::training::Selection;
-use crate::{Error, Result};
+use crate::{Error, Label, Result};
 
 /// A case that is listed but not yet read.
 #[derive(Clone, Debug)]
@@ -25,12 +26,14 @@ pub struct Entry {
     pub mirror: bool,
     /// Whether it is cut off, and so unfit to train on.
     pub partial: bool,
+    /// Whether it is known to be whole, even if it ends flat at its image's edge.
+    pub is_whole: bool,
     /// Its cells in the manifest and the joined table, by lower-case column name.
     pub columns: BTreeMap<String, String>,
     /// The size of a picture's pixels: one for every axis, or one for each.
     pub spacing: Option<Vec<f64>>,
     /// The labels that make up its object. With none, all but the background do.
-    pub labels: Vec<i64>,
+    pub labels: Vec<Label>,
     /// Whether each label is a part of its own.
     pub parts: bool,
     /// Which pieces are the object.
@@ -42,7 +45,18 @@ pub struct Entry {
 impl Entry {
     /// What its shape's file holds, or its own specimen of that.
     pub fn content(&self) -> Result<Content> {
-        self.specimen.clone().map_or_else(|| self.shape.read(), |specimen| Ok(specimen.into()))
+        self.content_by(Input::read)
+    }
+
+    /// The same, where a file is read by `read`.
+    pub(super) fn content_by(&self, read: fn(&Input) -> Result<Content>) -> Result<Content> {
+        if let Some(specimen) = &self.specimen {
+            return Ok(specimen.clone().into());
+        }
+        match organs::masks_in(&self.shape) {
+            masks if masks.is_empty() => read(&self.shape),
+            masks => organs::read(self, masks).map(Content::Image),
+        }
     }
 
     /// The same case with another shape, and no landmarks.

@@ -6,7 +6,7 @@ use crate::geometry::{Component, Pieces, Repairs};
 use crate::io::Segment;
 use crate::training::Selection;
 use crate::words::{counted, sizes, some_of};
-use crate::{Finding, Note, Setting, message};
+use crate::{Finding, Label, Note, Setting, message};
 
 /// Something for each part of a shape, by its label. The whole shape goes by `None`.
 pub type ByPart<T> = BTreeMap<Option<i64>, T>;
@@ -16,6 +16,10 @@ pub type ByPart<T> = BTreeMap<Option<i64>, T>;
 pub struct Findings {
     /// The labels that make up the object, if it is from a mask.
     pub labels: Vec<i64>,
+    /// Those of them that its surface is made of, as a tumour within an organ is not.
+    pub outer_labels: Vec<i64>,
+    /// The labels that would pick the same object from a file like it. With none, it is all of the file.
+    pub picked: Vec<Label>,
     /// As much of a model's selection as picked something from the file, with the side as it is there.
     pub taken: Selection,
     /// The segments that its file names.
@@ -45,7 +49,7 @@ impl Findings {
     pub fn label_notes<'a>(cases: impl IntoIterator<Item = &'a Self>) -> Vec<Note> {
         let (mut taken, mut merged) = (BTreeSet::new(), BTreeSet::new());
         for case in cases {
-            let Selection { labels, component } = &case.taken;
+            let Selection { labels, component, .. } = &case.taken;
             let noun = if labels.len() == 1 { "label" } else { "labels" };
             taken.extend((!labels.is_empty()).then(|| format!("{noun} {}", some_of(labels))));
             taken.extend(
@@ -67,6 +71,31 @@ impl Findings {
         });
         let merged = (!merged.is_empty()).then(|| Finding::LabelsMerged(merged.into_iter().collect()));
         taken.into_iter().chain(merged).map(Finding::about_all).collect()
+    }
+
+    /// The name of the segment that has `label`, if someone gave it one.
+    pub(super) fn name(&self, label: i64) -> Option<&String> {
+        self.segments
+            .iter()
+            .find(|segment| segment.label == label && segment.is_named())
+            .map(|segment| &segment.name)
+    }
+
+    pub(super) fn has_named_labels(&self) -> bool {
+        self.labels.iter().any(|&label| self.name(label).is_some())
+    }
+
+    /// `labels` as they compare between files: by name where they have one.
+    pub(super) fn named(&self, labels: &[i64]) -> BTreeSet<Label> {
+        let named =
+            |&label: &i64| self.name(label).map_or(label.into(), |name| Label::Name(name.to_lowercase()));
+        labels.iter().map(named).collect()
+    }
+
+    /// Whether the segment with this name and label was asked for.
+    pub(super) fn is_picked(&self, name: &str, label: i64) -> bool {
+        let asked = if self.taken.labels.is_empty() { &self.picked } else { &self.taken.labels };
+        asked.is_empty() || asked.iter().any(|own| own.is_called(name) || *own == label.into())
     }
 
     /// The volume or area of each labelled part, in the order of the labels.

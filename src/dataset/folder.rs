@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::draft::Draft;
 use super::manifest::is_manifest;
+use super::organs;
 use crate::io::Input;
 use crate::io::formats::{Kind, dicom, kind, parse_file, readable, recognise, stem};
 use crate::io::paths::{has_extension, lower_name, visible};
 use crate::io::table::{Table, is_number, text};
 use crate::words::some_of;
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, Silent};
 
 /// The folders of masks and of their images, in the plain layouts and in the Decathlon's.
 const PAIRED: [[&str; 2]; 3] = [["labels", "images"], ["labelstr", "imagestr"], ["masks", "images"]];
@@ -70,15 +71,18 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
     }
     // One stray table does not hide the folders of cases beside it.
     let mut drafts: Vec<Draft> = shapes.iter().map(Draft::of).collect();
+    if let Some(paired) = beside_their_images(&shapes) {
+        let inputs = paired.iter().flat_map(|draft| draft.image.iter().chain([&draft.shape]));
+        (shapes, drafts) = (inputs.map(|input| input.path.clone()).collect(), paired);
+        shapes.sort();
+    }
     if shapes.iter().all(|shape| is_drawn(shape)) && files.iter().any(|file| is_image(file)) {
         pair(&mut drafts, files.extract_if(.., |file| is_image(file)), progress);
     }
     if shapes.is_empty() || (shapes.len() == 1 && folders.len() > 1) {
-        let below = Error::gather(folders.iter().map(|folder| in_case_folder(folder)))?;
-        if below.iter().any(|drafts| !drafts.is_empty()) {
-            let mut each = below.iter();
-            folders.retain(|_| each.next().is_some_and(Vec::is_empty));
-            drafts = below.into_iter().flatten().collect();
+        let (below, others) = in_case_folders(&folders, progress)?;
+        if !below.is_empty() {
+            (drafts, folders) = (below, others);
             shapes.clear();
         }
     }
@@ -110,7 +114,7 @@ pub(super) fn images(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// The image files in a folder, the series that its DICOM files make, and the series just below it.
-fn images_in(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn images_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let (mut images, folders) = contents(folder)?;
     let slices = dicom::files(folder).unwrap_or_default();
     images.retain(|file| is_image(file) && kind(file) != Some(Kind::Dicom));
@@ -148,8 +152,15 @@ fn shapes_beside_slices(folder: &Path, files: &[PathBuf]) -> Vec<PathBuf> {
     shapes_among(&Vec::from_iter(others.cloned()))
 }
 
-fn is_mask(file: &Path) -> bool {
-    MASK_WORDS.iter().any(|word| lower_name(file).contains(word))
+pub(super) fn is_mask(file: &Path) -> bool {
+    MASK_WORDS.iter().any(|word| lower_name(file).contains(word)) || without_mask_word(&stem(file)).is_some()
+}
+
+/// A name that ends in a word such as `_mask` or `_gt`, without that.
+pub(super) fn without_mask_word(name: &str) -> Option<&str> {
+    let (rest, word) = name.rsplit_once(['_', '-', '.', ' '])?;
+    let word = word.to_lowercase();
+    (word == "gt" || MASK_WORDS.iter().any(|own| word.contains(own))).then_some(rest)
 }
 
 fn is_image(file: &Path) -> bool {
@@ -162,7 +173,7 @@ fn is_drawn(file: &Path) -> bool {
 }
 
 /// The files of a known format, one for each image or shape, and the folders in `folder`.
-fn contents(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+pub(super) fn contents(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
     let (folders, mut files): (Vec<_>, Vec<_>) = visible(folder)?.into_iter().partition(|path| path.is_dir());
     let names: HashSet<String> = files.iter().map(|file| lower_name(file)).collect();
     files.retain(|file| {
@@ -209,12 +220,58 @@ fn shapes_among(files: &[PathBuf]) -> Vec<PathBuf> {
     if points.len() > solids.len() { points } else { solids }
 }
 
+/// The cases in `folders` that are one a case or one a subject, and those of the folders that hold none.
+fn in_case_folders(folders: &[PathBuf], progress: &dyn Progress) -> Result<(Vec<Draft>, Vec<PathBuf>)> {
+    let mut below = Error::gather(folders.iter().map(|folder| in_case_folder(folder)))?;
+    let are_paired = below.iter().flatten().any(|draft| draft.image.is_some());
+    if let Some(found) = (!are_paired).then(|| organs::cases(folders)).flatten() {
+        return Ok(found);
+    }
+    let most = below.iter().map(Vec::len).max().unwrap_or(0);
+    if are_paired && most > 1 {
+        let names =
+            Vec::from_iter(below.iter().flatten().map(|draft| stem(&draft.shape.path).to_lowercase()));
+        let names_repeat = HashSet::<&String>::from_iter(&names).len() < names.len();
+        // A few folders of many cases are groups, and many folders of a few are subjects.
+        let are_subjects = most <= below.iter().filter(|drafts| !drafts.is_empty()).count();
+        for (folder, drafts) in folders.iter().zip(&mut below) {
+            for draft in drafts {
+                let id = format!("{}_{}", stem(folder), stem(&draft.shape.path));
+                draft.columns.extend(names_repeat.then(|| ("id".to_owned(), id)));
+                draft.implied.extend(are_subjects.then(|| ("subject".to_owned(), stem(folder))));
+            }
+        }
+        if are_subjects {
+            progress.remark(
+                "The masks in one folder are taken to be of one subject (a `subject` column overrules this).",
+            );
+        }
+    }
+    let empty = folders.iter().zip(&below).filter(|(_, drafts)| drafts.is_empty());
+    let empty = empty.map(|(folder, _)| folder.clone()).collect();
+    Ok((below.into_iter().flatten().collect(), empty))
+}
+
+/// The masks among `files`, each with its image, if they are named as those are with a word such as `_gt` added.
+fn beside_their_images(files: &[PathBuf]) -> Option<Vec<Draft>> {
+    let (masks, images): (Vec<_>, Vec<_>) =
+        files.iter().filter(|file| is_image(file)).partition(|file| without_mask_word(&stem(file)).is_some());
+    let mut drafts = Vec::from_iter(masks.into_iter().map(Draft::of));
+    pair(&mut drafts, images.into_iter().cloned(), &Silent);
+    // Some scans may have no mask, as a whole cine series beside its frames.
+    let paired = drafts.iter().filter(|draft| draft.image.is_some()).count();
+    (paired > 0 && 4 * paired >= files.len()).then_some(drafts)
+}
+
 /// The mask in one case's folder, with its image. A folder with no such pair gives all its shapes.
 fn in_case_folder(folder: &Path) -> Result<Vec<Draft>> {
     if is_series(folder) {
         return Ok(vec![Draft::of(folder)]);
     }
     let shapes = shapes_beside_slices(folder, &contents(folder)?.0);
+    if let Some(frames) = beside_their_images(&shapes) {
+        return Ok(frames);
+    }
     let masks: Vec<_> = shapes.iter().filter(|file| is_mask(file)).collect();
     let shape = match (&masks[..], &shapes[..]) {
         (&[shape], _) => shape,
@@ -233,11 +290,8 @@ fn pair(drafts: &mut [Draft], images: impl Iterator<Item = PathBuf>, progress: &
     let images: HashMap<String, PathBuf> = images.map(|image| (stem(&image), image)).collect();
     for draft in drafts.iter_mut() {
         let name = stem(&draft.shape.path);
-        let marked = name
-            .rsplit_once(['_', '-', '.', ' '])
-            .filter(|(_, word)| *word == "gt" || is_mask(word.as_ref()));
         let find = |name: &str| images.get(name).or_else(|| images.get(&format!("{name}_0000")));
-        draft.image = find(&name).or_else(|| find(marked?.0)).map(Input::file);
+        draft.image = find(&name).or_else(|| find(without_mask_word(&name)?)).map(Input::file);
     }
     let alone: Vec<_> = drafts
         .iter()

@@ -38,7 +38,7 @@ impl Listing {
         let mut files = HashMap::new();
         let draft = |Given { shape, specimen, image, landmarks, columns }| {
             let specimen = specimen.map(|at| specimen_of(&shape, at, &mut files)).transpose()?;
-            Ok(Draft { shape, image, landmarks, columns, specimen })
+            Ok(Draft { image, landmarks, columns, specimen, ..Draft::of(shape) })
         };
         Self::of_drafts(Error::gather(cases.into_iter().map(draft))?, Vec::new(), options, progress)
     }

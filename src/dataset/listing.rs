@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::draft::Draft;
 use super::manifest::{is_manifest, is_table, join, manifest};
 use super::specimens::{expand, specimens};
-use super::{Entry, ReadOptions, folder};
+use super::{Entry, ReadOptions, folder, organs};
 use crate::io::formats::{parse_file, stem};
 use crate::io::limits::CASES;
 use crate::io::paths::{locate, parent};
@@ -22,6 +22,8 @@ pub struct Listing {
     pub options: ReadOptions,
     /// The folders and files that they were found in.
     pub sources: Vec<PathBuf>,
+    /// The files in those of their shapes that are folders of one mask an organ.
+    masks: Vec<PathBuf>,
 }
 
 impl Listing {
@@ -32,7 +34,11 @@ impl Listing {
         Self::of(sources, options, progress, |source| match source.is_dir() {
             true if folder::is_series(source) => Ok(vec![Draft::of(source)]),
             true => {
-                Ok(expand(folder::cases(source, options.table.as_deref(), progress)?, options.gaps, progress))
+                let drafts = match organs::one_case(source, options) {
+                    Some(only) => vec![only],
+                    None => folder::cases(source, options.table.as_deref(), progress)?,
+                };
+                Ok(expand(drafts, options.gaps, progress))
             }
             false if is_manifest(source) => manifest(source, "shape"),
             false => Ok(specimens(source, options.gaps, progress)),
@@ -90,11 +96,14 @@ impl Listing {
         }
         options.subject.iter().try_for_each(|column| take_subjects(&mut drafts, column))?;
         let entries = drafts.into_iter().zip(ids).map(|(draft, id)| draft.finish(id, options));
-        let entries = Error::gather(entries).map_err(|error| match (&sources[..], &options.table) {
+        let mut entries = Error::gather(entries).map_err(|error| match (&sources[..], &options.table) {
             ([source], None) => error.in_file(source),
             _ => error,
         })?;
-        Ok(Self { entries, options: options.clone(), sources })
+        organs::number_parts(&mut entries);
+        let masks =
+            entries.iter().flat_map(|entry| organs::masks_in(&entry.shape)).map(|(_, file)| file).collect();
+        Ok(Self { entries, options: options.clone(), sources, masks })
     }
 
     /// The cases that are not marked `partial`. The others are noted. Fails if there are none.
@@ -118,7 +127,8 @@ impl Listing {
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
         let of_cases =
             self.entries.iter().flat_map(|e| [Some(&e.shape), e.image.as_ref(), e.landmarks.as_ref()]);
-        self.sources.iter().chain(&self.options.table).chain(of_cases.flatten().map(|input| &input.path))
+        let others = self.sources.iter().chain(&self.masks).chain(&self.options.table);
+        others.chain(of_cases.flatten().map(|input| &input.path))
     }
 }
 

@@ -1,17 +1,21 @@
 //! The object in a label image.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::background::{background, corner_labels};
+use super::tones::{Threshold, ToneParameters, Tones, tones};
 use crate::geometry::Pose;
 use crate::image::{Grid, Image};
 use crate::io::Raster;
 use crate::io::limits::VERTICES;
-use crate::{Error, Result, Setting, memory, message};
+use crate::{Error, Finding, Result, Setting, memory, message};
 
 /// Labels that were scaled into another type come back within this of a whole number.
 const LABEL_ROUNDING: f64 = 0.05;
 /// Whole-body atlases have about 120 labels. More than this are the greys of a picture.
 const MOST_LABELS: usize = 150;
+/// A label with less than this share of the surface is stray voxels, or lies within the others.
+const ON_SURFACE: f64 = 0.02;
 
 /// The bytes for a vertex of a contour with its cells, in lists that grow by doubling.
 const VERTEX_BYTES: usize = 128;
@@ -24,90 +28,91 @@ pub(crate) struct Run {
     pub label: i64,
 }
 
+impl Run {
+    pub fn end(&self) -> usize {
+        self.start + self.length
+    }
+}
+
 pub(crate) struct Mask<const D: usize> {
     grid: Grid<D>,
+    /// In the order of memory.
     pub runs: Vec<Run>,
+    /// The voxels that nobody has labelled.
+    ignored: Vec<Run>,
     /// The labels that make it up.
     pub labels: Vec<i64>,
     /// The image's other labels.
     pub others: Vec<i64>,
-    /// Whether it has every corner of the image, but not every voxel.
-    pub looks_inverted: bool,
+    /// What was decided about its values.
+    pub findings: Vec<Finding>,
 }
 
-/// The voxels with one of the `wanted` labels, or with any but zero if none is named.
-pub(crate) fn mask_of<const D: usize>(raster: &Raster, wanted: &[i64]) -> Result<Mask<D>> {
-    let (grid, [slope, intercept]) = (raster.grid::<D>(), raster.scale);
-    let is_object = |label: i64| if wanted.is_empty() { label != 0 } else { wanted.contains(&label) };
-    let threshold = raster.is_lossy.then(|| threshold(raster)).transpose()?;
-    let (mut present, mut runs, width) = (BTreeSet::new(), Vec::new(), grid.size[0]);
-    for (layer, voxels) in raster.layers.iter().enumerate() {
-        voxels.for_runs(|mut start, length, number| {
-            let value = match threshold {
-                Some(threshold) => 255 * i64::from(number > threshold),
-                None => whole(number * slope + intercept)?,
-            };
-            let segment = raster.segments.iter().find(|s| (s.layer, s.value) == (layer, value));
-            let (label, end) = (segment.map_or(value, |segment| segment.label), start + length);
-            if label != 0 && (present.len() <= MOST_LABELS || is_object(label)) {
-                present.insert(label);
-            }
-            if wanted.is_empty() && present.len() > MOST_LABELS.max(raster.segments.len()) {
-                return Err(Error::Invalid(message!(
-                    "it has over {MOST_LABELS} different values, so it looks like an image and not a mask; \
-                     threshold it, or pick labels with ",
-                    Setting::Labels
-                )));
-            }
-            while is_object(label) && start < end {
-                let length = (width - start % width).min(end - start);
-                memory::push(&mut runs, Run { start, length, label })?;
-                start += length;
-            }
-            // The boundary has a vertex at either end of a run.
-            VERTICES.check(2 * runs.len()).map(drop)
-        })?;
-    }
-    if runs.is_empty() {
-        return Err(match present.is_empty() {
-            true => Error::invalid("the mask is empty: its only label is 0"),
-            false => lacks(raster, wanted, present),
+/// The voxels with one of the `wanted` labels, or with any but the background's and the `ignored` one if none is
+/// named. There may be none.
+pub(crate) fn mask_of<const D: usize>(
+    raster: &Raster,
+    wanted: &[i64],
+    ignored: Option<i64>,
+) -> Result<Mask<D>> {
+    let plain = || Mask::<D>::read(raster, None, wanted, ignored);
+    let first = (!raster.is_lossy).then(plain);
+    let may_have_greys = raster.segments.is_empty()
+        && first.as_ref().is_none_or(|first| match first {
+            Ok(mask) => mask.may_have_greys(),
+            Err(error) => !error.is_out_of_memory(),
         });
-    }
-    let holds = |offset| runs.iter().any(|run| (run.start..run.start + run.length).contains(&offset));
-    let corner = |c: usize| (0..D).map(|k| (c >> k & 1) * (grid.size[k] - 1) * grid.strides()[k]).sum();
-    let looks_inverted = wanted.is_empty()
-        && (0..1 << D).all(|c| holds(corner(c)))
-        && runs.iter().map(|run| run.length).sum::<usize>() < grid.count();
-    let (labels, others) = present.into_iter().partition(|&label| is_object(label));
-    Ok(Mask { grid, runs, labels, others, looks_inverted })
-}
-
-/// The error for labels that it does not have, with the names of those that it has.
-pub(crate) fn lacks(raster: &Raster, wanted: &[i64], present: BTreeSet<i64>) -> Error {
-    let named = |label: i64| match raster.segments.iter().find(|segment| segment.label == label) {
-        Some(segment) => format!("{label} ({})", segment.name),
-        None => label.to_string(),
+    let (threshold, mut mask) = match (if may_have_greys { tones(raster)? } else { Tones::Other }, first) {
+        (Tones::Two(threshold), _) => {
+            let mut mask = Mask::read(raster, Some(&threshold), wanted, ignored)?;
+            mask.findings.extend((!raster.is_lossy).then_some(Finding::GreyEdges));
+            (Some(threshold), mask)
+        }
+        (_, None) => {
+            return Err(Error::invalid(
+                "it is a JPEG of more than black and white, so it is an image, or a mask whose labels were \
+                 blurred; save masks as PNG",
+            ));
+        }
+        (Tones::Blurred, Some(Ok(_))) if wanted.is_empty() => {
+            return Err(Error::Invalid(message!(
+                "its values change from voxel to voxel, so it looks like an image, or a mask whose labels were \
+                 blurred; resize masks by the nearest voxel, or pick labels with ",
+                Setting::Labels
+            )));
+        }
+        (_, Some(first)) => (None, first?),
     };
-    Error::MissingLabel { wanted: wanted.to_vec(), present: present.into_iter().map(named).collect() }
-}
-
-/// The level between the two tones of a mask that was saved as JPEG, which rings around every edge.
-fn threshold(raster: &Raster) -> Result<f64> {
-    let greys = raster.values()?;
-    let top = greys.iter().copied().fold(0.0, f32::max);
-    let is_between = |grey: f32, margin: f32| (margin * top..(1.0 - margin) * top).contains(&grey);
-    let blurred = greys.iter().filter(|&&grey| is_between(grey, 0.25)).count();
-    let bright = greys.iter().filter(|&&grey| grey > 0.5 * top).count();
-    // Ringing is never flat for longer than one of JPEG's blocks.
-    let has_third_tone = greys.chunk_by(f32::eq).any(|run| run.len() > 16 && is_between(run[0], 0.06));
-    match raster.greys.is_none() && top >= 32.0 && 4 * blurred < bright && !has_third_tone {
-        true => Ok(0.5 * f64::from(top)),
-        false => Err(Error::invalid(
-            "it is a JPEG of more than black and white, so it is an image, or a mask whose labels were \
-             blurred; save masks as PNG",
-        )),
+    if !wanted.is_empty() || !raster.segments.is_empty() {
+        return Ok(mask);
     }
+
+    let has_zero =
+        mask.runs.iter().chain(&mask.ignored).map(|run| run.length).sum::<usize>() < mask.grid.count();
+    let Some(ground) = background(&mask.runs, &mask.labels, has_zero, &mask.grid) else {
+        let fills_corners = has_zero && !corner_labels(&mask.runs, &mask.grid).contains(&0);
+        mask.findings.extend(fills_corners.then_some(Finding::FillsCorners));
+        return Ok(mask);
+    };
+    match (mask.labels.len(), has_zero) {
+        (1, true) => {
+            let dark = Mask::read(raster, threshold.as_ref(), &[0], ignored)?;
+            mask = Mask { others: Vec::new(), findings: mask.findings, ..dark };
+        }
+        (_, true) if ground > 0 => {
+            return Err(Error::Invalid(message!(
+                "label {ground} surrounds both 0 and other labels, so either may be the background; pick the \
+                 object with ",
+                Setting::Labels
+            )));
+        }
+        _ => {
+            mask.runs.retain(|run| run.label != ground);
+            mask.labels.retain(|&label| label != ground);
+        }
+    }
+    mask.findings.push(Finding::Background(ground));
+    Ok(mask)
 }
 
 /// The label that a value stands for. NaN is background.
@@ -123,6 +128,126 @@ fn whole(value: f64) -> Result<i64> {
 }
 
 impl<const D: usize> Mask<D> {
+    /// The voxels with one of the `wanted` labels, or with any but 0 and the `ignored` one if none is named.
+    fn read(
+        raster: &Raster,
+        threshold: Option<&Threshold>,
+        wanted: &[i64],
+        ignored: Option<i64>,
+    ) -> Result<Self> {
+        let (grid, [slope, intercept]) = (raster.grid::<D>(), raster.scale);
+        let ignored = ignored.filter(|label| !wanted.contains(label));
+        let is_object = |label: i64| if wanted.is_empty() { label != 0 } else { wanted.contains(&label) };
+        let (mut present, mut runs, mut unlabelled) = (BTreeSet::new(), Vec::<Run>::new(), Vec::new());
+        let mut add = |mut start: usize, length: usize, label: i64| {
+            let (end, width, is_ignored) = (start + length, grid.size[0], Some(label) == ignored);
+            if !is_ignored && (is_object(label) || (label != 0 && present.len() <= MOST_LABELS)) {
+                present.insert(label);
+            }
+            if wanted.is_empty() && present.len() > MOST_LABELS.max(raster.segments.len()) {
+                return Err(Error::Invalid(message!(
+                    "it has over {MOST_LABELS} different values, so it looks like an image and not a mask; \
+                     threshold it, or pick labels with ",
+                    Setting::Labels
+                )));
+            }
+            while (is_ignored || is_object(label)) && start < end {
+                let length = (width - start % width).min(end - start);
+                memory::push(
+                    if is_ignored { &mut unlabelled } else { &mut runs },
+                    Run { start, length, label },
+                )?;
+                start += length;
+            }
+            // The boundary has a vertex at either end of a run.
+            VERTICES.check(2 * runs.len()).map(drop)
+        };
+        match threshold {
+            Some(threshold) => threshold.for_runs(raster, add)?,
+            None => raster.layers.iter().enumerate().try_for_each(|(layer, voxels)| {
+                voxels.for_runs(|start, length, number| {
+                    let value = whole(number * slope + intercept)?;
+                    let segment = raster.segments.iter().find(|s| (s.layer, s.value) == (layer, value));
+                    add(start, length, segment.map_or(value, |segment| segment.label))
+                })
+            })?,
+        }
+        if raster.layers.len() > 1 {
+            runs.sort_by_key(|run| run.start);
+        }
+        let (labels, others) = present.into_iter().partition(|&label| is_object(label));
+        let findings = Vec::from_iter(unlabelled.first().map(|run| Finding::Ignored(run.label)));
+        Ok(Self { grid, runs, ignored: unlabelled, labels, others, findings })
+    }
+
+    /// Whether its values are many enough, and far enough apart, to be two tones and the greys between.
+    fn may_have_greys(&self) -> bool {
+        let (parameters, values) = (ToneParameters::default(), self.labels.iter().chain(&self.others));
+        let [least, most] =
+            values.clone().fold([0, 0], |[least, most], &value| [value.min(least), value.max(most)]);
+        values.count() > parameters.fewest_greys && most.abs_diff(least) as f64 >= parameters.contrast
+    }
+
+    /// The labels that its surface is made of, as seen along the first axis.
+    pub fn outer_labels(&self) -> Vec<i64> {
+        if self.labels.len() == 1 {
+            return self.labels.clone();
+        }
+        let (mut faces, mut reached) = (BTreeMap::<i64, usize>::new(), None);
+        for (at, run) in self.runs.iter().enumerate() {
+            let is_first = reached.is_none_or(|end| end < run.start);
+            let is_last = reached.is_none_or(|end| end < run.end())
+                && self.runs.get(at + 1).is_none_or(|next| run.end() < next.start);
+            if is_first || is_last {
+                *faces.entry(run.label).or_default() += usize::from(is_first) + usize::from(is_last);
+            }
+            reached = reached.max(Some(run.end()));
+        }
+        let least = ON_SURFACE * faces.values().sum::<usize>() as f64;
+        faces.into_iter().filter(|&(_, count)| count as f64 >= least).map(|(label, _)| label).collect()
+    }
+
+    /// The grid less the slices at its ends that are wholly ignored, and on how many sides the mask reaches that.
+    pub fn field_of_view(&self) -> (Grid<D>, usize) {
+        let grid = &self.grid;
+        let mut ignored = grid.size.map(|length| vec![0; length]);
+        for run in &self.ignored {
+            let index = grid.index(run.start);
+            ignored[0][index[0]..][..run.length].iter_mut().for_each(|count| *count += 1);
+            (1..D).for_each(|k| ignored[k][index[k]] += run.length);
+        }
+        let is_seen = |k: usize| move |&count: &usize| count < grid.count() / grid.size[k];
+        let low = std::array::from_fn(|k| ignored[k].iter().position(is_seen(k)).unwrap_or(0));
+        let end = std::array::from_fn(|k| ignored[k].iter().rposition(is_seen(k)).map_or(0, |last| last + 1));
+        let [first, last] = self.bounds(None);
+        let touched = (0..D).map(|k| usize::from(first[k] <= low[k]) + usize::from(last[k] >= end[k])).sum();
+        (self.part_of_grid([low, end]), touched)
+    }
+
+    fn runs_of(&self, label: Option<i64>) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(move |run| label.is_none_or(|label| label == run.label))
+    }
+
+    /// The first index of the box around one of its labels, or around all, and the one beyond its last.
+    fn bounds(&self, label: Option<i64>) -> [[usize; D]; 2] {
+        let (mut low, mut end) = (self.grid.size, [0; D]);
+        for run in self.runs_of(label) {
+            for (k, at) in self.grid.index(run.start).into_iter().enumerate() {
+                low[k] = low[k].min(at);
+                end[k] = end[k].max(at + if k == 0 { run.length } else { 1 });
+            }
+        }
+        [low, end]
+    }
+
+    fn part_of_grid(&self, [low, end]: [[usize; D]; 2]) -> Grid<D> {
+        let shift = self.grid.to_world.apply(&low.map(|at| at as f64).into());
+        Grid {
+            size: std::array::from_fn(|k| end[k] - low[k]),
+            to_world: Pose { shift, ..self.grid.to_world },
+        }
+    }
+
     /// Claims the memory for its contour, within the `part` of the grid that holds it.
     pub fn claim_contour(&self, part: &Grid<D>) -> Result<memory::Claim> {
         // There is a vertex on each face that two voxels of the object do not share.
@@ -152,22 +277,10 @@ impl<const D: usize> Mask<D> {
 
     /// The voxels of one of its labels, or of all, on the smallest part of the grid that holds them.
     pub fn image(&self, label: Option<i64>) -> Result<Image<u8, D>> {
-        let grid = &self.grid;
-        let runs = || self.runs.iter().filter(|run| label.is_none_or(|label| label == run.label));
-        let (mut low, mut end) = (grid.size, [0; D]);
-        for run in runs() {
-            for (k, at) in grid.index(run.start).into_iter().enumerate() {
-                low[k] = low[k].min(at);
-                end[k] = end[k].max(at + if k == 0 { run.length } else { 1 });
-            }
-        }
-        let shift = grid.to_world.apply(&low.map(|at| at as f64).into());
-        let part = Grid {
-            size: std::array::from_fn(|k| end[k] - low[k]),
-            to_world: Pose { shift, ..grid.to_world },
-        };
+        let (grid, [low, end]) = (&self.grid, self.bounds(label));
+        let part = self.part_of_grid([low, end]);
         let (mut values, strides) = (memory::filled(0, part.count())?, part.strides());
-        for run in runs() {
+        for run in self.runs_of(label) {
             let index = grid.index(run.start);
             let at: usize = (0..D).map(|k| (index[k] - low[k]) * strides[k]).sum();
             values[at..at + run.length].fill(1);

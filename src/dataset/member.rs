@@ -1,5 +1,6 @@
 //! One case of a data set that has been read.
 
+use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::shape::prepare;
@@ -46,5 +47,18 @@ impl<const D: usize> Member<D> {
             shape.boundary = Boundary { anchors: shape.boundary.anchors, ..Boundary::default() };
         }
         Ok(Self { entry, shape, resident, expected, is_points, extent: (high - low).norm() })
+    }
+
+    /// Its boundary, which is read again unless it is resident.
+    pub fn boundary(&self) -> Result<Cow<'_, Boundary<D>>> {
+        let Self { entry, shape, resident, expected, .. } = self;
+        match resident {
+            true => Ok(Cow::Borrowed(&shape.boundary)),
+            // The anchors were put in the order that the whole set has.
+            false => Ok(Cow::Owned(Boundary {
+                anchors: shape.boundary.anchors.clone(),
+                ..prepare(entry, entry.content()?, expected)?.boundary
+            })),
+        }
     }
 }

@@ -3,27 +3,35 @@
 //! A [`Listing`] names each case as an [`Entry`]. [`Data::read`] reads them all and checks them against each
 //! other, and [`read_shape`] reads one on its own.
 
+mod absent;
+mod background;
 mod cases;
 mod census;
+mod contour;
+mod cuts;
 pub(crate) mod draft;
 mod entry;
 mod findings;
 mod folder;
 mod given;
+mod legend;
 mod listing;
 mod manifest;
 pub(crate) mod mask;
 mod member;
 mod notes;
 mod options;
+mod organs;
 mod partial;
 pub(crate) mod parts;
 pub(crate) mod scan;
-mod selecting;
+pub(crate) mod selecting;
 pub(crate) mod shape;
 mod specimens;
+mod tones;
 mod variables;
 
+pub(crate) use absent::check_labels;
 pub use cases::{Data, Dataset, read_data};
 pub use entry::Entry;
 pub use findings::{ByPart, Findings};

@@ -58,7 +58,8 @@ fn cleaning<const D: usize>(members: &[Member<D>]) -> Vec<Message> {
     let part = |(at, (label, pieces)): (usize, (&Option<i64>, &Pieces))| {
         let (label, layout) = ((*label)?, pieces.layout());
         let size = median(findings().map(|found| found.part_sizes()[at]));
-        Some(format!("{label} ({layout}, median size {})", rounded(size)))
+        let name = members[0].shape.findings.name(label).map(|name| format!("{name}, ")).unwrap_or_default();
+        Some(format!("{label} ({name}{layout}, median size {})", rounded(size)))
     };
     match &Vec::from_iter(members[0].shape.findings.parts.iter().enumerate().filter_map(part))[..] {
         [] if usual > (Layout { pieces: 1, holes: 0 }) => {

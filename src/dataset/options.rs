@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::Label;
 use crate::geometry::Component;
 use crate::training::Selection;
 
@@ -28,8 +29,8 @@ pub enum Reflect {
 /// How to read a data set.
 #[derive(Clone, Debug)]
 pub struct ReadOptions {
-    /// The labels that make up a mask's object. With none, all but zero do.
-    pub labels: Vec<i64>,
+    /// The labels that make up a mask's object. With none, all but the background do.
+    pub labels: Vec<Label>,
     /// Whether each label is a part of its own, rather than all of them one object.
     pub parts: bool,
     /// Which pieces of a mask or mesh are the object, or each part of it. With `None`, all are.

@@ -1,16 +1,15 @@
 //! From the files of a case that is cut off, or lacks landmarks, to what is known of it.
 
-use super::mask::mask_of;
 use super::parts::{assemble, mesh_parts, pick};
-use super::selecting::selecting;
+use super::selecting::Selector;
 use super::shape::{clean_shape, placed, single};
 use super::{ByPart, Entry, Findings, PointsAs};
 use crate::completion::Partial;
 use crate::geometry::{Boundary, Component, Pose, Vector, repair_open_mesh, resize};
 use crate::io::canvas::Canvas;
-use crate::io::{Content, Raster, Specimen};
+use crate::io::{Content, Input, Raster, Specimen};
 use crate::training::Model;
-use crate::{Error, Finding, Result, Setting, message};
+use crate::{Error, Finding, Label, Result, Setting, message};
 
 /// What the case's files show of a shape of `model`, reflected if the case says `mirror`.
 ///
@@ -24,8 +23,11 @@ pub fn read_partial<const D: usize>(
     model: &Model<D>,
     points_as: Option<PointsAs>,
 ) -> Result<(Partial<D>, Findings)> {
-    let content = if entry.specimen.is_some() { entry.content() } else { entry.shape.read_with_gaps() }?;
-    partial_of(&selecting(entry, &content)?, content, model, points_as)
+    let mut entry = Entry { is_whole: true, ..entry.clone() };
+    // It is known to be partial, so neither a cut nor a label too few is a finding.
+    entry.usual.merged.clear();
+    entry.usual.names.clone_from(&model.selection.names);
+    partial_of(&entry, entry.content_by(Input::read_with_gaps)?, model, points_as)
 }
 
 fn partial_of<const D: usize>(
@@ -61,15 +63,20 @@ fn partial_of<const D: usize>(
 /// The boundary of those of the model's `parts` that a mask has, less what closes it at the image's edge.
 fn open_mask<const D: usize>(
     entry: &Entry,
-    mask: Raster,
+    mut mask: Raster,
     parts: Vec<i64>,
     findings: &mut Findings,
     canvas: &mut Option<Canvas>,
 ) -> Result<Partial<D>> {
     let mut entry = Entry { parts: !parts.is_empty(), ..entry.clone() };
     if entry.parts {
-        entry.labels =
-            mask_of::<D>(&mask, if entry.labels.is_empty() { &parts } else { &entry.labels })?.labels;
+        let wanted = if entry.labels.is_empty() {
+            parts.into_iter().map(Label::from).collect()
+        } else {
+            entry.labels.clone()
+        };
+        let present = Selector::new(&entry, &mut mask)?.some::<D>(&wanted)?.labels;
+        entry.labels = present.into_iter().map(Label::from).collect();
     }
     let mut shape = clean_shape::<D>(&entry, Content::Image(mask), &ByPart::new())?;
     (*findings, *canvas) = (shape.findings, shape.canvas);
@@ -92,12 +99,12 @@ fn open_mesh<const D: usize>(
     findings: &mut Findings,
 ) -> Result<Partial<D>> {
     let has_parts = !mesh.labels.is_empty() && mesh.labels.iter().all(|label| parts.contains(label));
-    let has_usual = mesh.labels.iter().any(|label| entry.usual.labels.contains(label));
+    let has_usual = mesh.labels.iter().any(|&label| entry.usual.labels.contains(&label.into()));
     if !has_parts && !has_usual && entry.labels.is_empty() {
         mesh.labels.clear();
     }
     let mut mended = ByPart::new();
-    for (label, part) in pick(entry, mesh_parts(mesh))? {
+    for (label, part) in pick(entry, mesh_parts(mesh), findings)? {
         let mut part = part.labelled(None);
         findings.repairs += repair_open_mesh(&mut part)?;
         mended.insert(label, part.resized::<D>());

@@ -3,7 +3,7 @@
 use super::{ByPart, Entry, Findings};
 use crate::geometry::{Boundary, Component, Layout, Pieces, clean, ends_at_start, repair_mesh};
 use crate::io::Specimen;
-use crate::{Error, Finding, Result, Setting, message};
+use crate::{Error, Finding, Label, Result, Setting, message};
 
 /// The parts of a clean shape, or the whole of one that has none.
 pub fn by_part<const D: usize>(shape: &Boundary<D>) -> ByPart<Boundary<D>> {
@@ -65,19 +65,25 @@ pub(crate) fn surfaces<const D: usize>(
     parts.into_iter().map(repair).collect()
 }
 
-/// The parts that were asked for.
+/// The parts of a mesh or of outlines that were asked for.
 pub(crate) fn pick<const D: usize>(
     entry: &Entry,
     mut parts: ByPart<Boundary<D>>,
+    findings: &mut Findings,
 ) -> Result<ByPart<Boundary<D>>> {
     let wanted = if entry.labels.is_empty() && parts.len() > 1 { &entry.usual.labels } else { &entry.labels };
+    let is_there =
+        |label: &Label| entry.usual.number(label).is_some_and(|own| parts.contains_key(&Some(own)));
+    if entry.usual.labels.iter().any(is_there) {
+        findings.taken.labels.clone_from(&entry.usual.labels);
+    }
     if parts.keys().any(Option::is_some) && !wanted.is_empty() {
-        let missing: Vec<i64> = wanted.iter().copied().filter(|&l| !parts.contains_key(&Some(l))).collect();
+        let missing = Vec::from_iter(wanted.iter().filter(|label| !is_there(label)).cloned());
         if missing.len() == wanted.len() || (entry.parts && !missing.is_empty()) {
             let present = parts.keys().flatten().map(i64::to_string).collect();
             return Err(Error::MissingLabel { wanted: missing, present });
         }
-        parts.retain(|label, _| label.is_some_and(|label| wanted.contains(&label)));
+        parts.retain(|own, _| own.is_some() && wanted.iter().any(|label| entry.usual.number(label) == *own));
     }
     Ok(parts)
 }
@@ -91,9 +97,6 @@ pub(crate) fn assemble<const D: usize>(
 ) -> Result<Boundary<D>> {
     if parts.len() > 1 && !entry.parts {
         findings.warnings.push(Finding::PartsMerged);
-    }
-    if !entry.labels.is_empty() || parts.keys().flatten().any(|label| entry.usual.labels.contains(label)) {
-        findings.taken.labels.clone_from(&entry.usual.labels);
     }
     let mut cleaned = Vec::new();
     for (label, part) in parts {

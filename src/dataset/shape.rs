@@ -1,16 +1,14 @@
 //! From one case's files to a clean shape.
 
-use std::collections::BTreeSet;
-
-use super::mask::{lacks, mask_of};
+use super::contour::contour;
+use super::cuts::{BluntEnd, blunt_ends};
 use super::parts::{assemble, outlines, pick, surfaces};
 use super::scan::{lay_on_picture, picture, place_mask};
-use super::selecting::selecting;
 use super::{ByPart, Entry, Findings, PointsAs};
 use crate::geometry::{Boundary, Layout, Vector, ends_at_start, resize, traces_outline};
-use crate::image::{Image, contour_mask};
+use crate::image::{Grid, Image};
 use crate::io::canvas::{Canvas, Known};
-use crate::io::{Content, Input, Raster, Specimen};
+use crate::io::{Content, Input, Specimen};
 use crate::{Error, Finding, Result, memory};
 
 /// A landmark is named if it is further than this share of its shape's extent from every vertex.
@@ -35,6 +33,10 @@ pub struct Shape<const D: usize> {
     pub(crate) names: [Vec<String>; 2],
     /// The whole grid of its mask, or of the picture that its points were placed on. It is never reflected.
     pub(crate) canvas: Option<Canvas>,
+    /// The part of its mask's grid that was labelled, if the edge of that may have cut it.
+    pub(crate) field_of_view: Option<Grid<D>>,
+    /// Where that edge has cut it.
+    pub(crate) cuts: Vec<BluntEnd<D>>,
     /// Whether its points are from a file in which y runs up.
     pub(crate) is_y_up: bool,
     /// Whether its file calls its points landmarks.
@@ -61,7 +63,7 @@ pub fn shape_of<const D: usize>(
     points_as: Option<PointsAs>,
     expected: &ByPart<Layout>,
 ) -> Result<Shape<D>> {
-    let mut shape = prepare(&selecting(entry, &content)?, content, expected)?;
+    let mut shape = prepare(entry, content, expected)?;
     if shape.boundary.is_bare() && points_as.map_or(shape.traces_outline(), |p| p == PointsAs::Outline) {
         shape.close_outline().map_err(|error| entry.context(error))?;
     }
@@ -99,6 +101,10 @@ pub(crate) fn clean_shape<const D: usize>(
         // The order of an outline's points says nothing about which side is inside.
         shape.findings.pieces.turned &= D == 3;
     }
+    if let Some(view) = &shape.field_of_view {
+        shape.cuts = blunt_ends(&shape.boundary, view).into_iter().filter(|end| end.is_at_edge).collect();
+        shape.findings.warnings.extend((!shape.cuts.is_empty()).then_some(Finding::CutOff));
+    }
     Ok(shape)
 }
 
@@ -112,6 +118,7 @@ pub(crate) fn take_apart<const D: usize>(
         return Err(Error::invalid(format!("it is {}D, where a {D}D shape is needed", content.dimension())));
     }
     let mut shape = Shape::default();
+    shape.findings.picked.clone_from(&entry.labels);
     let takes_spacing = match &mut content {
         Content::Image(mask) => {
             place_mask(entry, mask)?;
@@ -170,43 +177,8 @@ pub(crate) fn take_apart<const D: usize>(
             shape.findings.warnings.push(Finding::NoLabels);
         }
     }
-    Ok((shape, pick(entry, parts)?))
-}
-
-fn contour<const D: usize>(
-    entry: &Entry,
-    mut raster: Raster,
-    shape: &mut Shape<D>,
-) -> Result<ByPart<Boundary<D>>> {
-    (shape.findings.unit, shape.canvas) = (raster.canvas.unit(), Some(raster.canvas));
-    let mask = mask_of(&raster, &entry.labels)?;
-    shape.findings.warnings.extend(raster.warnings.drain(..).map(Finding::OddFile));
-    if mask.looks_inverted {
-        shape.findings.warnings.push(Finding::FillsCorners);
-    }
-    // White is how pictures say "inside", and no structure's number.
-    if let ([only], [usual]) = (&mask.labels[..], &entry.usual.labels[..])
-        && *only != 255
-        && only != usual
-    {
-        shape.findings.warnings.push(Finding::OtherLabel { found: *only, usual: *usual });
-    }
-    let missing: Vec<i64> = entry.labels.iter().copied().filter(|l| !mask.labels.contains(l)).collect();
-    if entry.parts && !missing.is_empty() {
-        return Err(lacks(
-            &raster,
-            &missing,
-            BTreeSet::from_iter(mask.labels.into_iter().chain(mask.others)),
-        ));
-    }
-    let parts = if entry.parts { mask.labels.iter().copied().map(Some).collect() } else { vec![None] };
-    shape.masks = BTreeSet::from_iter(parts.iter().chain([&None]))
-        .into_iter()
-        .map(|&l| Ok((l, mask.image(l)?)))
-        .collect::<Result<_>>()?;
-    let _claim = mask.claim_contour(&shape.masks[&None].grid)?;
-    (shape.findings.labels, shape.findings.segments) = (mask.labels, raster.segments);
-    Ok(parts.into_iter().map(|label| (label, contour_mask(&shape.masks[&label]))).collect())
+    let parts = if is_mask { parts } else { pick(entry, parts, &mut shape.findings)? };
+    Ok((shape, parts))
 }
 
 /// The points in a `landmarks` file and their names. `canvas` is the grid under their shape.

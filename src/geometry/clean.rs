@@ -30,9 +30,9 @@ pub enum Component {
     All,
     /// The largest piece.
     Largest,
-    /// Of the two largest, the one on the patient's left: towards +x.
+    /// Of a pair, the one on the patient's left, towards +x, with all the pieces that it is split into.
     Left,
-    /// Of the two largest, the one on the patient's right.
+    /// The same on the patient's right.
     Right,
 }
 
@@ -153,8 +153,8 @@ pub fn clean<const D: usize>(
                 usual,
                 |wanted| if kept.len() < wanted { parameters.noise } else { parameters.substantial },
             );
-        let (keep, removed) = match picked.filter(|_| !is_hole) {
-            Some(picked) => (index == picked, &mut found.passed_over),
+        let (keep, removed) = match picked.as_ref().filter(|_| !is_hole) {
+            Some(picked) => (picked.contains(&index), &mut found.passed_over),
             None => (size(index) >= least * whole, removed),
         };
         candidates[at].keep = keep;
@@ -179,24 +179,55 @@ pub fn clean<const D: usize>(
     Ok((shape, found))
 }
 
-/// The one piece that `component` asks for, among `outermost`, which is sorted by size.
+/// The pieces that `component` asks for, among `outermost`, which is sorted by size.
 fn pick<const D: usize>(
     component: Component,
     outermost: &[usize],
     all: &[Boundary<D>],
     sizes: &[f64],
-) -> Result<Option<usize>> {
-    match (component, outermost) {
-        (Component::All, _) => Ok(None),
-        (Component::Largest, _) => Ok(Some(outermost[0])),
-        (_, &[a, b, ..]) if sizes[b].abs() >= CleaningParameters::default().piece * sizes[a].abs() => {
-            let a_is_left = centroid(&all[a].points)[0] > centroid(&all[b].points)[0];
-            Ok(Some(if a_is_left == (component == Component::Left) { a } else { b }))
-        }
-        _ => Err(Error::invalid(
-            "it has one piece, so there is no left and right to pick from; set its `component` to largest",
-        )),
+) -> Result<Option<Vec<usize>>> {
+    match component {
+        Component::All => return Ok(None),
+        Component::Largest => return Ok(Some(vec![outermost[0]])),
+        Component::Left | Component::Right => {}
     }
+    let (size, least) = (|index: usize| sizes[index].abs(), CleaningParameters::default().piece);
+    let mut row = Vec::from_iter(outermost.iter().map(|&index| (index, centroid(&all[index].points)[0])));
+    row.retain(|&(index, _)| size(index) >= least * size(outermost[0]));
+    row.sort_by(|a, b| a.1.total_cmp(&b.1));
+    // The sides part where the variance between them is greatest, as in Otsu's threshold.
+    let variance_between = |at: usize| {
+        let [(a, x), (b, y)] = [&row[..at], &row[at..]].map(|side| {
+            let total: f64 = side.iter().map(|&(index, _)| size(index)).sum();
+            (total, side.iter().map(|&(index, x)| size(index) * x).sum::<f64>() / total)
+        });
+        a * b * (x - y).powi(2)
+    };
+    let is_beside = |at: &usize| {
+        let ((right, right_x), (left, left_x)) = (row[at - 1], row[*at]);
+        all[right].bounds()[1][0] < left_x && right_x < all[left].bounds()[0][0]
+    };
+    let parting =
+        (1..row.len()).filter(is_beside).max_by(|&a, &b| variance_between(a).total_cmp(&variance_between(b)));
+    let Some((right, left)) = parting.map(|at| row.split_at(at)) else {
+        let what = if row.len() == 1 { "it has one piece" } else { "its pieces do not lie side by side" };
+        let remedy = if row.len() == 1 { "largest" } else { "all" };
+        return Err(Error::invalid(format!(
+            "{what}, so there is no left and right to pick from; set its `component` to {remedy}"
+        )));
+    };
+    let side = if component == Component::Left { left } else { right };
+    let main = *outermost
+        .iter()
+        .find(|&&index| side.iter().any(|piece| piece.0 == index))
+        .expect("a side has a piece");
+    // A piece is of the same organ if the gap to it is shorter than the largest piece is across.
+    let [low, high] = all[main].bounds();
+    let is_near = |&index: &usize| {
+        let [own_low, own_high] = all[index].bounds();
+        (own_low - high).sup(&(low - own_high)).sup(&Vector::zeros()).norm() < (high - low).norm()
+    };
+    Ok(Some(side.iter().map(|piece| piece.0).filter(is_near).collect()))
 }
 
 /// Whether `inner` lies within `outer`. Its extreme points are tried, since meshes may overlap.

@@ -27,6 +27,11 @@ impl Input {
         Self { path: name.into(), reader: Some(Arc::new(read)) }
     }
 
+    /// Its path, unless it is in memory.
+    pub(crate) fn on_disk(&self) -> Option<&Path> {
+        self.reader.is_none().then_some(&self.path)
+    }
+
     /// What it holds.
     pub fn read(&self) -> Result<Content> {
         self.read_by(|path| read_file(path))

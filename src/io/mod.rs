@@ -8,7 +8,7 @@ pub(crate) mod formats;
 mod input;
 pub(crate) mod limits;
 mod model_file;
-mod number;
+pub(crate) mod number;
 pub(crate) mod output;
 pub(crate) mod paths;
 mod raster;

@@ -41,6 +41,13 @@ pub struct Segment {
     pub(crate) value: i64,
 }
 
+impl Segment {
+    /// Whether someone gave it its name. Slicer's own tell only the order of drawing.
+    pub(crate) fn is_named(&self) -> bool {
+        !self.name.starts_with("Segment_")
+    }
+}
+
 impl Raster {
     pub(crate) fn new(canvas: Canvas, voxels: Voxels) -> Self {
         let (segments, warnings) = Default::default();

@@ -22,13 +22,13 @@ pub struct BuildFiles {
     pub table: PathBuf,
     /// `NAME.completed`, which exists if a partial case was completed.
     pub completed_folder: PathBuf,
-    /// The cases that are marked `partial`.
+    /// The cases that are marked `partial`, and those that their images' edges cut off.
     pub completed: Outcomes<CompletionSummary>,
 }
 
 impl Model {
     /// Builds a model of a folder, a manifest or cases in memory. If every case has an image, it also learns
-    /// to segment. Cases that are marked `partial` are left out.
+    /// to segment. Cases that are marked `partial`, or cut off by their image's edge, are left out.
     ///
     /// # Errors
     /// If the data or the options cannot be used. Every bad case is named.
@@ -92,7 +92,8 @@ impl Model {
 
 fn build(data: Source, options: &BuildOptions) -> Result<Model> {
     let notes = Notes::new(options.progress);
-    let (model, exported) = of_listing(&data.shapes(&options.read, &notes)?, options, &notes)?;
+    let (model, exported) =
+        of_listing(&data.shapes(&options.read, &notes)?, options, &notes, &mut |_| Ok(()))?;
     exported.into_iter().try_for_each(|folder| folder.finish_afresh(options.progress))?;
     Ok(model)
 }
@@ -103,7 +104,7 @@ fn build_into(data: Source, path: &Path, options: &BuildOptions) -> Result<(Mode
     let name = name_of(path)?;
     let is_usual = name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shapefit"));
     let stem = if is_usual { name.with_extension("") } else { name.to_owned() }.display().to_string();
-    let (table, partial) = (format!("{stem}.cases.csv"), listing.partial());
+    let table = format!("{stem}.cases.csv");
     let completed_name =
         |entry: &Entry, extension| format!("{stem}.completed/{}", file_name(&entry.id, extension));
 
@@ -111,10 +112,17 @@ fn build_into(data: Source, path: &Path, options: &BuildOptions) -> Result<(Mode
     output.check_named(name)?;
     // The dimension is not known before the cases are read.
     let extensions = [shape_extension::<2>(), shape_extension::<3>()];
-    let completed_names = partial.iter().flat_map(|entry| extensions.map(|end| completed_name(entry, end)));
-    output.check(completed_names.chain([table.clone()]))?;
+    let check_completed = |partial: &[Entry]| {
+        output.check(partial.iter().flat_map(|entry| extensions.map(|end| completed_name(entry, end))))
+    };
+    let mut partial = Vec::from_iter(listing.partial().into_iter().cloned());
+    output.check([table.clone()]).and_then(|()| check_completed(&partial))?;
 
-    let (model, exported) = of_listing(&listing, options, &notes)?;
+    let (model, exported) = of_listing(&listing, options, &notes, &mut |cut_off| {
+        partial.extend_from_slice(cut_off);
+        check_completed(cut_off)
+    })?;
+    let partial = Vec::from_iter(&partial);
     output.write_named(name, model.to_bytes()?)?;
     let name = |entry: &Entry| completed_name(entry, model.shape_extension());
     let write = |entry: &Entry, bytes| output.write(name(entry), bytes);
@@ -134,16 +142,20 @@ fn build_into(data: Source, path: &Path, options: &BuildOptions) -> Result<(Mode
     Ok((model, BuildFiles { table: parent(path).join(table), completed_folder, completed }))
 }
 
-/// The model of a `listing`, and the folder in which its export is staged.
+/// The model of a `listing`, and the folder in which its export is staged. Before the long work,
+/// `on_cut_off` is given the cases that reading found to be partial.
 fn of_listing(
     listing: &Listing,
     options: &BuildOptions,
     notes: &Notes,
+    on_cut_off: &mut dyn FnMut(&[Entry]) -> Result<()>,
 ) -> Result<(Model, Option<OutputDir>)> {
     let options = &BuildOptions { progress: notes, ..options.clone() };
     let exported = options.export.as_ref().map(|folder| OutputDir::new(folder, "export")).transpose()?;
     let exported = exported.map(|folder| folder.protecting(listing.inputs()));
-    let (any, review) = match Data::read(listing, notes)? {
+    let data = Data::read(listing, notes)?;
+    on_cut_off(data.cut_off())?;
+    let (any, review) = match data {
         Data::Plane(cases) => of_cases(&cases, options, exported.as_ref(), AnyModel::Plane),
         Data::Space(cases) => of_cases(&cases, options, exported.as_ref(), AnyModel::Space),
     }?;

@@ -192,10 +192,21 @@ impl Model {
                 message!("the model has no parts; leave out ", Setting::Parts, ", or build with it")
             }
             true => return Ok(options),
-            false if options.labels.iter().any(|label| !parts.contains(label)) => {
+            false
+                if options
+                    .labels
+                    .iter()
+                    .any(|label| options.usual.number(label).is_none_or(|own| !parts.contains(&own))) =>
+            {
                 message!("the model's parts have the labels {parts:?}; leave out ", Setting::Labels)
             }
-            false => return Ok(ReadOptions { parts: true, labels: parts, ..options }),
+            false => {
+                return Ok(ReadOptions {
+                    parts: true,
+                    labels: parts.into_iter().map(Into::into).collect(),
+                    ..options
+                });
+            }
         };
         Err(self.context(Error::Invalid(contradiction)))
     }

@@ -7,10 +7,10 @@ use super::export::{particle_files, particle_names};
 use super::model::{either, layouts};
 use super::table::{Cells, ResultsFolder};
 use super::{Encoding, Model, Outcomes, Shape, Source};
-use crate::dataset::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, read_shape};
+use crate::dataset::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, check_labels, read_shape};
 use crate::geometry::{Boundary, Distances, Layout, Vector, distances};
 use crate::io::{OutputDir, file_name, shape_bytes, shape_extension};
-use crate::{Finding, Progress, Result, training};
+use crate::{Error, Finding, Progress, Result, training};
 
 /// How to project shapes.
 #[derive(Clone, Debug, Default)]
@@ -145,7 +145,7 @@ fn project_all(model: &Model, shapes: Source, options: &ProjectOptions) -> Resul
                 summary,
             })
         };
-        each("Projecting", &entries, &project, |done| &done.summary.findings, progress)
+        project_each(&entries, &project, |done| &done.summary.findings, progress)
     })
 }
 
@@ -167,7 +167,7 @@ fn project_into(
     let mut outcomes = either!(&model.any, |model, _| {
         let job = Job::new(model, &listing, modes);
         let stage = |entry: &Entry| job.stage(entry, &names(entry), &folder.output);
-        each("Projecting", &entries, &stage, |case| &case.findings, progress)
+        project_each(&entries, &stage, |case| &case.findings, progress)
     })?;
     if outcomes.done().next().is_some() {
         let cells = |ProjectionSummary { scores, error, missed_rays, findings }: &ProjectionSummary| {
@@ -185,6 +185,19 @@ fn project_into(
             progress,
         )?;
     }
+    Ok(outcomes)
+}
+
+/// Does `work` on every case. Fails if some lack a label that others have, which one mask alone cannot show.
+fn project_each<T: Send>(
+    entries: &[&Entry],
+    work: &(dyn Fn(&Entry) -> Result<T> + Sync),
+    findings: fn(&T) -> &Findings,
+    progress: &dyn Progress,
+) -> Result<Outcomes<T>> {
+    let outcomes = each("Projecting", entries, work, findings, progress)?;
+    let cases = entries.iter().zip(&outcomes.0);
+    check_labels(cases.filter_map(|(entry, case)| Some((*entry, findings(case.result.as_ref().ok()?)))))?;
     Ok(outcomes)
 }
 
@@ -212,6 +225,12 @@ impl<'a, const D: usize> Job<'a, D> {
     /// A case's shape as it is modelled, its encoding, and what is odd about it.
     fn encode(&self, entry: &Entry) -> Result<(Boundary<D>, training::Encoding<D>, Findings)> {
         let shape = read_shape::<D>(entry, self.points_as, &self.layouts)?;
+        if shape.findings.warnings.contains(&Finding::CutOff) {
+            return Err(entry.context(Error::invalid(
+                "it is cut off by its image's edge, so complete it instead; if it is whole, put no in a \
+                 manifest's `partial` column",
+            )));
+        }
         let encoding = self.model.encode(&shape.boundary).map_err(|error| entry.context(error))?;
         let mut findings = shape.findings;
         for ((label, found), usual) in layouts(&shape.boundary).into_iter().zip(self.layouts.values()) {

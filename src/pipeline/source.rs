@@ -14,7 +14,7 @@ pub enum Source {
     /// Cases that the caller describes.
     Cases(Vec<Given>),
     /// Cases that are listed already, with the options that they were listed by.
-    Listed(Listing),
+    Listed(Box<Listing>),
     /// A source that must hold exactly one case.
     One(Box<Source>),
 }
@@ -53,7 +53,7 @@ impl Source {
                 }
                 Listing::of_given(cases, options, progress)?
             }
-            Self::Listed(listing) => listing,
+            Self::Listed(listing) => *listing,
             Self::One(source) => only(source.list(as_images, options, progress)?)?,
         };
         if listing.entries.is_empty() { Err(Error::invalid("there are no cases")) } else { Ok(listing) }
@@ -121,6 +121,6 @@ impl From<Vec<Given>> for Source {
 
 impl From<Listing> for Source {
     fn from(listing: Listing) -> Self {
-        Self::Listed(listing)
+        Self::Listed(listing.into())
     }
 }

@@ -6,7 +6,8 @@ use super::{Model, Source, StatsOptions};
 use crate::dataset::{Data, Dataset};
 use crate::io::AnyModel;
 use crate::stats::{Cohort, Effect, Question, test};
-use crate::{Error, Note, Notes, Result, training};
+use crate::training::Cases;
+use crate::{Error, Finding, Note, Notes, Result, message, training};
 
 /// The statistics of a data set, in either dimension.
 #[derive(Clone, Debug, PartialEq)]
@@ -92,15 +93,45 @@ fn stats(model: &Model, data: Source, options: &StatsOptions) -> Result<Study> {
     let question = options.question(&listing.whole(&notes)?, &notes)?;
     match (&model.any, Data::read(&listing, &notes)?) {
         (AnyModel::Plane(model, _), Data::Plane(cases)) => {
-            analyse(model, &cases, question, &notes).map(Study::Plane)
+            analyse_whole(model, &cases, question, options, &notes).map(Study::Plane)
         }
         (AnyModel::Space(model, _), Data::Space(cases)) => {
-            analyse(model, &cases, question, &notes).map(Study::Space)
+            analyse_whole(model, &cases, question, options, &notes).map(Study::Space)
         }
         (_, cases) => {
             Err(Error::Dimension { found: cases.dimension(), model: model.dimension() }.within("the data"))
         }
     }
+}
+
+/// The analysis of the cases that are not cut off. The `question` was asked before those were known.
+fn analyse_whole<const D: usize>(
+    model: &training::Model<D>,
+    cases: &Dataset<D>,
+    question: Option<Question>,
+    options: &StatsOptions,
+    notes: &Notes,
+) -> Result<Analysis<D>> {
+    let is_about_cuts =
+        |note: &&Note| matches!(note.finding, Finding::LeftOutAsCutOff | Finding::MostlyCutOff);
+    let Some(note) = cases.notes().iter().find(is_about_cuts) else {
+        return analyse(model, cases, question, notes);
+    };
+    let refusal =
+        |cause| Error::Refused { note: note.clone().into(), reason: message!(note.message(), " ", cause) };
+    if note.finding == Finding::MostlyCutOff {
+        return Err(refusal(message!(
+            "Where an image ends would pass for a difference of shape. Use masks that hold the whole object, or \
+             cut all at one anatomical level and put no in a manifest's `partial` column."
+        )));
+    }
+    let left = Vec::from_iter((0..cases.count()).map(|index| cases.entry(index)));
+    options.question(&left, notes).and_then(|question| analyse(model, cases, question, notes)).map_err(
+        |error| match error {
+            Error::Invalid(cause) => refusal(message!("The cases that are left cannot be tested: ", cause)),
+            other => other,
+        },
+    )
 }
 
 fn analyse<const D: usize>(

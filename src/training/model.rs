@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use ndarray::Array2;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize, Serializer};
@@ -8,9 +10,10 @@ use super::sample::Sample;
 use super::{Cases, Ddm, Encoder, Encoding, Hybrid, Kind, Pdm, Plan, PoseStatistics, Representation};
 use crate::align::{centroid_size, radius};
 use crate::geometry::{Boundary, Component, Vector};
+use crate::label::same_name;
 use crate::model::{Fitter, Pca, ShapeModel, State};
 use crate::parameters::parameters;
-use crate::{Error, Progress, Result, checkpoint};
+use crate::{Error, Label, Progress, Result, checkpoint};
 
 parameters! {
     pub(super) struct ModelParameters {
@@ -44,10 +47,31 @@ pub struct Model<const D: usize, R = Encoder<D>> {
 #[serde(default)]
 pub struct Selection {
     /// The labels that are merged into it, in order. A model's parts are not listed here.
-    pub labels: Vec<i64>,
+    pub labels: Vec<Label>,
     /// The connected pieces that are kept. Left and right are meant after any mirroring.
     #[serde(serialize_with = "lowercase")]
     pub component: Component,
+    /// The label of each part that has a name. Other files' segments are matched by it, whatever their numbers.
+    #[serde(rename = "part_names", skip_serializing_if = "BTreeMap::is_empty")]
+    pub names: BTreeMap<String, i64>,
+    /// The labels on the surface of every case, if several were merged. A mask that lacks one is not whole.
+    #[serde(rename = "merged_labels", skip_serializing_if = "Vec::is_empty")]
+    pub merged: Vec<Label>,
+}
+
+impl Selection {
+    /// The label of the part with this name.
+    pub fn part(&self, name: &str) -> Option<i64> {
+        self.names.iter().find(|(own, _)| same_name(own, name)).map(|(_, &label)| label)
+    }
+
+    /// The number that `label` is, or that of the part that it names.
+    pub fn number(&self, label: &Label) -> Option<i64> {
+        match label {
+            Label::Number(number) => Some(*number),
+            Label::Name(name) => self.part(name),
+        }
+    }
 }
 
 fn lowercase<S: Serializer>(component: &Component, serializer: S) -> Result<S::Ok, S::Error> {

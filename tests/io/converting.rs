@@ -90,7 +90,7 @@ fn a_mask_is_picked_from_and_put_on_another_grid() {
         "a.seg.nrrd",
         "b.nii",
         Some("scan.nii"),
-        ReadOptions { labels: vec![3], ..defaults() },
+        ReadOptions { labels: vec![3.into()], ..defaults() },
     );
     assert_says(&notes.unwrap(), &["cut off"]);
     let expected = Nifti::new([4, 9, 9], |[x, y, z]| if x >= 2 && y.max(z) < 4 { 3 } else { 0 });
@@ -210,5 +210,23 @@ fn a_label_or_a_name_column_keeps_its_specimens_or_its_points_names() {
     for column in ["name", "Label"] {
         let named = converted(&format!("{column},x,y\nnose,0,0\near,1,0\ntail,0,1"));
         assert_eq!(named, "landmark,x,y\nnose,0,0\near,1,0\ntail,0,1\n");
+    }
+}
+
+#[test]
+fn a_mask_that_would_vanish_between_the_slices_is_refused() {
+    let thick = Nifti {
+        sform: Some([UPRIGHT[0], UPRIGHT[1], [0.0, 0.0, 10.0, 0.0]]),
+        ..Nifti::new([44, 22, 3], |_| 0)
+    };
+    let (thin, wide) = (([11, 11, 5], 2.0, 2), ([30, 11, 11], 6.0, 1));
+    let folder = Folder::new();
+    folder.put("thick.nii", thick.bytes()).put("thin.nii", Nifti::balls(&[thin]).bytes());
+    folder.put("both.nii", Nifti::balls(&[thin, wide]).bytes());
+    folder.convert("thin.nii", "thin.ply", None, defaults()).unwrap();
+    for (input, lost) in [("thin.nii", "the mask"), ("thin.ply", "the mask"), ("both.nii", "label 2")] {
+        let error = folder.convert(input, "out.nii", Some("thick.nii"), defaults()).unwrap_err();
+        assert_says(&error.to_string(), &[&format!("{lost} would be empty")]);
+        assert!(!folder.path("out.nii").exists());
     }
 }

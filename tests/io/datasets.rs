@@ -70,7 +70,7 @@ fn a_spreadsheets_manifest_reads_as_the_clean_one() {
         assert_eq!((ids(&cases), cases.subject(1)), (vec!["a", "b"], Some("8")));
         assert_eq!(*cases.shape(0).unwrap(), shape("a.nii", ball(4.0)).boundary);
     }
-    folder.put("all.csv", "shape,mirror,label\na.nii,perhaps,\nb.nii,,two");
+    folder.put("all.csv", "shape,mirror,label\na.nii,perhaps,\nb.nii,,1.5");
     assert_says(&folder.refusal("all.csv", &defaults()), &["all.csv", "case a: `mirror`", "case b: `label`"]);
 }
 

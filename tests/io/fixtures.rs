@@ -255,3 +255,8 @@ pub fn assert_same_image<const D: usize>(a: &Image<f32, D>, b: &Image<f32, D>) {
 pub fn ids<const D: usize>(cases: &Dataset<D>) -> Vec<&str> {
     (0..cases.count()).map(|index| cases.id(index)).collect()
 }
+
+/// Options that pick these labels, each a number or a name.
+pub fn picking(labels: &[&str]) -> ReadOptions {
+    ReadOptions { labels: labels.iter().map(|&label| label.into()).collect(), ..defaults() }
+}

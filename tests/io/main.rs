@@ -2,11 +2,14 @@
 
 mod converting;
 mod corruption;
+mod cuts;
 mod datasets;
 mod dicom;
 mod fixtures;
 mod images;
+mod labels;
 mod landmarks;
+mod layouts;
 mod masks;
 mod meshes;
 mod nifti;

@@ -6,9 +6,9 @@ use shapefit::training::Cases;
 
 use crate::fixtures::*;
 
-const SIDE: usize = 32;
+pub const SIDE: usize = 32;
 
-fn picture(colour: ColorType, depth: BitDepth, palette: &[u8], data: &[u8]) -> Vec<u8> {
+pub fn picture(colour: ColorType, depth: BitDepth, palette: &[u8], data: &[u8]) -> Vec<u8> {
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, SIDE as u32, SIDE as u32);
     encoder.set_color(colour);
@@ -83,14 +83,6 @@ fn a_mask_that_fills_its_image_is_closed() {
 }
 
 #[test]
-fn a_dark_object_is_pointed_out_and_read_as_label_zero() {
-    let inverted = grey(|x, y| !block(x, y));
-    assert_eq!(shape::<2>("a.png", &inverted).findings.warnings, [shapefit::Finding::FillsCorners]);
-    let read = shape_with::<2>("a.png", &inverted, &ReadOptions { labels: vec![0], ..defaults() });
-    assert_eq!(read.unwrap().boundary, shape("a.png", grey(block)).boundary);
-}
-
-#[test]
 fn specks_and_cavities_are_cleaned_and_reported() {
     let body = ([11, 11, 11], 8.0, 1);
     let dirty = Nifti::balls(&[body, ([11, 11, 11], 3.0, 0), ([11, 11, 11], 0.0, 1), ([30, 3, 3], 0.0, 1)]);
@@ -135,7 +127,8 @@ fn a_small_hole_is_kept_only_among_rings() {
 fn a_mask_without_the_object_names_its_labels() {
     assert_says(&refusal("a.nii", Nifti::balls(&[]).bytes()), &["empty"]);
     let two = Nifti::balls(&[([11, 11, 11], 5.0, 1), ([11, 11, 11], 2.0, 4)]).bytes();
-    let error = shape_with::<3>("a.nii", two, &ReadOptions { labels: vec![2], ..defaults() }).unwrap_err();
+    let error =
+        shape_with::<3>("a.nii", two, &ReadOptions { labels: vec![2.into()], ..defaults() }).unwrap_err();
     assert_says(&error.to_string(), &["a.nii", "no label 2", "its labels are 1, 4"]);
 }
 
@@ -163,8 +156,8 @@ fn labels_and_components_pick_one_kidney() {
     let (left, right) = (([32, 11, 11], 7.0, 1), ([10, 11, 11], 8.0, 1));
     for (component, ball) in [(Component::Left, left), (Component::Right, right), (Component::Largest, right)]
     {
-        let (cases, _) =
-            folder.space("", &ReadOptions { labels: vec![1], component: Some(component), ..defaults() });
+        let (cases, _) = folder
+            .space("", &ReadOptions { labels: vec![1.into()], component: Some(component), ..defaults() });
         let tumour = ([32, 11, 18], 2.0, 0);
         assert_same(&cases.shape(1).unwrap(), &Nifti::balls(&[ball, tumour]).shape().boundary);
     }

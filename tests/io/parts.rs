@@ -52,12 +52,12 @@ fn touching_parts_come_back_from_a_mesh_file_as_they_were() {
     let merged = read(defaults()).unwrap();
     assert_eq!(merged.boundary, written.clone().labelled(None));
     assert_eq!(merged.findings.warnings[0], shapefit::Finding::PartsMerged);
-    let picked = read(ReadOptions { labels: vec![7], ..defaults() }).unwrap();
+    let picked = read(ReadOptions { labels: vec![7.into()], ..defaults() }).unwrap();
     assert_eq!(
         (picked.boundary, picked.findings.warnings),
         (written.parts().remove(1).labelled(None), vec![])
     );
-    let refusal = read(ReadOptions { labels: vec![3, 4], ..parts() }).unwrap_err().to_string();
+    let refusal = read(ReadOptions { labels: vec![3.into(), 4.into()], ..parts() }).unwrap_err().to_string();
     assert_says(&refusal, &["no label 4", "3, 7"]);
 }
 
@@ -96,7 +96,10 @@ fn a_case_with_a_label_too_few_or_too_many_is_named() {
         folder.put(&format!("{name}.nii"), Nifti::balls(&balls[..count]).bytes());
     }
     assert_says(&folder.refusal("", &parts()), &["2 problems", "short has no label 2", "extra has label 9"]);
-    let picking = |labels: &[i64]| ReadOptions { labels: labels.into(), ..parts() };
+    let picking = |labels: &[i64]| ReadOptions {
+        labels: labels.iter().map(|&label| label.into()).collect(),
+        ..parts()
+    };
     assert_says(&folder.refusal("", &picking(&[1, 2])), &["short.nii: it has no label 2; its labels are 1"]);
     assert_says(&folder.space("", &picking(&[1])).1, &["The only label is 1"]);
     assert_says(

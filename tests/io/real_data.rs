@@ -142,7 +142,7 @@ fn equivalent_encodings_give_one_geometry() {
         names.keys().filter(move |name| name.starts_with("equivalent") && name.contains(part))
     };
     let bright = |name: &str| -> Boundary<3> {
-        let options = ReadOptions { labels: (70..=255).collect(), ..defaults() };
+        let options = ReadOptions { labels: (70..=255).map(Into::into).collect(), ..defaults() };
         space(&data("formats").join(name), &options).0.shape(0).unwrap().into_owned()
     };
     let reference = bright("equivalent/oblique.mha");

@@ -205,7 +205,10 @@ fn overlapping_segments_each_get_a_label() {
         panic!()
     };
     assert_eq!(Vec::from_iter(read.segments.iter().map(|segment| segment.label)), [1, 3, 2]);
-    let picking = |labels: &[i64]| ReadOptions { labels: labels.to_vec(), ..defaults() };
+    let picking = |labels: &[i64]| ReadOptions {
+        labels: labels.iter().map(|&label| label.into()).collect(),
+        ..defaults()
+    };
     for (labels, span) in
         [(&[][..], [-0.5, 5.5]), (&[1], [-0.5, 2.5]), (&[3], [1.5, 4.5]), (&[2], [2.5, 5.5])]
     {
@@ -222,4 +225,12 @@ fn overlapping_segments_each_get_a_label() {
         &["c.seg.nrrd", "\"kidney\" is label 2, but in case a it is 1"],
     );
     assert_eq!(folder.space("", &picking(&[3])).0.count(), 3);
+
+    // By name, each file's own numbers do not matter.
+    let by_name = ReadOptions { parts: true, ..crate::fixtures::picking(&["liver", "kidney"]) };
+    let (cases, _) = folder.space("", &by_name);
+    let starts =
+        |case| Vec::from_iter(cases.shape(case).unwrap().parts().iter().map(|part| part.bounds()[0].x));
+    assert_eq!([starts(0), starts(2)], [[2.5, -0.5], [-0.5, 2.5]]);
+    assert_eq!(cases.selection().names, [("kidney".into(), 2), ("liver".into(), 1)].into());
 }

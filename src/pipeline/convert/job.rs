@@ -2,15 +2,17 @@
 
 use super::ConvertOptions;
 use super::paint::Painting;
-use crate::dataset::mask::mask_of;
+use crate::dataset::mask::{Mask, mask_of};
 use crate::dataset::parts::assemble;
 use crate::dataset::scan::{lay_on_picture, place_mask, read_raster};
+use crate::dataset::selecting::Selector;
 use crate::dataset::shape::take_apart;
 use crate::dataset::{ByPart, Entry, Findings, PointsAs, by_part};
 use crate::geometry::{Boundary, Component};
 use crate::io::canvas::{Canvas, Known};
 use crate::io::voxels::Voxels;
 use crate::io::{Content, Raster, Specimen, read_file};
+use crate::words::some_of;
 use crate::{Error, Finding, Result, Setting, memory, message};
 
 pub(super) struct Job<'a> {
@@ -82,7 +84,11 @@ impl Job<'_> {
                     Some(like) if like.fits(&raster.canvas) && like.known < Known::Place => {
                         (Raster { canvas: like, ..raster }, false)
                     }
-                    Some(like) if like.grid != raster.canvas.grid => raster.resampled::<D>(like)?,
+                    Some(like) if like.grid != raster.canvas.grid => {
+                        let (resampled, is_cut) = raster.resampled::<D>(like)?;
+                        refuse_loss::<D>(&labels_in::<D>(&raster)?, &resampled, is_cut)?;
+                        (resampled, is_cut)
+                    }
                     _ => (raster, false),
                 }
             }
@@ -100,8 +106,14 @@ impl Job<'_> {
                 let mut painting = Painting::new(canvas.or(like).expect("a mask has a grid of its own"))?;
                 painting.fill_parts(&parts)?;
                 self.note_if(painting.overlaps, "where parts overlap, the higher label was kept");
-                let is_cut = painting.is_cut;
-                (painting.finish()?, is_cut)
+                let (is_cut, before) =
+                    (painting.is_cut, Vec::from_iter(parts.keys().map(|label| label.unwrap_or(1))));
+                let (overlaps, raster) = (painting.overlaps, painting.finish()?);
+                // A part may be hidden by another, and a slice may pass beside it.
+                if !overlaps && raster.dimension() == D {
+                    refuse_loss::<D>(&before, &raster, is_cut)?;
+                }
+                (raster, is_cut)
             }
         };
         if is_cut && raster.layers[0].bytes().flatten().all(|&byte| byte == 0) {
@@ -116,11 +128,11 @@ impl Job<'_> {
     }
 
     /// The image with one value a voxel, and only the labels that were asked for.
-    fn flattened<const D: usize>(&self, raster: Raster) -> Result<Raster> {
+    fn flattened<const D: usize>(&self, mut raster: Raster) -> Result<Raster> {
         self.note_if(!raster.segments.is_empty(), "the segments' labels are kept, but not their names");
         if !self.picks() && raster.layers.len() == 1 {
             let Some(greys) = &raster.greys else { return Ok(raster) };
-            let is_mask = memory::unless_exhausted(mask_of::<D>(&raster, &[]))?.is_some();
+            let is_mask = !labels_in::<D>(&raster)?.is_empty();
             self.note(if is_mask {
                 "its few colours are written as labels"
             } else {
@@ -130,9 +142,9 @@ impl Job<'_> {
             return Ok(if is_mask { raster } else { Raster::new(raster.canvas, greys()?) });
         }
         let mut painting = Painting::new(raster.canvas)?;
-        for run in mask_of::<D>(&raster, &self.entry.labels)?.runs {
+        for run in Selector::new(self.entry, &mut raster)?.object::<D>(&mut Findings::default())?.runs {
             // A dark object that was picked as label 0 must not stay background.
-            painting.fill(run.start..run.start + run.length, if run.label == 0 { 1 } else { run.label })?;
+            painting.fill(run.start..run.end(), if run.label == 0 { 1 } else { run.label })?;
         }
         match painting.overlaps {
             true => Err(Error::Invalid(message!(
@@ -186,4 +198,29 @@ impl Job<'_> {
             ))),
         }
     }
+}
+
+/// The labels of an image that is a mask as it stands. A scan has none.
+fn labels_in<const D: usize>(raster: &Raster) -> Result<Vec<i64>> {
+    let mask = memory::unless_exhausted(mask_of::<D>(raster, &[], None))?;
+    let is_plain = |mask: &Mask<D>| !raster.is_lossy && !mask.findings.contains(&Finding::GreyEdges);
+    Ok(mask.filter(is_plain).map(|mask| mask.labels).unwrap_or_default())
+}
+
+/// Refuses a grid so coarse that a label falls between its voxels. What lies beyond a grid is told of elsewhere.
+fn refuse_loss<const D: usize>(before: &[i64], result: &Raster, is_cut: bool) -> Result<()> {
+    if before.is_empty() || is_cut {
+        return Ok(());
+    }
+    let after = mask_of::<D>(result, before, None)?.labels;
+    let lost = Vec::from_iter(before.iter().filter(|label| !after.contains(label)));
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let what = if after.is_empty() { "the mask".to_owned() } else { format!("label {}", some_of(lost)) };
+    Err(Error::Invalid(message!(
+        "{what} would be empty, as it is so thin that it lies between the voxels of ",
+        Setting::Like,
+        "; use a finer grid, or write a mesh"
+    )))
 }
