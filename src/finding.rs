@@ -85,10 +85,17 @@ pub enum Finding {
     NoImage,
     /// The case is marked `partial`, and was left out.
     Partial,
-    /// The case was reflected, as was asked.
+    /// The case was reflected, as its `mirror` says or since it is of the other hand.
     Reflected,
     /// The shape's mirror image is much more like the other cases than it is.
     OtherHand,
+    /// The shapes are another object than the other cases.
+    OtherKind {
+        /// Some of the ids of those.
+        others: String,
+    },
+    /// The model's version of the shapes is too far from them to stand for them.
+    NotFollowed,
     /// The shape lies far from the others.
     Outlier,
     /// The shapes are too round to fix a rotation, so they keep the orientation that they came in.
@@ -183,7 +190,9 @@ impl Finding {
             Self::NoImage => "it has no image".into(),
             Self::Partial => "it is marked `partial`".into(),
             Self::Reflected => "it was mirrored".into(),
-            Self::OtherHand => "it is probably a mirror image of the others".into(),
+            Self::OtherHand => "it is of the other hand".into(),
+            Self::OtherKind { others } => message!("the object is of another kind than in {others}"),
+            Self::NotFollowed => "the model does not follow the shape".into(),
             Self::Outlier => "it is an outlier".into(),
             Self::PoseUncertain => {
                 "the shapes are too round to fix a rotation, so they keep the orientation that they came in"
@@ -227,10 +236,7 @@ impl Note {
                 "Most masks are cut off by their image's edge ({ids}), so the cuts are part of their shapes."
             ),
             (Finding::Reflected, _) => message!("Mirrored {count} ({ids})."),
-            (Finding::OtherHand, _) => message!(
-                "Probably mirrored, but modelled as given: {ids}. To reflect a case, put yes in a manifest's \
-                 `mirror` column."
-            ),
+            (Finding::OtherHand, _) => message!("Of the other hand, but taken as they are: {ids}."),
             (Finding::Outlier, _) => message!("Outliers, worth a look: {ids}."),
             (finding, []) => finding.clause().capitalised() + ".".into(),
             (finding, [id]) => message!("{id}: ", finding.clause(), "."),

@@ -25,6 +25,7 @@ pub enum Setting {
     Parts,
     Points,
     PointsAs,
+    Pool,
     Reflect,
     Spacing,
     Subject,

@@ -81,6 +81,9 @@ pub struct DataArgs {
     /// For a set of left and right shapes: reflect those of the rarer hand, or take them as they are
     #[arg(long, value_parser = one_of::<Reflect>(&["auto", "none"]), help_heading = "Reading")]
     reflect: Option<Reflect>,
+    /// Allow cases that look like two kinds of object in one model
+    #[arg(long, help_heading = "Reading")]
+    pool: bool,
 }
 
 impl DataArgs {
@@ -89,6 +92,7 @@ impl DataArgs {
             table: self.table.clone(),
             subject: self.subject.clone(),
             reflect: self.reflect,
+            pool: self.pool,
             ..self.shape.options()
         }
     }

@@ -6,7 +6,7 @@ use shapefit::appearance::AppearanceOptions;
 use shapefit::dataset::{Data, Dataset, Listing};
 use shapefit::io::OutputDir;
 use shapefit::training::Kind;
-use shapefit::{BuildOptions, Error, Result, Setting, Source, message};
+use shapefit::{BuildOptions, Error, Result, Setting, Source, message, screen};
 
 use crate::report::{JOB, REPORT_FILES};
 use crate::{FoldCount, Measurement, Settings, Split, Starts, Summary, compare};
@@ -29,7 +29,7 @@ pub struct CompareOptions<'a> {
 /// Compares the kinds of model on `data`, and gives the means and every error behind them.
 ///
 /// # Errors
-/// If a case cannot be used, or the report would replace a file that it must not.
+/// If a case cannot be used, the cases are of two kinds or two hands, or the report would replace a file that it must not.
 pub fn compare_data(data: Source, options: &CompareOptions) -> Result<(Summary, Vec<Measurement>)> {
     let BuildOptions { ref read, progress, .. } = options.build;
     let training = data.shapes(read, progress)?;
@@ -45,7 +45,7 @@ pub fn compare_data(data: Source, options: &CompareOptions) -> Result<(Summary, 
         test.options.points_as = decided.or(test.options.points_as);
         Data::read(&test, progress)
     });
-    match &Error::gather([training].into_iter().chain(test))?[..] {
+    match &mut Error::gather([training].into_iter().chain(test))?[..] {
         [Data::Plane(cases)] => of_cases(cases, None, title, options),
         [Data::Space(cases)] => of_cases(cases, None, title, options),
         [Data::Plane(cases), Data::Plane(test)] => of_cases(cases, Some(test), title, options),
@@ -55,12 +55,14 @@ pub fn compare_data(data: Source, options: &CompareOptions) -> Result<(Summary, 
 }
 
 fn of_cases<const D: usize>(
-    cases: &Dataset<D>,
-    test: Option<&Dataset<D>>,
+    cases: &mut Dataset<D>,
+    mut test: Option<&mut Dataset<D>>,
     title: String,
     options: &CompareOptions,
 ) -> Result<(Summary, Vec<Measurement>)> {
     let build = &options.build;
+    screen(&mut Vec::from_iter([&mut *cases].into_iter().chain(test.as_deref_mut())), build)?;
+    let (cases, test) = (&*cases, test.as_deref());
     let appearance = build.appearance_for(&Vec::from_iter([cases].into_iter().chain(test)))?;
     let learned = matches!(appearance, Some(AppearanceOptions::Learned(_)));
     if learned {

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
-from . import _native
+from . import _native, _unpack
 from ._data import Case, ImageLike, ShapeLike
 from ._images import is_path
 from ._inputs import Data, Source, data_source, members, refuse_transposed, shape_of, shape_row
@@ -32,7 +32,7 @@ from ._options import (
     run,
     whole,
 )
-from ._results import CaseReview, Comparison, Measures
+from ._results import Comparison, Measures
 
 
 def build(
@@ -54,6 +54,7 @@ def build(
     table: StrPath | None = None,
     subject: str | None = None,
     reflect: Reflect | None = None,
+    pool: bool = False,
     export: StrPath | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -83,6 +84,7 @@ def build(
         subject: The column that says whose each case is, if it is not `subject`.
         reflect: For a set of left and right shapes: "auto" reflects those of the rarer hand, and "none" takes
             them as they are.
+        pool: Allow cases that look like two kinds of object in one model.
         export: A folder for every case in correspondence: shapes, ShapeWorks particles and scores.
         seed: Of the learning.
         threads: By default one a core. Results do not depend on it.
@@ -90,7 +92,8 @@ def build(
 
     Raises:
         FileNotFoundError: If files are missing.
-        ValueError: If the data or the options cannot be used. Every bad case is named.
+        ValueError: If the data or the options cannot be used, or the model does not follow the cases. Every
+            bad case is named.
     """
     native, rows = _native.build(
         data_source("data", data, images),
@@ -99,11 +102,19 @@ def build(
         kept(modes, variance),
         building(points, align, correspondence, appearance, seed),
         reading(
-            spacing, label, component, points_as, parts=parts, table=table, subject=subject, reflect=reflect
+            spacing,
+            label,
+            component,
+            points_as,
+            parts=parts,
+            table=table,
+            subject=subject,
+            reflect=reflect,
+            pool=pool,
         ),
         run(threads, progress),
     )
-    return Model(native, [CaseReview(**row) for row in json.loads(rows)])
+    return Model(native, _unpack.review(*json.loads(rows)))
 
 
 def load(path: StrPath) -> Model:
@@ -131,6 +142,7 @@ def compare(
     table: StrPath | None = None,
     subject: str | None = None,
     reflect: Reflect | None = None,
+    pool: bool = False,
     seed: int = 0,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -154,7 +166,15 @@ def compare(
         names("models", models),
         building(points, align, correspondence, appearance, seed),
         reading(
-            spacing, label, component, points_as, parts=parts, table=table, subject=subject, reflect=reflect
+            spacing,
+            label,
+            component,
+            points_as,
+            parts=parts,
+            table=table,
+            subject=subject,
+            reflect=reflect,
+            pool=pool,
         ),
         run(threads, progress),
     )

@@ -41,11 +41,11 @@ from ._options import (
     whole,
 )
 from ._results import (
-    CaseReview,
     Completion,
     Encoding,
     Failure,
     Projection,
+    Review,
     Sample,
     Samples,
     Segmentation,
@@ -64,9 +64,9 @@ class Model:
         review: The training cases, worst first, if it is fresh from `build`.
     """
 
-    review: list[CaseReview] | None
+    review: Review | None
 
-    def __init__(self, native: _native.Model, review: list[CaseReview] | None = None) -> None:
+    def __init__(self, native: _native.Model, review: Review | None = None) -> None:
         if not isinstance(native, _native.Model):
             raise TypeError("a model comes from shapefit.build or shapefit.load")
         self._native, self.review = native, review
@@ -368,6 +368,7 @@ class Model:
         table: StrPath | None = None,
         subject: str | None = None,
         reflect: Reflect | None = None,
+        pool: bool = False,
         seed: int = 0,
         threads: int | None = None,
         progress: Progress | None = None,
@@ -400,7 +401,9 @@ class Model:
         )
         if by is None and any([*testing[1:5], compare]):
             raise ValueError("covariates, groups, categorical, numeric and compare need a trait in by")
-        read = reading(spacing, label, component, points_as, table=table, subject=subject, reflect=reflect)
+        read = reading(
+            spacing, label, component, points_as, table=table, subject=subject, reflect=reflect, pool=pool
+        )
         text, summary = self._native.stats(
             data_source("data", data), os.fsdecode(output), testing, read, run(threads, progress)
         )

@@ -111,11 +111,12 @@ class Reading(NamedTuple):
     table: str | None
     subject: str | None
     reflect: str | None
+    pool: bool
     mirror: bool
     spacing: list[float] | None
 
 
-PLAIN = Reading([], False, None, None, None, None, None, False, None)
+PLAIN = Reading([], False, None, None, None, None, None, False, False, None)
 
 
 def reading(
@@ -128,6 +129,7 @@ def reading(
     table: StrPath | None = None,
     subject: str | None = None,
     reflect: Reflect | None = None,
+    pool: bool = False,
     mirror: bool = False,
 ) -> Reading:
     unset = spacing is None and label is None and points_as is None and table is None
@@ -138,6 +140,7 @@ def reading(
         and component is None
         and subject is None
         and reflect is None
+        and pool is False
     ):
         return PLAIN
     return Reading(
@@ -148,6 +151,7 @@ def reading(
         None if table is None else os.fsdecode(table),
         None if subject is None else choice("subject", subject),
         None if reflect is None else choice("reflect", reflect),
+        flag("pool", pool),
         flag("mirror", mirror),
         steps(spacing),
     )

@@ -183,6 +183,25 @@ class Measures:
 
 
 @dataclass
+class Fidelity:
+    """How closely a model's version of a shape follows it, or one part of it.
+
+    Attributes:
+        label: The part, or None for the whole shape.
+        distance: The root mean square distance between the two. A tiny part may have none measured.
+        size_ratio: The volume or area of the model's version, over the shape's.
+        folded_share: The share of its cells that are folded over.
+        mean_size_ratio: For a set of cases, the volume or area of the model's mean over theirs.
+    """
+
+    label: int | None
+    distance: float | None
+    size_ratio: float
+    folded_share: float
+    mean_size_ratio: float | None = None
+
+
+@dataclass
 class CaseReview:
     """How a model holds one of its training cases: a row of the command's NAME.cases.csv.
 
@@ -196,8 +215,9 @@ class CaseReview:
         folded_cells: How many cells of its encoding are folded over.
         oddness: Its distance from the mean, over the root mean square for all cases.
         handles: The number of holes right through it.
-        outlier: Whether its oddness or its residual lies far beyond the other cases'.
-        mirrored: Whether its mirror image is much more like the other cases than it is.
+        outlier: Whether it lies far from the other cases, by the rule of `shapefit stats`.
+        mirrored: Whether it is of the rarer hand, and was modelled as it is.
+        fidelity: How closely the model follows the whole of it, and then each part.
         cleaned: What was removed or repaired on reading.
         scores: The weight of each mode, in standard deviations.
     """
@@ -214,7 +234,19 @@ class CaseReview:
     outlier: bool
     mirrored: bool
     cleaned: str
+    fidelity: list[Fidelity] = field(repr=False)
     scores: list[float] = field(repr=False)
+
+
+class Review(list[CaseReview]):
+    """The training cases of a model, worst first.
+
+    Attributes:
+        fidelity: How closely the model follows a median case: the whole, and then each part. Bare landmarks
+            have none.
+    """
+
+    fidelity: list[Fidelity]
 
 
 @dataclass(repr=False)

@@ -7,7 +7,7 @@ from typing import Any
 from ._data import Shape
 from ._images import mask_like
 from ._options import note
-from ._results import Completion, Encoding, Failure, Projection, Segmentation
+from ._results import CaseReview, Completion, Encoding, Failure, Fidelity, Projection, Review, Segmentation
 
 
 def only(done: list[tuple[str, Any]]) -> tuple[str, Any]:
@@ -59,3 +59,12 @@ def segmentation(id: str, found: Any, image: Any, parts: list[int]) -> Segmentat
         unit,
         seconds,
     )
+
+
+def review(cases: list[dict[str, Any]], fidelity: list[dict[str, Any]]) -> Review:
+    def parts(rows: list[dict[str, Any]]) -> list[Fidelity]:
+        return [Fidelity(**row) for row in rows]
+
+    found = Review(CaseReview(**{**row, "fidelity": parts(row["fidelity"])}) for row in cases)
+    found.fidelity = parts(fidelity)
+    return found

@@ -51,7 +51,7 @@ mod _native {
         let options = BuildOptions { kind, modes: modes.into(), export, ..building.options(reading)? };
         let model =
             run.work(move |progress| shapefit::Model::build(data, &BuildOptions { progress, ..options }))?;
-        let review = json!(model.review().map(|review| &review.cases)).to_string();
+        let review = json!(model.review().map(|review| (&review.cases, &review.fidelity))).to_string();
         Ok((model.into(), review))
     }
 

@@ -25,13 +25,15 @@ pub struct Reading {
     table: Option<PathBuf>,
     subject: Option<String>,
     reflect: Option<String>,
+    pool: bool,
     mirror: bool,
     spacing: Option<Vec<f64>>,
 }
 
 impl Reading {
     pub fn options(self) -> PyResult<ReadOptions> {
-        let Self { labels, parts, component, points_as, table, subject, reflect, mirror, spacing } = self;
+        let Self { labels, parts, component, points_as, table, subject, reflect, pool, mirror, spacing } =
+            self;
         let reflect = reflect.map(|how| named("reflect", &how)).transpose()?;
         let component = component.map(|which| named("component", &which)).transpose()?;
         let points_as = points_as.map(|kind| named("points_as", &kind)).transpose()?;
@@ -43,6 +45,7 @@ impl Reading {
             table,
             subject,
             reflect,
+            pool,
             mirror,
             spacing,
             ..ReadOptions::default()

@@ -40,6 +40,12 @@ pub fn procrustes_pose<const D: usize>(
     Pose::through(linear, &centroid(from), &centroid(to))
 }
 
+/// The root of the summed squared distances that a similarity leaves between corresponding points, at the size of `to`.
+pub(crate) fn procrustes_gap<const D: usize>(from: &[Vector<D>], to: &[Vector<D>]) -> f64 {
+    let pose = procrustes_pose(from, to, Alignment::Similarity);
+    from.iter().zip(to).map(|(p, q)| (pose.apply(p) - q).norm_squared()).sum::<f64>().sqrt()
+}
+
 /// The mean of corresponding point sets by generalised Procrustes analysis (Gower 1975): the full
 /// Procrustes mean unless the alignment is rigid or none.
 ///

@@ -15,6 +15,7 @@ use crate::training::{Model, Representation};
 use crate::{Error, Result, checkpoint};
 use evidence::{Effort, Evidence};
 use prior::Prior;
+use start::Hand;
 
 /// A whole shape, as a model infers it from a [`Partial`] one.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,9 +51,19 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     /// has the method.
     ///
     /// # Errors
-    /// If there is too little to go by, if it is no part of such a shape, or if it fits in several poses.
-    #[inline(never)]
+    /// If there is too little to go by, if it is no part of such a shape, if it fits in several poses, or if
+    /// its mirror image fits far better.
     pub fn complete(&self, partial: &Partial<D>) -> Result<Completion<D>> {
+        self.complete_in(partial, Hand::Doubted)
+    }
+
+    /// The same, however well its mirror image fits.
+    pub(crate) fn complete_as_given(&self, partial: &Partial<D>) -> Result<Completion<D>> {
+        self.complete_in(partial, Hand::Given)
+    }
+
+    #[inline(never)]
+    fn complete_in(&self, partial: &Partial<D>, hand: Hand) -> Result<Completion<D>> {
         let pose_statistics = self.pose_statistics.as_ref().ok_or_else(|| {
             Error::invalid(
                 "this model does not know its training pose, so it cannot complete; build it again",
@@ -61,7 +72,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         partial.check(self)?;
         let prior = Prior::new(self, pose_statistics);
         let mut evidence = Evidence::new(&prior, partial)?;
-        let start = start::find(&evidence);
+        let start = start::find(&evidence, hand);
         // A cancelled search may seem to have failed.
         let start = checkpoint().and(start)?;
         let cuts = evidence.classify_faces(&start);

@@ -5,12 +5,13 @@ use rayon::prelude::*;
 use super::Prior;
 use super::evidence::{Effort, Evidence, Fit, GivenLandmark};
 use super::prior::PriorParameters;
-use crate::align::{PartSearch, centroid_size, procrustes_pose, radius};
+use crate::align::{PartSearch, centroid_size, procrustes_gap, procrustes_pose, radius};
 use crate::geometry::{
     Alignment, Bvh, Hint, Pose, Vector, centroid, rotation_angle, rotation_axes, symmetric_eigen,
 };
 use crate::model::State;
 use crate::parameters::parameters;
+use crate::training::other_hand_error;
 use crate::words::{counted, rounded};
 use crate::{Error, Result, Setting, message};
 
@@ -63,6 +64,9 @@ parameters! {
         landmark_deviations: f64 = 4.0,
         /// It may always lie this far from it.
         landmark_gap: f64 = 0.4,
+        /// Landmarks are of the other hand if they are this many times as far from the mean's as their mirror image is,
+        /// and as a new shape's would be.
+        mirror_factor: f64 = 2.0,
         /// The most points at which two fits are compared.
         compared_points: usize = 200,
         /// Two fits differ if their mean square distance is this many times a shape's from the mean.
@@ -79,14 +83,27 @@ parameters! {
     }
 }
 
+/// Whether a part is refused if its mirror image fits far better.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Hand {
+    Doubted,
+    Given,
+}
+
 /// A fit with a few modes, in the right pose.
-pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
+pub(super) fn find<const D: usize>(evidence: &Evidence<D>, hand: Hand) -> Result<Fit<D>> {
     let PoseSearchParameters { samples, size_range: [least, most], .. } = Default::default();
     let (prior, part) = (evidence.prior, evidence.points(samples));
     let usual = prior.pose_statistics.pose();
-    if let Some(pose) = by_landmarks(evidence)?.or((prior.alignment == Alignment::None).then_some(usual)) {
-        let independent = evidence.independent(Effort::CLOSE, pose.scale());
-        return checked(evidence, best_fits(evidence, vec![pose], independent).remove(0));
+    let fit = without_search(evidence);
+    if hand == Hand::Doubted
+        && (fit.is_err() || has_mirrored_landmarks(evidence))
+        && without_search(&evidence.mirrored()).is_ok_and(|mirrored| mirrored.is_some())
+    {
+        return Err(other_hand_error());
+    }
+    if let Some(fit) = fit? {
+        return Ok(fit);
     }
     if part.is_empty() {
         return Err(Error::invalid(format!(
@@ -103,11 +120,41 @@ pub(super) fn find<const D: usize>(evidence: &Evidence<D>) -> Result<Fit<D>> {
         )));
     }
 
-    searched(evidence, &scales)
+    searched(evidence, &scales, hand)
+}
+
+/// The fit in the pose that the landmarks fix, or that a model without alignment has.
+fn without_search<const D: usize>(evidence: &Evidence<D>) -> Result<Option<Fit<D>>> {
+    let prior = evidence.prior;
+    let fit = |pose: Pose<D>| {
+        let independent = evidence.independent(Effort::CLOSE, pose.scale());
+        checked(evidence, best_fits(evidence, vec![pose], independent).remove(0))
+    };
+    by_landmarks(evidence)?
+        .or((prior.alignment == Alignment::None).then(|| prior.pose_statistics.pose()))
+        .map(fit)
+        .transpose()
+}
+
+/// Whether the landmarks are far from the mean's, and their mirror image is not.
+fn has_mirrored_landmarks<const D: usize>(evidence: &Evidence<D>) -> bool {
+    let (prior, landmarks) = (evidence.prior, &evidence.landmarks);
+    if landmarks.len() <= D {
+        return false;
+    }
+    let own = Vec::from_iter(landmarks.iter().map(|landmark| prior.shape.mean.points[landmark.vertex]));
+    let [plain, mirrored] = [Pose::identity(), Pose::mirror()].map(|hand| {
+        let given = Vec::from_iter(landmarks.iter().map(|landmark| hand.apply(&landmark.target)));
+        procrustes_gap(&given, &own)
+    });
+    let variance =
+        |landmark: &GivenLandmark<D>| prior.shape.basis.subcols(landmark.vertex * D, D).squared_norm_l2();
+    let usual = landmarks.iter().map(variance).sum::<f64>().sqrt();
+    plain > RefusalParameters::default().mirror_factor * mirrored.max(usual)
 }
 
 /// The best fit of all, unless another pose or the mirror image rivals it.
-fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64]) -> Result<Fit<D>> {
+fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64], hand: Hand) -> Result<Fit<D>> {
     let parameters = PoseSearchParameters::default();
     let (prior, usual, mirrored) =
         (evidence.prior, evidence.prior.pose_statistics.pose(), evidence.mirrored());
@@ -148,12 +195,8 @@ fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64]) -> Result<Fi
         (best, lead, gain) if lead > parameters.clear_lead && gain < chance => (best, lead, gain),
         _ => outcome(parameters.starts[1]),
     };
-    if gain >= chance {
-        return Err(Error::Invalid(message!(
-            "its mirror image fits the model far better, so it is probably of the other side; use ",
-            Setting::Mirror,
-            ", or give landmarks"
-        )));
+    if gain >= chance && hand == Hand::Doubted {
+        return Err(other_hand_error());
     }
     match checked(evidence, best)? {
         best if lead >= parameters.lead => Ok(best),

@@ -12,7 +12,7 @@ use super::member::Member;
 use super::notes::notes;
 use super::scan::raster_under;
 use super::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, census, check_labels};
-use crate::geometry::{Boundary, Component, Vector};
+use crate::geometry::{Boundary, Component, Pose, Vector};
 use crate::image::Image;
 use crate::io::Raster;
 use crate::training::{Cases, Selection};
@@ -183,6 +183,14 @@ impl<const D: usize> Dataset<D> {
         raster_under(entry, &*self.shape(index)?, shape.canvas)
     }
 
+    /// Reflects the cases at these `places`, as if their `mirror` had said so.
+    pub(crate) fn reflect(&mut self, places: &[usize]) {
+        for &index in places {
+            let Member { entry, shape, .. } = &mut self.members[index];
+            (*entry, shape.boundary) = (entry.in_other_hand(), shape.boundary.transformed(&Pose::mirror()));
+        }
+    }
+
     /// How a case was listed: its files and its columns.
     pub fn entry(&self, index: usize) -> &Entry {
         &self.members[index].entry
@@ -250,6 +258,7 @@ impl<const D: usize> Cases<D> for Dataset<D> {
             names: shared(names).unwrap_or_default(),
             merged: merged.into_iter().flatten().collect(),
             component: shared(all().map(side)).or_else(|| shared(sides)).unwrap_or_default(),
+            ..Selection::default()
         }
     }
 }

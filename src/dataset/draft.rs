@@ -71,6 +71,7 @@ impl Draft {
         let partial = cells.get("partial", "yes or no", flag)?;
         Ok(Entry {
             mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
+            other_hand: options.reflect,
             partial: partial == Some(true),
             is_whole: partial == Some(false),
             spacing: cells

@@ -6,7 +6,7 @@ use super::organs;
 use crate::geometry::{Boundary, Component, Pose};
 use crate::image::Image;
 use crate::io::{Content, Input, Specimen};
-use crate::training::Selection;
+use crate::training::{Reflect, Selection};
 use crate::{Error, Label, Result};
 
 /// A case that is listed but not yet read.
@@ -24,6 +24,8 @@ pub struct Entry {
     pub landmarks: Option<Input>,
     /// Whether it is reflected in world x on reading.
     pub mirror: bool,
+    /// What is done if it is then not of its model's hand. With none, it is refused.
+    pub other_hand: Option<Reflect>,
     /// Whether it is cut off, and so unfit to train on.
     pub partial: bool,
     /// Whether it is known to be whole, even if it ends flat at its image's edge.
@@ -62,6 +64,14 @@ impl Entry {
     /// The same case with another shape, and no landmarks.
     pub fn with_shape(&self, shape: Input) -> Self {
         Self { shape, landmarks: None, specimen: None, ..self.clone() }
+    }
+
+    /// The same case, and the same piece of it, in the other hand.
+    pub fn in_other_hand(&self) -> Self {
+        let mut other = Self { mirror: !self.mirror, ..self.clone() };
+        // A model's side is that after mirroring.
+        other.usual.component = other.reflect_side(self.reflect_side(self.usual.component));
+        other
     }
 
     /// Takes a shape between the file's world and the one in which the case is modelled, either way.

@@ -31,13 +31,14 @@ mod specimens;
 mod tones;
 mod variables;
 
+pub use crate::training::Reflect;
 pub(crate) use absent::check_labels;
 pub use cases::{Data, Dataset, read_data};
 pub use entry::Entry;
 pub use findings::{ByPart, Findings};
 pub use given::Given;
 pub use listing::Listing;
-pub use options::{PointsAs, ReadOptions, Reflect};
+pub use options::{PointsAs, ReadOptions};
 pub use partial::read_partial;
 pub use parts::by_part;
 pub use scan::{place_on_image, read_image};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::Label;
 use crate::geometry::Component;
-use crate::training::Selection;
+use crate::training::{Reflect, Selection};
 
 /// What a list of 2D points stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
@@ -14,16 +14,6 @@ pub enum PointsAs {
     Landmarks,
     /// The corners of a closed polygon.
     Outline,
-}
-
-/// What to do about cases that are mirror images of the others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Reflect {
-    /// Reflect the cases of the rarer hand.
-    Auto,
-    /// They are meant as they are.
-    None,
 }
 
 /// How to read a data set.
@@ -45,6 +35,8 @@ pub struct ReadOptions {
     pub subject: Option<String>,
     /// What to do about a set that has both hands.
     pub reflect: Option<Reflect>,
+    /// Whether cases that look like two kinds of object are meant to be in one model.
+    pub pool: bool,
     /// Whether to reflect the cases whose `mirror` column says nothing.
     pub mirror: bool,
     /// Whether any specimen in a file of many may lack points, and not only those marked `partial`.
@@ -66,6 +58,7 @@ impl Default for ReadOptions {
             table: None,
             subject: None,
             reflect: None,
+            pool: false,
             mirror: false,
             gaps: false,
             spacing: None,

@@ -156,21 +156,20 @@ fn of_listing(
     let data = Data::read(listing, notes)?;
     on_cut_off(data.cut_off())?;
     let (any, review) = match data {
-        Data::Plane(cases) => of_cases(&cases, options, exported.as_ref(), AnyModel::Plane),
-        Data::Space(cases) => of_cases(&cases, options, exported.as_ref(), AnyModel::Space),
+        Data::Plane(mut cases) => of_cases(&mut cases, options, exported.as_ref(), AnyModel::Plane),
+        Data::Space(mut cases) => of_cases(&mut cases, options, exported.as_ref(), AnyModel::Space),
     }?;
     Ok((Model { any, path: None, review: Some(Review { notes: notes.heard(), ..review }) }, exported))
 }
 
 fn of_cases<const D: usize>(
-    cases: &Dataset<D>,
+    cases: &mut Dataset<D>,
     options: &BuildOptions,
     exported: Option<&OutputDir>,
     any: fn(training::Model<D>, Option<Segmenter<D>>) -> AnyModel,
 ) -> Result<(AnyModel, Review)> {
     exported.map(|folder| folder.check(export_names(cases))).transpose()?;
-    let Trained { built, segmenter, points_overruled } = train(cases, options)?;
-    let review = Review { points_overruled, ..Review::new(&built, cases, options.progress)? };
+    let Trained { built, segmenter, review } = train(cases, options)?;
     exported.map(|folder| export(&built, cases, folder)).transpose()?;
     Ok((any(built.model, segmenter), review))
 }

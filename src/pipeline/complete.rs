@@ -9,7 +9,7 @@ use super::batch::{each, part_sizes};
 use super::model::either;
 use super::table::{Cells, ResultsFolder};
 use super::{Model, Outcomes, Shape, Source};
-use crate::dataset::{Entry, Findings, Listing, PointsAs, ReadOptions, read_partial};
+use crate::dataset::{Entry, Findings, Listing, PointsAs, ReadOptions, Reflect, read_partial};
 use crate::geometry::Pose;
 use crate::io::output::name_of;
 use crate::io::paths::parent;
@@ -84,10 +84,21 @@ impl Entry {
         model: &training::Model<D>,
         points_as: Option<PointsAs>,
     ) -> Result<(completion::Completion<D>, Findings)> {
-        let (partial, findings) = read_partial(self, model, points_as)?;
-        let mut completion = model.complete(&partial).map_err(|error| self.context(error))?;
-        if self.mirror {
-            completion.boundary = self.reflect(completion.boundary);
+        let (partial, mut findings) = read_partial(self, model, points_as)?;
+        let (mut completion, mut is_mirrored) = (model.complete(&partial), self.mirror);
+        if let (Err(Error::Refused { note, .. }), Some(reflect)) = (&completion, self.other_hand)
+            && note.finding == Finding::OtherHand
+        {
+            let (again, finding) = match reflect {
+                Reflect::Auto => (model.complete(&partial.transformed(&Pose::mirror())), Finding::Reflected),
+                Reflect::None => (model.complete_as_given(&partial), Finding::OtherHand),
+            };
+            (completion, is_mirrored) = (again, is_mirrored != (reflect == Reflect::Auto));
+            findings.warnings.push(finding);
+        }
+        let mut completion = completion.map_err(|error| self.context(error))?;
+        if is_mirrored {
+            completion.boundary = completion.boundary.transformed(&Pose::mirror());
             completion.pose = completion.pose.then(&Pose::mirror());
         }
         Ok((completion, findings))

@@ -173,9 +173,11 @@ impl Model {
         (name.to_string_lossy().into_owned(), crc32fast::hash(&bytes))
     }
 
-    /// `options`, with the model's labels and component for the cases that name none.
+    /// `options`, with the model's labels and component for the cases that name none, and what it was told to pool.
     pub(super) fn with_selection(&self, options: &ReadOptions) -> ReadOptions {
-        ReadOptions { usual: either!(&self.any, |model, _| model.selection.clone()), ..options.clone() }
+        let usual = either!(&self.any, |model, _| model.selection.clone());
+        let (reflect, pool) = (options.reflect.or(usual.reflect), options.pool || usual.pool);
+        ReadOptions { usual, reflect, pool, ..options.clone() }
     }
 
     /// How to read whole shapes for the model: by `options`, and otherwise as its own cases were read.

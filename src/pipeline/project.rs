@@ -1,5 +1,6 @@
 //! Shapes in a model's terms: their encodings, their scores, and the model's version of them.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use super::batch::each;
@@ -8,8 +9,9 @@ use super::model::{either, layouts};
 use super::table::{Cells, ResultsFolder};
 use super::{Encoding, Model, Outcomes, Shape, Source};
 use crate::dataset::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, check_labels, read_shape};
-use crate::geometry::{Boundary, Distances, Layout, Vector, distances};
+use crate::geometry::{Boundary, Distances, Layout, Pose, Vector, distances};
 use crate::io::{OutputDir, file_name, shape_bytes, shape_extension};
+use crate::training::{Reflect, other_hand_error};
 use crate::{Error, Finding, Progress, Result, training};
 
 /// How to project shapes.
@@ -124,7 +126,7 @@ fn encode(model: &Model, shape: Source, options: &ProjectOptions) -> Result<Enco
     let encoded = either!(&model.any, |model, _| {
         let job = Job::new(model, &listing, 0);
         let encode = |entry: &Entry| {
-            let (shape, encoding, findings) = job.encode(entry)?;
+            let Encoded { shape, encoding, findings, .. } = job.encode(entry)?;
             Ok((Encoding::new(encoding, shape.anchors), findings))
         };
         each("Encoding", &entries, &encode, |done| &done.1, options.progress)
@@ -138,7 +140,7 @@ fn project_all(model: &Model, shapes: Source, options: &ProjectOptions) -> Resul
     either!(&model.any, |model, _| {
         let job = Job::new(model, &listing, modes);
         let project = |entry: &Entry| {
-            let Projected { boundary, encoding, landmarks, summary } = job.project(entry)?;
+            let Projected { entry, boundary, encoding, landmarks, summary } = job.project(entry)?;
             Ok(Projection {
                 shape: entry.reflect(boundary).into(),
                 encoding: Encoding::new(encoding, landmarks),
@@ -209,8 +211,18 @@ struct Job<'a, const D: usize> {
     layouts: ByPart<Layout>,
 }
 
+/// A case as it is modelled.
+struct Encoded<'a, const D: usize> {
+    /// It says `mirror` also if the case was reflected to the model's hand.
+    entry: Cow<'a, Entry>,
+    shape: Boundary<D>,
+    encoding: training::Encoding<D>,
+    findings: Findings,
+}
+
 /// A case's projection, in the world that it is modelled in.
-struct Projected<const D: usize> {
+struct Projected<'a, const D: usize> {
+    entry: Cow<'a, Entry>,
     boundary: Boundary<D>,
     encoding: training::Encoding<D>,
     landmarks: Vec<Vector<D>>,
@@ -222,17 +234,29 @@ impl<'a, const D: usize> Job<'a, D> {
         Self { model, modes, points_as: listing.options.points_as, layouts: layouts(model.shape.mean()) }
     }
 
-    /// A case's shape as it is modelled, its encoding, and what is odd about it.
-    fn encode(&self, entry: &Entry) -> Result<(Boundary<D>, training::Encoding<D>, Findings)> {
-        let shape = read_shape::<D>(entry, self.points_as, &self.layouts)?;
+    fn encode<'e>(&self, entry: &'e Entry) -> Result<Encoded<'e, D>> {
+        let mut shape = read_shape::<D>(entry, self.points_as, &self.layouts)?;
         if shape.findings.warnings.contains(&Finding::CutOff) {
             return Err(entry.context(Error::invalid(
                 "it is cut off by its image's edge, so complete it instead; if it is whole, put no in a \
                  manifest's `partial` column",
             )));
         }
-        let encoding = self.model.encode(&shape.boundary).map_err(|error| entry.context(error))?;
-        let mut findings = shape.findings;
+        let mut encoding = self.model.encode(&shape.boundary).map_err(|error| entry.context(error))?;
+        let (mut entry, mut findings) = (Cow::Borrowed(entry), shape.findings);
+        if self.model.is_other_hand(&shape.boundary, &encoding)? {
+            match entry.other_hand {
+                Some(Reflect::Auto) => {
+                    entry = Cow::Owned(entry.in_other_hand());
+                    shape.boundary = shape.boundary.transformed(&Pose::mirror());
+                    encoding = self.model.encode(&shape.boundary)?;
+                    findings.warnings.push(Finding::Reflected);
+                }
+                // To ask for a case to be mirrored is also to say which hand is meant.
+                None if !entry.mirror => return Err(entry.context(other_hand_error())),
+                None | Some(Reflect::None) => findings.warnings.push(Finding::OtherHand),
+            }
+        }
         for ((label, found), usual) in layouts(&shape.boundary).into_iter().zip(self.layouts.values()) {
             if found != *usual {
                 findings.warnings.push(Finding::OtherLayout {
@@ -247,11 +271,11 @@ impl<'a, const D: usize> Job<'a, D> {
         findings
             .warnings
             .extend((found > 0 && found != usual).then_some(Finding::LandmarksUnused { found, usual }));
-        Ok((shape.boundary, encoding, findings))
+        Ok(Encoded { entry, shape: shape.boundary, encoding, findings })
     }
 
-    fn project(&self, entry: &Entry) -> Result<Projected<D>> {
-        let (shape, encoding, findings) = self.encode(entry)?;
+    fn project<'e>(&self, entry: &'e Entry) -> Result<Projected<'e, D>> {
+        let Encoded { entry, shape, encoding, findings } = self.encode(entry)?;
         let training::Projection { weights: scores, boundary } = self.model.project(&encoding, self.modes);
         let summary = ProjectionSummary {
             scores,
@@ -259,14 +283,14 @@ impl<'a, const D: usize> Job<'a, D> {
             missed_rays: encoding.missed_rays,
             findings,
         };
-        Ok(Projected { boundary, encoding, landmarks: shape.anchors, summary })
+        Ok(Projected { entry, boundary, encoding, landmarks: shape.anchors, summary })
     }
 
     /// Projects a case, and stages the result under the first of `names`. Any others are for its particles.
     fn stage(&self, entry: &Entry, names: &[String], output: &OutputDir) -> Result<ProjectionSummary> {
-        let Projected { boundary, encoding, summary, .. } = self.project(entry)?;
+        let Projected { entry, boundary, encoding, summary, .. } = self.project(entry)?;
         let particles =
-            (names.len() > 1).then(|| particle_files(entry, &boundary, &encoding.pose)).transpose()?;
+            (names.len() > 1).then(|| particle_files(&entry, &boundary, &encoding.pose)).transpose()?;
         let files =
             [shape_bytes(&entry.reflect(boundary))].into_iter().chain(particles.into_iter().flatten());
         names.iter().zip(files).try_for_each(|(name, bytes)| output.write(name, bytes))?;

@@ -1,14 +1,18 @@
 //! What a build says about its cases: a table of all of them, and the few to look at.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 
 use serde::Serialize;
 
+use super::fidelity::check_fidelity;
+use super::screening::ids;
 use super::table::score_columns;
 use super::{CompletionSummary, ModelInfo, Outcomes};
+use crate::align::radius;
 use crate::dataset::Dataset;
 use crate::io::{csv_bytes, text_cell};
-use crate::training::{Built, Cases, Quality};
+use crate::stats::Outliers;
+use crate::training::{Cases, Model, Quality, SetFidelity};
 use crate::{Finding, Note, Progress, Result};
 
 /// The columns of `NAME.cases.csv` between the sizes and the scores.
@@ -30,9 +34,13 @@ const COLUMNS: [&str; 10] = [
 pub struct CaseReview {
     /// The case.
     pub id: String,
-    /// How closely the model follows it, and how it stands among the others.
+    /// How closely the model follows it.
     #[serde(flatten)]
     pub quality: Quality,
+    /// Whether it lies far from the other cases, by the rule of [`Outliers`].
+    pub outlier: bool,
+    /// Whether it is of the rarer hand, and was modelled as it is.
+    pub mirrored: bool,
     /// The volume or area of each part, in the order of their labels.
     pub part_sizes: Vec<f64>,
     /// What was removed or repaired on reading, in words.
@@ -44,6 +52,8 @@ pub struct CaseReview {
 pub struct Review {
     /// The training cases, worst first.
     pub cases: Vec<CaseReview>,
+    /// How closely the model follows them: as a whole, and then each part. Bare landmarks have none.
+    pub fidelity: Vec<SetFidelity>,
     /// Every note of the build, in order.
     pub notes: Vec<Note>,
     /// Whether given landmarks took the place of the number of points that was asked for.
@@ -51,20 +61,46 @@ pub struct Review {
 }
 
 impl Review {
-    /// Checks each of the `cases` that a model was `built` from, and notes those that are doubtful.
+    /// Reviews the `cases` of a `model`, which have this `quality`, and notes those that are doubtful. Those of the
+    /// `other_hand` were modelled as they are.
+    ///
+    /// # Errors
+    /// If the model does not follow them.
     pub(super) fn new<const D: usize>(
-        built: &Built<D>,
+        model: &Model<D>,
         cases: &Dataset<D>,
+        quality: Vec<Quality>,
+        other_hand: &[usize],
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let case = |quality: Quality| {
-            let (id, findings) = (cases.id(quality.index).to_owned(), cases.findings(quality.index));
-            CaseReview { id, quality, part_sizes: findings.part_sizes(), cleaned: findings.cleaned() }
-        };
-        let cases = Vec::from_iter(built.quality(cases, progress)?.into_iter().map(case));
-        let notes = doubts(&cases, built.model.shape.mean().handles());
+        let fidelity = check_fidelity(model, cases, &quality, true)?;
+        let outliers = Outliers::new(&model.shape, &quality).found();
+        let notes = [
+            Finding::Outlier.about(ids(cases, outliers.iter().copied())),
+            other_handles(model, cases, &quality),
+        ];
+        let notes = Vec::from_iter(notes.into_iter().filter(|note| !note.cases.is_empty()));
         notes.iter().for_each(|note| progress.note(note));
-        Ok(Self { cases, notes, points_overruled: false })
+
+        let case = |quality: Quality| {
+            let (index, findings) = (quality.index, cases.findings(quality.index));
+            CaseReview {
+                id: cases.id(index).to_owned(),
+                quality,
+                outlier: outliers.contains(&index),
+                mirrored: other_hand.binary_search(&index).is_ok(),
+                part_sizes: findings.part_sizes(),
+                cleaned: findings.cleaned(),
+            }
+        };
+        let mut cases = Vec::from_iter(quality.into_iter().map(case));
+        // Given points have no residual but rounding, which must not decide the order.
+        let rounding = 1e-9 * radius(&model.shape.mean().points);
+        let badness = |CaseReview { mirrored, outlier, quality, .. }: &CaseReview| {
+            (*mirrored, *outlier, quality.aligned_residual().max(rounding), quality.oddness)
+        };
+        cases.sort_by(|a, b| badness(b).partial_cmp(&badness(a)).unwrap_or(Ordering::Equal));
+        Ok(Self { cases, fidelity, notes, points_overruled: false })
     }
 
     /// The ids of the cases that the notes name for a finding that passes `test`.
@@ -96,21 +132,23 @@ impl Review {
             .concat()
         };
         let flag = |is_so: bool| if is_so { "yes" } else { "no" }.to_owned();
-        let whole = self.cases.iter().map(|CaseReview { id, quality: case, part_sizes, cleaned }| {
-            let cells = [
-                case.residual.to_string(),
-                case.missed_rays.to_string(),
-                case.folded_cells.to_string(),
-                case.oddness.to_string(),
-                case.handles.to_string(),
-                flag(case.outlier),
-                flag(case.mirrored),
-                cleaned.clone(),
-                flag(false),
-                String::new(),
-            ];
-            row(id, &[&[case.size], &part_sizes[..]].concat(), cells, &case.scores)
-        });
+        let whole = self.cases.iter().map(
+            |CaseReview { id, quality: case, outlier, mirrored, part_sizes, cleaned }| {
+                let cells = [
+                    case.residual.to_string(),
+                    case.missed_rays.to_string(),
+                    case.folded_cells.to_string(),
+                    case.oddness.to_string(),
+                    case.handles.to_string(),
+                    flag(*outlier),
+                    flag(*mirrored),
+                    cleaned.clone(),
+                    flag(false),
+                    String::new(),
+                ];
+                row(id, &[&[case.size], &part_sizes[..]].concat(), cells, &case.scores)
+            },
+        );
         let partial = partial.0.iter().map(|outcome| {
             let mut cells =
                 COLUMNS.map(|column| if column == "partial" { flag(true) } else { String::new() });
@@ -124,19 +162,15 @@ impl Review {
     }
 }
 
-/// A note on the cases of each doubtful kind. The mean shape has the `usual` number of handles.
-fn doubts(cases: &[CaseReview], usual: usize) -> Vec<Note> {
-    let ids = |test: fn(&Quality) -> bool| {
-        cases.iter().filter(move |case| test(&case.quality)).map(|case| &case.id)
-    };
-    let mut unlike = Vec::from_iter(cases.iter().filter(|case| case.quality.handles != usual));
-    unlike.sort_by_key(|case| Reverse(case.quality.handles.abs_diff(usual)));
-    let found = unlike.iter().map(|case| case.quality.handles).collect();
-    let notes = [
-        Finding::OtherHand.about(ids(|case| case.mirrored)),
-        // Being mirrored is reason enough to be odd.
-        Finding::Outlier.about(ids(|case| case.outlier && !case.mirrored)),
-        Finding::OtherHandles { usual, found }.about(unlike.iter().map(|case| &case.id)),
-    ];
-    notes.into_iter().filter(|note| !note.cases.is_empty()).collect()
+/// The note on the cases, if any, that have more or fewer handles than the `model`.
+pub(super) fn other_handles<const D: usize>(
+    model: &Model<D>,
+    cases: &dyn Cases<D>,
+    quality: &[Quality],
+) -> Note {
+    let usual = model.shape.mean().handles();
+    let mut unlike = Vec::from_iter(quality.iter().filter(|case| case.handles != usual));
+    unlike.sort_by_key(|case| Reverse(case.handles.abs_diff(usual)));
+    let found = unlike.iter().map(|case| case.handles).collect();
+    Finding::OtherHandles { usual, found }.about(ids(cases, unlike.iter().map(|case| case.index)))
 }

@@ -2,8 +2,9 @@
 
 use ndarray::Array2;
 
+use super::cohort::checked_cohort;
 use super::{Model, Source, StatsOptions};
-use crate::dataset::{Data, Dataset};
+use crate::dataset::{Data, Dataset, ReadOptions};
 use crate::io::AnyModel;
 use crate::stats::{Cohort, Effect, Question, test};
 use crate::training::Cases;
@@ -92,11 +93,11 @@ fn stats(model: &Model, data: Source, options: &StatsOptions) -> Result<Study> {
     // The columns are checked before the long work.
     let question = options.question(&listing.whole(&notes)?, &notes)?;
     match (&model.any, Data::read(&listing, &notes)?) {
-        (AnyModel::Plane(model, _), Data::Plane(cases)) => {
-            analyse_whole(model, &cases, question, options, &notes).map(Study::Plane)
+        (AnyModel::Plane(model, _), Data::Plane(mut cases)) => {
+            analyse_whole(model, &mut cases, &listing.options, question, options, &notes).map(Study::Plane)
         }
-        (AnyModel::Space(model, _), Data::Space(cases)) => {
-            analyse_whole(model, &cases, question, options, &notes).map(Study::Space)
+        (AnyModel::Space(model, _), Data::Space(mut cases)) => {
+            analyse_whole(model, &mut cases, &listing.options, question, options, &notes).map(Study::Space)
         }
         (_, cases) => {
             Err(Error::Dimension { found: cases.dimension(), model: model.dimension() }.within("the data"))
@@ -107,15 +108,16 @@ fn stats(model: &Model, data: Source, options: &StatsOptions) -> Result<Study> {
 /// The analysis of the cases that are not cut off. The `question` was asked before those were known.
 fn analyse_whole<const D: usize>(
     model: &training::Model<D>,
-    cases: &Dataset<D>,
+    cases: &mut Dataset<D>,
+    read: &ReadOptions,
     question: Option<Question>,
     options: &StatsOptions,
     notes: &Notes,
 ) -> Result<Analysis<D>> {
     let is_about_cuts =
         |note: &&Note| matches!(note.finding, Finding::LeftOutAsCutOff | Finding::MostlyCutOff);
-    let Some(note) = cases.notes().iter().find(is_about_cuts) else {
-        return analyse(model, cases, question, notes);
+    let Some(note) = cases.notes().iter().find(is_about_cuts).cloned() else {
+        return analyse(model, cases, read, question, notes);
     };
     let refusal =
         |cause| Error::Refused { note: note.clone().into(), reason: message!(note.message(), " ", cause) };
@@ -126,7 +128,7 @@ fn analyse_whole<const D: usize>(
         )));
     }
     let left = Vec::from_iter((0..cases.count()).map(|index| cases.entry(index)));
-    options.question(&left, notes).and_then(|question| analyse(model, cases, question, notes)).map_err(
+    options.question(&left, notes).and_then(|question| analyse(model, cases, read, question, notes)).map_err(
         |error| match error {
             Error::Invalid(cause) => refusal(message!("The cases that are left cannot be tested: ", cause)),
             other => other,
@@ -136,11 +138,12 @@ fn analyse_whole<const D: usize>(
 
 fn analyse<const D: usize>(
     model: &training::Model<D>,
-    cases: &Dataset<D>,
+    cases: &mut Dataset<D>,
+    read: &ReadOptions,
     question: Option<Question>,
     notes: &Notes,
 ) -> Result<Analysis<D>> {
-    let cohort = Cohort::new(model, cases, notes)?;
+    let cohort = checked_cohort(model, cases, read, notes)?;
     let tested =
         question.map(|asked| test(&cohort.shapes, &asked, notes).map(|found| (asked, found))).transpose()?;
     Ok(Analysis { cohort, tested, unit: cases.unit(), notes: notes.heard() })

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::Review;
 use super::model::capped_modes;
+use super::screening::{must_reflect, one_kind, screen};
 use crate::appearance::{AppearanceOptions, LearnedOptions, ProfileOptions};
-use crate::dataset::{Dataset, ReadOptions};
+use crate::dataset::{Dataset, ReadOptions, Reflect};
 use crate::geometry::Alignment;
 use crate::model::ShapeModel;
 use crate::segment::Segmenter;
@@ -161,26 +163,46 @@ pub struct Trained<const D: usize> {
     pub built: Built<D>,
     /// What was learned from the images.
     pub segmenter: Option<Segmenter<D>>,
-    /// Whether given landmarks took the place of the number of points that was asked for.
-    pub points_overruled: bool,
+    /// What the checks of the model found.
+    pub review: Review,
 }
 
-/// The step of [`Model::build`](super::Model::build) that follows reading, for a caller that keeps the cases.
+/// The step of [`Model::build`](super::Model::build) that follows reading, for a caller that keeps the cases. Those of
+/// the rarer hand are left reflected, if the options say so.
 ///
 /// # Errors
-/// If the options do not fit the cases, or any case is unusable.
+/// If the options do not fit the cases, any case is unusable, they are of two kinds or two hands, or the model does not
+/// follow them.
 #[inline(never)]
-pub fn train<const D: usize>(cases: &Dataset<D>, options: &BuildOptions) -> Result<Trained<D>> {
-    let (modes, progress) = (options.modes.needed()?, options.progress);
+pub fn train<const D: usize>(cases: &mut Dataset<D>, options: &BuildOptions) -> Result<Trained<D>> {
+    let BuildOptions { correspondence, read: ReadOptions { reflect, pool, .. }, progress, .. } = *options;
+    let modes = options.modes.needed()?;
     let appearance = options.appearance_for(&[cases])?;
+    // Otherwise the cases are screened afterwards, when the model tells which few to look at.
+    let is_screened = reflect == Some(Reflect::Auto);
+    if is_screened {
+        screen(&mut [cases], options)?;
+    }
+    let cases = &*cases;
     let plan = Plan { modes, ..Plan::new(cases, &options.shape_options(), progress)? };
     let mut built = match options.kind {
         Some(kind) => build(cases, kind, &plan, progress),
         None => build_auto(cases, &plan, progress),
     }?;
+    (built.model.selection.reflect, built.model.selection.pool) = (reflect, pool);
     let points_overruled = options.points_overruled(built.model.shape.mean().points.len());
     options.modes.apply(&mut built.model.shape, progress);
+
+    let quality = built.quality(cases, progress)?;
+    let mut other_hand = Vec::new();
+    if !is_screened {
+        let oddness = Vec::from_iter(quality.iter().map(|case| case.oddness));
+        other_hand = one_kind(cases, correspondence, Some(&oddness), pool, progress)?;
+        must_reflect(cases, &other_hand, reflect, progress)?;
+    }
+    let review =
+        Review { points_overruled, ..Review::new(&built.model, cases, quality, &other_hand, progress)? };
     let segmenter =
         appearance.map(|options| Segmenter::train(&built, cases, options, progress)).transpose()?;
-    Ok(Trained { built, segmenter, points_overruled })
+    Ok(Trained { built, segmenter, review })
 }

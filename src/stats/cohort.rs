@@ -1,11 +1,9 @@
 //! Cases as a model sees them.
 
-use faer::ColRef;
-
 use super::{Outliers, Shapes};
-use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose};
-use crate::geometry::{Alignment, Bvh};
-use crate::training::{Cases, Model, Representation, for_each};
+use crate::align::{Aligner, centroid_size, procrustes_pose};
+use crate::geometry::Alignment;
+use crate::training::{Assessor, Cases, Model, Quality, Representation, for_each};
 use crate::{Progress, Result};
 
 /// Cases in a model's terms. They need not be those that it was built from.
@@ -17,15 +15,10 @@ pub struct Cohort<const D: usize> {
     pub scores: Vec<Vec<f64>>,
     /// How unusual each case is.
     pub outliers: Outliers,
-}
-
-/// What the search for outliers needs of a case.
-pub(super) struct Seen {
-    pub scores: Vec<f64>,
-    /// The squared distance of its features from the model's mean.
-    pub offset: f64,
-    /// The root mean square distance between it and its encoding, at the model's size.
-    pub gap: f64,
+    /// How well the model holds each case.
+    pub quality: Vec<Quality>,
+    /// The places of the cases whose mirror images are far more like the model's than they are.
+    pub other_hand: Vec<usize>,
 }
 
 impl<const D: usize> Cohort<D> {
@@ -43,21 +36,12 @@ impl<const D: usize> Cohort<D> {
                 aligner.alignment = Alignment::Similarity;
                 aligner
             });
-        let indexed = Bvh::new(mean.clone());
-        let all = for_each(cases, "Encoding the shapes", progress, |_, shape| {
+        let assessor = Assessor::new(&model.shape);
+        let all = for_each(cases, "Encoding the shapes", progress, |index, shape| {
             let encoding = model.encode(shape)?;
             let mut points = encoder.decode(&encoding.features);
-            let gap = match shape.is_bare() || mean.is_bare() {
-                true => 0.0,
-                false => Matcher::sampled(&indexed, &Bvh::new(shape.clone()), 500)
-                    .rms_gap(&encoding.pose.apply_all(&points)),
-            };
-            let offset = ColRef::from_slice(&encoding.features) - ColRef::from_slice(&model.shape.pca.mean);
-            let seen = Seen {
-                scores: model.shape.project(&encoding.features, model.shape.modes()),
-                offset: offset.squared_norm_l2(),
-                gap: gap / encoding.pose.scale(),
-            };
+            let seen =
+                (assessor.case(index, shape, &encoding, &points), model.is_other_hand(shape, &encoding)?);
             if let Some(scaler) = &scaler {
                 // Points that are found on a larger shape lie elsewhere on it, which would pass for shape.
                 points = encoder
@@ -70,11 +54,15 @@ impl<const D: usize> Cohort<D> {
             Ok((seen, (points.iter().flatten().copied().collect::<Vec<f64>>(), size)))
         })?;
         let (seen, (coordinates, sizes)): (Vec<_>, _) = all.into_iter().unzip();
+        let other_hand = (0..seen.len()).filter(|&index| seen[index].1).collect();
+        let quality = Vec::from_iter(seen.into_iter().map(|case| case.0));
         let ids = (0..cases.count()).map(|index| cases.id(index).to_owned()).collect();
         Ok(Self {
             shapes: Shapes::new(mean, ids, coordinates, sizes)?,
-            outliers: Outliers::new(&model.shape, &seen),
-            scores: seen.into_iter().map(|case| case.scores).collect(),
+            outliers: Outliers::new(&model.shape, &quality),
+            scores: quality.iter().map(|case| case.scores.clone()).collect(),
+            quality,
+            other_hand,
         })
     }
 }

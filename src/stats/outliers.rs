@@ -1,4 +1,4 @@
-//! Which cases are unlike the rest.
+//! Which cases are unlike the rest, in a build and in a study alike.
 //!
 //! With all of a model's modes, each training case has the same Mahalanobis distance and no residual. So
 //! only the leading modes count as the model here, and all else is residual.
@@ -7,10 +7,10 @@ use serde::Serialize;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use super::SIGNIFICANCE;
-use super::cohort::Seen;
 use crate::align::radius;
 use crate::median::fence;
 use crate::model::ShapeModel;
+use crate::training::Quality;
 
 /// The share of the variance that the leading modes hold.
 const LEADING: f64 = 0.9;
@@ -51,19 +51,20 @@ pub struct Outliers {
 }
 
 impl Outliers {
-    pub(super) fn new<const D: usize>(model: &ShapeModel<D>, seen: &[Seen]) -> Self {
+    /// Judges cases of this `quality` under a `model`.
+    pub(crate) fn new<const D: usize>(model: &ShapeModel<D>, quality: &[Quality]) -> Self {
         let modes = model.modes_for(LEADING).min((model.cases() / CASES_A_MODE).max(1));
         let (variances, points) = (&model.variances()[..modes], model.mean().points.len() as f64);
-        let departure = |case: &Seen| {
+        let departure = |case: &Quality| {
             let squares = case.scores[..modes].iter().map(|score| score * score);
             let held: f64 = squares.clone().zip(variances).map(|(square, variance)| square * variance).sum();
             Departure {
                 distance: (case.offset / points).sqrt(),
                 mahalanobis: squares.fold(0.0, |sum, square| sum + square).sqrt(),
-                residual: ((case.offset - held).max(0.0) / points).sqrt().hypot(case.gap),
+                residual: ((case.offset - held).max(0.0) / points).sqrt().hypot(case.aligned_residual()),
             }
         };
-        let cases: Vec<Departure> = seen.iter().map(departure).collect();
+        let cases: Vec<Departure> = quality.iter().map(departure).collect();
 
         let radius = radius(&model.mean().points);
         // However uniform the rest is, a tiny difference makes no outlier.

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::cases::{for_each, require_two};
 use super::domain::find_domain;
 use super::sample::Sample;
-use super::{Cases, Ddm, Encoder, Encoding, Hybrid, Kind, Pdm, Plan, PoseStatistics, Representation};
+use super::{
+    Cases, Ddm, Encoder, Encoding, Hybrid, Kind, Pdm, Plan, PoseStatistics, Reflect, Representation,
+};
 use crate::align::{centroid_size, radius};
 use crate::geometry::{Boundary, Component, Vector};
 use crate::label::same_name;
@@ -42,7 +44,8 @@ pub struct Model<const D: usize, R = Encoder<D>> {
     pub selection: Selection,
 }
 
-/// Which labels and pieces of a file are the object. By default, all are.
+/// Which labels and pieces of a file are the object, and which cases may go together. By default, all labels and
+/// pieces are.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Selection {
@@ -57,6 +60,12 @@ pub struct Selection {
     /// The labels on the surface of every case, if several were merged. A mask that lacks one is not whole.
     #[serde(rename = "merged_labels", skip_serializing_if = "Vec::is_empty")]
     pub merged: Vec<Label>,
+    /// What was to be done about cases of the other hand, if that was said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reflect: Option<Reflect>,
+    /// Whether two kinds of object were allowed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pool: bool,
 }
 
 impl Selection {

@@ -1,30 +1,53 @@
-use rayon::prelude::*;
+//! How closely a model follows each case, and the cases as a whole.
+
+use std::iter::zip;
+
+use faer::ColRef;
 use serde::Serialize;
 
 use super::cases::for_each;
-use super::pose_statistics::scores;
-use super::{Built, Cases, Representation};
-use crate::align::{Aligner, Matcher, centroid_size, procrustes_pose, radius};
-use crate::geometry::{Alignment, Boundary, Bvh, Pose};
-use crate::median::{fence, median};
+use super::{Built, Cases, Encoding, Model, Representation};
+use crate::align::{Matcher, radius};
+use crate::geometry::{Alignment, Boundary, Bvh, Vector};
+use crate::median::median;
+use crate::model::ShapeModel;
 use crate::parameters::parameters;
 use crate::{Progress, Result};
 
 parameters! {
     struct QualityParameters {
-        /// The samples of a case at which its residual is measured.
+        /// The places on each boundary at which the distance between a case and its encoding is measured.
         samples: usize = 500,
-        /// A difference of under this many radii makes no outlier, however uniform the other cases are.
-        least_outlier: f64 = 0.01,
-        /// Residuals of under this many radii are rounding, as with given points, and do not decide the order.
-        rounding: f64 = 1e-9,
+        /// There are at least this many times the number of parts.
+        samples_a_part: usize = 50,
+        /// An encoding or a mean does not follow a shape if it has this many times its volume or area, or that share.
+        size_factor: f64 = 1.5,
+        /// Or if it lies this many radii from it.
+        distance: f64 = 0.1,
+        /// Or if this share of its cells are folded over.
+        folded_share: f64 = 0.2,
+        /// A model fails if it does not follow more than this share of its cases. Fewer are outliers.
+        failed_share: f64 = 1.0 / 3.0,
     }
 }
 
-/// How well a model represents one of its training cases, and how unusual the case is.
+/// How closely an encoding follows a shape, or one part of it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Fidelity {
+    /// The part, or none for the whole shape.
+    pub label: Option<i64>,
+    /// The root mean square distance between the two, in the shape's units. A tiny part may have none measured.
+    pub distance: Option<f64>,
+    /// The encoding's volume or area, over the shape's.
+    pub size_ratio: f64,
+    /// The share of the encoding's cells that are folded over.
+    pub folded_share: f64,
+}
+
+/// How well a model holds a case.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Quality {
-    /// The case's index.
+    /// The case's place among the cases.
     pub index: usize,
     /// Its volume or area; zero for bare landmarks.
     pub size: f64,
@@ -34,133 +57,196 @@ pub struct Quality {
     pub missed_rays: usize,
     /// How many cells of its encoding are folded over.
     pub folded_cells: usize,
-    /// How far its features are from the mean, over the root mean square for all cases.
+    /// How far its features are from the mean, over the root mean square for the model's cases.
     pub oddness: f64,
     /// The number of holes through it.
     pub handles: usize,
-    /// Whether its oddness or its residual lies far beyond the other cases'.
-    pub outlier: bool,
-    /// Whether its mirror image is much more like the other cases than it is.
-    pub mirrored: bool,
+    /// How closely its encoding follows the whole of it, and then each part. Bare landmarks have none.
+    pub fidelity: Vec<Fidelity>,
     /// Its weight on each mode, in standard deviations.
     pub scores: Vec<f64>,
+    /// The squared distance of its features from the mean.
+    #[serde(skip)]
+    pub(crate) offset: f64,
+    /// Its size over the model's, as a length.
+    #[serde(skip)]
+    pub(crate) scale: f64,
+    /// The volume or area of the whole and of each part, at the model's size.
+    #[serde(skip)]
+    aligned_sizes: Vec<f64>,
+}
+
+impl Quality {
+    /// The residual at the model's size.
+    pub(crate) fn aligned_residual(&self) -> f64 {
+        self.residual / self.scale
+    }
+}
+
+/// The squared distance of `features` from a model's mean.
+pub(super) fn offset<const D: usize>(model: &ShapeModel<D>, features: &[f64]) -> f64 {
+    (ColRef::from_slice(features) - ColRef::from_slice(&model.pca.mean)).squared_norm_l2()
+}
+
+/// Measures cases against one model.
+pub(crate) struct Assessor<'a, const D: usize> {
+    model: &'a ShapeModel<D>,
+    mean: Bvh<D>,
+    labels: Vec<i64>,
+}
+
+impl<'a, const D: usize> Assessor<'a, D> {
+    pub fn new(model: &'a ShapeModel<D>) -> Self {
+        Self { model, mean: Bvh::single_precision(model.mean().clone()), labels: model.mean().part_labels() }
+    }
+
+    /// The quality of the case at `index`, whose `encoding` decodes to `points`.
+    #[inline(never)]
+    pub fn case(
+        &self,
+        index: usize,
+        shape: &Boundary<D>,
+        encoding: &Encoding<D>,
+        points: &[Vector<D>],
+    ) -> Quality {
+        let (model, mean, scale) = (self.model, self.model.mean(), encoding.pose.scale());
+        let (decoded, offset) = (mean.with_points(points.to_vec()), offset(model, &encoding.features));
+        let (mut fidelity, mut aligned_sizes) = (Vec::new(), Vec::new());
+        if !shape.is_bare() && !mean.is_bare() {
+            let distances = self.distances(shape, &encoding.pose.apply_all(points));
+            for (label, distance) in zip(self.whole_and_parts(), distances) {
+                let (own, part) = (size_of(shape, label) / scale.powi(D as i32), part_of(&decoded, label));
+                let folded_share = part.folded_cells(mean) as f64 / part.cells.len() as f64;
+                fidelity.push(Fidelity { label, distance, size_ratio: part.size() / own, folded_share });
+                aligned_sizes.push(own);
+            }
+        }
+        Quality {
+            index,
+            size: shape.size(),
+            residual: fidelity.first().and_then(|whole| whole.distance).unwrap_or(0.0),
+            missed_rays: encoding.missed_rays,
+            folded_cells: decoded.folded_cells(mean),
+            oddness: if model.modes() == 0 { 0.0 } else { (offset / model.total_variance()).sqrt() },
+            handles: shape.handles(),
+            fidelity,
+            scores: model.project(&encoding.features, model.modes()),
+            offset,
+            scale,
+            aligned_sizes,
+        }
+    }
+
+    fn whole_and_parts(&self) -> impl Iterator<Item = Option<i64>> {
+        [None].into_iter().chain(self.labels.iter().copied().map(Some))
+    }
+
+    /// The distance between `shape` and the model's `points` on it: over the whole, and then each part.
+    fn distances(&self, shape: &Boundary<D>, points: &[Vector<D>]) -> Vec<Option<f64>> {
+        let QualityParameters { samples, samples_a_part, .. } = Default::default();
+        let target = Bvh::single_precision(shape.clone());
+        let mut matcher =
+            Matcher::sampled(&self.mean, &target, samples.max(samples_a_part * self.labels.len()));
+        let matches = matcher.observe(points);
+        let distance = |label: Option<i64>| {
+            let own = matches.iter().filter(|own| is_in(self.model.mean(), own.vertices[0], label));
+            let count = own.clone().count();
+            let squares: f64 = own.map(|own| own.gap(points).norm_squared()).sum();
+            (count > 0).then(|| (squares / count as f64).sqrt())
+        };
+        self.whole_and_parts().map(distance).collect()
+    }
+}
+
+/// Whether a vertex is in the part with this `label`. With none, all are.
+fn is_in<const D: usize>(shape: &Boundary<D>, vertex: u32, label: Option<i64>) -> bool {
+    label.is_none() || shape.label(vertex as usize) == label
+}
+
+/// The cells of that part, on all of the shape's points.
+fn part_of<const D: usize>(shape: &Boundary<D>, label: Option<i64>) -> Boundary<D> {
+    let cells = shape.cells.iter().filter(|cell| is_in(shape, cell[0], label));
+    Boundary::new(shape.points.clone(), cells.copied().collect())
+}
+
+fn size_of<const D: usize>(shape: &Boundary<D>, label: Option<i64>) -> f64 {
+    if label.is_none() { shape.size() } else { part_of(shape, label).size() }
 }
 
 impl<const D: usize, R: Representation<D>> Built<D, R> {
-    /// The quality of each of the cases that the model was built from, worst first: the mirrored, then
-    /// the outliers, then by residual.
+    /// The quality of each of the cases that the model was built from, in their order.
     ///
     /// # Errors
     /// If a case can no longer be read.
     #[inline(never)]
     pub fn quality(&self, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Vec<Quality>> {
-        let (model, tuned) = (&self.model.shape, QualityParameters::default());
-        let (indexed, scores) = (Bvh::single_precision(model.mean().clone()), scores(model, &self.encodings));
-        let mut rows = for_each(cases, "Checking the cases", progress, |index, shape| {
+        let assessor = Assessor::new(&self.model.shape);
+        for_each(cases, "Checking the cases", progress, |index, shape| {
             let encoding = &self.encodings[index];
-            let decoded = model.mean().with_points(self.model.encoder.decode(&encoding.features));
-            let offset: f64 =
-                encoding.features.iter().zip(&model.pca.mean).map(|(x, mean)| (x - mean).powi(2)).sum();
-            let residual = || {
-                let (target, points) =
-                    (Bvh::single_precision(shape.clone()), encoding.pose.apply_all(&decoded.points));
-                Matcher::sampled(&indexed, &target, tuned.samples).rms_gap(&points)
-            };
-            Ok(Quality {
-                index,
-                size: shape.size(),
-                residual: if shape.is_bare() { 0.0 } else { residual() },
-                missed_rays: encoding.missed_rays,
-                folded_cells: decoded.folded_cells(model.mean()),
-                oddness: if model.modes() == 0 { 0.0 } else { (offset / model.total_variance()).sqrt() },
-                handles: shape.handles(),
-                outlier: false,
-                mirrored: false,
-                scores: scores.row(index).iter().copied().collect(),
-            })
-        })?;
-
-        let radius = radius(&model.mean().points);
-        let relative = |row: &Quality| row.residual / (radius * self.encodings[row.index].pose.scale());
-        let least_oddness =
-            tuned.least_outlier * radius * (model.mean().points.len() as f64 / model.total_variance()).sqrt();
-        let most_oddness = fence(rows.iter().map(|row| row.oddness)).max(least_oddness);
-        let most_residual = fence(rows.iter().map(relative)).max(tuned.least_outlier);
-        for row in &mut rows {
-            row.outlier = row.oddness > most_oddness || relative(row) > most_residual;
-        }
-        for index in mirrored(cases, &rows)? {
-            rows[index].mirrored = true;
-        }
-        let badness =
-            |row: &Quality| (row.mirrored, row.outlier, relative(row).max(tuned.rounding), row.oddness);
-        rows.sort_by(|a, b| badness(b).partial_cmp(&badness(a)).unwrap_or(std::cmp::Ordering::Equal));
-        Ok(rows)
+            Ok(assessor.case(index, shape, encoding, &self.model.encoder.decode(&encoding.features)))
+        })
     }
 }
 
-parameters! {
-    /// A case's gain is the logarithm of how many times better it fits a typical case once it is reflected.
-    struct MirrorParameters {
-        /// Added to both residuals, in radii, so that tiny ones give no large gain.
-        allowance: f64 = 0.01,
-        /// The first check takes this many of the cases that are furthest from the mean.
-        furthest_cases: usize = 6,
-        /// It also takes this many of the rest, evenly spaced.
-        other_cases: usize = 8,
-        /// Shapes count as asymmetric if the median size of their gains is over this.
-        asymmetry: f64 = 0.25,
-        /// The gain from which an asymmetric shape counts as mirrored.
-        asymmetric_gain: f64 = 0.2,
-        /// The same for a nearly symmetric shape, whose gain is mostly chance.
-        symmetric_gain: f64 = 0.7,
-    }
+/// How closely a model follows a set of cases, or one part of them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct SetFidelity {
+    /// The medians over the cases.
+    #[serde(flatten)]
+    pub median: Fidelity,
+    /// The volume or area of the model's mean, over that of the cases at its size.
+    pub mean_size_ratio: f64,
 }
 
-/// The cases that are mirror images of the majority, such as a few left bones among right ones.
-///
-/// Each is compared with a typical case and not with the mean, which is symmetric if half the cases are mirrored.
-fn mirrored<const D: usize>(cases: &dyn Cases<D>, rows: &[Quality]) -> Result<Vec<usize>> {
-    let tuned = MirrorParameters::default();
-    let mut order: Vec<usize> = (0..rows.len()).collect();
-    order.sort_by(|&a, &b| rows[a].oddness.total_cmp(&rows[b].oddness));
-    let typical = cases.shape(order[0])?;
-    let typical = typical.with_points(typical.points.clone());
-    let hands = [typical.transformed(&Pose::mirror()), typical];
-    let aligners =
-        (!hands[0].is_bare()).then(|| hands.clone().map(|hand| Aligner::new(hand, Alignment::Similarity)));
-    let residuals = |shape: &Boundary<D>| match &aligners {
-        Some(aligners) => Aligner::residuals(aligners, shape),
-        None => hands.each_ref().map(|hand| {
-            let aligned =
-                procrustes_pose(&shape.points, &hand.points, Alignment::Similarity).apply_all(&shape.points);
-            let squares: f64 = aligned.iter().zip(&hand.points).map(|(p, q)| (p - q).norm_squared()).sum();
-            squares.sqrt() / centroid_size(&hand.points)
-        }),
-    };
-    let gains = |indices: &[usize]| {
-        let gain = |&index: &usize| {
-            let [mirrored, plain] = residuals(&*cases.shape(index)?);
-            Ok(((plain + tuned.allowance) / (mirrored + tuned.allowance)).ln())
+impl SetFidelity {
+    /// That of the whole shape, and then of each part. Bare landmarks have none.
+    pub(crate) fn of<const D: usize>(model: &ShapeModel<D>, cases: &[Quality]) -> Vec<Self> {
+        let cases = Vec::from_iter(cases.iter().filter(|case| !case.fidelity.is_empty()));
+        let of_part = |(at, &Fidelity { label, .. }): (usize, &Fidelity)| {
+            let each = || cases.iter().map(|case| &case.fidelity[at]);
+            let distances = Vec::from_iter(each().filter_map(|own| own.distance));
+            // A mean shape averages lengths, and not volumes.
+            let lengths = cases.iter().map(|case| case.aligned_sizes[at].abs().powf(1.0 / D as f64));
+            Self {
+                median: Fidelity {
+                    label,
+                    distance: (!distances.is_empty()).then(|| median(distances.into_iter())),
+                    size_ratio: median(each().map(|own| own.size_ratio)),
+                    folded_share: median(each().map(|own| own.folded_share)),
+                },
+                mean_size_ratio: size_of(model.mean(), label)
+                    / (lengths.sum::<f64>() / cases.len() as f64).powi(D as i32),
+            }
         };
-        indices.par_iter().map(gain).collect::<Result<Vec<f64>>>()
-    };
-
-    // Mirrored cases are either far from the mean or numerous, so a few cases show whether all need checking.
-    let (rest, oddest) = order[1..].split_at((order.len() - 1).saturating_sub(tuned.furthest_cases));
-    let few: Vec<usize> =
-        rest.iter().step_by(rest.len().div_ceil(tuned.other_cases).max(1)).chain(oddest).copied().collect();
-    let first = gains(&few)?;
-    let is_asymmetric = median(first.iter().map(|gain| gain.abs())) > tuned.asymmetry;
-    let least = if is_asymmetric { tuned.asymmetric_gain } else { tuned.symmetric_gain };
-
-    if first.iter().all(|&gain| gain < least) {
-        return Ok(Vec::new());
+        cases.first().map_or_else(Vec::new, |first| first.fidelity.iter().enumerate().map(of_part).collect())
     }
-    let all = gains(&order[1..])?;
-    let hand = |sign: f64| {
-        order[1..].iter().zip(&all).filter(move |(_, gain)| sign * **gain >= least).map(|pair| *pair.0)
-    };
-    let (other, same): (Vec<_>, Vec<_>) = (hand(1.0).collect(), hand(-1.0).chain([order[0]]).collect());
-    Ok(if other.len() <= same.len() { other } else { same })
+
+    /// Whether the mean is far too large or too small for the cases. If poses are kept as shape, it need be like none.
+    pub(crate) fn has_wrong_mean(&self, alignment: Alignment) -> bool {
+        alignment != Alignment::None && !is_like_in_size(self.mean_size_ratio)
+    }
+}
+
+fn is_like_in_size(ratio: f64) -> bool {
+    let factor = QualityParameters::default().size_factor;
+    (1.0 / factor..=factor).contains(&ratio)
+}
+
+impl<const D: usize, R> Model<D, R> {
+    /// The `cases` whose encodings do not follow them, in the whole or the part `at` this place in their `fidelity`.
+    /// There are none unless they are so many that the fault is the model's.
+    pub(crate) fn unfollowed(&self, cases: &[Quality], at: usize) -> Vec<Quality> {
+        let QualityParameters { distance, folded_share, failed_share, .. } = Default::default();
+        let radius = radius(&self.shape.mean().points);
+        let fails = |case: &&Quality| {
+            case.fidelity.get(at).is_some_and(|own| {
+                let radii = own.distance.unwrap_or(0.0) / (case.scale * radius);
+                // Given points are followed exactly, however far their cells turn from the mean's.
+                let is_folded = radii > f64::from(f32::EPSILON).sqrt() && own.folded_share > folded_share;
+                radii > distance || is_folded || !is_like_in_size(own.size_ratio)
+            })
+        };
+        let failed = Vec::from_iter(cases.iter().filter(fails).cloned());
+        if failed.len() as f64 > failed_share * cases.len() as f64 { failed } else { Vec::new() }
+    }
 }

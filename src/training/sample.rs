@@ -29,8 +29,8 @@ parameters! {
 pub(super) struct Sample<'a, const D: usize> {
     /// The most typical comes first.
     pub shapes: Vec<Cow<'a, Boundary<D>>>,
-    /// The indices of the sampled cases after the most typical.
-    others: Vec<usize>,
+    /// The indices of the sampled cases, in that order.
+    pub indices: Vec<usize>,
     /// The mean radius of all the cases.
     pub mean_radius: f64,
     /// The median number of pieces, and the lower quartile and the median of the number of handles.
@@ -62,7 +62,7 @@ impl<'a, const D: usize> Sample<'a, D> {
         let other = |&index: &usize| {
             cases.shape(index).map(|shape| substitute(&sample, &shape).map_or(shape, Cow::Owned))
         };
-        let others = Error::gather(sample.others.par_iter().map(other).collect::<Vec<_>>())?;
+        let others = Error::gather(sample.indices[1..].par_iter().map(other).collect::<Vec<_>>())?;
         sample.shapes.extend(others);
         Ok(sample)
     }
@@ -86,18 +86,19 @@ impl<'a, const D: usize> Sample<'a, D> {
         let key = |i: usize| oddness(i) + tie_break * traits[i].1;
         order.sort_by(|&a, &b| key(a).total_cmp(&key(b)));
         let count = order.len().min(most_cases);
-        let mut others: Vec<usize> = (0..count).map(|k| order[k * order.len() / count]).collect();
+        let mut indices: Vec<usize> = (0..count).map(|k| order[k * order.len() / count]).collect();
 
-        let topologies = others.par_iter().map(|&index| cases.shape(index).map(|shape| topology(&shape)));
+        let topologies = indices.par_iter().map(|&index| cases.shape(index).map(|shape| topology(&shape)));
         let topologies = Error::gather(topologies.collect::<Vec<_>>())?;
         let ranked = |which: usize, rank: usize| {
             *topologies.iter().map(|t| t[which]).collect::<Vec<_>>().select_nth_unstable(rank).1
         };
         let topology = [ranked(0, (count - 1) / 2), ranked(1, count / 4), ranked(1, (count - 1) / 2)];
         let first = topologies.iter().position(|own| *own == [topology[0], topology[2]]).unwrap_or(0);
+        indices[..=first].rotate_right(1);
         Ok(Self {
-            shapes: vec![cases.shape(others.remove(first))?],
-            others,
+            shapes: vec![cases.shape(indices[0])?],
+            indices,
             mean_radius: traits.iter().map(|t| t.2).sum::<f64>() / traits.len() as f64,
             topology,
         })

@@ -2,7 +2,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde_json::json;
-use shapefit::training::Kind;
+use shapefit::training::{Kind, SetFidelity};
 use shapefit::{BuildOptions, CaseReview, Description, Finding, Model, Modes, Progress, Result};
 use shapefit_harness::model_noun;
 
@@ -63,6 +63,19 @@ fn share(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|share| 0.0 < *share && *share <= 1.0).ok_or("give a share above 0 and up to 1")
 }
 
+/// The lines on how closely the model follows its cases.
+fn fidelity(all: &[SetFidelity], dimension: usize) -> String {
+    let line = |set: &SetFidelity| match set.median.label {
+        None => format!("\nHow it follows a median case: {}.", set.describe(dimension)),
+        Some(label) => format!("\n  Label {label}: {}.", set.describe(dimension)),
+    };
+    if all.is_empty() {
+        "\nIt takes the landmarks exactly as they are.".into()
+    } else {
+        all.iter().map(line).collect()
+    }
+}
+
 impl Args {
     pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
         let modes = self.modes.map(|count| Modes::Count(count.get())).or(self.variance.map(Modes::Variance));
@@ -78,13 +91,14 @@ impl Args {
         let held =
             if info.modes == 0 { 1.0 } else { info.variances.iter().sum::<f64>() / info.total_variance };
         let mut text = format!(
-            "Built a {} of {} points from {} cases. Its {} modes hold {:.1}% of the variance.{}\nWrote {} and {}.",
+            "Built a {} of {} points from {} cases. Its {} modes hold {:.1}% of the variance.{}{}\nWrote {} and {}.",
             model_noun(info.kind),
             info.points,
             info.cases,
             info.modes,
             100.0 * held,
             if info.segments { " It can segment images." } else { "" },
+            fidelity(&review.fidelity, info.dimension),
             self.output.display(),
             files.table.display()
         );
@@ -103,8 +117,10 @@ impl Args {
             review.cases.iter().filter(|case| test(case)).map(|case| &*case.id).collect()
         };
         let mut json = json!(Description::Model(info));
-        json["outliers"] = ids(|case| case.quality.outlier);
-        json["mirrored"] = ids(|case| case.quality.mirrored);
+        json["outliers"] = ids(|case| case.outlier);
+        json["mirrored"] = ids(|case| case.mirrored);
+        json["reflected"] = review.found(|finding| *finding == Finding::Reflected).into();
+        json["fidelity"] = json!(review.fidelity);
         json["cleaned"] = ids(|case| !case.cleaned.is_empty());
         json["other_handles"] =
             review.found(|finding| matches!(finding, Finding::OtherHandles { .. })).into();

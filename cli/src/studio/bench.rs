@@ -51,15 +51,16 @@ fn read<const D: usize>(listing: &Listing, progress: &dyn Progress) -> Result<Da
 
 impl<const D: usize> Bench<D> {
     pub fn build(listing: &Listing, kind: Option<Kind>, progress: &Watch) -> Result<Self> {
-        let cases = read::<D>(listing, progress)?;
+        let mut cases = read::<D>(listing, progress)?;
         // The appearance is learned only once a search needs it.
         let options = BuildOptions {
             kind,
             appearance: Some(AppearanceKind::None),
+            read: listing.options.clone(),
             progress,
             ..BuildOptions::default()
         };
-        let built = train(&cases, &options)?.built;
+        let built = train(&mut cases, &options)?.built;
         let notes = progress.take_notes();
         Ok(Self { built, cases: Some(cases), notes, stored: None, trained: Memo::default() })
     }

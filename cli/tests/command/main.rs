@@ -4,7 +4,9 @@ mod comparing;
 mod completing;
 mod files;
 mod frozen;
+mod hands;
 mod inspecting;
+mod kinds;
 mod landmarking;
 #[cfg(target_os = "linux")]
 mod memory;

@@ -81,12 +81,13 @@ fn mirror_reflects_a_case_once_and_its_output_back() {
 }
 
 #[test]
-fn a_left_organ_among_right_ones_is_named_and_not_reflected() {
+fn a_left_organ_among_right_ones_is_modelled_as_it_is_only_if_that_is_meant() {
     let scratch = with_one_left();
     for kind in KINDS {
-        let built = scratch.json(&format!("build data -o m --model {kind}"));
+        scratch.refuses(&format!("build data -o m --model {kind}"), "1 case is mirrored, of 8: 3.");
+        let built = scratch.json(&format!("build data -o m --model {kind} --reflect none"));
         assert_eq!(built["mirrored"], json!(["3"]), "{kind}");
-        assert!(built["messages"].to_string().contains("Probably mirrored, but modelled as given: 3."));
+        assert!(built["messages"].to_string().contains("Of the other hand, but taken as they are: 3."));
         let worst = &scratch.rows("m.cases.csv")[0];
         assert_eq!([&worst["id"], &worst["mirrored"]], ["3", "yes"]);
 

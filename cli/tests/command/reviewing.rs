@@ -1,8 +1,10 @@
 //! What a build decides, and which cases it names.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use shapefit::geometry::Vector;
 
 use crate::organs::*;
 use crate::scratch::*;
@@ -23,6 +25,64 @@ fn an_outlier_is_named_and_comes_first() {
     assert!(built["messages"].to_string().contains("Outliers, worth a look: disc."));
     let worst = &scratch.rows("m.cases.csv")[0];
     assert_eq!([&worst["id"], &worst["outlier"]], ["disc", "yes"]);
+}
+
+#[test]
+fn build_and_stats_name_the_same_outliers() {
+    let scratch = Scratch::new();
+    for case in 0..30 {
+        // One is an extreme of the usual variation, and one has a notch that no other has.
+        let width = if case == 4 { 1.3 } else { varied(case, 0) };
+        let inside = |p: Vector<2>| {
+            (p.x / 45.0).hypot(p.y / 25.0 / width) < 1.0 && (case != 9 || p.x.abs() > 5.0 || p.y < 15.0)
+        };
+        scratch.put(&format!("data/{case}.png"), picture(|p| inside(p).into()));
+    }
+    let sorted = |json: Value| serde_json::from_value::<BTreeSet<String>>(json["outliers"].clone()).unwrap();
+    let built = sorted(scratch.json("build data -o m"));
+    assert_eq!(built, ["4", "9"].map(String::from).into());
+    assert_eq!(sorted(scratch.json("stats m data -o out")), built);
+}
+
+#[test]
+fn a_build_says_how_closely_it_follows_each_part() {
+    let scratch = Scratch::with_cases("png", heart);
+    let built = scratch.json("build data -o m --parts");
+    let all = built["fidelity"].as_array().unwrap();
+    assert_eq!(Value::from_iter(all.iter().map(|part| part["label"].clone())), json!([null, 1, 2]));
+    for part in all {
+        assert_near(&part["distance"], 0.15, 0.14);
+        assert_near(&part["size_ratio"], 1.0, 0.02);
+        assert_near(&part["mean_size_ratio"], 1.0, 0.03);
+        assert_near(&part["folded_share"], 0.0, 0.0);
+    }
+    assert_says(&scratch.run("build data -o m --parts", 0).out, &["Label 2: distance 0.", "area ratio 1.00"]);
+}
+
+#[test]
+fn a_model_that_does_not_follow_thin_convoluted_bone_is_an_error() {
+    // A gyroid, whose walls lie elsewhere in each case.
+    let scratch = Scratch::with_cases("nii", |case| {
+        volume(|p| {
+            let at = p.map(|x| x / 2.2 / varied(case, 0)).add_scalar(case as f64);
+            let field = at.x.sin() * at.y.cos() + at.y.sin() * at.z.cos() + at.z.sin() * at.x.cos();
+            (field.abs() < 0.4 && (p.x / 15.0).hypot(p.y / 13.0).hypot(p.z / 11.0) < 1.0).into()
+        })
+    });
+    let refusal = scratch.run("build data -o m --points 400 --model hybrid", 1).err;
+    assert_says(&refusal, &["the model does not follow", "volume ratio", "--points"]);
+    assert_eq!(scratch.list(""), ["data"]);
+}
+
+#[test]
+fn stats_stops_if_the_model_does_not_follow_its_cases() {
+    let scratch = Scratch::with_cases("png", |case| lobe(case, false));
+    scratch.run("build data -o m --model ddm", 0);
+    for case in 0..4 {
+        let in_arch = |p: Vector<2>| (p.norm() - 40.0).abs() < 3.0 * varied(case, 0) && p.x < 30.0;
+        scratch.put(&format!("arches/{case}.png"), picture(|p| in_arch(p).into()));
+    }
+    scratch.refuses("stats m arches -o out", "the model does not follow 4 of the 4 cases");
 }
 
 #[test]
