@@ -93,7 +93,8 @@ pub(crate) fn jigsaw<const D: usize>(image: &Image<f32, D>, side: f64, rng: &mut
 
 /// Makes one image look like that of another patient, scanner and field of view.
 pub(crate) struct Augmentation<'a, const D: usize> {
-    /// The distortion of the stencils that lie in a site's frame, which keeps the normal, and of those in the model's.
+    /// The distortion of the stencils that lie in a site's frame, which keeps the normal, and of those
+    /// in the model's.
     pub axes: [Matrix<D>; 2],
     /// The object's points; none if there is no augmentation.
     object: &'a [Vector<D>],

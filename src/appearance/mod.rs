@@ -22,7 +22,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AppearanceOptions {
-    /// Small networks that find the object, outline it and score_and_move the result.
+    /// Small networks that find the object, outline it and judge the result.
     Learned(LearnedOptions),
     /// Grey-level profiles, as in the classic active shape model. They are quick to learn, and need a start.
     Profile(ProfileOptions),

@@ -185,8 +185,8 @@ fn split(text: &str, delimiter: u8, most: usize) -> Result<Vec<Row>> {
     let mut reader = csv::ReaderBuilder::new();
     let mut reader =
         reader.has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
-    let (mut record, mut buffer) = (csv::StringRecord::new(), Buffer::new(text.len())?);
-    let (mut rows, claim) = (Vec::new(), claim_record(text, delimiter)?);
+    let (mut record, mut buffer) = (roomy_record(text, delimiter)?, Buffer::new(text.len())?);
+    let mut rows = Vec::new();
     // Reading text from memory into rows of any width cannot fail.
     while rows.len() < most && reader.read_record(&mut record).unwrap_or(false) {
         let (start, position) = (buffer.count(), record.position().expect("a record that was read has one"));
@@ -207,23 +207,26 @@ fn split(text: &str, delimiter: u8, most: usize) -> Result<Vec<Row>> {
         cells.try_for_each(|cell| buffer.push([cell, ""]))?;
         memory::push(&mut rows, ((position.line() as usize + blank) as u32, start..buffer.count()))?;
     }
-    drop((record, claim));
+    drop(record);
     let buffer = Arc::new(buffer);
     let row = |(line, places)| Row { line: line as usize, cells: Cells::new(&buffer, places) };
     memory::collect(rows.into_iter().map(row))
 }
 
-/// Claims the memory for the CSV reader's record. It doubles until it holds the longest row, with a word for
-/// each cell. Within quotes, a row may run over the whole text.
-fn claim_record(text: &str, delimiter: u8) -> Result<Claim> {
-    const SHORT_LINE: usize = 1 << 16;
-    let (mut longest, mut widest) = (SHORT_LINE, 0);
-    for line in text.split('\n').filter(|line| line.len() > SHORT_LINE) {
-        longest = longest.max(line.len());
-        widest = widest.max(memchr::memchr_iter(delimiter, line.as_bytes()).count());
+/// A record with room for the longest row of `text`. The CSV reader would otherwise grow it, unchecked.
+fn roomy_record(text: &str, delimiter: u8) -> Result<csv::StringRecord> {
+    /// A record may grow to a row of this length.
+    const SHORT_ROW: usize = 1 << 16;
+    // Within quotes, a row may run over the whole text.
+    let rows = text.splitn(if text.contains('"') { 1 } else { usize::MAX }, '\n');
+    let (mut bytes, mut cells) = (0, 0);
+    for row in rows.filter(|row| row.len() > SHORT_ROW) {
+        // The reader wants one place to spare.
+        bytes = bytes.max(row.len() + 1);
+        cells = cells.max(memchr::memchr_iter(delimiter, row.as_bytes()).count() + 2);
     }
-    let longest = if text.contains('"') { text.len() } else { longest.min(text.len()) };
-    memory::claim(3 * (longest + widest * size_of::<usize>()))
+    memory::claim(bytes + cells * size_of::<usize>())
+        .map(|_claim| csv::StringRecord::with_capacity(bytes, cells))
 }
 
 /// Trims a cell. The CSV reader leaves the quotes on one that has a space before them.

@@ -41,7 +41,7 @@ impl Links {
         }
     }
 
-    /// The backward pass of [`gather`](Self::gather): adds the context's part of `gradient` to the gradient of the state.
+    /// The backward pass of [`gather`](Self::gather): adds the context's part of `gradient` to the state's.
     pub(super) fn scatter(&self, gradient: &Rows, state: &mut Rows) {
         let (width, mut all) = (state.width, [0.0; WIDTH - ALL]);
         for (row, links) in gradient.rows().zip(&self.0) {

@@ -86,7 +86,7 @@ impl Layer {
         product(input, Accum::Replace, gradient.view(), weights.transpose());
     }
 
-    /// Overwrites this layer with the gradient of a layer's weights, from its `input` and the gradient of its outputs.
+    /// Stores here the gradient of a layer's weights, from its `input` and the gradient of its outputs.
     pub(super) fn set_gradient(&mut self, input: &Rows, gradient: &Rows) {
         let weights = self.0.view_mut().subrows_mut(0, input.width);
         product(weights, Accum::Replace, input.view().transpose(), gradient.view());

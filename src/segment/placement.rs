@@ -7,7 +7,7 @@ use crate::parameters::parameters;
 
 parameters! {
     struct PlacementParameters {
-        /// In the regression of size on the image's width. It holds the gradient at zero unless the widths
+        /// In the regression of size on the image's width. It holds the slope at zero unless the widths
         /// really differ.
         ridge: f64 = 0.05,
     }

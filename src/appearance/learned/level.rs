@@ -121,7 +121,7 @@ impl<const D: usize> Level<D> {
                 .zip(geometry.iter().flatten())
                 .for_each(|(feature, &x)| *feature = x as f32);
         }
-        // Only samples along the normals set the scale, so that neither the scanner's scale nor the field of view matters.
+        // Only samples along the normals set the scale, so neither the scanner nor the field of view matters.
         standardise(
             &mut features.values,
             width,

@@ -46,7 +46,8 @@ fn shares(count: usize) -> impl Iterator<Item = (f64, f64)> {
     (0..count).map(move |i| (i as f64, (2 * i + 1) as f64 / count as f64 - 1.0))
 }
 
-/// In a site's frame: a line along the normal, and `around` more samples in two cones that widen away from the boundary.
+/// In a site's frame: a line along the normal, and `around` more samples in two cones that widen away from
+/// the boundary.
 pub(super) fn cones<const D: usize>(around: usize) -> Stencil<D> {
     let p = StencilParameters::<D>::default();
     let line = shares(p.line_samples).map(|(_, share)| Vector::<3>::x() * depth::<D>(share));
