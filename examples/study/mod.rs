@@ -12,7 +12,7 @@ const CASES: usize = 12;
 
 /// How far an organ's edge is from its centre, in pixels. Odd cases are the patients, who have a bulge.
 fn reach(case: usize, angle: f64) -> f64 {
-    let (own, bulge) = (case as f64, if case % 2 == 1 { 2.5 } else { 0.0 });
+    let (own, bulge) = (case as f64, if case % 2 == 1 { 6.0 } else { 0.0 });
     15.0 + (4.0 + (1.7 * own).sin()) * (2.0 * angle).cos()
         + (2.0 + 0.5 * (2.6 * own).sin()) * (3.0 * angle).cos()
         + bulge * (-4.0 * (angle - 1.5).powi(2)).exp()

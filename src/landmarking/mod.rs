@@ -4,7 +4,7 @@
 //! slice gets an [`Outline`], by hand or from [`propose`], and [`Outline::conformed`] makes its points
 //! correspond. [`Orientation::surface`] joins the outlines. A picture is one slice, and needs no marks.
 //!
-//! [`io::WorkFolder`](crate::io::WorkFolder) keeps the work in files. Slices are counted from zero, except in
+//! The studio's folder of work keeps the work in files. Slices are counted from zero, except in
 //! messages.
 
 mod conform;

@@ -1,10 +1,13 @@
 //! A folder of results, with its table of a row for each case.
 
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
 
 use super::{Model, Outcomes};
 use crate::dataset::Entry;
-use crate::io::output::{Row, Rows};
+use crate::io::output::{Origin, Row, Rows};
 use crate::io::{OutputDir, text_cell};
 use crate::{Progress, Result};
 
@@ -53,11 +56,16 @@ impl ResultsFolder {
         names: &dyn Fn(&Entry) -> Vec<String>,
     ) -> Result<Self> {
         let output = OutputDir::new(path, job)?.protecting(inputs.chain(&model.path));
-        let row = |&entry: &&Entry| {
-            let is_named_after_file = entry.specimen.is_some() || !entry.columns.contains_key("id");
-            let file = entry.shape.path.canonicalize().ok().filter(|_| is_named_after_file);
-            let named_after = file.map(|file| file.to_string_lossy().into_owned());
-            Row { id: entry.id.clone(), named_after, files: names(entry), cells: Vec::new() }
+        // A file of many specimens is read once.
+        let paths: BTreeSet<&Path> = entries.iter().map(|entry| entry.shape.path.as_path()).collect();
+        let origins: HashMap<_, _> = paths.into_par_iter().map(|path| (path, Origin::of(path))).collect();
+        let row = |&entry: &&Entry| Row {
+            id: entry.id.clone(),
+            input: origins[entry.shape.path.as_path()].clone(),
+            is_named: entry.specimen.is_none() && entry.columns.contains_key("id"),
+            mirror: entry.mirror,
+            files: names(entry),
+            cells: Vec::new(),
         };
         let rows: Vec<Row> = entries.iter().map(row).collect();
         let all = Vec::from_iter(rows.iter().flat_map(|row| row.files.clone()).chain([table.to_owned()]));

@@ -174,7 +174,7 @@ impl<const D: usize> Segmenter<D> {
     /// }
     ///
     /// let bounds = [Vector::<2>::repeat(-40.0), Vector::repeat(40.0)];
-    /// let ellipse = |width: f64| contour_implicit(|p| (p.x / width).hypot(p.y / 15.0) - 1.0, bounds, 1.0);
+    /// let ellipse = |width: f64| contour_implicit(|p: &Vector<2>| (p.x / width).hypot(p.y / 15.0) - 1.0, bounds, 1.0);
     /// let mask = |shape: &Boundary<2>| rasterise(shape, &Grid::around(bounds, 1.0, 0));
     /// let scan = |shape: &Boundary<2>| mask(shape).map(|&inside| f32::from(inside));
     /// # struct Scans(Vec<(Boundary<2>, Image<f32, 2>)>);

@@ -32,7 +32,8 @@ fn a_file_that_only_looks_like_ours_is_never_replaced() {
         scratch.put(name, contents).refuses(line, name);
         assert_eq!(scratch.read(name), contents, "{line}");
     }
-    assert!(!scratch.path("study.shapefit").exists());
+    scratch.put("f/shapes", "mine").refuses("build data -o n --export f", "not a folder");
+    assert!(!scratch.path("study.shapefit").exists() && !scratch.path("n").exists());
 }
 
 #[test]
@@ -89,9 +90,18 @@ fn a_file_of_the_same_name_does_not_replace_another_cases_result() {
         scratch.put(&format!("{site}/shape.csv"), scratch.read(&format!("data/{name}")));
     }
     scratch.run("project m.shapefit a/shape.csv -o out", 0);
-    scratch.refuses("project m.shapefit b/shape.csv -o out", "a/shape.csv");
     fs::rename(scratch.path("a"), scratch.path("moved")).unwrap();
+    scratch.refuses("project m.shapefit b/shape.csv -o out", "a/shape.csv");
     scratch.run("project m.shapefit moved/shape.csv -o out", 0);
+    assert_eq!(scratch.list("out"), ["scores.csv", "shape.csv"]);
+
+    // Where the user says that the case is the same, the result of another input or model is kept beside the new one.
+    scratch.put("named.csv", "id,shape\nshape,b/shape.csv\n").run("build data -o other --model ddm", 0);
+    for (model, kept) in [("m.shapefit", "out/shape.csv.old"), ("other", "out/shape.csv.2.old")] {
+        let earlier = scratch.read("out/shape.csv");
+        scratch.run(&format!("project {model} named.csv -o out"), 0);
+        assert!(scratch.read(kept) == earlier && scratch.read("out/shape.csv") != earlier, "{model}");
+    }
 }
 
 #[test]

@@ -66,10 +66,10 @@ impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
             attempt.trace.push(attempt.errors.mean_distance);
             return attempt;
         };
-        let released = trace.last().is_some_and(|step| step.shape != boundary).then_some(&boundary);
+        let refined = trace.last().is_some_and(|step| step.shape != boundary).then_some(&boundary);
         attempt
             .trace
-            .extend(trace.iter().map(|step| &step.shape).chain(released).map(|shape| self.distance(shape)));
+            .extend(trace.iter().map(|step| &step.shape).chain(refined).map(|shape| self.distance(shape)));
         Attempt { status, ..self.measured(boundary, &mask, attempt) }
     }
 

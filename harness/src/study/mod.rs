@@ -58,14 +58,14 @@ pub struct Score {
 }
 
 /// A default model, and what it has learned from images.
-pub struct Pupil<const D: usize> {
+pub struct TrainedSegmenter<const D: usize> {
     model: Model<D>,
     segmenter: Segmenter<D>,
     /// The calling thread's CPU time for building and training.
     pub seconds: f64,
 }
 
-impl<const D: usize> Pupil<D> {
+impl<const D: usize> TrainedSegmenter<D> {
     /// Builds the model that `shapefit build` would.
     pub fn train(cases: &dyn Cases<D>, appearance: impl Into<AppearanceOptions>) -> Result<Self> {
         let clock = ThreadTime::now();

@@ -9,7 +9,7 @@ use shapefit::image::{dice, rasterise};
 use shapefit::search::SearchOptions;
 use shapefit::segment::{Segmenter, Status};
 use shapefit::training::{Cases, Kind, Options, Plan, build};
-use shapefit_harness::study::{Hardship, Pupil};
+use shapefit_harness::study::{Hardship, TrainedSegmenter};
 use shapefit_harness::synth::Contours;
 use shapefit_harness::{FoldCount, Method, Modes, Role, Settings, Split, Summary, compare};
 
@@ -103,9 +103,9 @@ fn profiles_segment_unseen_scans() {
 
 /// The default segmenter reaches a mean Dice, loses little of it in clutter or crops, and is not fooled by noise.
 fn assert_learns<const D: usize>(train: &Dataset<D>, test: &Dataset<D>, least: f64) {
-    let pupil = Pupil::train(train, LearnedOptions::default()).unwrap();
+    let trained = TrainedSegmenter::train(train, LearnedOptions::default()).unwrap();
     let scores = |hardship| {
-        (0..test.count()).map(|case| pupil.score(test, case, hardship).unwrap()).collect::<Vec<_>>()
+        (0..test.count()).map(|case| trained.score(test, case, hardship).unwrap()).collect::<Vec<_>>()
     };
     let [plain, clutter, crop] = [Hardship::None, Hardship::Clutter, Hardship::Crop].map(scores);
     let mean = plain.iter().map(|score| score.dice[0]).sum::<f64>() / test.count() as f64;
@@ -114,7 +114,7 @@ fn assert_learns<const D: usize>(train: &Dataset<D>, test: &Dataset<D>, least: f
         let losses: Vec<_> = plain.iter().zip(&harder).map(|(a, b)| a.dice[0] - b.dice[0]).collect();
         assert!(losses.iter().sum::<f64>() <= 0.01 * test.count() as f64, "{losses:?}");
     }
-    assert!((0..3).all(|case| pupil.score(test, case, Hardship::Noise).unwrap().status != Status::Ok));
+    assert!((0..3).all(|case| trained.score(test, case, Hardship::Noise).unwrap().status != Status::Ok));
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn depth<const D: usize>(share: f64) -> f64 {
 }
 
 /// The index and the middle of each of `count` equal parts of -1..1.
-fn shares(count: usize) -> impl Iterator<Item = (f64, f64)> {
+fn spaced(count: usize) -> impl Iterator<Item = (f64, f64)> {
     (0..count).map(move |i| (i as f64, (2 * i + 1) as f64 / count as f64 - 1.0))
 }
 
@@ -50,8 +50,8 @@ fn shares(count: usize) -> impl Iterator<Item = (f64, f64)> {
 /// the boundary.
 pub(super) fn cones<const D: usize>(around: usize) -> Stencil<D> {
     let p = StencilParameters::<D>::default();
-    let line = shares(p.line_samples).map(|(_, share)| Vector::<3>::x() * depth::<D>(share));
-    let cones = shares(around).map(|(i, share)| {
+    let line = spaced(p.line_samples).map(|(_, share)| Vector::<3>::x() * depth::<D>(share));
+    let cones = spaced(around).map(|(i, share)| {
         let (depth, angle) = (p.cone_depth * depth::<D>(share), TAU * GOLDEN * i);
         let width = p.cone_radii[i as usize % 2] * (1.0 + p.cone_widening * depth.abs());
         let across = if D == 2 { [p.cone_sides[i as usize % 4], 0.0] } else { [angle.cos(), angle.sin()] };
@@ -68,5 +68,5 @@ pub(super) fn ball<const D: usize>(count: usize) -> Stencil<D> {
         let ((sin, cos), flat) = ((TAU * GOLDEN * i).sin_cos(), (1.0 - height * height).sqrt());
         resize(&(Vector::<3>::new(flat * cos, flat * sin, height) * radius))
     };
-    Stencil::new(&shares(count).map(offset).collect::<Vec<_>>())
+    Stencil::new(&spaced(count).map(offset).collect::<Vec<_>>())
 }

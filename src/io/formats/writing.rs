@@ -54,7 +54,7 @@ pub fn shape_bytes_as<const D: usize>(
             write(&[Specimen::of_points(&shape.points)])
         }
         _ => Err(Error::invalid(format!(
-            "this shape cannot be written in that format; write .{}, which `shapefit convert` takes further",
+            "this shape cannot be written in that format; write .{}, and convert that",
             shape_extension::<D>()
         ))),
     };

@@ -5,15 +5,12 @@ use std::sync::PoisonError;
 use std::{fs, mem};
 
 use super::record::{Record, Written};
-use super::rows::{self, Rows};
+use super::rows::{self, Outdated, Rows};
 use super::staging::{Rename, keep_permissions};
 use super::{HeldSignals, OutputDir, Staged, refuse_repeats, unwritable};
 use crate::io::paths::parent;
 use crate::words::some_of;
 use crate::{Error, Progress, Result, checkpoint};
-
-/// The job under which the record lists the files that were renamed to end in `.old`.
-const SET_ASIDE: &str = "set aside";
 
 /// What becomes of the job's earlier files that a run does not replace.
 pub(super) enum Earlier<'a> {
@@ -32,15 +29,17 @@ impl OutputDir {
             !matches!(earlier, Earlier::Stay) || staged.iter().any(|file| file.checksum.is_some());
         let _lock = is_recorded.then(|| Record::lock(&self.path)).transpose()?;
         let mut record = if is_recorded { Record::read(&self.path)? } else { Record::default() };
-        let mut outdated = self.outdated(earlier, &mut record, progress)?;
+        let Outdated { mut replaced, displaced } = self.outdated(earlier, &mut record, progress)?;
         staged.extend(self.take_staged()?);
 
         let names = || staged.iter().map(|file| file.name.to_string_lossy().into_owned());
         refuse_repeats(names())?;
         let written: HashSet<String> = names().collect();
-        outdated.retain(|name| !written.contains(name));
+        replaced.retain(|name| !written.contains(name));
         let mut renames = self.departures(&staged, &record)?;
-        let set_aside = self.set_aside(outdated, &mut record);
+        let set_aside = self.set_aside([replaced, displaced].concat(), &mut record);
+        let aside: HashSet<_> = set_aside.iter().map(|rename| &rename.from).collect();
+        renames.retain(|rename| !aside.contains(&rename.from));
         let renamed = some_of(set_aside.iter().map(|rename| rename.from.display()));
         renames.extend(set_aside);
         if is_recorded {
@@ -58,8 +57,7 @@ impl OutputDir {
         // The staging folder must go before a held signal ends the process.
         drop((self, held));
         if applied.is_ok() && !renamed.is_empty() {
-            progress
-                .remark(format!("An earlier run's results that this one lacks now end in .old: {renamed}."));
+            progress.remark(format!("Earlier results that are not this run's now end in .old: {renamed}."));
         }
         applied
     }
@@ -69,17 +67,12 @@ impl OutputDir {
     }
 
     /// The earlier files that this run outdates. If it adds rows, their table is staged.
-    fn outdated(
-        &self,
-        earlier: Earlier,
-        record: &mut Record,
-        progress: &dyn Progress,
-    ) -> Result<Vec<String>> {
+    fn outdated(&self, earlier: Earlier, record: &mut Record, progress: &dyn Progress) -> Result<Outdated> {
         match earlier {
-            Earlier::Stay => Ok(Vec::new()),
+            Earlier::Stay => Ok(Outdated::default()),
             Earlier::SetAside => {
                 let own = record.files.iter().filter(|(_, file)| file.job == self.job);
-                Ok(own.map(|(name, _)| name.clone()).collect())
+                Ok(Outdated { replaced: own.map(|(name, _)| name.clone()).collect(), displaced: Vec::new() })
             }
             Earlier::Merge(table, new) => {
                 let runs = record.rows.entry(self.job.clone()).or_default();
@@ -110,19 +103,18 @@ impl OutputDir {
         Ok(renames)
     }
 
-    /// The renames that make the `outdated` files end in `.old`. One that the user has changed is theirs, and stays.
+    /// The renames that make the `outdated` files end in `.old`, without replacing any. One that the user has
+    /// changed is theirs, and stays.
     fn set_aside(&self, outdated: Vec<String>, record: &mut Record) -> Vec<Rename> {
         let rename = |name: String| {
             let from = self.path.join(&name);
             let is_ours = record.owns(&self.path, &name, &self.job) && !self.inputs.contains(&from);
-            let Written { checksum, .. } = record.files.remove(&name).filter(|_| is_ours)?;
-            let mut names =
-                [format!("{name}.old")].into_iter().chain((2..).map(|n: u64| format!("{name}.{n}.old")));
-            let old = names.find(|old| {
-                self.path.join(old).symlink_metadata().is_err() || record.owns(&self.path, old, SET_ASIDE)
-            })?;
-            let to = self.path.join(&old);
-            record.files.insert(old, Written { job: SET_ASIDE.to_owned(), checksum });
+            record.files.remove(&name).filter(|_| is_ours)?;
+            let mut names = [format!("{name}.old")]
+                .into_iter()
+                .chain((2..).map(|n: u64| format!("{name}.{n}.old")))
+                .map(|old| self.path.join(old));
+            let to = names.find(|to| to.symlink_metadata().is_err())?;
             Some(Rename { from, to })
         };
         outdated.into_iter().filter_map(rename).collect()
@@ -137,6 +129,11 @@ impl OutputDir {
         record.files.extend(staged.iter().filter_map(entry));
         let (to, bytes) = (Record::path(&self.path), serde_json::to_vec(&record).map_err(Error::invalid)?);
         let from = self.staging()?.write(&bytes, true).map_err(|cause| unwritable(&to, cause))?;
+        // It holds the rows, so it must not become easier to read than the user has made it.
+        to.metadata()
+            .iter()
+            .try_for_each(|old| keep_permissions(&from, old))
+            .map_err(|cause| unwritable(&to, cause))?;
         Ok(Rename { from, to })
     }
 }

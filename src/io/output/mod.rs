@@ -1,5 +1,6 @@
 //! Outputs that are written whole or not at all, and never over a file that is not ours.
 
+mod checksum;
 mod commit;
 mod inputs;
 mod record;
@@ -12,10 +13,11 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{fs, io};
 
+use self::checksum::Checksum;
 use self::commit::Earlier;
 use self::inputs::Inputs;
-use self::record::{Checksum, Record};
-pub(crate) use self::rows::{Row, Rows};
+use self::record::Record;
+pub(crate) use self::rows::{Origin, Row, Rows};
 pub(crate) use self::signals::HeldSignals;
 use self::staging::Staging;
 use super::paths::parent;
@@ -118,6 +120,8 @@ impl OutputDir {
     /// The same for results with these `rows`, whose cells are not known yet.
     pub(crate) fn check_results(&self, names: &[String], rows: &[Row]) -> Result<()> {
         refuse_repeats(names.iter().cloned())?;
+        let subfolders: HashSet<&Path> = names.iter().map(|name| parent(name.as_ref())).collect();
+        subfolders.into_iter().try_for_each(|folder| Staging::new(&self.path.join(folder)).map(drop))?;
         let existing =
             Vec::from_iter(names.iter().filter(|name| self.path.join(name).symlink_metadata().is_ok()));
         if existing.is_empty() {

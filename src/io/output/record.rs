@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::checksum::Checksum;
 use super::rows::Rows;
 use super::{is_inside, unwritable};
 use crate::io::source::{damaged, unreadable};
@@ -14,25 +15,6 @@ use crate::{Error, Obstacle, Result};
 
 /// The hidden folder that holds the record and its lock.
 const FOLDER: &str = ".shapefit-outputs";
-
-/// What tells a file's contents from any that an edit or another program would leave.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Checksum {
-    length: u64,
-    crc32: u32,
-}
-
-impl Checksum {
-    pub fn of(bytes: &[u8]) -> Self {
-        Self { length: bytes.len() as u64, crc32: crc32fast::hash(bytes) }
-    }
-
-    /// Whether `path` is an ordinary file with these contents.
-    fn matches(self, path: &Path) -> bool {
-        fs::symlink_metadata(path).is_ok_and(|about| about.is_file() && about.len() == self.length)
-            && fs::read(path).is_ok_and(|bytes| Self::of(&bytes) == self)
-    }
-}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) struct Written {

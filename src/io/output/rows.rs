@@ -1,10 +1,11 @@
 //! A table with a row for every result in a folder, whichever run wrote it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::checksum::Checksum;
 use crate::io::table::{csv_bytes, text_cell};
 use crate::{Error, Obstacle, Result};
 
@@ -22,12 +23,53 @@ pub(crate) struct Rows {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Row {
     pub id: String,
-    /// The file whose name gave the id, unless the user gave one.
-    pub named_after: Option<String>,
+    /// What it is the result of, unless that was in memory.
+    pub input: Option<Origin>,
+    /// Whether the user gave the id, rather than a file.
+    pub is_named: bool,
+    pub mirror: bool,
     /// The outputs that it describes.
     pub files: Vec<String>,
     /// One for each column.
     pub cells: Vec<String>,
+}
+
+/// The file or the folder that a case was read from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    path: String,
+    checksum: Option<Checksum>,
+}
+
+impl Origin {
+    pub fn of(path: &Path) -> Option<Self> {
+        Some(Self {
+            path: path.canonicalize().ok()?.to_string_lossy().into_owned(),
+            checksum: Checksum::of_file(path),
+        })
+    }
+
+    /// Whether it is neither the `new` input before a correction, nor that input before it was moved.
+    fn is_other_than(&self, new: &Self) -> bool {
+        self.path != new.path
+            && self.checksum.map_or(Path::new(&self.path).exists(), |own| Some(own) != new.checksum)
+    }
+}
+
+impl Row {
+    /// The input of this earlier row, if it is another than that of the `new` row.
+    fn other_input(&self, new: &Self) -> Option<&Origin> {
+        self.input.as_ref().filter(|own| new.input.as_ref().is_some_and(|new| own.is_other_than(new)))
+    }
+}
+
+/// The files of the rows that a run has dropped.
+#[derive(Default)]
+pub(super) struct Outdated {
+    /// Those that it may replace.
+    pub replaced: Vec<String>,
+    /// Those of another model, hand or input, which are no earlier version of its own and must not be lost.
+    pub displaced: Vec<String>,
 }
 
 /// Fails if a new result would replace that of another file, which only has the same name.
@@ -36,22 +78,32 @@ pub(super) fn check_ids(folder: &Path, earlier: &[Rows], new: &[Row]) -> Result<
         earlier.iter().flat_map(|run| &run.rows).map(|row| (&*row.id, row)).collect();
     let check = |row: &Row| {
         let old = earlier.get(&*row.id)?;
-        let (other, output) = (old.named_after.as_ref()?, folder.join(old.files.first()?));
-        // An input that is gone has been moved, and is probably this one.
-        let is_other = other != row.named_after.as_ref()? && Path::new(other).exists() && output.exists();
-        is_other.then(|| Err::<(), _>(Error::InTheWay(Obstacle::OtherCase(other.into())).in_file(output)))
+        let (other, output) = (old.other_input(row)?, folder.join(old.files.first()?));
+        let obstacle = Obstacle::OtherCase(other.path.clone().into());
+        (!row.is_named && output.exists()).then(|| Err::<(), _>(Error::InTheWay(obstacle).in_file(output)))
     };
     Error::gather(new.iter().filter_map(check)).map(drop)
 }
 
-/// Adds a `new` run, and drops the rows that it replaces or whose files are gone. Returns the files of those.
-pub(super) fn merge(folder: &Path, runs: &mut Vec<Rows>, new: Rows) -> Vec<String> {
-    let ids: HashSet<&String> = new.rows.iter().map(|row| &row.id).collect();
+/// Adds a `new` run, and drops the rows that it replaces or whose files are gone.
+pub(super) fn merge(folder: &Path, runs: &mut Vec<Rows>, new: Rows) -> Outdated {
+    let by_id: HashMap<&String, &Row> = new.rows.iter().map(|row| (&row.id, row)).collect();
     let is_gone =
         |row: &Row| !row.files.is_empty() && !row.files.iter().any(|name| folder.join(name).exists());
-    let dropped =
-        runs.iter_mut().flat_map(|run| run.rows.extract_if(.., |row| ids.contains(&row.id) || is_gone(row)));
-    let files = dropped.flat_map(|row| row.files).collect();
+    let mut outdated = Outdated::default();
+    for run in runs.iter_mut() {
+        for old in run.rows.extract_if(.., |row| by_id.contains_key(&row.id) || is_gone(row)) {
+            let is_rerun = |row: &&Row| {
+                run.model.1 == new.model.1 && old.mirror == row.mirror && old.other_input(row).is_none()
+            };
+            let files = if by_id.get(&old.id).is_some_and(is_rerun) {
+                &mut outdated.replaced
+            } else {
+                &mut outdated.displaced
+            };
+            files.extend(old.files);
+        }
+    }
     runs.retain(|run| !run.rows.is_empty());
     match runs.last_mut() {
         Some(last) if (&last.columns, &last.model) == (&new.columns, &new.model) => {
@@ -59,7 +111,7 @@ pub(super) fn merge(folder: &Path, runs: &mut Vec<Rows>, new: Rows) -> Vec<Strin
         }
         _ => runs.push(new),
     }
-    files
+    outdated
 }
 
 /// Whether the rows are of several models, whose scores and sizes cannot be pooled.

@@ -40,16 +40,16 @@ impl WorkFolder {
             Ok((self.images_of(&work)?, Vec::from_iter(work.slices.into_iter().map(|slice| slice.accepted))))
         };
         // A case whose file or image is damaged is reported when it is opened, and does not stop this one.
-        let teachers = |slices: &[usize]| {
+        let training_cases = |slices: &[usize]| {
             let has_any = |work: &CaseWork| {
                 slices.iter().any(|&k| work.slices.get(k).is_some_and(|s| s.accepted.is_some()))
             };
             let before = (1..count).filter_map(|back| self.work((own + count - back) % count, &saved).ok());
             Vec::from_iter(before.filter(has_any).filter_map(|work| load(work).ok()).take(MOST_CASES))
         };
-        let mut others = teachers(&saved.settings.group(slice));
+        let mut others = training_cases(&saved.settings.group(slice));
         if others.is_empty() {
-            others = teachers(&[slice.wrapping_sub(1), slice + 1]);
+            others = training_cases(&[slice.wrapping_sub(1), slice + 1]);
         }
         let (images, outlines) = load(work)?;
         let others: Vec<_> = others.iter().map(|(images, outlines)| Stack { images, outlines }).collect();

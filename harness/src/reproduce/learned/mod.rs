@@ -15,7 +15,7 @@ use shapefit::{Error, Progress, Result, Silent};
 
 use super::sets::{FETAL_HEAD, HIPPOCAMPUS, MANDIBLE, RealSet, VENTRICLE};
 use crate::files::Files;
-use crate::study::{Hardship, Pupil, Score};
+use crate::study::{Hardship, Score, TrainedSegmenter};
 
 pub(super) const FOLDER: &str = "learned";
 
@@ -150,13 +150,15 @@ impl Task {
                 (FEW.min(all * 2 / 3), all * 2 / 3, appearance, &[None, UsualStart])
             }
         };
-        let pupil =
-            Pupil::train(&Subset { all: training, indices: &(0..count).collect::<Vec<_>>() }, appearance)?;
+        let trained = TrainedSegmenter::train(
+            &Subset { all: training, indices: &(0..count).collect::<Vec<_>>() },
+            appearance,
+        )?;
         let cases = first..scored.count();
         let under = |&hardship: &Hardship| {
             Ok((
                 hardship,
-                cases.clone().map(|case| pupil.score(scored, case, hardship)).collect::<Result<_>>()?,
+                cases.clone().map(|case| trained.score(scored, case, hardship)).collect::<Result<_>>()?,
             ))
         };
         let strangers = if matches!(self, Self::Test { .. }) { other.count() } else { 0 };
@@ -167,12 +169,12 @@ impl Task {
             set,
             task: self,
             cases: count,
-            seconds: pupil.seconds,
+            seconds: trained.seconds,
             subjects: cases.clone().map(|case| first_of_subject(case).unwrap_or(case)).collect(),
             scores: hardships.iter().map(under).collect::<Result<_>>()?,
             other_organ: (0..strangers)
                 .into_par_iter()
-                .map(|case| Ok(pupil.status(&*other.image(case)?)))
+                .map(|case| Ok(trained.status(&*other.image(case)?)))
                 .collect::<Result<_>>()?,
         })
     }
