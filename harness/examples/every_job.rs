@@ -45,8 +45,7 @@ fn main() -> Result<()> {
     completed.shape.save(folder.join("completed.ply"))?;
     found.shape.save(folder.join("found.ply"))?;
     found.mask.save(folder.join("found.nii.gz"))?;
-    let measures =
-        measure(folder.join("found.nii.gz"), shape, &InspectOptions { read, ..Default::default() });
+    let measures = measure(folder.join("found.ply"), shape, &InspectOptions { read, ..Default::default() });
 
     let build = BuildOptions { appearance: Some(AppearanceKind::None), ..build };
     let compare =

@@ -48,7 +48,7 @@ def through_the_command(data, shape, image, out, reading):
         "segment": [found["quality"], found["size"]],
         "sample": command("sample", model, "-o", out / "d")["weights"][0],
         "stats": [test["f"], test["p"]],
-        "measure": command("measure", out / "found.nii.gz", shape, *reading)["hausdorff"],
+        "measure": command("measure", out / "found.ply", shape, *reading)["hausdorff"],
         "compare": command("compare", data, "-o", out / "c", *compare)["verdict"]["sentence"],
     }
 
@@ -68,7 +68,7 @@ def through_python(data, shape, image, out, **reading):
         "segment": [found.quality, found.size],
         "sample": model.sample().weights[0].tolist(),
         "stats": [test["f"], test["p"]],
-        "measure": shapefit.measure(out / "found.nii.gz", shape, **reading).hausdorff,
+        "measure": shapefit.measure(out / "found.ply", shape, **reading).hausdorff,
         "compare": shapefit.compare(
             data, folds=2, models="ddm", points=150, appearance="none", **reading
         ).verdict,
@@ -93,6 +93,9 @@ def test_every_job_gives_the_same_results(tmp_path, parts):
     assert len({(folder / "m.shapefit").read_bytes() for folder in folders}) == 1
     for name in ("projected.ply", "completed.ply", "found.ply"):
         assert all(shapefit.measure(rust / name, other / name).hausdorff < 1e-6 for other in (cli, python))
+    assert all(
+        shapefit.measure(rust / "found.nii.gz", other / "found.nii.gz").dice == 1 for other in (cli, python)
+    )
     # The results lie on the mirrored organ, without the corner's label.
     assert in_rust["measure"] < 4
     assert shapefit.measure(rust / "projected.ply", inputs[1], label=[3, 7], parts=parts).mean_distance < 0.5
