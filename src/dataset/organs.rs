@@ -9,6 +9,7 @@ use super::mask::mask_of;
 use super::{Entry, ReadOptions};
 use crate::io::formats::{Kind, kind, stem};
 use crate::io::number::Number;
+use crate::io::paths::{lower_name, parent};
 use crate::io::voxels::Voxels;
 use crate::io::{Input, Raster, Segment, read_file};
 use crate::label::same_name;
@@ -18,6 +19,8 @@ use crate::{Error, Label, Result, Setting, memory, message};
 /// What the scan among a case's masks is called.
 const SCAN_NAMES: [&str; 12] =
     ["ct", "mr", "mri", "pet", "t1", "t2", "flair", "image", "img", "imaging", "scan", "volume"];
+/// The folder below each case's own in which TotalSegmentator's data set has its masks.
+const MASKS_FOLDER: &str = "segmentations";
 /// Two files are on one grid if no voxel is further from its twin than this share of a voxel.
 const SAME_GRID: f64 = 0.01;
 
@@ -65,7 +68,10 @@ pub(super) fn cases(folders: &[PathBuf]) -> Option<(Vec<Draft>, Vec<PathBuf>)> {
     }));
     let found = Vec::from_iter(shapes.iter().map(|shape| shape.as_deref().map(masks).unwrap_or_default()));
     let are_several = found.iter().any(|masks| masks.len() > 1);
-    if !are_below && !are_organs(&found) {
+    // Other folders of masks are as likely to be those of `train/` and `test/`.
+    let is_said = shapes.iter().flatten().all(|shape| lower_name(shape) == MASKS_FOLDER);
+    let is_sure = are_below && (is_said || !are_several);
+    if !is_sure && !are_organs(&found) {
         return None;
     }
     let (mut drafts, mut empty) = (Vec::new(), Vec::new());
@@ -103,7 +109,8 @@ pub(super) fn one_case(folder: &Path, options: &ReadOptions) -> Option<Draft> {
     let first = names.first()?;
     let holds = |shape: &PathBuf| masks(shape).iter().any(|(name, _)| same_name(name, first));
     let shape = [folder.to_owned()].into_iter().chain(folder_below(folder)).find(holds)?;
-    Some(draft(folder, shape))
+    let is_below_its_case = lower_name(folder) == MASKS_FOLDER && parent(folder).is_dir();
+    Some(draft(if is_below_its_case { parent(folder) } else { folder }, shape))
 }
 
 /// The masks that `input` stands for, if it is a folder of them.

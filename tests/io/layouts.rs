@@ -57,6 +57,11 @@ fn numbered_files_are_not_taken_for_organs() {
         folder.put(name, ball(5.0));
     }
     assert_says(&folder.refusal("", &defaults()), &["both have the id"]);
+    let folder = Folder::new();
+    for name in ["test/labels/1.nii", "test/labels/2.nii", "train/labels/1.nii", "train/labels/2.nii"] {
+        folder.put(name, ball(5.0));
+    }
+    assert_says(&folder.refusal("", &defaults()), &["holds no shapes"]);
 }
 
 #[test]
