@@ -150,7 +150,8 @@ pub(super) fn tones(raster: &Raster) -> Result<Tones> {
     Ok(if are_two {
         let label = if raster.is_lossy { 255 } else { (high.value.round() as i64).max(1) };
         Tones::Two(Threshold { level: 0.5 * (low.value + high.value), label, greys })
-    } else if within(1) >= parameters.fewest_blurred.max(3 * (all.len() - within(1))) {
+    } else if within(1) >= parameters.fewest_blurred.max(3 * (all.len() - within(1))) && within(2) < all.len()
+    {
         Tones::Blurred
     } else {
         Tones::Other

@@ -39,6 +39,7 @@ fn each_file_of_an_organ_is_a_part_and_a_name_picks_one() {
         assert_eq!((ids(&later), &*later.shape(0).unwrap()), (vec!["s1"], &spleen));
         folder.put("all.csv", format!("id,shape,label\na,s0/{below},spleen"));
         assert_eq!(*folder.space("all.csv", &defaults()).0.shape(0).unwrap(), spleen);
+        std::fs::remove_file(folder.path("all.csv")).unwrap();
 
         assert_says(&folder.refusal("", &picking(&["liver"])), &["no label liver", "kidney_left, prostate"]);
         assert_says(&folder.refusal("", &picking(&["prostate"])), &["no label prostate"]);
