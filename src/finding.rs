@@ -51,6 +51,8 @@ pub enum Finding {
     FillsCorners,
     /// These landmarks, counted from 1, lie far from their shape.
     StrayLandmarks(Vec<usize>),
+    /// The landmarks have none of the expected names, so they were matched by their order.
+    OtherNames,
     /// The landmarks were not used, since the model was built with another number.
     LandmarksUnused {
         /// The case's number.
@@ -174,6 +176,9 @@ impl Finding {
                 message!(
                     "landmarks lie far from the shape ({numbers}); check their units, and RAS against LPS"
                 )
+            }
+            Self::OtherNames => {
+                "the landmarks have none of the usual names, so they are matched by order".into()
             }
             Self::LandmarksUnused { found, usual } => {
                 message!("its {found} landmarks are not used, as the model was built with {usual}")

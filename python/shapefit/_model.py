@@ -118,6 +118,23 @@ class Model:
         return component
 
     @property
+    def landmark_names(self) -> list[str]:
+        """The names of its landmarks, in order, by which those of other files are matched. Empty if it has none."""
+        return list(self._info.get("landmark_names", []))
+
+    @property
+    def unit(self) -> str | None:
+        """The unit of its cases' coordinates, "mm" or "pixels", if their files stated one."""
+        unit: str | None = self._info.get("unit")
+        return unit
+
+    @property
+    def y_axis(self) -> str | None:
+        """Whether y ran "up" or "down" in its cases' files, if they are 2D and their format says."""
+        y_axis: str | None = self._info.get("y_axis")
+        return y_axis
+
+    @property
     def can_segment(self) -> bool:
         """Whether it has learned from images."""
         return bool(self._info["segments"])

@@ -31,7 +31,9 @@ pub(crate) use motion::Motion;
 pub use observation::Observation;
 use observation::{DataTerm, rms_gap, upweight_far};
 pub(crate) use part_search::PartSearch;
-pub(crate) use procrustes::{centroid_size, procrustes_gap, radius};
+pub(crate) use procrustes::{
+    centroid_size, distance_of_either_hand, procrustes_distance, procrustes_gap, radius,
+};
 pub use procrustes::{procrustes_mean, procrustes_pose};
 pub use rays::Rays;
 pub use register::{Deformation, RegisterOptions, Registered, register};

@@ -46,6 +46,16 @@ pub(crate) fn procrustes_gap<const D: usize>(from: &[Vector<D>], to: &[Vector<D>
     from.iter().zip(to).map(|(p, q)| (pose.apply(p) - q).norm_squared()).sum::<f64>().sqrt()
 }
 
+/// The root mean square distance between corresponding points once they are aligned by a similarity, in radii.
+pub(crate) fn procrustes_distance<const D: usize>(a: &[Vector<D>], b: &[Vector<D>]) -> f64 {
+    procrustes_gap(a, b) / centroid_size(b)
+}
+
+/// The same, or that from the mirror image of `b` if it is less.
+pub(crate) fn distance_of_either_hand<const D: usize>(a: &[Vector<D>], b: &[Vector<D>]) -> f64 {
+    procrustes_distance(a, b).min(procrustes_distance(a, &Pose::mirror().apply_all(b)))
+}
+
 /// The mean of corresponding point sets by generalised Procrustes analysis (Gower 1975): the full
 /// Procrustes mean unless the alignment is rigid or none.
 ///

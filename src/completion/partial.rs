@@ -125,14 +125,3 @@ impl<const D: usize> Partial<D> {
         Err(Error::invalid(cause))
     }
 }
-
-impl<const D: usize, R: Representation<D>> Model<D, R> {
-    /// How many landmarks a [`Partial`] shape has: those of the training cases, or the points of a model of
-    /// bare landmarks.
-    pub fn landmark_count(&self) -> usize {
-        match self.shape.mean() {
-            mean if mean.is_bare() => mean.points.len(),
-            _ => self.pose_statistics.as_ref().map_or(0, |statistics| statistics.landmarks.mean.len() / D),
-        }
-    }
-}

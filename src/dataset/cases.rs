@@ -11,11 +11,11 @@ use super::cuts::take_cut;
 use super::member::Member;
 use super::notes::notes;
 use super::scan::raster_under;
-use super::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, census, check_labels};
+use super::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, census, check_labels, point_lists};
 use crate::geometry::{Boundary, Component, Pose, Vector};
 use crate::image::Image;
 use crate::io::Raster;
-use crate::training::{Cases, Selection};
+use crate::training::{Cases, Conventions, Selection};
 use crate::words::counted;
 use crate::{Error, Finding, Note, Progress, Result, in_steps};
 
@@ -131,10 +131,8 @@ impl<const D: usize> Dataset<D> {
         let (cut_off, cut_note) = take_cut(&mut members)?;
         faults
             .extend(check_labels(members.iter().map(|member| (&member.entry, &member.shape.findings))).err());
-        let decision = census::decide_points(&mut members, options.points_as, &mut faults);
-        census::match_landmarks(&mut members, &mut faults);
+        let decision = point_lists::settle(&mut members, options, &mut faults);
         census::check_spacing(&members, &mut faults);
-        census::check_upright(&members, &mut faults);
         census::check_segments(&members, &mut faults);
         let usual = census::usual_layouts(&members);
         let unusual = members.par_iter_mut().filter(|m| !m.is_points && census::layouts(m) != usual);
@@ -142,6 +140,7 @@ impl<const D: usize> Dataset<D> {
             let mut again =
                 Member::new(member.entry.clone(), member.entry.content()?, usual.clone(), memory)?;
             again.shape.boundary.anchors = std::mem::take(&mut member.shape.boundary.anchors);
+            again.shape.anchor_tags = std::mem::take(&mut member.shape.anchor_tags);
             *member = again;
             Ok(())
         });
@@ -231,6 +230,10 @@ impl<const D: usize> Cases<D> for Dataset<D> {
 
     fn subject(&self, index: usize) -> Option<&str> {
         self.entry(index).columns.get("subject").map(String::as_str)
+    }
+
+    fn conventions(&self) -> Conventions {
+        point_lists::conventions(&self.members, self.unit())
     }
 
     fn selection(&self) -> Selection {

@@ -2,17 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::ByPart;
 use super::member::Member;
-use super::{ByPart, PointsAs, Shape};
-use crate::geometry::{Layout, Vector, ends_at_start};
+use crate::geometry::Layout;
 use crate::io::Segment;
-use crate::words::{sizes, some_of};
-use crate::{Error, Message, Setting, message};
-
-/// Points are outlines if this share of the cases trace one. Landmarks may do so by chance.
-const OUTLINE_VOTE: f64 = 0.75;
-/// Fewer points than this, as many in every case, were placed as landmarks whatever they trace.
-const FEWEST_ON_OUTLINE: usize = 10;
+use crate::words::sizes;
+use crate::{Error, Setting, message};
 
 /// The commonest of `values`, and the least of those in a tie.
 pub(super) fn commonest<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
@@ -21,118 +16,12 @@ pub(super) fn commonest<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
     counts.into_iter().rev().max_by_key(|(_, count)| *count).map(|(value, _)| value)
 }
 
-/// Makes all lists of points outlines, or leaves them all bare, and says which.
-pub(super) fn decide_points<const D: usize>(
-    members: &mut [Member<D>],
-    asked: Option<PointsAs>,
-    faults: &mut Vec<Error>,
-) -> Option<Message> {
-    let total = members.len();
-    let mut lists: Vec<&mut Member<D>> = members.iter_mut().filter(|member| member.is_points).collect();
-    if asked == Some(PointsAs::Landmarks) && lists.len() < total {
-        // Meshes' vertices are landmarks when their correspondence is given, and keep their triangles.
-        faults.push(Error::Invalid(message!(
-            Setting::PointsAs.to("landmarks"),
-            " is for files of points, but there are masks or meshes"
-        )));
-        return None;
-    }
-    if lists.is_empty() {
-        return None;
-    }
-    let most = |test: &dyn Fn(&Shape<D>) -> bool| {
-        lists.iter().filter(|member| test(&member.shape)).count() as f64 >= OUTLINE_VOTE * total as f64
-    };
-    let count = commonest(lists.iter().map(|member| member.shape.boundary.points.len())).unwrap_or(0);
-    let are_few = count < FEWEST_ON_OUTLINE
-        && most(&|shape| shape.boundary.points.len() == count && !ends_at_start(&shape.boundary.points));
-    // Outlines may differ in their number of points, but among landmarks that is a fault to be named.
-    let lack_some = lists.iter().any(|m| m.shape.are_landmarks && m.shape.boundary.points.len() != count);
-    let is_outline = match asked {
-        Some(asked) => asked == PointsAs::Outline,
-        None => lists.len() < total || (!are_few && !lack_some && most(&Shape::traces_outline)),
-    };
-    if is_outline {
-        faults.extend(
-            lists.iter_mut().filter_map(|m| m.shape.close_outline().err().map(|e| m.entry.context(e))),
-        );
-        let note = message!(
-            "The points trace outlines, and are read as such (",
-            Setting::PointsAs.to("landmarks"),
-            " overrules this)."
-        );
-        return asked.is_none().then_some(note);
-    }
-    let outline = Setting::PointsAs.to("outline");
-    let hint =
-        if D == 2 { message!(" (if they are outlines, use ", outline.clone(), ")") } else { message!() };
-    let sets = lists.iter_mut().map(|m| (&mut m.shape.boundary.points, &m.shape.names[0])).collect();
-    for (at, cause) in match_points(sets) {
-        faults.push(lists[at].entry.context(Error::Invalid(message!(cause, hint.clone()))));
-    }
-    let why = match (D, are_few) {
-        (2, true) => "are too few for outlines",
-        (2, false) => "do not trace outlines",
-        _ => "have no triangles",
-    };
-    let overrule = if D == 2 { message!(" (", outline, " overrules this)") } else { message!() };
-    asked.is_none().then(|| message!("The points {why}, and are read as bare landmarks", overrule, "."))
-}
-
-/// Checks that the `landmarks` files agree with each other.
-pub(super) fn match_landmarks<const D: usize>(members: &mut [Member<D>], faults: &mut Vec<Error>) {
-    let (paths, sets): (Vec<_>, Vec<_>) = members
-        .iter_mut()
-        .filter_map(|m| {
-            Some((m.entry.landmarks.as_ref()?, (&mut m.shape.boundary.anchors, &m.shape.names[1])))
-        })
-        .unzip();
-    faults.extend(match_points(sets).into_iter().map(|(at, cause)| Error::file(paths[at], cause)));
-}
-
-/// Puts named points in the order that most sets have. Returns the sets of another length, and why.
-fn match_points<const D: usize>(sets: Vec<(&mut Vec<Vector<D>>, &Vec<String>)>) -> Vec<(usize, String)> {
-    // In a tie, a landmark is more likely to be missing than to be extra.
-    let count = commonest(sets.iter().map(|set| std::cmp::Reverse(set.0.len()))).map_or(0, |count| count.0);
-    let usual = commonest(sets.iter().map(|set| set.1).filter(|names| names.len() == count));
-    let mut faults = Vec::new();
-    for (at, (points, names)) in sets.into_iter().enumerate() {
-        let usual = usual.filter(|usual| !names.is_empty() && *usual != names).map_or(&[][..], Vec::as_slice);
-        let order: BTreeMap<&String, usize> = names.iter().zip(0..).collect();
-        let missing: Vec<&String> = usual.iter().filter(|name| !order.contains_key(name)).collect();
-        if points.len() != count {
-            let which = if missing.is_empty() {
-                String::new()
-            } else {
-                format!(": point {} is missing", some_of(missing))
-            };
-            faults
-                .push((at, format!("it has {} landmarks, but most cases have {count}{which}", points.len())));
-        } else if !usual.is_empty() && missing.is_empty() && order.len() == count {
-            *points = usual.iter().map(|name| points[order[name]]).collect();
-        }
-    }
-    faults
-}
-
 /// Refuses pictures with no `spacing` among ones that have it, as they would be in other units.
 pub(super) fn check_spacing<const D: usize>(members: &[Member<D>], faults: &mut Vec<Error>) {
     if members.iter().any(|member| member.entry.spacing.is_some()) {
         let in_pixels = members.iter().filter(|member| member.shape.findings.unit == Some("pixels"));
         faults.extend(in_pixels.map(|Member { entry, .. }| {
             entry.context(Error::invalid(format!("case {} has no `spacing`, but other cases do", entry.id)))
-        }));
-    }
-}
-
-/// Refuses TPS points with no image among ones that were turned over to lie on theirs.
-pub(super) fn check_upright<const D: usize>(members: &[Member<D>], faults: &mut Vec<Error>) {
-    if members.iter().any(|member| member.shape.is_y_up && member.shape.canvas.is_some()) {
-        let alone = members.iter().filter(|member| member.shape.is_y_up && member.shape.canvas.is_none());
-        faults.extend(alone.map(|Member { entry, .. }| {
-            let cause =
-                "has no image, so its y would run up, where that of the others runs down their images";
-            entry.context(Error::invalid(format!("case {} {cause}", entry.id)))
         }));
     }
 }

@@ -80,6 +80,7 @@ impl Draft {
             labels,
             component: component.unwrap_or_default(),
             usual,
+            reference: options.reference.clone(),
             parts: options.parts,
             id,
             shape,

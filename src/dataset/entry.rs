@@ -1,12 +1,16 @@
 //! One case of a data set, as its manifest and the options describe it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
+use super::Reference;
 use super::organs;
 use crate::geometry::{Boundary, Component, Pose};
 use crate::image::Image;
+use crate::io::formats::{Kind, kind};
+use crate::io::paths::has_extension;
 use crate::io::{Content, Input, Specimen};
-use crate::training::{Reflect, Selection};
+use crate::training::{Model, Reflect, Selection, YAxis};
 use crate::{Error, Label, Result};
 
 /// A case that is listed but not yet read.
@@ -42,6 +46,8 @@ pub struct Entry {
     pub component: Component,
     /// As much of a model's selection as the fields above do not overrule.
     pub usual: Selection,
+    /// The model that it is read for.
+    pub reference: Option<Arc<Reference>>,
 }
 
 impl Entry {
@@ -74,15 +80,58 @@ impl Entry {
         other
     }
 
+    /// The same case, read by the names, the unit and the handedness of `model` unless it has a model already.
+    pub fn for_model<const D: usize>(&self, model: &Model<D>) -> Self {
+        Self {
+            reference: self.reference.clone().or_else(|| Some(Arc::new(Reference::of(model)))),
+            ..self.clone()
+        }
+    }
+
+    /// Which way y runs in the world of its files, if they are 2D and their format says.
+    fn y_axis<const D: usize>(&self) -> Option<YAxis> {
+        let is_picture = |file: &Input| {
+            kind(&file.path) == Some(Kind::Picture)
+                || [".tif", ".tiff"].iter().any(|end| has_extension(&file.path, end))
+        };
+        let is_of = |extension| has_extension(&self.shape.path, extension);
+        let is_placed = kind(&self.shape.path) != Some(Kind::Points) && !is_picture(&self.shape);
+        match &self.image {
+            _ if D != 2 || is_placed => None,
+            None if is_of(".tps") => Some(YAxis::Up),
+            _ if is_of(".tps") || is_of(".pts") => Some(YAxis::Down),
+            image => is_picture(image.as_ref().unwrap_or(&self.shape)).then_some(YAxis::Down),
+        }
+    }
+
+    /// Which way y runs once it is read: as in the model's cases, or else as in its files.
+    pub(super) fn modelled_y_axis<const D: usize>(&self) -> Option<YAxis> {
+        self.reference.as_ref().and_then(|model| model.conventions.y_axis).or_else(|| self.y_axis::<D>())
+    }
+
+    /// Whether its y runs the other way than in the model's cases.
+    pub(super) fn flips_y<const D: usize>(&self) -> bool {
+        self.y_axis::<D>().is_some_and(|own| Some(own) != self.modelled_y_axis::<D>())
+    }
+
+    /// The map between the file's world and the one in which the case is modelled, which is its own inverse.
+    pub fn reflection<const D: usize>(&self) -> Pose<D> {
+        let mut pose = if self.mirror { Pose::mirror() } else { Pose::identity() };
+        if self.flips_y::<D>() {
+            pose.linear[(1, 1)] = -1.0;
+        }
+        pose
+    }
+
     /// Takes a shape between the file's world and the one in which the case is modelled, either way.
     pub fn reflect<const D: usize>(&self, shape: Boundary<D>) -> Boundary<D> {
-        if self.mirror { shape.transformed(&Pose::mirror()) } else { shape }
+        if self.mirror || self.flips_y::<D>() { shape.transformed(&self.reflection()) } else { shape }
     }
 
     /// The same for an image.
     pub fn reflect_image<T, const D: usize>(&self, mut image: Image<T, D>) -> Image<T, D> {
-        if self.mirror {
-            image.grid.to_world = image.grid.to_world.then(&Pose::mirror());
+        if self.mirror || self.flips_y::<D>() {
+            image.grid.to_world = image.grid.to_world.then(&self.reflection());
         }
         image
     }

@@ -38,10 +38,10 @@ impl Listing {
                     Some(only) => vec![only],
                     None => folder::cases(source, options.table.as_deref(), progress)?,
                 };
-                Ok(expand(drafts, options.gaps, progress))
+                expand(drafts, options.gaps, progress)
             }
             false if is_manifest(source) => manifest(source, "shape"),
-            false => Ok(specimens(source, options.gaps, progress)),
+            false => specimens(source, options.gaps, sources.len() == 1, progress),
         })
     }
 

@@ -4,11 +4,14 @@
 //! other, and [`read_shape`] reads one on its own.
 
 mod absent;
+mod anchors;
 mod background;
 mod cases;
 mod census;
+mod codes;
 mod contour;
 mod cuts;
+mod domains;
 pub(crate) mod draft;
 mod entry;
 mod findings;
@@ -19,11 +22,14 @@ mod listing;
 mod manifest;
 pub(crate) mod mask;
 mod member;
+mod names;
 mod notes;
 mod options;
 mod organs;
 mod partial;
 pub(crate) mod parts;
+mod point_lists;
+mod reference;
 pub(crate) mod scan;
 pub(crate) mod selecting;
 pub(crate) mod shape;
@@ -41,6 +47,7 @@ pub use listing::Listing;
 pub use options::{PointsAs, ReadOptions};
 pub use partial::read_partial;
 pub use parts::by_part;
+pub use reference::Reference;
 pub use scan::{place_on_image, read_image};
 pub use shape::{Shape, read_shape, shape_of};
 pub use variables::{ColumnAs, read_subjects, read_variable};

@@ -9,7 +9,7 @@ use crate::words::{counted, rounded, sizes, some_of};
 use crate::{Finding, Message, Note, Setting, message};
 
 /// A case this many times longer or shorter than the median is probably in other units.
-const ODD_SCALE: f64 = 6.0;
+pub(super) const ODD_SCALE: f64 = 6.0;
 
 /// What the user should know about a sound set, in a few lines however many cases it has.
 pub(super) fn notes<const D: usize>(members: &[Member<D>]) -> Vec<Note> {

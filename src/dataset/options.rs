@@ -1,7 +1,9 @@
 //! How a data set is to be read.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use super::Reference;
 use crate::Label;
 use crate::geometry::Component;
 use crate::training::{Reflect, Selection};
@@ -27,6 +29,8 @@ pub struct ReadOptions {
     pub component: Option<Component>,
     /// A model's selection, for the cases that neither those options nor their columns speak of.
     pub usual: Selection,
+    /// The model whose landmarks' names, unit and handedness the files are read by.
+    pub reference: Option<Arc<Reference>>,
     /// What lists of points stand for. With `None`, the points themselves decide.
     pub points_as: Option<PointsAs>,
     /// A CSV file of more columns, joined on `id`.
@@ -54,6 +58,7 @@ impl Default for ReadOptions {
             parts: false,
             component: None,
             usual: Selection::default(),
+            reference: None,
             points_as: None,
             table: None,
             subject: None,

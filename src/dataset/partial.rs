@@ -2,7 +2,7 @@
 
 use super::parts::{assemble, mesh_parts, pick};
 use super::selecting::Selector;
-use super::shape::{clean_shape, placed, single};
+use super::shape::{clean_shape, placed};
 use super::{ByPart, Entry, Findings, PointsAs};
 use crate::completion::Partial;
 use crate::geometry::{Boundary, Component, Pose, Vector, repair_open_mesh, resize};
@@ -40,7 +40,7 @@ fn partial_of<const D: usize>(
     let (mut findings, mut canvas) = (Findings::default(), None);
     let read = match content {
         Content::Points(_) => {
-            placed::<D>(entry, &entry.shape, content, None).and_then(single).map(|specimen| {
+            arranged::<D>(entry, &entry.shape, content, None, &mut findings).map(|specimen| {
                 findings.warnings.extend(specimen.warnings.iter().cloned().map(Finding::OddFile));
                 // Beside landmarks of their own, the points can only be a boundary.
                 let is_boundary = entry.landmarks.is_some() && !model.shape.mean().is_bare();
@@ -53,11 +53,28 @@ fn partial_of<const D: usize>(
     };
     let mut partial = read.map_err(|error| entry.context(error))?;
     if let Some(path) = entry.landmarks.as_ref().filter(|_| partial.landmarks.is_empty()) {
-        let specimens = placed::<D>(entry, path, path.read_with_gaps()?, canvas)?;
-        let points = without_padding(&single(specimens).map_err(|error| error.in_file(path))?, count);
+        let specimen = arranged::<D>(entry, path, path.read_with_gaps()?, canvas, &mut findings);
+        let points = without_padding(&specimen.map_err(|error| error.in_file(path))?, count);
         partial.landmarks = Partial::of_landmarks(&points).landmarks;
     }
-    Ok((if entry.mirror { partial.transformed(&Pose::mirror()) } else { partial }, findings))
+    let reflection = entry.reflection();
+    Ok((if reflection == Pose::identity() { partial } else { partial.transformed(&reflection) }, findings))
+}
+
+/// The specimen in a file of points, in the order of the model's landmarks if it names them, and with NaN for
+/// each that is missing.
+fn arranged<const D: usize>(
+    entry: &Entry,
+    path: &Input,
+    content: Content,
+    canvas: Option<Canvas>,
+    findings: &mut Findings,
+) -> Result<Specimen> {
+    let (mut specimen, mut tags) = placed::<D>(entry, path, content, canvas)?;
+    if let Some(model) = &entry.reference {
+        findings.warnings.extend(model.arrange_partial::<D>(entry, &mut specimen.points, &mut tags)?);
+    }
+    Ok(specimen)
 }
 
 /// The boundary of those of the model's `parts` that a mask has, less what closes it at the image's edge.

@@ -1,7 +1,10 @@
 //! From one case's files to a clean shape.
 
+use super::anchors::{SurfaceGaps, USUAL_GAP, stray_landmarks};
+use super::codes::{List, missing_in_set, refuse_missing};
 use super::contour::contour;
 use super::cuts::{BluntEnd, blunt_ends};
+use super::names::Tags;
 use super::parts::{assemble, outlines, pick, surfaces};
 use super::scan::{lay_on_picture, picture, place_mask};
 use super::{ByPart, Entry, Findings, PointsAs};
@@ -10,9 +13,6 @@ use crate::image::{Grid, Image};
 use crate::io::canvas::{Canvas, Known};
 use crate::io::{Content, Input, Specimen};
 use crate::{Error, Finding, Result, memory};
-
-/// A landmark is named if it is further than this share of its shape's extent from every vertex.
-const STRAY_LANDMARK: f64 = 0.25;
 
 /// The bytes for each cell that repairing and cleaning a boundary take. A mesh of a million triangles took 140.
 const CLEANING_BYTES: usize = 160;
@@ -29,16 +29,18 @@ pub struct Shape<const D: usize> {
     pub masks: ByPart<Image<u8, D>>,
     /// What reading it found.
     pub findings: Findings,
-    /// The names of its points, and of its landmarks, where the files give any.
-    pub(crate) names: [Vec<String>; 2],
+    /// What its file says about each point, if it is a list of points.
+    pub(crate) point_tags: Tags,
+    /// The same for its `landmarks` file.
+    pub(crate) anchor_tags: Tags,
+    /// How far those landmarks lie from it, where that may show them to be in another frame.
+    pub(crate) anchor_gaps: Option<SurfaceGaps>,
     /// The whole grid of its mask, or of the picture that its points were placed on. It is never reflected.
     pub(crate) canvas: Option<Canvas>,
     /// The part of its mask's grid that was labelled, if the edge of that may have cut it.
     pub(crate) field_of_view: Option<Grid<D>>,
     /// Where that edge has cut it.
     pub(crate) cuts: Vec<BluntEnd<D>>,
-    /// Whether its points are from a file in which y runs up.
-    pub(crate) is_y_up: bool,
     /// Whether its file calls its points landmarks.
     pub(crate) are_landmarks: bool,
 }
@@ -64,6 +66,14 @@ pub fn shape_of<const D: usize>(
     expected: &ByPart<Layout>,
 ) -> Result<Shape<D>> {
     let mut shape = prepare(entry, content, expected)?;
+    if let (Some(gaps), Some(path)) = (shape.anchor_gaps, &entry.landmarks) {
+        gaps.check(&entry.id, USUAL_GAP).map_err(|error| error.in_file(path))?;
+    }
+    if entry.reference.is_none() {
+        let list = List { points: &shape.boundary.points, codes: &shape.point_tags.codes };
+        refuse_missing(&shape.point_tags, &missing_in_set(&[list])[0])
+            .map_err(|error| entry.context(error))?;
+    }
     if shape.boundary.is_bare() && points_as.map_or(shape.traces_outline(), |p| p == PointsAs::Outline) {
         shape.close_outline().map_err(|error| entry.context(error))?;
     }
@@ -79,13 +89,16 @@ pub(crate) fn prepare<const D: usize>(
     let mut shape = clean_shape(entry, content, expected).map_err(|error| entry.context(error))?;
     drop(shape.claim_memory().map_err(|error| entry.context(error))?);
     if let Some(path) = &entry.landmarks {
-        let (points, names) = read_landmarks(entry, path, shape.canvas)?;
+        let (specimen, tags) = placed::<D>(entry, path, path.read()?, shape.canvas)?;
+        let points = whole_points(&specimen).map_err(|error| error.in_file(path))?;
+        shape.anchor_gaps = SurfaceGaps::of(&shape.boundary, &points);
         shape.findings.warnings.extend(stray_landmarks(&shape.boundary, &points));
         shape.boundary.anchors = points;
-        shape.names[1] = names;
+        shape.anchor_tags = tags;
     }
     shape.boundary = entry.reflect(shape.boundary);
     shape.masks = shape.masks.into_iter().map(|(label, mask)| (label, entry.reflect_image(mask))).collect();
+    entry.reference.iter().try_for_each(|model| model.conform(entry, &mut shape))?;
     Ok(shape)
 }
 
@@ -125,10 +138,12 @@ pub(crate) fn take_apart<const D: usize>(
             mask.canvas.known < Known::Place
         }
         Content::Points(specimens) if specimens.len() == 1 => {
+            shape.point_tags = Tags::of(&mut specimens[0]);
             shape.canvas = lay_on_picture(entry, &mut specimens[0], None)?;
+            let stated = specimens[0].in_millimetres.then_some("mm");
+            shape.findings.unit = shape.canvas.map_or(stated, |canvas| canvas.unit());
             shape.findings.warnings.extend(specimens[0].warnings.drain(..).map(Finding::OddFile));
             shape.are_landmarks = specimens[0].are_landmarks;
-            shape.is_y_up = specimens[0].on_picture.is_some_and(|picture| picture.is_y_up);
             specimens[0].on_picture.is_some()
         }
         _ => false,
@@ -154,10 +169,11 @@ pub(crate) fn take_apart<const D: usize>(
             [only]
                 if only.pieces.first() != only.pieces.last() || (entry.parts && !only.labels.is_empty()) =>
             {
+                shape.point_tags = Tags::default();
                 outlines(only)
             }
             _ => {
-                (shape.boundary.points, shape.names[0]) = only_specimen(specimens)?;
+                shape.boundary.points = whole_points(&single(specimens)?)?;
                 let points = &shape.boundary.points;
                 if points.len() < 3 || points.iter().all(|point| *point == points[0]) {
                     return Err(Error::invalid("a shape needs at least 3 points, not all in one place"));
@@ -181,26 +197,18 @@ pub(crate) fn take_apart<const D: usize>(
     Ok((shape, parts))
 }
 
-/// The points in a `landmarks` file and their names. `canvas` is the grid under their shape.
-fn read_landmarks<const D: usize>(
-    entry: &Entry,
-    path: &Input,
-    canvas: Option<Canvas>,
-) -> Result<(Vec<Vector<D>>, Vec<String>)> {
-    only_specimen(placed::<D>(entry, path, path.read()?, canvas)?).map_err(|error| error.in_file(path))
-}
-
-/// The specimens in the `content` of a file of landmarks, the first of them in the case's world.
+/// The one specimen in the `content` of a file of landmarks, in the case's world, and its tags.
 pub(crate) fn placed<const D: usize>(
     entry: &Entry,
     path: &Input,
     content: Content,
     canvas: Option<Canvas>,
-) -> Result<Vec<Specimen>> {
-    let Content::Points(mut specimens) = content else {
+) -> Result<(Specimen, Tags)> {
+    let Content::Points(specimens) = content else {
         return Err(Error::file(path, "it holds an image or a mesh, where landmarks are needed"));
     };
-    let first = &mut specimens[0];
+    let mut first = single(specimens).map_err(|error| error.in_file(path))?;
+    let tags = Tags::of(&mut first);
     // Some formats have no 2D points, and give them a z of zero.
     if first.dimension < D || (first.dimension > D && first.points.iter().any(|point| point.z.abs() > 0.0)) {
         return Err(Error::file(
@@ -211,11 +219,11 @@ pub(crate) fn placed<const D: usize>(
     if first.on_picture.is_some() {
         lay_on_picture(
             entry,
-            first,
+            &mut first,
             canvas.map_or_else(|| picture(entry, None), |canvas| Ok(Some(canvas)))?,
         )?;
     }
-    Ok(specimens)
+    Ok((first, tags))
 }
 
 impl<const D: usize> Shape<D> {
@@ -249,7 +257,7 @@ impl<const D: usize> Shape<D> {
     }
 }
 
-pub(crate) fn single(specimens: Vec<Specimen>) -> Result<Specimen> {
+fn single(specimens: Vec<Specimen>) -> Result<Specimen> {
     let [specimen] = <[Specimen; 1]>::try_from(specimens).map_err(|all| {
         Error::invalid(format!(
             "it holds {} specimens, where one is needed; give it as the data set",
@@ -259,22 +267,10 @@ pub(crate) fn single(specimens: Vec<Specimen>) -> Result<Specimen> {
     Ok(specimen)
 }
 
-/// The points and their names in a file that must hold one specimen.
-fn only_specimen<const D: usize>(specimens: Vec<Specimen>) -> Result<(Vec<Vector<D>>, Vec<String>)> {
-    let specimen = single(specimens)?;
+/// A specimen's points, all of which it must have.
+fn whole_points<const D: usize>(specimen: &Specimen) -> Result<Vec<Vector<D>>> {
     match specimen.points.iter().position(|point| !point.sum().is_finite()) {
         Some(at) => Err(Error::invalid(format!("point {} is NaN or infinite", at + 1))),
-        None => Ok((
-            specimen.points.iter().map(resize).collect(),
-            if specimen.is_counted { Vec::new() } else { specimen.names },
-        )),
+        None => Ok(specimen.points.iter().map(resize).collect()),
     }
-}
-
-fn stray_landmarks<const D: usize>(shape: &Boundary<D>, landmarks: &[Vector<D>]) -> Option<Finding> {
-    let [low, high] = shape.bounds();
-    let reach = (STRAY_LANDMARK * (high - low)).norm_squared();
-    let is_stray = |landmark: &Vector<D>| shape.points.iter().all(|p| (p - landmark).norm_squared() > reach);
-    let strays: Vec<usize> = (1..).zip(landmarks).filter(|(_, l)| is_stray(l)).map(|(n, _)| n).collect();
-    (!strays.is_empty()).then_some(Finding::StrayLandmarks(strays))
 }

@@ -3,31 +3,42 @@
 use std::path::{Path, PathBuf};
 
 use super::draft::{Draft, flag};
-use crate::Progress;
-use crate::io::formats::{Kind, kind, read_with_gaps, stem};
+use crate::io::formats::{Kind, kind, read_file, read_with_gaps, stem};
 use crate::io::paths::{has_extension, locate, parent};
 use crate::io::{Content, Input, Specimen};
+use crate::{Progress, Result};
 
-/// The cases in one file. If it cannot be read it stays one case, which fails in its turn.
-pub(super) fn specimens(path: &Path, gaps: bool, progress: &dyn Progress) -> Vec<Draft> {
+/// The cases in one file. If it cannot be read it stays one case, which fails in its turn. But if it `is_alone` it
+/// fails now, before its cases' ids and columns are missed.
+pub(super) fn specimens(
+    path: &Path,
+    gaps: bool,
+    is_alone: bool,
+    progress: &dyn Progress,
+) -> Result<Vec<Draft>> {
     let may_stay = |specimen: &Specimen| {
         gaps || specimen.points.iter().all(|point| point.sum().is_finite())
             || specimen.columns.get("partial").and_then(|cell| flag(cell)) == Some(true)
     };
     let mut specimens = match (kind(path) == Some(Kind::Points)).then(|| read_with_gaps(path)) {
         Some(Ok(Content::Points(specimens))) if specimens.iter().all(may_stay) => specimens,
-        _ => return vec![Draft::of(path)],
+        // Read without gaps, it names each missing point and its line.
+        Some(Ok(Content::Points(specimens))) if is_alone && specimens.len() > 1 => {
+            return read_file(path).map(|_| vec![Draft::of(path)]);
+        }
+        Some(Err(error)) if is_alone => return Err(error),
+        _ => return Ok(vec![Draft::of(path)]),
     };
     let images = pictures(&mut specimens, path, progress);
     if let [_] = specimens[..] {
-        return vec![Draft { image: images.first().map(Input::file), ..Draft::of(path) }];
+        return Ok(vec![Draft { image: images.first().map(Input::file), ..Draft::of(path) }]);
     }
     let drafts = specimens.into_iter().enumerate().map(|(at, mut specimen)| {
         let mut draft = Draft { image: images.get(at).map(Input::file), ..Draft::of(path) };
         draft.add(std::mem::take(&mut specimen.columns), parent(path));
         Draft { specimen: Some(specimen), ..draft }
     });
-    drafts.collect()
+    Ok(drafts.collect())
 }
 
 /// Takes out the images that a TPS file names. They are used if all are found: where it says, or beside it.
@@ -53,20 +64,20 @@ fn pictures(specimens: &mut [Specimen], path: &Path, progress: &dyn Progress) ->
 
 /// Replaces the TPS files in a folder by their specimens. Each file counts its own from zero, so among
 /// several an id starts with its file's name.
-pub(super) fn expand(drafts: Vec<Draft>, gaps: bool, progress: &dyn Progress) -> Vec<Draft> {
+pub(super) fn expand(drafts: Vec<Draft>, gaps: bool, progress: &dyn Progress) -> Result<Vec<Draft>> {
     let are_several = drafts.len() > 1;
     let expand = |draft: Draft| {
         if !has_extension(&draft.shape.path, ".tps") {
-            return vec![draft];
+            return Ok(vec![draft]);
         }
-        let mut all = specimens(&draft.shape.path, gaps, progress);
+        let mut all = specimens(&draft.shape.path, gaps, !are_several, progress)?;
         for id in all.iter_mut().filter_map(|one| one.columns.get_mut("id")).filter(|_| are_several) {
             *id = format!("{}_{id}", stem(&draft.shape.path));
         }
         if let [only] = &mut all[..] {
             only.image = only.image.take().or(draft.image);
         }
-        all
+        Ok(all)
     };
-    drafts.into_iter().flat_map(expand).collect()
+    Ok(drafts.into_iter().map(expand).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }

@@ -77,7 +77,13 @@ impl Proposer {
             cases.0.push(cases.0[0].clone());
         }
         let built = Built {
-            model: Model { shape, encoder, pose_statistics: None, selection: Default::default() },
+            model: Model {
+                shape,
+                encoder,
+                pose_statistics: None,
+                selection: Default::default(),
+                conventions: Default::default(),
+            },
             encodings,
         };
         let options = ProfileOptions {

@@ -19,7 +19,7 @@ use crate::{Error, Finding, Progress, Result, Setting, completion, message, trai
 /// How to complete shapes.
 #[derive(Clone, Debug, Default)]
 pub struct CompleteOptions<'a> {
-    /// Landmarks that go with the one partial boundary, in the order of the training cases' own.
+    /// Landmarks that go with the one partial boundary, with the names or in the order of the model's.
     pub landmarks: Option<Input>,
     /// How to read the shapes. What it leaves open is read as the model's cases were.
     pub read: ReadOptions,
@@ -84,8 +84,9 @@ impl Entry {
         model: &training::Model<D>,
         points_as: Option<PointsAs>,
     ) -> Result<(completion::Completion<D>, Findings)> {
-        let (partial, mut findings) = read_partial(self, model, points_as)?;
-        let (mut completion, mut is_mirrored) = (model.complete(&partial), self.mirror);
+        let mut entry = self.for_model(model);
+        let (partial, mut findings) = read_partial(&entry, model, points_as)?;
+        let mut completion = model.complete(&partial);
         if let (Err(Error::Refused { note, .. }), Some(reflect)) = (&completion, self.other_hand)
             && note.finding == Finding::OtherHand
         {
@@ -93,14 +94,12 @@ impl Entry {
                 Reflect::Auto => (model.complete(&partial.transformed(&Pose::mirror())), Finding::Reflected),
                 Reflect::None => (model.complete_as_given(&partial), Finding::OtherHand),
             };
-            (completion, is_mirrored) = (again, is_mirrored != (reflect == Reflect::Auto));
+            (completion, entry.mirror) = (again, entry.mirror != (reflect == Reflect::Auto));
             findings.warnings.push(finding);
         }
         let mut completion = completion.map_err(|error| self.context(error))?;
-        if is_mirrored {
-            completion.boundary = completion.boundary.transformed(&Pose::mirror());
-            completion.pose = completion.pose.then(&Pose::mirror());
-        }
+        completion.boundary = entry.reflect(completion.boundary);
+        completion.pose = completion.pose.then(&entry.reflection());
         Ok((completion, findings))
     }
 }
@@ -268,7 +267,12 @@ pub(super) fn stage_completions(
         either!(&model.any, |model, _| {
             let (whole, mut findings) = entry.complete(model, points_as)?;
             let values = [("uncertainty", &whole.uncertainty[..])];
-            let (bytes, is_kept) = shape_bytes_as(name(entry).as_ref(), &whole.boundary, &values)?;
+            let (bytes, is_kept) = shape_bytes_as(
+                name(entry).as_ref(),
+                &whole.boundary,
+                &values,
+                &model.conventions.landmark_names,
+            )?;
             write(entry, bytes)?;
             findings
                 .warnings

@@ -6,9 +6,9 @@ use super::table::score_columns;
 use crate::Result;
 use crate::dataset::{Dataset, Entry};
 use crate::geometry::{Boundary, Pose};
-use crate::io::formats::particles;
+use crate::io::formats::{named_shape_bytes, particles};
 use crate::io::paths::file_stem;
-use crate::io::{OutputDir, Specimen, csv_bytes, shape_bytes, shape_extension, text_cell};
+use crate::io::{OutputDir, Specimen, csv_bytes, shape_extension, text_cell};
 use crate::training::{Built, Cases, scores};
 
 const SCORES: &str = "scores.csv";
@@ -50,12 +50,13 @@ pub(super) fn export_names<const D: usize>(cases: &Dataset<D>) -> impl Iterator<
 /// If a file cannot be written.
 pub(super) fn export<const D: usize>(built: &Built<D>, cases: &Dataset<D>, output: &OutputDir) -> Result<()> {
     let model = &built.model.shape;
+    let shape_bytes = |shape: &Boundary<D>| named_shape_bytes(shape, &built.model.conventions.landmark_names);
     let scores = scores(model, &built.encodings);
     let rows = built.encodings.par_iter().enumerate().map(|(index, encoding)| {
         let (entry, shape) = (cases.entry(index), built.model.floor(encoding));
         let [local, world] = particle_files(entry, &shape, &encoding.pose)?;
-        let aligned = shape_bytes(&shape.transformed(&encoding.pose.inverse()));
-        let files = [shape_bytes(&entry.reflect(shape)), aligned, local, world];
+        let aligned = shape_bytes(&shape.transformed(&encoding.pose.inverse()))?;
+        let files = [shape_bytes(&entry.reflect(shape))?, aligned, local, world];
         case_names::<D>(&entry.id)
             .iter()
             .zip(files)
@@ -67,6 +68,6 @@ pub(super) fn export<const D: usize>(built: &Built<D>, cases: &Dataset<D>, outpu
     });
     let header = ["id".to_owned()].into_iter().chain(score_columns(model.modes()));
     let rows = rows.collect::<Result<Vec<Vec<String>>>>()?;
-    output.write(format!("mean.{}", shape_extension::<D>()), shape_bytes(model.mean()))?;
+    output.write(format!("mean.{}", shape_extension::<D>()), shape_bytes(model.mean())?)?;
     output.write(SCORES, csv_bytes([header.collect()].into_iter().chain(rows))?)
 }

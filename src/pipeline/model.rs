@@ -2,15 +2,16 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ndarray::ArrayView3;
 use serde::Serialize;
 
 use super::{Review, Shape};
-use crate::dataset::{ByPart, PointsAs, ReadOptions, by_part};
+use crate::dataset::{ByPart, PointsAs, ReadOptions, Reference, by_part};
 use crate::geometry::{Boundary, Layout};
 use crate::io::{AnyModel, load_model, write_atomic};
-use crate::training::{Kind, Representation, Selection};
+use crate::training::{Conventions, Kind, Representation, Selection};
 use crate::{Error, Progress, Result, Setting, message};
 
 /// Evaluates `$body` with the model and its segmenter, whichever their dimension.
@@ -52,6 +53,9 @@ pub struct ModelInfo {
     /// The labels and the component that its cases were picked by. Other shapes are read by them too.
     #[serde(flatten)]
     pub selection: Selection,
+    /// The landmarks' names, the unit and the handedness of its cases' files, as far as they are known.
+    #[serde(flatten)]
+    pub conventions: Conventions,
     /// Whether it has learned from images.
     pub segments: bool,
     /// The number of holes through its mean shape.
@@ -131,6 +135,7 @@ impl Model {
             points: model.shape.mean().points.len(),
             parts: self.parts(),
             selection: model.selection.clone(),
+            conventions: model.conventions.clone(),
             segments: segmenter.is_some(),
             handles: model.shape.mean().handles(),
             features: model.shape.feature_count(),
@@ -173,11 +178,13 @@ impl Model {
         (name.to_string_lossy().into_owned(), crc32fast::hash(&bytes))
     }
 
-    /// `options`, with the model's labels and component for the cases that name none, and what it was told to pool.
+    /// `options`, with the model's conventions, its labels and component for the cases that name none, and what it was
+    /// told to pool.
     pub(super) fn with_selection(&self, options: &ReadOptions) -> ReadOptions {
         let usual = either!(&self.any, |model, _| model.selection.clone());
         let (reflect, pool) = (options.reflect.or(usual.reflect), options.pool || usual.pool);
-        ReadOptions { usual, reflect, pool, ..options.clone() }
+        let reference = Some(Arc::new(either!(&self.any, |model, _| Reference::of(model))));
+        ReadOptions { usual, reference, reflect, pool, ..options.clone() }
     }
 
     /// How to read whole shapes for the model: by `options`, and otherwise as its own cases were read.

@@ -10,7 +10,8 @@ use super::table::{Cells, ResultsFolder};
 use super::{Encoding, Model, Outcomes, Shape, Source};
 use crate::dataset::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, check_labels, read_shape};
 use crate::geometry::{Boundary, Distances, Layout, Pose, Vector, distances};
-use crate::io::{OutputDir, file_name, shape_bytes, shape_extension};
+use crate::io::formats::named_shape_bytes;
+use crate::io::{OutputDir, file_name, shape_extension};
 use crate::training::{Reflect, other_hand_error};
 use crate::{Error, Finding, Progress, Result, training};
 
@@ -291,8 +292,9 @@ impl<'a, const D: usize> Job<'a, D> {
         let Projected { entry, boundary, encoding, summary, .. } = self.project(entry)?;
         let particles =
             (names.len() > 1).then(|| particle_files(&entry, &boundary, &encoding.pose)).transpose()?;
-        let files =
-            [shape_bytes(&entry.reflect(boundary))].into_iter().chain(particles.into_iter().flatten());
+        let files = [named_shape_bytes(&entry.reflect(boundary), &self.model.conventions.landmark_names)?]
+            .into_iter()
+            .chain(particles.into_iter().flatten());
         names.iter().zip(files).try_for_each(|(name, bytes)| output.write(name, bytes))?;
         Ok(summary)
     }

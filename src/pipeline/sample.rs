@@ -8,7 +8,8 @@ use rayon::prelude::*;
 use super::model::either;
 use super::table::score_columns;
 use super::{Model, Shape};
-use crate::io::{OutputDir, csv_bytes, file_name, shape_bytes};
+use crate::io::formats::named_shape_bytes;
+use crate::io::{OutputDir, csv_bytes, file_name};
 use crate::{Progress, Result, Silent};
 
 const WEIGHTS: &str = "weights.csv";
@@ -120,7 +121,10 @@ fn sample_into(model: &Model, folder: &Path, options: &SampleOptions) -> Result<
     weights.par_iter().zip(&names).try_for_each(|(weights, name)| {
         output.write(
             name,
-            either!(&model.any, |model, _| shape_bytes(&model.shape.checked_instance(weights)?)),
+            either!(&model.any, |model, _| named_shape_bytes(
+                &model.shape.checked_instance(weights)?,
+                &model.conventions.landmark_names
+            ))?,
         )?;
         options.progress.step()
     })?;

@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::Selection;
+use super::{Conventions, Selection};
 use crate::geometry::{Boundary, Vector};
 use crate::image::Image;
 use crate::{Error, Progress, Result, Silent, in_steps};
@@ -45,6 +45,11 @@ pub trait Cases<const D: usize>: Sync {
     /// The labels and the component that all the cases were picked by, for a model of them to keep.
     fn selection(&self) -> Selection {
         Selection::default()
+    }
+
+    /// The names, the unit and the handedness that the cases' files share, for a model of them to keep.
+    fn conventions(&self) -> Conventions {
+        Conventions::default()
     }
 }
 
@@ -110,6 +115,10 @@ impl<const D: usize> Cases<D> for Subset<'_, D> {
 
     fn selection(&self) -> Selection {
         self.all.selection()
+    }
+
+    fn conventions(&self) -> Conventions {
+        self.all.conventions()
     }
 
     fn has_images(&self) -> bool {

@@ -62,7 +62,7 @@ parameters! {
 
 /// Builds the simplest kind of model that is sound for these cases, and tells `progress` which and why.
 ///
-/// That is a PDM for landmarks. For boundaries it is the DDM, unless its rays follow the shapes clearly
+/// That is a PDM for points that correspond, unless another number of them was asked for. Otherwise it is the DDM, unless its rays follow the shapes clearly
 /// worse than the hybrid's do or its first modes fold; then it is the hybrid.
 ///
 /// # Errors
@@ -73,8 +73,12 @@ pub fn build_auto<const D: usize>(
     plan: &Plan,
     progress: &dyn Progress,
 ) -> Result<Built<D>> {
-    if plan.trusted {
-        let reason = if plan.bare { "the shapes are bare landmarks" } else { "the correspondence is given" };
+    if plan.trusted || (plan.given.is_some() && !plan.resampled) {
+        let reason = match (plan.bare, plan.trusted) {
+            (true, _) => "the shapes are bare landmarks",
+            (false, true) => "the correspondence is given",
+            (false, false) => "the shapes' points correspond",
+        };
         progress.remark(format!("Chose the PDM, as {reason}."));
         return build(cases, Kind::Pdm, plan, progress);
     }

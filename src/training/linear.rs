@@ -113,7 +113,13 @@ impl<const D: usize> Model<D> {
 
     fn on_basis(linear: Linear<D>) -> Self {
         let (shape, encoder) = (linear.model.clone(), Encoder::Linear(linear.into()));
-        Self { shape, encoder, pose_statistics: None, selection: Selection::default() }
+        Self {
+            shape,
+            encoder,
+            pose_statistics: None,
+            selection: Selection::default(),
+            conventions: Default::default(),
+        }
     }
 }
 

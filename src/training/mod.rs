@@ -3,6 +3,7 @@
 mod average;
 mod cases;
 mod choice;
+mod conventions;
 mod correspondence;
 mod ddm;
 mod domain;
@@ -21,10 +22,12 @@ mod quality;
 mod rotation_prior;
 mod sample;
 mod screening;
+mod spacing;
 
 pub use cases::{Case, Cases, Subset};
 pub(crate) use cases::{for_each, for_each_image};
 pub use choice::{build_auto, folded_share};
+pub use conventions::{Conventions, YAxis};
 pub use ddm::Ddm;
 pub use encoder::{Encoder, Encoding, Kind, Representation};
 pub use hybrid::Hybrid;

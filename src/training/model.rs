@@ -8,7 +8,8 @@ use super::cases::{for_each, require_two};
 use super::domain::find_domain;
 use super::sample::Sample;
 use super::{
-    Cases, Ddm, Encoder, Encoding, Hybrid, Kind, Pdm, Plan, PoseStatistics, Reflect, Representation,
+    Cases, Conventions, Ddm, Encoder, Encoding, Hybrid, Kind, Pdm, Plan, PoseStatistics, Reflect,
+    Representation,
 };
 use crate::align::{centroid_size, radius};
 use crate::geometry::{Boundary, Component, Vector};
@@ -42,6 +43,8 @@ pub struct Model<const D: usize, R = Encoder<D>> {
     pub pose_statistics: Option<PoseStatistics<D>>,
     /// The labels and pieces that its cases were read with. Other shapes are read with the same by default.
     pub selection: Selection,
+    /// What its cases' files said about their points and their frame, by which other files are read.
+    pub conventions: Conventions,
 }
 
 /// Which labels and pieces of a file are the object, and which cases may go together. By default, all labels and
@@ -164,9 +167,24 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         let pose_statistics = Some(PoseStatistics::learn(&shape, &encodings, &[]));
         checkpoint()?;
         Ok(Built {
-            model: Self { shape, encoder, pose_statistics, selection: Selection::default() },
+            model: Self {
+                shape,
+                encoder,
+                pose_statistics,
+                selection: Selection::default(),
+                conventions: Conventions::default(),
+            },
             encodings,
         })
+    }
+
+    /// How many landmarks it has: those of the training cases, or its own points if it is of
+    /// bare landmarks.
+    pub fn landmark_count(&self) -> usize {
+        match self.shape.mean() {
+            mean if mean.is_bare() => mean.points.len(),
+            _ => self.pose_statistics.as_ref().map_or(0, |statistics| statistics.landmarks.mean.len() / D),
+        }
     }
 
     /// The pose and features of a shape.
@@ -268,6 +286,7 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
     fn with_cases(mut self, cases: &dyn Cases<D>) -> Result<Self> {
         let landmarks = Error::gather((0..cases.count()).map(|index| cases.landmarks(index)))?;
         self.model.selection = cases.selection();
+        self.model.conventions = cases.conventions();
         self.with_known_landmarks(&landmarks)
     }
 
@@ -275,6 +294,10 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
         if landmarks.iter().filter(|own| !own.is_empty()).count() > 1 {
             self.model.pose_statistics =
                 Some(PoseStatistics::learn(&self.model.shape, &self.encodings, landmarks));
+        }
+        // Too few of the cases may have landmarks for the model to keep them.
+        if self.model.conventions.landmark_names.len() != self.model.landmark_count() {
+            self.model.conventions.landmark_names.clear();
         }
         checkpoint().map(|()| self)
     }
@@ -307,6 +330,7 @@ impl<const D: usize> Model<D> {
 
         let mut built = Self::from_encodings(self.encoder.clone(), encodings, modes)?;
         built.model.selection = self.selection.clone();
+        built.model.conventions = self.conventions.clone();
         if let Encoder::Ddm(ddm) = &mut built.model.encoder {
             ddm.stored_hull = None;
         }

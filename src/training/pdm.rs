@@ -2,7 +2,7 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use super::cases::{for_each, for_each_silently, require_like};
-use super::correspondence::{points_correspond, same_layout};
+use super::correspondence::{is_respaced, points_correspond, same_layout};
 use super::domain::find_domain;
 use super::sample::Sample;
 use super::{Cases, Correspondence, Encoding, Plan, Representation};
@@ -73,7 +73,9 @@ impl<const D: usize> Pdm<D> {
             _ if bare => found == wanted,
             Correspondence::Given => same_layout(shape, &self.reference),
             Correspondence::Auto => {
-                same_layout(shape, &self.reference) && points_correspond(&self.registration().aligner, shape)
+                same_layout(shape, &self.reference)
+                    && !is_respaced(shape, &self.reference)
+                    && points_correspond(&self.registration().aligner, shape)
             }
         };
         if own_points {

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use super::Cases;
 use super::cases::{for_each_silently, require_two};
 use super::choice::points_for;
-use super::correspondence::{disagreement, same_layout};
+use super::correspondence::{disagreement, require_common_order, same_layout};
 use super::sample::Sample;
 use crate::geometry::Alignment;
 use crate::{Error, Progress, Result, Setting, message, some_of};
@@ -47,6 +47,9 @@ pub struct Plan {
     pub trusted: bool,
     /// Whether the shapes are landmarks with no boundary, which only a PDM can model.
     pub bare: bool,
+    /// Whether the user asked for another number of points than the shapes have.
+    #[serde(skip)]
+    pub resampled: bool,
 }
 
 /// The most modes that a model has unless more are asked for. Finding all of them would take time with the
@@ -93,6 +96,9 @@ impl Plan {
             )));
         }
 
+        if bare && options.correspondence == Correspondence::Auto {
+            require_common_order(cases)?;
+        }
         let mut given = trusted;
         if !trusted && options.correspondence == Correspondence::Auto && unlike.is_empty() {
             let disagreement = disagreement(cases)?;
@@ -124,6 +130,7 @@ impl Plan {
                 points
             }
         };
-        Ok(Self { points, modes: USUAL_MODES, alignment: options.alignment, given, trusted, bare })
+        let resampled = options.points.is_some() && options.points != given;
+        Ok(Self { points, modes: USUAL_MODES, alignment: options.alignment, given, trusted, bare, resampled })
     }
 }

@@ -8,6 +8,7 @@ mod dicom;
 mod fixtures;
 mod images;
 mod labels;
+mod landmark_sets;
 mod landmarks;
 mod layouts;
 mod masks;

@@ -73,6 +73,8 @@ pub struct Specimen {
     pub(crate) is_counted: bool,
     /// Whether the file calls its points landmarks, so that every case must have as many.
     pub(crate) are_landmarks: bool,
+    /// Whether the file states a unit of length, from which the points were converted.
+    pub(crate) in_millimetres: bool,
     /// If its points were placed on a picture, how they relate to its pixels.
     pub(crate) on_picture: Option<OnPicture>,
 }

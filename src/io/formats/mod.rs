@@ -18,6 +18,7 @@ pub(crate) use self::meshes::checked_mesh;
 use self::meshes::{obj, ply, stl, vtk, vtp};
 pub(crate) use self::points::particles;
 use self::points::{csv, pts, scalismo, slicer, tps};
+pub(crate) use self::writing::named_shape_bytes;
 pub use self::writing::{
     image_bytes, image_extension, label_image_bytes, points_bytes, preview_png, shape_bytes, shape_bytes_as,
     shape_bytes_with, shape_extension, vtk_bytes_with,

@@ -31,7 +31,24 @@ pub fn shape_bytes_with<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[
     if D == 2 { csv::bytes(shape, values) } else { ply::bytes(shape, values) }
 }
 
-/// A shape as a file in the format that `path` names, and whether that keeps the `values` at its vertices.
+/// As [`shape_bytes`], with the `names` of bare landmarks if that format holds them.
+pub(crate) fn named_shape_bytes<const D: usize>(shape: &Boundary<D>, names: &[String]) -> Result<Vec<u8>> {
+    if D == 2 && are_named(shape, names) {
+        csv::named_bytes(shape, &[], names)
+    } else {
+        Ok(shape_bytes(shape))
+    }
+}
+
+/// Whether `names` say more about a shape's points than their order does.
+fn are_named<const D: usize>(shape: &Boundary<D>, names: &[String]) -> bool {
+    shape.is_bare()
+        && names.len() == shape.points.len()
+        && names.iter().zip(1..).any(|(name, at)| *name != at.to_string())
+}
+
+/// A shape as a file in the format that `path` names, and whether that keeps the `values` at its vertices. Bare
+/// landmarks get their `names` in the formats that hold any.
 ///
 /// # Errors
 /// If that format cannot be written, or cannot hold such a shape.
@@ -39,10 +56,15 @@ pub fn shape_bytes_as<const D: usize>(
     path: &Path,
     shape: &Boundary<D>,
     values: &[(&str, &[f64])],
+    names: &[String],
 ) -> Result<(Vec<u8>, bool)> {
+    let names = if are_named(shape, names) { names } else { &[] };
     let name = recognise(path);
     let extension = name.as_ref().map(|name| &name.extension[1..]);
     let bytes = match name.and_then(|name| name.format.writer) {
+        _ if extension == Some("csv") && !names.is_empty() => {
+            return Ok((csv::named_bytes(shape, values, names)?, true));
+        }
         _ if extension == Some(shape_extension::<D>()) => return Ok((shape_bytes_with(shape, values), true)),
         Some(Writer::Points(_)) if shape.is_bare() && extension == Some("csv") => {
             return Ok((csv::bytes(shape, values), true));
@@ -51,7 +73,7 @@ pub fn shape_bytes_as<const D: usize>(
             write(&Boundary { labels: shape.labels.clone(), ..shape.resized() })
         }
         Some(Writer::Points(write)) if shape.is_bare() || extension == Some("particles") => {
-            write(&[Specimen::of_points(&shape.points)])
+            write(&[Specimen { names: names.to_vec(), ..Specimen::of_points(&shape.points) }])
         }
         _ => Err(Error::invalid(format!(
             "this shape cannot be written in that format; write .{}, and convert that",

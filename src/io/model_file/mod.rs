@@ -19,7 +19,7 @@ use crate::geometry::{Alignment, Boundary, Matrix};
 use crate::model::{Pca, ShapeModel};
 use crate::segment::Segmenter;
 use crate::training::{
-    Correspondence, Ddm, Encoder, Hybrid, Kind, Linear, Model, Pdm, Representation, Selection,
+    Conventions, Correspondence, Ddm, Encoder, Hybrid, Kind, Linear, Model, Pdm, Representation, Selection,
 };
 use crate::{Error, Result};
 
@@ -46,6 +46,8 @@ struct Header {
     parts: Vec<i64>,
     #[serde(flatten)]
     selection: Selection,
+    #[serde(flatten)]
+    conventions: Conventions,
     anchors: usize,
     features: usize,
     modes: usize,
@@ -120,7 +122,7 @@ fn read_any(mut file: Reader) -> Result<AnyModel, Fault> {
 
 #[inline(never)]
 fn to_bytes<const D: usize>(
-    Model { shape, encoder, pose_statistics, selection }: &Model<D>,
+    Model { shape, encoder, pose_statistics, selection, conventions }: &Model<D>,
     segmenter: Option<&Segmenter<D>>,
 ) -> Result<Vec<u8>, Fault> {
     // A linear model's encoder is made from the stored basis, so the stored features must be scores along that basis.
@@ -140,6 +142,7 @@ fn to_bytes<const D: usize>(
         cells: shape.mean.cells.len(),
         parts: shape.mean.part_labels(),
         selection: selection.clone(),
+        conventions: conventions.clone(),
         anchors: aligner.map_or(0, |aligner| aligner.template().anchors.len()),
         features: shape.feature_count(),
         modes: shape.modes(),
@@ -273,6 +276,10 @@ fn read_model<const D: usize>(
         .as_ref()
         .map(|header| pose_statistics::read(file, header, modes))
         .transpose()?;
-    let selection = header.selection.clone();
-    Ok((Model { shape, encoder, pose_statistics, selection }, segmenter))
+    let (selection, conventions) = (header.selection.clone(), header.conventions.clone());
+    let model = Model { shape, encoder, pose_statistics, selection, conventions };
+    match [0, model.landmark_count()].contains(&model.conventions.landmark_names.len()) {
+        true => Ok((model, segmenter)),
+        false => Err("the model is damaged: it has more or fewer names than landmarks".into()),
+    }
 }

@@ -60,7 +60,8 @@ fn specimen(
     if names.iter().all(String::is_empty) {
         names.clear();
     }
-    Ok(Specimen { dimension: 3, points, names, is_counted, ..Specimen::default() }.into())
+    Ok(Specimen { dimension: 3, points, names, is_counted, in_millimetres: true, ..Specimen::default() }
+        .into())
 }
 
 #[derive(Deserialize)]

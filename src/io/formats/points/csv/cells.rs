@@ -1,6 +1,6 @@
 //! What long and wide tables share: the names of their columns, and the cells that hold coordinates.
 
-use crate::io::table::{Row, Table, is_missing};
+use crate::io::table::{Columns, Row, Table, is_missing};
 use crate::io::units::millimetres;
 use crate::{Error, Result};
 
@@ -9,6 +9,40 @@ pub const SPECIMEN: &[&str] =
     &["specimen", "specimen_id", "specimen id", "id", "case", "individual", "sample", "subject", "filename"];
 /// The same for the column of the points' names or numbers.
 pub const POINT: &[&str] = &["landmark", "landmark_id", "landmark id", "point", "lm"];
+/// The same for a column that tells the measurements of one specimen apart.
+pub const OCCASION: &[&str] = &[
+    "replicate",
+    "rep",
+    "repeat",
+    "repetition",
+    "trial",
+    "session",
+    "visit",
+    "frame",
+    "time",
+    "timepoint",
+    "phase",
+    "day",
+    "week",
+    "age",
+    "observer",
+    "rater",
+    "operator",
+    "scan",
+    "photo",
+];
+
+/// Keeps who was measured as the `subject` of a case that is one of their measurements.
+pub fn keep_subject(columns: &mut Columns, name: &str) {
+    if !columns.contains_key("individual") {
+        columns.entry("subject".to_owned()).or_insert_with(|| name.to_owned());
+    }
+}
+
+/// The millimetres in the unit of a column, if its heading has one, as in `x (cm)`.
+pub fn unit(table: &Table, column: usize) -> Option<f64> {
+    millimetres(table.header.get(column)?.split(['(', '[', ')', ']']).nth(1)?)
+}
 
 /// Refuses a row whose name says that a spreadsheet computed it from the others.
 pub fn refuse_summary(name: &str, row: &Row) -> Result<()> {
@@ -21,7 +55,7 @@ pub fn refuse_summary(name: &str, row: &Row) -> Result<()> {
     }
 }
 
-/// The coordinate along axis `k` in a cell, in millimetres if its heading has a unit, as in `x (cm)`.
+/// The coordinate along axis `k` in a cell, in millimetres if its heading has a unit.
 pub fn coordinate(
     table: &Table,
     row: &Row,
@@ -34,7 +68,5 @@ pub fn coordinate(
         let fault = || Error::invalid(format!("its {} is missing", ["x", "y", "z"][k]));
         return gaps.then_some(f64::NAN).ok_or_else(fault);
     }
-    let unit =
-        table.header.get(column).and_then(|heading| millimetres(heading.split(['(', '[', ')', ']']).nth(1)?));
-    Ok(read(row.cell(column))? * unit.unwrap_or(1.0))
+    Ok(read(row.cell(column))? * unit(table, column).unwrap_or(1.0))
 }

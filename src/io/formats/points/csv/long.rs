@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::iter::repeat_n;
 
-use super::cells::{POINT, SPECIMEN, coordinate, refuse_summary};
+use super::cells::{OCCASION, POINT, SPECIMEN, coordinate, keep_subject, refuse_summary, unit};
+use super::repeats;
 use crate::geometry::Vector;
 use crate::io::cells::Cells;
 use crate::io::formats::points::gather;
@@ -48,6 +49,15 @@ pub fn of_table(mut table: Table, text: &str, axes: &[usize], gaps: bool) -> Res
         restore_blank_rows(&mut table, text)?;
     }
     let mut groups = group(&table.rows, specimen)?;
+    let is_id = |column: usize| specimen.is_some_and(|ids| ids.column == column);
+    let names = point.or(texts.iter().copied().find(|&column| !is_id(column)));
+    let repeats = repeats::divide(&mut groups, &table, axes, names, is_id)?;
+    let repeats = Vec::from_iter(repeats.into_iter().map(|column| column_name(&table.header[column])));
+    let are_occasions =
+        repeats.iter().any(|heading| heading == "side" || OCCASION.contains(&heading.as_str()));
+    let warning = (!repeats.is_empty())
+        .then(|| format!("each value of `{}` is a case of its own", repeats.join("` and `")));
+    let in_millimetres = axes.iter().all(|&axis| unit(&table, axis).is_some());
     if let Some(point) = point {
         put_in_order(&mut groups, point)?;
     }
@@ -55,7 +65,6 @@ pub fn of_table(mut table: Table, text: &str, axes: &[usize], gaps: bool) -> Res
     let _claim = table.claim_cases(groups.iter().map(|group| group.rows[0]), 0..table.header.len())?;
     let read = table.numbers(axes);
     let specimens = groups.iter().map(|Group { id, rows }| {
-        let is_id = |column: usize| specimen.is_some_and(|ids| ids.column == column);
         let varies = |&column: &usize| {
             !is_id(column) && rows.iter().any(|row| row.cell(column) != rows[0].cell(column))
         };
@@ -75,11 +84,13 @@ pub fn of_table(mut table: Table, text: &str, axes: &[usize], gaps: bool) -> Res
         // What stays the same down a specimen's rows is about the specimen.
         let mut columns = table.columns(rows[0]);
         columns.retain(|name, _| table.column(name).is_some_and(|k| !varies(&k)));
-        if let Some(Ids { column, .. }) = specimen {
-            columns.extend(
-                ["id".to_owned(), column_name(&table.header[column])].map(|name| (name, id.to_string())),
-            );
+        if let Some(ids) = specimen {
+            columns.insert(column_name(&table.header[ids.column]), ids.of(rows[0]).to_owned());
+            if are_occasions {
+                keep_subject(&mut columns, ids.of(rows[0]));
+            }
         }
+        columns.extend((!id.is_empty()).then(|| ("id".to_owned(), id.clone())));
         let runs = piece.iter().flat_map(|&k| rows.chunk_by(move |a, b| a.cell(k) == b.cell(k)));
         let pieces = memory::collect(runs.enumerate().flat_map(|(piece, rows)| repeat_n(piece, rows.len())))?;
         // Landmarks' names go by this heading too, and they are no parts.
@@ -88,7 +99,18 @@ pub fn of_table(mut table: Table, text: &str, axes: &[usize], gaps: bool) -> Res
         if labels.len() < rows.len() {
             labels = Vec::new();
         }
-        Ok(Specimen { dimension: axes.len(), points, names, pieces, labels, columns, ..Specimen::default() })
+        let warnings = Vec::from_iter(warning.clone());
+        Ok(Specimen {
+            dimension: axes.len(),
+            points,
+            names,
+            pieces,
+            labels,
+            columns,
+            warnings,
+            in_millimetres,
+            ..Specimen::default()
+        })
     });
     gather(specimens).map(Content::Points)
 }
@@ -148,9 +170,9 @@ fn restore_blank_rows(table: &mut Table, text: &str) -> Result<()> {
 }
 
 /// The rows of one specimen. Its id is empty if the file names none.
-struct Group<'a> {
-    id: &'a str,
-    rows: Vec<&'a Row>,
+pub struct Group<'a> {
+    pub id: String,
+    pub rows: Vec<&'a Row>,
 }
 
 fn prefix(id: &str) -> String {
@@ -166,7 +188,7 @@ fn group(rows: &[Row], specimen: Option<Ids>) -> Result<Vec<Group<'_>>> {
         }
         let place = *places.entry(id).or_insert(groups.len());
         if place == groups.len() {
-            groups.push(Group { id, rows: Vec::new() });
+            groups.push(Group { id: id.to_owned(), rows: Vec::new() });
             CASES.check(groups.len())?;
         }
         memory::push(&mut groups[place].rows, row)?;

@@ -2,11 +2,12 @@
 
 mod cells;
 mod long;
+mod repeats;
 mod unnamed;
 mod wide;
 mod writing;
 
-pub use self::writing::{bytes, write};
+pub use self::writing::{bytes, named_bytes, write};
 use super::{slicer, text_of};
 use crate::Result;
 use crate::io::formats::Content;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::cells::{SPECIMEN, coordinate, refuse_summary};
+use super::cells::{OCCASION, SPECIMEN, coordinate, keep_subject, refuse_summary, unit};
 use crate::geometry::Vector;
 use crate::io::formats::points::gather;
 use crate::io::formats::{Content, Specimen};
@@ -72,19 +72,12 @@ pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
         table.claim_cases(table.rows.iter(), others.iter().copied())?,
         memory::claim(table.rows.len().saturating_mul(names))?,
     );
-    let is_distinct = |&column: &usize| {
-        HashSet::<&str>::from_iter(table.rows.iter().map(|row| row.cell(column))).len() == table.rows.len()
-    };
-    let named = SPECIMEN.iter().filter(|&&name| name != "subject").find_map(|name| table.column(name));
-    let id = named.or(others.first().copied().filter(is_distinct));
+    let ids = Ids::of(table, &others);
+    let in_millimetres = axes.iter().all(|&axis| unit(table, axis).is_some());
 
-    let specimen = |(row, number): (&Row, usize)| {
-        let id: String = id
-            .map(|id| row.cell(id))
-            .filter(|id| !id.is_empty())
-            .map_or_else(|| number.to_string(), Into::into);
-        refuse_summary(&id, row)?;
-        let mut specimen = Specimen::default();
+    let specimen = |(row, id): (&Row, &String)| {
+        refuse_summary(ids.subjects.map_or(id.as_str(), |column| row.cell(column)), row)?;
+        let mut specimen = Specimen { in_millimetres, ..Specimen::default() };
         specimen.points.reserve_exact(points.len());
         specimen.names.reserve_exact(points.len());
         for ((name, _), columns) in points.iter().zip(axes.chunks(dimension)) {
@@ -99,11 +92,68 @@ pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
         let cells =
             others.iter().map(|&column| (column_name(&table.header[column]), row.cell(column).to_owned()));
         specimen.columns.extend(cells.filter(|(name, cell)| !name.is_empty() && !cell.is_empty()));
-        specimen.columns.insert("id".to_owned(), id);
+        if let Some(column) = ids.subjects {
+            keep_subject(&mut specimen.columns, row.cell(column));
+        }
+        specimen.columns.insert("id".to_owned(), id.clone());
         Ok(specimen)
     };
     match table.rows.is_empty() {
         true => Err(Error::invalid("it has no specimens")),
-        false => gather(table.rows.iter().zip(1..).map(specimen)).map(|all| Some(Content::Points(all))),
+        false => gather(table.rows.iter().zip(&ids.each).map(specimen)).map(|all| Some(Content::Points(all))),
+    }
+}
+
+/// What the rows are called.
+struct Ids {
+    each: Vec<String>,
+    /// The column of the specimens, if each was measured several times.
+    subjects: Option<usize>,
+}
+
+impl Ids {
+    /// `others` are the columns that hold no coordinates.
+    fn of(table: &Table, others: &[usize]) -> Self {
+        let joined = |columns: &[usize]| {
+            let id = |(row, number): (&Row, usize)| match columns.first().map_or("", |&first| row.cell(first))
+            {
+                "" => number.to_string(),
+                _ => Vec::from_iter(columns.iter().map(|&column| row.cell(column))).join("_"),
+            };
+            Vec::from_iter(table.rows.iter().zip(1..).map(id))
+        };
+        let count = |columns: &[usize]| HashSet::<String>::from_iter(joined(columns)).len();
+        let is_distinct = |columns: &[usize]| count(columns) == table.rows.len();
+        let named = Vec::from_iter(
+            SPECIMEN.iter().filter(|&&name| name != "subject").filter_map(|name| table.column(name)),
+        );
+        let Some(&first) = named.first() else {
+            let first = others.get(..1).filter(|first| is_distinct(first));
+            return Self { each: joined(first.unwrap_or_default()), subjects: None };
+        };
+        // An id that only a few rows repeat is a slip, which is reported as a clash.
+        if 3 * count(&[first]) > 2 * table.rows.len()
+            && !OCCASION.iter().any(|name| table.column(name).is_some())
+        {
+            return Self { each: joined(&[first]), subjects: None };
+        }
+        if let Some(&own) = named.iter().find(|&&column| is_distinct(&[column])) {
+            return Self { each: joined(&[own]), subjects: None };
+        }
+        let mut key = vec![first];
+        for column in OCCASION.iter().chain(&["side"]).chain(SPECIMEN).filter_map(|name| table.column(name)) {
+            if count(&[&key[..], &[column]].concat()) > count(&key) {
+                key.push(column);
+            }
+        }
+        let mut each = joined(&key);
+        if !is_distinct(&key) && table.column("individual") == Some(first) {
+            let mut counts = HashMap::new();
+            for id in &mut each {
+                let count = counts.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
+                *id = format!("{id}_{count}");
+            }
+        }
+        Self { each, subjects: Some(first) }
     }
 }

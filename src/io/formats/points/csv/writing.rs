@@ -77,3 +77,18 @@ pub fn bytes<const D: usize>(shape: &Boundary<D>, values: &[(&str, &[f64])]) -> 
     }
     text.into_bytes()
 }
+
+/// Bare landmarks as CSV, with their `names` in the last column so that the others keep their places.
+pub fn named_bytes<const D: usize>(
+    shape: &Boundary<D>,
+    values: &[(&str, &[f64])],
+    names: &[String],
+) -> Result<Vec<u8>> {
+    let header =
+        ["x", "y", "z"].into_iter().take(D).chain(values.iter().map(|column| column.0)).chain(["name"]);
+    let row = |(at, name): (usize, &String)| {
+        let numbers = shape.points[at].iter().chain(values.iter().map(|column| &column.1[at]));
+        numbers.map(f64::to_string).chain([user_text(name)]).collect()
+    };
+    csv_bytes([header.map(str::to_owned).collect()].into_iter().chain(names.iter().enumerate().map(row)))
+}
