@@ -102,6 +102,8 @@ pub enum Finding {
     Outlier,
     /// The shapes are too round to fix a rotation, so they keep the orientation that they came in.
     PoseUncertain,
+    /// The cases are near-copies of each other, in sets, and nothing names those as one subject's.
+    NearCopies,
     /// A decision or a step of the work, on which no job acts.
     Remark(Message),
 }
@@ -203,6 +205,7 @@ impl Finding {
                 "the shapes are too round to fix a rotation, so they keep the orientation that they came in"
                     .into()
             }
+            Self::NearCopies => "it is a near-copy of another case".into(),
             Self::Remark(message) => message.clone(),
         }
     }
@@ -229,6 +232,11 @@ impl Note {
             }
             (Finding::NoImage, _) => message!("There is no image for {count} ({ids}), so no image is used."),
             (Finding::Partial, _) => message!("Left out {count} marked `partial`: {ids}."),
+            (Finding::NearCopies, _) => message!(
+                "There are near-copies among {count} ({ids}). Each set of them counts as one subject (",
+                Setting::Subject,
+                " overrules this)."
+            ),
             (Finding::LacksLabels(labels), cases) => {
                 let verb = if cases.len() == 1 { "lacks" } else { "lack" };
                 message!("{count} ({ids}) {verb} label ", some_of(labels), ", which others have.")

@@ -2,6 +2,19 @@
 
 use std::fmt::Display;
 
+use unicode_normalization::UnicodeNormalization;
+
+/// What names have in common if they differ only in letter case and in Unicode form. macOS writes the é of a
+/// file's name as e and an accent, where a spreadsheet has one letter.
+pub(crate) fn caseless(name: &str) -> String {
+    if name.is_ascii() { name.to_ascii_lowercase() } else { name.to_lowercase().nfc().collect() }
+}
+
+/// The same, for names that may also differ in their spaces.
+pub(crate) fn folded(name: &str) -> String {
+    caseless(&Vec::from_iter(name.split_whitespace()).join(" "))
+}
+
 /// Such as "1 speck" or "3 specks".
 pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })

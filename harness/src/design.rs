@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
+use shapefit::stats::number_subjects;
 use shapefit::training::Cases;
 use shapefit::{Error, Result};
 
-use crate::folds::{FoldCount, Folds, number_subjects};
+use crate::folds::{FoldCount, Folds};
 use crate::measurement::Role;
 use crate::text::{counted, listed};
 
@@ -60,14 +61,16 @@ impl<'a, const D: usize> Split<'a, D> {
     /// The folds. A case is measured as a training shape only in the fold after its own, so it counts
     /// once in each curve, and the cost of measuring does not grow with the number of folds.
     pub(crate) fn folds(self, cases: &'a dyn Cases<D>, seed: u64) -> Result<Vec<Fold<'a, D>>> {
-        let (unseen, dealt) = match self {
-            Self::Folds(count) => (cases, Some(Folds::deal(cases, count, seed)?)),
+        let subjects = number_subjects(cases)?;
+        let (unseen, unseen_subjects, dealt) = match self {
+            Self::Folds(count) => {
+                (cases, subjects.clone(), Some(Folds::of_subjects(&subjects, count, seed)?))
+            }
             Self::Test(test) if test.count() == 0 => return Err(Error::invalid("the test set is empty")),
-            Self::Test(test) => (test, None),
+            Self::Test(test) => (test, number_subjects(test)?, None),
         };
         let count = dealt.as_ref().map_or(1, |folds| folds.count);
         let fold_of = |case: usize| dealt.as_ref().map_or(0, |folds| folds.of_case[case]);
-        let (subjects, unseen_subjects) = (number_subjects(cases), number_subjects(unseen));
         let fitted = sample(cases, FITTED_TRAINING_CASES, seed);
 
         let fold = |fold: usize| {

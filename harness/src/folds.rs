@@ -1,10 +1,10 @@
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
+use shapefit::stats::number_subjects;
 use shapefit::training::Cases;
 use shapefit::{Error, Result};
 
@@ -48,12 +48,16 @@ pub struct Folds {
 }
 
 impl Folds {
-    /// Deals whole subjects at random into folds of nearly equal size.
+    /// Deals whole subjects at random into folds of nearly equal size. Near-copies of one shape count as one subject.
     ///
     /// A case's fold depends on the seed and the names, not on the order of the cases. It is an error
     /// if a fold would be empty, or would leave fewer than two cases to train on.
     pub fn deal<const D: usize>(cases: &dyn Cases<D>, count: FoldCount, seed: u64) -> Result<Self> {
-        let subjects = number_subjects(cases);
+        Self::of_subjects(&number_subjects(cases)?, count, seed)
+    }
+
+    /// The same for cases whose `subjects` have been numbered.
+    pub(crate) fn of_subjects(subjects: &[usize], count: FoldCount, seed: u64) -> Result<Self> {
         let mut members = vec![Vec::new(); subjects.iter().max().map_or(0, |last| last + 1)];
         subjects.iter().enumerate().for_each(|(case, &subject)| members[subject].push(case));
         let count = match count {
@@ -62,13 +66,13 @@ impl Folds {
             FoldCount::LeaveOneOut => members.len(),
         };
         let refuse = |need: String| {
-            let mut what = counted(cases.count(), "case");
-            if members.len() < cases.count() {
+            let mut what = counted(subjects.len(), "case");
+            if members.len() < subjects.len() {
                 what += &format!(" from {}", counted(members.len(), "subject"));
             }
             Err(Error::invalid(format!("cannot cross-validate {what}: {need}")))
         };
-        if cases.count() <= FEWEST_TRAINING_CASES || members.len() < 2 {
+        if subjects.len() <= FEWEST_TRAINING_CASES || members.len() < 2 {
             return refuse("it takes at least 3 cases, from at least 2 subjects".into());
         }
         if !(2..=members.len()).contains(&count) {
@@ -79,22 +83,15 @@ impl Folds {
         order.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
         // Large subjects go first, so that the small ones can even out the folds.
         order.sort_by_key(|cases| Reverse(cases.len()));
-        let (mut sizes, mut of_case) = (vec![0; count], vec![0; cases.count()]);
+        let (mut sizes, mut of_case) = (vec![0; count], vec![0; subjects.len()]);
         for subject in order {
             let smallest = (0..count).min_by_key(|&fold| sizes[fold]).expect("there are folds");
             sizes[smallest] += subject.len();
             subject.iter().for_each(|&case| of_case[case] = smallest);
         }
-        if sizes.iter().any(|size| cases.count() - size < FEWEST_TRAINING_CASES) {
+        if sizes.iter().any(|size| subjects.len() - size < FEWEST_TRAINING_CASES) {
             return refuse(format!("with {count} folds, one would train on a single case"));
         }
         Ok(Self { count, of_case })
     }
-}
-
-/// A number for each case's subject, in the order of their names. A case without one is its own.
-pub(crate) fn number_subjects<const D: usize>(cases: &dyn Cases<D>) -> Vec<usize> {
-    let key = |case| cases.subject(case).map(str::to_lowercase).ok_or_else(|| cases.id(case));
-    let keys = Vec::from_iter((0..cases.count()).map(key).collect::<BTreeSet<_>>());
-    (0..cases.count()).map(|case| keys.partition_point(|other| *other < key(case))).collect()
 }

@@ -55,6 +55,11 @@ impl<const D: usize> Outcome<D> {
         let allowed = factor * self.best.residual + AlignerParameters::default().residual_tolerance;
         self.preferred.filter(|fit| fit.residual <= allowed)
     }
+
+    /// The fit that registration goes on from.
+    pub fn chosen(&self) -> Fit<D> {
+        self.preferred_within(AlignerParameters::default().preference).unwrap_or(self.best)
+    }
 }
 
 /// The settings of one run of ICP. It stops once a step is under `tolerance` radii.
@@ -142,8 +147,7 @@ impl<const D: usize> Aligner<D> {
 
     fn register_with(&self, shape: &Boundary<D>, settings: Icp) -> (Fit<D>, Bvh<D>) {
         let (moments, mut surface) = own_frame(shape, |shape| self.template.with_same_precision(shape));
-        let outcome = self.explore_in(&moments, &surface);
-        let rough = outcome.preferred_within(AlignerParameters::default().preference).unwrap_or(outcome.best);
+        let rough = self.explore_in(&moments, &surface).chosen();
         let fit = self.icp(&moments, &surface, &rough.pose, settings);
         surface.replace(shape.transformed(&fit.pose.inverse()));
         (fit, surface)

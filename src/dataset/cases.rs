@@ -11,10 +11,12 @@ use super::cuts::take_cut;
 use super::member::Member;
 use super::notes::notes;
 use super::scan::raster_under;
+use super::variables::subject_column;
 use super::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, census, check_labels, point_lists};
 use crate::geometry::{Boundary, Component, Pose, Vector};
 use crate::image::Image;
 use crate::io::Raster;
+use crate::stats::Resolution;
 use crate::training::{Cases, Conventions, Selection};
 use crate::words::counted;
 use crate::{Error, Finding, Note, Progress, Result, in_steps};
@@ -62,6 +64,7 @@ pub struct Dataset<const D: usize> {
     members: Vec<Member<D>>,
     cut_off: Vec<Entry>,
     notes: Vec<Note>,
+    subject_column: Option<String>,
 }
 
 /// Reads a folder, a manifest or a file of many specimens.
@@ -151,7 +154,8 @@ impl<const D: usize> Dataset<D> {
         let decision = decision.map(|decision| Finding::Remark(decision).about_all());
         let notes = Vec::from_iter(decision.into_iter().chain(cut_note).chain(notes(&members)));
         notes.iter().for_each(|note| progress.note(note));
-        Ok(Self { members, cut_off, notes })
+        let subject_column = subject_column(&Vec::from_iter(members.iter().map(|member| &member.entry)), &[]);
+        Ok(Self { members, cut_off, notes, subject_column })
     }
 
     /// The cases that were left out as partial, since their images' edges cut them off.
@@ -187,6 +191,7 @@ impl<const D: usize> Dataset<D> {
         for &index in places {
             let Member { entry, shape, .. } = &mut self.members[index];
             (*entry, shape.boundary) = (entry.in_other_hand(), shape.boundary.transformed(&Pose::mirror()));
+            shape.findings.resolution = shape.findings.resolution.map(Resolution::mirrored);
         }
     }
 
@@ -229,7 +234,7 @@ impl<const D: usize> Cases<D> for Dataset<D> {
     }
 
     fn subject(&self, index: usize) -> Option<&str> {
-        self.entry(index).columns.get("subject").map(String::as_str)
+        self.entry(index).columns.get(self.subject_column.as_ref()?).map(String::as_str)
     }
 
     fn conventions(&self) -> Conventions {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::geometry::{Component, Pieces, Repairs};
 use crate::io::Segment;
+use crate::stats::Resolution;
 use crate::training::Selection;
 use crate::words::{counted, sizes, some_of};
 use crate::{Finding, Label, Note, Setting, message};
@@ -32,6 +33,8 @@ pub struct Findings {
     pub repairs: Repairs,
     /// The unit of its coordinates, where that is known: `mm` or `pixels`.
     pub unit: Option<&'static str>,
+    /// How finely its file samples its boundary. Bare landmarks have none.
+    pub resolution: Option<Resolution>,
     /// Whether it is an image whose file says how it lies in the patient, as a picture's does not.
     pub is_placed: bool,
     /// What is odd about it, though it could be read.

@@ -11,6 +11,7 @@ use crate::io::formats::{parse_file, stem};
 use crate::io::limits::CASES;
 use crate::io::paths::{locate, parent};
 use crate::io::table::column_name;
+use crate::words::caseless;
 use crate::{Error, Finding, Progress, Result, Setting, message, some_of};
 
 /// The cases of a data set, listed and named but not yet read.
@@ -94,7 +95,7 @@ impl Listing {
         if let Some(table) = &options.table {
             parse_file(table, |bytes| join(bytes, parent(table), &mut drafts, &ids, progress))?;
         }
-        options.subject.iter().try_for_each(|column| take_subjects(&mut drafts, column))?;
+        options.subject.iter().try_for_each(|column| take_subjects(&mut drafts, &ids, column))?;
         let entries = drafts.into_iter().zip(ids).map(|(draft, id)| draft.finish(id, options));
         let mut entries = Error::gather(entries).map_err(|error| match (&sources[..], &options.table) {
             ([source], None) => error.in_file(source),
@@ -133,9 +134,9 @@ impl Listing {
 }
 
 /// Makes `column` the cases' `subject`.
-fn take_subjects(drafts: &mut [Draft], column: &str) -> Result<()> {
+fn take_subjects(drafts: &mut [Draft], ids: &[String], column: &str) -> Result<()> {
     let name = column_name(column);
-    if !drafts.iter().any(|draft| draft.columns.contains_key(&name)) {
+    if name != "id" && !drafts.iter().any(|draft| draft.columns.contains_key(&name)) {
         let known: BTreeSet<&String> = drafts.iter().flat_map(|draft| draft.columns.keys()).collect();
         let known = if known.is_empty() {
             "there are none".to_owned()
@@ -147,8 +148,9 @@ fn take_subjects(drafts: &mut [Draft], column: &str) -> Result<()> {
             " is no column of the cases; {known}"
         )));
     }
-    for Draft { columns, .. } in drafts {
-        columns.insert("subject".into(), columns.get(&name).cloned().unwrap_or_default());
+    for (Draft { columns, .. }, id) in drafts.iter_mut().zip(ids) {
+        let subject = if name == "id" { Some(id) } else { columns.get(&name) };
+        columns.insert("subject".into(), subject.cloned().unwrap_or_default());
     }
     Ok(())
 }
@@ -168,7 +170,7 @@ fn ids(drafts: &[Draft]) -> Result<Vec<String>> {
         drafts.iter().map(|draft| draft.columns.get("id").cloned().unwrap_or_else(|| id(draft))).collect();
 
     let mut first = HashMap::new();
-    let checks = ids.iter().zip(drafts).map(|(id, draft)| match first.insert(id.to_lowercase(), &draft.shape.path) {
+    let checks = ids.iter().zip(drafts).map(|(id, draft)| match first.insert(caseless(id), &draft.shape.path) {
         None => Ok(()),
         Some(other) => Err(Error::invalid(format!(
             "{} and {} both have the id \"{id}\", ignoring case; give each its own in a manifest's `id` column",

@@ -7,7 +7,7 @@ use super::draft::Draft;
 use crate::io::formats::parse_file;
 use crate::io::paths::{locate, parent};
 use crate::io::table::{HEADER_ROWS, Row, Table, text};
-use crate::words::some_of;
+use crate::words::{caseless, some_of};
 use crate::{Error, Progress, Result, memory};
 
 pub(super) fn is_table(path: &Path) -> bool {
@@ -64,14 +64,14 @@ pub(super) fn join(
     let _claim = memory::claim_table::<(String, &Row)>(2 * table.rows.len())?;
     let mut rows = HashMap::new();
     for row in table.rows.iter().filter(|row| !row.cell(column).is_empty()) {
-        if let Some(other) = rows.insert(row.cell(column).to_lowercase(), row) {
+        if let Some(other) = rows.insert(caseless(row.cell(column)), row) {
             let (id, first, second) = (row.cell(column), other.line, row.line);
             return Err(Error::invalid(format!("the id \"{id}\" is on lines {first} and {second}")));
         }
     }
     let mut absent = Vec::new();
     for (draft, id) in drafts.iter_mut().zip(ids) {
-        match rows.get(&id.to_lowercase()) {
+        match rows.get(&caseless(id)) {
             Some(row) => {
                 let _claim = table.claim_cases([*row].into_iter(), 0..table.header.len())?;
                 draft.add(table.columns(row), folder)

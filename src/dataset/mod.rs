@@ -50,4 +50,5 @@ pub use parts::by_part;
 pub use reference::Reference;
 pub use scan::{place_on_image, read_image};
 pub use shape::{Shape, read_shape, shape_of};
-pub use variables::{ColumnAs, read_subjects, read_variable};
+pub use variables::{ColumnAs, read_variable};
+pub(crate) use variables::{other_columns, read_subjects};

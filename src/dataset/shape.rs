@@ -12,6 +12,7 @@ use crate::geometry::{Boundary, Layout, Vector, ends_at_start, resize, traces_ou
 use crate::image::{Grid, Image};
 use crate::io::canvas::{Canvas, Known};
 use crate::io::{Content, Input, Specimen};
+use crate::stats::Resolution;
 use crate::{Error, Finding, Result, memory};
 
 /// The bytes for each cell that repairing and cleaning a boundary take. A mesh of a million triangles took 140.
@@ -99,6 +100,7 @@ pub(crate) fn prepare<const D: usize>(
     shape.boundary = entry.reflect(shape.boundary);
     shape.masks = shape.masks.into_iter().map(|(label, mask)| (label, entry.reflect_image(mask))).collect();
     entry.reference.iter().try_for_each(|model| model.conform(entry, &mut shape))?;
+    shape.record_resolution();
     Ok(shape)
 }
 
@@ -253,7 +255,14 @@ impl<const D: usize> Shape<D> {
             return Err(Error::invalid("the outline encloses nothing"));
         }
         self.boundary = Boundary { anchors: std::mem::take(&mut self.boundary.anchors), ..outline.resized() };
+        self.record_resolution();
         Ok(())
+    }
+
+    fn record_resolution(&mut self) {
+        let of_cells = (!self.boundary.is_bare()).then_some(Resolution::Cells(self.boundary.cells.len()));
+        self.findings.resolution =
+            self.masks.get(&None).map(|mask| Resolution::of_grid(&mask.grid)).or(of_cells);
     }
 }
 

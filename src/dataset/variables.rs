@@ -8,6 +8,25 @@ use crate::stats::{Groups, Values, Variable};
 use crate::words::some_of;
 use crate::{Error, Result, Setting, message};
 
+/// What a column of subjects is called, the plainest first.
+const SUBJECT_NOUNS: [&str; 11] = [
+    "subject",
+    "subj",
+    "individual",
+    "indiv",
+    "ind",
+    "patient",
+    "participant",
+    "person",
+    "donor",
+    "animal",
+    "specimen",
+];
+/// What may come before or after that, as in `patient_id`.
+const NUMBER_WORDS: [&str; 6] = ["id", "number", "no", "nr", "code", "name"];
+/// A column with fewer values is a trait, whatever it is called, such as `patient` with yes and no.
+const FEWEST_NAMED: usize = 4;
+
 /// What a column's cells stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnAs {
@@ -22,9 +41,41 @@ fn cells<'a>(entries: &[&'a Entry], column: &str) -> Vec<Option<&'a str>> {
     entries.iter().map(|entry| cell(entry).filter(|cell| !is_missing(cell))).collect()
 }
 
-/// The `subject` column, if any case has one.
-pub fn read_subjects(entries: &[&Entry]) -> Option<Groups> {
-    Some(Groups::new(cells(entries, "subject"))).filter(|subjects| !subjects.names().is_empty())
+/// The column that says whose each case is: `subject`, or else one that is plainly named so and is not `used` as
+/// a variable.
+pub(super) fn subject_column(entries: &[&Entry], used: &[&str]) -> Option<String> {
+    let count = |name: &str| Groups::new(cells(entries, name)).names().len();
+    let rank = |name: &str| {
+        let letters = name.replace(|c: char| !c.is_alphanumeric(), "");
+        let noun =
+            NUMBER_WORDS.iter().find_map(|word| letters.strip_suffix(word).or(letters.strip_prefix(word)));
+        SUBJECT_NOUNS.iter().position(|own| [Some(&*letters), noun].contains(&Some(own)))
+    };
+    let names_subjects = |name: &&str| {
+        rank(name).is_some()
+            && !used.contains(name)
+            && (FEWEST_NAMED..cells(entries, name).iter().flatten().count()).contains(&count(name))
+    };
+    let plain = || column_names(entries).filter(names_subjects).min_by_key(|name| rank(name));
+    Some("subject").filter(|name| count(name) > 0).or_else(plain).map(str::to_owned)
+}
+
+/// The name of that column, and each case's subject.
+pub(crate) fn read_subjects(entries: &[&Entry], used: &[&str]) -> Option<(String, Groups)> {
+    subject_column(entries, used).map(|name| (name.clone(), Groups::new(cells(entries, &name))))
+}
+
+/// The groups of each column that is not `used`, by its name.
+pub(crate) fn other_columns(entries: &[&Entry], used: &[&str]) -> Vec<(String, Groups)> {
+    let others = column_names(entries).filter(|name| !used.contains(name));
+    others.map(|name| (name.to_owned(), Groups::new(cells(entries, name)))).collect()
+}
+
+/// The columns that any case has, but those of its id and its files.
+fn column_names<'a>(entries: &[&'a Entry]) -> impl Iterator<Item = &'a str> + use<'a> {
+    const FILES: [&str; 4] = ["id", "shape", "image", "landmarks"];
+    let names = BTreeSet::from_iter(entries.iter().flat_map(|entry| entry.columns.keys()));
+    names.into_iter().map(String::as_str).filter(|name| !FILES.contains(name))
 }
 
 /// The column of this `name`. If there is none, `size` and `log_size` stand for the cases' own sizes.
@@ -78,9 +129,7 @@ pub fn read_variable(entries: &[&Entry], name: &str, kind: Option<ColumnAs>) -> 
 }
 
 fn unknown(entries: &[&Entry], name: &str) -> Error {
-    const FILES: [&str; 4] = ["id", "shape", "image", "landmarks"];
-    let columns = entries.iter().flat_map(|entry| entry.columns.keys());
-    let columns: BTreeSet<&String> = columns.filter(|column| !FILES.contains(&column.as_str())).collect();
+    let columns = Vec::from_iter(column_names(entries));
     let known = match columns.is_empty() {
         true => message!("put it in a manifest, or join a table on `id` with ", Setting::Table),
         false => message!("the columns with values are ", some_of(columns)),

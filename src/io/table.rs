@@ -8,6 +8,7 @@ use super::cells::{Buffer, Cells};
 use super::limits::CASES;
 use super::source::{decoded, with_plain_line_ends};
 use crate::memory::{self, Claim};
+use crate::words::caseless;
 use crate::{Error, Result};
 
 /// A header is looked for in so many rows.
@@ -237,7 +238,7 @@ fn unwrap_cell(cell: &str) -> &str {
 
 /// A header's cell in lower case, without a unit in brackets or a comment sign.
 pub(crate) fn column_name(cell: &str) -> String {
-    cell.split(['(', '[']).next().unwrap_or(cell).trim_start_matches('#').trim().to_lowercase()
+    caseless(cell.split(['(', '[']).next().unwrap_or(cell).trim_start_matches('#').trim())
 }
 
 /// A finite number with a decimal point or comma.

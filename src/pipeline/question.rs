@@ -1,7 +1,8 @@
 //! From the names of columns to the question that the tests answer.
 
-use crate::dataset::{ColumnAs, Entry, ReadOptions, read_subjects, read_variable};
-use crate::stats::{Level, MapFit, Question, Values, Variable};
+use crate::dataset::{ColumnAs, Entry, ReadOptions, other_columns, read_subjects, read_variable};
+use crate::io::table::column_name;
+use crate::stats::{Level, MapFit, Question, Shapes, SubjectSource, Values, Variable, find_subjects};
 use crate::words::{rounded, some_of};
 use crate::{Error, Message, Progress, Result, Setting, Silent, message};
 
@@ -56,7 +57,7 @@ impl Default for StatsOptions<'_> {
 }
 
 fn has<'a>(names: impl IntoIterator<Item = &'a String>, name: &str) -> bool {
-    names.into_iter().any(|own| own.trim().to_lowercase() == name.trim().to_lowercase())
+    names.into_iter().any(|own| column_name(own) == column_name(name))
 }
 
 impl StatsOptions<'_> {
@@ -91,16 +92,47 @@ impl StatsOptions<'_> {
             by.values = Values::Groups(all.only(&self.groups)?);
         }
         let Self { level, map_fit, permutations, seed, .. } = *self;
-        Ok(Some(Question {
-            by,
-            covariates,
-            subjects: read_subjects(entries),
-            level,
-            map_fit,
-            permutations,
-            seed,
-        }))
+        let (column, subjects) = read_subjects(entries, &names(&by, &covariates)).unzip();
+        if let Some(name) = column.as_ref().filter(|name| *name != "subject") {
+            progress.remark(message!(
+                "`{name}` is taken as each case's subject (",
+                Setting::Subject,
+                " overrules this)."
+            ));
+        }
+        let column = self.read.subject.as_deref().map(column_name).or(column);
+        let subjects_from = Vec::from_iter(column.map(SubjectSource::Column));
+        Ok(Some(Question { by, covariates, subjects, subjects_from, level, map_fit, permutations, seed }))
     }
+
+    /// The `question`, with the subjects that the `shapes` of the `entries` show, unless the caller has said who
+    /// the subjects are.
+    pub(super) fn with_replicates<const D: usize>(
+        &self,
+        question: Question,
+        entries: &[&Entry],
+        shapes: &Shapes<D>,
+        progress: &dyn Progress,
+    ) -> Result<Question> {
+        let (columns, mut found) =
+            (other_columns(entries, &names(&question.by, &question.covariates)), question.clone());
+        let Some(column) = &self.read.subject else {
+            return find_subjects(shapes, &columns, &mut found, progress).map(|()| found);
+        };
+        find_subjects(shapes, &columns, &mut found, &Silent)?;
+        if found != question {
+            progress.remark(message!(
+                "Some cases of different subjects are too alike to be independent. They are tested as if they were, as ",
+                Setting::Subject.to(column),
+                " asks."
+            ));
+        }
+        Ok(question)
+    }
+}
+
+fn names<'a>(by: &'a Variable, covariates: &'a [Variable]) -> Vec<&'a str> {
+    [by].into_iter().chain(covariates).map(|variable| variable.name.as_str()).collect()
 }
 
 /// What a column was taken for and, if that was `decided` here and is in doubt, how to overrule it.

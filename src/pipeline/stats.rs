@@ -6,7 +6,7 @@ use super::cohort::checked_cohort;
 use super::{Model, Source, StatsOptions};
 use crate::dataset::{Data, Dataset, ReadOptions};
 use crate::io::AnyModel;
-use crate::stats::{Cohort, Effect, Question, test};
+use crate::stats::{Cohort, Effect, Question, test_cohort};
 use crate::training::Cases;
 use crate::{Error, Finding, Note, Notes, Result, message, training};
 
@@ -117,7 +117,7 @@ fn analyse_whole<const D: usize>(
     let is_about_cuts =
         |note: &&Note| matches!(note.finding, Finding::LeftOutAsCutOff | Finding::MostlyCutOff);
     let Some(note) = cases.notes().iter().find(is_about_cuts).cloned() else {
-        return analyse(model, cases, read, question, notes);
+        return analyse(model, cases, read, question, options, notes);
     };
     let refusal =
         |cause| Error::Refused { note: note.clone().into(), reason: message!(note.message(), " ", cause) };
@@ -128,12 +128,13 @@ fn analyse_whole<const D: usize>(
         )));
     }
     let left = Vec::from_iter((0..cases.count()).map(|index| cases.entry(index)));
-    options.question(&left, notes).and_then(|question| analyse(model, cases, read, question, notes)).map_err(
-        |error| match error {
+    options
+        .question(&left, notes)
+        .and_then(|question| analyse(model, cases, read, question, options, notes))
+        .map_err(|error| match error {
             Error::Invalid(cause) => refusal(message!("The cases that are left cannot be tested: ", cause)),
             other => other,
-        },
-    )
+        })
 }
 
 fn analyse<const D: usize>(
@@ -141,10 +142,18 @@ fn analyse<const D: usize>(
     cases: &mut Dataset<D>,
     read: &ReadOptions,
     question: Option<Question>,
+    options: &StatsOptions,
     notes: &Notes,
 ) -> Result<Analysis<D>> {
-    let cohort = checked_cohort(model, cases, read, notes)?;
-    let tested =
-        question.map(|asked| test(&cohort.shapes, &asked, notes).map(|found| (asked, found))).transpose()?;
+    let mut cohort = checked_cohort(model, cases, read, notes)?;
+    let test = |question: Question| {
+        let entries = Vec::from_iter((0..cases.count()).map(|case| cases.entry(case)));
+        let question = options.with_replicates(question, &entries, &cohort.shapes, notes)?;
+        let resolutions: Option<Vec<_>> =
+            (0..cases.count()).map(|case| cases.findings(case).resolution).collect();
+        test_cohort(model, &*cases, resolutions.as_deref(), &mut cohort.shapes, &question, notes)
+            .map(|effect| (question, effect))
+    };
+    let tested = question.map(test).transpose()?;
     Ok(Analysis { cohort, tested, unit: cases.unit(), notes: notes.heard() })
 }

@@ -2,7 +2,7 @@
 
 use super::{Outliers, Shapes};
 use crate::align::{Aligner, centroid_size, procrustes_pose};
-use crate::geometry::Alignment;
+use crate::geometry::{Alignment, Boundary, Pose, Vector};
 use crate::training::{Assessor, Cases, Model, Quality, Representation, for_each};
 use crate::{Progress, Result};
 
@@ -44,25 +44,37 @@ impl<const D: usize> Cohort<D> {
                 (assessor.case(index, shape, &encoding, &points), model.is_other_hand(shape, &encoding)?);
             if let Some(scaler) = &scaler {
                 // Points that are found on a larger shape lie elsewhere on it, which would pass for shape.
-                points = encoder
-                    .decode(&model.encode(&shape.transformed(&scaler.align(shape).inverse()))?.features);
+                points = points_under(model, shape, &scaler.align(shape))?;
             } else if keeps_size {
                 points = procrustes_pose(&points, &mean.points, Alignment::Similarity).apply_all(&points);
             }
             let size =
                 if mean.is_bare() || shape.is_bare() { centroid_size(&shape.points) } else { shape.size() };
-            Ok((seen, (points.iter().flatten().copied().collect::<Vec<f64>>(), size)))
+            Ok((seen, (flattened(&points), (size, encoding.pose.rotation()))))
         })?;
-        let (seen, (coordinates, sizes)): (Vec<_>, _) = all.into_iter().unzip();
+        let (seen, (coordinates, (sizes, rotations))): (Vec<_>, _) = all.into_iter().unzip();
         let other_hand = (0..seen.len()).filter(|&index| seen[index].1).collect();
         let quality = Vec::from_iter(seen.into_iter().map(|case| case.0));
         let ids = (0..cases.count()).map(|index| cases.id(index).to_owned()).collect();
         Ok(Self {
-            shapes: Shapes::new(mean, ids, coordinates, sizes)?,
+            shapes: Shapes { rotations, ..Shapes::new(mean, ids, coordinates, sizes)? },
             outliers: Outliers::new(&model.shape, &quality),
             scores: quality.iter().map(|case| case.scores.clone()).collect(),
             quality,
             other_hand,
         })
     }
+}
+
+/// The model's points on a `shape`, once that is taken out of its `pose`.
+pub(super) fn points_under<const D: usize>(
+    model: &Model<D>,
+    shape: &Boundary<D>,
+    pose: &Pose<D>,
+) -> Result<Vec<Vector<D>>> {
+    Ok(model.encoder.decode(&model.encode(&shape.transformed(&pose.inverse()))?.features))
+}
+
+pub(super) fn flattened<const D: usize>(points: &[Vector<D>]) -> Vec<f64> {
+    points.iter().flatten().copied().collect()
 }

@@ -5,6 +5,8 @@ use faer::{Col, Mat};
 /// What is left of a column, as a share of its length, when it adds nothing to the others. Tables are
 /// rounded, so a copy in other units is not exact.
 const DEPENDENT: f64 = 1e-6;
+/// Values within this share of their mean differ by rounding alone.
+const EQUAL: f64 = 1e-12;
 
 /// An orthonormal basis of some columns, grown one at a time.
 #[derive(Clone, Default)]
@@ -56,6 +58,6 @@ pub(super) fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
 /// Takes their mean from `values`. Equal ones become exactly zero, so that no rounding passes for a column.
 pub(super) fn centre(values: &mut [f64]) {
     let middle = mean(values.iter().copied());
-    let is_flat = values.iter().all(|value| (value - middle).abs() <= 1e-12 * middle.abs());
+    let is_flat = values.iter().all(|value| (value - middle).abs() <= EQUAL * middle.abs());
     values.iter_mut().for_each(|value| *value = if is_flat { 0.0 } else { *value - middle });
 }

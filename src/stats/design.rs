@@ -10,13 +10,13 @@ use std::ops::Range;
 use faer::Col;
 
 use super::columns::{Span, centre, mean};
-use super::subjects::{settle_level, subjects};
+use super::subjects::{choose_level, subjects};
 use super::{Level, Question, Variable};
 use crate::words::{counted, some_of};
 use crate::{Error, Progress, Result, Setting, message};
 
 /// With less than this share of the trait's variance left by the covariates, its effect is hard to tell.
-const WEAK: f64 = 0.1;
+const NEARLY_COLLINEAR: f64 = 0.1;
 
 pub(super) struct Design {
     pub level: Level,
@@ -26,6 +26,10 @@ pub(super) struct Design {
     pub blocks: Vec<Range<usize>>,
     /// The trait's groups that have cases, or none for a number.
     pub groups: Vec<usize>,
+    /// The units of each of those groups or, for a number, all of them as one.
+    pub members: Vec<Vec<usize>>,
+    /// The trait's columns at each case.
+    pub trait_of_cases: Vec<Vec<f64>>,
     /// The trait at each unit: the number, or a column for each group but the first.
     pub tested: Vec<Col<f64>>,
     /// The same for the covariates.
@@ -41,7 +45,7 @@ impl Design {
     pub fn new(question: &Question, ids: &[String], sizes: &[f64], progress: &dyn Progress) -> Result<Self> {
         let by = &question.by;
         let subjects = subjects(question, ids, sizes, progress)?;
-        let (level, subjects) = settle_level(question, subjects, sizes, progress)?;
+        let (level, subjects) = choose_level(question, subjects, sizes, progress)?;
         let (mut units, mut blocks) = (Vec::new(), Vec::new());
         for subject in &subjects {
             let start = units.len();
@@ -51,14 +55,29 @@ impl Design {
         if level == Level::Between {
             blocks = Vec::from([0..units.len(); 1]);
         }
-        let (tested, nuisance, of_cases, covariates) = Default::default();
-        let mut design =
-            Self { level, units, blocks, groups: Vec::new(), tested, nuisance, of_cases, covariates };
+        let (groups, members, trait_of_cases, tested, nuisance, of_cases, covariates) = Default::default();
+        let mut design = Self {
+            level,
+            units,
+            blocks,
+            groups,
+            members,
+            trait_of_cases,
+            tested,
+            nuisance,
+            of_cases,
+            covariates,
+        };
 
         let (groups, columns) = design.columns(by, sizes);
         design.check_groups(by, &groups, ids)?;
         design.tested = columns.iter().map(|column| design.at_units(column)).collect();
-        design.groups = groups;
+        design.members = vec![Vec::new(); groups.len().max(1)];
+        for (unit, cases) in design.units.iter().enumerate() {
+            let group = by.groups().and_then(|all| groups.binary_search(&all.of_case()[cases[0]]?).ok());
+            design.members[group.unwrap_or(0)].push(unit);
+        }
+        (design.groups, design.trait_of_cases) = (groups, columns);
         match Span::of(&design.tested).rank() {
             0 => return Err(constant(by)),
             rank if rank < design.tested.len() => {
@@ -78,7 +97,7 @@ impl Design {
         let covariates = Span::of(&design.nuisance);
         let own =
             |column: &Col<f64>| covariates.residual(column).squared_norm_l2() / column.squared_norm_l2();
-        if design.tested.iter().map(own).any(|share| share < WEAK) {
+        if design.tested.iter().map(own).any(|share| share < NEARLY_COLLINEAR) {
             let name = &by.name;
             progress
                 .remark(format!("The covariates nearly determine `{name}`, so the test has little power."));
@@ -107,6 +126,17 @@ impl Design {
     /// The number of subjects that take part.
     pub fn subjects(&self) -> usize {
         if self.level == Level::Within { self.blocks.len() } else { self.units.len() }
+    }
+
+    /// For a number, its least and its greatest value among the units. Within subjects they are those of the
+    /// subject in whom it varies most.
+    pub fn range(&self) -> Option<[f64; 2]> {
+        let column = self.trait_of_cases.first().filter(|_| self.groups.is_empty())?;
+        let of_block = |block: &Range<usize>| {
+            let values = self.units[block.clone()].iter().map(|cases| mean(cases.iter().map(|&c| column[c])));
+            values.fold([f64::MAX, f64::MIN], |[low, high], value| [low.min(value), high.max(value)])
+        };
+        self.blocks.iter().map(of_block).max_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0])))
     }
 
     /// A variable's groups among the cases that take part, and its columns at every case.

@@ -16,7 +16,11 @@ use crate::median::median;
 /// Weights and fit alternate this often, after which they hardly change.
 const ROUNDS: usize = 4;
 /// What the size of the motion itself counts for. It keeps a round shape from spinning.
-const RELUCTANCE: f64 = 0.01;
+const DAMPING: f64 = 0.01;
+/// Keeps the fit solvable where landmarks in a line leave a rotation free.
+const RIDGE: f64 = 1e-9;
+/// In squared radii. It keeps the weights finite where most points do not vary.
+const LEAST_VARIANCE: f64 = 1e-18;
 
 pub(super) struct Frame<'a, const D: usize> {
     pub shapes: &'a Shapes<D>,
@@ -38,7 +42,7 @@ impl<'a, const D: usize> Frame<'a, D> {
         for _ in (0..ROUNDS).filter(|_| fit == MapFit::Resistant) {
             let variances = frame.variances();
             // No point counts for more than the median one, or the fit would settle on a few.
-            let usual = median(variances.iter().copied()).max(1e-18 * shapes.radius().powi(2));
+            let usual = median(variances.iter().copied()).max(LEAST_VARIANCE * shapes.radius().powi(2));
             frame.weigh(&Vec::from_iter(variances.iter().map(|variance| usual / variance.max(usual))));
         }
         frame
@@ -47,25 +51,24 @@ impl<'a, const D: usize> Frame<'a, D> {
     /// Sets the fitter to least squares with these `weights`, across the boundary if there is one.
     fn weigh(&mut self, weights: &[f64]) {
         let (rows, count) = self.motions.shape();
-        let weighted = |reluctance: f64| {
+        let weighted = |damping: f64| {
             Mat::from_fn(count, rows, |motion, row| {
                 let (point, axis) = (row / D, row % D);
                 let own = Vector::<D>::from_fn(|k, _| self.motions[(point * D + k, motion)]);
                 let across = self
                     .normals
                     .get(point)
-                    .map(|normal| normal[axis] * normal.dot(&own) + reluctance * own[axis]);
+                    .map(|normal| normal[axis] * normal.dot(&own) + damping * own[axis]);
                 weights[point] * across.unwrap_or(own[axis])
             })
         };
-        let mut system = weighted(RELUCTANCE) * &self.motions;
-        // Landmarks in a line leave a turn free.
-        (0..count).for_each(|motion| system[(motion, motion)] += 1e-9);
+        let mut system = weighted(DAMPING) * &self.motions;
+        (0..count).for_each(|motion| system[(motion, motion)] += RIDGE);
         self.fitter = system.partial_piv_lu().solve(weighted(0.0));
     }
 
     /// Movements of the mean's points, one coordinate after another, as they are in this frame.
-    pub fn steadied(&self, moves: &[f64]) -> Vec<f64> {
+    pub fn realigned(&self, moves: &[f64]) -> Vec<f64> {
         let moves = ColRef::from_slice(moves);
         (moves - &self.motions * (&self.fitter * moves)).iter().copied().collect()
     }
@@ -86,7 +89,7 @@ impl<'a, const D: usize> Frame<'a, D> {
         let of_case = |own: &Vec<f64>| {
             let moves =
                 own.iter().zip(self.shapes.mean.points.iter().flatten()).map(|(own, mean)| own - mean);
-            self.measured(self.steadied(&Vec::from_iter(moves)))
+            self.measured(self.realigned(&Vec::from_iter(moves)))
         };
         self.shapes.coordinates.par_iter().map(of_case).collect()
     }

@@ -1,11 +1,11 @@
-//! The tests of one trait: of the whole shape, at each point, and of size.
-
-use statrs::distribution::{ContinuousCDF, StudentsT};
+//! The tests of one trait: of the whole shape, at each point, of spread and of size.
 
 use super::design::Design;
 use super::frame::Frame;
 use super::regression::Regression;
+use super::resolution::{Bias, Coarseness};
 use super::scorer::Response;
+use super::spread::spread;
 use super::{
     Contrast, Effect, Group, Groups, Map, Pair, Question, Ratio, SIGNIFICANCE, Shapes, Test, Values, Variable,
 };
@@ -16,17 +16,28 @@ const MOST_PAIRED: usize = 6;
 /// From the fewest that can show p = 0.05.
 const PERMUTATIONS: std::ops::RangeInclusive<usize> = 19..=1_000_000;
 /// Shapes that differ by less than this share of their radius differ by rounding.
-const ROUNDING: f64 = 1e-7;
+pub(super) const ROUNDING: f64 = 1e-7;
 
-/// Tests whether shape, each point, and size depend on a trait, by Freedman-Lane permutation.
+/// Tests whether shape, each point, spread and size depend on a trait, by Freedman-Lane permutation.
 ///
-/// Cases that lack a value are left out, and named in a note.
+/// Cases that lack a value are left out, and named in a note. The shapes and the subjects are taken as they are
+/// given: [`Model::stats`](crate::Model::stats) also looks for replicates, and allows for pose and resolution.
 ///
 /// # Errors
 /// If the cases cannot answer the question: the trait is constant, a group has one subject, a covariate is
 /// collinear with the trait, or the trait varies within only a few subjects.
-#[inline(never)]
 pub fn test<const D: usize>(
+    shapes: &Shapes<D>,
+    question: &Question,
+    progress: &dyn Progress,
+) -> Result<Effect> {
+    test_allowing_for(None, shapes, question, progress)
+}
+
+/// The same, with no more counted as an effect than what the cases' `coarseness` cannot explain.
+#[inline(never)]
+pub(super) fn test_allowing_for<const D: usize>(
+    coarseness: Option<&Coarseness<D>>,
     shapes: &Shapes<D>,
     question: &Question,
     progress: &dyn Progress,
@@ -37,84 +48,90 @@ pub fn test<const D: usize>(
     }
     let design = Design::new(question, &shapes.ids, &shapes.sizes, progress)?;
     let frame = &Frame::new(shapes, question.map_fit);
-    let (shape, size, contrasts) = whole(frame, &design, question, progress)?;
-    let map = map(frame, &design, question, &contrasts, progress)?;
-    let groups = question.by.groups().map_or(Vec::new(), |all| {
-        let group = |&group: &usize| {
-            let units = design.units.iter().filter(|cases| all.of_case()[cases[0]] == Some(group));
-            let name = all.names()[group].clone();
-            Group { name, subjects: units.clone().count(), cases: units.map(Vec::len).sum() }
-        };
-        design.groups.iter().map(group).collect()
-    });
-    let pairs = match question.by.groups() {
+    let bias = Bias::new(coarseness, shapes, &design, question)?;
+    let (shape, size, contrasts) = whole(frame, &bias, &design, question, progress)?;
+    let map = map(frame, &bias, &design, question, &contrasts, progress)?;
+    let (spread, groups, pairs) = match question.by.groups() {
         Some(all) => {
-            pairs(frame, &Question { level: Some(design.level), ..question.clone() }, all, &groups, progress)?
+            let (spreads, spread) = spread(shapes, &bias, &design, question, progress)?;
+            let group = |((&group, units), spread): ((&usize, &Vec<usize>), f64)| {
+                let cases = units.iter().map(|&unit| design.units[unit].len()).sum();
+                Group { name: all.names()[group].clone(), subjects: units.len(), cases, spread }
+            };
+            let groups: Vec<Group> =
+                design.groups.iter().zip(&design.members).zip(spreads).map(group).collect();
+            let question = Question { level: Some(design.level), ..question.clone() };
+            let pairs = pairs(frame, coarseness, &question, all, &groups, progress)?;
+            (spread, groups, pairs)
         }
-        None => Vec::new(),
+        None => Default::default(),
     };
-    let (by, cases, subjects) = (question.by.name.clone(), design.cases(), design.subjects());
-    let Design { covariates, level, .. } = design;
-    Ok(Effect { by, covariates, level, cases, subjects, groups, shape, size, contrasts, map, pairs })
-}
-
-impl Test {
-    fn of(fit: &Regression) -> Self {
-        let (share, null) = (fit.shares[0], &fit.maxima);
-        Self {
-            p: fit.corrected(share),
-            f: fit.f(share),
-            freedom: fit.freedom,
-            r_squared: share,
-            permutations: null.len() - 1,
-            exact: fit.exact,
-            // Arrangements that mirror each other tie, so it can be more than one over their number.
-            least_p: fit
-                .corrected(null.last().copied().filter(|&most| fit.exact && most > 0.0).unwrap_or(2.0)),
-            null: null.iter().map(|&share| fit.f(share)).collect(),
-        }
-    }
+    Ok(Effect {
+        by: question.by.name.clone(),
+        cases: design.cases(),
+        subjects: design.subjects(),
+        subjects_from: question.subjects_from.clone(),
+        confounders: Vec::from_iter(bias.cause),
+        range: design.range(),
+        level: design.level,
+        covariates: design.covariates,
+        groups,
+        shape,
+        spread,
+        size,
+        contrasts,
+        map,
+        pairs,
+    })
 }
 
 /// The tests of the whole shape and of size, and what changes.
 fn whole<const D: usize>(
     frame: &Frame<D>,
+    bias: &Bias,
     design: &Design,
     question: &Question,
     progress: &dyn Progress,
 ) -> Result<(Test, Option<Test>, Vec<Contrast>)> {
     let shapes = frame.shapes;
-    let (points, radius) = (shapes.mean.points.len(), shapes.radius());
-    let response = Response {
-        stage: "Testing the shape",
-        cases: &shapes.coordinates,
-        width: points * D,
-        noise: ROUNDING * radius,
-    };
+    let (per_point, radius) = ((shapes.mean.points.len() as f64).sqrt().recip(), shapes.radius());
+    let response =
+        Response { bias: bias.of_shape(per_point.recip()), ..shapes.response("Testing the shape") };
     let fit = Regression::new(design, &response, question, progress)?;
-    let size = (question.by.values != Values::Size).then(|| size(shapes, question, progress)).transpose()?;
+    let size =
+        (question.by.values != Values::Size).then(|| size(shapes, bias, question, progress)).transpose()?;
 
     let contrast = |(column, vectors): (usize, &Vec<f64>)| {
-        let distance = (vectors.iter().map(|x| x * x).sum::<f64>() / points as f64).sqrt();
-        let vectors = frame.steadied(vectors);
+        let length = |vector: &[f64]| vector.iter().map(|x| x * x).sum::<f64>().sqrt();
+        let (distance, vectors) = (length(vectors) * per_point, frame.realigned(vectors));
         let displacements = match shapes.mean.is_bare() {
-            true => vectors.chunks(D).map(|by| by.iter().map(|x| x * x).sum::<f64>().sqrt()).collect(),
+            true => vectors.chunks(D).map(length).collect(),
             false => frame.measured(vectors.clone()),
+        };
+        let margin = fit.confidence_radius().map(|margin| margin * per_point);
+        let ratio = |size: &Regression| {
+            let margin = size.margin(column);
+            let [value, low, high] =
+                [0.0, -margin, margin].map(|step| (size.effects[column][0] + step).exp2());
+            Ratio { value, low, high }
         };
         Contrast {
             group: question.by.groups().map(|groups| groups.names()[design.groups[column + 1]].clone()),
             distance,
+            distance_interval: margin.map(|margin| [(distance - margin).max(0.0), distance + margin]),
             procrustes_distance: distance / radius,
-            size_ratio: size.as_ref().map(|size| ratio(size, column)),
+            size_ratio: size.as_ref().map(ratio),
             vectors,
             displacements,
         }
     };
-    Ok((Test::of(&fit), size.as_ref().map(Test::of), fit.effects.iter().enumerate().map(contrast).collect()))
+    let contrasts = fit.effects.iter().enumerate().map(contrast).collect();
+    Ok((fit.test(), size.as_ref().map(Regression::test), contrasts))
 }
 
 fn size<const D: usize>(
     shapes: &Shapes<D>,
+    bias: &Bias,
     question: &Question,
     progress: &dyn Progress,
 ) -> Result<Regression> {
@@ -123,19 +140,13 @@ fn size<const D: usize>(
     let design = Design::new(&question, &shapes.ids, &shapes.sizes, &Silent)?;
     let own = Variable { name: String::new(), values: Values::Size }.numbers(&shapes.sizes);
     let cases: Vec<Vec<f64>> = own.into_iter().map(Vec::from_iter).collect();
-    let response = Response { stage: "Testing the size", cases: &cases, width: 1, noise: ROUNDING };
+    let response = Response { bias: bias.of_size(), ..Response::whole("Testing the size", &cases, ROUNDING) };
     Regression::new(&design, &response, &question, progress)
-}
-
-fn ratio(size: &Regression, column: usize) -> Ratio {
-    let t = StudentsT::new(0.0, 1.0, size.freedom[1] as f64).expect("a design leaves a degree of freedom");
-    let reach = t.inverse_cdf(1.0 - SIGNIFICANCE / 2.0) * size.errors[column];
-    let [value, low, high] = [0.0, -reach, reach].map(|step| (size.effects[column][0] + step).exp2());
-    Ratio { value, low, high }
 }
 
 fn map<const D: usize>(
     frame: &Frame<D>,
+    bias: &Bias,
     design: &Design,
     question: &Question,
     contrasts: &[Contrast],
@@ -144,26 +155,29 @@ fn map<const D: usize>(
     let shapes = frame.shapes;
     let (cases, noise) = (frame.displacements(), ROUNDING * shapes.radius());
     let width = cases[0].len() / shapes.mean.points.len();
-    let response = Response { stage: "Testing each point", cases: &cases, width, noise };
+    let response =
+        Response { stage: "Testing each point", cases: &cases, width, noise, bias: bias.of_point() };
     let fit = Regression::new(design, &response, question, progress)?;
-    let corrected: Vec<f64> = fit.shares.iter().map(|&share| fit.corrected(share)).collect();
-    let points = 0..corrected.len();
-    let reach = |point: usize| contrasts.iter().map(|c| c.displacements[point].abs()).fold(0.0, f64::max);
+    let points = 0..shapes.mean.points.len();
+    let corrected: Vec<f64> = points.clone().map(|point| fit.corrected(point)).collect();
+    let movement = |point: usize| contrasts.iter().map(|c| c.displacements[point].abs()).fold(0.0, f64::max);
     let p = corrected.iter().copied().fold(1.0, f64::min);
     let surest = points.clone().filter(|&point| corrected[point] == p);
     Ok(Map {
         fit: frame.fit,
         significant: corrected.iter().filter(|&&p| p <= SIGNIFICANCE).count(),
         p,
-        peak: surest.max_by(|&a, &b| reach(a).total_cmp(&reach(b))).unwrap_or(0),
-        f: fit.shares.iter().map(|&share| fit.f(share)).collect(),
-        uncorrected: points.map(|point| fit.p(point)).collect(),
+        cannot_be_told_from: fit.cannot_be_told_from,
+        peak: surest.max_by(|&a, &b| movement(a).total_cmp(&movement(b))).unwrap_or(0),
+        f: points.clone().map(|point| fit.classical_f(point)).collect(),
+        uncorrected: points.map(|point| fit.uncorrected(point)).collect(),
         corrected,
     })
 }
 
 fn pairs<const D: usize>(
     frame: &Frame<D>,
+    coarseness: Option<&Coarseness<D>>,
     question: &Question,
     all: &Groups,
     groups: &[Group],
@@ -184,7 +198,8 @@ fn pairs<const D: usize>(
         let mut question = question.clone();
         question.by.values = Values::Groups(all.only(&groups)?);
         let design = Design::new(&question, &shapes.ids, &shapes.sizes, &Silent)?;
-        let (shape, size, mut contrasts) = whole(frame, &design, &question, progress)?;
+        let bias = Bias::new(coarseness, shapes, &design, &question)?;
+        let (shape, size, mut contrasts) = whole(frame, &bias, &design, &question, progress)?;
         let (size, contrast) = (size.expect("the trait is not size"), contrasts.remove(0));
         Ok(Pair { groups, shape_p_corrected: shape.p, size_p_corrected: size.p, shape, size, contrast })
     };

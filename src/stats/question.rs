@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::words::folded;
 use crate::{Error, Result, some_of};
 
 /// Sizes that differ by less than this share are equal.
@@ -18,6 +19,8 @@ pub struct Question {
     pub covariates: Vec<Variable>,
     /// Whom each case belongs to. A case in no group is a subject of its own.
     pub subjects: Option<Groups>,
+    /// How the subjects are known, for the result to tell.
+    pub subjects_from: Vec<SubjectSource>,
     /// Whether to compare between subjects or within them. With `None`, the trait's values decide.
     pub level: Option<Level>,
     /// How the cases are aligned for the map.
@@ -39,12 +42,23 @@ impl Question {
             by,
             covariates: Vec::new(),
             subjects: None,
+            subjects_from: Vec::new(),
             level: None,
             map_fit: MapFit::Plain,
             permutations,
             seed: 0,
         }
     }
+}
+
+/// What shows that some cases belong to one subject.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SubjectSource {
+    /// The column of this name.
+    Column(String),
+    /// Their shapes are near-copies.
+    NearCopies,
 }
 
 /// What is compared with what.
@@ -90,18 +104,13 @@ pub enum Values {
 /// A division of cases into named groups.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Groups {
-    names: Vec<String>,
-    of_case: Vec<Option<usize>>,
-}
-
-/// What names have in common if they differ only in letter case and spaces.
-fn folded(name: &str) -> String {
-    Vec::from_iter(name.split_whitespace()).join(" ").to_lowercase()
+    pub(super) names: Vec<String>,
+    pub(super) of_case: Vec<Option<usize>>,
 }
 
 impl Groups {
     /// The groups that each case's name gives, in alphabetical order, or that of their numbers. Names that
-    /// differ only in letter case and spaces are one group, with the first spelling.
+    /// differ only in letter case, spaces and Unicode form are one group, with the first spelling.
     pub fn new(names: impl IntoIterator<Item = Option<impl AsRef<str>>>) -> Self {
         let mut spellings = BTreeMap::new();
         let mut key = |name: &str| {

@@ -1,33 +1,48 @@
 //! The linear model of many responses at once, tested by permuting the residuals of the covariates
 //! (Freedman and Lane 1983), with the maximum over all sites as the family's statistic.
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, Col, ColRef, Mat, Par};
+use faer::Col;
+use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::columns::{Span, centre, matrix};
 use super::design::Design;
-use super::scorer::{Response, Scorer, TIE};
-use super::shuffles::{Shuffles, unshuffled};
-use super::{Level, Question};
-use crate::{Progress, Result};
+use super::fit::{Fit, unit_means};
+use super::permutations::{Permutations, identity};
+use super::scorer::{Response, Scorer, TIE, share};
+use super::{Confounder, Level, Question, SIGNIFICANCE, Test, weights};
+use crate::{Progress, Result, Silent};
 
-/// Fewer subjects than this tell too little of the variances that weights come from.
-const FEWEST_WEIGHTED: usize = 12;
+/// Enough to tell whether a possible confounder goes with the trait.
+const SCREENING_PERMUTATIONS: usize = 199;
+/// It is taken to, from this p down. That is lenient, so that one which is passed over is too weak to matter.
+const SCREENING_LEVEL: f64 = 0.1;
+
+/// How sure a coefficient is, over all the values.
+struct Uncertainty {
+    /// The sandwich estimate of its standard error.
+    error: f64,
+    /// The degrees of freedom of that, by Satterthwaite's approximation.
+    freedom: f64,
+    /// The most that the cases' resolution may have added to it.
+    bias: f64,
+}
 
 pub(super) struct Regression {
-    /// At each site, the trait's share of the variance that the covariates leave.
-    pub shares: Vec<f64>,
-    /// At each site, how many shuffles reach its share there.
+    /// At each site, the classical sums of squares of the trait and of the residuals.
+    squares: Vec<[f64; 2]>,
+    /// At each site, the trait's share of the variance as it is tested.
+    shares: Vec<f64>,
+    /// At each of several sites, how many permutations reach its share there.
     reached: Vec<u32>,
-    /// The largest share under each shuffle, in rising order.
-    pub maxima: Vec<f64>,
-    pub exact: bool,
+    /// The largest share under each permutation, in rising order.
+    maxima: Vec<f64>,
+    exact: bool,
     /// The degrees of freedom of the trait and of the residuals, for one value.
-    pub freedom: [usize; 2],
+    freedom: [usize; 2],
     /// For each column of the trait, its coefficient for each value.
     pub effects: Vec<Vec<f64>>,
-    /// For each column, the standard error of its coefficient for the first value, if sites are one wide.
-    pub errors: Vec<f64>,
+    uncertainties: Vec<Uncertainty>,
+    /// The cause of the response's bias, if some site is significant without the allowance and none with it.
+    pub cannot_be_told_from: Option<Confounder>,
 }
 
 impl Regression {
@@ -37,118 +52,163 @@ impl Regression {
         question: &Question,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let mut residuals = unit_means(design, response.cases);
-        let weights = weights(design, response.cases, &residuals);
-        let units = weights.nrows();
-        let weighted = |column: &Col<f64>| Col::from_fn(units, |unit| column[unit] * weights[unit]);
-        // Unequal weights undo the centring, so the intercept is then a column like the others.
-        let intercept = weights.iter().any(|&weight| weight != 1.0).then(|| weights.clone());
-        let nuisance: Vec<_> = intercept.into_iter().chain(design.nuisance.iter().map(weighted)).collect();
-        let tested: Vec<_> = design.tested.iter().map(weighted).collect();
-        let mut span = Span::of(&nuisance);
-        let covariates = matrix(units, &span.0);
+        let means = unit_means(design, response.cases);
+        let (sites, units) = (means.nrows() / response.width, means.ncols());
+        let by_cases = weights::by_cases(design, response.cases, &means);
+        let mut fit = Fit::new(design, means, by_cases);
+        let least = response.noise.powi(2) * (response.width * units) as f64;
+        let sums =
+            |(own, total): (f64, f64)| if total > least { [own, (total - own).max(0.0)] } else { [0.0; 2] };
+        let squares: Vec<_> = fit.explained(sites).into_iter().zip(fit.totals(sites)).map(sums).collect();
+        let effects =
+            fit.duals.iter().map(|dual| (&fit.residuals * dual).iter().copied().collect()).collect();
 
-        residuals.col_iter_mut().zip(weights.iter()).for_each(|(mut unit, &weight)| unit *= weight);
-        let explained = &residuals * &covariates;
-        matmul(&mut residuals, Accum::Add, &explained, covariates.transpose(), -1.0, Par::Seq);
-        // A coefficient is the response along what only its own column explains.
-        let dual = |own: usize| {
-            let mut others = span.clone();
-            others.add(tested.iter().take(own).chain(&tested[own + 1..]));
-            let rest = others.residual(&tested[own]);
-            &rest / rest.squared_norm_l2()
+        let bias = |fit: &Fit| {
+            let allowance = response.bias?;
+            let mut values = unit_means(design, allowance.coarseness);
+            values
+                .col_iter_mut()
+                .zip(fit.weights.iter())
+                .for_each(|(mut unit, own)| unit *= own * allowance.gain);
+            Some(values)
         };
-        let duals: Vec<_> = (0..tested.len()).map(dual).collect();
-        let effects = duals.iter().map(|dual| (&residuals * dual).iter().copied().collect()).collect();
-
-        span.add(&tested);
-        let scorer = Scorer::new(residuals, matrix(units, &span.0), covariates.ncols(), response);
-        let shares = scorer.shares(&[unshuffled(units)]).remove(0);
-        let freedom = [tested.len(), design.freedom()];
-        let deviation = (scorer.totals[0] * (1.0 - shares[0]) / freedom[1] as f64).sqrt();
+        let (variances, of_units) = (fit.variances(), bias(&fit));
+        let uncertainty = |dual: &Col<f64>| Uncertainty {
+            bias: of_units.as_ref().map_or(0.0, |values| (values * dual).norm_l2()),
+            ..Uncertainty::new(design, &fit, &variances, dual)
+        };
+        let uncertainties = fit.duals.iter().map(uncertainty).collect();
+        if let Some(factors) = weights::by_spread(design, &fit, &variances) {
+            fit = fit.reweighted(design, &factors);
+        }
+        let allowed = bias(&fit).map(|values| ((values * fit.tested()).norm_l2(), fit.explained(sites)));
 
         // A series of numbers may drift or be correlated within a subject, and so keeps its order.
         let flips = design.level == Level::Within && design.groups.is_empty();
-        let row = |unit: usize| nuisance.iter().chain(&tested).map(|column| column[unit]).collect();
-        let shuffles = Shuffles::new(&design.blocks, flips, row, question.permutations, question.seed);
-        let (reached, maxima) = scorer.tally(&shuffles, &shares, response.stage, progress)?;
-        let errors = duals.iter().map(|dual| deviation * dual.norm_l2()).collect();
-        Ok(Self { shares, reached, maxima, exact: shuffles.exact, freedom, effects, errors })
+        let row = |unit: usize| {
+            [&fit.weights]
+                .into_iter()
+                .chain(&design.nuisance)
+                .chain(&design.tested)
+                .map(|own| own[unit])
+                .collect()
+        };
+        let permutations =
+            Permutations::new(&design.blocks, flips, row, question.permutations, question.seed);
+        let scorer = Scorer::new(fit, &Vec::from_iter(squares.iter().map(|own| *own != [0.0; 2])));
+        let mut shares = scorer.shares(identity(units));
+        let unallowed = largest(&shares);
+        if let Some((allowed, explained)) = allowed {
+            // By the triangle inequality, the true effect is at least as long as the observed one less the bias.
+            for (own, explained) in shares.iter_mut().zip(explained) {
+                let kept = (1.0 - allowed / explained.sqrt()).max(0.0).powi(2);
+                *own = share(kept * *own, 1.0 - *own, 1.0);
+            }
+        }
+        let (reached, maxima) = scorer.tally(&permutations, &shares, response.stage, progress)?;
+        let is_significant = |share: f64| p_among(&maxima, share) <= SIGNIFICANCE;
+        let is_overturned = is_significant(unallowed) && !is_significant(largest(&shares));
+        Ok(Self {
+            cannot_be_told_from: response.bias.filter(|_| is_overturned).map(|allowance| allowance.cause),
+            exact: permutations.exact,
+            freedom: [design.tested.len(), design.freedom()],
+            squares,
+            shares,
+            reached,
+            maxima,
+            effects,
+            uncertainties,
+        })
     }
 
     /// The F ratio for a share of the variance.
-    pub fn f(&self, share: f64) -> f64 {
+    fn f(&self, share: f64) -> f64 {
         share / (1.0 - share).max(TIE) * self.freedom[1] as f64 / self.freedom[0] as f64
     }
 
-    /// The p of one site on its own. The given arrangement is among the shuffles, so it is never 0.
-    pub fn p(&self, site: usize) -> f64 {
-        f64::from(self.reached[site].max(1)) / self.maxima.len() as f64
+    fn r_squared(&self, site: usize) -> f64 {
+        let [own, rest] = self.squares[site];
+        share(own, rest, own + rest)
     }
 
-    /// The p of a share of the variance at any site, corrected for them all.
-    pub fn corrected(&self, share: f64) -> f64 {
-        let below = self.maxima.partition_point(|&most| most < share - TIE);
-        (self.maxima.len() - below).max(1) as f64 / self.maxima.len() as f64
+    pub fn classical_f(&self, site: usize) -> f64 {
+        self.f(self.r_squared(site))
     }
-}
 
-fn mean_of(cases: &[usize], values: &[Vec<f64>]) -> Col<f64> {
-    let zero = Col::<f64>::zeros(values[0].len());
-    cases.iter().fold(zero, |sum, &case| sum + ColRef::from_slice(&values[case])) / cases.len() as f64
-}
+    /// The p of one of several sites on its own. The given arrangement is among the permutations, so it is never 0.
+    pub fn uncorrected(&self, site: usize) -> f64 {
+        (f64::from(self.reached[site].max(1)) / self.maxima.len() as f64).min(self.corrected(site))
+    }
 
-/// A column for each unit: the mean of its cases, less the mean of its block.
-fn unit_means(design: &Design, values: &[Vec<f64>]) -> Mat<f64> {
-    let mut means = Mat::zeros(values[0].len(), design.units.len());
-    for block in &design.blocks {
-        let mut sum = Col::<f64>::zeros(means.nrows());
-        for unit in block.clone() {
-            means.col_mut(unit).copy_from(mean_of(&design.units[unit], values));
-            sum += means.col(unit);
+    /// The p of a site, corrected for them all.
+    pub fn corrected(&self, site: usize) -> f64 {
+        p_among(&self.maxima, self.shares[site])
+    }
+
+    /// The test of a response that is one site.
+    pub fn test(&self) -> Test {
+        // Arrangements that mirror each other tie, so the least p can be more than one over their number.
+        let most = self.maxima.last().copied().filter(|&most| self.exact && most > 0.0);
+        Test {
+            p: self.corrected(0),
+            cannot_be_told_from: self.cannot_be_told_from,
+            robust_f: self.f(self.shares[0]),
+            sums_of_squares: self.squares[0],
+            f: self.classical_f(0),
+            freedom: self.freedom,
+            r_squared: self.r_squared(0),
+            permutations: self.maxima.len() - 1,
+            exact: self.exact,
+            least_p: p_among(&self.maxima, most.unwrap_or(f64::INFINITY)),
+            null: self.maxima.iter().map(|&share| self.f(share)).collect(),
         }
-        sum /= block.len() as f64;
-        means.subcols_mut(block.start, block.len()).col_iter_mut().for_each(|mut unit| unit -= &sum);
     }
-    means
+
+    /// Half of the confidence interval of a column's coefficient, for a response of one value.
+    pub fn margin(&self, column: usize) -> f64 {
+        let Uncertainty { error, freedom, bias } = self.uncertainties[column];
+        let t = StudentsT::new(0.0, 1.0, freedom).expect("there is a degree of freedom");
+        t.inverse_cdf(1.0 - SIGNIFICANCE / 2.0) * error + bias
+    }
+
+    /// For a trait of one column and a response of one site, the radius of the confidence ball about its
+    /// coefficients: how long they must be for the test to reject.
+    pub fn confidence_radius(&self) -> Option<f64> {
+        let [Uncertainty { error, bias, .. }] = self.uncertainties[..] else { return None };
+        let beyond = (SIGNIFICANCE * self.maxima.len() as f64) as usize;
+        let critical = self.maxima[self.maxima.len() - 1 - beyond];
+        (self.test().least_p <= SIGNIFICANCE).then(|| self.f(critical).sqrt() * error + bias)
+    }
 }
 
-/// What makes subjects' means equally variable, and so exchangeable, though a mean of more cases is surer.
-/// The variances within and between subjects are estimated by moments, without a look at the trait.
-fn weights(design: &Design, values: &[Vec<f64>], means: &Mat<f64>) -> Col<f64> {
-    let units = &design.units;
-    let equal = Col::ones(units.len());
-    let are_alike = units.iter().all(|cases| cases.len() == units[0].len());
-    if design.level == Level::Within || are_alike || units.len() < FEWEST_WEIGHTED {
-        return equal;
+impl Uncertainty {
+    /// That of the coefficient that `dual` gives, with no bias.
+    fn new(design: &Design, fit: &Fit, variances: &[f64], dual: &Col<f64>) -> Self {
+        let (mut variance, mut its_variance) = (0.0, 0.0);
+        for units in &design.members {
+            let sum = |term: &dyn Fn(usize) -> f64| units.iter().map(|&unit| term(unit)).sum::<f64>();
+            let own = sum(&|unit| dual[unit].powi(2) * variances[unit]);
+            // Where a few units weigh most, as at the ends of a skewed number, only they count.
+            let effective = sum(&|unit| dual[unit].powi(2)).powi(2) / sum(&|unit| dual[unit].powi(4));
+            let freedom = sum(&|unit| fit.freedoms[unit]) * effective / units.len() as f64;
+            variance += own;
+            its_variance += if own > 0.0 { own * own / freedom } else { 0.0 };
+        }
+        Self { error: variance.sqrt(), freedom: (variance * variance / its_variance).max(1.0), bias: 0.0 }
     }
-    let cases = units.concat();
-    let about_subjects = |column: &Vec<f64>| {
-        Col::from_iter(units.iter().flat_map(|cases| {
-            let mut own: Vec<f64> = cases.iter().map(|&case| column[case]).collect();
-            centre(&mut own);
-            own
-        }))
-    };
-    let inner = Span::of(&Vec::from_iter(design.of_cases.iter().map(about_subjects)));
-    let scatter = |cases: &Vec<usize>| {
-        let mean = mean_of(cases, values);
-        cases.iter().map(|&case| (ColRef::from_slice(&values[case]) - &mean).squared_norm_l2()).sum::<f64>()
-    };
-    let along = |axis: &Col<f64>| {
-        let terms = cases.iter().zip(axis.iter()).map(|(&case, &x)| ColRef::from_slice(&values[case]) * x);
-        terms.fold(Col::<f64>::zeros(means.nrows()), |sum, term| sum + term).squared_norm_l2()
-    };
-    let within = units.iter().map(scatter).sum::<f64>() - inner.0.iter().map(along).sum::<f64>();
-    let within = within / (cases.len() - units.len() - inner.rank()) as f64;
+}
 
-    let outer = Span::of(&design.nuisance);
-    let total = means.squared_norm_l2() - (means * matrix(units.len(), &outer.0)).squared_norm_l2();
-    let total = total / (units.len() - 1 - outer.rank()) as f64;
-    let noise = units.iter().map(|cases| within / cases.len() as f64);
-    let between = (total - noise.clone().sum::<f64>() / units.len() as f64).max(0.0);
-    match within.is_finite() && within > 1e-9 * total {
-        true => Col::from_iter(noise.map(|noise| ((between + within) / (between + noise)).sqrt())),
-        false => equal,
-    }
+fn largest(shares: &[f64]) -> f64 {
+    shares.iter().copied().fold(0.0, f64::max)
+}
+
+/// The share of the sorted `maxima` that reach `share`.
+fn p_among(maxima: &[f64], share: f64) -> f64 {
+    (maxima.len() - maxima.partition_point(|&most| most < share - TIE)).max(1) as f64 / maxima.len() as f64
+}
+
+/// Whether a possible confounder may go with the trait, once the covariates are adjusted for.
+pub(super) fn goes_with_trait(design: &Design, response: &Response, question: &Question) -> Result<bool> {
+    let question = Question { permutations: SCREENING_PERMUTATIONS, ..question.clone() };
+    Ok(Regression::new(design, response, &question, &Silent)?.corrected(0) <= SCREENING_LEVEL)
 }

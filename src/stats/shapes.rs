@@ -2,8 +2,10 @@
 
 use super::MapFit;
 use super::frame::Frame;
+use super::inference::ROUNDING;
+use super::scorer::Response;
 use crate::align::radius;
-use crate::geometry::{Boundary, Vector};
+use crate::geometry::{Boundary, Matrix, Vector};
 use crate::{Error, Result};
 
 /// Shapes in correspondence, from which position, orientation and size have been taken, and their sizes.
@@ -13,6 +15,8 @@ pub struct Shapes<const D: usize> {
     pub(super) coordinates: Vec<Vec<f64>>,
     pub(super) sizes: Vec<f64>,
     pub(super) mean: Boundary<D>,
+    /// For the shapes of a cohort, the rotation from the model's frame to each case's own.
+    pub(super) rotations: Vec<Matrix<D>>,
 }
 
 impl<const D: usize> Shapes<D> {
@@ -41,7 +45,7 @@ impl<const D: usize> Shapes<D> {
             sum.iter_mut().zip(own.as_chunks::<D>().0).for_each(|(sum, &point)| *sum += Vector::from(point));
         }
         let mean = layout.with_points(sum.iter().map(|sum| sum / ids.len() as f64).collect());
-        Ok(Self { ids, coordinates, sizes, mean })
+        Ok(Self { ids, coordinates, sizes, mean, rotations: Vec::new() })
     }
 
     /// The cases' names.
@@ -67,6 +71,11 @@ impl<const D: usize> Shapes<D> {
     /// The root mean square distance of the mean's points from their centre.
     pub fn radius(&self) -> f64 {
         radius(&self.mean.points)
+    }
+
+    /// All the coordinates, as what one test is made on.
+    pub(super) fn response<'a>(&'a self, stage: &'a str) -> Response<'a> {
+        Response::whole(stage, &self.coordinates, ROUNDING * self.radius())
     }
 
     /// The standard deviation of each point: along the normal or, for bare landmarks, in all directions.

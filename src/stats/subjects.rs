@@ -7,6 +7,9 @@ use super::{Level, Question};
 use crate::words::{counted, some_of};
 use crate::{Error, Progress, Result, Setting, message};
 
+/// A number is compared within subjects if at least this share of its variance lies there.
+const MOSTLY_WITHIN: f64 = 0.5;
+
 /// The cases of one subject, by their value of the trait.
 pub(super) struct Subject<'a> {
     name: &'a str,
@@ -60,7 +63,7 @@ pub(super) fn subjects<'a>(
     for case in cases {
         let name = owners.and_then(|owners| owners.name_of(case));
         let subject = all
-            .entry(name.ok_or(case))
+            .entry(name.zip(owners.map(|owners| owners.of_case()[case])).ok_or(case))
             .or_insert(Subject { name: name.unwrap_or(&ids[case]), cells: Vec::new() });
         match subject.cells.iter_mut().find(|cell| values[cell[0]] == values[case]) {
             Some(cell) => cell.push(case),
@@ -82,14 +85,14 @@ fn share_within(subjects: &[Subject], numbers: &[Option<f64>]) -> f64 {
 }
 
 /// What is compared, and the subjects that have a part in it.
-pub(super) fn settle_level<'a>(
+pub(super) fn choose_level<'a>(
     question: &Question,
     mut subjects: Vec<Subject<'a>>,
     sizes: &[f64],
     progress: &dyn Progress,
 ) -> Result<(Level, Vec<Subject<'a>>)> {
     let name = &question.by.name;
-    let (varying, steady): (Vec<_>, Vec<_>) = subjects.iter().partition(|subject| subject.varies());
+    let (varying, constant): (Vec<_>, Vec<_>) = subjects.iter().partition(|subject| subject.varies());
     let cases = |those: &[&Subject]| those.iter().map(|subject| subject.cases().len()).sum::<usize>();
     let named = |those: &[&Subject]| {
         let names = some_of(those.iter().map(|subject| subject.name));
@@ -101,7 +104,7 @@ pub(super) fn settle_level<'a>(
         // Age differs a little between two scans of one person, and is still a trait of the person.
         None if question.by.groups().is_none() => {
             let share = share_within(&subjects, &question.by.numbers(sizes));
-            let (level, how, other) = match share >= 0.5 && cases(&varying) >= cases(&steady) {
+            let (level, how, other) = match share >= MOSTLY_WITHIN && cases(&varying) >= cases(&constant) {
                 true => (Level::Within, "each subject's own cases are", "between"),
                 false => (Level::Between, "the subjects' means are", "within"),
             };
@@ -113,13 +116,13 @@ pub(super) fn settle_level<'a>(
             ));
             level
         }
-        None if cases(&varying) >= cases(&steady) => Level::Within,
+        None if cases(&varying) >= cases(&constant) => Level::Within,
         // To go on would test a few subjects in the name of all, and the cause may be a slip in the table.
         None => {
             return Err(Error::Invalid(message!(
                 "this is a mixed design: `{name}` varies within ",
                 named(&varying),
-                format!(", but not within the other {}; correct the table, or choose ", steady.len()),
+                format!(", but not within the other {}; correct the table, or choose ", constant.len()),
                 Setting::Level.to("within"),
                 " or ",
                 Setting::Level.to("between")
@@ -128,7 +131,7 @@ pub(super) fn settle_level<'a>(
     };
     // A subject has a mean of a number, but belongs to no one group.
     let (unfit, how) = match level {
-        Level::Within => (steady, "does not vary"),
+        Level::Within => (constant, "does not vary"),
         Level::Between if question.by.groups().is_some() => (varying, "varies"),
         Level::Between => (Vec::new(), ""),
     };

@@ -25,7 +25,7 @@ mod screening;
 mod spacing;
 
 pub use cases::{Case, Cases, Subset};
-pub(crate) use cases::{for_each, for_each_image};
+pub(crate) use cases::{for_each, for_each_image, for_each_silently};
 pub use choice::{build_auto, folded_share};
 pub use conventions::{Conventions, YAxis};
 pub use ddm::Ddm;

@@ -24,4 +24,7 @@ mod shapes;
 mod stats;
 mod storage;
 mod strategies;
+mod studies;
+mod verdict_rates;
+mod verdicts;
 mod workers;

@@ -5,6 +5,7 @@ use serde_json::json;
 use shapefit::training::{Kind, SetFidelity};
 use shapefit::{BuildOptions, CaseReview, Description, Finding, Model, Modes, Progress, Result};
 use shapefit_harness::model_noun;
+use shapefit_harness::stats::scree;
 
 use super::complete::completed_json;
 use crate::options::{BuildArgs, DataArgs};
@@ -88,15 +89,15 @@ impl Args {
         let (model, files) = Model::build_into(&self.data, &self.output, &options)?;
         let (info, review) = (model.info(), model.review().expect("it was just built"));
 
-        let held =
-            if info.modes == 0 { 1.0 } else { info.variances.iter().sum::<f64>() / info.total_variance };
+        let shares = Vec::from_iter(info.variances.iter().map(|variance| variance / info.total_variance));
         let mut text = format!(
-            "Built a {} of {} points from {} cases. Its {} modes hold {:.1}% of the variance.{}{}\nWrote {} and {}.",
+            "Built a {} of {} points from {} cases, with {} {}. {}{}{}\nWrote {} and {}.",
             model_noun(info.kind),
             info.points,
             info.cases,
             info.modes,
-            100.0 * held,
+            if info.modes == 1 { "mode" } else { "modes" },
+            scree(&shares),
             if info.segments { " It can segment images." } else { "" },
             fidelity(&review.fidelity, info.dimension),
             self.output.display(),

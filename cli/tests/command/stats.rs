@@ -1,4 +1,5 @@
 use serde_json::Value;
+use shapefit::geometry::Vector;
 use shapefit_harness::stats::FILES;
 
 use crate::organs::*;
@@ -164,4 +165,49 @@ fn a_model_with_parts_gives_a_mesh_with_its_values() {
     let start = file.windows(array.len()).position(|window| window == array).unwrap() + array.len();
     let stored = file[start..].as_chunks().0.iter().map(|&bytes| f64::from_be_bytes(bytes));
     assert!(rows.iter().map(|row| row["p_corrected"].parse::<f64>().unwrap()).eq(stored.take(300)));
+}
+
+#[test]
+fn sentences_name_the_size_and_keep_to_what_was_observed() {
+    let scratch = with_specimens();
+    let line = scratch.with_table("id,side,dose,batch", |case| {
+        format!("s{case},{},{},{}", ["left", "right"][case % 2], 0.01 * case as f64, ["x", "y"][case / 9])
+    });
+    let said = |options: &str| scratch.run(&format!("{line} {options}"), 0).out;
+    let (side, dose, batch) = (said("--by side"), said("--by dose"), said("--by batch"));
+    assert!(side.contains("Centroid size differs between left and right"), "{side}");
+    assert!(
+        side.contains("in group “right”, compared with “left”") && !side.contains("left to right"),
+        "{side}"
+    );
+    assert!(dose.contains("as dose goes from 0 to 0.17") && !dose.contains("each unit"), "{dose}");
+    assert!(
+        batch.contains("is not shown to differ") && batch.contains("apart (95% interval 0 to "),
+        "{batch}"
+    );
+    let built = scratch.run("build points.csv -o other.shapefit", 0).out;
+    assert!(built.contains("first mode holds") && !built.contains("100.0%"), "{built}");
+}
+
+#[test]
+fn the_verdict_says_that_a_trait_cannot_be_told_from_voxel_size() {
+    // One object, which the second site samples four times as coarsely.
+    let scratch = Scratch::new();
+    let row = |case: usize| {
+        let pixel = [1.0, 4.0][case % 2];
+        let inside = |at: Vector<2>| {
+            let [x, y] = (at * pixel).into();
+            (x / (17.0 * varied(case, 0).sqrt())).abs() + (y / (11.0 + 0.2 * x)).abs() < 1.0
+        };
+        scratch.put(&format!("{case}.png"), picture(|at| u8::from(inside(at))));
+        format!("{case}.png,{pixel},{}\n", ["a", "b"][case % 2])
+    };
+    scratch.put("all.csv", format!("shape,spacing,site\n{}", (0..COUNT).map(row).collect::<String>()));
+    scratch.run("build all.csv -o m.shapefit", 0);
+    let json = scratch.json("stats m.shapefit all.csv -o out --by site --subject id");
+    assert_eq!(json["test"]["shape"]["cannot_be_told_from"], "voxel_size", "{json}");
+    assert!(json["test"]["shape"]["p"].as_f64().unwrap() > 0.05 && json["test"]["peak"].is_null());
+    for text in [json["sentences"].to_string(), scratch.text("out/report.html")] {
+        assert!(text.contains("an effect of site cannot be told from voxel size"), "{text}");
+    }
 }

@@ -6,7 +6,7 @@ use shapefit::Result;
 use shapefit::io::text_cell;
 use shapefit::stats::{Effect, Question, Values, Variable, compactness};
 
-use super::wording::percent;
+use super::wording::{capitalised, percent, trait_name};
 use super::{Exhibit, Study};
 use crate::files::csv_table;
 use crate::plot::{Chart, Look, Series};
@@ -87,7 +87,10 @@ fn classes<const D: usize>(
     let ends = [1, 2, 3].map(|third| sorted[(third * sorted.len()).div_ceil(3) - 1]);
     let third = |case: usize| ends.iter().position(|&end| values[case] <= Some(end));
     let class = |at: usize| {
-        (format!("{} up to {}", effect.by, number(ends[at])), those(&|case| third(case) == Some(at)))
+        (
+            format!("{} up to {}", trait_name(study, question), number(ends[at])),
+            those(&|case| third(case) == Some(at)),
+        )
     };
     (0..3).map(class).collect()
 }
@@ -163,7 +166,7 @@ pub(super) fn outliers<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
 
 /// The histogram of the whole shape's F under permutation, and where the data's lies.
 pub(super) fn permutations(effect: &Effect) -> Result<Exhibit> {
-    let (null, observed) = (&effect.shape.null, effect.shape.f);
+    let (null, observed) = (&effect.shape.null, effect.shape.robust_f);
     // A far-off F would squeeze the histogram into one bar, so it is only pointed to.
     let bulk = null[null.len().saturating_sub(2).min(null.len() * 999 / 1000)].max(1e-3);
     let end = null.iter().copied().filter(|&f| f <= 3.0 * bulk).fold(bulk, f64::max);
@@ -174,7 +177,7 @@ pub(super) fn permutations(effect: &Effect) -> Result<Exhibit> {
     let top = counts.into_iter().max().unwrap_or(0) as f64;
     let label = format!("observed: {}{}", number(observed), if observed > end { " →" } else { "" });
     let chart = Chart {
-        titles: ["F of the whole shape".into(), "Permutations".into()],
+        titles: ["Robust F of the whole shape".into(), "Permutations".into()],
         series: vec![series("", 0, Look::Bars(width), bars)],
         rules: [Some(observed).filter(|&f| f <= end), None],
         labels: vec![([observed.min(end), 0.9 * top], label)],
@@ -189,8 +192,7 @@ pub(super) fn permutations(effect: &Effect) -> Result<Exhibit> {
 }
 
 fn size_title<const D: usize>(study: &Study<D>) -> String {
-    let name = study.size_name();
-    let name = name[..1].to_uppercase() + &name[1..];
+    let name = capitalised(study.size_name());
     match (study.unit, study.is_bare()) {
         (Some("mm"), false) => format!("{name} (mm{})", if D == 2 { '²' } else { '³' }),
         _ => study.in_units(&name),

@@ -3,9 +3,9 @@
 use shapefit::Result;
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::io::vtk_bytes_with;
-use shapefit::stats::{Contrast, Effect, Question, SIGNIFICANCE};
+use shapefit::stats::{Contrast, Effect, SIGNIFICANCE};
 
-use super::wording::{p, percent, when};
+use super::wording::{p, percent, span, when};
 use super::{Exhibit, Study};
 use crate::files::csv_table;
 use crate::picture::{Camera, DARK, GREY, Plate, Ramp, Scene};
@@ -17,6 +17,7 @@ use crate::text::number;
 const MOST_DRAWN: usize = 5;
 /// A change is magnified until its largest movement is up to this share of the radius.
 const VISIBLE: f64 = 0.25;
+const MOST_MAGNIFIED: f64 = 20.0;
 
 /// The named values at each point: a number, or a vector.
 fn values<const D: usize>(study: &Study<D>) -> Vec<(String, Vec<f64>)> {
@@ -106,7 +107,7 @@ pub(super) fn map<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
     let painted = |values: &[f64], ramp: &Ramp| {
         Scene::painted(mean, values.iter().map(|&value| ramp.colour(value)).collect())
     };
-    let Some((question, effect)) = &study.tested else {
+    let Some(effect) = study.effect() else {
         let deviations = study.cohort.shapes.deviations();
         let ramp = ramp(largest(&deviations), false);
         plate.add(
@@ -119,10 +120,12 @@ pub(super) fn map<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
     };
 
     let drawn = &effect.contrasts[..effect.contrasts.len().min(MOST_DRAWN)];
-    let moved = ramp(largest(drawn.iter().flat_map(|contrast| &contrast.displacements)), !study.is_bare());
+    let most = largest(drawn.iter().flat_map(|contrast| &contrast.displacements)) * span(effect);
+    let moved = ramp(most, !study.is_bare());
     for contrast in drawn {
-        let title = study.in_units(&format!("Change {}", when(question, effect, contrast.group.as_deref())));
-        plate.add(&title, &painted(&contrast.displacements, &moved), &cameras, Some(&moved))?;
+        let title = study.in_units(&format!("Change {}", when(study, contrast.group.as_deref())));
+        let displacements = Vec::from_iter(contrast.displacements.iter().map(|own| own * span(effect)));
+        plate.add(&title, &painted(&displacements, &moved), &cameras, Some(&moved))?;
     }
     // On a logarithmic scale, from what counts as significant to the least there can be.
     let ends = [SIGNIFICANCE, effect.shape.least_p.min(SIGNIFICANCE / 5.0)];
@@ -136,7 +139,7 @@ pub(super) fn map<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
         Some(&sure),
     )?;
     for contrast in drawn.iter().filter(|_| D == 2 || drawn.len() == 1) {
-        let (title, [from, to]) = magnified(study, question, effect, contrast);
+        let (title, [from, to]) = magnified(study, effect, contrast);
         let mut scene = Scene::new((&to, colour(1)), (&from, DARK));
         if study.is_bare() {
             scene.lines = from.points.iter().zip(&to.points).map(|(from, to)| [*from, *to]).collect();
@@ -149,21 +152,16 @@ pub(super) fn map<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
 /// The shapes at the two ends of a change that is made large enough to see, and their title.
 fn magnified<const D: usize>(
     study: &Study<D>,
-    question: &Question,
     effect: &Effect,
     contrast: &Contrast,
 ) -> (String, [Boundary<D>; 2]) {
     let shapes = &study.cohort.shapes;
-    let room = VISIBLE * shapes.radius() / largest(&contrast.vectors);
+    let room = VISIBLE * shapes.radius() / (largest(&contrast.vectors) * span(effect));
     let decade = 10f64.powf(room.log10().floor());
     let factor =
         [5.0, 2.0].map(|lead| lead * decade).into_iter().find(|&factor| factor <= room).unwrap_or(decade);
     // A true difference is never shown smaller, and rounding never made to look like one.
-    let factor = match contrast.group {
-        Some(_) => factor.clamp(1.0, 20.0),
-        None if effect.shape.f > 0.0 => factor,
-        None => 1.0,
-    };
+    let factor = factor.clamp(1.0, MOST_MAGNIFIED);
     let moves = contrast.vectors.as_chunks::<D>().0;
     let end = |sign: f64| {
         let points = shapes
@@ -171,14 +169,10 @@ fn magnified<const D: usize>(
             .points
             .iter()
             .zip(moves)
-            .map(|(point, &by)| point + Vector::from(by) * sign * factor / 2.0);
+            .map(|(point, &by)| point + Vector::from(by) * sign * factor * span(effect) / 2.0);
         shapes.mean().with_points(points.collect())
     };
-    let times = if factor < 1.0 { p(factor) } else { format!("{factor:.0}") };
-    (
-        format!("{times} × the change {}", when(question, effect, contrast.group.as_deref())),
-        [end(-1.0), end(1.0)],
-    )
+    (format!("{factor:.0} × the change {}", when(study, contrast.group.as_deref())), [end(-1.0), end(1.0)])
 }
 
 /// Each of the first modes at its two extremes, with the mean between them.

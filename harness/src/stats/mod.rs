@@ -3,7 +3,6 @@
 mod charts;
 mod maps;
 mod page;
-
 mod summary;
 mod tables;
 mod wording;
@@ -16,6 +15,7 @@ use shapefit::training::Model;
 use shapefit::{Analysis, Error, Notes, Result, Source, StatsOptions};
 
 pub use summary::{Finding, Peak, Summary};
+pub use wording::scree;
 
 use crate::files::Files;
 use crate::job::title;

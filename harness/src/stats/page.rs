@@ -2,9 +2,10 @@
 
 use maud::{Markup, html};
 use shapefit::geometry::Alignment;
-use shapefit::stats::{Effect, Level, MapFit, Question};
+use shapefit::stats::{Confounder, Effect, Level, MapFit};
 use shapefit::training::Representation;
 
+use super::wording::{confounder, trait_name};
 use super::{Exhibit, Study, Summary, tables};
 use crate::picture::svg_url;
 use crate::portrait::SHOWN_WEIGHT;
@@ -26,8 +27,8 @@ pub(super) fn page<const D: usize>(
     exhibits: &[Exhibit],
     notes: &[String],
 ) -> Markup {
-    let subject =
-        study.effect().map_or("Shape statistics".to_owned(), |effect| format!("Shape by {}", effect.by));
+    let by = study.tested.as_ref().map(|(question, _)| trait_name(study, question));
+    let subject = by.map_or("Shape statistics".to_owned(), |by| format!("Shape by {by}"));
     let title = if summary.title.is_empty() { subject } else { format!("{subject}: {}", summary.title) };
     let body = html! {
         p.aside {
@@ -38,7 +39,7 @@ pub(super) fn page<const D: usize>(
             }
         }
         div.verdict { @for sentence in &summary.sentences { p style="margin: 0.4rem 0" { (sentence) } } }
-        @if let Some((question, effect)) = &study.tested { (tests(study, question, effect, exhibits)) }
+        @if let Some(effect) = study.effect() { (tests(study, effect, exhibits)) }
         (variation(study, exhibits))
         (outliers(study, exhibits))
         (method(study, summary))
@@ -48,12 +49,7 @@ pub(super) fn page<const D: usize>(
     document(&title, body)
 }
 
-fn tests<const D: usize>(
-    study: &Study<D>,
-    question: &Question,
-    effect: &Effect,
-    exhibits: &[Exhibit],
-) -> Markup {
+fn tests<const D: usize>(study: &Study<D>, effect: &Effect, exhibits: &[Exhibit]) -> Markup {
     html! {
         h2 { "Where the shape changes" }
         p {
@@ -74,21 +70,21 @@ fn tests<const D: usize>(
         }
         h2 { "The tests" }
         div.beside {
-            div { h3 { "Whole shape, and size" } (tables::tests(effect)) }
-            @if !effect.groups.is_empty() { div { h3 { "Groups" } (tables::groups(effect)) } }
-            div { h3 { "How large the change is" } (tables::contrasts(study, question, effect)) }
+            div { h3 { "Of the whole" } (tables::tests(study, effect)) }
+            @if !effect.groups.is_empty() { div { h3 { "Groups" } (tables::groups(study, effect)) } }
+            div { h3 { "How large the change is" } (tables::contrasts(study, effect)) }
             @if !effect.pairs.is_empty() {
-                div { h3 { "Each two groups, with p corrected for all the pairs" } (tables::pairs(effect)) }
+                div { h3 { "Each two groups, with p corrected for all the pairs" } (tables::pairs(effect, study.size_name())) }
             }
         }
         p.aside {
-            "Partial R² is the trait's share of the variance that the covariates leave. The distance is the root \
+            "F is the classical ratio, and p comes from the robust one. Partial R² is the trait's share of the variance that the covariates leave. The distance is the root \
              mean square movement of the points, and the Procrustes distance is that over the shape's radius."
         }
         div.pair {
             div {
-                (figure(exhibits, "permutations", "The F of the whole shape under permutation"))
-                p.aside { "What F would be if the trait had no effect, and what it is." }
+                (figure(exhibits, "permutations", "The robust F of the whole shape under permutation"))
+                p.aside { "What the robust F would be if the trait had no effect, and what it is." }
             }
             @if effect.size.is_some() {
                 div {
@@ -156,8 +152,22 @@ fn method<const D: usize>(study: &Study<D>, summary: &Summary) -> Markup {
             @if let Some(effect) = study.effect() {
                 li {
                     "The tests are of a linear model, by Freedman-Lane permutation: the residuals of the covariates \
-                     are rearranged, and the model is fitted again. The whole shape has Goodall's F over all its \
-                     coordinates, and size is tested as its logarithm."
+                     are rearranged, and the model is fitted again. The whole shape has an F over all its \
+                     coordinates, size is tested as its logarithm, and spread as each case's distance from its \
+                     group's mean. The robust F allows for groups that differ in spread, as Welch's test does, and \
+                     such groups are weighted to vary alike before they are permuted."
+                }
+                @for &cause in &effect.confounders {
+                    li {
+                        @if cause == Confounder::Pose {
+                            "The shapes do not fix their own orientation, so each is turned to fit best for the \
+                             tests and the map. Scores and outliers are of the cases as the model poses them."
+                        } @else {
+                            "The cases' " (confounder(cause)) ", against their own size, may go with the trait. \
+                             The most that it could explain is taken from each effect before that is tested, and \
+                             is added to each interval."
+                        }
+                    }
                 }
                 li {
                     @match effect.level {
@@ -168,8 +178,8 @@ fn method<const D: usize>(study: &Study<D>, summary: &Summary) -> Markup {
                     }
                 }
                 li {
-                    "Each point's F is held against the largest F of any point in each permutation, which controls \
-                     the family-wise error. Whole shape, map and size are three questions, and are not corrected \
+                    "Each point's robust F is held against the largest of any point in each permutation, which controls \
+                     the family-wise error. Whole shape, map, spread and size are separate questions, and are not corrected \
                      for each other."
                 }
             }

@@ -64,7 +64,7 @@ pub struct Peak {
     pub position: Vec<f64>,
     /// The group in which it moves most, or none for one unit of a number.
     pub group: Option<String>,
-    /// How far it moves: outwards or, for bare landmarks, in any direction.
+    /// How far it moves, for one unit if the trait is a number: outwards or, for bare landmarks, in any direction.
     pub displacement: f64,
     /// Its corrected p.
     pub p: f64,
@@ -122,7 +122,7 @@ impl fmt::Display for Summary {
             Some(test) => write!(
                 out,
                 "Each two groups, with p corrected for all the pairs:\n{}",
-                tables::pairs(&test.effect)
+                tables::pairs(&test.effect, self.size_measure)
             ),
             None => Ok(()),
         }

@@ -5,10 +5,10 @@ use std::fmt::Write;
 use rayon::prelude::*;
 use shapefit::Result;
 use shapefit::io::text_cell;
-use shapefit::stats::{Effect, Question, Shapes, Test};
+use shapefit::stats::{Effect, Shapes, Test};
 
 use super::Study;
-use super::wording::{change, interval, p, percent, when};
+use super::wording::{change, confounder, interval, over_span, p, percent, span, when};
 use crate::files::{csv_rows, csv_table};
 use crate::text::{MISSING, Table, number};
 
@@ -16,41 +16,55 @@ use crate::text::{MISSING, Table, number};
 const MOST_LISTED: usize = 30;
 
 fn whole(effect: &Effect) -> impl Iterator<Item = (&'static str, &Test)> {
-    [("shape", &effect.shape)].into_iter().chain(effect.size.as_ref().map(|size| ("size", size)))
+    let all =
+        [("shape", Some(&effect.shape)), ("size", effect.size.as_ref()), ("spread", effect.spread.as_ref())];
+    all.into_iter().filter_map(|(name, test)| Some((name, test?)))
 }
 
-pub(super) fn tests(effect: &Effect) -> Table {
+/// A `test`'s p, as it is or `corrected`, with what it cannot be told from.
+fn verdict(test: &Test, corrected: f64) -> String {
+    match test.cannot_be_told_from {
+        Some(cause) => format!("{} (cannot be told from {})", p(corrected), confounder(cause)),
+        None => p(corrected),
+    }
+}
+
+pub(super) fn tests<const D: usize>(study: &Study<D>, effect: &Effect) -> Table {
     let row = |(name, test): (&str, &Test)| {
         let [own, rest] = test.freedom;
         let permutations =
             if test.exact { format!("all {}", test.permutations + 1) } else { test.permutations.to_string() };
         vec![
-            name.into(),
+            if name == "size" { study.size_name() } else { name }.into(),
             number(test.f),
             format!("{own}, {rest}"),
             percent(test.r_squared),
+            number(test.robust_f),
             permutations,
-            p(test.p),
+            verdict(test, test.p),
         ]
     };
-    Table::new(&["", "F", "degrees of freedom", "partial R²", "permutations", "p"], whole(effect).map(row))
+    Table::new(
+        &["", "F", "degrees of freedom", "partial R²", "robust F", "permutations", "p"],
+        whole(effect).map(row),
+    )
 }
 
-pub(super) fn groups(effect: &Effect) -> Table {
-    let rows = effect
-        .groups
-        .iter()
-        .map(|group| vec![group.name.clone(), group.cases.to_string(), group.subjects.to_string()]);
-    Table::new(&[&effect.by, "cases", "subjects"], rows)
+pub(super) fn groups<const D: usize>(study: &Study<D>, effect: &Effect) -> Table {
+    let rows = effect.groups.iter().map(|group| {
+        vec![group.name.clone(), group.cases.to_string(), group.subjects.to_string(), number(group.spread)]
+    });
+    Table::new(&[&effect.by, "cases", "subjects", &study.in_units("spread")], rows)
 }
 
-pub(super) fn contrasts<const D: usize>(study: &Study<D>, question: &Question, effect: &Effect) -> Table {
+pub(super) fn contrasts<const D: usize>(study: &Study<D>, effect: &Effect) -> Table {
     let rows = effect.contrasts.iter().map(|contrast| {
         let size = contrast
             .size_ratio
+            .map(|ratio| over_span(effect, ratio))
             .map_or([MISSING; 2].map(String::from), |ratio| [change(ratio.value), interval(ratio)]);
-        let name = when(question, effect, contrast.group.as_deref());
-        [name, number(contrast.distance), number(contrast.procrustes_distance)]
+        let name = when(study, contrast.group.as_deref());
+        [name, number(contrast.distance * span(effect)), number(contrast.procrustes_distance * span(effect))]
             .into_iter()
             .chain(size)
             .collect()
@@ -61,20 +75,21 @@ pub(super) fn contrasts<const D: usize>(study: &Study<D>, question: &Question, e
     )
 }
 
-pub(super) fn pairs(effect: &Effect) -> Table {
+pub(super) fn pairs(effect: &Effect, size_name: &str) -> Table {
     let rows = effect.pairs.iter().map(|pair| {
         let shape = [
             number(pair.contrast.procrustes_distance),
             percent(pair.shape.r_squared),
-            p(pair.shape_p_corrected),
+            verdict(&pair.shape, pair.shape_p_corrected),
         ];
         let size = [
             pair.contrast.size_ratio.map_or(MISSING.into(), |ratio| change(ratio.value)),
-            p(pair.size_p_corrected),
+            verdict(&pair.size, pair.size_p_corrected),
         ];
         pair.groups.iter().cloned().chain(shape).chain(size).collect()
     });
-    Table::new(&["from", "to", "Procrustes distance", "partial R²", "p of shape", "size", "p of size"], rows)
+    let of_size = format!("p of {size_name}");
+    Table::new(&["from", "to", "Procrustes distance", "partial R²", "p of shape", size_name, &of_size], rows)
 }
 
 pub(super) fn outliers<const D: usize>(study: &Study<D>) -> Table {
@@ -116,9 +131,14 @@ pub(super) fn tests_csv(effect: &Effect) -> Result<Vec<u8>> {
             test.permutations,
             test.p,
             corrected,
+            test.sums_of_squares,
+            test.robust_f,
+            test.cannot_be_told_from,
         )
     });
-    csv_table("test,from,to,f,freedom,residual_freedom,r_squared,permutations,p,p_corrected", rows)
+    let header = "test,from,to,f,freedom,residual_freedom,r_squared,permutations,p,p_corrected,\
+                  ss,residual_ss,robust_f,cannot_be_told_from";
+    csv_table(header, rows)
 }
 
 /// `aligned.csv`: a row for each case. It can be huge, so it is in single precision and made in parallel.

@@ -1,10 +1,19 @@
 //! The results in plain words.
 
 use shapefit::some_of;
-use shapefit::stats::{Effect, Level, Question, Ratio, SIGNIFICANCE, Test, Values};
+use shapefit::stats::{
+    Confounder, Effect, Level, Question, Ratio, SIGNIFICANCE, SubjectSource, Test, Values, Variable,
+};
 
 use super::{Finding, Study, Summary};
 use crate::text::{counted, listed, number};
+
+/// The share of the variance by which a model's leading modes are counted.
+const MOST_VARIANCE: f64 = 0.95;
+/// The most groups that a sentence names.
+const MOST_NAMED: usize = 6;
+/// A group's name of no more letters than this is a code, which means nothing without its column.
+const CODE_LETTERS: usize = 3;
 
 /// A p to three figures, without the zeros at its end.
 pub(super) fn p(p: f64) -> String {
@@ -27,12 +36,59 @@ pub(super) fn interval(ratio: Ratio) -> String {
     format!("{} to {}", change(ratio.low), change(ratio.high))
 }
 
-/// What a contrast is a change over: the way to a `group`, or one unit of a number.
-pub(super) fn when(question: &Question, effect: &Effect, group: Option<&str>) -> String {
-    match (group, &question.by.values) {
-        (Some(group), _) => format!("from {} to {group}", effect.groups[0].name),
-        (_, Values::Size) => "for each doubling of size".to_owned(),
-        _ => format!("for each unit of {}", question.by.name),
+/// What a contrast is multiplied by to be shown: the observed range of a number, of which one unit may be far
+/// more than there was.
+pub(super) fn span(effect: &Effect) -> f64 {
+    effect.range.map_or(1.0, |[low, high]| high - low)
+}
+
+/// A contrast's factor of size, over that span.
+pub(super) fn over_span(effect: &Effect, Ratio { value, low, high }: Ratio) -> Ratio {
+    let [value, low, high] = [value, low, high].map(|factor| factor.powf(span(effect)));
+    Ratio { value, low, high }
+}
+
+/// What a contrast is a change over: a `group` against the first, or the observed range of a number.
+pub(super) fn when<const D: usize>(study: &Study<D>, group: Option<&str>) -> String {
+    let (question, effect) = study.tested.as_ref().expect("a contrast comes from a test");
+    let Some(range) = effect.range else {
+        return format!(
+            "in group “{}”, compared with “{}”",
+            group.unwrap_or_default(),
+            effect.groups[0].name
+        );
+    };
+    let is_size = question.by.values == Values::Size;
+    let [low, high] =
+        range.map(|end| if is_size { end.exp2() } else { end }).map(|end| exactly(end, range, is_size));
+    let within = if effect.level == Level::Within { ", its widest range within a subject" } else { "" };
+    format!("as {} goes from {low} to {high}{within}", trait_name(study, question))
+}
+
+/// One end of a `range`, with the decimals that tell it from the other.
+fn exactly(end: f64, [low, high]: [f64; 2], is_size: bool) -> String {
+    if is_size {
+        return number(end);
+    }
+    let decimals = (2.0 - (high - low).log10().floor()).max(0.0) as usize;
+    let text = format!("{end:.decimals$}");
+    if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
+}
+
+/// The trait's name or, for the cases' own size, what that is.
+pub(super) fn trait_name<'a, const D: usize>(study: &Study<D>, question: &'a Question) -> &'a str {
+    variable_name(study, &question.by)
+}
+
+fn variable_name<'a, const D: usize>(study: &Study<D>, variable: &'a Variable) -> &'a str {
+    if variable.values == Values::Size { study.size_name() } else { &variable.name }
+}
+
+pub(super) fn confounder(confounder: Confounder) -> &'static str {
+    match confounder {
+        Confounder::Pose => "pose",
+        Confounder::VoxelSize => "voxel size",
+        Confounder::MeshResolution => "mesh resolution",
     }
 }
 
@@ -41,7 +97,9 @@ pub(super) fn sentences<const D: usize>(study: &Study<D>, summary: &Summary) -> 
     match study.tested.as_ref().zip(summary.test.as_ref()) {
         Some(((question, effect), finding)) if effect.shape.least_p <= SIGNIFICANCE => {
             sentences.extend([shape(study, question, effect), map(study, question, finding)]);
+            sentences.extend(effect.spread.as_ref().map(|test| spread(study, question, effect, test)));
             sentences.extend(effect.size.as_ref().map(|test| size(study, question, effect, test)));
+            sentences.extend(effect.confounders.iter().filter_map(|&cause| allowance(effect, cause)));
         }
         Some(((_, Effect { shape, subjects, by, .. }), _)) => sentences.push(format!(
             "There are too few distinct permutations to show an effect of {by}: {} give {}, so p cannot fall \
@@ -51,8 +109,9 @@ pub(super) fn sentences<const D: usize>(study: &Study<D>, summary: &Summary) -> 
             p(shape.least_p),
             p(shape.p),
         )),
-        None => sentences.push(scree(study)),
+        None => sentences.push(scree(&study.shares())),
     }
+    sentences.extend(study.effect().and_then(subjects));
     let kept = if summary.test.is_some() { " No case is left out for that." } else { "" };
     sentences.push(match summary.outliers.len() {
         0 => format!("There is no outlier among the {}.", counted(summary.cases, "case")),
@@ -64,36 +123,40 @@ pub(super) fn sentences<const D: usize>(study: &Study<D>, summary: &Summary) -> 
     sentences
 }
 
-fn scree<const D: usize>(study: &Study<D>) -> String {
-    let shares = study.shares();
+/// How a model's variance is spread over its modes, given each one's share of it.
+pub fn scree(shares: &[f64]) -> String {
     let Some(first) = shares.first() else { return "The model has no modes.".to_owned() };
-    let modes = study.model.shape.modes_for(0.95);
-    let leading = (modes > 1)
-        .then(|| format!(", and the first {modes} hold {}", percent(shares[..modes].iter().sum())));
-    format!(
-        "The model's first mode holds {} of its variance{}.",
-        percent(*first),
-        leading.unwrap_or_default()
-    )
+    let held = |modes: usize| shares[..modes].iter().sum::<f64>();
+    let leading = match (1..=shares.len()).find(|&modes| held(modes) >= MOST_VARIANCE) {
+        Some(1) => String::new(),
+        Some(modes) => format!(", and it takes {modes} to reach {:.0}%", 100.0 * MOST_VARIANCE),
+        None if shares.len() == 1 => String::new(),
+        None => format!(", and the {} that are kept hold {}", shares.len(), percent(held(shares.len()))),
+    };
+    format!("The model's first mode holds {} of its variance{leading}.", percent(*first))
 }
 
-/// Such as "shape differs between a and b", or that there is no evidence of it, with the p.
-fn claim(subject: &str, effect: &Effect, test: &Test, covariates: &[&String]) -> String {
-    let names = || effect.groups.iter().map(|group| &group.name);
-    let mut claim = match effect.groups.len() {
-        0 => format!("changes with {}", effect.by),
-        // A bare code means nothing without its column.
-        2..=6 if names().all(|name| name.chars().count() > 3) => {
-            format!("differs between {}", listed(names()))
+/// Such as "Volume differs between a and b", or that it does not significantly, with the p.
+fn claim<const D: usize>(study: &Study<D>, subject: &str, test: &Test, covariates: &[&Variable]) -> String {
+    let (question, effect) = study.tested.as_ref().expect("a claim comes from a test");
+    let (by, names) = (trait_name(study, question), || effect.groups.iter().map(|group| &group.name));
+    if let Some(cause) = test.cannot_be_told_from {
+        return format!("{subject}: {} (allowing for that, p = {}).", undecided(by, cause), p(test.p));
+    }
+    let (verb, mut object) = match effect.groups.len() {
+        0 => ("change", format!("with {by}")),
+        2..=MOST_NAMED if names().all(|name| name.chars().count() > CODE_LETTERS) => {
+            ("differ", format!("between {}", listed(names())))
         }
-        2..=6 => format!("differs between {} {}", effect.by, listed(names())),
-        count => format!("differs between the {count} groups of {}", effect.by),
+        2..=MOST_NAMED => ("differ", format!("between {by} {}", listed(names()))),
+        count => ("differ", format!("between the {count} groups of {by}")),
     };
     if effect.level == Level::Within {
-        claim += " within subjects";
+        object += " within subjects";
     }
     if !covariates.is_empty() {
-        claim += &format!(", adjusted for {}", listed(covariates));
+        object +=
+            &format!(", adjusted for {}", listed(covariates.iter().map(|own| variable_name(study, own))));
     }
     let least = match test.p <= test.least_p {
         true => format!(
@@ -103,9 +166,18 @@ fn claim(subject: &str, effect: &Effect, test: &Test, covariates: &[&String]) ->
         false => String::new(),
     };
     match test.p <= SIGNIFICANCE {
-        true => format!("{subject} {claim} (p = {}{least}).", p(test.p)),
-        false => format!("There is no evidence that {} {claim} (p = {}).", subject.to_lowercase(), p(test.p)),
+        true => format!("{subject} {verb}s {object} (p = {}{least}).", p(test.p)),
+        false => format!("{subject} is not shown to {verb} {object} (p = {}).", p(test.p)),
     }
+}
+
+fn undecided(by: &str, cause: Confounder) -> String {
+    format!("an effect of {by} cannot be told from {}", confounder(cause))
+}
+
+/// The covariates that were adjusted for.
+fn adjusted<'a>(question: &'a Question, effect: &Effect) -> Vec<&'a Variable> {
+    question.covariates.iter().filter(|covariate| effect.covariates.contains(&covariate.name)).collect()
 }
 
 fn length<const D: usize>(study: &Study<D>, length: f64) -> String {
@@ -113,23 +185,23 @@ fn length<const D: usize>(study: &Study<D>, length: f64) -> String {
 }
 
 fn shape<const D: usize>(study: &Study<D>, question: &Question, effect: &Effect) -> String {
-    let claim = claim("Shape as a whole", effect, &effect.shape, &Vec::from_iter(&effect.covariates));
+    let claim = claim(study, "Shape as a whole", &effect.shape, &adjusted(question, effect));
     let rest = if effect.covariates.is_empty() && effect.level == Level::Between { "" } else { "remaining " };
     let distance = match &effect.contrasts[..] {
-        [only] if only.group.is_some() => {
-            format!(", and the mean shapes lie {} apart", length(study, only.distance))
+        [only] => {
+            let distance = length(study, only.distance * span(effect));
+            let interval = only.distance_interval.map(|ends| ends.map(|end| number(end * span(effect))));
+            let interval =
+                interval.map_or(String::new(), |[low, high]| format!(" (95% interval {low} to {high})"));
+            match only.group {
+                Some(_) => format!(", and the mean shapes lie {distance} apart{interval}"),
+                None => format!(", and the points move by {distance}{interval} {}", when(study, None)),
+            }
         }
-        [only] => format!(
-            ", and the points move by {} {}",
-            length(study, only.distance),
-            when(question, effect, None)
-        ),
         _ => String::new(),
     };
-    format!(
-        "{claim} In this sample, that accounts for {} of the {rest}variation in shape{distance}.",
-        percent(effect.shape.r_squared)
-    )
+    let (by, share) = (trait_name(study, question), percent(effect.shape.r_squared));
+    format!("{claim} In this sample, {by} accounts for {share} of the {rest}variation in shape{distance}.")
 }
 
 fn map<const D: usize>(
@@ -139,37 +211,88 @@ fn map<const D: usize>(
 ) -> String {
     let (noun, count) = (if study.is_bare() { "landmark" } else { "point" }, effect.map.f.len());
     let Some(peak) = peak else {
-        return format!(
-            "No single {noun} stands out after correction for all {count} (p = {}).",
-            p(effect.map.p)
-        );
+        let least = p(effect.map.p);
+        return match effect.map.cannot_be_told_from {
+            Some(cause) => {
+                let undecided = undecided(trait_name(study, question), cause);
+                format!("At single {noun}s: {undecided} (allowing for that, p = {least}).")
+            }
+            None => format!("No single {noun} stands out after correction for all {count} (p = {least})."),
+        };
     };
     let way = match (study.is_bare(), peak.displacement > 0.0) {
-        (true, _) => "",
-        (_, true) => " outwards",
-        (_, false) => " inwards",
+        (true, _) => "away",
+        (_, true) => "further out",
+        (_, false) => "further in",
     };
-    let when = when(question, effect, peak.group.as_deref());
     format!(
         "The change is significant at {} of the {count} {noun}s, after correction for them all. It is clearest at \
-         {noun} {}, which moves {}{way} {when}.",
+         {noun} {}, which {} {} {way} {}.",
         effect.map.significant,
         peak.point,
-        length(study, peak.displacement),
+        if peak.group.is_some() { "lies" } else { "moves" },
+        length(study, peak.displacement * span(effect)),
+        when(study, peak.group.as_deref()),
     )
 }
 
+fn spread<const D: usize>(study: &Study<D>, question: &Question, effect: &Effect, test: &Test) -> String {
+    let mut groups = Vec::from_iter(&effect.groups);
+    groups.sort_by(|a, b| a.spread.total_cmp(&b.spread));
+    let [least, most] = [groups[0], groups[groups.len() - 1]]
+        .map(|group| format!("{} in “{}”", length(study, group.spread), group.name));
+    let (from, to) = if groups.len() == 2 { ("", "and") } else { ("from ", "to") };
+    let claim = claim(study, "The spread of the shapes", test, &adjusted(question, effect));
+    format!("{claim} The distance of a case from its group's mean is typically {from}{least} {to} {most}.")
+}
+
 fn size<const D: usize>(study: &Study<D>, question: &Question, effect: &Effect, test: &Test) -> String {
-    let is_size = |name: &String| question.covariates.iter().any(|c| c.name == *name && c.is_size());
-    let claim =
-        claim("Size", effect, test, &Vec::from_iter(effect.covariates.iter().filter(|name| !is_size(name))));
+    let mut covariates = adjusted(question, effect);
+    covariates.retain(|covariate| !covariate.is_size());
+    let claim = claim(study, &capitalised(study.size_name()), test, &covariates);
     let [only] = &effect.contrasts[..] else { return claim };
-    let Some(ratio) = only.size_ratio else { return claim };
-    let when = when(question, effect, only.group.as_deref());
-    format!(
-        "{claim} The {} changes by {} {when} (95% interval {}).",
-        study.size_name(),
-        change(ratio.value),
-        interval(ratio)
-    )
+    let Some(ratio) = only.size_ratio.map(|ratio| over_span(effect, ratio)) else { return claim };
+    let when = when(study, only.group.as_deref());
+    format!("{claim} It changes by {} (95% interval {}) {when}.", change(ratio.value), interval(ratio))
+}
+
+pub(super) fn capitalised(name: &str) -> String {
+    name[..1].to_uppercase() + &name[1..]
+}
+
+/// What was done about a confounder and, where it overturned a result, what would settle the question.
+fn allowance(effect: &Effect, cause: Confounder) -> Option<String> {
+    let pairs = effect.pairs.iter().flat_map(|pair| [&pair.shape, &pair.size]);
+    let tests = [&effect.shape].into_iter().chain(&effect.spread).chain(&effect.size).chain(pairs);
+    let mut causes = tests.map(|test| test.cannot_be_told_from).chain([effect.map.cannot_be_told_from]);
+    let has_overturned = causes.any(|own| own == Some(cause));
+    match (cause, has_overturned) {
+        (Confounder::Pose, false) => {
+            Some("The shapes do not fix their own orientation, so each was turned to fit best.".to_owned())
+        }
+        (Confounder::Pose, true) => Some(
+            "The shapes do not fix their own orientation, and what shows in the poses that they came in is gone once \
+             each is turned to fit best. A few landmarks on each case would settle it."
+                .to_owned(),
+        ),
+        (_, true) => Some(format!(
+            "The cases' {} goes with {}, and alone could explain what was measured. Segment or mesh all of them at \
+             one resolution, the coarsest, to settle it.",
+            confounder(cause),
+            effect.by
+        )),
+        (_, false) => None,
+    }
+}
+
+/// How the cases were found to belong to fewer subjects, if they do.
+fn subjects(effect: &Effect) -> Option<String> {
+    let source = |source: &SubjectSource| match source {
+        SubjectSource::Column(name) => format!("by the column “{name}”"),
+        SubjectSource::NearCopies => "as some are near-copies of each other".to_owned(),
+    };
+    let (cases, subjects) = (effect.cases.len(), counted(effect.subjects, "subject"));
+    (effect.subjects < cases && !effect.subjects_from.is_empty()).then(|| {
+        format!("The {cases} cases count as {subjects}, {}.", listed(effect.subjects_from.iter().map(source)))
+    })
 }

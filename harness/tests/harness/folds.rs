@@ -1,3 +1,5 @@
+use shapefit::geometry::{Boundary, Pose};
+use shapefit::training::Case;
 use shapefit_harness::{FoldCount, Folds};
 
 use crate::fixtures::{Cohort, contours};
@@ -47,4 +49,18 @@ fn fold_counts_parse() {
     assert_eq!("10".parse().ok(), Some(FoldCount::Exactly(10)));
     assert_eq!("loo".parse().ok(), Some(FoldCount::LeaveOneOut));
     assert!(["1", "-2", "five", ""].iter().all(|text| text.parse::<FoldCount>().is_err()));
+}
+
+#[test]
+fn copies_of_one_shape_stay_in_one_fold_in_any_pose() {
+    let turn = Pose { linear: [[0.0, 1.5], [-1.5, 0.0]].into(), shift: [7.0, 3.0].into() };
+    let copy = |shape: &Boundary<2>| {
+        let shaky =
+            shape.points.iter().zip(0..).map(|(point, at)| point * (1.0 + 1e-4 * f64::from(at).sin()));
+        shape.with_points(shaky.collect()).transformed(&turn)
+    };
+    let originals = Vec::from_iter(contours(12).into_iter().map(|case| case.shape));
+    let cases = Case::numbered("case", originals.iter().cloned().chain(originals.iter().map(copy)));
+    let folds = Folds::deal(&cases, FoldCount::LeaveOneOut, 0).unwrap();
+    assert_eq!((folds.count, &folds.of_case[..12]), (12, &folds.of_case[12..]));
 }

@@ -8,9 +8,9 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 /// For each unit, the row of the design that it gets, and that row's sign.
-pub(super) type Shuffle = Vec<(usize, f64)>;
+pub(super) type Permutation = Vec<(usize, f64)>;
 
-pub(super) fn unshuffled(units: usize) -> Shuffle {
+pub(super) fn identity(units: usize) -> Permutation {
     (0..units).map(|row| (row, 1.0)).collect()
 }
 
@@ -23,8 +23,8 @@ struct Block {
     ways: u64,
 }
 
-/// A numbered list of shuffles, with the given arrangement among them.
-pub(super) struct Shuffles {
+/// A numbered list of permutations, with the given arrangement among them.
+pub(super) struct Permutations {
     blocks: Vec<Block>,
     /// Whether each block keeps its order, and changes its sign instead.
     flips: bool,
@@ -34,8 +34,8 @@ pub(super) struct Shuffles {
     pub exact: bool,
 }
 
-impl Shuffles {
-    /// Every distinct shuffle, or if there are more than `most`, the given one and that many at random.
+impl Permutations {
+    /// Every distinct permutation, or if there are more than `most`, the given one and that many at random.
     pub fn new(
         blocks: &[Range<usize>],
         flips: bool,
@@ -62,17 +62,17 @@ impl Shuffles {
         Self { blocks, flips, seed, count: all.min(most as u64 + 1) as usize, exact: all <= most as u64 + 1 }
     }
 
-    pub fn get(&self, index: usize) -> Shuffle {
-        let mut shuffle = unshuffled(self.blocks.last().map_or(0, |block| block.units.end));
+    pub fn get(&self, index: usize) -> Permutation {
+        let mut permutation = identity(self.blocks.last().map_or(0, |block| block.units.end));
         if index == 0 && !self.exact {
-            return shuffle;
+            return permutation;
         }
         // A stream for each, so that it does not matter which thread draws it.
         let mut random = ChaCha8Rng::seed_from_u64(self.seed);
         random.set_stream(index as u64);
         let mut digits = index as u64;
         for block in &self.blocks {
-            let (own, digit) = (&mut shuffle[block.units.clone()], digits % block.ways);
+            let (own, digit) = (&mut permutation[block.units.clone()], digits % block.ways);
             digits /= block.ways;
             match (self.flips, self.exact) {
                 (true, exact) => {
@@ -83,15 +83,15 @@ impl Shuffles {
                 (false, false) => own.shuffle(&mut random),
             }
         }
-        shuffle
+        permutation
     }
 }
 
 impl Block {
     /// The arrangement that has this `rank` in the lexical order of them all.
-    fn arrange(&self, mut rank: u64, shuffle: &mut [(usize, f64)]) {
+    fn arrange(&self, mut rank: u64, permutation: &mut [(usize, f64)]) {
         let (mut kinds, mut ways) = (self.kinds.clone(), self.ways);
-        for (unit, left) in shuffle.iter_mut().zip((1..=self.units.len() as u64).rev()) {
+        for (unit, left) in permutation.iter_mut().zip((1..=self.units.len() as u64).rev()) {
             for (row, count) in &mut kinds {
                 let starting_with_it = ways * *count as u64 / left;
                 if rank < starting_with_it {

@@ -1,0 +1,126 @@
+//! Keeps an orientation that the shapes do not fix from passing for a difference of shape.
+//!
+//! A model leaves round shapes, and nearly symmetric ones, in the orientation that they came in. That is the
+//! sharpest alignment if they all came alike. So a difference that it shows is tested again with each case turned
+//! to fit best, which is the same however the case came.
+
+use super::cohort::{flattened, points_under};
+use super::design::Design;
+use super::inference::test_allowing_for;
+use super::regression::goes_with_trait;
+use super::resolution::Coarseness;
+use super::scorer::Response;
+use super::{Confounder, Effect, Question, Resolution, SIGNIFICANCE, Shapes, Test};
+use crate::align::{Aligner, RotationPrior};
+use crate::geometry::{Alignment, rotation_angle};
+use crate::training::{Cases, Model, Subset, for_each, for_each_silently};
+use crate::{Progress, Result, Silent};
+
+/// So many cases are tried, to see whether any fits better when it is turned far.
+const TRIED_CASES: usize = 16;
+/// Two fits whose rotations differ by more than this, in radians, are different poses.
+const OTHER_POSE: f64 = 0.35;
+
+/// Tests the `shapes` that a `model` made of `cases`, allowing for their poses and their `resolutions`.
+///
+/// If the result is that of the cases turned to fit best, `shapes` become those.
+#[inline(never)]
+pub(crate) fn test_cohort<const D: usize>(
+    model: &Model<D>,
+    cases: &dyn Cases<D>,
+    resolutions: Option<&[Resolution]>,
+    shapes: &mut Shapes<D>,
+    question: &Question,
+    progress: &dyn Progress,
+) -> Result<Effect> {
+    let resolutions = resolutions.filter(|_| !shapes.mean.is_bare());
+    let coarseness = resolutions.map(|own| Coarseness::of(cases, own)).transpose()?.flatten();
+    let as_posed = test_allowing_for(coarseness.as_ref(), shapes, question, progress)?;
+    // To ask for no alignment is to say that the world's axes are meant.
+    let Some(aligner) = model.encoder.aligner().filter(|own| own.alignment != Alignment::None) else {
+        return Ok(as_posed);
+    };
+    let is_round = aligner.rotation_prior == RotationPrior::Never;
+    if !as_posed.finds_shape() || !(is_round || is_ambiguous(aligner, cases)?) {
+        return Ok(as_posed);
+    }
+    let turned = turned_to_fit(model, aligner, cases, shapes, progress)?;
+    if !is_round && !turning_goes_with_trait(shapes, &turned, question)? {
+        return Ok(as_posed);
+    }
+    let mut effect = test_allowing_for(coarseness.as_ref(), &turned, question, &Silent)?;
+    effect.confounders.insert(0, Confounder::Pose);
+    mark_overturned(&as_posed, &mut effect);
+    *shapes = turned;
+    Ok(effect)
+}
+
+/// Whether the `aligner` keeps any of a sample of the cases as it came, though another pose fits it better.
+fn is_ambiguous<const D: usize>(aligner: &Aligner<D>, cases: &dyn Cases<D>) -> Result<bool> {
+    if aligner.rotation_prior == RotationPrior::Free {
+        return Ok(false);
+    }
+    let (count, tried) = (cases.count(), cases.count().min(TRIED_CASES));
+    // Neighbours are taken in turn, so that groups which alternate are all among them.
+    let indices = Vec::from_iter((0..tried).map(|at| at * count / tried + at % (count / tried)));
+    let is_kept = for_each_silently(&Subset { all: cases, indices: &indices }, |_, shape| {
+        let outcome = aligner.explore(shape);
+        let between = outcome.chosen().pose.rotation().transpose() * outcome.best.pose.rotation();
+        Ok(rotation_angle(&between) > OTHER_POSE)
+    })?;
+    Ok(is_kept.contains(&true))
+}
+
+/// The same `shapes`, each from the rotation that fits it best.
+fn turned_to_fit<const D: usize>(
+    model: &Model<D>,
+    aligner: &Aligner<D>,
+    cases: &dyn Cases<D>,
+    shapes: &Shapes<D>,
+    progress: &dyn Progress,
+) -> Result<Shapes<D>> {
+    let mut free = aligner.clone().with_rotation_prior(RotationPrior::Free);
+    if free.alignment == Alignment::Rigid {
+        free.alignment = Alignment::Similarity;
+    }
+    let all = for_each(cases, "Turning the shapes to fit", progress, |_, shape| {
+        let pose = free.align(shape);
+        Ok((flattened(&points_under(model, shape, &pose)?), pose.rotation()))
+    })?;
+    let (coordinates, rotations) = all.into_iter().unzip();
+    Ok(Shapes {
+        rotations,
+        ..Shapes::new(&shapes.mean, shapes.ids.clone(), coordinates, shapes.sizes.clone())?
+    })
+}
+
+/// Whether turning changes the groups differently. If not, it only flips some cases by chance, and blurs them.
+fn turning_goes_with_trait<const D: usize>(
+    shapes: &Shapes<D>,
+    turned: &Shapes<D>,
+    question: &Question,
+) -> Result<bool> {
+    let change =
+        |(to, from): (&Vec<f64>, &Vec<f64>)| to.iter().zip(from).map(|(to, from)| to - from).collect();
+    let changes: Vec<Vec<f64>> = turned.coordinates.iter().zip(&shapes.coordinates).map(change).collect();
+    let design = Design::new(question, &shapes.ids, &shapes.sizes, &Silent)?;
+    goes_with_trait(&design, &Response { cases: &changes, ..shapes.response("") }, question)
+}
+
+/// Marks each test of shape that is significant `as_posed`, and no longer is once the cases are `turned`.
+fn mark_overturned(as_posed: &Effect, turned: &mut Effect) {
+    let cause = |before: f64, after: f64| {
+        (before <= SIGNIFICANCE && after > SIGNIFICANCE).then_some(Confounder::Pose)
+    };
+    let mark = |before: &Test, after: &mut Test| {
+        after.cannot_be_told_from = cause(before.p, after.p).or(after.cannot_be_told_from);
+    };
+    mark(&as_posed.shape, &mut turned.shape);
+    as_posed.spread.iter().zip(&mut turned.spread).for_each(|(before, after)| mark(before, after));
+    as_posed
+        .pairs
+        .iter()
+        .zip(&mut turned.pairs)
+        .for_each(|(before, after)| mark(&before.shape, &mut after.shape));
+    turned.map.cannot_be_told_from = cause(as_posed.map.p, turned.map.p).or(turned.map.cannot_be_told_from);
+}

@@ -1,0 +1,53 @@
+//! Whether groups differ in how much they vary: Levene's test, on each case's distance from its group's mean.
+
+use faer::Row;
+use rayon::prelude::*;
+
+use super::design::Design;
+use super::fit::CaseFit;
+use super::inference::ROUNDING;
+use super::regression::Regression;
+use super::resolution::Bias;
+use super::scorer::Response;
+use super::{Question, Shapes, Test};
+use crate::{Progress, Result};
+
+/// Two subjects are always equally far from their mean.
+const FEWEST_SUBJECTS: usize = 3;
+/// Caps the correction of a case that the covariates fit almost exactly.
+const MOST_LEVERAGE: f64 = 0.9;
+
+/// The root mean square distance in each of the design's groups, and their test if the groups are large enough.
+pub(super) fn spread<const D: usize>(
+    shapes: &Shapes<D>,
+    bias: &Bias,
+    design: &Design,
+    question: &Question,
+    progress: &dyn Progress,
+) -> Result<(Vec<f64>, Option<Test>)> {
+    let (fit, points) = (CaseFit::new(design, &shapes.coordinates), shapes.mean.points.len() as f64);
+    // A subject draws its group's mean towards itself, and the more so in a small group.
+    let of_unit = |cases: &Vec<usize>| {
+        let rows =
+            cases.iter().fold(Row::<f64>::zeros(fit.basis.ncols()), |sum, &case| sum + fit.basis.row(case));
+        let kept = 1.0 - (rows.squared_norm_l2() / cases.len() as f64).min(MOST_LEVERAGE);
+        Vec::from_iter(
+            cases.iter().map(|&case| (case, fit.residual(case).norm_l2() / (kept * points).sqrt())),
+        )
+    };
+    let of_units: Vec<Vec<(usize, f64)>> = design.units.par_iter().map(of_unit).collect();
+    let of_group = |units: &Vec<usize>| {
+        let squares =
+            Vec::from_iter(units.iter().flat_map(|&unit| &of_units[unit]).map(|case| case.1 * case.1));
+        (squares.iter().sum::<f64>() / squares.len() as f64).sqrt()
+    };
+    let mut distances = vec![vec![0.0]; shapes.ids.len()];
+    of_units.iter().flatten().for_each(|&(case, distance)| distances[case][0] = distance);
+    let response = Response {
+        bias: bias.of_shape(1.0),
+        ..Response::whole("Testing the spread", &distances, ROUNDING * shapes.radius())
+    };
+    let are_large = design.members.iter().all(|units| units.len() >= FEWEST_SUBJECTS);
+    let test = are_large.then(|| Regression::new(design, &response, question, progress)).transpose()?;
+    Ok((design.members.iter().map(of_group).collect(), test.map(|fit| fit.test())))
+}
