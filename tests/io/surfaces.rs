@@ -1,4 +1,4 @@
-//! STL, OBJ, and VTK's two formats.
+//! STL, OBJ, OFF, and VTK's two formats.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use shapefit::geometry::{Boundary, Vector};
@@ -42,6 +42,13 @@ fn obj(comment: &str) -> Vec<u8> {
         format!("f {}/1/1 {}//1 \\\n {} {} # a quad\n", a + 1, b + 1, i32::from(c) - 8, d + 1)
     };
     joined(b"o caf\xe9\n", format!("# {comment}\n{vertices}{}", QUADS.map(face).concat()))
+}
+
+/// With colours, and the counts on the first line or below it.
+fn off(comment: &str, gap: &str) -> Vec<u8> {
+    let vertices = CORNERS.map(|corner| format!("{}9 9 9 255\r\n", words(corner))).concat();
+    let faces = QUADS.map(|quad| format!("4 {}0.5 0.5 0.5 # a quad\n", words(quad))).concat();
+    format!("# {comment}\nCOFF{gap}8 6 0\n\n{vertices}{faces}").into_bytes()
 }
 
 /// A legacy file of `sections`, each a line and the whole numbers after it.
@@ -156,7 +163,7 @@ fn vtp(space: &[u8], storage: &str, is_compressed: bool) -> Vec<u8> {
 
 fn samples_in(space: &str) -> Samples {
     let title = format!("solid SPACE={space}");
-    let mut files = vec![("a.obj", obj(&title))];
+    let mut files = vec![("a.obj", obj(&title)), ("a.off", off(&title, "\n")), ("a.off", off(&title, ""))];
     for flag in [false, true] {
         files.push(("a.stl", stl(&title, flag)));
         files.push(("a.ply", box_file(if flag { "binary_big_endian" } else { "ascii" }, &title)));
@@ -227,6 +234,8 @@ fn what_is_not_a_whole_surface_is_named() {
         ("a.vtp", "<a>".repeat(100_000), "damaged"),
         ("a.obj", text(obj("")) + "f 1 2 9", "no vertex 9"),
         ("a.obj", "v 1 2 3\nv 1 x 3".into(), "line 2: \"x\" is not a number"),
+        ("a.off", text(off("", " ")).replace("8 6", "8 7"), "cut short"),
+        ("a.off", "OFF BINARY\n".into(), "only text OFF"),
         ("a.stl", text(stl("solid", false)).replace("endsolid", ""), "cut short"),
     ] {
         assert_says(&refusal(name, file), &[cause]);

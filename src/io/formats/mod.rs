@@ -15,7 +15,7 @@ pub(crate) use self::images::picture::{is_colour, of_voxels};
 use self::images::{bmp, jpeg, metaimage, nifti, nrrd, png, tiff};
 pub(crate) use self::images::{dicom, one_volume};
 pub(crate) use self::meshes::checked_mesh;
-use self::meshes::{obj, ply, stl, vtk, vtp};
+use self::meshes::{obj, off, ply, stl, vtk, vtp};
 pub(crate) use self::points::particles;
 use self::points::{csv, pts, scalismo, slicer, tps};
 pub(crate) use self::writing::named_shape_bytes;
@@ -116,6 +116,7 @@ const FORMATS: &[Format] = &[
     Format::new("PLY", Kind::Mesh, &[".ply"], ply::parse).writing(Writer::Mesh(ply::write, true)),
     Format::new("STL", Kind::Mesh, &[".stl"], stl::parse).writing(Writer::Mesh(stl::write, false)),
     Format::new("OBJ", Kind::Mesh, &[".obj"], obj::parse).writing(Writer::Mesh(obj::write, false)),
+    Format::new("OFF", Kind::Mesh, &[".off"], off::parse),
     Format::new("VTK", Kind::Mesh, &[".vtk"], vtk::parse).writing(Writer::Mesh(vtk::write, true)),
     Format::new("VTP", Kind::Mesh, &[".vtp"], vtp::parse),
     Format::new("CSV", Kind::Points, &[".csv"], csv::parse).writing(Writer::Points(csv::write)),

@@ -1,6 +1,7 @@
 //! The formats of meshes, and the one way in which their faces become triangles.
 
 pub mod obj;
+pub mod off;
 pub mod ply;
 mod polygon;
 pub mod stl;
