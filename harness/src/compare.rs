@@ -4,6 +4,7 @@ use shapefit::training::{Cases, Kind, Options, Plan};
 use shapefit::{Error, Notes, Progress, Result};
 
 use crate::bootstrap::mean;
+use crate::carrying::LandmarkError;
 use crate::contender::Contender;
 use crate::design::{Fold, Split};
 use crate::linear::KINDS;
@@ -146,7 +147,10 @@ pub fn compare_with<const D: usize>(
     let searches = attempts.iter().map(|attempt| Row::of(attempt, &models)).collect();
     let overlays = overlays(&attempts, models.len())?;
     let measurements = records.iter().flat_map(|record| &record.measurements);
+    let carried =
+        |(model, record): (&ModelSummary, &Record<D>)| LandmarkError::new(&model.name, &record.carried, seed);
     let summary = Summary {
+        landmarks: models.iter().zip(&records).filter_map(carried).collect(),
         warning,
         segmentation,
         notes: sentences(&notes.heard(), progress),

@@ -19,6 +19,7 @@
 //! and its [`failure_weights`].
 
 mod bootstrap;
+mod carrying;
 mod compare;
 mod contender;
 mod demo;
@@ -56,6 +57,7 @@ pub mod study;
 pub mod synth;
 
 pub use bootstrap::{Bootstrap, Interval};
+pub use carrying::LandmarkError;
 pub use compare::{Comparison, Settings, compare, compare_with};
 pub use contender::{Contender, Domain, Reconstruction, Request, Searcher, Trained};
 pub use demo::demo;

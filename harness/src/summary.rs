@@ -6,6 +6,7 @@ use shapefit::geometry::Distances;
 use shapefit::training::{Options, Plan};
 
 use crate::bootstrap::{Bootstrap, Interval};
+use crate::carrying::LandmarkError;
 use crate::measurement::{Condition, Measurement, Method, Modes, Role};
 use crate::portrait::ModelSummary;
 use crate::searching::SegmentationSummary;
@@ -80,6 +81,9 @@ pub struct Summary {
     pub models: Vec<ModelSummary>,
     /// Their errors.
     pub errors: Vec<MeanError>,
+    /// How truly they carry landmarks, if the cases have any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub landmarks: Vec<LandmarkError>,
     /// How well they segment, if that was compared.
     pub segmentation: Option<SegmentationSummary>,
 }
@@ -126,7 +130,16 @@ impl Summary {
         let judged: Vec<_> = models.iter().enumerate().map(of_model).collect();
         let bootstrap = Bootstrap::new(&unseen(0, setup.modes[0]).subjects, setup.seed);
         let verdict = Verdict::decide(&judged, &setup.modes, bootstrap, setup.unit.as_deref());
-        Self { setup, verdict, warning: None, notes: Vec::new(), models, errors, segmentation: None }
+        Self {
+            setup,
+            verdict,
+            warning: None,
+            notes: Vec::new(),
+            models,
+            errors,
+            landmarks: Vec::new(),
+            segmentation: None,
+        }
     }
 
     /// The errors of the model called `name`, if they were measured under these conditions.

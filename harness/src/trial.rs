@@ -8,6 +8,7 @@ use shapefit::geometry::{Boundary, Distances, distances};
 use shapefit::training::{Cases, Plan, Subset};
 use shapefit::{Error, Progress, Result, Silent, in_steps};
 
+use crate::carrying::{Carried, carry};
 use crate::contender::{Contender, Request, Trained};
 use crate::design::{Fold, Probe};
 use crate::measurement::{Condition, Measurement, Method, Modes, Role};
@@ -30,6 +31,8 @@ pub(crate) struct Miss<const D: usize> {
 #[derive(Default)]
 pub(crate) struct Record<const D: usize> {
     pub measurements: Vec<Measurement>,
+    /// One for each unseen case that has landmarks.
+    pub carried: Vec<Carried>,
     /// One time a fold.
     pub build_seconds: Vec<f64>,
     /// The worst first.
@@ -84,6 +87,7 @@ impl<'a, const D: usize> Trial<'a, D> {
             for (place, (model, seconds)) in models.iter().enumerate() {
                 records[place].build_seconds.push(*seconds);
                 self.measure(place, &**model, fold, &mode_counts(most), &mut records[place])?;
+                records[place].carried.extend(carry(&**model, &training, fold)?);
             }
             attempts.extend(self.search(models.iter().map(|(model, _)| &**model), fold)?);
             done += 1;

@@ -14,6 +14,9 @@ impl Display for Summary {
         writeln!(out, "{}", self.setup)?;
         writeln!(out, "{}:", self.setup.in_units("Mean Hausdorff error on unseen shapes"))?;
         write!(out, "{}{}", tables::hausdorff(self, Method::Projected, Role::Test), self.verdict.sentence)?;
+        if let Some((title, table)) = self.landmark_table() {
+            write!(out, "\n{title}:\n{}", table.to_string().trim_end())?;
+        }
         if let Some(segmentation) = &self.segmentation {
             write!(out, "\n{}:\n{}", segmentation.title(self), segmentation.table().to_string().trim_end())?;
         }

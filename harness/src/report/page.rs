@@ -29,6 +29,7 @@ pub(super) fn page<const D: usize>(comparison: &Comparison<D>) -> Result<Markup>
         }
         (projected(summary)?)
         (fitted(summary)?)
+        (landmarks(summary))
         (statistics(summary)?)
         (shapes(comparison)?)
         (method(summary))
@@ -121,6 +122,21 @@ fn fitted(summary: &Summary) -> Result<Markup> {
             (errors(summary, Method::Fitted)?)
         }
     })
+}
+
+fn landmarks(summary: &Summary) -> Markup {
+    html! {
+        @if let Some((title, table)) = summary.landmark_table() {
+            h2 { "Correspondence" }
+            p {
+                "A model can follow a shape closely and still put its points in the wrong places. Here the \
+                 training cases' landmarks are carried by each model's points to an unseen shape, whose own \
+                 landmarks are hidden from the model, and are then compared with those."
+            }
+            h3 { (title) }
+            (table)
+        }
+    }
 }
 
 fn statistics(summary: &Summary) -> Result<Markup> {

@@ -165,3 +165,29 @@ fn identical_shapes_are_refused() {
     let refusal = compare(&cases, THREE_FOLDS, &pdm_only(), &Silent).err().unwrap();
     assert!(refusal.to_string().contains("do not vary"), "{refusal}");
 }
+
+#[test]
+fn landmarks_are_carried_to_unseen_cases_without_their_own() {
+    let errors = |shift: usize| {
+        let egg = |case: usize| {
+            let angles = (0..120).map(|k| f64::from(k) * std::f64::consts::TAU / 120.0);
+            let place =
+                |a: f64| [(1.5 + 0.05 * case as f64) * a.cos(), a.sin() * (1.0 - 0.3 * a.cos())].into();
+            let mut egg = Boundary::outline(angles.map(place).collect());
+            egg.anchors = [0, 30, 60].map(|at| egg.points[at + shift * (case % 2)]).into();
+            egg
+        };
+        let options = Options { correspondence: Correspondence::Find, ..Options::default() };
+        let settings = Settings { options, ..Settings::default() };
+        let summary = compare(&Case::numbered("egg", (0..9).map(egg)), THREE_FOLDS, &settings, &Silent)
+            .unwrap()
+            .summary();
+        assert!(summary.to_string().contains("landmarks carried"));
+        assert_eq!(Vec::from_iter(summary.landmarks.iter().map(|error| error.cases)), [9; 3]);
+        Vec::from_iter(summary.landmarks.iter().map(|error| error.mean_distance.mean))
+    };
+    let (true_ones, misplaced) = (errors(0), errors(6));
+    assert!(true_ones.iter().all(|&error| error < 0.05), "{true_ones:?}");
+    // No model can know where every second case's landmarks were misplaced to.
+    assert!(misplaced.iter().all(|&error| error > 0.15), "{misplaced:?}");
+}
