@@ -45,8 +45,10 @@ pub enum Finding {
     CutOff,
     /// The mask is cut off by its image's edge, and was left out as a partial case.
     LeftOutAsCutOff,
-    /// Most of a set's masks are cut off by their images' edges, and were kept with their cut faces.
+    /// Most of a set's masks are cut off by their images' edges, so none is left out.
     MostlyCutOff,
+    /// The mesh has a large opening, where most cases are closed, and was left out as a partial case.
+    LeftOutAsOpen,
     /// The object fills every corner of its image, and so may be the background.
     FillsCorners,
     /// These landmarks, counted from 1, lie far from their shape.
@@ -166,6 +168,7 @@ impl Finding {
                 "the mask has grey edges, and is thresholded midway between its two tones".into()
             }
             Self::Ignored(label) => message!("label {label} is left out, as dataset.json says to ignore it"),
+            Self::LeftOutAsOpen => "it has a large opening".into(),
             Self::CutOff | Self::LeftOutAsCutOff | Self::MostlyCutOff => {
                 "the mask is cut off by its image's edge".into()
             }
@@ -245,9 +248,10 @@ impl Note {
                 "Left out {count} as cut off by the image's edge: {ids}. To keep one that is whole, put no in a \
                  manifest's `partial` column."
             ),
-            (Finding::MostlyCutOff, _) => message!(
-                "Most masks are cut off by their image's edge ({ids}), so the cuts are part of their shapes."
-            ),
+            (Finding::MostlyCutOff, _) => message!("Most masks are cut off by their image's edge ({ids})."),
+            (Finding::LeftOutAsOpen, _) => {
+                message!("Left out {count} as partial, being open among closed shapes: {ids}.")
+            }
             (Finding::Reflected, _) => message!("Mirrored {count} ({ids})."),
             (Finding::OtherHand, _) => message!("Of the other hand, but taken as they are: {ids}."),
             (Finding::Outlier, _) => message!("Outliers, worth a look: {ids}."),

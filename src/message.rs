@@ -30,6 +30,7 @@ pub enum Setting {
     Spacing,
     Subject,
     Table,
+    Template,
     Test,
     Variance,
 }

@@ -48,9 +48,9 @@ pub struct ShapeArgs {
     #[arg(long, help_heading = "Reading")]
     #[arg(value_parser = one_of::<Component>(&["all", "largest", "left", "right"]))]
     component: Option<Component>,
-    /// What files of 2D points stand for [default: what they look like]
+    /// What files of points stand for [default: what they look like]
     #[arg(long = "as", value_name = "KIND", help_heading = "Reading")]
-    #[arg(value_parser = one_of::<PointsAs>(&["landmarks", "outline"]))]
+    #[arg(value_parser = one_of::<PointsAs>(&["landmarks", "outline", "curve", "cloud"]))]
     points_as: Option<PointsAs>,
 }
 
@@ -127,11 +127,17 @@ pub struct BuildArgs {
     /// What to learn from the images [default: learned, if every case has an image and a boundary]
     #[arg(long, help_heading = "Building")]
     appearance: Option<Appearance>,
+    /// The shape whose points and triangles the model takes [default: the cases' average, or a typical case]
+    #[arg(long, value_name = "SHAPE", conflicts_with = "points", help_heading = "Building")]
+    template: Option<PathBuf>,
+    /// Model only the outer surface: close cavities, and the narrow ways into them
+    #[arg(long, help_heading = "Building")]
+    outer: bool,
 }
 
 impl BuildArgs {
     pub fn options<'a>(&self, read: ReadOptions, seed: u64, progress: &'a dyn Progress) -> BuildOptions<'a> {
-        let Self { points, align: alignment, correspondence, appearance } = *self;
+        let Self { points, align: alignment, correspondence, appearance, ref template, outer } = *self;
         let appearance = appearance.map(|appearance| match appearance {
             Appearance::Learned => AppearanceKind::Learned,
             Appearance::Profile => AppearanceKind::Profile,
@@ -143,7 +149,7 @@ impl BuildArgs {
             correspondence,
             appearance,
             seed,
-            read,
+            read: ReadOptions { template: template.clone(), outer, ..read },
             progress,
             ..BuildOptions::default()
         }

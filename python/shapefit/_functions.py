@@ -47,6 +47,8 @@ def build(
     align: Align = "similarity",
     correspondence: Correspondence = "auto",
     appearance: Appearance | None = None,
+    template: StrPath | None = None,
+    outer: bool = False,
     parts: bool = False,
     label: Labels = None,
     component: Component | None = None,
@@ -76,10 +78,12 @@ def build(
         align: What counts as position rather than shape.
         correspondence: Whether a PDM uses the shapes' own points, or finds its own by registration.
         appearance: What to learn from the images. By default "learned", if every case has one.
+        template: A file of the shape whose points and triangles the model takes.
+        outer: Model only the outer surface: close cavities, and the narrow ways into them.
         parts: Keep each label as a part of its own, instead of merging them.
         label: The labels that make up a mask's object, by number or by name. By default, all.
         component: Which pieces of a mask or mesh to use. Left is the patient's. By default, all.
-        points_as: What 2D points stand for. By default, what they look like.
+        points_as: What points stand for. By default, what they look like.
         table: A CSV file of more manifest columns, joined on `id`.
         subject: The column that says whose each case is, if it is not `subject`.
         reflect: For a set of left and right shapes: "auto" reflects those of the rarer hand, and "none" takes
@@ -100,7 +104,7 @@ def build(
         choice("model", model),
         None if export is None else os.fsdecode(export),
         kept(modes, variance),
-        building(points, align, correspondence, appearance, seed),
+        building(points, align, correspondence, appearance, template, outer, seed),
         reading(
             spacing,
             label,
@@ -135,6 +139,8 @@ def compare(
     align: Align = "similarity",
     correspondence: Correspondence = "auto",
     appearance: Appearance | None = None,
+    template: StrPath | None = None,
+    outer: bool = False,
     parts: bool = False,
     label: Labels = None,
     component: Component | None = None,
@@ -164,7 +170,7 @@ def compare(
         None if output is None else os.fsdecode(output),
         folds if folds is None or isinstance(folds, str) else str(whole("folds", folds, 2)),
         names("models", models),
-        building(points, align, correspondence, appearance, seed),
+        building(points, align, correspondence, appearance, template, outer, seed),
         reading(
             spacing,
             label,

@@ -22,7 +22,7 @@ Align: TypeAlias = Literal["similarity", "rigid", "affine", "none"]
 Correspondence: TypeAlias = Literal["auto", "given", "find"]
 Appearance: TypeAlias = Literal["learned", "profile", "none"]
 Component: TypeAlias = Literal["all", "largest", "left", "right"]
-PointsAs: TypeAlias = Literal["landmarks", "outline"]
+PointsAs: TypeAlias = Literal["landmarks", "outline", "curve", "cloud"]
 Reflect: TypeAlias = Literal["auto", "none"]
 Names: TypeAlias = str | Iterable[str]
 Progress: TypeAlias = Callable[[str, int, int], object]
@@ -162,17 +162,27 @@ class Building(NamedTuple):
     align: str
     correspondence: str
     appearance: str | None
+    template: str | None
+    outer: bool
     seed: int
 
 
 def building(
-    points: int | None, align: Align, correspondence: Correspondence, appearance: Appearance | None, seed: int
+    points: int | None,
+    align: Align,
+    correspondence: Correspondence,
+    appearance: Appearance | None,
+    template: StrPath | None,
+    outer: bool,
+    seed: int,
 ) -> Building:
     return Building(
         maybe_whole("points", points, 4, 200_000),
         choice("align", align),
         choice("correspondence", correspondence),
         None if appearance is None else choice("appearance", appearance),
+        None if template is None else os.fsdecode(template),
+        flag("outer", outer),
         whole("seed", seed, 0, 2**64 - 1),
     )
 

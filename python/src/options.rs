@@ -59,6 +59,8 @@ pub struct Building {
     align: String,
     correspondence: String,
     appearance: Option<String>,
+    template: Option<PathBuf>,
+    outer: bool,
     seed: u64,
 }
 
@@ -70,7 +72,7 @@ impl Building {
             correspondence: named("correspondence", &self.correspondence)?,
             appearance: self.appearance.as_ref().map(|kind| named("appearance", kind)).transpose()?,
             seed: self.seed,
-            read: reading.options()?,
+            read: ReadOptions { template: self.template.clone(), outer: self.outer, ..reading.options()? },
             ..BuildOptions::default()
         })
     }

@@ -171,6 +171,15 @@ impl<const D: usize> Aligner<D> {
         self.icp(&moments, &surface, pose, Icp { steps: 0, ..AlignerParameters::default().ranking }).residual
     }
 
+    /// The fit from near `pose` to a `shape` that covers more or less than the template. What lies beyond the
+    /// other's rim has no say.
+    pub(crate) fn overlap(&self, shape: &Boundary<D>, pose: &Pose<D>) -> Fit<D> {
+        let (moments, surface) = own_frame(shape, |shape| self.template.with_same_precision(shape));
+        let settings = AlignerParameters::default().fine;
+        let matcher = Matcher::sampled(&self.template, &surface, settings.samples).within_rims();
+        self.icp_by(matcher, &moments, pose, settings)
+    }
+
     fn explore_in(&self, moments: &Moments<D>, shape: &Bvh<D>) -> Outcome<D> {
         let AlignerParameters { search_samples, ranking, slight_angle, same_angle, .. } = Default::default();
         if self.alignment == Alignment::None {
@@ -216,7 +225,7 @@ impl<const D: usize> Aligner<D> {
     }
 
     /// The rotation of the template's anchors onto the shape's, if they are spread widely enough to fix one.
-    fn anchor_rotation(&self, shape: &Boundary<D>) -> Option<Matrix<D>> {
+    pub(super) fn anchor_rotation(&self, shape: &Boundary<D>) -> Option<Matrix<D>> {
         let own = &self.template().anchors;
         if own.len() < D || own.len() != shape.anchors.len() {
             return None;
@@ -228,8 +237,17 @@ impl<const D: usize> Aligner<D> {
 
     /// Point-to-plane ICP from `start`. `shape` is in the frame of its `moments`.
     fn icp(&self, moments: &Moments<D>, shape: &Bvh<D>, start: &Pose<D>, settings: Icp) -> Fit<D> {
+        self.icp_by(Matcher::sampled(&self.template, shape, settings.samples), moments, start, settings)
+    }
+
+    fn icp_by(
+        &self,
+        mut matcher: Matcher<D>,
+        moments: &Moments<D>,
+        start: &Pose<D>,
+        settings: Icp,
+    ) -> Fit<D> {
         let mut pose = start.then(&moments.frame().inverse());
-        let mut matcher = Matcher::sampled(&self.template, shape, settings.samples);
         let turns = self.rotation_prior != RotationPrior::Never;
         let motion = Motion { alignment: self.alignment, turns, centre: Vector::zeros(), radius: 1.0 };
         for _ in (0..settings.steps).take_while(|_| !is_cancelled()) {

@@ -30,6 +30,8 @@ pub(crate) struct Matcher<'a, const D: usize> {
     slack: f64,
     /// The least cosine between the normals of a match.
     pub least_cosine: f64,
+    /// For each vertex of the moving boundary and of the target, whether it is on a rim that nothing is matched to.
+    rims: [Vec<bool>; 2],
 }
 
 struct Sample<const D: usize> {
@@ -38,6 +40,8 @@ struct Sample<const D: usize> {
     area: f64,
     /// Where it last found a match, and the vector from the moving end to the target's end at that time.
     last: Option<(Hint, Vector<D>)>,
+    /// Whether that was on a rim, so that it lies where the other boundary is not known.
+    is_beyond: bool,
 }
 
 impl<'a, const D: usize> Matcher<'a, D> {
@@ -53,7 +57,7 @@ impl<'a, const D: usize> Matcher<'a, D> {
         let sample = |&v: &u32| {
             let place =
                 SurfacePoint { cell: [v; D], barycentric, point: zero, normal: zero, hint: Hint::default() };
-            Some(Sample { place, area: areas[v as usize].take()?, last: None })
+            Some(Sample { place, area: areas[v as usize].take()?, last: None, is_beyond: false })
         };
         Self::new(
             [
@@ -75,7 +79,20 @@ impl<'a, const D: usize> Matcher<'a, D> {
             vec![Observation::of_vertex(0, Vector::zeros(), None, 0.0); samples[0].len() + samples[1].len()];
         let MatcherParameters { slack, fewest_samples, .. } = Default::default();
         let slack = slack * side_of::<D>(target.area() / samples[1].len().max(fewest_samples) as f64);
-        Self { moving: Cow::Borrowed(moving), target, samples, matches, slack, least_cosine: -2.0 }
+        Self {
+            moving: Cow::Borrowed(moving),
+            target,
+            samples,
+            matches,
+            slack,
+            least_cosine: -2.0,
+            rims: Default::default(),
+        }
+    }
+
+    /// The same, but a sample that lies beyond the other boundary's rim has no weight.
+    pub fn within_rims(self) -> Self {
+        Self { rims: [&*self.moving, self.target].map(|own| own.boundary().rim_vertices()), ..self }
     }
 
     /// The matches once the moving boundary has these points. Each direction's weights sum to one.
@@ -99,8 +116,9 @@ impl<'a, const D: usize> Matcher<'a, D> {
             let (own, other) =
                 if forward { (&*self.moving, self.target) } else { (self.target, &*self.moving) };
             let (back, mut previous) = (pose.filter(|_| !forward).map(Pose::inverse), Hint::default());
-            for (Sample { place, area, last }, matched) in samples.iter_mut().zip(&mut matches) {
-                matched.weight = *area;
+            let rim = &self.rims[usize::from(forward)];
+            for (Sample { place, area, last, is_beyond }, matched) in samples.iter_mut().zip(&mut matches) {
+                matched.weight = if *is_beyond { 0.0 } else { *area };
                 let held = |then: &Vector<D>| {
                     (matched.target - matched.position(points) - then).norm_squared() < self.slack.powi(2)
                 };
@@ -124,12 +142,15 @@ impl<'a, const D: usize> Matcher<'a, D> {
                     found.barycentric.iter().any(|&w| w < edge_tolerance) && away.norm_squared() > 0.0;
                 let normal = if on_edge { away } else { found.normal };
                 let normal = Some(unit(back.as_ref().map_or(normal, |back| back.linear.tr_mul(&normal))));
+                let is_on_rim =
+                    |k: usize| found.barycentric[k] < edge_tolerance || rim[found.cell[k] as usize];
+                *is_beyond = on_edge && !rim.is_empty() && (0..D).all(is_on_rim);
                 *matched = Observation {
                     vertices: from.cell,
                     barycentric: from.barycentric,
                     target: to.point,
                     normal,
-                    weight: *area,
+                    weight: if *is_beyond { 0.0 } else { *area },
                 };
                 (*last, previous) = (Some((found.hint, to.point - matched.position(points))), found.hint);
             }
@@ -147,7 +168,7 @@ fn even_samples<const D: usize>(surface: &Bvh<D>, count: usize) -> Vec<Sample<D>
     surface
         .samples(count)
         .into_iter()
-        .map(|place| Sample { place, area: 1.0 / count as f64, last: None })
+        .map(|place| Sample { place, area: 1.0 / count as f64, last: None, is_beyond: false })
         .collect()
 }
 

@@ -15,11 +15,13 @@ mod procrustes;
 mod rays;
 mod register;
 mod registration;
+mod rim_matching;
 mod rotation_search;
 mod sample_index;
 mod samples;
 mod smooth_prior;
 mod spline;
+mod surface_fit;
 mod warp;
 
 pub use aligner::{Aligner, RotationPrior};
@@ -29,7 +31,7 @@ pub use local_fit::Carried;
 pub(crate) use matching::{Matcher, area_fractions};
 pub(crate) use motion::Motion;
 pub use observation::Observation;
-use observation::{DataTerm, rms_gap, upweight_far};
+use observation::{DataTerm, downweight_far, rms_gap, upweight_far};
 pub(crate) use part_search::PartSearch;
 pub(crate) use procrustes::{
     centroid_size, distance_of_either_hand, procrustes_distance, procrustes_gap, radius,
@@ -37,8 +39,11 @@ pub(crate) use procrustes::{
 pub use procrustes::{procrustes_mean, procrustes_pose};
 pub use rays::Rays;
 pub use register::{Deformation, RegisterOptions, Registered, register};
+pub use registration::DomainFrom;
 pub(crate) use registration::Registration;
+use rim_matching::RimMatcher;
 pub use samples::OrientedSamples;
 pub(crate) use smooth_prior::SmoothPrior;
 use spline::Spline;
+use surface_fit::SurfaceFit;
 use warp::Warp;

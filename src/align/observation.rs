@@ -89,3 +89,9 @@ pub(super) fn upweight_far<const D: usize>(
     let square = (far * rms_gap(points, matches)).powi(2) + f64::MIN_POSITIVE;
     matches.iter_mut().for_each(|m| m.weight *= 1.0 + (m.gap(points).norm_squared() / square).min(most));
 }
+
+/// Cauchy's robust weights, which are a half where the gap is `far` times the root mean square.
+pub(super) fn downweight_far<const D: usize>(points: &[Vector<D>], matches: &mut [Observation<D>], far: f64) {
+    let square = (far * rms_gap(points, matches)).powi(2).max(f64::MIN_POSITIVE);
+    matches.iter_mut().for_each(|m| m.weight /= 1.0 + m.gap(points).norm_squared() / square);
+}

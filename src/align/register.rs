@@ -81,18 +81,20 @@ pub fn register<const D: usize>(
         return Err(Error::invalid(format!("the template has the parts {own:?}, and the target {other:?}")));
     }
     let registration = Registration::new(template, options.alignment, options.rotation_prior);
-    let (fit, aligned) = registration.aligner.register(target);
-    let points = match options.deformation {
-        Deformation::None => template.points.clone(),
-        Deformation::Smooth => registration.warped(&aligned),
-        Deformation::Free => registration.corresponding(&aligned),
+    let (pose, aligned, points) = match options.deformation {
+        Deformation::None => {
+            registration.posed(target).map(|(pose, aligned)| (pose, aligned, template.points.clone()))?
+        }
+        Deformation::Smooth | Deformation::Free => registration.warped(target)?,
     };
+    let is_free = options.deformation == Deformation::Free;
+    let points = if is_free { registration.corresponding(&points, &aligned) } else { points };
     let gap = Matcher::sampled(registration.aligner.bvh(), &aligned, RESIDUAL_SAMPLES).rms_gap(&points);
     checkpoint()?;
     Ok(Registered {
-        boundary: template.with_points(fit.pose.apply_all(&points)),
-        pose: fit.pose,
-        residual: gap * fit.pose.scale(),
+        boundary: template.with_points(pose.apply_all(&points)),
+        pose,
+        residual: gap * pose.scale(),
     })
 }
 

@@ -1,9 +1,27 @@
 use std::sync::OnceLock;
 
-use super::{Aligner, Elastic, Matcher, Observation, Rays, RotationPrior, Spline, Warp, upweight_far};
-use crate::geometry::{Alignment, Boundary, Bvh, Hint, Vector};
+use serde::{Deserialize, Serialize};
+
+use super::surface_fit::AS_PARTIAL;
+use super::{
+    Aligner, Elastic, Matcher, Observation, Rays, RimMatcher, RotationPrior, Spline, SurfaceFit, Warp,
+    downweight_far, upweight_far,
+};
+use crate::geometry::{Alignment, Boundary, Bvh, Hint, Pose, Vector};
 use crate::parameters::parameters;
 use crate::workers::is_cancelled;
+use crate::{Error, Result};
+
+/// Where a model's domain comes from, which also decides how it is registered to a shape.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DomainFrom {
+    /// The average of the cases' distance fields, which suits closed and compact shapes.
+    #[default]
+    Average,
+    /// The cells of a typical case or of a template, moved to the cases' mean. It may be open, thin or intricate.
+    Surface,
+}
 
 /// Deforms a domain onto other boundaries, which its aligner first moves into the domain's frame.
 #[derive(Clone)]
@@ -11,6 +29,8 @@ pub(crate) struct Registration<const D: usize> {
     pub aligner: Aligner<D>,
     /// Made when first needed, which for a finished DDM is never.
     warp: OnceLock<Warp>,
+    /// Only a domain from a surface has it.
+    surface: Option<SurfaceFit<D>>,
     elastic: Elastic,
     parameters: RegistrationParameters<D>,
 }
@@ -75,12 +95,36 @@ parameters! {
         free_tension: [f64; 2] = [4.0, 0.4],
         /// The same under the ray constraint.
         ray_tension: [f64; 2] = [5.0, 1.5],
+        /// The steps of non-rigid ICP for a domain from a surface.
+        surface_steps: usize = if D == 2 { 10 } else { 6 },
+        /// Its tension between free neighbours at the first step and at the last.
+        surface_tension: [f64; 2] = [4.0, 0.4],
+        /// The least cosine between the normals of its matches, which keeps the two sides of thin bone apart.
+        surface_cosine: f64 = 0.0,
+        /// Its matches have half the weight at this many times the root mean square gap. Intricate shapes have parts
+        /// that others lack, which must not tear the domain.
+        surface_reach: f64 = 3.0,
+        /// The weight of the target's samples in it.
+        surface_target_weight: f64 = 1.0,
     }
 }
 
 impl<const D: usize> Registration<D> {
     pub fn new(domain: &Boundary<D>, alignment: Alignment, rotation_prior: RotationPrior) -> Self {
         Self::around(Aligner::new(domain.clone(), alignment).with_rotation_prior(rotation_prior))
+    }
+
+    /// The same for a domain [from a surface](DomainFrom::Surface).
+    pub fn of_surface(
+        domain: &Boundary<D>,
+        alignment: Alignment,
+        rotation_prior: RotationPrior,
+    ) -> Result<Self> {
+        Ok(Self { surface: Some(SurfaceFit::new(domain)?), ..Self::new(domain, alignment, rotation_prior) })
+    }
+
+    pub fn domain_from(&self) -> DomainFrom {
+        if self.surface.is_some() { DomainFrom::Surface } else { DomainFrom::Average }
     }
 
     /// The same in double precision, for finding a domain. Rounding depends on the cases' poses, and
@@ -94,6 +138,7 @@ impl<const D: usize> Registration<D> {
             elastic: Elastic::new(aligner.template()),
             aligner,
             warp: OnceLock::new(),
+            surface: None,
             parameters: Default::default(),
         }
     }
@@ -106,37 +151,76 @@ impl<const D: usize> Registration<D> {
         self.aligner.template()
     }
 
-    /// The domain's points, warped smoothly towards `target`: stiffly at first, and then less so.
-    pub fn warped(&self, target: &Bvh<D>) -> Vec<Vector<D>> {
-        self.warped_in(self.parameters.warp, target)
+    /// The domain's pose on `shape`, and the shape in the domain's frame.
+    pub fn posed(&self, shape: &Boundary<D>) -> Result<(Pose<D>, Bvh<D>)> {
+        if self.surface.is_some() {
+            return self.warped(shape).map(|(pose, target, _)| (pose, target));
+        }
+        if shape.is_open() {
+            return Err(Error::invalid(format!(
+                "it has a large opening, and the model's shape is closed; {AS_PARTIAL}"
+            )));
+        }
+        let (fit, target) = self.aligner.register(shape);
+        Ok((fit.pose, target))
     }
 
-    /// The same in fewer steps, at about half the cost.
+    /// The same, and the domain's points warped smoothly towards the shape: stiffly at first, and then less so.
+    pub fn warped(&self, shape: &Boundary<D>) -> Result<(Pose<D>, Bvh<D>, Vec<Vector<D>>)> {
+        let Some(surface) = &self.surface else {
+            let (pose, target) = self.posed(shape)?;
+            let points = self.warped_in(self.parameters.warp, self.domain().points.clone(), &target);
+            return Ok((pose, target, points));
+        };
+        let (pose, target, mut points) = surface.place(&self.aligner, shape)?;
+        // The warp of space knows nothing of rims or anchors.
+        if self.domain().is_open() || !self.anchors(target.boundary()).is_empty() {
+            points = self.warped_in(self.parameters.warp, points, &target);
+        }
+        Ok((pose, target, points))
+    }
+
+    /// The warp towards an aligned `target` in fewer steps, at about half the cost.
     pub fn warped_coarsely(&self, target: &Bvh<D>) -> Vec<Vector<D>> {
-        self.warped_in(self.parameters.coarse_warp, target)
+        self.warped_in(self.parameters.coarse_warp, self.domain().points.clone(), target)
     }
 
-    fn warped_in(&self, WarpSchedule { steps, truncation }: WarpSchedule, target: &Bvh<D>) -> Vec<Vector<D>> {
-        let parameters = &self.parameters;
-        let (mut points, mut coefficients) = (self.domain().points.clone(), self.warp().identity::<D>());
+    fn warped_in(
+        &self,
+        WarpSchedule { steps, truncation }: WarpSchedule,
+        mut points: Vec<Vector<D>>,
+        target: &Bvh<D>,
+    ) -> Vec<Vector<D>> {
+        let (parameters, mut coefficients) = (&self.parameters, self.warp().identity::<D>());
         let anchors = self.anchors(target.boundary());
         if !anchors.is_empty() {
             self.warp().step(&mut coefficients, &mut points, &anchors, parameters.anchor_stiffness, 0.0);
         }
         let mut matcher = Matcher::sampled(self.aligner.bvh(), target, parameters.warp_samples);
         matcher.least_cosine = parameters.least_cosine;
+        let rims = self.rims(&points, target);
+        if rims.is_some() {
+            matcher = matcher.within_rims();
+        }
         for stiffness in schedule(parameters.stiffness, steps) {
+            let on_rims = rims.as_ref().map_or_else(Vec::new, |rims| rims.observe(&points));
             let matches = matcher.observe(&points);
             upweight_far(&points, matches, parameters.warp_far_gap, parameters.most_far_gain);
             self.warp().step(
                 &mut coefficients,
                 &mut points,
-                matches.iter().chain(&anchors),
+                matches.iter().chain(&anchors).chain(&on_rims),
                 stiffness,
                 truncation,
             );
         }
         points
+    }
+
+    /// The matcher of the rims, if the domain at these `points` or the target has any.
+    fn rims<'a>(&self, points: &[Vector<D>], target: &'a Bvh<D>) -> Option<RimMatcher<'a, D>> {
+        (self.surface.is_some() && (self.domain().is_open() || target.boundary().is_open()))
+            .then(|| RimMatcher::new(&self.domain().with_points(points.to_vec()), target.boundary()))
     }
 
     /// Observations that take each of the domain's anchors to the target's, by moving the closest point of the
@@ -168,20 +252,34 @@ impl<const D: usize> Registration<D> {
         Rays::new(self.domain().with_points(points), &self.elastic.neighbours)
     }
 
-    /// The domain's points on `target`: warped, and then moved the rest of the way by non-rigid ICP.
-    pub fn corresponding(&self, target: &Bvh<D>) -> Vec<Vector<D>> {
-        let warped = self.warped(target);
-        self.non_rigid_icp(
-            warped.clone(),
-            target,
-            NonRigidIcp { rest: &warped, rays: None, tension: self.parameters.free_tension, outward: 1.0 },
-        )
+    /// The domain's points on `shape`, in the shape's frame.
+    pub fn points_on(&self, shape: &Boundary<D>) -> Result<Vec<Vector<D>>> {
+        let (pose, target, warped) = self.warped(shape)?;
+        Ok(pose.apply_all(&self.corresponding(&warped, &target)))
+    }
+
+    /// The `warped` points, moved the rest of the way to `target` by non-rigid ICP.
+    pub fn corresponding(&self, warped: &[Vector<D>], target: &Bvh<D>) -> Vec<Vector<D>> {
+        let RegistrationParameters { free_tension, surface_tension, .. } = self.parameters;
+        let tension = if self.surface.is_some() { surface_tension } else { free_tension };
+        let how = NonRigidIcp { rest: warped, rays: None, tension, outward: 1.0 };
+        self.unfolded(self.non_rigid_icp(warped.to_vec(), target, how))
+    }
+
+    /// The points with no cell folded over, if the domain is from a surface. Its fine cells fold easily.
+    pub fn unfolded(&self, mut points: Vec<Vector<D>>) -> Vec<Vector<D>> {
+        if self.surface.is_some() {
+            self.elastic.unfold(&mut points, self.domain());
+        }
+        points
     }
 
     /// The points on `rays` that best follow `target`, and how many rays missed it. The target counts
     /// `outward` times as much where it lies beyond them.
     pub fn along(&self, rays: &Rays<D>, target: &Bvh<D>, outward: f64) -> (Vec<Vector<D>>, usize) {
         let (hits, missed) = rays.cast(target);
+        // An open boundary has no outside, and a thin one would only swell.
+        let outward = if self.surface.is_some() { 1.0 } else { outward };
         // The hits alone would miss the tips that no ray reaches, and their chords would cut inside every bulge.
         let (rest, rays) = (&rays.domain.points, Some(&rays.directions[..]));
         (
@@ -204,15 +302,26 @@ impl<const D: usize> Registration<D> {
         let parameters = &self.parameters;
         let samples = (parameters.samples_per_point * points.len()).max(parameters.fewest_samples);
         let mut matcher = Matcher::of_vertices(self.aligner.bvh(), target, samples);
-        for tension in schedule(how.tension, parameters.icp_steps) {
+        let (mut steps, mut target_weight) = (parameters.icp_steps, parameters.target_weight);
+        if self.surface.is_some() {
+            matcher = matcher.within_rims();
+            matcher.least_cosine = parameters.surface_cosine;
+            (steps, target_weight) = (parameters.surface_steps, parameters.surface_target_weight);
+        }
+        // Points on rays cannot move towards a rim.
+        let rims = how.rays.is_none().then(|| self.rims(&points, target)).flatten();
+        for tension in schedule(how.tension, steps) {
             let matches = matcher.observe(&points);
-            upweight_far(&points, matches, parameters.icp_far_gap, parameters.most_far_gain);
+            match self.surface {
+                Some(_) => downweight_far(&points, matches, parameters.surface_reach),
+                None => upweight_far(&points, matches, parameters.icp_far_gap, parameters.most_far_gain),
+            }
             for sample in &mut matches[points.len()..] {
                 let beyond = |rays: &[Vector<D>]| sample.gap(&points).dot(&sample.position(rays)) > 0.0;
-                sample.weight *=
-                    parameters.target_weight * if how.rays.is_some_and(beyond) { how.outward } else { 1.0 };
+                sample.weight *= target_weight * if how.rays.is_some_and(beyond) { how.outward } else { 1.0 };
             }
-            self.elastic.step(&mut points, how.rest, how.rays, matches, tension);
+            let on_rims = rims.as_ref().map_or_else(Vec::new, |rims| rims.observe(&points));
+            self.elastic.step(&mut points, how.rest, how.rays, matches.iter().chain(&on_rims), tension);
         }
         points
     }

@@ -6,7 +6,7 @@ use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, TAU};
 use nalgebra::Vector3;
 
 use super::Motion;
-use crate::geometry::{Alignment, Boundary, Matrix, Pose, Vector, rotation, rotation_angle, unit};
+use crate::geometry::{Alignment, Boundary, Bvh, Matrix, Pose, Vector, rotation, rotation_angle, unit};
 use crate::image::{Grid, Image, rasterise, signed_distance};
 use crate::parameters::parameters;
 
@@ -19,6 +19,8 @@ parameters! {
         margin: f64 = 0.4,
         /// A template that fills fewer voxels has its vertices drawn too, so that thin parts do not vanish.
         fewest_voxels: usize = 100,
+        /// An open template is drawn by this many samples for each voxel that it passes.
+        samples_a_voxel: f64 = 4.0,
         /// The starting rotations in the plane.
         plane_starts: u32 = 18,
         /// Two principal axes may be confused if the logarithm of the ratio of their extents is under this.
@@ -47,16 +49,24 @@ pub(super) struct RotationSearch<const D: usize> {
 impl<const D: usize> RotationSearch<D> {
     pub fn new(template: &Boundary<D>) -> Self {
         let [low, high] = template.bounds();
-        let RotationSearchParameters::<D> { spacing, margin, fewest_voxels, .. } = Default::default();
+        let RotationSearchParameters::<D> { spacing, margin, fewest_voxels, samples_a_voxel, .. } =
+            Default::default();
         let margin = Vector::repeat(margin);
         let grid = Grid::around([low - margin, high + margin], spacing, 0);
-        let mut mask = rasterise(template, &grid);
         let to_index = grid.to_world.inverse();
-        if mask.values.iter().filter(|&&value| value != 0).count() < fewest_voxels {
-            for point in &template.points {
-                let index = to_index.apply(point);
-                mask.values[(0..D).map(|k| index[k].round() as usize * grid.strides()[k]).sum::<usize>()] = 1;
-            }
+        let (mut mask, drawn) = if template.is_open() {
+            // It has no inside, so the field is the distance from the boundary itself.
+            let count = samples_a_voxel * template.area() / spacing.powi(D as i32 - 1);
+            let places = Bvh::single_precision(template.clone()).samples(count as usize + 1);
+            (Image { grid, values: vec![0; grid.count()] }, places.iter().map(|place| place.point).collect())
+        } else {
+            let mask = rasterise(template, &grid);
+            let is_thin = mask.values.iter().filter(|&&value| value != 0).count() < fewest_voxels;
+            (mask, if is_thin { template.points.clone() } else { Vec::new() })
+        };
+        for point in &drawn {
+            let index = to_index.apply(point);
+            mask.values[(0..D).map(|k| index[k].round() as usize * grid.strides()[k]).sum::<usize>()] = 1;
         }
         Self { field: signed_distance(&mask), to_index }
     }

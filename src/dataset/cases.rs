@@ -10,14 +10,16 @@ use rayon::prelude::*;
 use super::cuts::take_cut;
 use super::member::Member;
 use super::notes::notes;
+use super::open::{read_template, take_open};
 use super::scan::raster_under;
 use super::variables::subject_column;
 use super::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, census, check_labels, point_lists};
 use crate::geometry::{Boundary, Component, Pose, Vector};
 use crate::image::Image;
 use crate::io::Raster;
+use crate::median::median;
 use crate::stats::Resolution;
-use crate::training::{Cases, Conventions, Selection};
+use crate::training::{Cases, Conventions, Region, Selection, for_each};
 use crate::words::counted;
 use crate::{Error, Finding, Note, Progress, Result, in_steps};
 
@@ -47,8 +49,7 @@ impl Data {
     /// What its lists of points were taken for, if all its cases are such lists.
     pub fn points_as(&self) -> Option<PointsAs> {
         fn of<const D: usize>(members: &[Member<D>]) -> Option<PointsAs> {
-            let kind =
-                if members[0].shape.boundary.is_bare() { PointsAs::Landmarks } else { PointsAs::Outline };
+            let kind = PointsAs::of(&members[0].shape.boundary);
             members.iter().all(|member| member.is_points).then_some(kind)
         }
         match self {
@@ -63,6 +64,9 @@ impl Data {
 pub struct Dataset<const D: usize> {
     members: Vec<Member<D>>,
     cut_off: Vec<Entry>,
+    template: Option<Boundary<D>>,
+    /// Whether the cases were trimmed to a region.
+    is_region: bool,
     notes: Vec<Note>,
     subject_column: Option<String>,
 }
@@ -131,7 +135,9 @@ impl<const D: usize> Dataset<D> {
         memory: &AtomicUsize,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let (cut_off, cut_note) = take_cut(&mut members)?;
+        let (mut cut_off, cut_note) = take_cut(&mut members)?;
+        let (open, open_note) = take_open(&mut members);
+        cut_off.extend(open);
         faults
             .extend(check_labels(members.iter().map(|member| (&member.entry, &member.shape.findings))).err());
         let decision = point_lists::settle(&mut members, options, &mut faults);
@@ -149,16 +155,18 @@ impl<const D: usize> Dataset<D> {
         });
         faults.extend(reread.filter_map(Result::err).collect::<Vec<_>>());
         census::check_layouts(&members, &usual, &mut faults);
+        let template = read_template(options, &members).map_err(|fault| faults.push(fault)).ok().flatten();
         Error::gather(faults.into_iter().map(Err::<(), _>))?;
         progress.remark(format!("Read {} in {D}D.", counted(members.len(), "case", "cases")));
         let decision = decision.map(|decision| Finding::Remark(decision).about_all());
-        let notes = Vec::from_iter(decision.into_iter().chain(cut_note).chain(notes(&members)));
+        let notes =
+            Vec::from_iter(decision.into_iter().chain(cut_note).chain(open_note).chain(notes(&members)));
         notes.iter().for_each(|note| progress.note(note));
         let subject_column = subject_column(&Vec::from_iter(members.iter().map(|member| &member.entry)), &[]);
-        Ok(Self { members, cut_off, notes, subject_column })
+        Ok(Self { members, cut_off, template, is_region: false, notes, subject_column })
     }
 
-    /// The cases that were left out as partial, since their images' edges cut them off.
+    /// The cases that were left out as partial, since their images' edges cut them off, or they are open among closed ones.
     pub fn cut_off(&self) -> &[Entry] {
         &self.cut_off
     }
@@ -193,6 +201,19 @@ impl<const D: usize> Dataset<D> {
             (*entry, shape.boundary) = (entry.in_other_hand(), shape.boundary.transformed(&Pose::mirror()));
             shape.findings.resolution = shape.findings.resolution.map(Resolution::mirrored);
         }
+    }
+
+    /// Trims every case to a `region`, and gives the median share of a case's area that is left.
+    pub(crate) fn trim(&mut self, region: &Region<D>, progress: &dyn Progress) -> Result<f64> {
+        let trimmed = for_each(self, "Trimming the cases", progress, |_, shape| {
+            Ok((region.trim(shape)?, shape.area()))
+        })?;
+        let kept = median(trimmed.iter().map(|(shape, before)| shape.area() / before));
+        for (member, (shape, _)) in self.members.iter_mut().zip(trimmed) {
+            (member.shape.boundary, member.resident) = (shape, true);
+        }
+        self.is_region = true;
+        Ok(kept)
     }
 
     /// How a case was listed: its files and its columns.
@@ -241,6 +262,10 @@ impl<const D: usize> Cases<D> for Dataset<D> {
         point_lists::conventions(&self.members, self.unit())
     }
 
+    fn template(&self) -> Option<&Boundary<D>> {
+        self.template.as_ref()
+    }
+
     fn selection(&self) -> Selection {
         let of_masks = || self.members.iter().filter(|member| !member.shape.findings.labels.is_empty());
         let labels = |index: usize| {
@@ -266,6 +291,8 @@ impl<const D: usize> Cases<D> for Dataset<D> {
             names: shared(names).unwrap_or_default(),
             merged: merged.into_iter().flatten().collect(),
             component: shared(all().map(side)).or_else(|| shared(sides)).unwrap_or_default(),
+            outer: self.members.iter().all(|member| member.entry.outer),
+            is_region: self.is_region,
             ..Selection::default()
         }
     }

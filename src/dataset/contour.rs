@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::selecting::Selector;
 use super::{ByPart, Entry, Shape};
 use crate::geometry::Boundary;
-use crate::image::contour_mask;
+use crate::image::{contour_mask, filled_mask};
 use crate::io::Raster;
 use crate::{Finding, Result};
 
@@ -27,6 +27,11 @@ pub(super) fn contour<const D: usize>(
         .into_iter()
         .map(|&label| Ok((label, mask.image(label)?)))
         .collect::<Result<_>>()?;
+    for image in shape.masks.values_mut().filter(|_| entry.outer) {
+        if let Some(filled) = filled_mask(image)? {
+            (*image, findings.is_filled) = (filled, true);
+        }
+    }
     // An image that was cropped to the box around its labels meets them on every side, and cuts nothing.
     let (view, touched) = mask.field_of_view();
     let is_cropped = || match mask.others.is_empty() {

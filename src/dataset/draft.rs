@@ -73,7 +73,8 @@ impl Draft {
             mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
             other_hand: options.reflect,
             partial: partial == Some(true),
-            is_whole: partial == Some(false),
+            // A model of a region trims every case, cut off or not.
+            is_whole: partial.map_or(options.usual.is_region, |partial| !partial),
             spacing: cells
                 .get("spacing", "a pixel size such as 0.5, 0.5x0.8 or 0.5x0.5x2", spacing)?
                 .or_else(|| options.spacing.clone()),
@@ -82,6 +83,7 @@ impl Draft {
             usual,
             reference: options.reference.clone(),
             parts: options.parts,
+            outer: options.outer || options.usual.outer,
             id,
             shape,
             image,

@@ -42,6 +42,8 @@ pub struct Entry {
     pub labels: Vec<Label>,
     /// Whether each label is a part of its own.
     pub parts: bool,
+    /// Whether only its outer surface is kept.
+    pub outer: bool,
     /// Which pieces are the object.
     pub component: Component,
     /// As much of a model's selection as the fields above do not overrule.

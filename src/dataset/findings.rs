@@ -31,6 +31,8 @@ pub struct Findings {
     pub parts: ByPart<Pieces>,
     /// What was mended, if it is from a mesh.
     pub repairs: Repairs,
+    /// Whether cavities were closed to leave its outer surface.
+    pub is_filled: bool,
     /// The unit of its coordinates, where that is known: `mm` or `pixels`.
     pub unit: Option<&'static str>,
     /// How finely its file samples its boundary. Bare landmarks have none.
@@ -126,9 +128,22 @@ impl Findings {
                 "duplicate or unused vertices",
                 "dropped",
             ),
+            plain(
+                repairs.vertices_not_finite,
+                "NaN or infinite vertex",
+                "NaN or infinite vertices",
+                "dropped",
+            ),
+            plain(
+                repairs.scraps_dropped,
+                "inner wall, fin or scrap",
+                "inner walls, fins or scraps",
+                "dropped",
+            ),
             plain(repairs.triangles_dropped, "degenerate triangle", "degenerate triangles", "dropped"),
             plain(repairs.triangles_turned, "triangle", "triangles", "turned"),
             plain(repairs.holes_closed, "small hole", "small holes", "closed"),
+            self.is_filled.then(|| "closed to its outer surface".to_owned()),
             pieces.turned.then(|| "inverted winding turned outwards".to_owned()),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ")

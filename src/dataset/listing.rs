@@ -128,7 +128,8 @@ impl Listing {
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
         let of_cases =
             self.entries.iter().flat_map(|e| [Some(&e.shape), e.image.as_ref(), e.landmarks.as_ref()]);
-        let others = self.sources.iter().chain(&self.masks).chain(&self.options.table);
+        let others =
+            self.sources.iter().chain(&self.masks).chain(&self.options.table).chain(&self.options.template);
         others.chain(of_cases.flatten().map(|input| &input.path))
     }
 }

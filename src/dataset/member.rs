@@ -19,6 +19,8 @@ pub(super) struct Member<const D: usize> {
     pub expected: ByPart<Layout>,
     /// Whether its file gave points rather than a mask or a mesh.
     pub is_points: bool,
+    /// Whether its file gave a mesh with a large opening.
+    pub is_open: bool,
     /// The diagonal of the box around it.
     pub extent: f64,
 }
@@ -38,6 +40,7 @@ impl<const D: usize> Member<D> {
         let bytes = size_of_val(&points[..]) + size_of_val(&cells[..]) + size_of_val(&labels[..]);
         let is_points = cells.is_empty();
         let [low, high] = shape.boundary.bounds();
+        let is_open = shape.boundary.is_open();
         // Points are small, and what they stand for is yet to be decided, so they always stay.
         let resident = is_points
             || memory
@@ -46,7 +49,7 @@ impl<const D: usize> Member<D> {
         if !resident {
             shape.boundary = Boundary { anchors: shape.boundary.anchors, ..Boundary::default() };
         }
-        Ok(Self { entry, shape, resident, expected, is_points, extent: (high - low).norm() })
+        Ok(Self { entry, shape, resident, expected, is_points, is_open, extent: (high - low).norm() })
     }
 
     /// Its boundary, which is read again unless it is resident.

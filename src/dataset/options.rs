@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::Reference;
 use crate::Label;
-use crate::geometry::Component;
+use crate::geometry::{Boundary, Component};
 use crate::training::{Reflect, Selection};
 
-/// What a list of 2D points stands for.
+/// What a list of points stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum PointsAs {
@@ -16,6 +16,21 @@ pub enum PointsAs {
     Landmarks,
     /// The corners of a closed polygon.
     Outline,
+    /// Points in their order along an open curve in the plane.
+    Curve,
+    /// Points in any order on a surface in space.
+    Cloud,
+}
+
+impl PointsAs {
+    /// What points must stand for to give a shape like this one.
+    pub(crate) fn of<const D: usize>(like: &Boundary<D>) -> Self {
+        match like.is_bare() {
+            true => Self::Landmarks,
+            false if D == 2 && like.is_open() => Self::Curve,
+            false => Self::Outline,
+        }
+    }
 }
 
 /// How to read a data set.
@@ -27,6 +42,10 @@ pub struct ReadOptions {
     pub parts: bool,
     /// Which pieces of a mask or mesh are the object, or each part of it. With `None`, all are.
     pub component: Option<Component>,
+    /// Whether to keep only the outer surface: cavities, and the narrow ways into them, are closed.
+    pub outer: bool,
+    /// The shape whose points and cells a model of the cases takes, in place of their average or a typical one.
+    pub template: Option<PathBuf>,
     /// A model's selection, for the cases that neither those options nor their columns speak of.
     pub usual: Selection,
     /// The model whose landmarks' names, unit and handedness the files are read by.
@@ -57,6 +76,8 @@ impl Default for ReadOptions {
             labels: Vec::new(),
             parts: false,
             component: None,
+            outer: false,
+            template: None,
             usual: Selection::default(),
             reference: None,
             points_as: None,

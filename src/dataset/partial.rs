@@ -160,7 +160,7 @@ fn of_specimen<const D: usize>(
     let listed = without_padding(specimen, count);
     let partial = match points_as {
         Some(PointsAs::Landmarks) => Partial::of_landmarks(&listed),
-        Some(PointsAs::Outline) => Partial::default(),
+        Some(PointsAs::Outline | PointsAs::Curve | PointsAs::Cloud) => Partial::default(),
         None => Partial::of_points(&listed, model),
     };
     if !partial.landmarks.is_empty() {

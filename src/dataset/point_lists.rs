@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::anchors::SurfaceGaps;
 use super::census::commonest;
 use super::codes::{List, missing_in_set, refuse_missing};
+use super::joining::{curves_or_clouds, join_all};
 use super::member::Member;
 use super::names::Tags;
 use super::{Entry, PointsAs, ReadOptions, Shape, domains};
@@ -74,11 +75,15 @@ pub(super) fn settle<const D: usize>(
         faults.push(fault);
         members.clear();
     }
-    for which in [Which::Points, Which::Anchors] {
+    let joined = curves_or_clouds(members, options.points_as);
+    for &which in &[Which::Points, Which::Anchors][usize::from(joined.is_some())..] {
         match_names(members, which, faults);
         remove_incomplete(members, which, faults);
     }
-    let decision = decide_points(members, options.points_as, faults);
+    let decision = match joined {
+        Some(kind) => Some(join_all(members, kind, faults)).filter(|_| options.points_as.is_none()),
+        None => decide_points(members, options.points_as, faults),
+    };
     check_counts(members, Which::Anchors, &Message::default(), faults);
     check_frames(members, faults);
     check_handedness(members, faults);

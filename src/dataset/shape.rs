@@ -9,7 +9,7 @@ use super::parts::{assemble, outlines, pick, surfaces};
 use super::scan::{lay_on_picture, picture, place_mask};
 use super::{ByPart, Entry, Findings, PointsAs};
 use crate::geometry::{Boundary, Layout, Vector, ends_at_start, resize, traces_outline};
-use crate::image::{Grid, Image};
+use crate::image::{Grid, Image, filled_boundary};
 use crate::io::canvas::{Canvas, Known};
 use crate::io::{Content, Input, Specimen};
 use crate::stats::Resolution;
@@ -75,8 +75,10 @@ pub fn shape_of<const D: usize>(
         refuse_missing(&shape.point_tags, &missing_in_set(&[list])[0])
             .map_err(|error| entry.context(error))?;
     }
-    if shape.boundary.is_bare() && points_as.map_or(shape.traces_outline(), |p| p == PointsAs::Outline) {
-        shape.close_outline().map_err(|error| entry.context(error))?;
+    if let Some(taken) = points_as
+        .or_else(|| (shape.boundary.is_bare() && shape.traces_outline()).then_some(PointsAs::Outline))
+    {
+        shape.join(taken).map_err(|error| entry.context(error))?;
     }
     Ok(shape)
 }
@@ -113,6 +115,9 @@ pub(crate) fn clean_shape<const D: usize>(
     if !parts.is_empty() {
         let _claim = memory::claim(parts.values().map(|part| part.cells.len() * CLEANING_BYTES).sum())?;
         shape.boundary = assemble(entry, parts, expected, &mut shape.findings)?;
+        if entry.outer && shape.masks.is_empty() {
+            shape.fill_cavities()?;
+        }
         // The order of an outline's points says nothing about which side is inside.
         shape.findings.pieces.turned &= D == 3;
     }
@@ -242,8 +247,31 @@ impl<const D: usize> Shape<D> {
         D == 2 && traces_outline(&self.flat_points())
     }
 
-    /// Joins bare points into an outline.
+    /// Leaves only the outer surface of each part of a mesh or an outline.
+    fn fill_cavities(&mut self) -> Result<()> {
+        let mut parts = self.boundary.parts();
+        for part in &mut parts {
+            if let Some(filled) = filled_boundary(part)? {
+                (*part, self.findings.is_filled) = (filled.labelled(part.label(0)), true);
+            }
+        }
+        if self.findings.is_filled {
+            self.boundary = Boundary::join(parts);
+            // Its holes are gone, which the other cases' layouts must agree with.
+            self.findings
+                .parts
+                .values_mut()
+                .chain([&mut self.findings.pieces])
+                .for_each(|part| part.holes.clear());
+        }
+        Ok(())
+    }
+
+    /// Joins bare points into an outline or, in space, a cloud of them into a surface.
     pub(crate) fn close_outline(&mut self) -> Result<()> {
+        if self.curve_or_cloud() == Some(PointsAs::Cloud) {
+            return self.join(PointsAs::Cloud);
+        }
         if D != 2 {
             return Err(Error::invalid("it has 3D points and no triangles, so it can only be landmarks"));
         }

@@ -1,9 +1,10 @@
-use super::{Pose, Vector, area_normal, gather, subdivide, unit};
+use super::{Pose, Vector, area_normal, centroid, gather, subdivide, unit};
 
-/// A shape: closed polygons in the plane, a closed triangle mesh in space, or bare landmarks.
+/// A shape: polygons or curves in the plane, a triangle mesh in space, or bare landmarks.
 ///
 /// Cells face outwards. In 2D the inside is on the left of a segment (x right, y up), and in 3D a
-/// triangle runs anticlockwise when seen from outside. Bare landmarks have no cells.
+/// triangle runs anticlockwise when seen from outside. An [open](Self::is_open) boundary may face either
+/// way, and bare landmarks have no cells.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Boundary<const D: usize> {
     /// The vertices.
@@ -26,6 +27,16 @@ impl Boundary<2> {
             outline.flip();
         }
         outline
+    }
+
+    /// The open curve through `points`, which keep their order.
+    pub fn curve(points: Vec<Vector<2>>) -> Self {
+        let cells = (1..points.len() as u32).map(|i| [i - 1, i]).collect();
+        let mut curve = Self::new(points, cells);
+        if !curve.is_bare() && curve.convexity() < 0.0 {
+            curve.flip();
+        }
+        curve
     }
 }
 
@@ -56,14 +67,30 @@ impl<const D: usize> Boundary<D> {
         gather(&self.points, cell)
     }
 
-    /// The enclosed area or volume. It is negative if the cells face inwards, and zero for landmarks.
+    /// The enclosed area or volume. It is negative if the cells face inwards, and zero for landmarks. An open
+    /// boundary encloses nothing, so its size is its own length or area.
     pub fn size(&self) -> f64 {
+        if self.is_open() { self.area() } else { self.enclosed() }
+    }
+
+    /// The power of length that its [`size`](Self::size) is in.
+    pub fn size_dimension(&self) -> usize {
+        D - usize::from(self.is_open())
+    }
+
+    /// Its size in the measure of `like`, so that an open and a closed shape can stand in one set.
+    pub(crate) fn size_as(&self, like: &Self) -> f64 {
+        match (like.is_open(), self.is_open()) {
+            (true, _) => self.area(),
+            (false, true) => self.cone_from(&centroid(&self.points)).abs(),
+            (false, false) => self.enclosed(),
+        }
+    }
+
+    /// The size of a boundary that is known to be closed.
+    pub(crate) fn enclosed(&self) -> f64 {
         // Measured from a vertex, since a far origin would cost precision.
-        let cone = |cell| {
-            let corners = self.corners(cell);
-            area_normal(&corners).dot(&(corners[0] - self.points[0]))
-        };
-        self.cells.iter().map(cone).fold(0.0, |sum, part| sum + part) / D as f64
+        self.points.first().map_or(0.0, |apex| self.cone_from(apex))
     }
 
     /// The perimeter or surface area.
@@ -73,7 +100,7 @@ impl<const D: usize> Boundary<D> {
 
     /// The mean thickness: exact for a thin sheet or strip, and the radius for a tube or a disc.
     pub(crate) fn thickness(&self) -> f64 {
-        2.0 * self.size() / self.area()
+        2.0 * self.enclosed() / self.area()
     }
 
     /// The lowest and the highest corner of the box around the points.

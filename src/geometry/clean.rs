@@ -18,6 +18,8 @@ parameters! {
         piece: f64 = 0.05,
         /// The same for a hole. A contracted heart wall has about this.
         hole: f64 = 0.15,
+        /// An open boundary that bulges less than this has no outside, and faces as its file says.
+        convexity: f64 = 0.1,
     }
 }
 
@@ -103,16 +105,20 @@ struct Candidate {
 ///
 /// A large hole, as in a ring or a shell, is kept. Pieces of doubtful size are decided by
 /// `expected`, the layout that other shapes of this kind have. If nothing is removed, the vertices
-/// keep their order. Fails if nothing is enclosed, or if `component` finds no left and right.
+/// keep their order. An open boundary keeps the pieces that `component` picks by their area, and faces the way
+/// that it bulges. Fails if nothing is enclosed, or if `component` finds no left and right.
 #[inline(never)]
 pub fn clean<const D: usize>(
     mut shape: Boundary<D>,
     component: Component,
     expected: Option<Layout>,
 ) -> Result<(Boundary<D>, Pieces)> {
+    if shape.is_open() {
+        return clean_open(shape, component);
+    }
     let parameters = CleaningParameters::default();
     let mut all = shape.pieces();
-    let signed: Vec<f64> = all.iter().map(Boundary::size).collect();
+    let signed: Vec<f64> = all.iter().map(Boundary::enclosed).collect();
     let size = |index: usize| signed[index].abs();
     let mut order: Vec<usize> = (0..all.len()).collect();
     order.sort_by(|&a, &b| size(b).total_cmp(&size(a)));
@@ -175,6 +181,39 @@ pub fn clean<const D: usize>(
         inside_out.iter().for_each(|&index| all[index].flip());
         candidates.sort_by_key(|candidate| candidate.index);
         shape = Boundary::join(candidates.iter().map(|candidate| std::mem::take(&mut all[candidate.index])));
+    }
+    Ok((shape, found))
+}
+
+fn clean_open<const D: usize>(mut shape: Boundary<D>, component: Component) -> Result<(Boundary<D>, Pieces)> {
+    let all = shape.pieces();
+    let areas = Vec::from_iter(all.iter().map(Boundary::area));
+    let mut order = Vec::from_iter(0..all.len());
+    order.sort_by(|&a, &b| areas[b].total_cmp(&areas[a]));
+    if !(areas[order[0]] > 0.0 && shape.convexity().is_finite()) {
+        return Err(Error::invalid("the shape has no extent that can be measured"));
+    }
+    let (picked, mut found) = (pick(component, &order, &all, &areas)?, Pieces::default());
+    // Repair has dropped the open scraps, and what it left of them belongs to the surface.
+    let least = CleaningParameters::default().piece * areas[order[0]];
+    let is_speck = |index: usize| areas[index] < least && !all[index].is_open();
+    let is_kept = |index: usize| picked.as_ref().map_or(!is_speck(index), |picked| picked.contains(&index));
+    for &index in order.iter().filter(|&&index| !is_kept(index)) {
+        if is_speck(index) { &mut found.specks } else { &mut found.passed_over }.push(areas[index]);
+    }
+    if !(0..all.len()).all(is_kept) {
+        shape =
+            Boundary::join((0..all.len()).filter(|&index| is_kept(index)).map(|index| all[index].clone()));
+    }
+    if !shape.is_open() {
+        let (shape, pieces) = clean(shape, Component::All, None)?;
+        return Ok((shape, Pieces { passed_over: found.passed_over, ..pieces }));
+    }
+    // Its pieces count as one: a scan may fall apart anywhere.
+    found.kept.push(shape.area());
+    found.turned = shape.convexity() < -CleaningParameters::default().convexity;
+    if found.turned {
+        shape.flip();
     }
     Ok((shape, found))
 }

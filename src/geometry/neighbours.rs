@@ -2,7 +2,7 @@ use std::ops::{Add, Mul};
 
 use super::{Boundary, Vector, unit};
 
-/// For each vertex of a closed boundary, the vertices that share an edge with it.
+/// For each vertex of a boundary, the vertices that share an edge with it.
 #[derive(Clone, Debug)]
 pub(crate) struct Neighbours {
     starts: Vec<usize>,
@@ -11,13 +11,17 @@ pub(crate) struct Neighbours {
 
 impl Neighbours {
     pub fn new<const D: usize>(boundary: &Boundary<D>) -> Self {
-        // On a closed boundary every edge is met once in each direction.
-        let edges =
-            || boundary.cells.iter().flat_map(|cell| (0..D).map(|k| (cell[k] as usize, cell[(k + 1) % D])));
+        // Every edge is met once in each direction, but for those on a mesh's rim.
+        let rim = if D == 2 { Vec::new() } else { boundary.rim_edges() };
+        let edges = || {
+            let own =
+                boundary.cells.iter().flat_map(|cell| (0..D).map(|k| (cell[k] as usize, cell[(k + 1) % D])));
+            own.chain(rim.iter().map(|&[from, to]| (to as usize, from)))
+        };
         let mut starts = vec![0; boundary.points.len() + 1];
         edges().for_each(|(from, _)| starts[from] += 1);
         (1..starts.len()).for_each(|v| starts[v] += starts[v - 1]);
-        let mut vertices = vec![0; boundary.cells.len() * D];
+        let mut vertices = vec![0; boundary.cells.len() * D + rim.len()];
         for (from, to) in edges() {
             starts[from] -= 1;
             vertices[starts[from]] = to;

@@ -33,13 +33,14 @@ impl<const D: usize> Boundary<D> {
         Self { labels: label.map_or_else(Vec::new, |label| vec![label; self.points.len()]), ..self }
     }
 
-    /// The number of holes that go right through a closed mesh (its genus); zero in the plane.
+    /// The number of holes that go right through a mesh (its genus); zero in the plane.
     pub fn handles(&self) -> usize {
         if D == 2 {
-            0
-        } else {
-            (2 * self.piece_count() + self.cells.len() / 2).saturating_sub(self.points.len()) / 2
+            return 0;
         }
+        let rims = self.rims();
+        let edges_less_cells = (self.cells.len() + rims.iter().map(Vec::len).sum::<usize>()) / 2;
+        (2 * self.piece_count() + edges_less_cells).saturating_sub(self.points.len() + rims.len()) / 2
     }
 
     /// Whether the cells form closed, consistently facing manifolds that use every vertex.
@@ -63,7 +64,7 @@ impl<const D: usize> Boundary<D> {
     }
 
     /// For each vertex, the first vertex of its connected component, by union-find.
-    fn roots(&self) -> Vec<u32> {
+    pub(super) fn roots(&self) -> Vec<u32> {
         fn root(parents: &mut [u32], mut v: u32) -> u32 {
             while parents[v as usize] != v {
                 parents[v as usize] = parents[parents[v as usize] as usize];

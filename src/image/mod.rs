@@ -1,12 +1,14 @@
 //! Images on grids with a world transform, and conversions between images and boundaries.
 
 mod array;
+mod cloud;
 mod distance_transform;
 mod equalise;
 mod grid;
 mod interpolate;
 mod isosurface;
 mod marching_table;
+mod outer;
 mod overlap;
 mod plane;
 mod preview;
@@ -16,9 +18,11 @@ mod sampler;
 mod upright;
 mod window;
 
+pub use cloud::surface_through;
 pub use distance_transform::{distance_transform, signed_distance};
 pub use grid::{Grid, Image};
 pub use isosurface::{contour_implicit, contour_mask, isosurface};
+pub(crate) use outer::{filled_boundary, filled_mask};
 pub(crate) use overlap::count;
 pub use overlap::dice;
 pub use plane::Plane;

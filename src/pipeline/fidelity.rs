@@ -6,10 +6,10 @@ use crate::words::{rounded, some_of};
 use crate::{Error, Finding, Message, Result, Setting, message};
 
 impl SetFidelity {
-    /// Its figures in words, for shapes of this `dimension`.
-    pub fn describe(&self, dimension: usize) -> String {
+    /// Its figures in words.
+    pub fn describe(&self) -> String {
         let Fidelity { distance, size_ratio, folded_share, .. } = self.median;
-        let size = if dimension == 2 { "area" } else { "volume" };
+        let size = ["length", "area", "volume"][self.power - 1];
         format!(
             "distance {}, {size} ratio {size_ratio:.2} ({:.2} for the mean), {:.1}% of cells folded",
             distance.map_or_else(|| "not measured".to_owned(), rounded),
@@ -38,7 +38,7 @@ pub(super) fn check_fidelity<const D: usize>(
         let own = if has_wrong_mean { quality.to_vec() } else { unfollowed };
         if !own.is_empty() {
             let part = set.median.label.map_or_else(String::new, |label| format!("label {label}: "));
-            faults.push(format!("({part}{})", SetFidelity::of(&model.shape, &own)[at].describe(D)));
+            faults.push(format!("({part}{})", SetFidelity::of(&model.shape, &own)[at].describe()));
             failed.extend(own.iter().map(|case| case.index));
         }
     }

@@ -82,6 +82,12 @@ fn between<const D: usize>(
         let counts_agree = shapes[0].boundary.points.len() == shapes[1].boundary.points.len();
         shapes =
             read(Some(if all_points && counts_agree { PointsAs::Landmarks } else { PointsAs::Outline }))?;
+    } else if let [first, second] = &shapes[..]
+        && points_as.is_none()
+        && first.boundary.points.len() != second.boundary.points.len()
+        && let Some(kind) = first.curve_or_cloud().filter(|&kind| second.curve_or_cloud() == Some(kind))
+    {
+        shapes = read(Some(kind))?;
     }
     let own = entries.iter().zip(&shapes).flat_map(|(entry, shape)| shape.findings.notes(&entry.id));
     let notes = Findings::label_notes(shapes.iter().map(|shape| &shape.findings)).into_iter().chain(own);

@@ -29,6 +29,7 @@ mod measure;
 mod model;
 mod project;
 mod question;
+mod region;
 mod review;
 mod sample;
 mod screening;

@@ -192,8 +192,8 @@ impl Model {
     /// # Errors
     /// If the options contradict the model's parts.
     pub fn read_options(&self, options: &ReadOptions) -> Result<ReadOptions> {
-        let (parts, is_bare) = (self.parts(), either!(&self.any, |model, _| model.shape.mean().is_bare()));
-        let like_own = if is_bare { PointsAs::Landmarks } else { PointsAs::Outline };
+        let (parts, like_own) =
+            (self.parts(), either!(&self.any, |model, _| PointsAs::of(model.shape.mean())));
         let options =
             ReadOptions { points_as: options.points_as.or(Some(like_own)), ..self.with_selection(options) };
         let contradiction = match parts.is_empty() {

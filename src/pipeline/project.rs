@@ -12,7 +12,7 @@ use crate::dataset::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, ch
 use crate::geometry::{Boundary, Distances, Layout, Pose, Vector, distances};
 use crate::io::formats::named_shape_bytes;
 use crate::io::{OutputDir, file_name, shape_extension};
-use crate::training::{Reflect, other_hand_error};
+use crate::training::{Reflect, Region, other_hand_error};
 use crate::{Error, Finding, Progress, Result, training};
 
 /// How to project shapes.
@@ -210,6 +210,7 @@ struct Job<'a, const D: usize> {
     modes: usize,
     points_as: Option<PointsAs>,
     layouts: ByPart<Layout>,
+    region: Option<Region<D>>,
 }
 
 /// A case as it is modelled.
@@ -232,7 +233,13 @@ struct Projected<'a, const D: usize> {
 
 impl<'a, const D: usize> Job<'a, D> {
     fn new(model: &'a training::Model<D>, listing: &Listing, modes: usize) -> Self {
-        Self { model, modes, points_as: listing.options.points_as, layouts: layouts(model.shape.mean()) }
+        Self {
+            model,
+            modes,
+            points_as: listing.options.points_as,
+            layouts: layouts(model.shape.mean()),
+            region: model.region(),
+        }
     }
 
     fn encode<'e>(&self, entry: &'e Entry) -> Result<Encoded<'e, D>> {
@@ -242,6 +249,9 @@ impl<'a, const D: usize> Job<'a, D> {
                 "it is cut off by its image's edge, so complete it instead; if it is whole, put no in a \
                  manifest's `partial` column",
             )));
+        }
+        if let Some(region) = &self.region {
+            shape.boundary = region.trim(&shape.boundary).map_err(|error| entry.context(error))?;
         }
         let mut encoding = self.model.encode(&shape.boundary).map_err(|error| entry.context(error))?;
         let (mut entry, mut findings) = (Cow::Borrowed(entry), shape.findings);

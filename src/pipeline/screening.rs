@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::BuildOptions;
+use super::region::share_region;
 use crate::dataset::{Dataset, Reflect};
 use crate::geometry::Boundary;
 use crate::training::{Cases, Correspondence, Screening};
@@ -83,16 +84,16 @@ pub(super) fn must_reflect<const D: usize>(
 }
 
 /// Makes sure that the cases of some data `sets`, all together, are of one kind and one hand, or are meant to be pooled.
-/// Those of the rarer hand are reflected if the `options` say so.
+/// Those of the rarer hand are reflected if the `options` say so. Cases that are cut off at different levels are first
+/// trimmed to the region that they share.
 ///
 /// # Errors
 /// If they are of two kinds or two hands, and the options do not say what is meant.
 #[inline(never)]
 pub fn screen<const D: usize>(sets: &mut [&mut Dataset<D>], options: &BuildOptions) -> Result<()> {
     let BuildOptions { correspondence, ref read, progress, .. } = *options;
-    let places = |(set, cases): (usize, &&mut Dataset<D>)| std::iter::repeat(set).zip(0..cases.count());
-    let places = Vec::from_iter(sets.iter().enumerate().flat_map(places));
-    let all = Together(places.iter().map(|&(set, index)| (&*sets[set], index)).collect());
+    share_region(sets, options)?;
+    let (places, all) = (places(sets), together(sets));
     let other_hand = one_kind(&all, correspondence, None, read.pool, progress)?;
     if must_reflect(&all, &other_hand, read.reflect, progress)? {
         other_hand.into_iter().map(|at| places[at]).for_each(|(set, index)| sets[set].reflect(&[index]));
@@ -102,8 +103,18 @@ pub fn screen<const D: usize>(sets: &mut [&mut Dataset<D>], options: &BuildOptio
     Ok(())
 }
 
+/// For each case of some data sets, its set and its place there.
+fn places<const D: usize>(sets: &[&mut Dataset<D>]) -> Vec<(usize, usize)> {
+    sets.iter().enumerate().flat_map(|(set, cases)| std::iter::repeat(set).zip(0..cases.count())).collect()
+}
+
+/// The cases of some data sets, as one.
+pub(super) fn together<'a, const D: usize>(sets: &'a [&mut Dataset<D>]) -> Together<'a, D> {
+    Together(places(sets).into_iter().map(|(set, index)| (&*sets[set], index)).collect())
+}
+
 /// Cases of several data sets, each by its place in its own.
-struct Together<'a, const D: usize>(Vec<(&'a Dataset<D>, usize)>);
+pub(super) struct Together<'a, const D: usize>(Vec<(&'a Dataset<D>, usize)>);
 
 impl<const D: usize> Cases<D> for Together<'_, D> {
     fn count(&self) -> usize {

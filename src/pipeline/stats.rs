@@ -8,7 +8,7 @@ use crate::dataset::{Data, Dataset, ReadOptions};
 use crate::io::AnyModel;
 use crate::stats::{Cohort, Effect, Question, test_cohort};
 use crate::training::Cases;
-use crate::{Error, Finding, Note, Notes, Result, message, training};
+use crate::{Error, Finding, Note, Notes, Result, Setting, message, training};
 
 /// The statistics of a data set, in either dimension.
 #[derive(Clone, Debug, PartialEq)]
@@ -114,8 +114,10 @@ fn analyse_whole<const D: usize>(
     options: &StatsOptions,
     notes: &Notes,
 ) -> Result<Analysis<D>> {
-    let is_about_cuts =
-        |note: &&Note| matches!(note.finding, Finding::LeftOutAsCutOff | Finding::MostlyCutOff);
+    let is_about_cuts = |note: &&Note| {
+        matches!(note.finding, Finding::LeftOutAsCutOff | Finding::LeftOutAsOpen | Finding::MostlyCutOff)
+    };
+    model.region().map(|region| cases.trim(&region, notes)).transpose()?;
     let Some(note) = cases.notes().iter().find(is_about_cuts).cloned() else {
         return analyse(model, cases, read, question, options, notes);
     };
@@ -123,8 +125,10 @@ fn analyse_whole<const D: usize>(
         |cause| Error::Refused { note: note.clone().into(), reason: message!(note.message(), " ", cause) };
     if note.finding == Finding::MostlyCutOff {
         return Err(refusal(message!(
-            "Where an image ends would pass for a difference of shape. Use masks that hold the whole object, or \
-             cut all at one anatomical level and put no in a manifest's `partial` column."
+            "Where an image ends would pass for a difference of shape. In 3D, build a model of these masks with ",
+            Setting::Appearance.to("none"),
+            ", which is of the region that they share. Or cut all at one anatomical level, and put no in a manifest's \
+             `partial` column."
         )));
     }
     let left = Vec::from_iter((0..cases.count()).map(|index| cases.entry(index)));

@@ -6,14 +6,16 @@ use serde::Deserialize;
 
 use super::Review;
 use super::model::capped_modes;
+use super::region::share_region;
 use super::screening::{must_reflect, one_kind, screen};
+use crate::align::DomainFrom;
 use crate::appearance::{AppearanceOptions, LearnedOptions, ProfileOptions};
 use crate::dataset::{Dataset, ReadOptions, Reflect};
 use crate::geometry::Alignment;
 use crate::model::ShapeModel;
 use crate::segment::Segmenter;
 use crate::training::{Built, Cases, Correspondence, Kind, Options, Plan, USUAL_MODES, build, build_auto};
-use crate::{Error, Progress, Result, Setting, message};
+use crate::{Error, Finding, Progress, Result, Setting, message};
 
 /// How many modes a model keeps.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -122,10 +124,12 @@ impl BuildOptions<'_> {
             }
         };
         let lack = match sets.iter().all(|set| set.has_images()) {
-            true => sets[0]
-                .shape(0)?
-                .is_bare()
-                .then_some("shapes with a closed boundary, and these are bare landmarks"),
+            true => match &*sets[0].shape(0)? {
+                shape if shape.is_bare() => {
+                    Some("shapes with a closed boundary, and these are bare landmarks")
+                }
+                shape => shape.is_open().then_some("shapes with a closed boundary, and these are open"),
+            },
             false => Some("an image for every case"),
         };
         match (lack, self.appearance) {
@@ -182,26 +186,40 @@ pub fn train<const D: usize>(cases: &mut Dataset<D>, options: &BuildOptions) -> 
     let is_screened = reflect == Some(Reflect::Auto);
     if is_screened {
         screen(&mut [cases], options)?;
+    } else {
+        share_region(&mut [cases], options)?;
     }
     let cases = &*cases;
     let plan = Plan { modes, ..Plan::new(cases, &options.shape_options(), progress)? };
-    let mut built = match options.kind {
-        Some(kind) => build(cases, kind, &plan, progress),
-        None => build_auto(cases, &plan, progress),
-    }?;
-    (built.model.selection.reflect, built.model.selection.pool) = (reflect, pool);
-    let points_overruled = options.points_overruled(built.model.shape.mean().points.len());
-    options.modes.apply(&mut built.model.shape, progress);
+    let attempt = |plan: &Plan| {
+        let mut built = match options.kind {
+            Some(kind) => build(cases, kind, plan, progress),
+            None => build_auto(cases, plan, progress),
+        }?;
+        (built.model.selection.reflect, built.model.selection.pool) = (reflect, pool);
+        let points_overruled = options.points_overruled(built.model.shape.mean().points.len());
+        options.modes.apply(&mut built.model.shape, progress);
 
-    let quality = built.quality(cases, progress)?;
-    let mut other_hand = Vec::new();
-    if !is_screened {
-        let oddness = Vec::from_iter(quality.iter().map(|case| case.oddness));
-        other_hand = one_kind(cases, correspondence, Some(&oddness), pool, progress)?;
-        must_reflect(cases, &other_hand, reflect, progress)?;
-    }
-    let review =
-        Review { points_overruled, ..Review::new(&built.model, cases, quality, &other_hand, progress)? };
+        let quality = built.quality(cases, progress)?;
+        let mut other_hand = Vec::new();
+        if !is_screened {
+            let oddness = Vec::from_iter(quality.iter().map(|case| case.oddness));
+            other_hand = one_kind(cases, correspondence, Some(&oddness), pool, progress)?;
+            must_reflect(cases, &other_hand, reflect, progress)?;
+        }
+        let review = Review::new(&built.model, cases, quality, &other_hand, progress)?;
+        Ok((built, Review { points_overruled, ..review }))
+    };
+    let may_retry = plan.domain == DomainFrom::Average && plan.given.is_none() && options.points.is_none();
+    let (built, review) = match attempt(&plan) {
+        Err(Error::Refused { note, .. }) if may_retry && note.finding == Finding::NotFollowed => {
+            progress.remark(
+                "The average of the shapes does not follow them, so a typical case is tried instead.",
+            );
+            attempt(&plan.with_typical_case(cases)?)
+        }
+        outcome => outcome,
+    }?;
     let segmenter =
         appearance.map(|options| Segmenter::train(&built, cases, options, progress)).transpose()?;
     Ok(Trained { built, segmenter, review })

@@ -48,8 +48,11 @@ impl<const D: usize> Cohort<D> {
             } else if keeps_size {
                 points = procrustes_pose(&points, &mean.points, Alignment::Similarity).apply_all(&points);
             }
-            let size =
-                if mean.is_bare() || shape.is_bare() { centroid_size(&shape.points) } else { shape.size() };
+            let size = if mean.is_bare() || shape.is_bare() {
+                centroid_size(&shape.points)
+            } else {
+                shape.size_as(mean)
+            };
             Ok((seen, (flattened(&points), (size, encoding.pose.rotation()))))
         })?;
         let (seen, (coordinates, (sizes, rotations))): (Vec<_>, _) = all.into_iter().unzip();

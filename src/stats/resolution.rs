@@ -136,7 +136,7 @@ impl Bias {
             goes_with_trait(design, &Response::whole("", values, noise), question)
         };
         let in_model = |((voxel, rotation), size): ((&Matrix<D>, &Matrix<D>), &f64)| {
-            let scale = (mean_size / size).powf(1.0 / D as f64);
+            let scale = (mean_size / size).powf(1.0 / shapes.mean.size_dimension() as f64);
             (rotation.transpose() * voxel * rotation * scale).as_slice().to_vec()
         };
         let coarseness: Vec<_> =

@@ -51,6 +51,11 @@ pub trait Cases<const D: usize>: Sync {
     fn conventions(&self) -> Conventions {
         Conventions::default()
     }
+
+    /// The shape whose points and cells a model of them is to take.
+    fn template(&self) -> Option<&Boundary<D>> {
+        None
+    }
 }
 
 /// A named shape in memory. A `Vec` of them is a source of [`Cases`].
@@ -121,6 +126,10 @@ impl<const D: usize> Cases<D> for Subset<'_, D> {
         self.all.conventions()
     }
 
+    fn template(&self) -> Option<&Boundary<D>> {
+        self.all.template()
+    }
+
     fn has_images(&self) -> bool {
         self.all.has_images()
     }
@@ -182,10 +191,10 @@ pub(super) fn require_two<const D: usize>(cases: &dyn Cases<D>) -> Result<()> {
     }
 }
 
-/// Refuses a shape that encloses nothing, or whose parts are not those of `like`.
+/// Refuses a shape that is closed and encloses nothing, or whose parts are not those of `like`.
 pub(super) fn require_like<const D: usize>(shape: &Boundary<D>, like: &Boundary<D>) -> Result<()> {
     if shape.is_bare() {
-        return Err(Error::invalid("these are bare landmarks, and a closed boundary is needed here"));
+        return Err(Error::invalid("these are bare landmarks, and a boundary is needed here"));
     }
     shape.require_points()?;
     let (found, wanted) = (shape.part_labels(), like.part_labels());
@@ -194,8 +203,11 @@ pub(super) fn require_like<const D: usize>(shape: &Boundary<D>, like: &Boundary<
             "its parts have the labels {found:?}, where {wanted:?} are needed"
         )));
     }
+    if shape.is_open() {
+        return if shape.area() > 0.0 { Ok(()) } else { Err(Error::invalid("the boundary has no extent")) };
+    }
     let [low, high] = shape.bounds();
-    match shape.size() / (high - low).norm().powi(D as i32) {
+    match shape.enclosed() / (high - low).norm().powi(D as i32) {
         size if size > LEAST_SIZE => Ok(()),
         size if size < -LEAST_SIZE => Err(Error::invalid("the boundary faces inwards")),
         _ => Err(Error::invalid("the boundary encloses nothing")),

@@ -6,6 +6,7 @@ use super::domain::{find_domain, resampled_typical};
 use super::model::build;
 use super::sample::Sample;
 use super::{Built, Cases, Ddm, Encoder, Hybrid, Kind, Model, Plan, Representation};
+use crate::align::DomainFrom;
 use crate::geometry::{Boundary, Moments, distances, remesh};
 use crate::model::ShapeModel;
 use crate::parameters::parameters;
@@ -62,7 +63,8 @@ parameters! {
 
 /// Builds the simplest kind of model that is sound for these cases, and tells `progress` which and why.
 ///
-/// That is a PDM for points that correspond, unless another number of them was asked for. Otherwise it is the DDM, unless its rays follow the shapes clearly
+/// That is a PDM for points that correspond, unless another number of them was asked for, and for a domain from a
+/// surface, whose rims and thin parts rays cannot follow. Otherwise it is the DDM, unless its rays follow the shapes clearly
 /// worse than the hybrid's do or its first modes fold; then it is the hybrid.
 ///
 /// # Errors
@@ -78,6 +80,14 @@ pub fn build_auto<const D: usize>(
             (true, _) => "the shapes are bare landmarks",
             (false, true) => "the correspondence is given",
             (false, false) => "the shapes' points correspond",
+        };
+        progress.remark(format!("Chose the PDM, as {reason}."));
+        return build(cases, Kind::Pdm, plan, progress);
+    }
+    if plan.domain == DomainFrom::Surface {
+        let reason = match cases.template() {
+            Some(_) => "there is a template",
+            None => "the shapes are open, thin or intricate. It takes the cells of a typical case",
         };
         progress.remark(format!("Chose the PDM, as {reason}."));
         return build(cases, Kind::Pdm, plan, progress);

@@ -42,10 +42,10 @@ impl<const D: usize> Representation<D> for Ddm<D> {
 
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
         require_like(shape, self.layout())?;
-        let (fit, target) = self.registration.aligner.register(shape);
+        let (pose, target) = self.registration.posed(shape)?;
         let outward_weight = DdmParameters::default().outward_weight;
         let (points, missed_rays) = self.registration.along(&self.rays, &target, outward_weight);
-        Ok(Encoding { pose: fit.pose, features: self.rays.displacements(&points), missed_rays })
+        Ok(Encoding { pose, features: self.rays.displacements(&points), missed_rays })
     }
 
     fn decode(&self, features: &[f64]) -> Vec<Vector<D>> {

@@ -1,10 +1,11 @@
 use rayon::prelude::*;
 
-use super::Plan;
 use super::average::{average, keeps_extent, regridded};
 use super::rotation_prior::choose_rotation_prior;
 use super::sample::Sample;
-use crate::align::{Registration, RotationPrior, procrustes_mean};
+use super::surface_domain::{mean_anchors, surface_domain};
+use super::{Cases, Plan};
+use crate::align::{DomainFrom, Registration, RotationPrior, procrustes_mean};
 use crate::geometry::{Alignment, Boundary, Bvh, Filter, Hint, Moments, Pose, Vector};
 use crate::geometry::{mean_linear, remesh, side_of};
 use crate::parameters::parameters;
@@ -32,7 +33,19 @@ parameters! {
     }
 }
 
-/// The domain, ready for registration: the cases' average at their mean size, with the plan's points.
+/// The domain that the `plan` calls for, ready for registration.
+pub(super) fn domain_of<const D: usize>(
+    cases: &dyn Cases<D>,
+    plan: &Plan,
+    progress: &dyn Progress,
+) -> Result<Registration<D>> {
+    match plan.domain {
+        DomainFrom::Average => find_domain(&Sample::simplified_of(cases)?, plan, progress),
+        DomainFrom::Surface => surface_domain(&Sample::of(cases)?, cases.template(), plan, progress),
+    }
+}
+
+/// The domain that is the cases' average at their mean size, with the plan's points.
 ///
 /// Starting from the most typical case, aligning and averaging alternate until the average converges.
 pub(super) fn find_domain<const D: usize>(
@@ -69,13 +82,11 @@ pub(super) fn find_domain<const D: usize>(
     }
     let Round { template, is_average, .. } = improve(&current, sample, usize::MAX, fine);
     // A warp keeps the detail of the case that it started from, which a model must not hold.
-    let template = if is_average { template } else { mean_of_registrations(&registration(template), sample) };
+    let template =
+        if is_average { template } else { mean_of_registrations(&registration(template), sample)? };
     let mut domain = remesh(&template, plan.points)?;
     if matches!(plan.alignment, Alignment::Similarity | Alignment::Affine) {
-        // Rescale from the mean size of the sample to that of all the cases.
-        let radii: f64 =
-            sample.shapes.par_iter().map(|shape| Moments::of(shape).radius).collect::<Vec<_>>().iter().sum();
-        domain = domain.transformed(&Pose::scaling(sample.mean_radius * sample.shapes.len() as f64 / radii));
+        domain = domain.transformed(&Pose::scaling(sample.scale_to_all()));
     }
     Ok(Registration::new(&domain, plan.alignment, rotation_prior))
 }
@@ -145,12 +156,8 @@ fn improve<const D: usize>(
     let shapes: Vec<_> = warps.into_par_iter().with_max_len(1).map(unwarp).collect();
     let average = average(&shapes, &mean, detail).filter(|average| is_whole(average, &mean, sample));
     let (is_average, mut template) = (average.is_some(), average.unwrap_or(mean));
-    let anchors: Vec<_> =
-        shapes.iter().map(|shape| &shape.boundary().anchors).filter(|a| !a.is_empty()).collect();
-    let anchor = |i: usize| anchors.iter().map(|set| set[i]).sum::<Vector<D>>() / anchors.len() as f64;
-    // A model must not hold one case's own landmarks.
-    let count = anchors.iter().map(|set| set.len()).min().filter(|_| anchors.len() > 1);
-    template.anchors = (0..count.unwrap_or(0)).map(anchor).collect();
+    let anchors = shapes.iter().map(|shape| shape.boundary().anchors.clone()).filter(|own| !own.is_empty());
+    template.anchors = mean_anchors(&Vec::from_iter(anchors));
     Round {
         template,
         is_average,
@@ -160,23 +167,27 @@ fn improve<const D: usize>(
 
 /// The template, with each point at the mean of its places on the cases. Unlike an average of distance fields, this
 /// keeps thin parts that do not overlap.
-fn mean_of_registrations<const D: usize>(registration: &Registration<D>, sample: &Sample<D>) -> Boundary<D> {
+fn mean_of_registrations<const D: usize>(
+    registration: &Registration<D>,
+    sample: &Sample<D>,
+) -> Result<Boundary<D>> {
     let template = registration.domain();
     let places = |shape: &Boundary<D>| {
-        let (_, target) = registration.aligner.register(shape);
-        let registered = template.with_points(registration.corresponding(&target));
+        let (_, target, warped) = registration.warped(shape)?;
+        let registered = template.with_points(registration.corresponding(&warped, &target));
         // Registration is smooth, and so leaves some of the template's detail. The nearest place on the case has none.
         let project = |(vertex, (point, facing))| {
             let same_side = Filter { facing, least_cosine: 0.0, label: template.label(vertex) };
             target.nearest_where(point, &same_side, Hint::default()).point
         };
-        registered.points.iter().zip(registered.normals()).enumerate().map(project).collect::<Vec<_>>()
+        Ok(registered.points.iter().zip(registered.normals()).enumerate().map(project).collect::<Vec<_>>())
     };
-    let sets: Vec<_> = sample.shapes.par_iter().with_max_len(1).map(|shape| places(shape)).collect();
+    let sets: Vec<_> =
+        sample.shapes.par_iter().with_max_len(1).map(|shape| places(shape)).collect::<Result<_>>()?;
     let sets: Vec<_> = sets.iter().map(Vec::as_slice).collect();
     let mean = Boundary { points: procrustes_mean(&sets, Alignment::None), ..template.clone() };
     // At a rim, places can only slide inwards, which shrinks their mean. The template has the right size.
     let Moments { centre, radius, .. } = Moments::of(&mean);
     let scaling = Pose::scaling(Moments::of(template).radius / radius);
-    mean.transformed(&Pose::through(scaling.linear, &centre, &centre))
+    Ok(mean.transformed(&Pose::through(scaling.linear, &centre, &centre)))
 }

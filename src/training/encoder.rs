@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::cases::require_like;
 use super::{Correspondence, Ddm, Hybrid, Linear, Pdm};
 use crate::Result;
-use crate::align::{Aligner, Rays, RotationPrior, procrustes_pose};
+use crate::align::{Aligner, Rays, Registration, RotationPrior, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Pose, Vector};
 use crate::model::Pca;
 
@@ -109,15 +109,18 @@ impl<const D: usize> Encoder<D> {
 
     /// The aligner onto its domain. A PDM of given points has none, and nor has a linear model.
     pub fn aligner(&self) -> Option<&Aligner<D>> {
-        let registration = match self {
+        self.registration().map(|registration| &registration.aligner)
+    }
+
+    pub(crate) fn registration(&self) -> Option<&Registration<D>> {
+        Some(match self {
             Self::Pdm(pdm) => {
                 pdm.registration.get().filter(|_| pdm.correspondence == Correspondence::Find)?
             }
             Self::Ddm(ddm) => &ddm.registration,
             Self::Hybrid(hybrid) => &hybrid.registration,
             Self::Linear(_) => return None,
-        };
-        Some(&registration.aligner)
+        })
     }
 
     /// How far a shape's own orientation is trusted. A PDM of given points needs no prior.

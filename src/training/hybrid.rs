@@ -51,13 +51,14 @@ impl<const D: usize> Representation<D> for Hybrid<D> {
 
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
         require_like(shape, self.layout())?;
-        let (fit, target) = self.registration.aligner.register(shape);
-        let rays = self.registration.rays(self.registration.warped(&target));
+        let (pose, target, warped) = self.registration.warped(shape)?;
+        let rays = self.registration.rays(warped);
         let (points, missed_rays) = self.registration.along(&rays, &target, 1.0);
+        let points = self.registration.unfolded(points);
         let moves = points.iter().zip(&self.layout().points).zip(&self.metric);
         let features =
             moves.flat_map(|((point, origin), [there, _])| <[f64; D]>::from(there * (point - origin)));
-        Ok(Encoding { pose: fit.pose, features: features.collect(), missed_rays })
+        Ok(Encoding { pose, features: features.collect(), missed_rays })
     }
 
     fn decode(&self, features: &[f64]) -> Vec<Vector<D>> {

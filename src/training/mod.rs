@@ -19,10 +19,12 @@ mod pdm;
 mod plan;
 mod pose_statistics;
 mod quality;
+mod region;
 mod rotation_prior;
 mod sample;
 mod screening;
 mod spacing;
+mod surface_domain;
 
 pub use cases::{Case, Cases, Subset};
 pub(crate) use cases::{for_each, for_each_image, for_each_silently};
@@ -41,4 +43,5 @@ pub use pose_statistics::PoseStatistics;
 pub(crate) use pose_statistics::{Regression, scores, strains};
 pub(crate) use quality::Assessor;
 pub use quality::{Fidelity, Quality, SetFidelity};
+pub(crate) use region::Region;
 pub(crate) use screening::Screening;

@@ -5,8 +5,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::cases::{for_each, require_two};
-use super::domain::find_domain;
-use super::sample::Sample;
+use super::domain::domain_of;
 use super::{
     Cases, Conventions, Ddm, Encoder, Encoding, Hybrid, Kind, Pdm, Plan, PoseStatistics, Reflect,
     Representation,
@@ -69,6 +68,12 @@ pub struct Selection {
     /// Whether two kinds of object were allowed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pool: bool,
+    /// Whether only the outer surface is kept.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub outer: bool,
+    /// Whether the cases were trimmed to the region that they share, as other shapes then are.
+    #[serde(rename = "region", skip_serializing_if = "std::ops::Not::not")]
+    pub is_region: bool,
 }
 
 impl Selection {
@@ -125,7 +130,7 @@ pub fn build<const D: usize>(
             "these shapes are bare landmarks with no boundary, so only a PDM can model them",
         ));
     }
-    let domain = || find_domain(&Sample::simplified_of(cases)?, plan, progress);
+    let domain = || domain_of(cases, plan, progress);
     match kind {
         Kind::Pdm => {
             let (pdm, encodings) = Pdm::train(cases, plan, progress)?;

@@ -3,10 +3,10 @@ use std::sync::OnceLock;
 
 use super::cases::{for_each, for_each_silently, require_like};
 use super::correspondence::{is_respaced, points_correspond, same_layout};
-use super::domain::find_domain;
-use super::sample::Sample;
+use super::domain::domain_of;
+use super::surface_domain::domain_from;
 use super::{Cases, Correspondence, Encoding, Plan, Representation};
-use crate::align::{Registration, RotationPrior, procrustes_mean, procrustes_pose};
+use crate::align::{DomainFrom, Registration, RotationPrior, procrustes_mean, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Vector};
 use crate::{Error, Progress, Result};
 
@@ -36,9 +36,9 @@ impl<const D: usize> Pdm<D> {
             let sets = for_each_silently(cases, |_, shape| Ok(shape.points.clone()))?;
             (cases.shape(0)?.into_owned(), sets, OnceLock::new())
         } else {
-            let registration = find_domain(&Sample::simplified_of(cases)?, plan, progress)?;
+            let registration = domain_of(cases, plan, progress)?;
             let sets = for_each(cases, "Finding correspondence", progress, |_, shape| {
-                Ok(points_on(&registration, shape))
+                registration.points_on(shape)
             })?;
             (registration.domain().clone(), sets, OnceLock::from(registration))
         };
@@ -75,7 +75,7 @@ impl<const D: usize> Pdm<D> {
             Correspondence::Auto => {
                 same_layout(shape, &self.reference)
                     && !is_respaced(shape, &self.reference)
-                    && points_correspond(&self.registration().aligner, shape)
+                    && points_correspond(&self.registration()?.aligner, shape)
             }
         };
         if own_points {
@@ -87,7 +87,7 @@ impl<const D: usize> Pdm<D> {
             )));
         }
         require_like(shape, &self.reference)?;
-        Ok(Cow::Owned(points_on(self.registration(), shape)))
+        self.registration()?.points_on(shape).map(Cow::Owned)
     }
 
     fn encode_points(&self, points: &[Vector<D>]) -> Result<Encoding<D>> {
@@ -115,13 +115,21 @@ impl<const D: usize> Pdm<D> {
         points.iter_mut().zip(&self.reference.points).for_each(|(point, mean)| *point += mean * height);
     }
 
-    fn registration(&self) -> &Registration<D> {
+    fn registration(&self) -> Result<&Registration<D>> {
+        if let Some(registration) = self.registration.get() {
+            return Ok(registration);
+        }
         // Built outside the lock, or it could deadlock: while building, this thread may start on another case and get here
         // again.
-        self.registration.get().unwrap_or_else(|| {
-            let built = Registration::new(&self.reference, Alignment::Similarity, self.rotation_prior);
-            self.registration.get_or_init(|| built)
-        })
+        let built = match domain_from(&self.reference) {
+            DomainFrom::Average => {
+                Registration::new(&self.reference, Alignment::Similarity, self.rotation_prior)
+            }
+            DomainFrom::Surface => {
+                Registration::of_surface(&self.reference, Alignment::Similarity, self.rotation_prior)?
+            }
+        };
+        Ok(self.registration.get_or_init(|| built))
     }
 }
 
@@ -148,10 +156,4 @@ impl<const D: usize> Representation<D> for Pdm<D> {
     fn alignment(&self) -> Alignment {
         self.alignment
     }
-}
-
-/// The domain's points on `shape`, in the shape's frame.
-fn points_on<const D: usize>(registration: &Registration<D>, shape: &Boundary<D>) -> Vec<Vector<D>> {
-    let (fit, target) = registration.aligner.register(shape);
-    fit.pose.apply_all(&registration.corresponding(&target))
 }

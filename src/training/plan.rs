@@ -1,10 +1,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::Cases;
-use super::cases::{for_each_silently, require_two};
+use super::cases::{for_each_silently, require_like, require_two};
 use super::choice::points_for;
 use super::correspondence::{disagreement, require_common_order, same_layout};
 use super::sample::Sample;
+use super::surface_domain::{domain_from, points_for_surface};
+use crate::align::DomainFrom;
 use crate::geometry::Alignment;
 use crate::{Error, Progress, Result, Setting, message, some_of};
 
@@ -50,6 +52,8 @@ pub struct Plan {
     /// Whether the user asked for another number of points than the shapes have.
     #[serde(skip)]
     pub resampled: bool,
+    /// Where a domain comes from.
+    pub domain: DomainFrom,
 }
 
 /// The most modes that a model has unless more are asked for. Finding all of them would take time with the
@@ -79,7 +83,7 @@ impl Plan {
         }
         let first = cases.shape(0)?;
         let layouts = for_each_silently(cases, |_, shape| {
-            shape.require_points().map(|()| (shape.is_bare(), same_layout(&first, shape)))
+            shape.require_points().map(|()| (shape.is_bare(), same_layout(&first, shape), shape.is_open()))
         })?;
         let bare = layouts.iter().any(|layout| layout.0);
         let unlike: Vec<_> = (0..cases.count()).filter(|&i| !layouts[i].1).map(|i| cases.id(i)).collect();
@@ -99,8 +103,24 @@ impl Plan {
         if bare && options.correspondence == Correspondence::Auto {
             require_common_order(cases)?;
         }
+        let template = cases.template();
+        if let Some(template) = template {
+            if trusted || options.points.is_some() {
+                return Err(Error::Invalid(message!(
+                    Setting::Template,
+                    " gives the model its points, so it cannot go with landmarks, given points or ",
+                    Setting::Points
+                )));
+            }
+            require_like(template, &first).map_err(|error| error.within("the template"))?;
+        }
+
         let mut given = trusted;
-        if !trusted && options.correspondence == Correspondence::Auto && unlike.is_empty() {
+        if !trusted
+            && template.is_none()
+            && options.correspondence == Correspondence::Auto
+            && unlike.is_empty()
+        {
             let disagreement = disagreement(cases)?;
             given = disagreement.is_none();
             if let Some(disagreement) = disagreement {
@@ -116,10 +136,22 @@ impl Plan {
             progress
                 .remark(format!("The shapes' {count} points correspond, so a PDM can use them as they are."));
         }
-        let points = match options.points.or(given.filter(|_| bare)) {
-            Some(points) => points,
-            None => {
-                let points = points_for(&Sample::typical_of(cases)?)?;
+        // Given points with a given count need no typical case, and so need not enclose anything.
+        let needs_sample = !bare && (given.is_none() || options.points.is_none());
+        let sample = needs_sample.then(|| Sample::typical_of(cases)).transpose()?;
+        let domain = match &sample {
+            _ if template.is_some() || layouts.iter().any(|layout| layout.2) => DomainFrom::Surface,
+            Some(sample) => domain_from(&sample.shapes[0]),
+            None => DomainFrom::Average,
+        };
+        let points = match (options.points.or(template.map(|template| template.points.len())), &sample) {
+            (Some(points), _) => points,
+            (None, None) => first.points.len(),
+            (None, Some(sample)) => {
+                let points = match domain {
+                    DomainFrom::Average => points_for(sample)?,
+                    DomainFrom::Surface => points_for_surface(&sample.shapes[0])?,
+                };
                 if given.is_none() {
                     progress.remark(message!(
                         "The shapes' detail calls for {points} points; ",
@@ -131,6 +163,21 @@ impl Plan {
             }
         };
         let resampled = options.points.is_some() && options.points != given;
-        Ok(Self { points, modes: USUAL_MODES, alignment: options.alignment, given, trusted, bare, resampled })
+        Ok(Self {
+            points,
+            modes: USUAL_MODES,
+            alignment: options.alignment,
+            given,
+            trusted,
+            bare,
+            resampled,
+            domain,
+        })
+    }
+
+    /// The same with the domain from a typical case, and the points that that calls for.
+    pub(crate) fn with_typical_case<const D: usize>(self, cases: &dyn Cases<D>) -> Result<Self> {
+        let points = points_for_surface(&Sample::typical_of(cases)?.shapes[0])?;
+        Ok(Self { domain: DomainFrom::Surface, points, ..self })
     }
 }

@@ -93,11 +93,18 @@ pub(crate) struct Assessor<'a, const D: usize> {
     model: &'a ShapeModel<D>,
     mean: Bvh<D>,
     labels: Vec<i64>,
+    /// The power of length that sizes are in.
+    power: i32,
 }
 
 impl<'a, const D: usize> Assessor<'a, D> {
     pub fn new(model: &'a ShapeModel<D>) -> Self {
-        Self { model, mean: Bvh::single_precision(model.mean().clone()), labels: model.mean().part_labels() }
+        Self {
+            model,
+            mean: Bvh::single_precision(model.mean().clone()),
+            labels: model.mean().part_labels(),
+            power: model.mean().size_dimension() as i32,
+        }
     }
 
     /// The quality of the case at `index`, whose `encoding` decodes to `points`.
@@ -115,15 +122,21 @@ impl<'a, const D: usize> Assessor<'a, D> {
         if !shape.is_bare() && !mean.is_bare() {
             let distances = self.distances(shape, &encoding.pose.apply_all(points));
             for (label, distance) in zip(self.whole_and_parts(), distances) {
-                let (own, part) = (size_of(shape, label) / scale.powi(D as i32), part_of(&decoded, label));
+                let (own, part) =
+                    (size_of(shape, label, mean) / scale.powi(self.power), part_of(&decoded, label));
                 let folded_share = part.folded_cells(mean) as f64 / part.cells.len() as f64;
-                fidelity.push(Fidelity { label, distance, size_ratio: part.size() / own, folded_share });
+                fidelity.push(Fidelity {
+                    label,
+                    distance,
+                    size_ratio: size_of(&decoded, label, mean) / own,
+                    folded_share,
+                });
                 aligned_sizes.push(own);
             }
         }
         Quality {
             index,
-            size: shape.size(),
+            size: shape.size_as(mean),
             residual: fidelity.first().and_then(|whole| whole.distance).unwrap_or(0.0),
             missed_rays: encoding.missed_rays,
             folded_cells: decoded.folded_cells(mean),
@@ -169,8 +182,8 @@ fn part_of<const D: usize>(shape: &Boundary<D>, label: Option<i64>) -> Boundary<
     Boundary::new(shape.points.clone(), cells.copied().collect())
 }
 
-fn size_of<const D: usize>(shape: &Boundary<D>, label: Option<i64>) -> f64 {
-    if label.is_none() { shape.size() } else { part_of(shape, label).size() }
+fn size_of<const D: usize>(shape: &Boundary<D>, label: Option<i64>, mean: &Boundary<D>) -> f64 {
+    if label.is_none() { shape.size_as(mean) } else { part_of(shape, label).size_as(mean) }
 }
 
 impl<const D: usize, R: Representation<D>> Built<D, R> {
@@ -196,17 +209,21 @@ pub struct SetFidelity {
     pub median: Fidelity,
     /// The volume or area of the model's mean, over that of the cases at its size.
     pub mean_size_ratio: f64,
+    /// The power of length that sizes are in.
+    #[serde(skip)]
+    pub(crate) power: usize,
 }
 
 impl SetFidelity {
     /// That of the whole shape, and then of each part. Bare landmarks have none.
     pub(crate) fn of<const D: usize>(model: &ShapeModel<D>, cases: &[Quality]) -> Vec<Self> {
         let cases = Vec::from_iter(cases.iter().filter(|case| !case.fidelity.is_empty()));
+        let power = model.mean().size_dimension();
         let of_part = |(at, &Fidelity { label, .. }): (usize, &Fidelity)| {
             let each = || cases.iter().map(|case| &case.fidelity[at]);
             let distances = Vec::from_iter(each().filter_map(|own| own.distance));
             // A mean shape averages lengths, and not volumes.
-            let lengths = cases.iter().map(|case| case.aligned_sizes[at].abs().powf(1.0 / D as f64));
+            let lengths = cases.iter().map(|case| case.aligned_sizes[at].abs().powf(1.0 / power as f64));
             Self {
                 median: Fidelity {
                     label,
@@ -214,8 +231,9 @@ impl SetFidelity {
                     size_ratio: median(each().map(|own| own.size_ratio)),
                     folded_share: median(each().map(|own| own.folded_share)),
                 },
-                mean_size_ratio: size_of(model.mean(), label)
-                    / (lengths.sum::<f64>() / cases.len() as f64).powi(D as i32),
+                mean_size_ratio: size_of(model.mean(), label, model.mean())
+                    / (lengths.sum::<f64>() / cases.len() as f64).powi(power as i32),
+                power,
             }
         };
         cases.first().map_or_else(Vec::new, |first| first.fidelity.iter().enumerate().map(of_part).collect())

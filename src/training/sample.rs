@@ -75,7 +75,11 @@ impl<'a, const D: usize> Sample<'a, D> {
         let traits = for_each_silently(cases, |_, shape| {
             require_like(shape, &first)?;
             let moments = Moments::of(shape);
-            Ok((moments.spread, shape.size().powf(1.0 / D as f64) / moments.radius, moments.radius))
+            Ok((
+                moments.spread,
+                shape.size().powf(1.0 / shape.size_dimension() as f64) / moments.radius,
+                moments.radius,
+            ))
         })?;
         let spread = Vector::<D>::from_fn(|k, _| median(traits.iter().map(|t| t.0[k])));
         let compactness = median(traits.iter().map(|t| t.1));
@@ -111,13 +115,19 @@ impl<'a, const D: usize> Sample<'a, D> {
         own_pieces == pieces && (few.min(usual)..=usual).contains(&handles)
     }
 
+    /// The factor from the mean size of the sample to that of all the cases.
+    pub fn scale_to_all(&self) -> f64 {
+        let radii: Vec<_> = self.shapes.par_iter().map(|shape| Moments::of(shape).radius).collect();
+        self.mean_radius * self.shapes.len() as f64 / radii.iter().sum::<f64>()
+    }
+
     /// At most `count` of the shapes, evenly spaced in the ranking.
     pub fn subsample(&self, count: usize) -> Vec<&Boundary<D>> {
         self.shapes.iter().step_by(self.shapes.len().div_ceil(count)).map(|shape| &**shape).collect()
     }
 }
 
-/// The numbers of pieces and of handles.
+/// The numbers of pieces, and of handles and rims.
 fn topology<const D: usize>(shape: &Boundary<D>) -> [usize; 2] {
-    [shape.piece_count(), shape.handles()]
+    [shape.piece_count(), shape.handles() + shape.rims().len()]
 }

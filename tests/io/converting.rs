@@ -11,7 +11,13 @@ use crate::volumes::{SEGMENTS, segmentation, volume};
 
 impl Folder {
     /// Converts a file, and gives the notes.
-    fn convert(&self, input: &str, output: &str, like: Option<&str>, read: ReadOptions) -> Result<String> {
+    pub fn convert(
+        &self,
+        input: &str,
+        output: &str,
+        like: Option<&str>,
+        read: ReadOptions,
+    ) -> Result<String> {
         let notes = Notes::default();
         let conversion =
             ConvertOptions { read, like: like.map(|like| self.path(like)), spacing: None, progress: &notes };

@@ -14,6 +14,7 @@ mod layouts;
 mod masks;
 mod meshes;
 mod nifti;
+mod open;
 mod outputs;
 mod parts;
 mod pictures;

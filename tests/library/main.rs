@@ -25,6 +25,7 @@ mod stats;
 mod storage;
 mod strategies;
 mod studies;
+mod surfaces;
 mod verdict_rates;
 mod verdicts;
 mod workers;

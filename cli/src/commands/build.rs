@@ -65,10 +65,10 @@ fn share(text: &str) -> Result<f64, &'static str> {
 }
 
 /// The lines on how closely the model follows its cases.
-fn fidelity(all: &[SetFidelity], dimension: usize) -> String {
+fn fidelity(all: &[SetFidelity]) -> String {
     let line = |set: &SetFidelity| match set.median.label {
-        None => format!("\nHow it follows a median case: {}.", set.describe(dimension)),
-        Some(label) => format!("\n  Label {label}: {}.", set.describe(dimension)),
+        None => format!("\nHow it follows a median case: {}.", set.describe()),
+        Some(label) => format!("\n  Label {label}: {}.", set.describe()),
     };
     if all.is_empty() {
         "\nIt takes the landmarks exactly as they are.".into()
@@ -99,7 +99,7 @@ impl Args {
             if info.modes == 1 { "mode" } else { "modes" },
             scree(&shares),
             if info.segments { " It can segment images." } else { "" },
-            fidelity(&review.fidelity, info.dimension),
+            fidelity(&review.fidelity),
             self.output.display(),
             files.table.display()
         );

@@ -15,7 +15,7 @@ pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> Stri
             viewBox={ "0 0 " (width) " " (height) } fill="none" stroke-linejoin="round" stroke-linecap="round"
         {
             @for (part, colour) in coloured_parts(scene.solid) {
-                path d=(trace(&part, camera)) fill=(hex(colour)) fill-opacity="0.3" fill-rule="evenodd"
+                path d=(trace(&part, camera)) fill=(hex(colour)) fill-opacity=(if part.is_open() { 0.0 } else { 0.3 }) fill-rule="evenodd"
                     stroke=(hex(colour)) stroke-width=(if part.is_bare() { 9.0 } else { 1.4 }) {}
             }
             @if !scene.paint.is_empty() { (painted(scene.solid.0, &scene.paint, camera)) }
@@ -56,15 +56,20 @@ fn path<const D: usize>(points: &[Vector<D>], camera: &Camera<D>) -> String {
     spots.fold("M".into(), |path, spot| format!("{path} {:.1},{:.1}", spot.x, spot.y))
 }
 
-/// A closed path for each ring of an outline. A landmark is a path of no length, drawn as a dot.
+/// A closed path for each ring of an outline, and an open one for a curve. A landmark is a path of no length, drawn as a dot.
 fn trace<const D: usize>(shape: &Boundary<D>, camera: &Camera<D>) -> String {
     let mut next = vec![None; shape.points.len()];
     shape.cells.iter().for_each(|cell| next[cell[0] as usize] = Some(cell[1] as usize));
     let mut rings = String::new();
-    for start in 0..next.len() {
+    let mut is_reached = vec![false; next.len()];
+    shape.cells.iter().for_each(|cell| is_reached[cell[1] as usize] = true);
+    let mut starts = Vec::from_iter(0..next.len());
+    starts.sort_by_key(|&start| is_reached[start]);
+    for start in starts {
         if shape.is_bare() || next[start].is_some() {
             let ring = std::iter::successors(Some(start), |&at| next[at].take());
-            rings += &(path(&ring.map(|at| shape.points[at]).collect::<Vec<_>>(), camera) + "Z");
+            rings += &path(&ring.map(|at| shape.points[at]).collect::<Vec<_>>(), camera);
+            rings.extend((shape.is_bare() || is_reached[start]).then_some('Z'));
         }
     }
     rings

@@ -137,8 +137,9 @@ impl<'a, const D: usize> Study<'a, D> {
 
     /// What a case's size is.
     fn size_name(&self) -> &'static str {
-        match (self.is_bare(), D) {
+        match (self.is_bare(), self.cohort.shapes.mean().size_dimension()) {
             (true, _) => "centroid size",
+            (_, 1) => "length",
             (_, 2) => "area",
             _ => "volume",
         }

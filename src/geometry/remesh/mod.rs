@@ -1,7 +1,9 @@
 mod decimate;
 mod rings;
+mod simplify;
 
 use self::decimate::decimate;
+pub(crate) use self::simplify::simplify;
 use super::{Boundary, Neighbours, Vector, side_of, unit};
 use crate::parameters::parameters;
 use crate::{Error, Result};
@@ -30,10 +32,12 @@ pub fn remesh<const D: usize>(fine: &Boundary<D>, count: usize) -> Result<Bounda
     coarse.anchors.clone_from(&fine.anchors);
     match coarse.points.len() {
         found if found == count => Ok(coarse),
-        found => Err(Error::invalid(format!(
-            "{count} points are too few for this shape: it needs at least {found}"
-        ))),
+        found => Err(too_few_points(count, found)),
     }
+}
+
+pub(crate) fn too_few_points(count: usize, needed: usize) -> Error {
+    Error::invalid(format!("{count} points are too few for this shape: it needs at least {needed}"))
 }
 
 parameters! {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::archive::{Fault, Reader, Writer};
 use super::write_atomic;
-use crate::align::{Registration, RotationPrior};
+use crate::align::{DomainFrom, Registration, RotationPrior};
 use crate::geometry::{Alignment, Boundary, Matrix};
 use crate::model::{Pca, ShapeModel};
 use crate::segment::Segmenter;
@@ -56,6 +56,8 @@ struct Header {
     #[serde(rename = "turning")]
     rotation_prior: Option<RotationPrior>,
     correspondence: Correspondence,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    domain: Option<DomainFrom>,
     #[serde(rename = "habits")]
     pose_statistics: Option<pose_statistics::Header>,
     segmenter: Option<segmenter::Header>,
@@ -150,6 +152,10 @@ fn to_bytes<const D: usize>(
         alignment: encoder.alignment(),
         rotation_prior: encoder.rotation_prior(),
         correspondence,
+        domain: encoder
+            .registration()
+            .map(Registration::domain_from)
+            .filter(|&from| from != DomainFrom::Average),
         pose_statistics: pose_statistics.as_ref().map(pose_statistics::header),
         segmenter: segmenter.map(segmenter::header).transpose()?,
     };
@@ -224,6 +230,15 @@ fn read_model<const D: usize>(
     let registration = |file: &mut Reader| -> Result<Registration<D>, Fault> {
         let mut domain = mean.with_points(vectors(file, "encoder/domain")?);
         domain.anchors = file.vectors("encoder/anchors", header.anchors)?;
+        if header.domain == Some(DomainFrom::Surface) {
+            let is_sound =
+                domain.require_points().is_ok() && domain.area() > 0.0 && domain.clone().drop_unused() == 0;
+            let rotation_prior = header.rotation_prior.filter(|_| is_sound && domain.convexity().is_finite());
+            let rotation_prior =
+                rotation_prior.ok_or("the model is damaged: its domain is not a boundary")?;
+            let registration = Registration::of_surface(&domain, alignment, rotation_prior);
+            return registration.map_err(|cause| format!("the model is damaged: {cause}").into());
+        }
         let rotation_prior =
             header.rotation_prior.filter(|_| domain.is_closed_manifold() && domain.size() > 0.0);
         let rotation_prior =

@@ -39,13 +39,16 @@ impl Job<'_> {
     fn parts<const D: usize>(&self, content: Content) -> Result<(ByPart<Boundary<D>>, Option<Canvas>)> {
         let (mut shape, mut parts) = take_apart::<D>(self.entry, content)?;
         if parts.is_empty() {
-            if D == 2 && self.options.read.points_as != Some(PointsAs::Outline) && !shape.traces_outline() {
+            let taken = self.options.read.points_as.filter(|&taken| taken != PointsAs::Landmarks);
+            if D == 2 && taken.is_none() && !shape.traces_outline() {
                 return Err(Error::Invalid(message!(
                     "its points do not trace an outline; if they are one, use ",
-                    Setting::PointsAs.to("outline")
+                    Setting::PointsAs.to("outline"),
+                    ", and for an open curve ",
+                    Setting::PointsAs.to("curve")
                 )));
             }
-            shape.close_outline()?;
+            shape.join(taken.unwrap_or(PointsAs::Outline))?;
             parts.insert(None, shape.boundary);
         } else if self.entry.component != Component::All {
             parts = by_part(&assemble(self.entry, parts, &ByPart::new(), &mut shape.findings)?);
@@ -106,6 +109,11 @@ impl Job<'_> {
                 let mut painting = Painting::new(canvas.or(like).expect("a mask has a grid of its own"))?;
                 painting.fill_parts(&parts)?;
                 self.note_if(painting.overlaps, "where parts overlap, the higher label was kept");
+                self.note_if(painting.is_capped, "it is open, and was filled up to its rims");
+                self.note_if(
+                    painting.is_drawn,
+                    "it has no inside, so the mask is the voxels that it passes through",
+                );
                 let (is_cut, before) =
                     (painting.is_cut, Vec::from_iter(parts.keys().map(|label| label.unwrap_or(1))));
                 let (overlaps, raster) = (painting.overlaps, painting.finish()?);
@@ -161,7 +169,9 @@ impl Job<'_> {
                 Err(Error::invalid("it is 2D, and a mesh is 3D; write an outline as CSV"))
             }
             Content::Mesh(mesh) if !self.picks() => Ok(mesh),
-            Content::Points(_) => Ok(take_apart(self.entry, content)?.0.boundary),
+            Content::Points(_) if self.options.read.points_as != Some(PointsAs::Cloud) => {
+                Ok(take_apart(self.entry, content)?.0.boundary)
+            }
             _ => self.boundary(content),
         }
     }

@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use crate::dataset::ByPart;
-use crate::geometry::{Boundary, Pose};
+use crate::geometry::{Boundary, Pose, capped, longest_edge, subdivide};
 use crate::image::{Grid, rasterise};
 use crate::io::Raster;
 use crate::io::canvas::Canvas;
 use crate::io::voxels::Voxels;
 use crate::{Error, Result, memory};
+
+/// An open mesh stands for a solid if its openings are under this share of its area.
+const SOLID_OPENINGS: f64 = 0.2;
 
 /// A label for each voxel of a grid.
 pub(super) struct Painting {
@@ -18,11 +21,16 @@ pub(super) struct Painting {
     pub overlaps: bool,
     /// Whether some of what was painted lies beyond the grid.
     pub is_cut: bool,
+    /// Whether a mesh was filled up to its openings.
+    pub is_capped: bool,
+    /// Whether an open surface or curve was drawn, having no inside to fill.
+    pub is_drawn: bool,
 }
 
 impl Painting {
     pub fn new(canvas: Canvas) -> Result<Self> {
-        Ok(Self { canvas, labels: memory::filled(0, canvas.grid.count())?, overlaps: false, is_cut: false })
+        let labels = memory::filled(0, canvas.grid.count())?;
+        Ok(Self { canvas, labels, overlaps: false, is_cut: false, is_capped: false, is_drawn: false })
     }
 
     pub fn fill(&mut self, run: Range<usize>, label: i64) -> Result<()> {
@@ -37,6 +45,14 @@ impl Painting {
     /// to wind a hole inwards, so a piece that lies wholly within a larger one is taken for one.
     pub fn fill_parts<const D: usize>(&mut self, parts: &ByPart<Boundary<D>>) -> Result<()> {
         for (label, part) in parts {
+            let solid = (D == 3 && part.is_open()).then(|| capped(part.resized()).resized::<D>());
+            let solid = solid.filter(|solid| solid.area() < (1.0 + SOLID_OPENINGS) * part.area());
+            self.is_capped |= solid.is_some();
+            let part = solid.as_ref().unwrap_or(part);
+            if part.is_open() {
+                self.draw(part, label.unwrap_or(1))?;
+                continue;
+            }
             let mut pieces: Vec<_> =
                 part.pieces().into_iter().map(|piece| (piece.size().abs(), piece)).collect();
             pieces.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -52,6 +68,34 @@ impl Painting {
             for at in touched.into_iter().flatten().filter(|&at| inside[at]) {
                 self.fill(at..at + 1, label.unwrap_or(1))?;
             }
+        }
+        Ok(())
+    }
+
+    /// Gives `label` to the voxels that an open boundary passes through.
+    fn draw<const D: usize>(&mut self, part: &Boundary<D>, label: i64) -> Result<()> {
+        /// The places that are tried along one voxel of an edge, and along the longest edge.
+        const PLACES: f64 = 3.0;
+        const MOST_PLACES: f64 = 3000.0;
+        let grid = self.canvas.view::<D>();
+        let (part, strides) = (part.transformed(&grid.to_world.inverse()), grid.strides());
+        self.is_drawn = true;
+        for corners in part.cells.iter().map(|cell| part.corners(cell)) {
+            let mut voxels = Vec::new();
+            subdivide(
+                &corners,
+                (PLACES * longest_edge(&corners)).clamp(0.0, MOST_PLACES) as usize + 1,
+                |fine| {
+                    let index = fine[0].add_scalar(0.5);
+                    let along = |k: usize| {
+                        (0.0..grid.size[k] as f64).contains(&index[k]).then(|| index[k] as usize * strides[k])
+                    };
+                    let voxel: Option<usize> = (0..D).map(along).sum();
+                    self.is_cut |= voxel.is_none();
+                    voxels.extend(voxel.filter(|voxel| voxels.last() != Some(voxel)));
+                },
+            );
+            voxels.into_iter().try_for_each(|at| self.fill(at..at + 1, label))?;
         }
         Ok(())
     }
