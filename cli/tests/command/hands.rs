@@ -43,7 +43,7 @@ fn hooked(place: Vector<3>, case: usize) -> f64 {
 fn landmarks(case: usize, left: bool) -> Vec<u8> {
     let places = [[0.0, 0.0, 0.0], [20.0, 2.0, 1.0], [3.0, 14.0, -2.0], [5.0, 4.0, 11.0], [14.0, 9.0, 6.0]];
     let moved = (0..).zip(places).map(|(at, place)| Vector::from(place) * varied(case, at));
-    in_hand(Boundary::landmarks(moved.collect()), left)
+    landmark_file(moved.map(|place| if left { Pose::mirror().apply(&place) } else { place }))
 }
 
 /// Asserts that the cases in `lefts` stop a build, and that once reflected they give the model of right cases.
@@ -196,10 +196,7 @@ fn a_shape_that_bends_both_ways_or_is_nearly_symmetric_has_one_hand() {
         let spine = (0..7)
             .map(|at| f64::from(at) - 3.0)
             .map(|x| [x * varied(case, 0), 0.2 * bend * x * x, 0.03 * bend * x.powi(3)]);
-        scratch.put(
-            &format!("spines/{case}.csv"),
-            shape_bytes(&Boundary::<3>::landmarks(spine.map(Vector::from).collect())),
-        );
+        scratch.put(&format!("spines/{case}.csv"), landmark_file(spine.map(Vector::from)));
         let skew = |p: Vector<2>| p.y + (varied(case, 1) - 1.0) * p.x + 0.004 * p.x * p.x;
         scratch.put(
             &format!("shields/{case}.png"),

@@ -52,7 +52,7 @@ fn two_kinds_are_told_in_volumes_and_in_landmarks() {
         let place = |at: u8| {
             Vector::from([(turns * f64::from(at)).cos(), (turns * f64::from(at)).sin(), 0.2 * f64::from(at)])
         };
-        shape_bytes(&Boundary::landmarks((0..9).map(|at| place(at) * varied(case, at)).collect()))
+        landmark_file((0..9).map(|at| place(at) * varied(case, at)))
     });
     landmarks.refuses("build data -o m", "two kinds of object: 0, 1 against");
 }

@@ -117,6 +117,11 @@ pub fn block(left: u32) -> Vec<u8> {
     file.into_inner()
 }
 
+/// A CSV file of 3D landmarks.
+pub fn landmark_file(points: impl Iterator<Item = Vector<3>>) -> Vec<u8> {
+    format!("x,y,z\n{}", String::from_iter(points.map(|p| format!("{},{},{}\n", p.x, p.y, p.z)))).into()
+}
+
 /// A long CSV of six specimens with four landmarks each.
 pub fn specimens() -> String {
     let rows =
