@@ -106,6 +106,16 @@ pub enum Finding {
     PoseUncertain,
     /// The cases are near-copies of each other, in sets, and nothing names those as one subject's.
     NearCopies,
+    /// The target is of the other hand, so the templates were reflected.
+    TemplatesReflected,
+    /// The templates fit the target badly, or much worse than each other.
+    PoorFit,
+    /// The templates fit the target about as well in another pose, or do not agree on one.
+    SeveralPoses,
+    /// These landmarks lie past the target's rim, or where its surface is unlike the templates'.
+    LandmarksUnsupported(Vec<String>),
+    /// The other templates put this one's landmarks unusually far from where they are.
+    OddTemplate,
     /// A decision or a step of the work, on which no job acts.
     Remark(Message),
 }
@@ -209,6 +219,19 @@ impl Finding {
                     .into()
             }
             Self::NearCopies => "it is a near-copy of another case".into(),
+            Self::TemplatesReflected => "it is of the other hand, so the templates were reflected".into(),
+            Self::PoorFit => "the templates fit it badly".into(),
+            Self::SeveralPoses => "the templates fit it in more than one pose".into(),
+            Self::LandmarksUnsupported(names) => {
+                message!(
+                    "the surface is missing or unlike the templates' at some landmarks (",
+                    some_of(names),
+                    ")"
+                )
+            }
+            Self::OddTemplate => {
+                "the other templates disagree with its landmarks; check their order and sides".into()
+            }
             Self::Remark(message) => message.clone(),
         }
     }

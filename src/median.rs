@@ -1,4 +1,9 @@
-//! Summaries that a few wild values do not move.
+//! Summaries of values, most of them such that a few wild ones do not move them.
+
+pub(crate) fn root_mean_square(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    (values.map(|value| value * value).sum::<f64>() / count).sqrt()
+}
 
 /// The middle value, or the mean of the two.
 pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {

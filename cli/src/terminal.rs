@@ -24,7 +24,10 @@ pub fn cases_json<T>(cases: &Outcomes<T>, fields: impl Fn(&T) -> Value) -> Value
             Ok(case) => ("ok", fields(case)),
             Err(error) => ("failed", json!({ "error": spelled(&error.message()) })),
         };
-        (row["id"], row["status"]) = (json!(id), json!(status));
+        row["id"] = json!(id);
+        if row["status"].is_null() {
+            row["status"] = json!(status);
+        }
         if let Some(file) = files.first() {
             row["file"] = json!(file.to_string_lossy());
         }

@@ -46,6 +46,7 @@ mod verdict;
 #[doc = include_str!("../../docs/comparing.md")]
 #[doc = include_str!("../../docs/library.md")]
 #[doc = include_str!("../../docs/segmenting.md")]
+#[doc = include_str!("../../docs/transfer.md")]
 mod manual {}
 
 pub mod completion;
@@ -66,6 +67,7 @@ pub use folds::{FoldCount, Folds};
 pub use job::{CompareOptions, compare_data};
 pub use linear::Linear;
 pub use measurement::{Condition, Measurement, Method, Modes, Role};
+pub use picture::transfer_picture;
 pub use portrait::ModelSummary;
 
 pub use report::REPORT_FILES;

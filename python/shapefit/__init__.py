@@ -11,7 +11,7 @@ Points are rows of (x, y, z) or (x, y). The world frame is LPS, also for a nibab
 
 from . import _native
 from ._data import Case, Image, Shape
-from ._functions import build, compare, list_cases, list_images, load, measure
+from ._functions import build, compare, list_cases, list_images, load, measure, transfer
 from ._model import Model
 from ._options import Note
 from ._results import (
@@ -28,6 +28,8 @@ from ._results import (
     Samples,
     Segmentation,
     Statistics,
+    Transfer,
+    Transfers,
 )
 
 __version__: str = _native.VERSION
@@ -51,10 +53,13 @@ __all__ = [
     "Segmentation",
     "Shape",
     "Statistics",
+    "Transfer",
+    "Transfers",
     "build",
     "compare",
     "list_cases",
     "list_images",
     "load",
     "measure",
+    "transfer",
 ]

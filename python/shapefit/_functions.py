@@ -32,7 +32,7 @@ from ._options import (
     run,
     whole,
 )
-from ._results import Comparison, Measures
+from ._results import Comparison, Measures, Transfer, Transfers
 
 
 def build(
@@ -213,6 +213,39 @@ def measure(
     for part, numbers in measures[1:]:
         found.parts[part] = Measures(*numbers)
     return found
+
+
+def transfer(
+    templates: Data,
+    targets: Data,
+    output: StrPath | None = None,
+    *,
+    spacing: Spacing = None,
+    label: Labels = None,
+    component: Component | None = None,
+    points_as: PointsAs | None = None,
+    reflect: Reflect | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Transfers:
+    """Carries landmarks from a few templates to other shapes, in any pose and size and of either hand.
+
+    A target that fails is warned of, and stops no other. The options that are not listed are as for `build`.
+
+    Args:
+        templates: A manifest with `shape` and `landmarks`, or `Case`s that have both.
+        targets: Meshes, masks, outlines, curves or point clouds, given as the data of `build` is.
+        output: A folder for the command's files. Without one, nothing is written.
+        reflect: "none" never reflects the templates for a target of the other hand.
+    """
+    done, check = _native.transfer(
+        data_source("templates", templates),
+        data_source("targets", targets),
+        None if output is None else os.fsdecode(output),
+        reading(spacing, label, component, points_as, reflect=reflect),
+        run(threads, progress),
+    )
+    return Transfers([_unpack.failure(id, found) or Transfer(id, *found) for id, found in done], dict(check))
 
 
 def list_cases(data: StrPath | Iterable[StrPath], *, table: StrPath | None = None) -> list[Case]:

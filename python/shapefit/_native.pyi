@@ -19,6 +19,7 @@ __all__ = [
     "list_cases",
     "load",
     "measure",
+    "transfer",
     "write",
 ]
 
@@ -85,5 +86,8 @@ def measure(first: Source, second: Source, reading: Reading, run: Run) -> list[t
 def list_cases(
     paths: list[str], images: bool, table: str | None, run: Run
 ) -> list[tuple[Path, int | None, Path | None, Path | None, dict[str, str]]]: ...
+def transfer(
+    templates: Source, targets: Source, output: str | None, reading: Reading, run: Run
+) -> tuple[list[tuple[str, Any]], list[tuple[str, Floats]]]: ...
 def write(input: Input, path: str, run: Run) -> None: ...
 def command(args: list[str]) -> int: ...

@@ -161,6 +161,42 @@ class Failure:
     status: Literal["failed"] = "failed"
 
 
+@dataclass(eq=False)
+class Transfer:
+    """The landmarks that templates gave a target.
+
+    Attributes:
+        id: The target.
+        names: The landmarks' names in the templates, or else their numbers from 1.
+        landmarks: A row for each, in the target's own frame.
+        uncertainty: How far each is expected to be from its true place, as a root mean square.
+        status: "doubtful" if there is a reason to look at the result.
+        reflected: Whether the target is of the other hand than most of the templates.
+        note: That, and the reasons for any doubt, in words.
+    """
+
+    id: str
+    names: list[str] = field(repr=False)
+    landmarks: Floats = field(repr=False)
+    uncertainty: Floats = field(repr=False)
+    status: Literal["ok", "doubtful"]
+    reflected: bool
+    note: str
+
+
+@dataclass(eq=False)
+class Transfers:
+    """The results of `transfer`.
+
+    Attributes:
+        cases: Each target's, in order.
+        check: With two templates or more, the error of each one's landmarks when the others place them.
+    """
+
+    cases: list[Transfer | Failure]
+    check: dict[str, Floats] = field(repr=False)
+
+
 @dataclass
 class Measures:
     """How two shapes differ, in their own units.

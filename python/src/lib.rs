@@ -8,6 +8,7 @@ mod inputs;
 mod model;
 mod options;
 mod run;
+mod transfer;
 
 use pyo3::prelude::*;
 
@@ -32,6 +33,8 @@ mod _native {
     use crate::model::Model;
     use crate::options::{Building, Modes, Reading, named};
     use crate::run::Run;
+    #[pymodule_export]
+    use crate::transfer::transfer;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -21,7 +21,7 @@ use crate::inputs::{Input, Source};
 use crate::options::{Modes, Reading, Testing};
 use crate::run::Run;
 
-type Object<'py> = Bound<'py, PyAny>;
+pub type Object<'py> = Bound<'py, PyAny>;
 
 #[pyclass(frozen, module = "shapefit._native")]
 pub struct Model(Arc<shapefit::Model>);
@@ -32,11 +32,11 @@ impl From<shapefit::Model> for Model {
     }
 }
 
-fn array<T: Element, D: Dimension>(py: Python<'_>, array: Array<T, D>) -> Object<'_> {
+pub fn array<T: Element, D: Dimension>(py: Python<'_>, array: Array<T, D>) -> Object<'_> {
     array.into_pyarray(py).into_any()
 }
 
-fn list(py: Python<'_>, values: Vec<impl Element>) -> Object<'_> {
+pub fn list(py: Python<'_>, values: Vec<impl Element>) -> Object<'_> {
     values.into_pyarray(py).into_any()
 }
 
@@ -52,7 +52,7 @@ fn encoding(py: Python<'_>, Encoding { features, pose, landmarks }: Encoding) ->
 type Encoded<'py> = (PyReadonlyArray1<'py, f64>, PyReadonlyArray2<'py, f64>, PyReadonlyArray2<'py, f64>);
 
 /// Each case's id, and its result or its exception.
-fn outcomes<'py, T>(
+pub fn outcomes<'py, T>(
     py: Python<'py>,
     outcomes: Outcomes<T>,
     convert: impl Fn(T) -> PyResult<Object<'py>>,

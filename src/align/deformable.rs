@@ -4,10 +4,11 @@ use faer::Mat;
 
 use super::kernel_basis::{Kernel, KernelBasis, Spring};
 use super::pose_search::{Placement, misfit, placement_near, placements};
+use super::procrustes_pose;
 use super::sample_index::{Pair, Sample, SampleIndex};
 use super::samples::{Facing, OrientedSamples, SampleParameters, first_of};
-use crate::geometry::{Matrix, Pose, Vector};
-use crate::median::median;
+use crate::geometry::{Alignment, Matrix, Pose, Vector};
+use crate::median::{median, root_mean_square};
 use crate::parameters::parameters;
 use crate::workers::is_cancelled;
 
@@ -20,17 +21,17 @@ parameters! {
         /// Its steps.
         rough_steps: usize = 8,
         /// The stiffness at its first step.
-        first_stiffness: f64 = 1e-1,
+        first_stiffness: f64 = 3e-2,
         /// That at its last, where the close fit starts.
-        rough_stiffness: f64 = 2e-3,
+        rough_stiffness: f64 = 5e-4,
         /// The samples that are matched at the end of the close fit. Their number grows at each step.
         close_samples: usize = if D == 2 { 512 } else { 6144 },
         /// Its steps.
-        close_steps: usize = 10,
+        close_steps: usize = 8,
         /// The stiffness at its last step.
-        last_stiffness: f64 = 2e-5,
+        last_stiffness: f64 = 5e-6,
         /// How much a match resists sliding, as a share of its stiffness along the normal.
-        sliding: f64 = 0.05,
+        sliding: f64 = 0.015,
         /// A match has half the weight if it is this many times as far apart as the median one.
         reach: f64 = 2.0,
         /// What the warp's prior energy adds to a squared cost.
@@ -79,6 +80,8 @@ pub struct SpaceWarp<const D: usize> {
     pub cost: f64,
     /// The root mean square distance between the surfaces where both are known, in the target's units.
     pub distance: f64,
+    /// How far the warp is from a similarity, as a root mean square over the template in the target's units.
+    pub deformation: f64,
     /// The share of the template and of the target that does not lie past the other's rim.
     pub overlap: [f64; 2],
 }
@@ -141,9 +144,9 @@ impl<const D: usize> Deformable<D> {
     /// A nearly symmetric shape fits in either hand, and chance decides which comes first.
     #[inline(never)]
     pub fn search(&self, target: &OrientedSamples<D>, may_reflect: bool) -> Vec<SpaceWarp<D>> {
-        let placements = placements(&self.shape, target, may_reflect);
-        let mut fits: Vec<_> =
-            placements.into_iter().map(|placement| self.rough(placement, target)).collect();
+        let hands = [Pose::identity()].into_iter().chain(may_reflect.then(Pose::mirror));
+        let placements = hands.flat_map(|hand| placements(&self.shape, target, &hand));
+        let mut fits: Vec<_> = placements.map(|placement| self.rough(placement, target)).collect();
         fits.sort_by(|a, b| a.cost.total_cmp(&b.cost));
         fits
     }
@@ -202,10 +205,9 @@ impl<const D: usize> Deformable<D> {
         let pairs = self.pairs(placement, &coefficients, last, target);
         let known = |pairs: &[Pair<D>]| {
             Vec::from_iter(
-                pairs.iter().filter(|pair| !pair.is_beyond).map(|pair| pair.offset.dot(&pair.normal).powi(2)),
+                pairs.iter().filter(|pair| !pair.is_beyond).map(|pair| pair.offset.dot(&pair.normal)),
             )
         };
-        let squares = known(&pairs[0]);
         let bending =
             DeformableParameters::<D>::default().bending_cost * f64::from(coefficients.squared_norm_l2());
         SpaceWarp {
@@ -213,11 +215,21 @@ impl<const D: usize> Deformable<D> {
             placement,
             kernel: self.basis.kernel.clone(),
             weights: self.basis.weights(&coefficients),
-            coefficients,
             cost: (misfit(pairs.concat().iter()).powi(2) + bending).sqrt(),
-            distance: (squares.iter().sum::<f64>() / squares.len() as f64).sqrt() * target.radius(),
+            distance: root_mean_square(known(&pairs[0]).into_iter()) * target.radius(),
+            deformation: self.deformation(&placement.pose, &coefficients) * target.radius(),
             overlap: pairs.map(|pairs| known(&pairs).len() as f64 / pairs.len() as f64),
+            coefficients,
         }
+    }
+
+    fn deformation(&self, pose: &Pose<D>, coefficients: &Mat<f32>) -> f64 {
+        let samples = first_of(&self.shape.samples, DeformableParameters::<D>::default().rough_samples);
+        let rest = Vec::from_iter(samples.iter().map(|sample| pose.apply(&sample.point)));
+        let moves = self.basis.displacements(coefficients.as_ref(), rest.len());
+        let moved = Vec::from_iter(rest.iter().zip(moves).map(|(point, by)| point + by));
+        let similar = procrustes_pose(&rest, &moved, Alignment::Similarity);
+        root_mean_square(rest.iter().zip(&moved).map(|(from, to)| (similar.apply(from) - to).norm()))
     }
 
     /// The matches of the warped template's samples on the target, and of the target's on those.

@@ -16,9 +16,9 @@ parameters! {
         /// That of the kernel that moves details.
         narrow: f64 = 0.15,
         /// Its variance.
-        narrow_variance: f64 = 0.03,
+        narrow_variance: f64 = 0.008,
         /// The conjugate gradient iterations in a step. Few are needed, since the matches are about to change.
-        iterations: usize = 6,
+        iterations: usize = 10,
         /// A step skips the fields on which the data weigh less than this, beside the prior.
         truncation: f64 = 0.05,
     }

@@ -11,10 +11,10 @@ parameters! {
     /// Lengths are in radii.
     struct LocalFitParameters<const D: usize> {
         /// The radius of the patch around a point at the first step, and at the last.
-        first_radius: f64 = 0.12,
-        last_radius: f64 = 0.05,
+        first_radius: f64 = 0.16,
+        last_radius: f64 = 0.08,
         /// The steps.
-        local_steps: usize = 4,
+        local_steps: usize = 3,
         /// The most samples in a patch.
         patch_samples: usize = 100,
         /// How much the warp holds the point in place, beside the patch's matches.

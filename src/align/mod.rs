@@ -2,6 +2,7 @@
 
 mod aligner;
 mod cloud;
+mod consensus;
 mod deformable;
 mod elastic;
 mod kernel_basis;
@@ -22,9 +23,11 @@ mod samples;
 mod smooth_prior;
 mod spline;
 mod surface_fit;
+mod template;
 mod warp;
 
 pub use aligner::{Aligner, RotationPrior};
+pub(crate) use consensus::{Consensus, PlacedLandmark};
 pub use deformable::{Deformable, SpaceWarp};
 pub(crate) use elastic::Elastic;
 pub use local_fit::Carried;
@@ -46,4 +49,5 @@ pub use samples::OrientedSamples;
 pub(crate) use smooth_prior::SmoothPrior;
 use spline::Spline;
 use surface_fit::SurfaceFit;
+pub(crate) use template::Template;
 use warp::Warp;

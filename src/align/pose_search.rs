@@ -66,11 +66,12 @@ pub(super) fn sides<const D: usize>(from: &OrientedSamples<D>, to: &OrientedSamp
     }
 }
 
-/// The likeliest few distinct placements of `from` on `to`. If it `may_reflect`, there is at least one of each hand.
+/// The likeliest few distinct placements of `from` on `to`. There is at least one. `hand` is the identity or a
+/// reflection, which each of them includes.
 pub(super) fn placements<const D: usize>(
     from: &OrientedSamples<D>,
     to: &OrientedSamples<D>,
-    may_reflect: bool,
+    hand: &Pose<D>,
 ) -> Vec<Placement<D>> {
     let parameters = PoseSearchParameters::default();
     let rounds = [
@@ -81,26 +82,28 @@ pub(super) fn placements<const D: usize>(
         let between = a.pose.then(&b.pose.inverse());
         a.side == b.side && rotation_angle(&(between.linear / between.scale())) < parameters.distinct_angle
     };
-    let search = |hand: &Pose<D>| {
-        let poses = starts([from.spread, to.spread])
-            .into_iter()
-            .map(|turn| Pose { linear: turn * hand.linear, ..*hand });
-        let both_sides = |pose| sides(from, to).iter().map(move |&side| (0.0, Placement { pose, side }));
-        let mut kept: Vec<_> = poses.flat_map(both_sides).collect();
-        for (alignment, samples, steps, most) in rounds {
-            let mut fits: Vec<_> =
-                kept.drain(..).map(|(_, start)| icp(from, to, start, alignment, samples, steps)).collect();
-            fits.sort_by(|a, b| a.0.total_cmp(&b.0));
-            for fit in fits {
-                if kept.len() < most && !kept.iter().any(|other| is_same(&other.1, &fit.1)) {
-                    kept.push(fit);
-                }
+    let poses =
+        starts([from.spread, to.spread]).into_iter().map(|turn| Pose { linear: turn * hand.linear, ..*hand });
+    let both_sides = |pose| sides(from, to).iter().map(move |&side| (0.0, Placement { pose, side }));
+    let mut kept: Vec<_> = poses.flat_map(both_sides).collect();
+    for (alignment, samples, steps, most) in rounds {
+        let mut fits: Vec<_> =
+            kept.drain(..).map(|(_, start)| icp(from, to, start, alignment, samples, steps)).collect();
+        fits.sort_by(|a, b| a.0.total_cmp(&b.0));
+        for fit in fits {
+            if kept.len() < most && !kept.iter().any(|other| is_same(&other.1, &fit.1)) {
+                kept.push(fit);
             }
         }
-        let worst = parameters.worst_ratio * kept[0].0;
-        kept.into_iter().filter(move |fit| fit.0 <= worst).map(|fit| fit.1)
-    };
-    [Pose::identity(), Pose::mirror()][..1 + usize::from(may_reflect)].iter().flat_map(search).collect()
+    }
+    let worst = parameters.worst_ratio * kept[0].0;
+    kept.into_iter().filter(|fit| fit.0.total_cmp(&worst).is_le()).map(|fit| fit.1).collect()
+}
+
+/// The reflections of its world that take `shape` most nearly onto itself.
+pub(super) fn own_mirrors<const D: usize>(shape: &OrientedSamples<D>) -> Vec<Pose<D>> {
+    let in_world = |placement: Placement<D>| shape.frame.inverse().then(&placement.pose).then(&shape.frame);
+    placements(shape, shape, &Pose::mirror()).into_iter().map(in_world).collect()
 }
 
 /// The best placement near `pose`.

@@ -4,8 +4,7 @@ use super::cloud::sample_cloud;
 use super::procrustes::{covariance, radius};
 use super::sample_index::{Sample, SampleIndex};
 use crate::geometry::{
-    Boundary, Bvh, Moments, PointIndex, Pose, SurfacePoint, Vector, area_normal, centroid, determinant,
-    symmetric_eigen,
+    Boundary, Bvh, Moments, PointIndex, Pose, SurfacePoint, Vector, centroid, determinant, symmetric_eigen,
 };
 use crate::parameters::parameters;
 use crate::{Error, Result};
@@ -26,8 +25,8 @@ parameters! {
         /// An open surface faces the way that it bulges, if its normals point away from its centre by this much on
         /// average. A tooth crown's do by 0.6. A flatter one is tried both ways round.
         clear_bulge: f64 = 0.3,
-        /// The normals' signs are not used if the cells clash in their winding at more than this share of the edges.
-        most_clashes: f64 = 0.02,
+        /// Open pieces may each face their own way, so normals have a sign only if one has this share of the area.
+        main_piece: f64 = 0.9,
         /// A cloud of fewer points is no surface.
         fewest_points: usize = if D == 2 { 12 } else { 50 },
     }
@@ -59,7 +58,8 @@ pub struct OrientedSamples<const D: usize> {
 impl<const D: usize> OrientedSamples<D> {
     /// Samples the cells of `shape`, or if it has none takes its points as a cloud and estimates their normals.
     ///
-    /// Its points must be finite. An edge of only one cell is a rim, so seams must be welded.
+    /// Its points must be finite, its seams welded and each piece wound one way, as
+    /// [`repair_mesh`](crate::geometry::repair_mesh) leaves them.
     ///
     /// # Errors
     /// If the cells have no area, or the cloud has too few points.
@@ -84,8 +84,10 @@ impl<const D: usize> OrientedSamples<D> {
             let (samples, rim) = sample_cloud(&shape.points, parameters.count);
             (samples, rim, Facing::Unknown)
         } else {
-            let (rim, clashes) = rim_and_clashes(&shape);
-            let facing = if clashes > parameters.most_clashes { Facing::Unknown } else { Facing::Consistent };
+            let rim = rim_points(&shape);
+            let least = parameters.main_piece * shape.area();
+            let is_consistent = rim.is_empty() || shape.pieces().iter().any(|piece| piece.area() > least);
+            let facing = if is_consistent { Facing::Consistent } else { Facing::Unknown };
             (sample_cells(shape, parameters.count), rim, facing)
         };
         if samples.len() < parameters.fewest_points {
@@ -133,11 +135,7 @@ pub(super) fn first_of<const D: usize>(samples: &[Sample<D>], count: usize) -> &
 
 /// Samples with the normals on the side that the surface bulges to, which for a closed one is the outside.
 fn sample_cells<const D: usize>(shape: Boundary<D>, count: usize) -> Vec<Sample<D>> {
-    let side = shape.cells.iter().map(|cell| {
-        let corners = shape.corners(cell);
-        area_normal(&corners).dot(&corners[0])
-    });
-    let side = side.sum::<f64>().signum();
+    let side = shape.cone_from(&Vector::zeros()).signum();
     let places = Bvh::single_precision(shape).samples(count);
     // Consecutive places are neighbours, so in bit-reversed order any first few are spread evenly.
     let order = (0..count).map(|at| at.reverse_bits() >> (usize::BITS - count.ilog2()));
@@ -151,35 +149,18 @@ fn sample_cells<const D: usize>(shape: Boundary<D>, count: usize) -> Vec<Sample<
     order.filter_map(sample).collect()
 }
 
-/// Points along the edges (in the plane, the vertices) that only one cell has, and the share of the edges at
-/// which two cells are wound against each other. The shape's radius must be about one.
-fn rim_and_clashes<const D: usize>(shape: &Boundary<D>) -> (Vec<Vector<D>>, f64) {
+/// Points along the rims of a shape whose radius is about one.
+fn rim_points<const D: usize>(shape: &Boundary<D>) -> Vec<Vector<D>> {
     /// The distance between the points.
     const SPACING: f64 = 0.01;
     /// The most on one edge.
     const MOST: f64 = 100.0;
-    let sides = |cell: &[u32; D]| -> [_; D] {
-        std::array::from_fn(|k| {
-            let (from, to) = (cell[k], cell[(k + D - 2) % D]);
-            (u64::from(from.min(to)) << 32 | u64::from(from.max(to)), if D == 2 { k == 0 } else { from < to })
-        })
+    let along = |edge: [u32; 2]| {
+        let [from, to] = edge.map(|vertex| shape.points[vertex as usize]);
+        let count = ((to - from).norm() / SPACING).ceil().clamp(1.0, MOST);
+        (0..count as usize).map(move |k| from.lerp(&to, (k as f64 + 0.5) / count))
     };
-    let mut sides: Vec<(u64, bool)> = shape.cells.iter().flat_map(sides).collect();
-    sides.sort_unstable_by_key(|side| side.0);
-    let (mut rim, mut clashes) = (Vec::new(), 0);
-    for edge in sides.chunk_by(|a, b| a.0 == b.0) {
-        match edge {
-            [(ends, _)] => {
-                let [from, to] =
-                    [*ends as u32, (ends >> 32) as u32].map(|vertex| shape.points[vertex as usize]);
-                let count = ((to - from).norm() / SPACING).ceil().clamp(1.0, MOST);
-                rim.extend((0..count as usize).map(|k| from.lerp(&to, (k as f64 + 0.5) / count)));
-            }
-            [a, b] if a.1 == b.1 => clashes += 2,
-            _ => {}
-        }
-    }
-    (rim, f64::from(clashes) / sides.len() as f64)
+    shape.rim_edges().into_iter().flat_map(along).collect()
 }
 
 /// The pose from the frame in which the bulk of `points` is centred, on its principal axes and of radius one, and

@@ -37,6 +37,14 @@ pub(crate) struct BluntEnd<const D: usize> {
     pub is_at_edge: bool,
 }
 
+/// Drops the cells that close a mask's `boundary` at the edge of its `grid`.
+pub(super) fn open_at_edge<const D: usize>(boundary: &mut Boundary<D>, grid: &Grid<D>) {
+    let indices = grid.to_world.inverse().apply_all(&boundary.points);
+    let is_inside =
+        |&v: &u32| (0..D).all(|k| (-0.25..grid.size[k] as f64 - 0.75).contains(&indices[v as usize][k]));
+    boundary.cells.retain(|cell| cell.iter().all(is_inside));
+}
+
 /// The blunt ends of a mask's `boundary`, whose vertices lie midway between the voxels of `grid`.
 pub(super) fn blunt_ends<const D: usize>(boundary: &Boundary<D>, grid: &Grid<D>) -> Vec<BluntEnd<D>> {
     let parameters = CutParameters::default();

@@ -36,6 +36,7 @@ pub(crate) mod scan;
 pub(crate) mod selecting;
 pub(crate) mod shape;
 mod specimens;
+mod templates;
 mod tones;
 mod variables;
 
@@ -52,5 +53,6 @@ pub use parts::by_part;
 pub use reference::Reference;
 pub use scan::{place_on_image, read_image};
 pub use shape::{Shape, read_shape, shape_of};
+pub(crate) use templates::{agree_on_landmarks, read_surface};
 pub use variables::{ColumnAs, read_variable};
 pub(crate) use variables::{other_columns, read_subjects};

@@ -1,5 +1,6 @@
 //! From the files of a case that is cut off, or lacks landmarks, to what is known of it.
 
+use super::cuts::open_at_edge;
 use super::parts::{assemble, mesh_parts, pick};
 use super::selecting::Selector;
 use super::shape::{clean_shape, placed};
@@ -97,11 +98,7 @@ fn open_mask<const D: usize>(
     }
     let mut shape = clean_shape::<D>(&entry, Content::Image(mask), &ByPart::new())?;
     (*findings, *canvas) = (shape.findings, shape.canvas);
-    let grid = shape.canvas.expect("a mask has a grid").view::<D>();
-    let indices = grid.to_world.inverse().apply_all(&shape.boundary.points);
-    let is_inside =
-        |&v: &u32| (0..D).all(|k| (-0.25..grid.size[k] as f64 - 0.75).contains(&indices[v as usize][k]));
-    shape.boundary.cells.retain(|cell| cell.iter().all(is_inside));
+    open_at_edge(&mut shape.boundary, &shape.canvas.expect("a mask has a grid").view());
     match shape.boundary.is_bare() {
         true => Err(Error::invalid("it fills its image, so none of its boundary is seen")),
         false => Ok(Partial::of_boundary(shape.boundary)),

@@ -12,7 +12,7 @@ use super::{Entry, PointsAs, ReadOptions, Shape, domains};
 use crate::geometry::{Vector, ends_at_start};
 use crate::median::median;
 use crate::training::{Conventions, YAxis};
-use crate::{Error, Finding, Message, Setting, message};
+use crate::{Error, Finding, Message, Result, Setting, message};
 
 /// Points are outlines if this share of the cases trace one. Landmarks may do so by chance.
 const OUTLINE_VOTE: f64 = 0.75;
@@ -88,6 +88,15 @@ pub(super) fn settle<const D: usize>(
     check_frames(members, faults);
     check_handedness(members, faults);
     decision
+}
+
+/// The same for the cases' landmarks alone. Returns their number, and their names if they have any.
+pub(super) fn settle_landmarks<const D: usize>(members: &mut Vec<Member<D>>) -> Result<(usize, Vec<String>)> {
+    let mut faults = Vec::new();
+    match_names(members, Which::Anchors, &mut faults);
+    remove_incomplete(members, Which::Anchors, &mut faults);
+    check_counts(members, Which::Anchors, &Message::default(), &mut faults);
+    Error::gather(faults.into_iter().map(Err::<(), _>)).map(|_| Which::Anchors.usual(members))
 }
 
 /// Puts named points in the order that most cases have.

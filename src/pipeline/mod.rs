@@ -38,6 +38,7 @@ mod source;
 mod stats;
 mod table;
 mod train;
+mod transfer;
 
 pub use arrays::{Encoding, Labels, Mask, Shape};
 pub use batch::{Outcome, Outcomes};
@@ -56,3 +57,6 @@ pub use segment::{SegmentOptions, Segmentation, SegmentationSummary};
 pub use source::Source;
 pub use stats::{Analysis, Study};
 pub use train::{AppearanceKind, BuildOptions, Modes, Trained, train};
+pub use transfer::{
+    TemplateCheck, Transfer, TransferOptions, TransferPicture, Transfers, transfer, transfer_into,
+};

@@ -49,13 +49,25 @@ impl ResultsFolder {
     /// If any of those, or the `table`, would replace one of `inputs` or a file that `job` did not write.
     pub fn open<'a>(
         path: &Path,
-        [job, table]: [&'static str; 2],
+        job_and_table: [&'static str; 2],
         model: &'a Model,
         inputs: impl Iterator<Item = &'a PathBuf>,
         entries: &[&Entry],
         names: &dyn Fn(&Entry) -> Vec<String>,
     ) -> Result<Self> {
-        let output = OutputDir::new(path, job)?.protecting(inputs.chain(&model.path));
+        Self::open_for(path, job_and_table, model.identity(), inputs.chain(&model.path), entries, names)
+    }
+
+    /// The same for a job whose results come of something else than a model, with this name and checksum.
+    pub fn open_for<'a>(
+        path: &Path,
+        [job, table]: [&'static str; 2],
+        identity: (String, u32),
+        inputs: impl Iterator<Item = &'a PathBuf>,
+        entries: &[&Entry],
+        names: &dyn Fn(&Entry) -> Vec<String>,
+    ) -> Result<Self> {
+        let output = OutputDir::new(path, job)?.protecting(inputs);
         // A file of many specimens is read once.
         let paths: BTreeSet<&Path> = entries.iter().map(|entry| entry.shape.path.as_path()).collect();
         let origins: HashMap<_, _> = paths.into_par_iter().map(|path| (path, Origin::of(path))).collect();
@@ -70,7 +82,7 @@ impl ResultsFolder {
         let rows: Vec<Row> = entries.iter().map(row).collect();
         let all = Vec::from_iter(rows.iter().flat_map(|row| row.files.clone()).chain([table.to_owned()]));
         output.check_results(&all, &rows)?;
-        Ok(Self { output, table, rows: Rows { columns: Vec::new(), model: model.identity(), rows } })
+        Ok(Self { output, table, rows: Rows { columns: Vec::new(), model: identity, rows } })
     }
 
     /// Puts the staged files in place, adds their rows to the table, and names them in the `outcomes`.

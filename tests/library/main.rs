@@ -26,6 +26,7 @@ mod storage;
 mod strategies;
 mod studies;
 mod surfaces;
+mod transfer;
 mod verdict_rates;
 mod verdicts;
 mod workers;

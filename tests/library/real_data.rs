@@ -11,7 +11,7 @@ use shapefit::training::{Built, Case, Cases, Kind, Options, Plan, build, build_a
 
 use crate::shapes::*;
 
-fn path(name: &str) -> PathBuf {
+pub fn path(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("SHAPEFIT_DATA").expect("SHAPEFIT_DATA is not set")).join(name)
 }
 

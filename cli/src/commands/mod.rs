@@ -14,6 +14,7 @@ mod segment;
 mod stats;
 mod studio;
 mod synth;
+mod transfer;
 
 use shapefit::{Progress, Result};
 
@@ -35,6 +36,8 @@ pub enum Command {
     Sample(sample::Args),
     /// Infer a whole shape, with its uncertainty, from a part of it or from landmarks
     Complete(complete::Args),
+    /// Carry landmarks from a few templates to other shapes
+    Transfer(transfer::Args),
     /// Report scores and outliers, and test whether shape depends on a group or a number
     Stats(stats::Args),
     /// Measure the distances between two shapes, where they lie
@@ -62,6 +65,7 @@ impl Command {
             Self::Segment(args) => args.run(progress),
             Self::Sample(args) => args.run(seed, progress),
             Self::Complete(args) => args.run(progress),
+            Self::Transfer(args) => args.run(progress),
             Self::Stats(args) => args.run(seed, progress),
             Self::Measure(args) => args.run(progress),
             Self::Info(args) => args.run(progress),

@@ -21,4 +21,5 @@ mod segmenting;
 mod selecting;
 mod stats;
 mod studio;
+mod transferring;
 mod usage;

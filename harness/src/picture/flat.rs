@@ -4,7 +4,7 @@ use shapefit::geometry::{Boundary, Vector};
 use super::{Camera, Colour, DARK, RING, RING_RADIUS, Scene, coloured_parts, hex};
 
 /// The numbers of more landmarks than this would hide each other.
-const MOST_NUMBERED: usize = 60;
+pub(super) const MOST_NUMBERED: usize = 60;
 
 /// The scene as SVG.
 pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> String {
@@ -51,7 +51,7 @@ fn painted<const D: usize>(shape: &Boundary<D>, paint: &[Colour], camera: &Camer
     }
 }
 
-fn path<const D: usize>(points: &[Vector<D>], camera: &Camera<D>) -> String {
+pub(super) fn path<const D: usize>(points: &[Vector<D>], camera: &Camera<D>) -> String {
     let spots = points.iter().map(|point| camera.see(point));
     spots.fold("M".into(), |path, spot| format!("{path} {:.1},{:.1}", spot.x, spot.y))
 }

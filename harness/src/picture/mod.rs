@@ -2,6 +2,7 @@
 
 mod camera;
 mod flat;
+mod marked;
 mod plate;
 mod shaded;
 
@@ -16,6 +17,7 @@ use shapefit::{Error, Result};
 use crate::contender::Domain;
 
 pub(crate) use camera::Camera;
+pub use marked::transfer_picture;
 pub(crate) use plate::{Plate, Ramp};
 
 pub(crate) type Colour = [u8; 3];

@@ -66,6 +66,30 @@ impl Plate {
         cameras: &[Camera<D>],
         ramp: Option<&Ramp>,
     ) -> Result<()> {
+        let view = |camera: &Camera<D>| {
+            Ok(html! {
+                @if scene.is_flat() {
+                    // Landmarks have no outline to tell one view from the next.
+                    @if scene.solid.0.is_bare() {
+                        rect x="1" width=(camera.size[0] - 2) height=(camera.size[1]) fill="none" stroke="#ddd" {}
+                    }
+                    (PreEscaped(flat::draw(scene, camera)))
+                } @else {
+                    image href=(scene.url(camera)?) width=(camera.size[0]) height=(camera.size[1]) {}
+                }
+            })
+        };
+        self.add_views(title, cameras, &view, ramp)
+    }
+
+    /// The same for whatever `view` draws through each camera.
+    pub(super) fn add_views<const D: usize>(
+        &mut self,
+        title: &str,
+        cameras: &[Camera<D>],
+        view: &dyn Fn(&Camera<D>) -> Result<Markup>,
+        ramp: Option<&Ramp>,
+    ) -> Result<()> {
         let each = cameras[0].size[0];
         let (width, tallest) =
             (each * cameras.len() as u32, cameras.iter().map(|c| c.size[1]).fold(0, u32::max));
@@ -74,15 +98,7 @@ impl Plate {
             text x=(width / 2) y="20" font-size="13" { (short(title, width as usize / 7)) }
             @for (at, camera) in (0..).zip(cameras) {
                 g transform={ "translate(" (at * each) " " (TITLE + (tallest - camera.size[1]) / 2) ")" } {
-                    @if scene.is_flat() {
-                        // Landmarks have no outline to tell one view from the next.
-                        @if scene.solid.0.is_bare() {
-                            rect x="1" width=(each - 2) height=(camera.size[1]) fill="none" stroke="#ddd" {}
-                        }
-                        (PreEscaped(flat::draw(scene, camera)))
-                    } @else {
-                        image href=(scene.url(camera)?) width=(camera.size[0]) height=(camera.size[1]) {}
-                    }
+                    (view(camera)?)
                 }
                 @if cameras.len() > 1 {
                     text x=(at * each + each / 2) y=(bottom - 6) font-size="11.5" fill="#666" { "from " (camera.side()) }

@@ -2,9 +2,9 @@ use std::f64::consts::TAU;
 
 use image::{Rgb, RgbImage, imageops};
 use nalgebra::{Vector2, Vector3};
-use shapefit::geometry::Boundary;
+use shapefit::geometry::{Boundary, Vector};
 
-use super::{Camera, Colour, DARK, RING, RING_RADIUS, Scene, coloured_parts};
+use super::{Camera, Colour, DARK, GREY, RING, RING_RADIUS, Scene, coloured_parts};
 
 /// Samples along a pixel as shown. They are averaged in pairs, which leaves two for sharp screens.
 const SAMPLES: u32 = 4;
@@ -43,6 +43,25 @@ pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> RgbI
         }
     }
     imageops::thumbnail(&canvas.pixels, width / 2, height / 2)
+}
+
+/// A surface in grey, and which of `points` can be seen on it.
+pub(super) fn draw_before<const D: usize>(
+    shape: &Boundary<D>,
+    points: &[Vector<D>],
+    camera: &Camera<D>,
+) -> (RgbImage, Vec<bool>) {
+    /// A point may be this far behind the surface, in pixels as shown, since that is steep in places.
+    const SUNKEN: f64 = 8.0;
+    let [width, height] = camera.size.map(|length| length * SAMPLES);
+    let mut canvas = Canvas::new(width, height);
+    canvas.surface((shape, GREY), camera);
+    let is_seen = |point| {
+        let spot = camera.see(point) * f64::from(SAMPLES);
+        let depth = canvas.depths.get(spot.y as usize * width as usize + spot.x as usize);
+        depth.is_none_or(|depth| spot.z < depth + SUNKEN * f64::from(SAMPLES))
+    };
+    (imageops::thumbnail(&canvas.pixels, width / 2, height / 2), points.iter().map(is_seen).collect())
 }
 
 /// Pixels that keep whatever is nearest to the viewer. Positions are in samples.
@@ -94,13 +113,15 @@ impl Canvas {
         colour: impl Fn(&[u32; D], &Vector3<f64>, f64) -> Colour,
     ) {
         let spots: Vec<_> = shape.points.iter().map(|point| camera.see(point) * f64::from(SAMPLES)).collect();
-        let light = |normal| camera.see_direction(normal).dot(&LIGHT).max(0.0);
+        let light = |normal| camera.see_direction(normal).dot(&LIGHT);
         let normals = shape.normals();
         for cell in &shape.cells {
             let [a, b, c] = std::array::from_fn(|k| spots[cell[k] as usize].xy());
             let depths = Vector3::from_fn(|k, _| spots[cell[k] as usize].z);
-            let lights = Vector3::from_fn(|k, _| light(&normals[cell[k] as usize]));
             let area = (b - a).perp(&(c - a));
+            // An open surface shows its back too, which is lit as a front is.
+            let lights =
+                Vector3::from_fn(|k, _| (-area.signum() * light(&normals[cell[k] as usize])).max(0.0));
             self.fill(a.inf(&b).inf(&c), a.sup(&b).sup(&c), |spot| {
                 let [a, b, c] = [a - spot, b - spot, c - spot];
                 let weights = Vector3::new(b.perp(&c), c.perp(&a), a.perp(&b)) / area;
