@@ -41,6 +41,8 @@ pub(super) struct Regression {
     /// For each column of the trait, its coefficient for each value.
     pub effects: Vec<Vec<f64>>,
     uncertainties: Vec<Uncertainty>,
+    /// Whether the response is one value, and its groups were weighted by their own variances.
+    needs_welch: bool,
     /// The cause of the response's bias, if some site is significant without the allowance and none with it.
     pub cannot_be_told_from: Option<Confounder>,
 }
@@ -78,7 +80,9 @@ impl Regression {
             ..Uncertainty::new(design, &fit, &variances, dual)
         };
         let uncertainties = fit.duals.iter().map(uncertainty).collect();
-        if let Some(factors) = weights::by_spread(design, &fit, &variances) {
+        let by_spread = weights::by_spread(design, &fit, &variances);
+        let needs_welch = by_spread.is_some() && response.cases[0].len() == 1;
+        if let Some(factors) = by_spread {
             fit = fit.reweighted(design, &factors);
         }
         let allowed = bias(&fit).map(|values| ((values * fit.tested()).norm_l2(), fit.explained(sites)));
@@ -118,6 +122,7 @@ impl Regression {
             maxima,
             effects,
             uncertainties,
+            needs_welch,
         })
     }
 
@@ -150,7 +155,7 @@ impl Regression {
         // Arrangements that mirror each other tie, so the least p can be more than one over their number.
         let most = self.maxima.last().copied().filter(|&most| self.exact && most > 0.0);
         Test {
-            p: self.corrected(0),
+            p: self.corrected(0).max(self.welch_p().unwrap_or(0.0)),
             cannot_be_told_from: self.cannot_be_told_from,
             robust_f: self.f(self.shares[0]),
             sums_of_squares: self.squares[0],
@@ -162,6 +167,16 @@ impl Regression {
             least_p: p_among(&self.maxima, most.unwrap_or(f64::INFINITY)),
             null: self.maxima.iter().map(|&share| self.f(share)).collect(),
         }
+    }
+
+    /// Welch's p for two groups, where it is needed. Permutations take the weights as known, but one value of a small
+    /// group tells its variance poorly, and alone they would reject too often.
+    fn welch_p(&self) -> Option<f64> {
+        let [Uncertainty { error, freedom, bias }] = self.uncertainties[..] else { return None };
+        let t = (self.effects[0][0].abs() - bias).max(0.0) / error;
+        let distribution =
+            StudentsT::new(0.0, 1.0, freedom).ok().filter(|_| self.needs_welch && t.is_finite())?;
+        Some(2.0 * distribution.sf(t))
     }
 
     /// Half of the confidence interval of a column's coefficient, for a response of one value.
