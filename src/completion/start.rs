@@ -11,7 +11,7 @@ use crate::geometry::{
 };
 use crate::model::State;
 use crate::parameters::parameters;
-use crate::training::other_hand_error;
+use crate::training::{asymmetry, other_hand_error};
 use crate::words::{counted, rounded};
 use crate::{Error, Result, Setting, message};
 
@@ -46,6 +46,8 @@ parameters! {
         /// What each independent gap adds to that. The larger a symmetric part, the more its mirror image gains by
         /// chance.
         mirror_lead_per_gap: f64 = 0.3,
+        /// A model has a hand if its mean lies this many of the cases' standard deviations from its mirror image.
+        least_asymmetry: f64 = 0.5,
         /// The range of the even prior on the angle, against which the training poses are weighed.
         angle_range: f64 = 1.5,
         /// The training poses count as spread over at least this share of the even prior's range.
@@ -195,7 +197,12 @@ fn searched<const D: usize>(evidence: &Evidence<D>, scales: &[f64], hand: Hand) 
         (best, lead, gain) if lead > parameters.clear_lead && gain < chance => (best, lead, gain),
         _ => outcome(parameters.starts[1]),
     };
-    if gain >= chance && hand == Hand::Doubted {
+    // A model whose mean is nearly its own mirror image has no hand, and any gain is by chance.
+    let has_hand = || {
+        asymmetry(&prior.shape.mean) * prior.radius
+            > parameters.least_asymmetry * prior.variance_after(0).sqrt()
+    };
+    if gain >= chance && hand == Hand::Doubted && has_hand() {
         return Err(other_hand_error());
     }
     match checked(evidence, best)? {

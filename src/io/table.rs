@@ -183,9 +183,10 @@ type NumberReader = Box<dyn Fn(&str) -> Result<f64> + Send + Sync>;
 
 /// The first `most` rows that are not empty.
 fn split(text: &str, delimiter: u8, most: usize) -> Result<Vec<Row>> {
-    let mut reader = csv::ReaderBuilder::new();
     let mut reader =
-        reader.has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
+        csv::ReaderBuilder::new().flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
+    // Given a header, the reader returns every row, and keeps no copies of the first.
+    reader.set_headers(csv::StringRecord::new());
     let (mut record, mut buffer) = (roomy_record(text, delimiter)?, Buffer::new(text.len())?);
     let mut rows = Vec::new();
     // Reading text from memory into rows of any width cannot fail.

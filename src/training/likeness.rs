@@ -113,3 +113,8 @@ pub(super) fn typical<const D: usize>(cases: &dyn Cases<D>, matching: Matching) 
     ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
     Ok(ranked.into_iter().map(|(_, index)| index).collect())
 }
+
+/// How far a boundary is from its own mirror image, in radii.
+pub(crate) fn asymmetry<const D: usize>(shape: &Boundary<D>) -> f64 {
+    Reference::new(shape, Matching::Boundary, Alignment::Similarity).residuals(shape).mirrored
+}

@@ -33,6 +33,7 @@ pub use conventions::{Conventions, YAxis};
 pub use ddm::Ddm;
 pub use encoder::{Encoder, Encoding, Kind, Representation};
 pub use hybrid::Hybrid;
+pub(crate) use likeness::asymmetry;
 pub use linear::Linear;
 pub use model::{Built, Model, Projection, Selection, build};
 pub use model_hand::Reflect;

@@ -76,9 +76,11 @@ fn with_arm<const D: usize>(angle: f64, hole: bool) -> Boundary<D> {
     contour_implicit(field, [Vector::repeat(-1.7), Vector::repeat(2.7)], if D == 2 { 0.02 } else { 0.08 })
 }
 
+/// The default where the shapes' own points are not used.
 fn auto<const D: usize>(shapes: Vec<Boundary<D>>) -> shapefit::training::Built<D> {
     let cases = Case::numbered("case", shapes);
-    build_auto(&cases, &Plan::new(&cases, &Options::default(), &Silent).unwrap(), &Silent).unwrap()
+    let options = Options { correspondence: Correspondence::Find, ..Options::default() };
+    build_auto(&cases, &Plan::new(&cases, &options, &Silent).unwrap(), &Silent).unwrap()
 }
 
 fn thin_parts_get_the_hybrid<const D: usize>() {
@@ -97,6 +99,9 @@ fn thin_parts_get_the_hybrid<const D: usize>() {
 fn the_default_is_the_ddm_for_smooth_shapes_and_the_hybrid_for_thin_parts() {
     assert_eq!(auto(blobs::<2>(&mut random(3), 8)).model.encoder.kind(), Kind::Ddm);
     assert_eq!(auto(blobs::<3>(&mut random(3), 8)).model.encoder.kind(), Kind::Ddm);
+    let corresponding = Case::numbered("case", blobs::<3>(&mut random(3), 8));
+    let plan = Plan::new(&corresponding, &Options::default(), &Silent).unwrap();
+    assert_eq!(build_auto(&corresponding, &plan, &Silent).unwrap().model.encoder.kind(), Kind::Pdm);
     thin_parts_get_the_hybrid::<2>();
     thin_parts_get_the_hybrid::<3>();
 }

@@ -1,4 +1,4 @@
-//! Model files of format version 1 keep giving their results. The files in `tests/frozen/` are never made anew.
+//! Model files of each format version keep giving their results. The files in `tests/frozen/` are never made anew.
 
 use std::io::{Cursor, Read, Write};
 use std::path::Path;
@@ -20,9 +20,19 @@ fn scratch() -> Scratch {
 
 #[test]
 fn models_of_version_1_give_the_results_that_they_always_have() {
+    give_their_results("expected.json", 7);
+}
+
+#[test]
+fn models_of_version_2_give_the_results_that_they_always_have() {
+    give_their_results("expected-2.json", 6);
+}
+
+/// Runs the `count` commands that the file `name` lists.
+fn give_their_results(name: &str, count: usize) {
     let scratch = scratch();
-    let expected: Vec<Value> = serde_json::from_slice(&scratch.read("expected.json")).unwrap();
-    assert_eq!(expected.len(), 7);
+    let expected: Vec<Value> = serde_json::from_slice(&scratch.read(name)).unwrap();
+    assert_eq!(expected.len(), count);
     for entry in expected {
         let printed = scratch.json(entry["command"].as_str().unwrap());
         let more = entry["then"].as_str().map(|command| scratch.json(command));
