@@ -205,7 +205,7 @@ impl<const D: usize> Registration<D> {
         for stiffness in schedule(parameters.stiffness, steps) {
             let on_rims = rims.as_ref().map_or_else(Vec::new, |rims| rims.observe(&points));
             let matches = matcher.observe(&points);
-            upweight_far(&points, matches, parameters.warp_far_gap, parameters.most_far_gain);
+            self.reweigh(&points, matches, parameters.warp_far_gap);
             self.warp().step(
                 &mut coefficients,
                 &mut points,
@@ -215,6 +215,15 @@ impl<const D: usize> Registration<D> {
             );
         }
         points
+    }
+
+    /// Weighs matches by their gaps. On an averaged domain, a far one is a tip that is yet to be reached. A domain
+    /// from a surface is close already, so there it is a sliver or a part that the other shape lacks.
+    fn reweigh(&self, points: &[Vector<D>], matches: &mut [Observation<D>], far_gap: f64) {
+        match self.surface {
+            Some(_) => downweight_far(points, matches, self.parameters.surface_reach),
+            None => upweight_far(points, matches, far_gap, self.parameters.most_far_gain),
+        }
     }
 
     /// The matcher of the rims, if the domain at these `points` or the target has any.
@@ -312,10 +321,7 @@ impl<const D: usize> Registration<D> {
         let rims = how.rays.is_none().then(|| self.rims(&points, target)).flatten();
         for tension in schedule(how.tension, steps) {
             let matches = matcher.observe(&points);
-            match self.surface {
-                Some(_) => downweight_far(&points, matches, parameters.surface_reach),
-                None => upweight_far(&points, matches, parameters.icp_far_gap, parameters.most_far_gain),
-            }
+            self.reweigh(&points, matches, parameters.icp_far_gap);
             for sample in &mut matches[points.len()..] {
                 let beyond = |rays: &[Vector<D>]| sample.gap(&points).dot(&sample.position(rays)) > 0.0;
                 sample.weight *= target_weight * if how.rays.is_some_and(beyond) { how.outward } else { 1.0 };

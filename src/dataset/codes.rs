@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use super::names::Tags;
 use crate::align::{procrustes_pose, radius};
-use crate::geometry::{Alignment, Vector, centroid};
+use crate::geometry::{Alignment, Pose, Vector, centroid};
 use crate::io::Specimen;
 use crate::median::median;
 use crate::words::some_of;
@@ -30,6 +30,8 @@ const FEWEST_FOR_EXTENT: usize = 5;
 const FEWEST_TO_FIT: usize = 3;
 /// Positive nines below this are too common as coordinates.
 const LEAST_NINES: f64 = 998.5;
+/// A specimen may be of either hand if the worse one leaves at most this many times the other's scatter.
+const LIKELY_HAND: f64 = 1.5;
 /// The most specimens that one is compared with.
 const MOST_COMPARED: usize = 7;
 
@@ -150,12 +152,17 @@ impl<const D: usize> List<'_, D> {
 
     /// Its missing points, given a model's `mean` landmarks and the standard deviation of each.
     pub fn missing_by_model(&self, mean: &[Vector<D>], deviations: &[f64]) -> Vec<usize> {
+        let mirrored = Pose::mirror().apply_all(mean);
         let is_missing = |&(point, code): &(usize, Code)| {
-            let model = (mean.len() == self.points.len()).then_some([List { points: mean, codes: &[] }]);
-            match model.and_then(|model| self.misfit(point, &model, deviations[point])) {
-                Some(misfit) => misfit.exceeds(code, LEAST_GAPS[1]),
-                None => self.is_plainly_missing(point, code),
-            }
+            let of_hand = |points| self.misfit(point, &[List { points, codes: &[] }], deviations[point]);
+            let hands = [mean, &mirrored].into_iter().filter(|_| mean.len() == self.points.len());
+            let misfits = Vec::from_iter(hands.filter_map(of_hand));
+            let Some(least) = misfits.iter().map(|misfit| misfit.scatter).reduce(f64::min) else {
+                return self.is_plainly_missing(point, code);
+            };
+            // Sure points that lie in a plane fit either hand, and a point is real if one of them explains it.
+            let mut likely = misfits.iter().filter(|misfit| misfit.scatter <= LIKELY_HAND * least);
+            likely.all(|misfit| misfit.exceeds(code, LEAST_GAPS[1]))
         };
         self.suspects().filter(is_missing).map(|(point, _)| point).collect()
     }

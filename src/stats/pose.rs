@@ -45,10 +45,12 @@ pub(crate) fn test_cohort<const D: usize>(
         return Ok(as_posed);
     }
     let turned = turned_to_fit(model, aligner, cases, shapes, progress)?;
-    if !is_round && !turning_goes_with_trait(shapes, &turned, question)? {
+    let mut effect = test_allowing_for(coarseness.as_ref(), &turned, question, &Silent)?;
+    // The mean of groups that lie opposite ways is symmetric, so turning may flip cases at random and still remove
+    // the difference.
+    if !is_round && effect.shape.p <= SIGNIFICANCE && !turning_goes_with_trait(shapes, &turned, question)? {
         return Ok(as_posed);
     }
-    let mut effect = test_allowing_for(coarseness.as_ref(), &turned, question, &Silent)?;
     effect.confounders.insert(0, Confounder::Pose);
     mark_overturned(&as_posed, &mut effect);
     *shapes = turned;

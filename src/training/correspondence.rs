@@ -79,10 +79,6 @@ pub(super) fn disagreement<const D: usize>(cases: &dyn Cases<D>) -> Result<Optio
     let sets: Vec<_> = sample.shapes.iter().map(|shape| &shape.points[..]).collect();
     let mean = sample.shapes[0].with_points(procrustes_mean(&sets, Alignment::Similarity));
     let variation = median(sets.iter().map(|set| procrustes_distance(&mean.points, set)));
-    if variation > LEAST_VARIATION && median(sample.shapes.iter().map(|shape| unevenness(shape))) < variation
-    {
-        return Ok(Some("the points are only spaced evenly along the outlines".into()));
-    }
     let differs_from = |reference: usize| {
         let aligner = Aligner::new(sample.shapes[reference].clone().into_owned(), Alignment::Similarity);
         let others = (0..sample.shapes.len()).into_par_iter().filter(|&other| other != reference);
@@ -96,7 +92,12 @@ pub(super) fn disagreement<const D: usize>(cases: &dyn Cases<D>) -> Result<Optio
     let aligner = Aligner::new(mean, Alignment::Similarity);
     let corresponds = for_each_silently(cases, |_, shape| Ok(points_correspond(&aligner, shape)))?;
     let odd: Vec<_> = (0..cases.count()).filter(|&i| !corresponds[i]).map(|i| cases.id(i)).collect();
-    Ok((!odd.is_empty()).then(|| format!("the points of {} do not match up with the others'", some_of(&odd))))
+    if !odd.is_empty() {
+        return Ok(Some(format!("the points of {} do not match up with the others'", some_of(&odd))));
+    }
+    let is_even = variation > LEAST_VARIATION
+        && median(sample.shapes.iter().map(|shape| unevenness(shape))) < variation;
+    Ok(is_even.then(|| "the points are only spaced evenly along the outlines".into()))
 }
 
 /// Refuses bare points that are in no common order. With no boundary, there is nothing to find their

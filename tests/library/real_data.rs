@@ -133,7 +133,11 @@ fn the_default_follows_thin_bone() {
         sound("mandible", &space("mandible/train.csv", false), &space("mandible/test.csv", false));
     assert!(floor.hausdorff <= 4.0);
     let outlines = plane("mouse-vertebra/all.csv");
-    assert_eq!(sound("mouse", &outlines, &outlines).0.model.encoder.kind(), Kind::Hybrid);
+    // Their points correspond, and so are modelled as they are. Those of unequal counts do not.
+    let own = by_default(&outlines).model;
+    assert!(own.encoder.kind() == Kind::Pdm && own.shape.mean().points.len() == 60);
+    let unmarked = Vec::from_iter(outlines.iter().enumerate().map(|(at, own)| own.subdivided(1 + at % 2)));
+    assert_eq!(sound("mouse", &unmarked, &outlines).0.model.encoder.kind(), Kind::Hybrid);
 }
 
 #[test]
