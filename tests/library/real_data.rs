@@ -136,7 +136,12 @@ fn the_default_follows_thin_bone() {
     // Their points correspond, and so are modelled as they are. Those of unequal counts do not.
     let own = by_default(&outlines).model;
     assert!(own.encoder.kind() == Kind::Pdm && own.shape.mean().points.len() == 60);
-    let unmarked = Vec::from_iter(outlines.iter().enumerate().map(|(at, own)| own.subdivided(1 + at % 2)));
+    let mut unmarked = outlines.clone();
+    let Boundary { points, cells, .. } = &mut unmarked[0];
+    let [from, to] = cells[0];
+    points.push(points[from as usize].lerp(&points[to as usize], 0.5));
+    cells[0] = [from, 60];
+    cells.push([60, to]);
     assert_eq!(sound("mouse", &unmarked, &outlines).0.model.encoder.kind(), Kind::Hybrid);
 }
 

@@ -14,9 +14,7 @@ export class Scatter {
     box("row tight", field("Across", this.#axes[0]), field("Up", this.#axes[1])),
     this.#chart.element,
   );
-  #empty = aside(
-    "A model file holds no scores. Open it with a data set of shapes to see their scores.",
-  );
+  #empty = aside("A model file holds no scores. Open it with a data set of shapes to see their scores.");
   element = box("", this.#plot, this.#empty);
   /** @type {ModelFacts["scores"]} */
   #scores = [];
