@@ -76,6 +76,7 @@ class Voxels(NamedTuple):
     affine: list[list[float]] | None = None
     header: bytes | None = None
     scale: tuple[float, float] = (1.0, 0.0)
+    in_millimetres: bool = False
 
 
 def axes_of(array: NDArray[Any]) -> int:

@@ -69,7 +69,7 @@ def _of_simpleitk(name: str, image: Any) -> Voxels:
     found = voxels(numeric(name, sys.modules["SimpleITK"].GetArrayViewFromImage(image)), axes, affine)
     data = found.data.view(_View)
     data.owner = image
-    return found._replace(data=data)
+    return found._replace(data=data, in_millimetres=True)
 
 
 def _of_nibabel(name: str, image: Any) -> _native.Input:

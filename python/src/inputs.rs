@@ -49,14 +49,15 @@ struct Voxels<'py> {
     affine: Option<[[f64; 4]; 3]>,
     header: Option<Vec<u8>>,
     scale: [f64; 2],
+    in_millimetres: bool,
 }
 
 impl Voxels<'_> {
     /// What is wrong with the image itself is left for its case to report.
     fn lend(self) -> PyResult<Result<VoxelArray>> {
-        let Self { data, number, lengths, channels, affine, header, scale } = self;
-        let position =
-            header.map(Position::Nifti).or(affine.map(Position::Affine)).unwrap_or(Position::Unknown);
+        let Self { data, number, lengths, channels, affine, header, scale, in_millimetres } = self;
+        let placed = if in_millimetres { Position::Millimetres } else { Position::Affine };
+        let position = header.map(Position::Nifti).or(affine.map(placed)).unwrap_or(Position::Unknown);
         Ok(VoxelArray::new(Lent::new(&data)?, &number, &lengths, channels).map(|mut array| {
             (array.position, array.scale) = (position, scale);
             array
@@ -87,8 +88,8 @@ impl Input {
 
     #[staticmethod]
     fn voxels(name: &str, voxels: Voxels) -> PyResult<Self> {
-        let array = voxels.lend()?;
-        Ok(io::Input::memory(name, move || array.as_ref().map_err(Error::invalid)?.content()).into())
+        let failing = |error: Error| io::Input::memory(name, move || Err(Error::invalid(&error)));
+        Ok(voxels.lend()?.map_or_else(failing, |array| array.into_input(name)).into())
     }
 
     /// Voxels that `load` gives each time that they are needed, so that a set need not fit in memory.

@@ -81,7 +81,8 @@ def test_a_mask_comes_back_as_its_image_was_given(model: shapefit.Model, tmp_pat
 
 
 def test_bare_arrays_are_z_y_x_and_so_is_their_spacing(model: shapefit.Model, tmp_path: Path) -> None:
-    array = sitk.GetArrayFromImage(scan(9)[0])
+    # The scan's grid is left-handed, and an array's is not.
+    array = sitk.GetArrayFromImage(scan(9)[0])[:, ::-1]
     plain = sitk.GetImageFromArray(array)
     plain.SetSpacing(SPACING)
     sitk.WriteImage(plain, tmp_path / "a.nrrd")

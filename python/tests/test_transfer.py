@@ -33,7 +33,8 @@ def test_landmarks_come_back_in_any_pose_and_are_written(tmp_path: Path) -> None
 def test_a_target_that_fails_stops_no_other() -> None:
     with pytest.warns(shapefit.Note, match="few failed"):
         results = shapefit.transfer(templates()[:1], {"few": np.eye(3), "good": outline(4, 120)})
-    assert [case.status for case in results.cases] == ["failed", "ok"]
+    # The outline is nearly an ellipse, which one template alone fits either way round.
+    assert [case.status for case in results.cases] == ["failed", "doubtful"]
     assert not results.check
 
 

@@ -93,7 +93,8 @@ impl Entry {
     /// Which way y runs in the world of its files, if they are 2D and their format says.
     fn y_axis<const D: usize>(&self) -> Option<YAxis> {
         let is_picture = |file: &Input| {
-            kind(&file.path) == Some(Kind::Picture)
+            file.is_picture
+                || kind(&file.path) == Some(Kind::Picture)
                 || [".tif", ".tiff"].iter().any(|end| has_extension(&file.path, end))
         };
         let is_of = |extension| has_extension(&self.shape.path, extension);

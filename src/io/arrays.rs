@@ -7,7 +7,7 @@ use super::formats::{checked_mesh, is_colour, nifti_canvas, of_voxels, one_volum
 use super::limits::product;
 use super::number::Number;
 use super::voxels::Voxels;
-use super::{Content, Raster, Specimen};
+use super::{Content, Input, Raster, Specimen};
 use crate::geometry::{Boundary, Matrix, Pose, Vector};
 use crate::{Error, Result};
 
@@ -18,6 +18,8 @@ pub enum Position {
     Unknown,
     /// The first three rows of the matrix that takes a voxel's index and a one to LPS.
     Affine([[f64; 4]; 3]),
+    /// The same in millimetres, as ITK has it.
+    Millimetres([[f64; 4]; 3]),
     /// Where this NIfTI header says, in its unit.
     Nifti(Vec<u8>),
 }
@@ -61,15 +63,24 @@ impl VoxelArray {
         Ok(Self { bytes, number, size, axes, channels, position: Position::Unknown, scale: [1.0, 0.0] })
     }
 
+    /// What stands for a file of it, under this `name`.
+    pub fn into_input(self, name: &str) -> Input {
+        let is_picture = matches!(self.position, Position::Unknown);
+        let mut input = Input::memory(name, move || self.content());
+        input.is_picture = is_picture;
+        input
+    }
+
     /// The image. Fails if its position is no grid for these voxels.
     pub fn content(&self) -> Result<Content> {
         let mut warnings = Vec::new();
         let canvas = match &self.position {
             Position::Unknown => Canvas::picture(self.size),
-            Position::Affine(rows) => {
+            Position::Affine(rows) | Position::Millimetres(rows) => {
+                let unit = matches!(self.position, Position::Millimetres(_)).then_some(1.0);
                 let (linear, shift) =
                     (Matrix::from_fn(|i, j| rows[i][j]), Vector::from_fn(|i, _| rows[i][3]));
-                Canvas::scan(self.size, self.axes, Pose { linear, shift }, None)?
+                Canvas::scan(self.size, self.axes, Pose { linear, shift }, unit)?
             }
             Position::Nifti(header) => nifti_canvas(header, &mut warnings)?,
         };

@@ -14,17 +14,19 @@ pub struct Input {
     /// The file, or the name that messages use.
     pub path: PathBuf,
     reader: Option<Arc<dyn Fn() -> Result<Content> + Send + Sync>>,
+    /// Whether it is an array in memory that stands for a picture, in which y runs down.
+    pub(crate) is_picture: bool,
 }
 
 impl Input {
     /// A file, or a folder of one DICOM series.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), reader: None }
+        Self { path: path.into(), reader: None, is_picture: false }
     }
 
     /// Whatever `read` gives, which must be the same each time.
     pub fn memory(name: &str, read: impl Fn() -> Result<Content> + Send + Sync + 'static) -> Self {
-        Self { path: name.into(), reader: Some(Arc::new(read)) }
+        Self { path: name.into(), reader: Some(Arc::new(read)), is_picture: false }
     }
 
     /// Its path, unless it is in memory.

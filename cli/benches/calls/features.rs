@@ -83,7 +83,7 @@ fn inputs(stored: &Stored) -> Result<Vec<Input>> {
         }
         Some(dtype) => {
             let voxels = VoxelArray::new(Arc::<[u8]>::from(stored.bytes()?), dtype, &lengths, 1)?;
-            vec![Input::memory(&name, move || voxels.content())]
+            vec![voxels.into_input(&name)]
         }
     })
 }

@@ -128,7 +128,8 @@ test("a second tab, a reload and a crash lose no accepted work", async () => {
 
 test("the outlines give a 2D model that searches", async () => {
   await tab.press("4", "b");
-  assert.match(await tab.text("#panel"), /PDM of 32 points, from 3 cases/);
+  // With one key point, the 32 are only spaced evenly, so the model finds its own.
+  assert.match(await tab.text("#panel"), /of 64 points, from 3 cases.*only spaced evenly/s);
   await tab.press("ArrowRight");
   await tab.shoot("flat-modes");
   await tab.press("2", "s");
