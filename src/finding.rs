@@ -104,6 +104,10 @@ pub enum Finding {
     Outlier,
     /// The shapes are too round to fix a rotation, so they keep the orientation that they came in.
     PoseUncertain,
+    /// The cases fit about as well in another pose, and share no orientation that would decide.
+    PoseAmbiguous,
+    /// The model's points had to stretch far more than usual to follow the cases.
+    DoubtfulCorrespondence,
     /// The cases are near-copies of each other, in sets, and nothing names those as one subject's.
     NearCopies,
     /// The target is of the other hand, so the templates were reflected.
@@ -217,6 +221,13 @@ impl Finding {
             Self::PoseUncertain => {
                 "the shapes are too round to fix a rotation, so they keep the orientation that they came in"
                     .into()
+            }
+            Self::PoseAmbiguous => {
+                "another pose fits about as well; landmarks, or one orientation for all cases, would decide"
+                    .into()
+            }
+            Self::DoubtfulCorrespondence => {
+                "the correspondence is doubtful, as the model's points had to stretch unusually".into()
             }
             Self::NearCopies => "it is a near-copy of another case".into(),
             Self::TemplatesReflected => "it is of the other hand, so the templates were reflected".into(),

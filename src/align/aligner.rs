@@ -43,23 +43,60 @@ pub(crate) struct Fit<const D: usize> {
     pub residual: f64,
 }
 
-/// The best fit of all, and the one that agrees with the anchors or with the given orientation, if any.
+impl<const D: usize> Fit<D> {
+    /// Whether the two are one pose, but for where their ICP stopped.
+    pub fn is_near(&self, other: &Self) -> bool {
+        let between = self.pose.rotation().transpose() * other.pose.rotation();
+        rotation_angle(&between) < AlignerParameters::default().same_angle
+    }
+}
+
+/// The rough fits of the template to a shape.
 pub(crate) struct Outcome<const D: usize> {
     pub best: Fit<D>,
+    /// The one that agrees with the anchors or with the given orientation, if any.
     pub preferred: Option<Fit<D>>,
+    /// All that were made.
+    pub(super) fits: Vec<Fit<D>>,
+    /// The rotations of the search that were too poor to be fitted.
+    untried: Vec<Matrix<D>>,
+}
+
+/// A shape, and the rough fits to it.
+pub(crate) struct Exploration<const D: usize> {
+    pub moments: Moments<D>,
+    /// In the frame of the moments.
+    pub(super) surface: Bvh<D>,
+    pub outcome: Outcome<D>,
+}
+
+impl<const D: usize> Exploration<D> {
+    /// A `pose` into the shape's world, as one into the frame of its moments.
+    pub(super) fn in_own_frame(&self, pose: &Pose<D>) -> Pose<D> {
+        pose.then(&self.moments.frame().inverse())
+    }
 }
 
 impl<const D: usize> Outcome<D> {
     /// The preferred fit, if it leaves no more than `factor` times the best residual.
-    pub fn preferred_within(&self, factor: f64) -> Option<Fit<D>> {
+    fn preferred_within(&self, factor: f64) -> Option<Fit<D>> {
         let allowed = factor * self.best.residual + AlignerParameters::default().residual_tolerance;
         self.preferred.filter(|fit| fit.residual <= allowed)
     }
 
-    /// The fit that registration goes on from.
+    /// The best fit by its rigid residual alone.
     pub fn chosen(&self) -> Fit<D> {
         self.preferred_within(AlignerParameters::default().preference).unwrap_or(self.best)
     }
+}
+
+/// How far the ICP of the chosen pose goes.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Finish {
+    /// Far enough for a warp or a search to follow.
+    Coarse,
+    /// The pose is final.
+    Fine,
 }
 
 /// The settings of one run of ICP. It stops once a step is under `tolerance` radii.
@@ -132,31 +169,62 @@ impl<const D: usize> Aligner<D> {
     /// The pose that takes the template onto `shape`, which must have cells. It never reflects.
     #[inline(never)]
     pub fn align(&self, shape: &Boundary<D>) -> Pose<D> {
-        self.register(shape).0.pose
+        let explored = self.explore(shape);
+        let rough = explored.outcome.chosen();
+        self.finish(explored, shape, &rough, Finish::Fine).0.pose
     }
 
-    /// The fit of the template to `shape`, and the shape moved into the template's frame.
-    pub(crate) fn register(&self, shape: &Boundary<D>) -> (Fit<D>, Bvh<D>) {
-        self.register_with(shape, AlignerParameters::default().fine)
-    }
-
-    /// The same with fewer samples, where a warp or a search comes next.
-    pub(crate) fn register_coarsely(&self, shape: &Boundary<D>) -> (Fit<D>, Bvh<D>) {
-        self.register_with(shape, AlignerParameters::default().coarse)
-    }
-
-    fn register_with(&self, shape: &Boundary<D>, settings: Icp) -> (Fit<D>, Bvh<D>) {
-        let (moments, mut surface) = own_frame(shape, |shape| self.template.with_same_precision(shape));
-        let rough = self.explore_in(&moments, &surface).chosen();
-        let fit = self.icp(&moments, &surface, &rough.pose, settings);
+    /// The fit that ICP reaches from a `rough` one, and the `shape` moved into the template's frame.
+    pub(super) fn finish(
+        &self,
+        Exploration { moments, mut surface, .. }: Exploration<D>,
+        shape: &Boundary<D>,
+        rough: &Fit<D>,
+        finish: Finish,
+    ) -> (Fit<D>, Bvh<D>) {
+        let AlignerParameters { coarse, fine, .. } = Default::default();
+        let fit =
+            self.icp(&moments, &surface, &rough.pose, if finish == Finish::Fine { fine } else { coarse });
+        // A shape that bends the other way would roll over.
+        let fit = if fit.is_near(rough) { fit } else { *rough };
         surface.replace(shape.transformed(&fit.pose.inverse()));
         (fit, surface)
     }
 
-    /// The rough fits that [`Self::register`] chooses between.
-    pub(crate) fn explore(&self, shape: &Boundary<D>) -> Outcome<D> {
+    /// The likeliest rough fits to `shape`.
+    pub(crate) fn explore(&self, shape: &Boundary<D>) -> Exploration<D> {
         let (moments, surface) = own_frame(shape, |shape| self.template.with_same_precision(shape));
-        self.explore_in(&moments, &surface)
+        Exploration { outcome: self.explore_in(&moments, &surface), moments, surface }
+    }
+
+    /// The same for a `shape` that is known to lie as the template does. Its one fit is not rotated.
+    pub(super) fn as_it_lies(&self, shape: &Boundary<D>) -> Exploration<D> {
+        let (moments, surface) = own_frame(shape, |shape| self.template.with_same_precision(shape));
+        let unmoved = Icp { steps: 0, ..AlignerParameters::default().ranking };
+        let best = self.icp(&moments, &surface, &self.start(&moments, Matrix::identity()), unmoved);
+        let outcome = Outcome { best, preferred: Some(best), fits: vec![best], untried: Vec::new() };
+        Exploration { moments, surface, outcome }
+    }
+
+    /// The rough fit from this rotation.
+    pub(super) fn fit_from(&self, shape: &Exploration<D>, turn: Matrix<D>) -> Fit<D> {
+        self.rough(&shape.moments, &shape.surface, turn)
+    }
+
+    /// The rough fits that the exploration passed over.
+    pub(super) fn further_fits(&self, shape: &Exploration<D>) -> impl Iterator<Item = Fit<D>> {
+        shape.outcome.untried.iter().map(|&turn| self.fit_from(shape, turn))
+    }
+
+    fn rough(&self, moments: &Moments<D>, shape: &Bvh<D>, turn: Matrix<D>) -> Fit<D> {
+        self.icp(moments, shape, &self.start(moments, turn), AlignerParameters::default().ranking)
+    }
+
+    /// The pose with this rotation that gives the template the centre and the size of a shape's `moments`.
+    fn start(&self, moments: &Moments<D>, turn: Matrix<D>) -> Pose<D> {
+        let scale =
+            if self.alignment == Alignment::Rigid { 1.0 } else { moments.radius / self.moments.radius };
+        Pose::through(turn * scale, &self.moments.centre, &moments.centre)
     }
 
     /// The least residual that each of two aligners finds on `shape`, which is indexed once for both.
@@ -182,22 +250,19 @@ impl<const D: usize> Aligner<D> {
 
     fn explore_in(&self, moments: &Moments<D>, shape: &Bvh<D>) -> Outcome<D> {
         let AlignerParameters { search_samples, ranking, slight_angle, same_angle, .. } = Default::default();
+        let only = |best, preferred| Outcome { best, preferred, fits: vec![best], untried: Vec::new() };
         if self.alignment == Alignment::None {
-            return Outcome { best: self.icp(moments, shape, &Pose::identity(), ranking), preferred: None };
+            return only(self.icp(moments, shape, &Pose::identity(), ranking), None);
         }
-        let scale =
-            if self.alignment == Alignment::Rigid { 1.0 } else { moments.radius / self.moments.radius };
-        let start = |turn: Matrix<D>| Pose::through(turn * scale, &self.moments.centre, &moments.centre);
-        let from = |turn| self.icp(moments, shape, &start(turn), ranking);
+        let from = |turn| self.rough(moments, shape, turn);
         let anchored = self.anchor_rotation(shape.boundary()).map(|turn| from(moments.axes * turn));
         if self.rotation_prior == RotationPrior::Never {
-            return Outcome { best: from(Matrix::identity()), preferred: anchored };
+            return only(from(Matrix::identity()), anchored);
         }
         let points: Vec<_> = shape.samples(search_samples).iter().map(|place| place.point).collect();
-        let candidates = self.search.candidates(&points, [moments.spread, self.moments.spread]).into_iter();
-        let fits: Vec<_> = candidates
-            .map(|pose| from(moments.axes * pose.linear.transpose() * self.moments.axes.transpose()))
-            .collect();
+        let turn = |pose: &Pose<D>| moments.axes * pose.linear.transpose() * self.moments.axes.transpose();
+        let [likely, untried] = self.search.candidates(&points, [moments.spread, self.moments.spread]);
+        let mut fits: Vec<_> = likely.iter().map(turn).map(from).collect();
         let by_residual = |a: &Fit<D>, b: &Fit<D>| a.residual.total_cmp(&b.residual);
 
         // A fit from the search does not depend on the given pose, so it is used in place of a nearby one that does.
@@ -211,16 +276,15 @@ impl<const D: usize> Aligner<D> {
         };
         let given = (self.rotation_prior == RotationPrior::Slight && anchored.is_none())
             .then(|| found_near(Matrix::identity(), slight_angle).unwrap_or_else(from_given));
+        // Only a shape that is not finite leaves no candidate.
+        let all = fits.iter().copied().chain(given).chain(anchored);
+        let best = all.min_by(by_residual).unwrap_or_else(from_given);
+        fits.insert(0, best);
         Outcome {
-            // Only a shape that is not finite leaves no candidate.
-            best: fits
-                .iter()
-                .copied()
-                .chain(given)
-                .chain(anchored)
-                .min_by(by_residual)
-                .unwrap_or_else(from_given),
+            best,
             preferred: anchored.or(given.filter(|fit| rotation_angle(&fit.pose.rotation()) < slight_angle)),
+            fits,
+            untried: untried.iter().map(turn).collect(),
         }
     }
 

@@ -1,16 +1,21 @@
 //! Procrustes analysis, alignment without landmarks, and non-rigid registration. Start at [`register`].
 
 mod aligner;
+mod bumps;
 mod cloud;
 mod consensus;
 mod deformable;
+mod deformations;
+mod descriptors;
 mod elastic;
 mod kernel_basis;
 mod local_fit;
 mod matching;
 mod motion;
 mod observation;
+mod outline_match;
 mod part_search;
+mod pose_choice;
 mod pose_search;
 mod procrustes;
 mod rays;
@@ -27,8 +32,10 @@ mod template;
 mod warp;
 
 pub use aligner::{Aligner, RotationPrior};
+pub(crate) use aligner::{Finish, Fit};
 pub(crate) use consensus::{Consensus, PlacedLandmark};
 pub use deformable::{Deformable, SpaceWarp};
+pub(crate) use deformations::Deformations;
 pub(crate) use elastic::Elastic;
 pub use local_fit::Carried;
 pub(crate) use matching::{Matcher, area_fractions};
@@ -36,6 +43,7 @@ pub(crate) use motion::Motion;
 pub use observation::Observation;
 use observation::{DataTerm, downweight_far, rms_gap, upweight_far};
 pub(crate) use part_search::PartSearch;
+pub(crate) use pose_choice::{Judge, is_pose_ambiguous, joint_rotations};
 pub(crate) use procrustes::{
     centroid_size, distance_of_either_hand, procrustes_distance, procrustes_gap, radius,
 };

@@ -29,8 +29,10 @@ parameters! {
         steps: [usize; 2] = [3, 6],
         /// One start in so many is among the better ones.
         thinning: usize = 3,
-        /// The most candidates that are returned.
+        /// The most candidates that count as fitting about as well as any.
         candidates: usize = 3,
+        /// The most that are returned.
+        all_candidates: usize = 6,
         /// Rotations that are closer count as one.
         distinct_angle: f64 = 0.25,
         /// A candidate may have this many times the best one's distance, plus the field's error.
@@ -71,19 +73,20 @@ impl<const D: usize> RotationSearch<D> {
         Self { field: signed_distance(&mask), to_index }
     }
 
-    /// The likeliest few distinct poses that take `points` onto the template, best first. `spreads` are
-    /// the two shapes' extents along their principal axes.
-    pub fn candidates(&self, points: &[Vector<D>], spreads: [Vector<D>; 2]) -> Vec<Pose<D>> {
+    /// The likeliest distinct poses that take `points` onto the template, best first: a few that fit about as well as
+    /// any, and then some more. `spreads` are the two shapes' extents along their principal axes.
+    pub fn candidates(&self, points: &[Vector<D>], spreads: [Vector<D>; 2]) -> [Vec<Pose<D>>; 2] {
         let parameters = RotationSearchParameters::<D>::default();
         let starts: Vec<_> =
             starts(spreads).into_iter().map(|linear| Pose { linear, ..Pose::identity() }).collect();
-        let rounds = [starts.len() / parameters.thinning, parameters.candidates];
+        let rounds = [starts.len() / parameters.thinning, parameters.all_candidates];
         let differ = |a: &Pose<D>, b: &Pose<D>| {
             rotation_angle(&(a.linear.transpose() * b.linear)) > parameters.distinct_angle
         };
         let poses = self.refine(points, starts, true, parameters.steps.into_iter().zip(rounds), differ);
         let worst = parameters.worst_ratio * poses[0].0 + parameters.field_error;
-        poses.into_iter().filter(|(cost, _)| *cost <= worst).map(|(_, pose)| pose).collect()
+        let close = poses.iter().take(parameters.candidates).take_while(|(cost, _)| *cost <= worst).count();
+        [&poses[..close], &poses[close..]].map(|poses| poses.iter().map(|(_, pose)| *pose).collect())
     }
 
     /// Fits `points` to the template from each of `starts`. Each of `rounds` takes so many steps, and then keeps

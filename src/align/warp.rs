@@ -9,8 +9,12 @@ parameters! {
     struct WarpParameters<const D: usize> {
         /// The control points, and so the rank of the Gaussian process.
         controls: usize = if D == 2 { 24 } else { 80 },
+        /// Those of a supple warp.
+        supple_controls: usize = if D == 2 { 48 } else { 120 },
         /// How much a point-to-plane match resists sliding, as a share of its stiffness along the normal.
         damping: f64 = 0.02,
+        /// The same in a supple warp, whose prior resists little.
+        supple_damping: f64 = 0.06,
         /// The conjugate gradient iterations in a step. Few are needed, since the matches are about to change.
         iterations: usize = 4,
     }
@@ -31,12 +35,23 @@ pub(crate) struct Warp {
     eigenvalues: Vec<f64>,
     /// The vertices that are the control points.
     pub controls: Vec<usize>,
+    damping: f64,
 }
 
 impl Warp {
     pub fn new<const D: usize>(boundary: &Boundary<D>) -> Self {
-        let moments = Moments::of(boundary);
-        Self::over(&boundary.points, &area_fractions(boundary), &moments.centre, moments.radius)
+        Self::with_controls(boundary, WarpParameters::<D>::default().controls)
+    }
+
+    /// One that can follow finer detail.
+    pub fn supple<const D: usize>(boundary: &Boundary<D>) -> Self {
+        let WarpParameters::<D> { supple_controls, supple_damping, .. } = Default::default();
+        Self { damping: supple_damping, ..Self::with_controls(boundary, supple_controls) }
+    }
+
+    fn with_controls<const D: usize>(boundary: &Boundary<D>, count: usize) -> Self {
+        let (Moments { centre, radius, .. }, points) = (Moments::of(boundary), &boundary.points);
+        Self::through(points, &area_fractions(boundary), farthest_points(points, &centre, count), radius)
     }
 
     /// The fields as columns, the widest first, scaled so that their variances go with their eigenvalues to the
@@ -60,7 +75,20 @@ impl Warp {
         centre: &Vector<D>,
         radius: f64,
     ) -> Self {
-        let controls = farthest_points(points, centre, WarpParameters::<D>::default().controls);
+        Self::through(
+            points,
+            areas,
+            farthest_points(points, centre, WarpParameters::<D>::default().controls),
+            radius,
+        )
+    }
+
+    fn through<const D: usize>(
+        points: &[Vector<D>],
+        areas: &[f64],
+        controls: Vec<usize>,
+        radius: f64,
+    ) -> Self {
         // Matérn 3/2: as supple as a thin plate nearby, and fading with distance.
         let kernel = |a: &Vector<D>, b: &Vector<D>| {
             let r = (a - b).norm() / radius;
@@ -82,6 +110,7 @@ impl Warp {
             fields,
             eigenvalues: overlap.S().column_vector().iter().copied().collect(),
             controls,
+            damping: WarpParameters::<D>::default().damping,
         }
     }
 
@@ -101,8 +130,8 @@ impl Warp {
         stiffness: f64,
         truncation: f64,
     ) {
-        let WarpParameters::<D> { damping, iterations, .. } = Default::default();
-        let terms = DataTerm::gather(points, observations, damping);
+        let iterations = WarpParameters::<D>::default().iterations;
+        let terms = DataTerm::gather(points, observations, self.damping);
         let typical = terms.iter().map(|term| term.stiffness.trace()).sum::<f64>() / D as f64;
         let used = self.eigenvalues.partition_point(|value| typical * value.abs() < truncation * stiffness)..;
         let (fields, transposed) = (self.fields.get(.., used.clone()), self.transposed.get(used.clone(), ..));

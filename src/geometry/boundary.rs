@@ -142,6 +142,19 @@ impl<const D: usize> Boundary<D> {
         self.cells.iter().filter(folded).count()
     }
 
+    /// How unevenly its cells are stretched from the same cells of `reference`: the standard deviation of the
+    /// logarithm of their edges' ratios. Pose and size do not change it.
+    pub(crate) fn distortion(&self, reference: &Self) -> f64 {
+        let length = |shape: &Self, cell: &[u32; D]| {
+            (shape.points[cell[0] as usize] - shape.points[cell[1] as usize]).norm()
+        };
+        let strains = self.cells.iter().map(|cell| (length(self, cell) / length(reference, cell)).ln());
+        let strains = Vec::from_iter(strains.filter(|strain| strain.is_finite()));
+        let count = strains.len().max(1) as f64;
+        let mean = strains.iter().sum::<f64>() / count;
+        (strains.iter().map(|own| (own - mean).powi(2)).sum::<f64>() / count).sqrt()
+    }
+
     /// Turns every cell to face the other way.
     pub fn flip(&mut self) {
         self.cells.iter_mut().for_each(|cell| cell.swap(0, 1));

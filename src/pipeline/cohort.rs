@@ -2,7 +2,7 @@
 
 use super::fidelity::check_fidelity;
 use super::review::other_handles;
-use super::screening::{must_reflect, one_kind, rest};
+use super::screening::{ids, must_reflect, one_kind, rest};
 use crate::dataset::{Dataset, ReadOptions, Reflect};
 use crate::geometry::Alignment;
 use crate::median::median;
@@ -27,10 +27,10 @@ pub(super) fn checked_cohort<const D: usize>(
         cohort = Cohort::new(model, cases, progress)?;
     }
     check_fidelity(model, cases, &cohort.quality, false)?;
-    let handles = other_handles(model, cases, &cohort.quality);
-    if !handles.cases.is_empty() {
-        progress.note(&handles);
-    }
+    let doubtful =
+        Finding::DoubtfulCorrespondence.about(ids(cases, model.doubtful_correspondence(&cohort.quality)));
+    let notes = [other_handles(model, cases, &cohort.quality), doubtful];
+    notes.iter().filter(|note| !note.cases.is_empty()).for_each(|note| progress.note(note));
     if !model.encoder.turns() && model.encoder.alignment() != Alignment::None {
         progress.note(&Finding::PoseUncertain.about_all());
     }

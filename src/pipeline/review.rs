@@ -78,6 +78,8 @@ impl Review {
         let notes = [
             Finding::Outlier.about(ids(cases, outliers.iter().copied())),
             other_handles(model, cases, &quality),
+            Finding::PoseAmbiguous.about(ids(cases, model.ambiguous_poses(cases, progress)?)),
+            Finding::DoubtfulCorrespondence.about(ids(cases, model.doubtful_correspondence(&quality))),
         ];
         let notes = Vec::from_iter(notes.into_iter().filter(|note| !note.cases.is_empty()));
         notes.iter().for_each(|note| progress.note(note));

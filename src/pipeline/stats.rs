@@ -3,12 +3,13 @@
 use ndarray::Array2;
 
 use super::cohort::checked_cohort;
+use super::screening::ids;
 use super::{Model, Source, StatsOptions};
 use crate::dataset::{Data, Dataset, ReadOptions};
 use crate::io::AnyModel;
 use crate::stats::{Cohort, Effect, Question, test_cohort};
 use crate::training::Cases;
-use crate::{Error, Finding, Note, Notes, Result, Setting, message, training};
+use crate::{Error, Finding, Note, Notes, Progress, Result, Setting, message, training};
 
 /// The statistics of a data set, in either dimension.
 #[derive(Clone, Debug, PartialEq)]
@@ -150,13 +151,17 @@ fn analyse<const D: usize>(
     notes: &Notes,
 ) -> Result<Analysis<D>> {
     let mut cohort = checked_cohort(model, cases, read, notes)?;
+    let ambiguous = Finding::PoseAmbiguous.about(ids(&*cases, model.ambiguous_poses(&*cases, notes)?));
+    if !ambiguous.cases.is_empty() {
+        notes.note(&ambiguous);
+    }
     let test = |question: Question| {
         let entries = Vec::from_iter((0..cases.count()).map(|case| cases.entry(case)));
         let question = options.with_replicates(question, &entries, &cohort.shapes, notes)?;
         let resolutions: Option<Vec<_>> =
             (0..cases.count()).map(|case| cases.findings(case).resolution).collect();
         test_cohort(model, &*cases, resolutions.as_deref(), &mut cohort.shapes, &question, notes)
-            .map(|effect| (question, effect))
+            .map(|effect| (question, Effect { ambiguous_poses: ambiguous.cases, ..effect }))
     };
     let tested = question.map(test).transpose()?;
     Ok(Analysis { cohort, tested, unit: cases.unit(), notes: notes.heard() })

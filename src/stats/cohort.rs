@@ -1,7 +1,7 @@
 //! Cases as a model sees them.
 
 use super::{Outliers, Shapes};
-use crate::align::{Aligner, centroid_size, procrustes_pose};
+use crate::align::{Finish, centroid_size, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Pose, Vector};
 use crate::training::{Assessor, Cases, Model, Quality, Representation, for_each};
 use crate::{Progress, Result};
@@ -31,11 +31,10 @@ impl<const D: usize> Cohort<D> {
     pub fn new(model: &Model<D>, cases: &dyn Cases<D>, progress: &dyn Progress) -> Result<Self> {
         let (encoder, mean) = (&model.encoder, model.shape.mean());
         let keeps_size = matches!(encoder.alignment(), Alignment::Rigid | Alignment::None);
-        let scaler: Option<Aligner<D>> =
-            encoder.aligner().filter(|_| keeps_size).cloned().map(|mut aligner| {
-                aligner.alignment = Alignment::Similarity;
-                aligner
-            });
+        let scaler = encoder.registration().filter(|_| keeps_size).cloned().map(|mut registration| {
+            registration.aligner.alignment = Alignment::Similarity;
+            registration
+        });
         let assessor = Assessor::new(&model.shape);
         let all = for_each(cases, "Encoding the shapes", progress, |index, shape| {
             let encoding = model.encode(shape)?;
@@ -44,7 +43,7 @@ impl<const D: usize> Cohort<D> {
                 (assessor.case(index, shape, &encoding, &points), model.is_other_hand(shape, &encoding)?);
             if let Some(scaler) = &scaler {
                 // Points that are found on a larger shape lie elsewhere on it, which would pass for shape.
-                points = points_under(model, shape, &scaler.align(shape))?;
+                points = points_under(model, shape, &scaler.fitted(shape, Finish::Fine).0.pose)?;
             } else if keeps_size {
                 points = procrustes_pose(&points, &mean.points, Alignment::Similarity).apply_all(&points);
             }

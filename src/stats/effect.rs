@@ -25,6 +25,8 @@ pub struct Effect {
     pub subjects_from: Vec<SubjectSource>,
     /// What the results allow for, since it may go with the trait.
     pub confounders: Vec<Confounder>,
+    /// The cases that fit about as well in another pose. A wrong pose makes no difference up, but it hides one.
+    pub ambiguous_poses: Vec<String>,
     /// The groups that were compared, or none for a regression on a number.
     pub groups: Vec<Group>,
     /// For a number, the least and the greatest value that were compared; for size, their logarithms to base 2.

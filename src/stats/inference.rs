@@ -67,6 +67,7 @@ pub(super) fn test_allowing_for<const D: usize>(
         None => Default::default(),
     };
     Ok(Effect {
+        ambiguous_poses: Vec::new(),
         by: question.by.name.clone(),
         cases: design.cases(),
         subjects: design.subjects(),

@@ -11,15 +11,13 @@ use super::regression::goes_with_trait;
 use super::resolution::Coarseness;
 use super::scorer::Response;
 use super::{Confounder, Effect, Question, Resolution, SIGNIFICANCE, Shapes, Test};
-use crate::align::{Aligner, RotationPrior};
-use crate::geometry::{Alignment, rotation_angle};
+use crate::align::{Finish, Judge, Registration, RotationPrior};
+use crate::geometry::Alignment;
 use crate::training::{Cases, Model, Subset, for_each, for_each_silently};
 use crate::{Progress, Result, Silent};
 
 /// So many cases are tried, to see whether any fits better when it is turned far.
 const TRIED_CASES: usize = 16;
-/// Two fits whose rotations differ by more than this, in radians, are different poses.
-const OTHER_POSE: f64 = 0.35;
 
 /// Tests the `shapes` that a `model` made of `cases`, allowing for their poses and their `resolutions`.
 ///
@@ -37,14 +35,19 @@ pub(crate) fn test_cohort<const D: usize>(
     let coarseness = resolutions.map(|own| Coarseness::of(cases, own)).transpose()?.flatten();
     let as_posed = test_allowing_for(coarseness.as_ref(), shapes, question, progress)?;
     // To ask for no alignment is to say that the world's axes are meant.
-    let Some(aligner) = model.encoder.aligner().filter(|own| own.alignment != Alignment::None) else {
+    let Some(registration) =
+        model.encoder.registration().filter(|own| own.aligner.alignment != Alignment::None)
+    else {
         return Ok(as_posed);
     };
-    let is_round = aligner.rotation_prior == RotationPrior::Never;
-    if !as_posed.finds_shape() || !(is_round || is_ambiguous(aligner, cases)?) {
+    if registration.aligner.rotation_prior == RotationPrior::Free {
         return Ok(as_posed);
     }
-    let turned = turned_to_fit(model, aligner, cases, shapes, progress)?;
+    let is_round = registration.aligner.rotation_prior == RotationPrior::Never;
+    if !as_posed.finds_shape() || !(is_round || is_ambiguous(registration, cases)?) {
+        return Ok(as_posed);
+    }
+    let turned = turned_to_fit(model, registration, cases, shapes, progress)?;
     let mut effect = test_allowing_for(coarseness.as_ref(), &turned, question, &Silent)?;
     // The mean of groups that lie opposite ways is symmetric, so turning may flip cases at random and still remove
     // the difference.
@@ -57,18 +60,13 @@ pub(crate) fn test_cohort<const D: usize>(
     Ok(effect)
 }
 
-/// Whether the `aligner` keeps any of a sample of the cases as it came, though another pose fits it better.
-fn is_ambiguous<const D: usize>(aligner: &Aligner<D>, cases: &dyn Cases<D>) -> Result<bool> {
-    if aligner.rotation_prior == RotationPrior::Free {
-        return Ok(false);
-    }
+/// Whether any of a sample of the cases fits about as well, or better, in another pose than it is given.
+fn is_ambiguous<const D: usize>(registration: &Registration<D>, cases: &dyn Cases<D>) -> Result<bool> {
     let (count, tried) = (cases.count(), cases.count().min(TRIED_CASES));
     // Neighbours are taken in turn, so that groups which alternate are all among them.
     let indices = Vec::from_iter((0..tried).map(|at| at * count / tried + at % (count / tried)));
     let is_kept = for_each_silently(&Subset { all: cases, indices: &indices }, |_, shape| {
-        let outcome = aligner.explore(shape);
-        let between = outcome.chosen().pose.rotation().transpose() * outcome.best.pose.rotation();
-        Ok(rotation_angle(&between) > OTHER_POSE)
+        Ok(Judge::new(registration, &registration.aligner.explore(shape)).poses().is_ambiguous())
     })?;
     Ok(is_kept.contains(&true))
 }
@@ -76,17 +74,18 @@ fn is_ambiguous<const D: usize>(aligner: &Aligner<D>, cases: &dyn Cases<D>) -> R
 /// The same `shapes`, each from the rotation that fits it best.
 fn turned_to_fit<const D: usize>(
     model: &Model<D>,
-    aligner: &Aligner<D>,
+    registration: &Registration<D>,
     cases: &dyn Cases<D>,
     shapes: &Shapes<D>,
     progress: &dyn Progress,
 ) -> Result<Shapes<D>> {
-    let mut free = aligner.clone().with_rotation_prior(RotationPrior::Free);
-    if free.alignment == Alignment::Rigid {
-        free.alignment = Alignment::Similarity;
+    let mut free = registration.clone();
+    free.aligner.rotation_prior = RotationPrior::Free;
+    if free.aligner.alignment == Alignment::Rigid {
+        free.aligner.alignment = Alignment::Similarity;
     }
     let all = for_each(cases, "Turning the shapes to fit", progress, |_, shape| {
-        let pose = free.align(shape);
+        let pose = free.fitted(shape, Finish::Fine).0.pose;
         Ok((flattened(&points_under(model, shape, &pose)?), pose.rotation()))
     })?;
     let (coordinates, rotations) = all.into_iter().unzip();

@@ -93,7 +93,7 @@ pub fn build_auto<const D: usize>(
         return build(cases, Kind::Pdm, plan, progress);
     }
     let sample = Sample::simplified_of(cases)?;
-    let registration = find_domain(&sample, plan, progress)?;
+    let registration = find_domain(&sample, plan, true, progress)?;
     let (ddm, hybrid) = (Ddm::new(registration.clone()), Hybrid::new(registration));
     let tuned = ChoiceParameters::<D>::default();
     let trials = sample.subsample(tuned.trial_cases);

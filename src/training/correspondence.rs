@@ -54,7 +54,7 @@ fn mismatch<const D: usize>(aligner: &Aligner<D>, shape: &Boundary<D>) -> f64 {
     let tuned = CorrespondenceParameters::default();
     let template = &aligner.template().points;
     let pose = procrustes_pose(template, &shape.points, Alignment::Similarity);
-    let best = aligner.explore(shape).best.residual + tuned.residual_allowance;
+    let best = aligner.explore(shape).outcome.best.residual + tuned.residual_allowance;
     let sliding =
         procrustes_distance(template, &shape.points) / (tuned.sliding_ratio * best + tuned.sliding_allowance);
     let upright = rotation_angle(&pose.rotation()) < tuned.upright_angle;

@@ -1,15 +1,17 @@
 use rayon::prelude::*;
 
 use super::average::{average, keeps_extent, regridded};
-use super::rotation_prior::choose_rotation_prior;
+use super::rotation_prior::Orientation;
 use super::sample::Sample;
 use super::surface_domain::{mean_anchors, surface_domain};
 use super::{Cases, Plan};
-use crate::align::{DomainFrom, Registration, RotationPrior, procrustes_mean};
+use crate::align::{
+    Deformations, DomainFrom, Finish, Registration, RotationPrior, joint_rotations, procrustes_mean,
+};
 use crate::geometry::{Alignment, Boundary, Bvh, Filter, Hint, Moments, Pose, Vector};
 use crate::geometry::{mean_linear, remesh, side_of};
 use crate::parameters::parameters;
-use crate::{Finding, Progress, Result};
+use crate::{Progress, Result};
 
 parameters! {
     struct DomainParameters<const D: usize> {
@@ -28,19 +30,24 @@ parameters! {
         close_residual: f64 = 0.08,
         /// They also end once a round leaves this share of the last one's residual, or more.
         stalled_residual: f64 = 0.75,
+        /// Outlines are matched in their own order if they lie this many radii from the typical one. Closest points are
+        /// enough for more like ones, and follow noise less.
+        varied_residual: f64 = 0.02,
         /// A case is subdivided to at least so many cells before it is warped, since large cells cannot bend.
         fewest_cells: f64 = if D == 2 { 200.0 } else { 2000.0 },
     }
 }
 
-/// The domain that the `plan` calls for, ready for registration.
+/// The domain that the `plan` calls for, ready for registration. Unless it `is_warped` onto each case, it need only
+/// pose them.
 pub(super) fn domain_of<const D: usize>(
     cases: &dyn Cases<D>,
     plan: &Plan,
+    is_warped: bool,
     progress: &dyn Progress,
 ) -> Result<Registration<D>> {
     match plan.domain {
-        DomainFrom::Average => find_domain(&Sample::simplified_of(cases)?, plan, progress),
+        DomainFrom::Average => find_domain(&Sample::simplified_of(cases)?, plan, is_warped, progress),
         DomainFrom::Surface => surface_domain(&Sample::of(cases)?, cases.template(), plan, progress),
     }
 }
@@ -51,21 +58,29 @@ pub(super) fn domain_of<const D: usize>(
 pub(super) fn find_domain<const D: usize>(
     sample: &Sample<D>,
     plan: &Plan,
+    is_warped: bool,
     progress: &dyn Progress,
 ) -> Result<Registration<D>> {
     let tuned = DomainParameters::<D>::default();
     progress.stage("Averaging the shapes", tuned.most_rounds + 1);
     let [least, most] = tuned.detail_range;
     let fine = ((tuned.detail_per_point * plan.points as f64) as usize).clamp(least, most);
-    let (rotation_prior, start) = rayon::join(
-        || choose_rotation_prior(sample, plan.alignment),
-        || resampled_typical(sample, tuned.coarse_detail),
-    );
-    if rotation_prior == RotationPrior::Never && plan.alignment != Alignment::None {
-        progress.note(&Finding::PoseUncertain.about_all());
-    }
-    let registration = |template| Registration::exact(&template, plan.alignment, rotation_prior);
-    let mut current = registration(start?);
+    let mut start = resampled_typical(sample, tuned.coarse_detail)?;
+    let orientation =
+        Orientation::of(sample, Registration::new(&start, plan.alignment, RotationPrior::Slight));
+    orientation.report(plan.alignment, progress);
+    let rotation_prior = orientation.rotation_prior;
+    let are_posed = rotation_prior == RotationPrior::Free && plan.alignment != Alignment::None;
+    let turned = are_posed.then(|| posed_together(sample, &mut start, plan.alignment));
+    let sample = turned.as_ref().unwrap_or(sample);
+    let is_round = rotation_prior == RotationPrior::Never;
+    let in_order = D == 2 && !is_round && orientation.residual > tuned.varied_residual;
+    let registration = |template| {
+        let mut registration = Registration::exact(&template, plan.alignment, rotation_prior);
+        (registration.are_posed, registration.deformations) = (are_posed, in_order.then(Deformations::none));
+        registration
+    };
+    let mut current = registration(start);
     progress.step()?;
 
     let mut residual = f64::INFINITY;
@@ -88,7 +103,28 @@ pub(super) fn find_domain<const D: usize>(
     if matches!(plan.alignment, Alignment::Similarity | Alignment::Affine) {
         domain = domain.transformed(&Pose::scaling(sample.scale_to_all()));
     }
-    Ok(Registration::new(&domain, plan.alignment, rotation_prior))
+    let registration = Registration::new(&domain, plan.alignment, rotation_prior);
+    let learns = in_order || (D == 3 && !is_round && (are_posed || is_warped));
+    Ok(if learns {
+        registration.with_deformations(&sample.subsample(usize::MAX), are_posed)
+    } else {
+        registration
+    })
+}
+
+/// The `sample`, turned so that all its cases lie in their mean orientation. The typical case at the `start` is turned
+/// with them.
+fn posed_together<'a, const D: usize>(
+    sample: &Sample<'a, D>,
+    start: &mut Boundary<D>,
+    alignment: Alignment,
+) -> Sample<'a, D> {
+    let registration = Registration::exact(start, alignment, RotationPrior::Free);
+    let rotations = joint_rotations(&registration, &sample.subsample(usize::MAX));
+    let poses = Vec::from_iter(rotations.iter().map(|&linear| Pose { linear, ..Pose::identity() }));
+    let mean = Pose { linear: mean_linear(poses.iter()), ..Pose::identity() };
+    *start = start.transformed(&mean);
+    sample.turned(&Vec::from_iter(rotations.iter().map(|own| mean.linear * own.transpose())))
 }
 
 /// The most typical case, resampled to about `detail` points that do not depend on where its own lay.
@@ -128,7 +164,7 @@ fn improve<const D: usize>(
 ) -> Round<D> {
     let shapes = sample.subsample(most);
     let register = |shape: &&Boundary<D>| {
-        let (fit, aligned) = current.aligner.register_coarsely(shape);
+        let (fit, aligned) = current.fitted(shape, Finish::Coarse);
         // A coarse warp is enough, as the remaining differences are averaged.
         (fit, (current.warped_coarsely(&aligned), aligned))
     };
@@ -142,6 +178,17 @@ fn improve<const D: usize>(
         mean = mean.transformed(&Pose::through(linear, &Moments::of(&mean).centre, &Vector::zeros()));
     }
 
+    let residual = fits.iter().map(|fit| fit.residual).sum::<f64>() / count;
+    if current.follows_outline() {
+        // These warps lie on the shapes, and no smooth map of space could part their fingers.
+        let anchors = warps.iter().filter(|(_, shape)| !shape.boundary().anchors.is_empty());
+        let anchors = anchors.map(|(points, shape)| {
+            let spline = current.spline(points, &mean.points);
+            Vec::from_iter(shape.boundary().anchors.iter().map(|anchor| spline.apply(anchor)))
+        });
+        mean.anchors = mean_anchors(&Vec::from_iter(anchors));
+        return Round { template: mean, is_average: true, residual };
+    }
     let unwarp = |(points, mut shape): (Vec<Vector<D>>, Bvh<D>)| {
         let cuts =
             side_of::<D>(DomainParameters::<D>::default().fewest_cells / shape.boundary().cells.len() as f64)
@@ -158,11 +205,7 @@ fn improve<const D: usize>(
     let (is_average, mut template) = (average.is_some(), average.unwrap_or(mean));
     let anchors = shapes.iter().map(|shape| shape.boundary().anchors.clone()).filter(|own| !own.is_empty());
     template.anchors = mean_anchors(&Vec::from_iter(anchors));
-    Round {
-        template,
-        is_average,
-        residual: fits.iter().map(|fit| fit.residual).sum::<f64>() / fits.len() as f64,
-    }
+    Round { template, is_average, residual }
 }
 
 /// The template, with each point at the mean of its places on the cases. Unlike an average of distance fields, this

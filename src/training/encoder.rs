@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::cases::require_like;
 use super::{Correspondence, Ddm, Hybrid, Linear, Pdm};
 use crate::Result;
-use crate::align::{Aligner, Rays, Registration, RotationPrior, procrustes_pose};
+use crate::align::{Aligner, Finish, Rays, Registration, RotationPrior, procrustes_pose};
 use crate::geometry::{Alignment, Boundary, Pose, Vector};
 use crate::model::Pca;
 
@@ -152,10 +152,11 @@ impl<const D: usize> Representation<D> for Encoder<D> {
     }
 
     fn pose(&self, shape: &Boundary<D>) -> Result<Pose<D>> {
-        let Some(aligner) = self.aligner() else { return Ok(self.encode(shape)?.pose) };
+        let Some(registration) = self.registration() else { return Ok(self.encode(shape)?.pose) };
         require_like(shape, self.layout())?;
         // A PDM's frame is that of its Procrustes mean, and not its domain's.
-        let placed = aligner.register_coarsely(shape).0.pose.apply_all(&aligner.template().points);
+        let placed =
+            registration.fitted(shape, Finish::Coarse).0.pose.apply_all(&registration.domain().points);
         Ok(procrustes_pose(&self.layout().points, &placed, self.alignment()))
     }
 

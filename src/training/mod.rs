@@ -7,6 +7,7 @@ mod conventions;
 mod correspondence;
 mod ddm;
 mod domain;
+mod doubts;
 mod encoder;
 mod hands;
 mod hybrid;

@@ -130,7 +130,7 @@ pub fn build<const D: usize>(
             "these shapes are bare landmarks with no boundary, so only a PDM can model them",
         ));
     }
-    let domain = || domain_of(cases, plan, progress);
+    let domain = || domain_of(cases, plan, kind != Kind::Ddm, progress);
     match kind {
         Kind::Pdm => {
             let (pdm, encodings) = Pdm::train(cases, plan, progress)?;

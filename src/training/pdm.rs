@@ -36,7 +36,7 @@ impl<const D: usize> Pdm<D> {
             let sets = for_each_silently(cases, |_, shape| Ok(shape.points.clone()))?;
             (cases.shape(0)?.into_owned(), sets, OnceLock::new())
         } else {
-            let registration = domain_of(cases, plan, progress)?;
+            let registration = domain_of(cases, plan, true, progress)?;
             let sets = for_each(cases, "Finding correspondence", progress, |_, shape| {
                 registration.points_on(shape)
             })?;

@@ -57,6 +57,9 @@ pub struct Quality {
     pub missed_rays: usize,
     /// How many cells of its encoding are folded over.
     pub folded_cells: usize,
+    /// How unevenly its encoding is stretched from the mean: the standard deviation of the logarithm of its edges'
+    /// ratios.
+    pub distortion: f64,
     /// How far its features are from the mean, over the root mean square for the model's cases.
     pub oddness: f64,
     /// The number of holes through it.
@@ -140,6 +143,7 @@ impl<'a, const D: usize> Assessor<'a, D> {
             residual: fidelity.first().and_then(|whole| whole.distance).unwrap_or(0.0),
             missed_rays: encoding.missed_rays,
             folded_cells: decoded.folded_cells(mean),
+            distortion: decoded.distortion(mean),
             oddness: if model.modes() == 0 { 0.0 } else { (offset / model.total_variance()).sqrt() },
             handles: shape.handles(),
             fidelity,

@@ -171,7 +171,7 @@ impl<const D: usize> Region<D> {
         let starts =
             shortened.map(|space| shape.clipped(&space)).filter(|part| !part.is_bare()).flat_map(|part| {
                 [Pose::identity(), Pose::mirror()]
-                    .map(|hand| (self.aligner.explore(&part.transformed(&hand)).best, hand))
+                    .map(|hand| (self.aligner.explore(&part.transformed(&hand)).outcome.best, hand))
             });
         let best = starts.min_by(|a, b| a.0.residual.total_cmp(&b.0.residual));
         let Some((mut fit, hand)) = best else { return (Pose::identity(), f64::INFINITY) };

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::Cases;
 use super::average::{keeps_extent, regridded};
 use super::cases::{for_each_silently, require_like, require_two};
-use crate::geometry::{Boundary, Moments, Vector};
+use crate::geometry::{Boundary, Matrix, Moments, Pose, Vector};
 use crate::median::median;
 use crate::parameters::parameters;
 use crate::{Error, Result};
@@ -106,6 +106,18 @@ impl<'a, const D: usize> Sample<'a, D> {
             mean_radius: traits.iter().map(|t| t.2).sum::<f64>() / traits.len() as f64,
             topology,
         })
+    }
+
+    /// The same, with each shape rotated by its own of these `rotations`.
+    pub fn turned(&self, rotations: &[Matrix<D>]) -> Self {
+        let turn = |(shape, &linear): (&Cow<Boundary<D>>, _)| {
+            Cow::Owned(shape.transformed(&Pose { linear, ..Pose::identity() }))
+        };
+        Self {
+            shapes: self.shapes.iter().zip(rotations).map(turn).collect(),
+            indices: self.indices.clone(),
+            ..*self
+        }
     }
 
     /// Whether `shape` has the pieces and handles of most cases. It may have fewer handles if a quarter of them do.

@@ -3,14 +3,14 @@
 use rayon::prelude::*;
 
 use super::Plan;
-use super::rotation_prior::choose_rotation_prior;
+use super::rotation_prior::Orientation;
 use super::sample::Sample;
 use crate::align::{DomainFrom, Registration, RotationPrior, procrustes_mean, procrustes_pose};
 use crate::geometry::{
     Alignment, Boundary, Moments, Pose, Vector, centroid, distances, simplify, too_few_points,
 };
 use crate::parameters::parameters;
-use crate::{Error, Finding, Progress, Result};
+use crate::{Error, Progress, Result};
 
 parameters! {
     struct SurfaceDomainParameters<const D: usize> {
@@ -69,13 +69,13 @@ pub(super) fn surface_domain<const D: usize>(
 ) -> Result<Registration<D>> {
     let SurfaceDomainParameters::<D> { rounds, .. } = Default::default();
     progress.stage("Averaging the shapes", rounds.len() + 1);
-    let (rotation_prior, start) = rayon::join(
-        || choose_rotation_prior(sample, plan.alignment),
-        || template.cloned().map_or_else(|| simplify(&sample.shapes[0], plan.points), Ok),
+    let typical = &*sample.shapes[0];
+    let (orientation, start) = rayon::join(
+        || Orientation::of(sample, Registration::rigid(typical, plan.alignment)),
+        || template.cloned().map_or_else(|| simplify(typical, plan.points), Ok),
     );
-    if rotation_prior == RotationPrior::Never && plan.alignment != Alignment::None {
-        progress.note(&Finding::PoseUncertain.about_all());
-    }
+    orientation.report(plan.alignment, progress);
+    let rotation_prior = orientation.rotation_prior;
     let mut domain = start?;
     if domain.points.len() > plan.points && template.is_none() {
         return Err(too_few_points(plan.points, domain.points.len()));

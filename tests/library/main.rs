@@ -16,6 +16,7 @@ mod models;
 mod null_rates;
 mod own_appearance;
 mod planes;
+mod poses;
 mod privacy;
 mod real_data;
 mod scans;

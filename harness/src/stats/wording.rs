@@ -100,6 +100,7 @@ pub(super) fn sentences<const D: usize>(study: &Study<D>, summary: &Summary) -> 
             sentences.extend(effect.spread.as_ref().map(|test| spread(study, question, effect, test)));
             sentences.extend(effect.size.as_ref().map(|test| size(study, question, effect, test)));
             sentences.extend(effect.confounders.iter().filter_map(|&cause| allowance(effect, cause)));
+            sentences.extend(ambiguous_poses(effect));
         }
         Some(((_, Effect { shape, subjects, by, .. }), _)) => sentences.push(format!(
             "There are too few distinct permutations to show an effect of {by}: {} give {}, so p cannot fall \
@@ -283,6 +284,18 @@ fn allowance(effect: &Effect, cause: Confounder) -> Option<String> {
         )),
         (_, false) => None,
     }
+}
+
+/// What follows from poses that the shapes leave open.
+fn ambiguous_poses(effect: &Effect) -> Option<String> {
+    let consequence = match effect.shape.p <= SIGNIFICANCE {
+        true => "the map may show the change in the wrong place",
+        false => "this is no evidence that the shapes are alike",
+    };
+    (!effect.ambiguous_poses.is_empty()).then(|| {
+        let (count, ids) = (counted(effect.ambiguous_poses.len(), "case"), some_of(&effect.ambiguous_poses));
+        format!("The pose of {count} is ambiguous ({ids}), so {consequence}. A few landmarks on each would settle it.")
+    })
 }
 
 /// How the cases were found to belong to fewer subjects, if they do.

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::archive::{Fault, Reader, Writer};
 use super::write_atomic;
-use crate::align::{DomainFrom, Registration, RotationPrior};
+use crate::align::{Deformations, DomainFrom, Registration, RotationPrior};
 use crate::geometry::{Alignment, Boundary, Matrix};
 use crate::model::{Pca, ShapeModel};
 use crate::segment::Segmenter;
@@ -58,6 +58,9 @@ struct Header {
     correspondence: Correspondence,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     domain: Option<DomainFrom>,
+    /// The modes of the domain's deformation model, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    deformations: Option<usize>,
     #[serde(rename = "habits")]
     pose_statistics: Option<pose_statistics::Header>,
     segmenter: Option<segmenter::Header>,
@@ -135,6 +138,7 @@ fn to_bytes<const D: usize>(
         Encoder::Ddm(_) | Encoder::Hybrid(_) => Correspondence::Find,
         Encoder::Linear(_) => Correspondence::Auto,
     };
+    let deformations = encoder.registration().and_then(|registration| registration.deformations.as_ref());
     let header = Header {
         format_version: FORMAT_VERSION,
         model: encoder.kind(),
@@ -156,6 +160,7 @@ fn to_bytes<const D: usize>(
             .registration()
             .map(Registration::domain_from)
             .filter(|&from| from != DomainFrom::Average),
+        deformations: deformations.map(Deformations::count),
         pose_statistics: pose_statistics.as_ref().map(pose_statistics::header),
         segmenter: segmenter.map(segmenter::header).transpose()?,
     };
@@ -175,6 +180,9 @@ fn to_bytes<const D: usize>(
     if let Some(aligner) = aligner {
         file.vectors("encoder/domain", &aligner.template().points)?;
         file.vectors("encoder/anchors", &aligner.template().anchors)?;
+    }
+    if let Some(own) = deformations {
+        file.array("encoder/deformations", &[own.count(), points, D], &by_mode(own.modes.as_ref()))?;
     }
     match encoder {
         Encoder::Pdm(pdm) => file.vectors("encoder/reference", &pdm.reference.points)?,
@@ -243,7 +251,13 @@ fn read_model<const D: usize>(
             header.rotation_prior.filter(|_| domain.is_closed_manifold() && domain.size() > 0.0);
         let rotation_prior =
             rotation_prior.ok_or("the model is damaged: its domain is not a closed boundary")?;
-        Ok(Registration::new(&domain, alignment, rotation_prior))
+        let mut registration = Registration::new(&domain, alignment, rotation_prior);
+        if let Some(count) = header.deformations {
+            let values = file.floats("encoder/deformations", &[count, points, D])?;
+            let modes = MatRef::from_column_major_slice(&values, points * D, count).to_owned();
+            registration.deformations = Some(Deformations { modes });
+        }
+        Ok(registration)
     };
     let encoder = match header.model {
         Kind::Pdm => {
