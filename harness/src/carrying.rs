@@ -5,6 +5,7 @@ use serde::Serialize;
 use shapefit::geometry::{Boundary, Bvh, Hint, SurfacePoint, Vector};
 use shapefit::training::Cases;
 use shapefit::{Error, Result};
+use statrs::statistics::{Data, Median};
 
 use crate::bootstrap::{Bootstrap, Interval, mean};
 use crate::contender::{Request, Trained};
@@ -42,12 +43,21 @@ impl LandmarkError {
 }
 
 /// A training case's landmark, by its nearest place on the case's encoding and its height above that.
-struct Mark<const D: usize> {
+pub(crate) struct Mark<const D: usize> {
     place: SurfacePoint<D>,
     height: f64,
 }
 
 impl<const D: usize> Mark<D> {
+    /// Those of these `landmarks` on a case's `encoded` shape.
+    pub fn all(encoded: &Bvh<D>, landmarks: &[Vector<D>]) -> Vec<Self> {
+        let mark = |landmark: &Vector<D>| {
+            let place = encoded.nearest(landmark, Hint::default());
+            Self { place, height: (landmark - place.point).dot(&place.normal) }
+        };
+        landmarks.iter().map(mark).collect()
+    }
+
     /// The same place on another encoding, whose vertices have these `normals`.
     fn on(&self, encoded: &Boundary<D>, normals: &[Vector<D>]) -> Vector<D> {
         let corner = |vertex: usize| encoded.points[vertex] + normals[vertex] * self.height;
@@ -55,8 +65,18 @@ impl<const D: usize> Mark<D> {
     }
 }
 
-/// Carries the landmarks of a fold's `training` cases to each of its unseen cases that has as many. Each goes to the
-/// mean of its places. A model with no floor carries nothing.
+/// For each landmark, the median of its places on an `encoded` shape, as one or more `sets` of marks have it.
+pub(crate) fn carried<const D: usize>(sets: &[&Vec<Mark<D>>], encoded: &Boundary<D>) -> Vec<Vector<D>> {
+    let normals = encoded.normals();
+    let place = |at: usize| {
+        let places = Vec::from_iter(sets.iter().map(|set| set[at].on(encoded, &normals)));
+        Vector::from_fn(|k, _| Data::new(Vec::from_iter(places.iter().map(|place| place[k]))).median())
+    };
+    (0..sets[0].len()).map(place).collect()
+}
+
+/// Carries the landmarks of a fold's `training` cases to each of its unseen cases that has as many.
+/// A model with no floor carries nothing.
 pub(crate) fn carry<const D: usize>(
     model: &dyn Trained<D>,
     training: &dyn Cases<D>,
@@ -70,18 +90,12 @@ pub(crate) fn carry<const D: usize>(
         let landmarks = training.landmarks(index)?;
         let encoded =
             if landmarks.is_empty() { None } else { encode(&*training.shape(index)?, Some(index))? };
-        Ok(encoded.map(Bvh::new).map(|encoded| {
-            let mark = |landmark: &Vector<D>| {
-                let place = encoded.nearest(landmark, Hint::default());
-                Mark { place, height: (landmark - place.point).dot(&place.normal) }
-            };
-            Vec::from_iter(landmarks.iter().map(mark))
-        }))
+        Ok(encoded.map(|encoded| Mark::all(&Bvh::new(encoded), &landmarks)))
     };
     let sets = Error::gather((0..training.count()).into_par_iter().map(marks).collect::<Vec<_>>())?;
     let sets = Vec::from_iter(sets.into_iter().flatten());
 
-    let carried = |probe: &Probe<D>| {
+    let error = |probe: &Probe<D>| {
         let own = probe.source.landmarks(probe.index)?;
         let sets = Vec::from_iter(sets.iter().filter(|set| set.len() == own.len()));
         if sets.is_empty() {
@@ -90,14 +104,12 @@ pub(crate) fn carry<const D: usize>(
         // The case's own landmarks would guide its registration to the answer.
         let blind = Boundary { anchors: Vec::new(), ..probe.source.shape(probe.index)?.into_owned() };
         Ok(encode(&blind, None)?.map(|encoded| {
-            let normals = encoded.normals();
-            let place = |at: usize| sets.iter().map(|set| set[at].on(&encoded, &normals)).sum::<Vector<D>>();
             let misses =
-                own.iter().enumerate().map(|(at, truth)| (place(at) / sets.len() as f64 - truth).norm());
+                carried(&sets, &encoded).into_iter().zip(&own).map(|(found, truth)| (found - truth).norm());
             Carried { subject: probe.subject, error: mean(misses) }
         }))
     };
-    let all = Vec::from_iter(fold.unseen()).into_par_iter().map(carried).collect::<Vec<_>>();
+    let all = Vec::from_iter(fold.unseen()).into_par_iter().map(error).collect::<Vec<_>>();
     Ok(Error::gather(all)?.into_iter().flatten().collect())
 }
 

@@ -15,7 +15,7 @@
 //! representation through [`Linear`], and anything else as a [`Contender`].
 //!
 //! [`stats`] reports on a cohort, and [`synth`] makes data. The other modules are the project's own
-//! experiments, on [`completion`], the [search](kidney_search), [`landmarking`], the [learned appearance](study)
+//! experiments, on true [correspondence](truth), [`completion`], the [search](kidney_search), [`landmarking`], the [learned appearance](study)
 //! and its [`failure_weights`].
 
 mod bootstrap;
@@ -56,6 +56,7 @@ pub mod landmarking;
 pub mod stats;
 pub mod study;
 pub mod synth;
+pub mod truth;
 
 pub use bootstrap::{Bootstrap, Interval};
 pub use carrying::LandmarkError;

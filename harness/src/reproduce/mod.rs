@@ -5,6 +5,7 @@ mod landmarking;
 mod learned;
 mod readme;
 mod sets;
+mod truth;
 
 use std::path::Path;
 
@@ -25,6 +26,8 @@ pub enum Part {
     Learned,
     /// Progressive landmarking by a simulated user.
     Landmarking,
+    /// How truly the models correspond.
+    Truth,
 }
 
 /// Regenerates the project's published results in `dir`, or `only` a part of them: a folder an experiment,
@@ -64,6 +67,9 @@ pub fn reproduce(
     }
     if runs(Part::Landmarking) {
         files.add_folder(landmarking::FOLDER, landmarking::run(progress)?);
+    }
+    if runs(Part::Truth) {
+        files.add_folder(truth::FOLDER, truth::run(data, progress)?);
     }
     files.finish(output)?;
     let filed =

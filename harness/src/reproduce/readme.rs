@@ -9,7 +9,7 @@ const OPENING: &str = "# Results
 
 `shapefit reproduce -o reports --data FOLDER` writes this page and the folders beside it. Each folder \
 has the plots with their values, and a comparison's has `summary.csv` and `settings.json`. [Comparing models](../docs/comparing.md) \
-explains them.
+explains them. [True correspondence](truth/README.md) has a page of its own.
 
 The contours are our reconstruction of the experiment in Liersch, Sovakar and Kobbelt, \"Parameter \
 Reduction and Automatic Generation of Active Shape Models\". The PDM takes each contour's 64 points as \

@@ -14,3 +14,4 @@ mod report;
 mod segmentation;
 mod statistics;
 mod synth;
+mod truth;

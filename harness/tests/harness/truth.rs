@@ -1,0 +1,48 @@
+//! Correspondence against the truth.
+
+use shapefit::Silent;
+use shapefit::dataset::{Data, ReadOptions, read_data};
+use shapefit::training::{Cases, Kind};
+use shapefit_harness::truth::{Family, Marked, Truth};
+
+fn of_family<const D: usize>(family: Family, count: usize, kind: Option<Kind>) -> Truth {
+    Truth::measure(&family.generate::<D>(count, 0), kind, &Silent).unwrap()
+}
+
+#[test]
+fn no_outline_is_turned_and_each_mark_is_carried() {
+    for family in Family::ALL {
+        let truth = of_family::<2>(family, 24, Some(Kind::Pdm));
+        assert!(truth.turned == 0 && truth.mean < 0.04 * truth.radius, "{family:?}: {truth:?}");
+    }
+}
+
+#[test]
+fn by_default_no_finger_is_matched_to_its_neighbour() {
+    let truth = of_family::<2>(Family::Hand, 24, None);
+    // Even closed fingers have their middles over a quarter of a radius apart.
+    assert!(truth.mean <= 0.03 * truth.radius && truth.worst < 0.15 * truth.radius, "{truth:?}");
+}
+
+#[test]
+#[ignore = "seven models of surfaces"]
+fn no_surface_is_turned_and_each_mark_is_carried() {
+    for family in Family::ALL {
+        let truth = of_family::<3>(family, 12, Some(Kind::Pdm));
+        assert!(truth.turned == 0 && truth.mean < 0.07 * truth.radius, "{family:?}: {truth:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs SHAPEFIT_DATA"]
+fn the_default_carries_the_landmarks_of_vertebrae() {
+    let manifest = std::path::Path::new(&std::env::var_os("SHAPEFIT_DATA").unwrap()).join("vertebra/all.csv");
+    let Data::Space(cases) = read_data(manifest, &ReadOptions::default(), &Silent).unwrap() else {
+        panic!("not 3D")
+    };
+    let case =
+        |at| Marked { shape: cases.shape(at).unwrap().into_owned(), marks: cases.landmarks(at).unwrap() };
+    let truth = Truth::measure(&Vec::from_iter((0..cases.count()).map(case)), None, &Silent).unwrap();
+    // Rounding moves this by 0.05 mm between processors. One plain warp gives 1.9 mm.
+    assert!(truth.mean < 1.8, "{truth:?}");
+}
