@@ -37,6 +37,8 @@ pub enum Finding {
     OnlyLabelOne(Vec<Label>),
     /// This label, and not 0, was taken for the background.
     Background(i64),
+    /// A line round the mask's picture was left out.
+    Frame,
     /// The mask has two tones with greys between them, and was thresholded midway.
     GreyEdges,
     /// The voxels of this label were left out, since a `dataset.json` says to ignore them.
@@ -47,6 +49,8 @@ pub enum Finding {
     LeftOutAsCutOff,
     /// Most of a set's masks are cut off by their images' edges, so none is left out.
     MostlyCutOff,
+    /// The mask is cut off at one end, where others of a set that is mostly cut off are at the opposite one.
+    CutAtOppositeEnds,
     /// The mesh has a large opening, where most cases are closed, and was left out as a partial case.
     LeftOutAsOpen,
     /// The object fills every corner of its image, and so may be the background.
@@ -174,6 +178,7 @@ impl Finding {
                 Setting::Labels,
                 " overrules this)"
             ),
+            Self::Frame => "the picture has a frame, which is left out".into(),
             Self::GreyEdges => {
                 "the mask has grey edges, and is thresholded midway between its two tones".into()
             }
@@ -181,6 +186,9 @@ impl Finding {
             Self::LeftOutAsOpen => "it has a large opening".into(),
             Self::CutOff | Self::LeftOutAsCutOff | Self::MostlyCutOff => {
                 "the mask is cut off by its image's edge".into()
+            }
+            Self::CutAtOppositeEnds => {
+                "the mask is cut off at one end, and others at the opposite one".into()
             }
             Self::FillsCorners => message!(
                 "the object fills every corner of the image; if it is the dark part, use ",

@@ -1,8 +1,9 @@
 //! Whether the points of a `landmarks` file lie on their shape.
 
 use crate::align::radius;
-use crate::geometry::{Boundary, Bvh, Hint, Vector, resize};
+use crate::geometry::{Boundary, Bvh, Hint, Moments, PointIndex, Vector, resize};
 use crate::io::canvas::half_turn;
+use crate::words::{rounded, some_of};
 use crate::{Error, Finding, Result};
 
 /// A landmark is named if it is further than this share of its shape's extent from every vertex.
@@ -68,4 +69,43 @@ impl SurfaceGaps {
              in LPS, or the other way round; negate them, or use files that state their frame, such as .mrk.json"
         )))
     }
+}
+
+/// Checks that a template's landmarks lie on its `shape`, as far as the `slack` of its sampling tells. A few may lie
+/// off it, as the centre of an opening does, and any may lie within it. Those are named.
+///
+/// # Errors
+/// If most lie off it, and not all of those within it.
+pub(super) fn check_on_shape<const D: usize>(shape: &Boundary<D>, slack: f64) -> Result<Option<Finding>> {
+    let landmarks = &shape.anchors;
+    // For each, its distance beyond the slack, and whether it is inside.
+    let (size, gaps): (f64, Vec<(f64, bool)>) = if shape.is_bare() {
+        let index = PointIndex::new(&shape.points);
+        let gap = |landmark: &Vector<D>| {
+            let nearest = shape.points[index.nearest(landmark)];
+            let around = index.neighbours(&nearest, 2 * D + 1).into_iter();
+            let spacing = around.map(|other| (shape.points[other] - nearest).norm()).fold(0.0, f64::max);
+            ((landmark - nearest).norm() - spacing, false)
+        };
+        (radius(&shape.points), landmarks.iter().map(gap).collect())
+    } else {
+        let (surface, is_closed) = (Bvh::single_precision(shape.clone()), !shape.is_open());
+        let gap = |landmark: &Vector<D>| {
+            let nearest = surface.nearest(landmark, Hint::default());
+            let offset = landmark - nearest.point;
+            (offset.norm() - slack, is_closed && offset.dot(&nearest.normal) < 0.0)
+        };
+        (Moments::of(shape).radius, landmarks.iter().map(gap).collect())
+    };
+    let off = Vec::from_iter((1..).zip(gaps).filter(|(_, gap)| gap.0 > ON_SURFACE * size));
+    let numbers = Vec::from_iter(off.iter().map(|(number, _)| *number));
+    if 2 * off.len() > landmarks.len() && off.iter().any(|(_, gap)| !gap.1) {
+        let most = rounded(off.iter().map(|(_, gap)| gap.0 + slack).fold(0.0, f64::max));
+        return Err(Error::invalid(format!(
+            "most of its landmarks lie off its shape ({}), by up to {most}; check that they are of this specimen, \
+             and in its frame and units",
+            some_of(numbers)
+        )));
+    }
+    Ok((!numbers.is_empty()).then_some(Finding::StrayLandmarks(numbers)))
 }

@@ -12,8 +12,7 @@ const WITH_MOST_CORNERS: f64 = 0.8;
 pub(super) fn corner_labels<const D: usize>(runs: &[Run], grid: &Grid<D>) -> Vec<i64> {
     let label = |corner: usize| {
         let offset: usize = (0..D).map(|k| (corner >> k & 1) * (grid.size[k] - 1) * grid.strides()[k]).sum();
-        let last = runs[..runs.partition_point(|run| run.start <= offset)].last();
-        last.filter(|run| offset < run.end()).map_or(0, |run| run.label)
+        Run::label_at(runs, offset)
     };
     (0..1 << D).map(label).collect()
 }

@@ -135,11 +135,11 @@ impl<const D: usize> Dataset<D> {
         memory: &AtomicUsize,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let (mut cut_off, cut_note) = take_cut(&mut members)?;
+        let (mut cut_off, cut_notes) = take_cut(&mut members)?;
         let (open, open_note) = take_open(&mut members);
         cut_off.extend(open);
-        faults
-            .extend(check_labels(members.iter().map(|member| (&member.entry, &member.shape.findings))).err());
+        let labels = check_labels(members.iter().map(|member| (&member.entry, &member.shape.findings)));
+        let are_labels_refused = labels.map_err(|fault| faults.push(fault)).is_err();
         let decision = point_lists::settle(&mut members, options, &mut faults);
         census::check_spacing(&members, &mut faults);
         census::check_segments(&members, &mut faults);
@@ -154,13 +154,16 @@ impl<const D: usize> Dataset<D> {
             Ok(())
         });
         faults.extend(reread.filter_map(Result::err).collect::<Vec<_>>());
+        if !are_labels_refused {
+            census::check_parts(&members, &usual, &mut faults);
+        }
         census::check_layouts(&members, &usual, &mut faults);
         let template = read_template(options, &members).map_err(|fault| faults.push(fault)).ok().flatten();
         Error::gather(faults.into_iter().map(Err::<(), _>))?;
         progress.remark(format!("Read {} in {D}D.", counted(members.len(), "case", "cases")));
         let decision = decision.map(|decision| Finding::Remark(decision).about_all());
         let notes =
-            Vec::from_iter(decision.into_iter().chain(cut_note).chain(open_note).chain(notes(&members)));
+            Vec::from_iter(decision.into_iter().chain(cut_notes).chain(open_note).chain(notes(&members)));
         notes.iter().for_each(|note| progress.note(note));
         let subject_column = subject_column(&Vec::from_iter(members.iter().map(|member| &member.entry)), &[]);
         Ok(Self { members, cut_off, template, is_region: false, notes, subject_column })

@@ -67,14 +67,14 @@ pub(super) fn usual_layouts<const D: usize>(members: &[Member<D>]) -> ByPart<Lay
     labels.into_iter().filter_map(|label| Some((*label, usual(label)?))).collect()
 }
 
-/// Refuses cases that lack a part, or whose pieces and holes are not the `usual` ones.
-pub(super) fn check_layouts<const D: usize>(
+/// Refuses cases that lack one of the `usual` parts, or have one that few do.
+pub(super) fn check_parts<const D: usize>(
     members: &[Member<D>],
     usual: &ByPart<Layout>,
     faults: &mut Vec<Error>,
 ) {
     let all: Vec<_> = members.iter().map(layouts).collect();
-    for (label, usual) in usual {
+    for label in usual.keys() {
         let (with, without): (Vec<_>, Vec<_>) =
             members.iter().zip(&all).partition(|(_, parts)| parts.contains_key(label));
         let name = label.map_or_else(String::new, |label| format!("label {label}"));
@@ -90,10 +90,23 @@ pub(super) fn check_layouts<const D: usize>(
                 Setting::Labels
             )))
         }));
-        faults.extend(with.iter().filter(|(_, parts)| parts[label] != *usual).map(|(member, parts)| {
+    }
+}
+
+/// Refuses cases whose pieces and holes are not the `usual` ones.
+pub(super) fn check_layouts<const D: usize>(
+    members: &[Member<D>],
+    usual: &ByPart<Layout>,
+    faults: &mut Vec<Error>,
+) {
+    let all: Vec<_> = members.iter().map(layouts).collect();
+    for (label, usual) in usual {
+        let odd =
+            members.iter().zip(&all).filter(|(_, parts)| parts.get(label).is_some_and(|own| own != usual));
+        faults.extend(odd.map(|(member, parts)| {
             let kept = member.shape.findings.parts.get(label);
             let sized = kept.map_or_else(String::new, |pieces| format!(" (size {})", sizes(&pieces.kept)));
-            let of = if label.is_some() { format!(" of {name}") } else { String::new() };
+            let of = label.map_or_else(String::new, |label| format!(" of label {label}"));
             member.entry.context(Error::Invalid(message!(
                 format!("case {} has {}{of}{sized}", member.entry.id, parts[label]),
                 ", but most cases have {usual}; pick the object with ",

@@ -32,13 +32,13 @@ pub(super) fn contour<const D: usize>(
             (*image, findings.is_filled) = (filled, true);
         }
     }
-    // An image that was cropped to the box around its labels meets them on every side, and cuts nothing.
     let (view, touched) = mask.field_of_view();
     let is_cropped = || match mask.others.is_empty() {
         true => touched == 2 * D,
         false => selector.all::<D>().is_ok_and(|all| all.field_of_view().1 == 2 * D),
     };
-    shape.field_of_view = (touched > 0 && !entry.is_whole && !is_cropped()).then_some(view);
+    shape.field_of_view = (touched > 0 && !entry.is_whole).then_some(view);
+    shape.is_cropped = shape.field_of_view.is_some() && is_cropped();
 
     let _claim = mask.claim_contour(&shape.masks[&None].grid)?;
     findings.outer_labels = mask.outer_labels();

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::background::{background, corner_labels};
+use super::frame::Frame;
 use super::tones::{Threshold, ToneParameters, Tones, tones};
 use crate::geometry::Pose;
 use crate::image::{Grid, Image};
@@ -31,6 +32,12 @@ pub(crate) struct Run {
 impl Run {
     pub fn end(&self) -> usize {
         self.start + self.length
+    }
+
+    /// The label at an `offset` in memory, among `runs` that are in order, or else 0.
+    pub fn label_at(runs: &[Self], offset: usize) -> i64 {
+        let last = runs[..runs.partition_point(|run| run.start <= offset)].last();
+        last.filter(|run| offset < run.end()).map_or(0, |run| run.label)
     }
 }
 
@@ -83,20 +90,33 @@ pub(crate) fn mask_of<const D: usize>(
         }
         (_, Some(first)) => (None, first?),
     };
-    if !wanted.is_empty() || !raster.segments.is_empty() {
+    if !raster.segments.is_empty() {
+        return Ok(mask);
+    }
+    let frame = Frame::of(&mask.runs, &mask.grid).filter(|frame| wanted.is_empty() || frame.ground == 0);
+    if let Some(frame) = &frame {
+        mask.leave_out(frame);
+        mask.findings.push(Finding::Frame);
+    }
+    if !wanted.is_empty() {
         return Ok(mask);
     }
 
     let has_zero =
         mask.runs.iter().chain(&mask.ignored).map(|run| run.length).sum::<usize>() < mask.grid.count();
-    let Some(ground) = background(&mask.runs, &mask.labels, has_zero, &mask.grid) else {
+    let ground = match &frame {
+        Some(frame) => Some(frame.ground).filter(|&ground| ground != 0),
+        None => background(&mask.runs, &mask.labels, has_zero, &mask.grid),
+    };
+    let Some(ground) = ground else {
         let fills_corners = has_zero && !corner_labels(&mask.runs, &mask.grid).contains(&0);
         mask.findings.extend(fills_corners.then_some(Finding::FillsCorners));
         return Ok(mask);
     };
     match (mask.labels.len(), has_zero) {
         (1, true) => {
-            let dark = Mask::read(raster, threshold.as_ref(), &[0], ignored)?;
+            let mut dark = Mask::read(raster, threshold.as_ref(), &[0], ignored)?;
+            frame.iter().for_each(|frame| dark.leave_out(frame));
             mask = Mask { others: Vec::new(), findings: mask.findings, ..dark };
         }
         (_, true) if ground > 0 => {
@@ -178,6 +198,14 @@ impl<const D: usize> Mask<D> {
         let (labels, others) = present.into_iter().partition(|&label| is_object(label));
         let findings = Vec::from_iter(unlabelled.first().map(|run| Finding::Ignored(run.label)));
         Ok(Self { grid, runs, ignored: unlabelled, labels, others, findings })
+    }
+
+    /// Takes a `frame` for pixels that nobody has labelled, so that its inner side is the picture's edge.
+    fn leave_out(&mut self, frame: &Frame) {
+        let size = [self.grid.size[0], self.grid.size[1]];
+        [self.runs, self.ignored] = [&self.runs, &self.ignored].map(|runs| frame.clip(runs, size[0]));
+        self.ignored.extend(frame.runs(size));
+        self.labels.retain(|&label| self.runs.iter().any(|run| run.label == label));
     }
 
     /// Whether its values are many enough, and far enough apart, to be two tones and the greys between.

@@ -16,6 +16,7 @@ pub(crate) mod draft;
 mod entry;
 mod findings;
 mod folder;
+mod frame;
 mod given;
 mod joining;
 mod legend;

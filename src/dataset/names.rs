@@ -6,7 +6,7 @@ use super::codes::Code;
 use crate::geometry::Vector;
 use crate::io::Specimen;
 use crate::io::table::is_number;
-use crate::words::some_of;
+use crate::words::{folded, some_of};
 use crate::{Error, Finding, Result};
 
 /// What a file says about each of its points, beside where it lies. Either list may be empty.
@@ -44,10 +44,10 @@ impl Tags {
         !self.names.is_empty() && self.places().is_some_and(|places| places.len() == self.names.len())
     }
 
-    /// The place of each name, ignoring case, unless one repeats. A spreadsheet's blank rows have none.
+    /// The place of each name, ignoring case, spaces and Unicode form, unless one repeats. A spreadsheet's blank rows have none.
     fn places(&self) -> Option<HashMap<String, usize>> {
         let named = self.names.iter().zip(0..).filter(|(name, _)| !name.is_empty());
-        let places: HashMap<_, _> = named.clone().map(|(name, at)| (name.to_lowercase(), at)).collect();
+        let places: HashMap<_, _> = named.clone().map(|(name, at)| (folded(name), at)).collect();
         (places.len() == named.count()).then_some(places)
     }
 
@@ -60,7 +60,7 @@ impl Tags {
             return Ok(Match::ByOrder);
         }
         let Some(mut others) = self.places().filter(|own| !own.is_empty()) else { return Ok(Match::ByOrder) };
-        let places = Vec::from_iter(wanted.iter().map(|name| others.remove(&name.to_lowercase())));
+        let places = Vec::from_iter(wanted.iter().map(|name| others.remove(&folded(name))));
         if places.iter().all(Option::is_none) {
             return Ok(if self.has_words() && has_words(wanted) { Match::Unrelated } else { Match::ByOrder });
         }
@@ -113,7 +113,7 @@ impl Tags {
     /// Which of the `wanted` names it lacks, if it has names and lacks any.
     pub fn lacking(&self, wanted: &[String]) -> Option<String> {
         let own = self.places().filter(|own| !own.is_empty())?;
-        let lacking = Vec::from_iter(wanted.iter().filter(|name| !own.contains_key(&name.to_lowercase())));
+        let lacking = Vec::from_iter(wanted.iter().filter(|name| !own.contains_key(&folded(name))));
         (!lacking.is_empty()).then(|| some_of(lacking))
     }
 

@@ -3,7 +3,7 @@
 use super::anchors::{SurfaceGaps, USUAL_GAP, stray_landmarks};
 use super::codes::{List, missing_in_set, refuse_missing};
 use super::contour::contour;
-use super::cuts::{BluntEnd, blunt_ends};
+use super::cuts::{End, ends};
 use super::names::Tags;
 use super::parts::{assemble, outlines, pick, surfaces};
 use super::scan::{lay_on_picture, picture, place_mask};
@@ -40,8 +40,10 @@ pub struct Shape<const D: usize> {
     pub(crate) canvas: Option<Canvas>,
     /// The part of its mask's grid that was labelled, if the edge of that may have cut it.
     pub(crate) field_of_view: Option<Grid<D>>,
-    /// Where that edge has cut it.
-    pub(crate) cuts: Vec<BluntEnd<D>>,
+    /// Where it meets that edge.
+    pub(crate) ends_at_edge: Vec<End<D>>,
+    /// Whether its image's labels meet that edge on every side, as after a crop to the box around them.
+    pub(crate) is_cropped: bool,
     /// Whether its file calls its points landmarks.
     pub(crate) are_landmarks: bool,
 }
@@ -122,8 +124,9 @@ pub(crate) fn clean_shape<const D: usize>(
         shape.findings.pieces.turned &= D == 3;
     }
     if let Some(view) = &shape.field_of_view {
-        shape.cuts = blunt_ends(&shape.boundary, view).into_iter().filter(|end| end.is_at_edge).collect();
-        shape.findings.warnings.extend((!shape.cuts.is_empty()).then_some(Finding::CutOff));
+        shape.ends_at_edge = ends(&shape.boundary, view).into_iter().filter(|end| end.is_at_edge).collect();
+        let is_cut = !shape.is_cropped && shape.ends_at_edge.iter().any(End::looks_cut);
+        shape.findings.warnings.extend(is_cut.then_some(Finding::CutOff));
     }
     Ok(shape)
 }
@@ -239,6 +242,11 @@ impl<const D: usize> Shape<D> {
         memory::claim(WORKING_BYTES * self.boundary.cells.len().max(self.boundary.points.len()))
     }
 
+    /// Whether it is a mask that its image's edge cuts off.
+    pub(crate) fn is_cut_off(&self) -> bool {
+        self.findings.warnings.contains(&Finding::CutOff)
+    }
+
     fn flat_points(&self) -> Vec<Vector<2>> {
         self.boundary.points.iter().map(resize).collect()
     }
@@ -287,7 +295,7 @@ impl<const D: usize> Shape<D> {
         Ok(())
     }
 
-    fn record_resolution(&mut self) {
+    pub(super) fn record_resolution(&mut self) {
         let of_cells = (!self.boundary.is_bare()).then_some(Resolution::Cells(self.boundary.cells.len()));
         self.findings.resolution =
             self.masks.get(&None).map(|mask| Resolution::of_grid(&mask.grid)).or(of_cells);

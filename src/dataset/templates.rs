@@ -1,14 +1,19 @@
 //! Shapes that landmarks are carried between, each read on its own.
 
+use super::anchors::check_on_shape;
 use super::cuts::open_at_edge;
 use super::member::Member;
 use super::point_lists::settle_landmarks;
 use super::{ByPart, Entry, PointsAs, Shape, read_shape};
-use crate::Result;
 use crate::geometry::{Layout, Vector};
+use crate::stats::Resolution;
+use crate::{Finding, Result};
 
 /// Reads a case to register. Small pieces stay, as they may bear landmarks, and a mask that its image cuts off is
 /// left open there. Points that trace no outline or curve stay bare, as a cloud.
+///
+/// # Errors
+/// If it cannot be read, or its landmarks lie off it.
 pub(crate) fn read_surface<const D: usize>(entry: &Entry, points_as: Option<PointsAs>) -> Result<Shape<D>> {
     let any_layout = ByPart::from([(None, Layout { pieces: usize::MAX, holes: usize::MAX })]);
     // A cloud is matched as it is, since a surface through it would close the gaps between thin parts.
@@ -18,7 +23,14 @@ pub(crate) fn read_surface<const D: usize>(entry: &Entry, points_as: Option<Poin
         shape.join(PointsAs::Curve)?;
     }
     shape.masks.clear();
-    if let Some(view) = shape.field_of_view.filter(|_| !shape.cuts.is_empty()) {
+    if entry.landmarks.is_some() {
+        let voxel = shape.findings.resolution.and_then(Resolution::voxel_range::<D>);
+        let slack = voxel.map_or(0.0, |[_, longest]| 0.5 * longest);
+        let strays = check_on_shape(&shape.boundary, slack).map_err(|error| entry.context(error))?;
+        shape.findings.warnings.retain(|finding| !matches!(finding, Finding::StrayLandmarks(_)));
+        shape.findings.warnings.extend(strays);
+    }
+    if let Some(view) = shape.field_of_view.filter(|_| shape.is_cut_off()) {
         let mut as_in_file = entry.reflect(shape.boundary);
         open_at_edge(&mut as_in_file, &view);
         shape.boundary = entry.reflect(as_in_file);

@@ -91,14 +91,15 @@ impl<const D: usize> Boundary<D> {
         kept
     }
 
-    /// The flat rims at which a mesh was cut across: for each, the side that the mesh is on, and the rim's points.
+    /// Where a mesh was cut across, at a flat rim or at the ragged end of a shaft: for each, the side that the mesh is
+    /// on, and the rim's points.
     pub(crate) fn cuts(&self) -> Vec<(HalfSpace<D>, Vec<Vector<D>>)> {
         let CutParameters { flatness, raggedness, overhang, steepness, .. } = Default::default();
         if D == 2 || !self.is_open() {
             return Vec::new();
         }
         let (Moments { centre, radius, .. }, normals) = (Moments::of(self), self.normals());
-        let cut = |rim: Vec<[u32; 2]>| {
+        let cut = |rim: &[[u32; 2]]| {
             let points = Vec::from_iter(rim.iter().map(|edge| self.points[edge[0] as usize]));
             let (middle, count) = (centroid(&points), rim.len() as f64);
             let scatter: Matrix<D> = points.iter().map(|p| (p - middle) * (p - middle).transpose()).sum();
@@ -113,7 +114,19 @@ impl<const D: usize> Boundary<D> {
                 && along < steepness * count)
                 .then_some((space, points))
         };
-        self.rims().into_iter().filter_map(cut).collect()
+        let (mut cuts, mut others) = (Vec::new(), Vec::new());
+        for rim in self.rims() {
+            match cut(&rim) {
+                Some(flat) => cuts.push(flat),
+                None => others.push(rim),
+            }
+        }
+        for ragged in self.shaft_ends(others, overhang * radius) {
+            // A fragment beyond it may have a flat rim.
+            cuts.retain(|flat| ragged.0.height(&centroid(&flat.1)) < 0.0);
+            cuts.push(ragged);
+        }
+        cuts
     }
 
     /// The flat faces at which a closed mesh ends bluntly, the largest first. Each comes after its area, as the side

@@ -19,6 +19,7 @@ mod query;
 mod remesh;
 mod repair;
 mod rim;
+mod shaft;
 mod topology;
 mod tree;
 

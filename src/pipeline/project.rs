@@ -244,7 +244,7 @@ impl<'a, const D: usize> Job<'a, D> {
 
     fn encode<'e>(&self, entry: &'e Entry) -> Result<Encoded<'e, D>> {
         let mut shape = read_shape::<D>(entry, self.points_as, &self.layouts)?;
-        if shape.findings.warnings.contains(&Finding::CutOff) {
+        if shape.is_cut_off() {
             return Err(entry.context(Error::invalid(
                 "it is cut off by its image's edge, so complete it instead; if it is whole, put no in a \
                  manifest's `partial` column",

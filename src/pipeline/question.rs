@@ -2,7 +2,9 @@
 
 use crate::dataset::{ColumnAs, Entry, ReadOptions, other_columns, read_subjects, read_variable};
 use crate::io::table::column_name;
-use crate::stats::{Level, MapFit, Question, Shapes, SubjectSource, Values, Variable, find_subjects};
+use crate::stats::{
+    Level, MapFit, Question, Resolution, Shapes, SubjectSource, Values, Variable, find_subjects,
+};
 use crate::words::{rounded, some_of};
 use crate::{Error, Message, Progress, Result, Setting, Silent, message};
 
@@ -112,14 +114,15 @@ impl StatsOptions<'_> {
         question: Question,
         entries: &[&Entry],
         shapes: &Shapes<D>,
+        resolutions: Option<&[Resolution]>,
         progress: &dyn Progress,
     ) -> Result<Question> {
         let (columns, mut found) =
             (other_columns(entries, &names(&question.by, &question.covariates)), question.clone());
         let Some(column) = &self.read.subject else {
-            return find_subjects(shapes, &columns, &mut found, progress).map(|()| found);
+            return find_subjects(shapes, resolutions, &columns, &mut found, progress).map(|()| found);
         };
-        find_subjects(shapes, &columns, &mut found, &Silent)?;
+        find_subjects(shapes, resolutions, &columns, &mut found, &Silent)?;
         if found != question {
             progress.remark(message!(
                 "Some cases of different subjects are too alike to be independent. They are tested as if they were, as ",

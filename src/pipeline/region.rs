@@ -11,7 +11,7 @@ use crate::{Error, Finding, Result, Setting, message};
 /// levels. Masks that a segmenter is to learn from stay closed.
 ///
 /// # Errors
-/// If they share no region, or a template reaches beyond it.
+/// If they share no region, are masks that are cut at opposite ends, or a template reaches beyond it.
 pub(super) fn share_region<const D: usize>(
     sets: &mut [&mut Dataset<D>],
     options: &BuildOptions,
@@ -23,6 +23,16 @@ pub(super) fn share_region<const D: usize>(
     let has_masks = (0..sets[0].count()).any(|index| !sets[0].findings(index).labels.is_empty());
     // A mask ends in a flat face wherever it was drawn up to a slice, which is no sign of a cut.
     let may_be_cut = D == 3 && options.correspondence != Correspondence::Given && (are_cut_off || !has_masks);
+    let opposite =
+        sets.iter().flat_map(|set| set.notes()).find(|note| note.finding == Finding::CutAtOppositeEnds);
+    if let Some(note) = opposite.filter(|_| may_be_cut && !segments) {
+        let reason = message!(
+            note.message(),
+            " So no case shows the region that all share. Crop every mask at both ends, or mark those that are cut at \
+             one of the two `partial`."
+        );
+        return Err(Error::Refused { note: note.clone().into(), reason });
+    }
     let shared = if may_be_cut && !segments { Region::shared(&all, are_cut_off, progress)? } else { None };
     let Some((mut region, shortest)) = shared else {
         if are_cut_off {

@@ -152,9 +152,10 @@ fn analyse<const D: usize>(
     let mut cohort = checked_cohort(model, cases, read, notes)?;
     let test = |question: Question| {
         let entries = Vec::from_iter((0..cases.count()).map(|case| cases.entry(case)));
-        let question = options.with_replicates(question, &entries, &cohort.shapes, notes)?;
         let resolutions: Option<Vec<_>> =
             (0..cases.count()).map(|case| cases.findings(case).resolution).collect();
+        let question =
+            options.with_replicates(question, &entries, &cohort.shapes, resolutions.as_deref(), notes)?;
         test_cohort(model, &*cases, resolutions.as_deref(), &mut cohort.shapes, &question, notes)
             .map(|effect| (question, effect))
     };

@@ -39,6 +39,8 @@ parameters! {
         sets_for_scale: usize = 3,
         /// What "as near" allows, over the median extent of those sets.
         scale_tolerance: f64 = 1.2,
+        /// If this share of the cases equal another, that is by design however coarse they are.
+        repeated_share: f64 = 0.9,
         /// The cases in one matrix product.
         batch: usize = 128,
         /// A shape's descriptor is some histograms of distances, with this many bins over three radii.
@@ -59,7 +61,7 @@ pub fn number_subjects<const D: usize>(cases: &dyn Cases<D>) -> Result<Vec<usize
     let mut subjects = ranks(&Vec::from_iter(names));
     let descriptors = for_each_silently(cases, |_, shape| Ok(descriptor(shape)))?;
     if descriptors.iter().all(|own| own.len() == descriptors[0].len() && own.iter().all(|x| x.is_finite())) {
-        for set in near_copies(&descriptors, CopyParameters::default().rounding) {
+        for set in near_copies(&descriptors, CopyParameters::default().rounding, &vec![0.0; cases.count()]) {
             merge(&mut subjects, &set);
         }
     }
@@ -120,8 +122,11 @@ fn descriptor<const D: usize>(shape: &Boundary<D>) -> Vec<f64> {
 
 /// The sets of near-copies among cases with these `features`. Distances under `rounding` count as equal.
 ///
+/// A mask's grid allows only shapes that lie some `steps` apart, so on thick slices different subjects may be equal.
+/// A gap therefore counts only as far as it is beyond a case's step.
+///
 /// A set may hold earlier ones, as where each of two photographs was digitised twice.
-pub(super) fn near_copies(features: &[Vec<f64>], rounding: f64) -> Vec<Vec<usize>> {
+pub(super) fn near_copies(features: &[Vec<f64>], rounding: f64, steps: &[f64]) -> Vec<Vec<usize>> {
     let parameters = CopyParameters::default();
     let most = (features.len() / parameters.fewest_sets).max(parameters.small_set.min(features.len() / 3));
     let (mut labels, mut found) = (Vec::from_iter(0..features.len()), Vec::new());
@@ -130,7 +135,11 @@ pub(super) fn near_copies(features: &[Vec<f64>], rounding: f64) -> Vec<Vec<usize
         if known.len() <= parameters.small_set {
             return found;
         }
-        for set in isolated_sets(&neighbours(features, &known, rounding)) {
+        let nearest = neighbours(features, &known, rounding);
+        let twins = nearest.iter().filter(|own| own[0].0 <= rounding).count();
+        let are_repeated = twins as f64 >= parameters.repeated_share * known.len() as f64;
+        let steps = Vec::from_iter(known.iter().map(|set| if are_repeated { 0.0 } else { steps[set[0]] }));
+        for set in isolated_sets(&nearest, &steps) {
             let cases = Vec::from_iter(set.iter().flat_map(|&at| &known[at]).copied());
             if cases.len() <= most && merge(&mut labels, &cases) {
                 found.push(cases);
@@ -168,13 +177,18 @@ fn neighbours(features: &[Vec<f64>], sets: &[Vec<usize>], rounding: f64) -> Vec<
 }
 
 /// The smallest sets whose members are each other's `nearest`, and lie too far from the rest for chance.
-fn isolated_sets(nearest: &[Vec<(f64, usize)>]) -> Vec<Vec<usize>> {
+fn isolated_sets(nearest: &[Vec<(f64, usize)>], steps: &[f64]) -> Vec<Vec<usize>> {
     let parameters = CopyParameters::default();
     let (count, known) = (nearest.len(), nearest[0].len());
     let gap = |case: usize, rank: usize| (nearest[case][rank].0 / nearest[case][rank - 1].0).ln();
     let first_ranks = 1..known.min(parameters.neighbours_for_dimension);
     let gaps = (0..count).flat_map(|case| first_ranks.clone().map(move |rank| rank as f64 * gap(case, rank)));
     let usual_gap = median(gaps) / LN_2;
+
+    let sure_gap = |case: usize, rank: usize| {
+        let [within, beyond] = [rank - 1, rank].map(|rank| nearest[case][rank].0);
+        (beyond / within.max(steps[case])).ln()
+    };
 
     let with_nearest = |case: usize, rank: usize| {
         BTreeSet::from_iter(nearest[case][..rank].iter().map(|other| other.1).chain([case]))
@@ -184,7 +198,7 @@ fn isolated_sets(nearest: &[Vec<(f64, usize)>]) -> Vec<Vec<usize>> {
     let candidates_of = |case: usize| -> Vec<(usize, f64)> {
         let candidate = |rank: usize| {
             let fellows = || nearest[case][..rank].iter().map(|other| other.1).chain([case]);
-            let mean_gap = fellows().map(|member| gap(member, rank)).sum::<f64>() / (rank + 1) as f64;
+            let mean_gap = fellows().map(|member| sure_gap(member, rank)).sum::<f64>() / (rank + 1) as f64;
             let is_isolated = mean_gap >= parameters.least_gap.ln()
                 && fellows().all(|member| with_nearest(member, rank) == with_nearest(case, rank));
             is_isolated.then(|| (rank, rank as f64 * mean_gap / usual_gap + (rank as f64).ln()))

@@ -63,6 +63,8 @@ pub enum Confounder {
     VoxelSize,
     /// The coarseness of a mesh or an outline.
     MeshResolution,
+    /// The density of a point cloud.
+    PointDensity,
 }
 
 /// One of the groups in a test.

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::copies::{members, merge, near_copies, ranks};
 use super::design::Design;
 use super::fit::CaseFit;
-use super::{Groups, Question, Shapes, SubjectSource};
+use super::{Groups, Question, Resolution, Shapes, SubjectSource};
 use crate::parameters::parameters;
 use crate::{Finding, Progress, Result, Setting, Silent, message};
 
@@ -57,6 +57,7 @@ struct Residuals {
 #[inline(never)]
 pub(crate) fn find_subjects<const D: usize>(
     shapes: &Shapes<D>,
+    resolutions: Option<&[Resolution]>,
     columns: &[(String, Groups)],
     question: &mut Question,
     progress: &dyn Progress,
@@ -86,9 +87,20 @@ pub(crate) fn find_subjects<const D: usize>(
         ));
     }
 
-    let rounding = parameters.rounding * shapes.radius() * (shapes.mean.points.len() as f64).sqrt();
+    let per_point = (shapes.mean.points.len() as f64).sqrt();
+    let rounding = parameters.rounding * shapes.radius() * per_point;
+    let mut steps = vec![0.0; cases.len()];
+    if let Some(resolutions) = resolutions.filter(|_| !shapes.mean.is_bare()) {
+        let (scales, area) = (shapes.scales(), shapes.mean.area());
+        for (step, &case) in steps.iter_mut().zip(cases) {
+            // One voxel more moves its largest face by its shortest edge.
+            let [thin, thick] =
+                resolutions[case].voxel_range::<D>().unwrap_or_default().map(|x| x * scales[case]);
+            *step = thin * (thick * thin.powi(D as i32 - 2) / area).sqrt() * per_point;
+        }
+    }
     let mut copies = Vec::new();
-    let sets = near_copies(&residuals.features, rounding);
+    let sets = near_copies(&residuals.features, rounding, &steps);
     let by_group = |set: &[usize]| members(&Vec::from_iter(set.iter().map(|&at| residuals.groups[at])));
     let is_replicated = sets.iter().filter(|set| by_group(set).len() == 1).count() >= parameters.unmixed_sets;
     for set in &sets {

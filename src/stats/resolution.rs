@@ -1,4 +1,4 @@
-//! How much of a difference the cases' voxels or meshes could explain.
+//! How much of a difference the cases' voxels, meshes or point clouds could explain.
 //!
 //! What coarse sampling took from a shape cannot be put back, and where each site has a scanner of its own it
 //! cannot be adjusted for. But it has a bound, and only what lies beyond that bound counts as an effect.
@@ -26,6 +26,8 @@ parameters! {
         whole: f64 = 0.22,
         /// At any one point. The same slices gave 0.29, and contouring cuts a right angle by 0.35.
         point: f64 = 0.4,
+        /// The same for clouds, whose surface rounds off each tip. With `point`, the corners of a box stood out.
+        cloud_point: f64 = 1.0,
         /// In the mean over the boundary, which changes the size.
         mean: f64 = 0.1,
         /// Two grids of nearly one size still leave different steps, so the bounds grow by up to this factor.
@@ -33,6 +35,8 @@ parameters! {
         /// A mesh is as coarse as voxels of this many times its chords' distance from the smooth boundary. The
         /// bounds then cover that of a polygon inscribed in an ellipse.
         voxel_per_sagitta: f64 = 7.0,
+        /// A cloud is as coarse as voxels of this many times the root of the mean area of its surface's triangles.
+        voxel_per_cloud_cell: f64 = 1.0,
         /// Voxel sizes that differ by less than this share are one size, as two headers round it.
         rounding: f64 = 1e-3,
     }
@@ -45,12 +49,21 @@ pub enum Resolution {
     Voxel(Matrix<3>),
     /// A mesh or an outline with this many triangles or segments.
     Cells(usize),
+    /// A point cloud. The surface through it has triangles in proportion to the spacing of its points.
+    Cloud,
 }
 
 impl Resolution {
     /// That of a mask on this `grid`.
     pub(crate) fn of_grid<const D: usize>(grid: &Grid<D>) -> Self {
         Self::Voxel(resize_matrix(&grid.to_world.linear))
+    }
+
+    /// The shortest and the longest edge of a mask's voxels.
+    pub(crate) fn voxel_range<const D: usize>(self) -> Option<[f64; 2]> {
+        let Self::Voxel(edges) = self else { return None };
+        let lengths = Vector::<D>::from_fn(|axis, _| edges.column(axis).norm());
+        Some([lengths.min(), lengths.max()])
     }
 
     /// That of the same case once it is reflected.
@@ -77,13 +90,19 @@ impl<const D: usize> Coarseness<D> {
             let edges = (0..D).map(|axis| resize::<3, D>(&edges.column(axis).into_owned()));
             Some(edges.map(|edge| edge * edge.transpose() / edge.norm()).sum::<Matrix<D>>())
         };
-        let per_axis = BiasParameters::default().voxel_per_sagitta / (D as f64).sqrt();
+        let BiasParameters { voxel_per_sagitta, voxel_per_cloud_cell, .. } = Default::default();
         let of_any = |case: usize, shape: &Boundary<D>| {
-            Ok(of_mask(case).unwrap_or_else(|| Matrix::identity() * per_axis * sagitta(shape)))
+            let voxel = || match resolutions[case] {
+                Resolution::Cloud => voxel_per_cloud_cell * (shape.area() / shape.cells.len() as f64).sqrt(),
+                _ => voxel_per_sagitta * sagitta(shape),
+            };
+            Ok(of_mask(case).unwrap_or_else(|| Matrix::identity() * voxel() / (D as f64).sqrt()))
         };
+        let has_clouds = resolutions.contains(&Resolution::Cloud);
+        let cause = if has_clouds { Confounder::PointDensity } else { Confounder::MeshResolution };
         Ok(Some(match (0..cases.count()).map(of_mask).collect() {
             Some(voxels) => Self { cause: Confounder::VoxelSize, voxels },
-            None => Self { cause: Confounder::MeshResolution, voxels: for_each_silently(cases, of_any)? },
+            None => Self { cause, voxels: for_each_silently(cases, of_any)? },
         }))
     }
 }
@@ -135,12 +154,11 @@ impl Bias {
             let noise = parameters.rounding * ColRef::from_slice(&values[0]).norm_l2();
             goes_with_trait(design, &Response::whole("", values, noise), question)
         };
-        let in_model = |((voxel, rotation), size): ((&Matrix<D>, &Matrix<D>), &f64)| {
-            let scale = (mean_size / size).powf(1.0 / shapes.mean.size_dimension() as f64);
+        let in_model = |((voxel, rotation), scale): ((&Matrix<D>, &Matrix<D>), f64)| {
             (rotation.transpose() * voxel * rotation * scale).as_slice().to_vec()
         };
         let coarseness: Vec<_> =
-            voxels.iter().zip(&shapes.rotations).zip(&shapes.sizes).map(in_model).collect();
+            voxels.iter().zip(&shapes.rotations).zip(shapes.scales()).map(in_model).collect();
         let files_differ = goes(&Vec::from_iter(voxels.iter().map(|voxel| voxel.as_slice().to_vec())))?;
         if !files_differ && !goes(&coarseness)? {
             return Ok(Self::default());
@@ -169,7 +187,10 @@ impl Bias {
 
     /// For the movement of one point.
     pub fn of_point(&self) -> Option<Allowance<'_>> {
-        self.allowance(self.factor * BiasParameters::default().point)
+        let BiasParameters { point, cloud_point, .. } = Default::default();
+        self.allowance(
+            self.factor * if self.cause? == Confounder::PointDensity { cloud_point } else { point },
+        )
     }
 
     /// For the logarithm of size to base 2.

@@ -73,6 +73,12 @@ impl<const D: usize> Shapes<D> {
         radius(&self.mean.points)
     }
 
+    /// What each case's lengths were multiplied by, to bring it to the size of a mean that has cells.
+    pub(super) fn scales(&self) -> Vec<f64> {
+        let (mean, power) = (self.mean.size().abs(), 1.0 / self.mean.size_dimension() as f64);
+        self.sizes.iter().map(|size| (mean / size).powf(power)).collect()
+    }
+
     /// All the coordinates, as what one test is made on.
     pub(super) fn response<'a>(&'a self, stage: &'a str) -> Response<'a> {
         Response::whole(stage, &self.coordinates, ROUNDING * self.radius())

@@ -53,7 +53,7 @@ impl<const D: usize> Region<D> {
         }
     }
 
-    /// The region that `shape` covers, up to its flat rims.
+    /// The region that `shape` covers, up to where it was cut.
     pub fn of(shape: &Boundary<D>) -> Self {
         Self::new(shape.clone(), shape.cuts().into_iter().map(|cut| cut.0).collect())
     }

@@ -165,3 +165,28 @@ fn a_side_keeps_both_halves_of_a_split_kidney() {
     let alone = shape_with::<3>("a.nii", Nifti::balls(&left).bytes(), &options).unwrap_err();
     assert_says(&alone.to_string(), &["no left and right"]);
 }
+
+#[test]
+fn a_frame_is_neither_object_nor_background() {
+    let expected = shape::<2>("a.png", grey(block)).boundary;
+    let lines: [fn(usize, usize) -> bool; 3] =
+        [|x, y| x % 31 == 0 || y % 31 == 0, |x, y| x.min(y) < 2 || x.max(y) > 29, |x, y| x == 0 || y == 0];
+    for is_frame in lines {
+        for [frame, ground, object] in [[255.0, 0.0, 255.0], [0.0, 255.0, 0.0], [128.0, 0.0, 255.0]] {
+            let file =
+                shaded(
+                    |x, y| if is_frame(x, y) { frame } else { [ground, object][usize::from(block(x, y))] },
+                );
+            let read = shape::<2>("a.png", &file);
+            assert!(read.boundary == expected && read.findings.warnings.contains(&Finding::Frame), "{frame}");
+            if ground == 0.0 {
+                assert_eq!(shape_with::<2>("a.png", &file, &picking(&["255"])).unwrap().boundary, expected);
+            }
+        }
+    }
+    // A margin round a square, or round a U, is no frame.
+    for notch in [0..0, 10..20] {
+        let padded = grey(|x, y| !(lines[0](x, y) || (notch.contains(&x) && y < 20)));
+        assert_eq!(shape::<2>("a.png", padded).findings.warnings, []);
+    }
+}

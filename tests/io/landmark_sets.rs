@@ -337,3 +337,19 @@ fn a_bad_coordinate_is_not_reported_as_a_missing_column() {
         assert_says(&model.stats(bad, &options).unwrap_err().to_string(), &["specimen s2, point 4"]);
     }
 }
+
+#[test]
+fn numbers_as_names_decide_the_order() {
+    let folder = Folder::new();
+    folder.put("a.csv", "name,x,y\n1,0,0\n2,4,0\n3,1,2\n").put("b.csv", "name,x,y\n3,1,2\n1,0,0\n2,4,0\n");
+    let cases = folder.plane("", &defaults()).0;
+    assert_eq!(cases.shape(0).unwrap(), cases.shape(1).unwrap());
+}
+
+#[test]
+fn a_name_is_the_same_in_any_case_and_unicode_form() {
+    let table = "specimen,landmark,x,y\na,tip,0,0\na,\u{e9}pine,4,0\na,heel,1,2\nb,heel,1,2\nb,TIP,0,0\nb,e\u{301}pine,4,0\n";
+    let folder = Folder::new();
+    let cases = folder.put("all.csv", table).plane("all.csv", &defaults()).0;
+    assert_eq!(cases.shape(0).unwrap(), cases.shape(1).unwrap());
+}

@@ -82,3 +82,12 @@ fn each_frames_mask_is_a_case_with_the_frame_as_its_image() {
         assert_eq!(folder.space("p0", &defaults()).0.count(), 2);
     }
 }
+
+#[test]
+fn a_missing_organ_is_reported_once() {
+    let folder = organs("");
+    folder.put("s3/spleen.nii", organ(12, 7.0)).put("s3/kidney_left.nii", Nifti::balls(&[]).bytes());
+    let refusal = folder.refusal("", &defaults());
+    assert_says(&refusal, &["s3", "kidney_left"]);
+    assert!(!refusal.contains("has no label"), "{refusal}");
+}

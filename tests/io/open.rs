@@ -120,3 +120,31 @@ fn the_outer_surface_closes_a_canal_and_keeps_a_notch() {
         assert_says(&read.findings.cleaned(), &["outer surface"]);
     }
 }
+
+#[test]
+fn curves_may_have_very_unlike_counts_but_a_list_that_stops_early_is_refused() {
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let mut curve = |count: u32, end: f64| {
+        let point = |k: u32| {
+            let angle = end * f64::from(k) / f64::from(count - 1);
+            Vector::from([angle.cos(), angle.sin()]).map(|x| x + random.random_range(-0.005..0.005))
+        };
+        csv(&Vec::from_iter((0..count).map(point)))
+    };
+    for counts in [[6, 300, 7, 8], [30, 2000, 31, 1900], [200, 200, 200, 20], [12, 12, 12, 400]] {
+        let folder = Folder::new();
+        (0..)
+            .zip(counts)
+            .for_each(|(case, count)| _ = folder.put(&format!("c{case}.csv"), curve(count, 4.8)));
+        let cases = folder.plane("", &defaults()).0;
+        let is_whole = |shape: &Boundary<2>| shape.is_open() && (shape.size() / 4.8 - 1.0).abs() < 0.1;
+        assert!((0..4).all(|case| is_whole(&cases.shape(case).unwrap())), "{counts:?}");
+        assert!(cases.findings(0).resolution.is_some());
+    }
+    let folder = Folder::new();
+    (0..3).for_each(|case| _ = folder.put(&format!("c{case}.csv"), curve(40, 2.0)));
+    assert_says(
+        &folder.put("short.csv", curve(20, 1.0)).refusal("", &defaults()),
+        &["short", "20 landmarks"],
+    );
+}

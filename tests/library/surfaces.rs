@@ -153,12 +153,17 @@ fn bone(weights: Vector<3>, level: f64, is_open: bool) -> Boundary<3> {
 
 #[test]
 fn where_scans_end_is_no_difference_of_shape_or_size() {
-    for is_open in [true, false] {
+    for (is_open, spikes) in [(true, 0.0), (false, 0.0), (true, 8.0)] {
         let mut random = random(8);
         // Each bone comes once from either site, so nothing but the cut could tell the sites apart.
         let weights = [(); 4].map(|()| vector(&mut random));
         let scan = |case: usize| {
-            bone(weights[case / 2], [-110.0, -50.0][case % 2] - case as f64, is_open)
+            let level = [-110.0, -50.0][case % 2] - case as f64;
+            // Spikes, with holes and loose fragments between them.
+            let depth =
+                |p: &Vector<3>| (0.3 * p.x + case as f64).sin() + (0.4 * p.y).sin() * (0.5 * p.z).cos() + 2.0;
+            let whole = bone(weights[case / 2], level - 3.0 * spikes, is_open);
+            if spikes > 0.0 { keeping(whole, |p| p.z > level + spikes * (1.0 - depth(p))) } else { whole }
                 .transformed(&rigid(&mut random))
         };
         let shapes = Vec::from_iter((0..8).map(scan));

@@ -1,7 +1,14 @@
 //! No verdict that an artefact explains, and real effects still found: one study of each kind.
 
+use std::collections::BTreeSet;
+
+use rand::RngExt;
+use shapefit::geometry::{Boundary, Matrix, Pose, Vector};
+use shapefit::image::{Grid, Image};
+use shapefit::io::{image_bytes, shape_bytes};
 use shapefit::stats::{Confounder, Effect, SubjectSource};
-use shapefit::{Finding, Model, ReadOptions, StatsOptions};
+use shapefit::training::Kind;
+use shapefit::{BuildOptions, Finding, Model, ReadOptions, StatsOptions};
 
 use crate::shapes::*;
 use crate::studies::*;
@@ -118,4 +125,52 @@ fn names_are_the_same_in_either_unicode_form() {
     let study = files.study(&files.small_model(), &StatsOptions { read, ..by_group(0) });
     let groups = &study.effect().unwrap().groups;
     assert_eq!(Vec::from_iter(groups.iter().map(|group| (group.cases, group.subjects))), [(6, 3); 2]);
+}
+
+#[test]
+fn masks_that_thick_slices_make_equal_are_no_copies_but_repeated_files_are() {
+    let subjects = |variation: f64, copies: usize| {
+        let (files, mut table, random) = (Files::new(""), "shape,group,spacing\n".to_owned(), &mut random(1));
+        let linear = Matrix::from_diagonal(&[1.0, 8.0].into());
+        let grid = Grid { size: [80, 9], to_world: Pose { linear, shift: [-40.0, -32.0].into() } };
+        let mut masks = BTreeSet::new();
+        for subject in 0..24 {
+            let [length, width, taper] = (variation * vector::<3>(random)).add_scalar(1.0).into();
+            let inside =
+                |p: &Vector<2>| (p.x / 26.0 / length).hypot(p.y / (18.0 * width - 0.17 * taper * p.x)) < 1.0;
+            let mask = image_bytes(&Image::from_fn(grid, |p| u8::from(inside(p)))).unwrap();
+            for copy in 0..copies {
+                files.put(&format!("{subject}-{copy}.png"), &mask);
+                table += &format!("{subject}-{copy}.png,{},1x8\n", ["a", "b"][subject % 2]);
+            }
+            masks.insert((subject % 2, mask));
+        }
+        files.put("all.csv", table);
+        (masks.len(), files.effect(&files.small_model(), 0).subjects)
+    };
+    let (distinct, found) = subjects(0.02, 1);
+    assert!(distinct < 24 && found == 24, "{distinct} masks, {found} subjects");
+    let (distinct, found) = subjects(0.04, 2);
+    assert!(found <= 24, "{distinct} masks, {found} subjects");
+}
+
+#[test]
+fn the_density_of_clouds_is_no_difference() {
+    let (files, mut table, random) = (Files::new(""), "shape,group\n".to_owned(), &mut random(7));
+    for case in 0..10 {
+        // A box with round edges, which a surface through few points makes rounder.
+        let sides = Vector::from([13.0, 18.0, 28.0]) + 0.1 * vector::<3>(random);
+        let count = [3000, 500][case % 2] + random.random_range(0..20);
+        let point = |_| {
+            let way = vector::<3>(random);
+            way.component_mul(&sides) / way.map(|x| x.powi(8)).sum().powf(0.125)
+        };
+        files.put(&format!("{case}.ply"), shape_bytes(&Boundary::landmarks((0..count).map(point).collect())));
+        table += &format!("{case}.ply,{}\n", ["dense", "sparse"][case % 2]);
+    }
+    files.put("all.csv", table);
+    let options = BuildOptions { kind: Some(Kind::Ddm), points: Some(300), ..Default::default() };
+    let effect = files.effect(&Model::build(files.0.path().join("all.csv"), &options).unwrap(), 0);
+    assert!(effect.shape.p > 0.05 && effect.map.significant == 0 && effect.size.unwrap().p > 0.05);
+    assert_eq!(effect.shape.cannot_be_told_from, Some(Confounder::PointDensity));
 }

@@ -89,6 +89,7 @@ pub(super) fn confounder(confounder: Confounder) -> &'static str {
         Confounder::Pose => "pose",
         Confounder::VoxelSize => "voxel size",
         Confounder::MeshResolution => "mesh resolution",
+        Confounder::PointDensity => "point density",
     }
 }
 

@@ -11,7 +11,7 @@ use crate::io::formats::points::gather;
 use crate::io::formats::{Content, Specimen};
 use crate::io::limits::CASES;
 use crate::io::table::{Row, Table, column_name, is_missing, is_number, number};
-use crate::words::some_of;
+use crate::words::{folded, some_of};
 use crate::{Error, Result, memory};
 
 /// Columns whose words name the specimens if they come in runs, as ImageJ's `Label` does, or else the points.
@@ -62,13 +62,21 @@ pub fn of_table(mut table: Table, text: &str, axes: &[usize], gaps: bool) -> Res
         put_in_order(&mut groups, point)?;
     }
 
+    // Numbers under this heading name the points too, if each row has its own.
+    let mut numbers = table.column("name").filter(|&column| !is_id(column) && !texts.contains(&column));
+    if let Some(column) = numbers
+        && distinct(table.rows.iter().map(|row| row.cell(column)))?.len() < table.rows.len()
+    {
+        numbers = None;
+    }
+
     let _claim = table.claim_cases(groups.iter().map(|group| group.rows[0]), 0..table.header.len())?;
     let read = table.numbers(axes);
     let specimens = groups.iter().map(|Group { id, rows }| {
         let varies = |&column: &usize| {
             !is_id(column) && rows.iter().any(|row| row.cell(column) != rows[0].cell(column))
         };
-        let named = point.or(texts.iter().copied().find(varies));
+        let named = point.or(texts.iter().copied().find(varies)).or(numbers);
         let names = named.map_or(Ok(Vec::new()), |k| memory::strings(rows.iter().map(|row| row.cell(k))))?;
         let points = rows.iter().enumerate().map(|(at, row)| {
             let mut position = Vector::zeros();
@@ -207,14 +215,27 @@ fn put_in_order(groups: &mut [Group], point: usize) -> Result<()> {
     if numbered {
         names.sort_by(|a, b| number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0)));
     }
-    let ranks: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
+    // Spellings that differ in case, spaces or Unicode form are one name, unless a specimen tells them apart.
+    let mut ranks: HashMap<&str, usize> = names.iter().copied().zip(0..).collect();
+    if !numbered && names.len() > longest {
+        let _claim = memory::claim_table::<(String, usize)>(2 * names.len())?;
+        let mut first_spelled = HashMap::new();
+        names.retain(|&name| {
+            let count = first_spelled.len();
+            let rank = *first_spelled.entry(folded(name)).or_insert(count);
+            ranks.insert(name, rank);
+            rank == count
+        });
+    }
     // A mistyped id makes a specimen of one row, and leaves a gap in another.
     let stray = groups.iter().find(|group| group.rows.len() == 1).map_or_else(String::new, |group| {
         format!("; line {} is the only one with the id {}", group.rows[0].line, group.id)
     });
     let checks = groups.iter_mut().map(|Group { id, rows }| {
         rows.sort_by_key(|row| ranks[row.cell(point)]);
-        if let Some(pair) = rows.windows(2).find(|pair| pair[0].cell(point) == pair[1].cell(point)) {
+        if let Some(pair) =
+            rows.windows(2).find(|pair| ranks[pair[0].cell(point)] == ranks[pair[1].cell(point)])
+        {
             let (name, first, second) = (pair[0].cell(point), pair[0].line, pair[1].line);
             return Err(Error::invalid(format!(
                 "{}point {name} is on lines {first} and {second}",
@@ -224,8 +245,8 @@ fn put_in_order(groups: &mut [Group], point: usize) -> Result<()> {
         // Numbered points may be an outline's, and those end where they like.
         let due = if numbered { ranks[rows[rows.len() - 1].cell(point)] + 1 } else { names.len() };
         if rows.len() < due {
-            let own: HashSet<&str> = rows.iter().map(|row| row.cell(point)).collect();
-            let missing = some_of(names[..due].iter().filter(|name| !own.contains(*name)));
+            let own: HashSet<usize> = rows.iter().map(|row| ranks[row.cell(point)]).collect();
+            let missing = some_of(names[..due].iter().filter(|name| !own.contains(&ranks[*name])));
             return Err(Error::invalid(format!("{}point {missing} is missing{stray}", prefix(id))));
         }
         Ok(())
