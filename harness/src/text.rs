@@ -32,6 +32,19 @@ pub(crate) fn short(text: &str, most: usize) -> String {
     }
 }
 
+/// `text` as one or more lines of at `most` so many characters. Only a word that is longer is shortened.
+pub(crate) fn wrapped(text: &str, most: usize) -> Vec<String> {
+    let mut words = text.split_whitespace().map(|word| short(word, most));
+    let mut lines = vec![words.next().unwrap_or_default()];
+    for word in words {
+        match lines.last_mut().filter(|line| line.chars().count() + word.chars().count() < most) {
+            Some(line) => *line += &format!(" {word}"),
+            None => lines.push(word),
+        }
+    }
+    lines
+}
+
 /// What a kind of model is called in a sentence, after "a".
 pub fn model_noun(kind: Kind) -> String {
     match kind {
@@ -99,5 +112,14 @@ impl maud::Render for Table {
                 @for row in &self.rows { tr { @for cell in row { td { (cell) } } } }
             } }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_long_title_takes_more_lines_and_loses_no_word() {
+        assert_eq!(super::wrapped("5 × the change in group b", 12), ["5 × the", "change in", "group b"]);
+        assert_eq!(super::wrapped("", 12), [""]);
     }
 }

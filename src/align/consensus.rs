@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use super::{Carried, OrientedSamples, SpaceWarp, Template};
+use super::{Carried, Curve, OrientedSamples, SpaceWarp, Template};
 use crate::geometry::Vector;
 use crate::median::{median, root_mean_square};
 use crate::parameters::parameters;
@@ -68,9 +68,15 @@ struct Candidate<const D: usize> {
 }
 
 impl<const D: usize> Consensus<D> {
-    /// Places the landmarks of `templates`, of which there must be one. Symmetric ones are never reflected.
+    /// Places the landmarks of `templates`, of which there must be one. Symmetric ones are never reflected. `curve`
+    /// is the target again, if it is one.
     #[inline(never)]
-    pub fn new(templates: &[&Template<D>], target: &OrientedSamples<D>, may_reflect: bool) -> Self {
+    pub fn new(
+        templates: &[&Template<D>],
+        target: &OrientedSamples<D>,
+        curve: Option<&Curve<D>>,
+        may_reflect: bool,
+    ) -> Self {
         let may_reflect = may_reflect && !most(templates.iter().map(|template| template.is_symmetric));
         let search = |template: &&Template<D>| {
             let candidate =
@@ -80,7 +86,14 @@ impl<const D: usize> Consensus<D> {
         let candidates: Vec<_> = templates.par_iter().map(search).collect();
         let (chosen, is_ambiguous) = choose_pose(&candidates, target.radius());
         let refine = |(template, rough): (&&Template<D>, Option<&SpaceWarp<D>>)| {
-            let warp = template.shape.refine(rough?, target);
+            let mut warp = template.shape.refine(rough?, target);
+            let curves = template.curve.as_ref().zip(curve);
+            if let Some(along) = curves.and_then(|(own, other)| own.carry(&template.landmarks, other, &warp))
+            {
+                warp.cost = warp.cost.min(along.deformation / target.radius());
+                (warp.deformation, warp.overlap) = (along.deformation, [1.0; 2]);
+                return Some((along.carried, warp));
+            }
             let carried = template.landmarks.iter().map(|point| template.shape.carry(&warp, target, point));
             Some((Vec::from_iter(carried), warp))
         };

@@ -3,6 +3,7 @@
 mod aligner;
 mod cloud;
 mod consensus;
+mod curve_match;
 mod deformable;
 mod elastic;
 mod kernel_basis;
@@ -28,6 +29,7 @@ mod warp;
 
 pub use aligner::{Aligner, RotationPrior};
 pub(crate) use consensus::{Consensus, PlacedLandmark};
+pub(crate) use curve_match::Curve;
 pub use deformable::{Deformable, SpaceWarp};
 pub(crate) use elastic::Elastic;
 pub use local_fit::Carried;

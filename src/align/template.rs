@@ -1,7 +1,7 @@
 //! A shape with landmarks that are to be carried to others.
 
 use super::pose_search::own_mirrors;
-use super::{Deformable, OrientedSamples};
+use super::{Curve, Deformable, OrientedSamples};
 use crate::geometry::{Pose, Vector};
 use crate::median::median;
 use crate::parameters::parameters;
@@ -21,16 +21,18 @@ parameters! {
 /// A shape and its landmarks.
 pub(crate) struct Template<const D: usize> {
     pub shape: Deformable<D>,
+    /// The same, if it is one open curve.
+    pub curve: Option<Curve<D>>,
     pub landmarks: Vec<Vector<D>>,
     /// Whether it has a left and a right side of its own, as a skull has, and so no hand.
     pub is_symmetric: bool,
 }
 
 impl<const D: usize> Template<D> {
-    pub fn new(shape: OrientedSamples<D>, landmarks: Vec<Vector<D>>) -> Self {
+    pub fn new(shape: OrientedSamples<D>, curve: Option<Curve<D>>, landmarks: Vec<Vector<D>>) -> Self {
         let are_paired = |mirror: &Pose<D>| are_paired(&landmarks, mirror, shape.radius());
         let is_symmetric = own_mirrors(&shape).iter().any(are_paired);
-        Self { shape: Deformable::new(shape), landmarks, is_symmetric }
+        Self { shape: Deformable::new(shape), curve, landmarks, is_symmetric }
     }
 }
 

@@ -6,7 +6,8 @@ use nalgebra::Vector3;
 use rand::RngExt;
 use shapefit::dataset::{ByPart, Entry, Given, Reflect, read_shape};
 use shapefit::geometry::{Boundary, Bvh, Matrix, Pose, Vector};
-use shapefit::io::Input;
+use shapefit::image::{Grid, rasterise};
+use shapefit::io::{Input, image_bytes};
 use shapefit::segment::Status;
 use shapefit::{Finding, Notes, ReadOptions, Shape, Silent, Transfer, TransferOptions, Transfers, transfer};
 
@@ -209,6 +210,56 @@ fn an_open_curve_may_run_either_way() {
     let mut target = curve(0.44).transformed(&similarity(&mut random(8)));
     target.points.reverse();
     assert_right(&place(&[curve(0.4)], std::slice::from_ref(&target))[0], &target, false);
+}
+
+#[test]
+fn landmarks_do_not_slide_along_a_curve_unless_it_was_cut_short() {
+    let marked = |place: &dyn Fn(f64) -> Vector<2>, end: u32| Boundary {
+        anchors: [0.0, 0.05, 0.6, 1.0].map(place).into(),
+        ..Boundary::landmarks((0..=end).map(|step| place(f64::from(step) / 100.0)).collect())
+    };
+    // A spiral fits itself nearly as well further along.
+    let spiral = |width: f64| {
+        marked(&|t| Vector::from([width * (4.6 * t).cos() * (1.0 + 0.3 * t), (4.6 * t).sin()]), 100)
+    };
+    let target = spiral(0.92).transformed(&similarity(&mut random(8)));
+    let found = &place(&[spiral(1.05)], std::slice::from_ref(&target))[0];
+    assert!(error(found, &target) < 0.03 && found.doubts.is_empty(), "{}: {found:?}", error(found, &target));
+
+    let wave = |end| marked(&|t| Vector::from([3.0 * t, 0.5 * (9.0 * t).sin() * (1.0 + t)]), end);
+    let found = &place(&[wave(100)], &[wave(82)])[0];
+    assert!(found.doubts.contains(&Finding::LandmarksUnsupported(vec!["4".into()])), "{found:?}");
+}
+
+#[test]
+fn a_template_s_landmarks_must_lie_on_it() {
+    let shapes = marked_blobs::<2>(&mut random(10), 2);
+    let moved = |change: &dyn Fn(usize, &Vector<2>) -> Vector<2>| {
+        let anchors = shapes[0].anchors.iter().enumerate().map(|(at, point)| change(at, point)).collect();
+        let (template, notes) = (Boundary { anchors, ..shapes[0].clone() }, Notes::new(&Silent));
+        let options = TransferOptions { progress: &notes, ..Default::default() };
+        transfer(given("template", &[template]), given("target", &shapes[1..]), &options)
+            .map(|_| notes.heard())
+    };
+    let refusal = moved(&|_, point| point + Vector::x() * 0.25).unwrap_err().to_string();
+    assert!(refusal.contains("template0") && refusal.contains("off its shape"), "{refusal}");
+    let heard = moved(&|at, point| point * if at == 2 { 1.2 } else { 1.0 }).unwrap();
+    assert!(heard.contains(&Finding::StrayLandmarks(vec![3]).about(["template0"])), "{heard:?}");
+    assert!(moved(&|_, point| point * 0.7).is_ok());
+}
+
+#[test]
+fn thick_slices_are_no_reason_for_doubt() {
+    let templates = [0.0, 0.004, 0.008].map(arrowhead);
+    let linear = Matrix::from_diagonal(&[0.02, 0.12].into());
+    let grid = Grid { size: [180, 30], to_world: Pose { linear, shift: Vector::repeat(-1.75) } };
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("mask.png");
+    std::fs::write(&path, image_bytes(&rasterise(&templates[1], &grid)).unwrap()).unwrap();
+    let read = ReadOptions { spacing: Some(vec![0.02, 0.12]), ..Default::default() };
+    let results =
+        transfer(given("template", &templates), path, &TransferOptions { read, ..Default::default() });
+    assert_eq!(results.unwrap().cases.into_results().unwrap()[0].doubts, []);
 }
 
 fn molars() -> Vec<Boundary<3>> {

@@ -84,6 +84,7 @@ fn transfer_writes_each_result_and_keeps_the_rows_of_earlier_runs() {
     assert_eq!(check.len(), 9);
     assert!(check.iter().all(|row| row["error"].parse::<f64>().unwrap() < 1.0), "{check:?}");
     assert_eq!(String::from_utf8(scratch.read("out/left.svg")).unwrap().matches("<circle").count(), 3);
+    assert!(String::from_utf8(scratch.read("out/left.svg")).unwrap().contains(">left is ok"));
 }
 
 #[test]

@@ -17,11 +17,11 @@ const LONGEST_NAME: usize = 4;
 
 /// The picture of a transfer's result as SVG: the target from four sides, or in 2D from one, with each landmark that
 /// can be seen in the colour of its uncertainty.
-pub fn transfer_picture(target: &Shape, found: &Transfer) -> Result<String> {
-    if target.points.ncols() == 2 { draw::<2>(target, found) } else { draw::<3>(target, found) }
+pub fn transfer_picture(id: &str, target: &Shape, found: &Transfer) -> Result<String> {
+    if target.points.ncols() == 2 { draw::<2>(id, target, found) } else { draw::<3>(id, target, found) }
 }
 
-fn draw<const D: usize>(target: &Shape, found: &Transfer) -> Result<String> {
+fn draw<const D: usize>(id: &str, target: &Shape, found: &Transfer) -> Result<String> {
     let vectors = |rows: &shapefit::ndarray::Array2<f64>| {
         Vec::from_iter(rows.rows().into_iter().map(|row| Vector::<D>::from_fn(|k, _| row[k])))
     };
@@ -53,7 +53,8 @@ fn draw<const D: usize>(target: &Shape, found: &Transfer) -> Result<String> {
         })
     };
     let mut plate = Plate::default();
-    let (status, note) = (format!("{:?}", found.status()), found.note().to_string());
+    let (status, note) =
+        (format!("{id} is {}", format!("{:?}", found.status()).to_lowercase()), found.note().to_string());
     let title = if note.is_empty() { status } else { format!("{status}: {note}") };
     plate.add_views(&title, &cameras, &view, Some(&ramp))?;
     Ok(plate.svg(1))

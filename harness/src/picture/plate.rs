@@ -2,10 +2,11 @@ use maud::{Markup, PreEscaped, html};
 use shapefit::Result;
 
 use super::{Camera, Colour, DARK, FAMILY, Scene, flat, hex};
-use crate::text::short;
+use crate::text::wrapped;
 
-/// The heights of a panel's title, of the names under its views, and of its scale.
+/// The heights of a panel's title, of each further line of it, of the names under its views, and of its scale.
 const TITLE: u32 = 30;
+const LINE: u32 = 16;
 const SIDE: u32 = 16;
 const SCALE: u32 = 44;
 const BAR: [u32; 2] = [200, 12];
@@ -93,11 +94,15 @@ impl Plate {
         let each = cameras[0].size[0];
         let (width, tallest) =
             (each * cameras.len() as u32, cameras.iter().map(|c| c.size[1]).fold(0, u32::max));
-        let bottom = TITLE + tallest + if cameras.len() > 1 { SIDE } else { 0 };
+        let lines = wrapped(title, width as usize / 7);
+        let top = TITLE + LINE * (lines.len() as u32 - 1);
+        let bottom = top + tallest + if cameras.len() > 1 { SIDE } else { 0 };
         let drawing = html! {
-            text x=(width / 2) y="20" font-size="13" { (short(title, width as usize / 7)) }
+            @for (at, line) in (0..).zip(&lines) {
+                text x=(width / 2) y=(20 + at * LINE) font-size="13" { (line) }
+            }
             @for (at, camera) in (0..).zip(cameras) {
-                g transform={ "translate(" (at * each) " " (TITLE + (tallest - camera.size[1]) / 2) ")" } {
+                g transform={ "translate(" (at * each) " " (top + (tallest - camera.size[1]) / 2) ")" } {
                     (view(camera)?)
                 }
                 @if cameras.len() > 1 {

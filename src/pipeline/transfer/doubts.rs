@@ -4,6 +4,7 @@ use crate::Finding;
 use crate::align::{Consensus, PlacedLandmark};
 use crate::median::{median, root_mean_square};
 use crate::parameters::parameters;
+use crate::stats::Resolution;
 
 parameters! {
     /// Lengths are in the target's radii.
@@ -15,6 +16,8 @@ parameters! {
         cost_ratio: f64 = 1.6,
         /// A lower cost is no reason for doubt, however alike the templates are.
         harmless_cost: f64 = 0.07,
+        /// What the terraces of very thick slices add to a cost, in quadrature, by turning the normals.
+        terrace_cost: f64 = 0.09,
         /// The highest typical uncertainty, beside the median among the templates.
         uncertainty_ratio: f64 = 2.5,
         /// A lower uncertainty is no reason for doubt.
@@ -50,11 +53,14 @@ fn relative_uncertainty<const D: usize>(found: &Consensus<D>) -> f64 {
 pub(super) fn doubts<const D: usize>(
     found: &Consensus<D>,
     names: &[String],
+    resolution: Option<Resolution>,
     usual: Option<Usual>,
 ) -> Vec<Finding> {
     let limits = DoubtParameters::<D>::default();
+    let voxel = resolution.and_then(Resolution::voxel_range::<D>);
+    let terraces = voxel.map_or(0.0, |[thin, thick]| limits.terrace_cost * (1.0 - thin / thick));
     let is_unusual = |usual: Usual| {
-        found.cost > (limits.cost_ratio * usual.cost).max(limits.harmless_cost)
+        found.cost > (limits.cost_ratio * usual.cost).max(limits.harmless_cost).hypot(terraces)
             || relative_uncertainty(found)
                 > (limits.uncertainty_ratio * usual.uncertainty).max(limits.harmless_uncertainty)
     };

@@ -55,8 +55,12 @@ impl TransferFolder {
         let specimen =
             Specimen { names: found.names.clone(), ..Specimen::of_points(&Vec::from_iter(points)) };
         let mut files = vec![landmark_table(found)?, points_bytes(names[1].as_ref(), &[specimen])?];
-        files
-            .extend(self.picture.map(|draw| draw(&shape.into(), found)).transpose()?.map(String::into_bytes));
+        files.extend(
+            self.picture
+                .map(|draw| draw(&entry.id, &shape.into(), found))
+                .transpose()?
+                .map(String::into_bytes),
+        );
         names.iter().zip(files).try_for_each(|(name, bytes)| self.folder.output.write(name, bytes))
     }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::doubts::{Usual, doubts};
 use super::files::TransferFolder;
 use super::{TemplateCheck, Transfer, TransferOptions, Transfers};
-use crate::align::{Consensus, OrientedSamples, Template};
+use crate::align::{Consensus, Curve, OrientedSamples, Template};
 use crate::dataset::{
     Entry, Findings, Listing, ReadOptions, Reflect, Shape, agree_on_landmarks, read_surface,
 };
@@ -90,16 +90,17 @@ impl<'a, const D: usize> Job<'a, D> {
         let progress = options.progress;
         let read = |entry: &Entry| {
             let (mut shape, samples) = sample::<D>(entry, &options.read)?;
+            let curve = Curve::of(&shape.boundary);
             // Only the landmarks are still needed.
             shape.boundary = Boundary { anchors: shape.boundary.anchors, ..Boundary::default() };
-            Ok((shape, samples))
+            Ok((shape, (samples, curve)))
         };
         let read = each("Reading the templates", entries, &read, |read| &read.0.findings, progress)?;
         let (shapes, samples): (Vec<_>, Vec<_>) = read.into_results()?.into_iter().unzip();
         let (names, landmarks) = agree_on_landmarks(entries, shapes)?;
-        let prepare = |(landmarks, samples)| {
+        let prepare = |(landmarks, (samples, curve))| {
             let _claim = memory::claim(WORKING_BYTES)?;
-            checkpoint().map(|()| Template::new(samples, landmarks))
+            checkpoint().map(|()| Template::new(samples, curve, landmarks))
         };
         let templates = landmarks.into_par_iter().zip(samples).map(prepare).collect::<Result<_>>()?;
         Ok(Self { templates, names, usual: None, options })
@@ -110,8 +111,13 @@ impl<'a, const D: usize> Job<'a, D> {
         crc32fast::hash(&Vec::from_iter(coordinates.flat_map(|x| x.to_le_bytes())))
     }
 
-    fn consensus(&self, templates: &[&Template<D>], target: &OrientedSamples<D>) -> Consensus<D> {
-        Consensus::new(templates, target, self.options.read.reflect != Some(Reflect::None))
+    fn consensus(
+        &self,
+        templates: &[&Template<D>],
+        target: &OrientedSamples<D>,
+        curve: Option<&Curve<D>>,
+    ) -> Consensus<D> {
+        Consensus::new(templates, target, curve, self.options.read.reflect != Some(Reflect::None))
     }
 
     /// Places each template's landmarks by the others, and notes the templates that stand out.
@@ -122,7 +128,8 @@ impl<'a, const D: usize> Job<'a, D> {
         }
         let by_others = |at: usize| {
             let others = (1..count).take(MOST_CHECKING).map(|step| &self.templates[(at + step) % count]);
-            Ok(self.consensus(&Vec::from_iter(others), self.templates[at].shape.samples()))
+            let Template { shape, curve, .. } = &self.templates[at];
+            Ok(self.consensus(&Vec::from_iter(others), shape.samples(), curve.as_ref()))
         };
         progress.stage("Checking the templates", count);
         let found = Error::gather(in_steps((0..count).into_par_iter(), progress, by_others)?)?;
@@ -148,12 +155,13 @@ impl<'a, const D: usize> Job<'a, D> {
     /// A target's shape and its landmarks, in its files' own world.
     fn place(&self, entry: &Entry) -> Result<(Boundary<D>, Transfer)> {
         let (shape, samples) = sample::<D>(&Entry { landmarks: None, ..entry.clone() }, &self.options.read)?;
-        let found = self.consensus(&Vec::from_iter(&self.templates), &samples);
+        let found =
+            self.consensus(&Vec::from_iter(&self.templates), &samples, Curve::of(&shape.boundary).as_ref());
         Ok((entry.reflect(shape.boundary), self.result(entry, &found, shape.findings)))
     }
 
     fn result(&self, entry: &Entry, found: &Consensus<D>, mut findings: Findings) -> Transfer {
-        let doubts = doubts(found, &self.names, self.usual);
+        let doubts = doubts(found, &self.names, findings.resolution, self.usual);
         let is_reflected = found.is_reflected != entry.mirror;
         let own =
             is_reflected.then_some(Finding::TemplatesReflected).into_iter().chain(doubts.iter().cloned());

@@ -15,8 +15,8 @@ use crate::median::root_mean_square;
 use crate::segment::Status;
 use crate::{Finding, Message, Progress, Result};
 
-/// Draws a target and its result, as SVG. The harness has one: `shapefit_harness::transfer_picture`.
-pub type TransferPicture = fn(&Shape, &Transfer) -> Result<String>;
+/// Draws a target and its result under its id, as SVG. The harness has one: `shapefit_harness::transfer_picture`.
+pub type TransferPicture = fn(&str, &Shape, &Transfer) -> Result<String>;
 
 /// How to transfer landmarks.
 #[derive(Clone, Debug, Default)]
