@@ -10,6 +10,7 @@ use std::ops::Add;
 pub enum Setting {
     Alignment,
     Appearance,
+    Augment,
     Categorical,
     Component,
     Correspondence,

@@ -7,7 +7,7 @@ use crate::bootstrap::mean;
 use crate::carrying::LandmarkError;
 use crate::contender::Contender;
 use crate::design::{Fold, Split};
-use crate::linear::KINDS;
+use crate::linear::{Augmented, KINDS};
 use crate::measurement::{Measurement, Role};
 use crate::notes::{NotesOnly, sentences};
 use crate::portrait::ModelSummary;
@@ -24,6 +24,9 @@ pub struct Settings {
     pub unit: Option<String>,
     /// The library's models to compare. If empty, all that suit the data.
     pub models: Vec<Kind>,
+    /// Whether the first of them also takes part with smooth modes added. That has no say in the verdict.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub augment: bool,
     /// How to build them.
     pub options: Options,
     /// Fixes the folds, the bootstrap and the random shapes.
@@ -97,7 +100,9 @@ pub fn compare_with<const D: usize>(
         plan.points = count;
     }
     let ours = kinds.iter().map(|kind| kind as &dyn Contender<D>);
-    let contenders: Vec<_> = ours.chain(others.iter().copied()).collect();
+    let mut contenders: Vec<_> = ours.chain(others.iter().copied()).collect();
+    let (extra, augmented) = (Augmented(kinds[0]), settings.augment.then_some(contenders.len()));
+    contenders.extend(augmented.map(|_| &extra as &dyn Contender<D>));
     let names: Vec<_> = contenders.iter().map(|contender| contender.name()).collect();
     if let Some(twice) = (1..names.len()).find(|&k| names[..k].contains(&names[k])) {
         return Err(Error::invalid(format!("the model `{}` is named twice", names[twice])));
@@ -112,6 +117,7 @@ pub fn compare_with<const D: usize>(
         cases,
         folds: &folds,
         contenders: &contenders,
+        augmented,
         plan,
         seed,
         starts,
@@ -119,7 +125,7 @@ pub fn compare_with<const D: usize>(
         progress,
         notes: &notes,
     };
-    let Findings { modes, records, attempts } = trial.run()?;
+    let Findings { modes, augmented_modes, records, attempts } = trial.run()?;
 
     let setup = Setup {
         title: settings.title.clone(),
@@ -132,6 +138,7 @@ pub fn compare_with<const D: usize>(
         options: settings.options,
         plan,
         modes,
+        augmented_modes: augmented.map(|_| augmented_modes),
     };
     let describe = |(contender, record): (&&dyn Contender<D>, &Record<D>)| ModelSummary {
         name: contender.name(),

@@ -22,7 +22,8 @@ pub struct CompareOptions<'a> {
     pub models: Vec<Kind>,
     /// The folder for the report, if one is wanted.
     pub output: Option<PathBuf>,
-    /// How to read the cases and build each model. Its `kind`, `modes` and `export` are not used.
+    /// How to read the cases and build each model. Its `kind`, `modes` and `export` are not used, and
+    /// `augment` adds one more model.
     pub build: BuildOptions<'a>,
 }
 
@@ -76,6 +77,7 @@ fn of_cases<const D: usize>(
         title,
         unit: cases.unit().map(str::to_owned),
         models: options.models.clone(),
+        augment: build.augment,
         options: build.shape_options(),
         seed: build.seed,
         segment: appearance.map(|_| if learned { Starts::Found } else { Starts::MeanPose }),

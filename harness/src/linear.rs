@@ -5,10 +5,11 @@ use shapefit::geometry::{Boundary, Vector};
 use shapefit::image::Image;
 use shapefit::search::SearchOptions;
 use shapefit::segment::{Segmentation, Segmenter};
-use shapefit::training::{Built, Cases, Kind, Model, Plan, Representation, build};
+use shapefit::training::{AUGMENTED_MODES, Built, Cases, Kind, Model, Plan, Representation, build};
 use shapefit::{Progress, Result, Silent, stats};
 
 use crate::contender::{Contender, Domain, Reconstruction, Request, Searcher, Trained};
+use crate::trial::MOST_MODES;
 
 /// A contender from a [`Representation`]: the library adds the PCA, the fitter and the search.
 #[derive(Clone, Copy, Debug)]
@@ -73,6 +74,31 @@ impl<const D: usize> Contender<D> for Kind {
         let rays_and_hull = built.model.encoder.rays().zip(built.hull());
         let domain = rays_and_hull.map(|(rays, hull)| Domain { boundary: rays.domain.clone(), hull });
         Ok(Box::new(LinearModel { built, cases, domain }))
+    }
+}
+
+/// One of the library's kinds, with smooth modes after as many learned ones as are ever compared.
+pub(crate) struct Augmented(pub Kind);
+
+impl<const D: usize> Contender<D> for Augmented {
+    fn name(&self) -> String {
+        format!("{}-augmented", self.0)
+    }
+
+    fn label(&self) -> String {
+        format!("Augmented {}", Contender::<D>::label(&self.0))
+    }
+
+    fn train<'a>(
+        &self,
+        cases: &'a dyn Cases<D>,
+        plan: &Plan,
+        progress: &dyn Progress,
+    ) -> Result<Box<dyn Trained<D> + 'a>> {
+        let mut built = build(cases, self.0, plan, progress)?;
+        built.model.shape = built.model.shape.truncate(MOST_MODES);
+        built.augment(cases, AUGMENTED_MODES, progress)?;
+        Ok(Box::new(LinearModel { built, cases, domain: None }))
     }
 }
 

@@ -36,6 +36,9 @@ pub struct Setup {
     pub plan: Plan,
     /// The mode counts that were measured.
     pub modes: Vec<usize>,
+    /// If the last model is an augmented one, the larger counts at which it alone was measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub augmented_modes: Option<Vec<usize>>,
 }
 
 /// One model's mean errors under one condition, with 95% intervals.
@@ -127,7 +130,9 @@ impl Summary {
             label: model.label.clone(),
             by_modes: setup.modes.iter().map(|&count| unseen(place, count).hausdorff()).collect(),
         };
-        let judged: Vec<_> = models.iter().enumerate().map(of_model).collect();
+        // At the common counts an augmented model is the plain one, which could never lead it.
+        let rivals = &models[..models.len() - usize::from(setup.augmented_modes.is_some())];
+        let judged: Vec<_> = rivals.iter().enumerate().map(of_model).collect();
         let bootstrap = Bootstrap::new(&unseen(0, setup.modes[0]).subjects, setup.seed);
         let verdict = Verdict::decide(&judged, &setup.modes, bootstrap, setup.unit.as_deref());
         Self {
@@ -167,6 +172,11 @@ impl Group {
 }
 
 impl Setup {
+    /// The mode counts at which any model was measured.
+    pub(crate) fn all_modes(&self) -> impl Iterator<Item = usize> {
+        self.modes.iter().chain(self.augmented_modes.iter().flatten()).copied()
+    }
+
     /// A quantity with the unit of length after it.
     pub(crate) fn in_units(&self, quantity: &str) -> String {
         format!("{quantity} ({})", self.unit.as_deref().unwrap_or("data units"))

@@ -5,7 +5,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 use shapefit::appearance::AppearanceOptions;
 use shapefit::geometry::{Boundary, Distances, distances};
-use shapefit::training::{Cases, Plan, Subset};
+use shapefit::training::{AUGMENTED_MODES, Cases, Plan, Subset};
 use shapefit::{Error, Progress, Result, Silent, in_steps};
 
 use crate::carrying::{Carried, carry};
@@ -16,7 +16,9 @@ use crate::portrait::Portrait;
 use crate::searching::{Attempt, Starts, search_fold};
 
 const USUAL_MODES: [usize; 6] = [1, 2, 4, 8, 16, 32];
-const MOST_MODES: usize = 40;
+pub(crate) const MOST_MODES: usize = 40;
+/// Where an augmented model is also measured, as far as these lie between the others' last count and its own.
+const FURTHER_MODES: [usize; 4] = [8, 16, 32, 64];
 const WORST_CASES: usize = 3;
 
 /// An unseen shape, and its projection onto the most modes tried.
@@ -45,6 +47,8 @@ pub(crate) struct Trial<'a, const D: usize> {
     pub cases: &'a dyn Cases<D>,
     pub folds: &'a [Fold<'a, D>],
     pub contenders: &'a [&'a dyn Contender<D>],
+    /// The place of the augmented model among them, if there is one.
+    pub augmented: Option<usize>,
     pub plan: Plan,
     pub seed: u64,
     /// Where searches begin, if segmentation is compared.
@@ -58,7 +62,9 @@ pub(crate) struct Trial<'a, const D: usize> {
 pub(crate) struct Findings<'a, const D: usize> {
     /// The mode counts that every model of every fold allows.
     pub modes: Vec<usize>,
-    /// Each contender's record at them.
+    /// The larger counts at which only the augmented model was measured.
+    pub augmented_modes: Vec<usize>,
+    /// Each contender's record.
     pub records: Vec<Record<D>>,
     pub attempts: Vec<Attempt<'a, D>>,
 }
@@ -68,6 +74,7 @@ impl<'a, const D: usize> Trial<'a, D> {
         let smallest = self.folds.iter().map(|fold| fold.training.len()).min().unwrap_or(0);
         let mut most = MOST_MODES.min(smallest.saturating_sub(1));
         let (mut records, mut attempts, mut done) = (self.begin(), Vec::new(), 0);
+        let mut augmented_modes = Vec::new();
         // A rank is known only after training, and all the folds' models may not fit in memory. In the
         // rare case that a later fold has a lower rank, the folds before it come round again.
         for fold in self.folds.iter().cycle() {
@@ -84,9 +91,16 @@ impl<'a, const D: usize> Trial<'a, D> {
                 (records, attempts, done) = (self.begin(), Vec::new(), 0);
             }
             most = rank;
+            if let Some(place) = self.augmented.filter(|_| done == 0) {
+                let all = models[place].0.modes().min(AUGMENTED_MODES);
+                let counts = FURTHER_MODES.into_iter().filter(|&count| count < all).chain([all]);
+                augmented_modes = counts.filter(|&count| count > most).collect();
+            }
             for (place, (model, seconds)) in models.iter().enumerate() {
                 records[place].build_seconds.push(*seconds);
-                self.measure(place, &**model, fold, &mode_counts(most), &mut records[place])?;
+                let mut counts = mode_counts(most);
+                counts.extend(augmented_modes.iter().filter(|_| Some(place) == self.augmented));
+                self.measure(place, &**model, fold, &counts, &mut records[place])?;
                 records[place].carried.extend(carry(&**model, &training, fold)?);
             }
             attempts.extend(self.search(models.iter().map(|(model, _)| &**model), fold)?);
@@ -95,7 +109,7 @@ impl<'a, const D: usize> Trial<'a, D> {
                 break;
             }
         }
-        Ok(Findings { modes: mode_counts(most), records, attempts })
+        Ok(Findings { modes: mode_counts(most), augmented_modes, records, attempts })
     }
 
     fn begin(&self) -> Vec<Record<D>> {

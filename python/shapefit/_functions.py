@@ -43,6 +43,7 @@ def build(
     spacing: Spacing = None,
     modes: int | None = None,
     variance: float | None = None,
+    augment: bool = False,
     points: int | None = None,
     align: Align = "similarity",
     correspondence: Correspondence = "auto",
@@ -74,6 +75,8 @@ def build(
         spacing: The voxel size of bare arrays and pictures, in an array's order: z, y, x.
         modes: Keep this many modes. By default all, up to 300.
         variance: Keep the fewest modes that hold this share of the variance.
+        augment: Add smooth modes after the learned ones, for at least 100 in all, or `modes` if that is more.
+            `project`, `complete` and `segment` use them.
         points: The number of points. By default, as the shapes' detail needs.
         align: What counts as position rather than shape.
         correspondence: Whether a PDM uses the shapes' own points, or finds its own by registration.
@@ -104,7 +107,7 @@ def build(
         choice("model", model),
         None if export is None else os.fsdecode(export),
         kept(modes, variance),
-        building(points, align, correspondence, appearance, template, outer, seed),
+        building(points, align, correspondence, appearance, template, outer, augment, seed),
         reading(
             spacing,
             label,
@@ -133,6 +136,7 @@ def compare(
     test: Data | None = None,
     folds: int | Literal["loo"] | None = None,
     models: Kind | Iterable[Kind] = (),
+    augment: bool = False,
     images: Iterable[ImageLike] | Mapping[str, ImageLike] | None = None,
     spacing: Spacing = None,
     points: int | None = None,
@@ -161,6 +165,7 @@ def compare(
         test: Train on all of `data`, and test on these cases.
         folds: Or else cross-validate in so many folds, by default five, or leave one subject out.
         models: The kinds to compare. By default, all that suit the data.
+        augment: Also measure the first kind with smooth modes added, at up to 100 modes.
         seed: Of the folds, the bootstrap and the learning.
     """
     if test is not None and folds is not None:
@@ -170,7 +175,7 @@ def compare(
         None if output is None else os.fsdecode(output),
         folds if folds is None or isinstance(folds, str) else str(whole("folds", folds, 2)),
         names("models", models),
-        building(points, align, correspondence, appearance, template, outer, seed),
+        building(points, align, correspondence, appearance, template, outer, augment, seed),
         reading(
             spacing,
             label,

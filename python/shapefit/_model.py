@@ -93,8 +93,13 @@ class Model:
 
     @property
     def modes(self) -> int:
-        """The number of modes."""
+        """The number of learned modes."""
         return int(self._info["modes"])
+
+    @property
+    def added_modes(self) -> int:
+        """The number of smooth modes that `augment` added after them."""
+        return int(self._info["added_modes"])
 
     @property
     def parts(self) -> list[int]:
@@ -151,7 +156,7 @@ class Model:
 
     @property
     def variances(self) -> Floats:
-        """The variance along each mode, largest first."""
+        """The variance along each learned mode, largest first."""
         return np.array(self._info["variances"], float)
 
     @property
@@ -179,7 +184,7 @@ class Model:
 
         Args:
             shape: A mask, a mesh, an outline or landmarks, or a file of one.
-            modes: Use only so many, and not all that the model has.
+            modes: Use only so many, and not all that the model has, learned and added.
             mirror: Reflect the shape in world x for the model, and the result back.
             label: By default the model's `labels`, where a mask has more than one.
             component: By default the model's `component`, where there is more than one piece.
@@ -232,7 +237,7 @@ class Model:
         Args:
             count: How many to draw, by default 10.
             weights: Or else the weights of the first modes, in standard deviations.
-            modes: Vary only so many modes, and not all that the model has.
+            modes: Vary so many modes, and not just all the learned ones. A larger number takes in added modes.
             seed: The same seed gives the same shapes.
         """
         if weights is not None:
@@ -377,6 +382,7 @@ class Model:
         numeric: Names = (),
         compare: Literal["between", "within"] | None = None,
         map_fit: Literal["plain", "resistant"] = "plain",
+        augment: bool = False,
         permutations: int = 9999,
         spacing: Spacing = None,
         label: Labels = None,
@@ -402,6 +408,7 @@ class Model:
             numeric: The columns that are numbers, though they have only two values.
             compare: Compare subjects with each other, or each one's own cases. By default, where the trait varies.
             map_fit: Align for the map by all points alike, or mostly by those that vary least.
+            augment: Also give the scores on the model's added modes.
             permutations: The least p is 1 / (permutations + 1).
             seed: Of the permutations.
         """
@@ -413,6 +420,7 @@ class Model:
             names("numeric", numeric),
             None if compare is None else choice("compare", compare),
             choice("map_fit", map_fit),
+            flag("augment", augment),
             whole("permutations", permutations, 19, 1_000_000),
             whole("seed", seed, 0, 2**64 - 1),
         )
@@ -443,7 +451,10 @@ class Model:
         return _unpack.encoding(arrays, self.domain)
 
     def scores(self, encoding: Encoding, modes: int | None = None) -> Floats:
-        """The weight of each mode, in standard deviations, for an encoding on this model's domain."""
+        """The weight of each mode, in standard deviations, for an encoding on this model's domain.
+
+        Added modes have one only if `modes` asks for so many.
+        """
         return self._native.scores(self._arrays(encoding)[0], maybe_whole("modes", modes, 0), run())
 
     def rebuild(
@@ -452,7 +463,7 @@ class Model:
         """The model, on the same domain, of the cases that this one encoded.
 
         So a sample can fix the domain, and a cohort be encoded on many machines. The new model does all but
-        segment. `modes` and `variance` are as for `build`.
+        segment, and has no added modes. `modes` and `variance` are as for `build`.
         """
         return Model(self._native.rebuild(list(map(self._arrays, encodings)), kept(modes, variance), run()))
 

@@ -164,6 +164,7 @@ class Building(NamedTuple):
     appearance: str | None
     template: str | None
     outer: bool
+    augment: bool
     seed: int
 
 
@@ -174,6 +175,7 @@ def building(
     appearance: Appearance | None,
     template: StrPath | None,
     outer: bool,
+    augment: bool,
     seed: int,
 ) -> Building:
     return Building(
@@ -183,6 +185,7 @@ def building(
         None if appearance is None else choice("appearance", appearance),
         None if template is None else os.fsdecode(template),
         flag("outer", outer),
+        flag("augment", augment),
         whole("seed", seed, 0, 2**64 - 1),
     )
 
@@ -195,6 +198,7 @@ class Testing(NamedTuple):
     numeric: list[str]
     compare: str | None
     map_fit: str
+    augment: bool
     permutations: int
     seed: int
 

@@ -61,6 +61,7 @@ pub struct Building {
     appearance: Option<String>,
     template: Option<PathBuf>,
     outer: bool,
+    augment: bool,
     seed: u64,
 }
 
@@ -71,6 +72,7 @@ impl Building {
             alignment: named("align", &self.align)?,
             correspondence: named("correspondence", &self.correspondence)?,
             appearance: self.appearance.as_ref().map(|kind| named("appearance", kind)).transpose()?,
+            augment: self.augment,
             seed: self.seed,
             read: ReadOptions { template: self.template.clone(), outer: self.outer, ..reading.options()? },
             ..BuildOptions::default()
@@ -87,14 +89,25 @@ pub struct Testing {
     numeric: Vec<String>,
     compare: Option<String>,
     map_fit: String,
+    augment: bool,
     permutations: usize,
     seed: u64,
 }
 
 impl Testing {
     pub fn options(self, reading: Reading) -> PyResult<StatsOptions<'static>> {
-        let Self { by, covariates, groups, categorical, numeric, compare, map_fit, permutations, seed } =
-            self;
+        let Self {
+            by,
+            covariates,
+            groups,
+            categorical,
+            numeric,
+            compare,
+            map_fit,
+            augment,
+            permutations,
+            seed,
+        } = self;
         let (level, map_fit) =
             (compare.map(|level| named("compare", &level)).transpose()?, named("map_fit", &map_fit)?);
         let read = reading.options()?;
@@ -106,6 +119,7 @@ impl Testing {
             groups,
             level,
             map_fit,
+            augment,
             permutations,
             seed,
             read,

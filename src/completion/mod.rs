@@ -26,7 +26,7 @@ pub struct Completion<const D: usize> {
     /// For each point, the standard deviation of its distance from the true boundary along the normal.
     /// For bare landmarks it is that of each coordinate.
     pub uncertainty: Vec<f64>,
-    /// The weights of the model's modes, in standard deviations.
+    /// The weights of the model's modes, learned and added, in standard deviations.
     pub weights: Vec<f64>,
     /// From the model's frame to the shape's, without the stretch that was fitted.
     pub pose: Pose<D>,
@@ -93,7 +93,8 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
             (points[landmark.vertex], uncertainty[landmark.vertex]) = (landmark.target, 0.0);
         }
         let mut weights = posterior.pca.mean[prior.learned.clone()].to_vec();
-        weights.resize(self.shape.modes(), 0.0);
+        weights.resize(self.shape.learned_modes(), 0.0);
+        weights.extend(&posterior.pca.mean[prior.added.clone()]);
         checkpoint()?;
         Ok(Completion {
             boundary: Boundary { anchors, ..self.shape.mean().with_points(points) },

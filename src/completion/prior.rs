@@ -6,7 +6,7 @@ use std::ops::Range;
 use faer::Mat;
 
 use crate::align::{SmoothPrior, radius};
-use crate::geometry::{Alignment, Bvh, Matrix, PointIndex, Vector};
+use crate::geometry::{Alignment, Bvh, Matrix, PointIndex};
 use crate::model::{Fitter, ShapeModel, variances_across};
 use crate::parameters::parameters;
 use crate::training::{Model, PoseStatistics, Representation, strains};
@@ -35,13 +35,15 @@ parameters! {
 }
 
 pub(super) struct Prior<'a, const D: usize> {
-    /// Its points are the model's and then the landmarks. Its modes are the stretches, the learned modes and the
-    /// smooth prior's, in that order. Since size is a mode, only a rigid pose is fitted.
+    /// Its points are the model's and then the landmarks. Its modes are the stretches, the learned modes, the
+    /// added ones and the smooth prior's, in that order. Since size is a mode, only a rigid pose is fitted.
     pub shape: ShapeModel<D>,
     /// The number of the model's own points.
     pub points: usize,
     /// The indices of the learned modes.
     pub learned: Range<usize>,
+    /// Those of the added modes.
+    pub added: Range<usize>,
     /// The mean, indexed.
     pub surface: Bvh<D>,
     pub radius: f64,
@@ -60,7 +62,8 @@ pub(super) struct Prior<'a, const D: usize> {
 impl<'a, const D: usize> Prior<'a, D> {
     pub fn new<R: Representation<D>>(model: &Model<D, R>, pose_statistics: &'a PoseStatistics<D>) -> Self {
         let parameters = PriorParameters::default();
-        let (own, alignment) = (model.shape.truncate(parameters.most_modes), model.encoder.alignment());
+        let (all, alignment) = (&model.shape, model.encoder.alignment());
+        let own = all.truncate(all.learned_modes().min(parameters.most_modes));
         let (points, modes) = (own.mean.points.len(), own.modes());
         let radius = radius(&own.mean.points);
         let unseen = unseen_variance(&own).max((parameters.least_unseen * radius).powi(2));
@@ -94,9 +97,17 @@ impl<'a, const D: usize> Prior<'a, D> {
         let variance = parameters.smooth_variance * unseen;
         let smooth =
             SmoothPrior::Matern { exponent: parameters.smooth_exponent, variance }.basis(&mean, points);
-        let basis = Mat::from_fn(maps.len() + smooth.nrows(), mean.points.len() * D, |mode, column| {
+        // In the added modes, a landmark moves with its nearest point.
+        let vertices = LazyCell::new(|| PointIndex::new(&own.mean.points));
+        let nearest = Vec::from_iter(mean.points[points..].iter().map(|place| vertices.nearest(place)));
+        let added = learned.end..learned.end + all.added_modes();
+        let basis = Mat::from_fn(added.end + smooth.nrows(), mean.points.len() * D, |mode, column| {
             let (point, axis) = (column / D, column % D);
-            let Some(map) = maps.get(mode) else { return smooth[(mode - maps.len(), column)] };
+            if added.contains(&mode) {
+                let vertex = point.checked_sub(points).map_or(point, |landmark| nearest[landmark]);
+                return all.basis[(all.learned_modes() + mode - added.start, vertex * D + axis)];
+            }
+            let Some(map) = maps.get(mode) else { return smooth[(mode - added.end, column)] };
             map.column(axis).dot(&mean.points[point])
                 + match mode.checked_sub(learned.start) {
                     None => 0.0,
@@ -107,9 +118,7 @@ impl<'a, const D: usize> Prior<'a, D> {
 
         // With few cases, the modes cannot have seen all the ways in which landmarks slide.
         let novel = landmarks.mean.len() as f64 / (landmarks.mean.len() + own.cases()) as f64;
-        let vertices = LazyCell::new(|| PointIndex::new(&own.mean.points));
-        let scatter = |(landmark, place): (usize, &Vector<D>)| {
-            let vertex = vertices.nearest(place);
+        let scatter = |(landmark, &vertex): (usize, &usize)| {
             let along = |k: usize| {
                 let slide =
                     |mode| landmarks.slope(mode, landmark * D + k) - own.basis[(mode, vertex * D + k)];
@@ -119,11 +128,12 @@ impl<'a, const D: usize> Prior<'a, D> {
             (0..D).map(along).sum::<f64>() / D as f64
         };
         Self {
-            scatter: mean.points[points..].iter().enumerate().map(scatter).collect(),
+            scatter: nearest.iter().enumerate().map(scatter).collect(),
             surface: Bvh::new(mean.clone()),
             shape: ShapeModel::with_unit_variances(mean, basis, own.cases()),
             points,
             learned,
+            added,
             radius,
             unseen,
             least: parameters.noise_floor * (unseen + seen.iter().sum::<f64>() / points as f64),

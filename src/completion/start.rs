@@ -391,6 +391,7 @@ mod tests {
             shape: ShapeModel::with_unit_variances(circle, Mat::zeros(1, 200), 10),
             points: 100,
             learned: 0..1,
+            added: 1..1,
             radius: 1.0,
             unseen: 0.01,
             least: 0.0,

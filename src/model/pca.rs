@@ -173,16 +173,21 @@ fn skewed_right(mut columns: Mat<f64>, scores: &Mat<f64>) -> Mat<f64> {
 /// Up to `most` eigenvalues above rounding and the square of `noise`, largest first, and their vectors.
 fn largest(product: &Mat<f64>, noise: f64, most: usize) -> Result<Eigen> {
     checkpoint()?;
-    let (values, vectors) = symmetric_eigen(product)?;
-    let least = (PcaParameters::default().rounding * values.iter().sum::<f64>()).max(noise * noise);
+    let all = symmetric_eigen(product)?;
+    let least = (PcaParameters::default().rounding * all.0.iter().sum::<f64>()).max(noise * noise);
+    Ok(above(&all, least, most))
+}
+
+/// Up to `most` of the eigenvalues above `least`, largest first, and their vectors.
+pub(super) fn above((values, vectors): &Eigen, least: f64, most: usize) -> Eigen {
     let mut order: Vec<usize> = (0..values.len()).filter(|&k| values[k] > least).collect();
     order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
     order.truncate(most);
     let kept = Mat::from_fn(vectors.nrows(), order.len(), |i, k| vectors[(i, order[k])]);
-    Ok((order.iter().map(|&k| values[k]).collect(), kept))
+    (order.iter().map(|&k| values[k]).collect(), kept)
 }
 
-type Eigen = (Vec<f64>, Mat<f64>);
+pub(super) type Eigen = (Vec<f64>, Mat<f64>);
 
 #[cfg(not(feature = "lapack"))]
 pub(super) use faer_eigen as symmetric_eigen;

@@ -69,7 +69,7 @@ impl<const D: usize> ShapeModel<D> {
             variances,
             cases: self.cases(),
         };
-        Ok(Self { mean: self.instance(&weights), basis: mixing * &self.basis, pca })
+        Ok(Self { mean: self.instance(&weights), basis: mixing * &self.basis, pca, added: 0 })
     }
 
     /// The standard deviation of each point along the mean's normal. For bare landmarks, which have none,
@@ -78,9 +78,9 @@ impl<const D: usize> ShapeModel<D> {
         variances_across(self.basis.as_ref(), &self.mean.normals()).into_iter().map(f64::sqrt).collect()
     }
 
-    /// The variance of the features that no mode holds.
+    /// The variance of the features that no learned mode holds.
     pub(crate) fn dropped_variance(&self) -> f64 {
-        (self.total_variance() - self.variances().iter().sum::<f64>()).max(0.0)
+        (self.total_variance() - self.learned_variances().iter().sum::<f64>()).max(0.0)
     }
 }
 

@@ -19,6 +19,8 @@ pub struct ShapeModel<const D: usize> {
     /// column for each coordinate, so that the fitter finds all of a coordinate's modes together in memory.
     pub(crate) basis: Mat<f64>,
     pub(crate) pca: Pca,
+    /// How many of the modes, the last ones, were added and not learned.
+    pub(crate) added: usize,
 }
 
 impl<const D: usize> ShapeModel<D> {
@@ -36,7 +38,7 @@ impl<const D: usize> ShapeModel<D> {
         };
         let columns: Vec<Vec<f64>> = pca.variances.par_iter().enumerate().map(column).collect();
         let basis = Mat::from_fn(columns.len(), mean.points.len() * D, |mode, row| columns[mode][row]);
-        Self { mean, basis, pca }
+        Self { mean, basis, pca, added: 0 }
     }
 
     /// The model `points = mean + Σ weights[k] · basis[k]`, whose weights are standard normal.
@@ -79,12 +81,13 @@ impl<const D: usize> ShapeModel<D> {
             mean: Boundary { anchors: Vec::new(), ..mean },
             basis,
             pca: Pca::of_scores(variances.to_vec(), 0),
+            added: 0,
         })
     }
 
     /// The model with this `basis`, whose features are its weights.
     pub(crate) fn with_unit_variances(mean: Boundary<D>, basis: Mat<f64>, cases: usize) -> Self {
-        Self { mean, pca: Pca::of_scores(vec![1.0; basis.nrows()], cases), basis }
+        Self { mean, pca: Pca::of_scores(vec![1.0; basis.nrows()], cases), basis, added: 0 }
     }
 
     /// The same distribution of shapes, whose features are its scores along the modes.
@@ -93,7 +96,7 @@ impl<const D: usize> ShapeModel<D> {
             total_variance: self.total_variance(),
             ..Pca::of_scores(self.variances().to_vec(), self.cases())
         };
-        Self { mean: self.mean.clone(), basis: self.basis.clone(), pca }
+        Self { mean: self.mean.clone(), basis: self.basis.clone(), pca, added: self.added }
     }
 
     /// Each point's movement over one standard deviation of each mode: modes × points × `D`.
@@ -159,30 +162,31 @@ impl<const D: usize> ShapeModel<D> {
             variances: self.pca.variances[..modes].to_vec(),
             ..self.pca
         };
-        Self { mean: self.mean.clone(), basis: self.basis.subrows(0, modes).to_owned(), pca }
+        let added = modes.saturating_sub(self.learned_modes());
+        Self { mean: self.mean.clone(), basis: self.basis.subrows(0, modes).to_owned(), pca, added }
     }
 
-    /// The number of modes.
+    /// The number of modes, learned and added.
     pub fn modes(&self) -> usize {
         self.pca.variances.len()
     }
 
-    /// The fewest modes that hold `share` of the total variance, or all of them.
+    /// The fewest modes that hold `share` of the total variance, or all the learned ones.
     pub fn modes_for(&self, share: f64) -> usize {
         let mut missing = share * self.total_variance();
         let needed = |variance: &&f64| {
             missing -= **variance;
             missing + **variance > 0.0
         };
-        self.variances().iter().take_while(needed).count()
+        self.learned_variances().iter().take_while(needed).count()
     }
 
-    /// The variance of the features along each mode, largest first.
+    /// The variance of the features along each mode: the learned ones and then any added, each largest first.
     pub fn variances(&self) -> &[f64] {
         self.pca.variances()
     }
 
-    /// The variance of the features in all, dropped modes included.
+    /// The variance of the features in all, with the dropped modes and without the added ones.
     pub fn total_variance(&self) -> f64 {
         self.pca.total_variance
     }

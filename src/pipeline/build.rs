@@ -64,7 +64,8 @@ impl Model {
     /// The model, on the same domain, of the cases with these `encodings`. So a sample can fix the domain,
     /// and a cohort be [encoded](Self::encode) on many machines.
     ///
-    /// It has no segmenter, since one serves only the mean and the modes that it learned with.
+    /// It has no segmenter, since one serves only the mean and the modes that it learned with. Nor has it added
+    /// modes.
     ///
     /// # Example
     #[doc = example!(

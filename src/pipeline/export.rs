@@ -49,7 +49,7 @@ pub(super) fn export_names<const D: usize>(cases: &Dataset<D>) -> impl Iterator<
 /// # Errors
 /// If a file cannot be written.
 pub(super) fn export<const D: usize>(built: &Built<D>, cases: &Dataset<D>, output: &OutputDir) -> Result<()> {
-    let model = &built.model.shape;
+    let model = &*built.model.shape.learned();
     let shape_bytes = |shape: &Boundary<D>| named_shape_bytes(shape, &built.model.conventions.landmark_names);
     let scores = scores(model, &built.encodings);
     let rows = built.encodings.par_iter().enumerate().map(|(index, encoding)| {

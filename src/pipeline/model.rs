@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ndarray::ArrayView3;
+use ndarray::{ArrayView3, s};
 use serde::Serialize;
 
 use super::{Review, Shape};
@@ -62,9 +62,11 @@ pub struct ModelInfo {
     pub handles: usize,
     /// The length of an encoding.
     pub features: usize,
-    /// The number of modes.
+    /// The number of learned modes.
     pub modes: usize,
-    /// The variance along each mode, largest first.
+    /// The number of smooth modes that were added after them.
+    pub added_modes: usize,
+    /// The variance along each learned mode, largest first.
     pub variances: Vec<f64>,
     /// The variance in all, dropped modes included.
     pub total_variance: f64,
@@ -139,8 +141,9 @@ impl Model {
             segments: segmenter.is_some(),
             handles: model.shape.mean().handles(),
             features: model.shape.feature_count(),
-            modes: model.shape.modes(),
-            variances: model.shape.variances().to_vec(),
+            modes: model.shape.learned_modes(),
+            added_modes: model.shape.added_modes(),
+            variances: model.shape.learned_variances().to_vec(),
             total_variance: model.shape.total_variance(),
         })
     }
@@ -155,9 +158,13 @@ impl Model {
         either!(&self.any, |model, _| model.shape.mean().clone().into())
     }
 
-    /// Each point's movement over one standard deviation of each mode, indexed `[mode, point, axis]`.
+    /// Each point's movement over one standard deviation of each learned mode, indexed `[mode, point, axis]`.
     pub fn basis(&self) -> ArrayView3<'_, f64> {
-        either!(&self.any, |model, _| model.shape.basis())
+        either!(&self.any, |model, _| model.shape.basis().slice_move(s![
+            ..model.shape.learned_modes(),
+            ..,
+            ..
+        ]))
     }
 
     /// Bytes that two models share if, and only if, each can take the other's encodings.
@@ -228,6 +235,12 @@ impl Model {
     /// The modes that were `asked` for, as far as the model has them.
     pub(super) fn modes_up_to(&self, asked: Option<usize>, progress: &dyn Progress) -> usize {
         capped_modes(asked, either!(&self.any, |model, _| model.shape.modes()), progress)
+    }
+
+    /// The same, but only the learned modes unless a number was asked for.
+    pub(super) fn learned_modes_or(&self, asked: Option<usize>, progress: &dyn Progress) -> usize {
+        let learned = either!(&self.any, |model, _| model.shape.learned_modes());
+        self.modes_up_to(asked.or(Some(learned)), progress)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{Error, Finding, Progress, Result, training};
 /// How to project shapes.
 #[derive(Clone, Debug, Default)]
 pub struct ProjectOptions<'a> {
-    /// Use only so many modes, and not all that the model has.
+    /// Use only so many modes, and not all that the model has, learned and added.
     pub modes: Option<usize>,
     /// Whether [`Model::project_into`] also writes each result as ShapeWorks particles.
     pub particles: bool,
@@ -103,9 +103,10 @@ impl Model {
         encode(self, shape.into().one(), options)
     }
 
-    /// The weight of each mode, in standard deviations, for an encoding's `features`.
+    /// The weight of each mode, in standard deviations, for an encoding's `features`. Added modes have one only if
+    /// the options ask for so many.
     pub fn scores(&self, features: &[f64], options: &ProjectOptions) -> Result<Vec<f64>> {
-        let modes = self.modes_up_to(options.modes, options.progress);
+        let modes = self.learned_modes_or(options.modes, options.progress);
         either!(&self.any, |model, _| model
             .check_features(features)
             .map(|()| model.shape.project(features, modes)))

@@ -26,6 +26,8 @@ pub struct StatsOptions<'a> {
     pub level: Option<Level>,
     /// How the cases are aligned for the map.
     pub map_fit: MapFit,
+    /// Whether the scores go on to the model's added modes. The tests and the outliers are the same either way.
+    pub augment: bool,
     /// How many random permutations to draw.
     pub permutations: usize,
     /// Fixes the permutations.
@@ -50,6 +52,7 @@ impl Default for StatsOptions<'_> {
             groups,
             level: None,
             map_fit: MapFit::Plain,
+            augment: false,
             permutations,
             seed: 0,
         }

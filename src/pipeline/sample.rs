@@ -19,7 +19,7 @@ const WEIGHTS: &str = "weights.csv";
 pub struct SampleOptions<'a> {
     /// How many to draw.
     pub count: usize,
-    /// Vary only so many modes, and not all that the model has.
+    /// Vary so many modes, and not just all the learned ones. A larger number takes in added modes.
     pub modes: Option<usize>,
     /// Or else make the one shape with these weights of the first modes, in standard deviations.
     pub weights: Option<Vec<f64>>,
@@ -99,7 +99,7 @@ impl Model {
     }
 
     fn sample_weights(&self, options: &SampleOptions) -> Result<Vec<Vec<f64>>> {
-        let modes = self.modes_up_to(options.modes, options.progress);
+        let modes = self.learned_modes_or(options.modes, options.progress);
         let weights = match &options.weights {
             Some(weights) => vec![weights.clone()],
             None => either!(&self.any, |model, _| model.shape.samples(options.count, modes, options.seed))?,

@@ -8,7 +8,7 @@ use crate::dataset::{Data, Dataset, ReadOptions};
 use crate::io::AnyModel;
 use crate::stats::{Cohort, Effect, Question, test_cohort};
 use crate::training::Cases;
-use crate::{Error, Finding, Note, Notes, Result, Setting, message, training};
+use crate::{Error, Finding, Note, Notes, Progress, Result, Setting, message, training};
 
 /// The statistics of a data set, in either dimension.
 #[derive(Clone, Debug, PartialEq)]
@@ -150,6 +150,15 @@ fn analyse<const D: usize>(
     notes: &Notes,
 ) -> Result<Analysis<D>> {
     let mut cohort = checked_cohort(model, cases, read, notes)?;
+    if options.augment {
+        if model.shape.added_modes() == 0 {
+            <dyn Progress>::remark(
+                notes,
+                message!("The model has no added modes, so ", Setting::Augment, " does nothing."),
+            );
+        }
+        cohort.scores.iter_mut().zip(&cohort.added_scores).for_each(|(scores, added)| scores.extend(added));
+    }
     let test = |question: Question| {
         let entries = Vec::from_iter((0..cases.count()).map(|case| cases.entry(case)));
         let question = options.with_replicates(question, &entries, &cohort.shapes, notes)?;

@@ -14,8 +14,10 @@ use crate::dataset::{Dataset, ReadOptions, Reflect};
 use crate::geometry::Alignment;
 use crate::model::ShapeModel;
 use crate::segment::Segmenter;
-use crate::training::{Built, Cases, Correspondence, Kind, Options, Plan, USUAL_MODES, build, build_auto};
-use crate::{Error, Finding, Progress, Result, Setting, message};
+use crate::training::{
+    AUGMENTED_MODES, Built, Cases, Correspondence, Kind, Options, Plan, USUAL_MODES, build, build_auto,
+};
+use crate::{Error, Finding, Progress, Result, Setting, Silent, message};
 
 /// How many modes a model keeps.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -87,6 +89,8 @@ pub struct BuildOptions<'a> {
     pub kind: Option<Kind>,
     /// How many modes to keep.
     pub modes: Modes,
+    /// Whether to [add smooth modes](Built::augment) after those. A count in `modes` is then also the fewest in all.
+    pub augment: bool,
     /// The number of points; by default, as the shapes' detail calls for. Given landmarks keep their own.
     pub points: Option<usize>,
     /// What counts as position rather than shape.
@@ -191,6 +195,10 @@ pub fn train<const D: usize>(cases: &mut Dataset<D>, options: &BuildOptions) -> 
     }
     let cases = &*cases;
     let plan = Plan { modes, ..Plan::new(cases, &options.shape_options(), progress)? };
+    let in_all = match options.modes {
+        Modes::Count(count) if options.augment => Some(count),
+        _ => None,
+    };
     let attempt = |plan: &Plan| {
         let mut built = match options.kind {
             Some(kind) => build(cases, kind, plan, progress),
@@ -198,7 +206,8 @@ pub fn train<const D: usize>(cases: &mut Dataset<D>, options: &BuildOptions) -> 
         }?;
         (built.model.selection.reflect, built.model.selection.pool) = (reflect, pool);
         let points_overruled = options.points_overruled(built.model.shape.mean().points.len());
-        options.modes.apply(&mut built.model.shape, progress);
+        // Added modes will make up a count that the cases fall short of.
+        options.modes.apply(&mut built.model.shape, if in_all.is_some() { &Silent } else { progress });
 
         let quality = built.quality(cases, progress)?;
         let mut other_hand = Vec::new();
@@ -211,7 +220,7 @@ pub fn train<const D: usize>(cases: &mut Dataset<D>, options: &BuildOptions) -> 
         Ok((built, Review { points_overruled, ..review }))
     };
     let may_retry = plan.domain == DomainFrom::Average && plan.given.is_none() && options.points.is_none();
-    let (built, review) = match attempt(&plan) {
+    let (mut built, review) = match attempt(&plan) {
         Err(Error::Refused { note, .. }) if may_retry && note.finding == Finding::NotFollowed => {
             progress.remark(
                 "The average of the shapes does not follow them, so a typical case is tried instead.",
@@ -220,6 +229,9 @@ pub fn train<const D: usize>(cases: &mut Dataset<D>, options: &BuildOptions) -> 
         }
         outcome => outcome,
     }?;
+    if options.augment {
+        built.augment(cases, in_all.unwrap_or(AUGMENTED_MODES), progress)?;
+    }
     let segmenter =
         appearance.map(|options| Segmenter::train(&built, cases, options, progress)).transpose()?;
     Ok(Trained { built, segmenter, review })

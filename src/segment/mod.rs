@@ -94,9 +94,12 @@ pub struct Segmentation<const D: usize> {
     pub trace: Vec<Step<D>>,
 }
 
-/// The number of modes that a search fits.
+/// The number of modes that a search fits. Added modes come last, and were asked for, so with them it is all.
 fn modes<const D: usize, R>(model: &Model<D, R>) -> usize {
-    model.shape.modes().min(SegmenterParameters::default().most_modes)
+    match model.shape.added_modes() {
+        0 => model.shape.modes().min(SegmenterParameters::default().most_modes),
+        _ => model.shape.modes(),
+    }
 }
 
 /// The voxels of a result.

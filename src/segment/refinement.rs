@@ -26,7 +26,7 @@ parameters! {
 pub(super) fn signal_share<const D: usize>(model: &ShapeModel<D>, step: f64) -> f64 {
     // The variance in the later half of the modes stands in for what the model will lack of a new case.
     let modes = SegmenterParameters::default().most_modes.min(model.cases().saturating_sub(1) / 2);
-    let held: f64 = model.variances().iter().take(modes).sum();
+    let held: f64 = model.learned_variances().iter().take(modes).sum();
     let left = (model.total_variance() - held).max(0.0) / model.mean().points.len() as f64;
     left / (left + (RefinementParameters::default().noise * step).powi(2))
 }

@@ -11,8 +11,10 @@ use crate::{Progress, Result};
 pub struct Cohort<const D: usize> {
     /// The cases on the model's points, with all their detail, and not only what its modes hold.
     pub shapes: Shapes<D>,
-    /// Each case's weight on each mode, in standard deviations.
+    /// Each case's weight on each learned mode, in standard deviations. A study can ask for the added ones to follow.
     pub scores: Vec<Vec<f64>>,
+    /// Its weight on each added mode.
+    pub added_scores: Vec<Vec<f64>>,
     /// How unusual each case is.
     pub outliers: Outliers,
     /// How well the model holds each case.
@@ -53,9 +55,16 @@ impl<const D: usize> Cohort<D> {
             } else {
                 shape.size_as(mean)
             };
-            Ok((seen, (flattened(&points), (size, encoding.pose.rotation()))))
+            let added = match model.shape.added_modes() {
+                0 => Vec::new(),
+                _ => {
+                    model.shape.project(&encoding.features, usize::MAX).split_off(model.shape.learned_modes())
+                }
+            };
+            Ok(((seen, added), (flattened(&points), (size, encoding.pose.rotation()))))
         })?;
-        let (seen, (coordinates, (sizes, rotations))): (Vec<_>, _) = all.into_iter().unzip();
+        let ((seen, added_scores), (coordinates, (sizes, rotations))): ((Vec<_>, _), _) =
+            all.into_iter().unzip();
         let other_hand = (0..seen.len()).filter(|&index| seen[index].1).collect();
         let quality = Vec::from_iter(seen.into_iter().map(|case| case.0));
         let ids = (0..cases.count()).map(|index| cases.id(index).to_owned()).collect();
@@ -63,6 +72,7 @@ impl<const D: usize> Cohort<D> {
             shapes: Shapes { rotations, ..Shapes::new(mean, ids, coordinates, sizes)? },
             outliers: Outliers::new(&model.shape, &quality),
             scores: quality.iter().map(|case| case.scores.clone()).collect(),
+            added_scores,
             quality,
             other_hand,
         })

@@ -9,13 +9,13 @@ use crate::geometry::distances;
 use crate::model::ShapeModel;
 use crate::training::{Built, Cases, Representation};
 
-/// The share of the total variance that the first 1, 2, 3... modes hold.
+/// The share of the total variance that the first 1, 2, 3... learned modes hold.
 pub fn compactness<const D: usize>(model: &ShapeModel<D>) -> Vec<f64> {
     let accumulate = |sum: &mut f64, variance: &f64| {
         *sum += variance;
         Some((*sum / model.total_variance()).min(1.0))
     };
-    model.variances().iter().scan(0.0, accumulate).collect()
+    model.learned_variances().iter().scan(0.0, accumulate).collect()
 }
 
 /// For each of `samples` random shapes of the first `modes`, its mean distance to the nearest of the

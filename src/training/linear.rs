@@ -111,6 +111,14 @@ impl<const D: usize> Model<D> {
         Self::on_basis(Linear::new(shape, alignment, RotationPrior::Free))
     }
 
+    /// This linear model, with other shapes.
+    pub(super) fn with_linear_shape(&self, shape: &ShapeModel<D>) -> Self {
+        let rotation_prior = self.encoder.rotation_prior().unwrap_or(RotationPrior::Free);
+        let Self { shape, encoder, .. } =
+            Self::on_basis(Linear::new(shape, self.encoder.alignment(), rotation_prior));
+        Self { shape, encoder, ..self.clone() }
+    }
+
     fn on_basis(linear: Linear<D>) -> Self {
         let (shape, encoder) = (linear.model.clone(), Encoder::Linear(linear.into()));
         Self {

@@ -1,5 +1,7 @@
 //! From training cases to a model.
 
+mod added_variance;
+mod augment;
 mod average;
 mod cases;
 mod choice;
@@ -26,6 +28,7 @@ mod screening;
 mod spacing;
 mod surface_domain;
 
+pub use augment::AUGMENTED_MODES;
 pub use cases::{Case, Cases, Subset};
 pub(crate) use cases::{for_each, for_each_image, for_each_silently};
 pub use choice::{build_auto, folded_share};

@@ -220,7 +220,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         Projection { boundary: self.place(encoding, &self.shape.pca.features(&weights)), weights }
     }
 
-    /// The weights of these encodings, in standard deviations: a row for each, and a column for each mode.
+    /// The weights of these encodings, in standard deviations: a row for each, and a column for each learned mode.
     ///
     /// ```
     /// # use shapefit::{Silent, geometry::{Boundary, Vector}, training::*};
@@ -232,7 +232,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     /// # Ok::<(), shapefit::Error>(())
     /// ```
     pub fn scores(&self, encodings: &[Encoding<D>]) -> Array2<f64> {
-        let modes = self.shape.modes();
+        let modes = self.shape.learned_modes();
         let rows: Vec<_> =
             encodings.par_iter().map(|encoding| self.shape.project(&encoding.features, modes)).collect();
         Array2::from_shape_fn((rows.len(), modes), |(case, mode)| rows[case][mode])
@@ -256,7 +256,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     /// For a DDM, the bounds on each displacement that a search can be held to: its [expected
     /// range](Pca::expected_range). A model file of version 1 has the true range over its cases instead.
     pub fn limits(&self) -> Option<[Vec<f64>; 2]> {
-        self.encoder.limits(&self.shape.pca)
+        self.encoder.limits(&self.shape.learned().pca)
     }
 
     /// For a DDM, the inner and the outer shape at its [`limits`](Self::limits). [`Built::hull`] gives the true hull

@@ -60,7 +60,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     pub(crate) fn is_other_hand(&self, shape: &Boundary<D>, encoding: &Encoding<D>) -> Result<bool> {
         let ModelHandParameters { noise_share, least_noise, ratio, margin, reach } = Default::default();
         let (model, points) = (&self.shape, &self.shape.mean().points);
-        let (variances, total) = (model.variances(), model.total_variance());
+        let (variances, total) = (model.learned_variances(), model.total_variance());
         let noise = (total * noise_share.max(1.0 / model.cases() as f64))
             .max(points.len() as f64 * (least_noise * radius(points)).powi(2));
         // From the squared lengths along each mode, and in all.
@@ -70,7 +70,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
             within + (all - along.iter().sum::<f64>()).max(0.0) / noise
         };
         let distance = |features: &[f64]| {
-            let scores = model.project(features, model.modes());
+            let scores = model.project(features, model.learned_modes());
             let along = scores.iter().zip(variances).map(|(score, variance)| score * score * variance);
             weighted(&Vec::from_iter(along), offset(model, features))
         };

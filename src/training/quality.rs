@@ -63,7 +63,7 @@ pub struct Quality {
     pub handles: usize,
     /// How closely its encoding follows the whole of it, and then each part. Bare landmarks have none.
     pub fidelity: Vec<Fidelity>,
-    /// Its weight on each mode, in standard deviations.
+    /// Its weight on each learned mode, in standard deviations.
     pub scores: Vec<f64>,
     /// The squared distance of its features from the mean.
     #[serde(skip)]
@@ -140,10 +140,10 @@ impl<'a, const D: usize> Assessor<'a, D> {
             residual: fidelity.first().and_then(|whole| whole.distance).unwrap_or(0.0),
             missed_rays: encoding.missed_rays,
             folded_cells: decoded.folded_cells(mean),
-            oddness: if model.modes() == 0 { 0.0 } else { (offset / model.total_variance()).sqrt() },
+            oddness: if model.learned_modes() == 0 { 0.0 } else { (offset / model.total_variance()).sqrt() },
             handles: shape.handles(),
             fidelity,
-            scores: model.project(&encoding.features, model.modes()),
+            scores: model.project(&encoding.features, model.learned_modes()),
             offset,
             scale,
             aligned_sizes,

@@ -50,6 +50,9 @@ pub struct Args {
     /// Keep the fewest modes that hold this share of the variance, such as 0.95
     #[arg(long, value_name = "F", value_parser = share)]
     variance: Option<f64>,
+    /// Add smooth modes after the learned ones, for at least 100 in all, so that a model of few cases fits new shapes
+    #[arg(long)]
+    augment: bool,
     /// Also write every case on the model's points into this folder: as shapes, as ShapeWorks particles, and
     /// as scores
     #[arg(long, value_name = "DIR")]
@@ -83,6 +86,7 @@ impl Args {
         let options = BuildOptions {
             kind: self.model.kind(),
             modes: modes.unwrap_or_default(),
+            augment: self.augment,
             export: self.export.clone(),
             ..self.build.options(self.read.options(), seed, progress)
         };
@@ -91,12 +95,13 @@ impl Args {
 
         let shares = Vec::from_iter(info.variances.iter().map(|variance| variance / info.total_variance));
         let mut text = format!(
-            "Built a {} of {} points from {} cases, with {} {}. {}{}{}\nWrote {} and {}.",
+            "Built a {} of {} points from {} cases, with {} {}{}. {}{}{}\nWrote {} and {}.",
             model_noun(info.kind),
             info.points,
             info.cases,
             info.modes,
             if info.modes == 1 { "mode" } else { "modes" },
+            if info.added_modes > 0 { format!(" and {} added", info.added_modes) } else { String::new() },
             scree(&shares),
             if info.segments { " It can segment images." } else { "" },
             fidelity(&review.fidelity),

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use shapefit::training::Kind;
-use shapefit::{Progress, Result};
+use shapefit::{BuildOptions, Progress, Result};
 use shapefit_harness::{CompareOptions, FoldCount, compare_data};
 
 use crate::options::{BuildArgs, DataArgs, one_of};
@@ -23,6 +23,9 @@ pub struct Args {
     /// The kinds of model to compare [default: all that suit the data]
     #[arg(long, value_name = "KIND[,KIND...]", value_delimiter = ',', value_parser = one_of::<Kind>(&["pdm", "ddm", "hybrid"]))]
     models: Vec<Kind>,
+    /// Also measure the first kind with smooth modes added, at up to 100 modes
+    #[arg(long)]
+    augment: bool,
     #[command(flatten)]
     build: BuildArgs,
     #[command(flatten)]
@@ -36,7 +39,10 @@ impl Args {
             folds: self.folds.unwrap_or_default(),
             models: self.models.clone(),
             output: Some(self.output.clone()),
-            build: self.build.options(self.read.options(), seed, progress),
+            build: BuildOptions {
+                augment: self.augment,
+                ..self.build.options(self.read.options(), seed, progress)
+            },
         };
         let (summary, _) = compare_data((&self.data).into(), &options)?;
         let text = format!(

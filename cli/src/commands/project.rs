@@ -36,7 +36,8 @@ impl Args {
         let options = ProjectOptions { modes: self.modes, particles: self.particles, read, progress };
         let cases = model.project_into(self.shapes.clone(), &self.output, &options)?;
 
-        let modes = model.info().modes.min(self.modes.unwrap_or(usize::MAX));
+        let info = model.info();
+        let modes = (info.modes + info.added_modes).min(self.modes.unwrap_or(usize::MAX));
         let errors = Vec::from_iter(cases.done().map(|(_, case)| case.error.hausdorff));
         let mut text = format!("Projected {} of {} shapes onto {modes} modes.", errors.len(), cases.0.len());
         if !errors.is_empty() {

@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long, value_name = "W1,W2,...", value_delimiter = ',', allow_hyphen_values = true)]
     #[arg(conflicts_with_all = ["count", "modes"])]
     weights: Option<Vec<f64>>,
-    /// Vary only the first K modes [default: all that the model has]
+    /// Vary the first K modes, which may take in added ones [default: all the learned modes]
     #[arg(long, value_name = "K")]
     modes: Option<NonZeroUsize>,
 }

@@ -48,6 +48,9 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = Question::PERMUTATIONS, help_heading = "Testing")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(19..=1_000_000))]
     permutations: usize,
+    /// Also give the scores on the model's added modes
+    #[arg(long)]
+    augment: bool,
     #[command(flatten)]
     read: DataArgs,
 }
@@ -62,6 +65,7 @@ impl Args {
             groups: self.groups.clone(),
             level: self.compare,
             map_fit: self.map_fit,
+            augment: self.augment,
             permutations: self.permutations,
             seed,
             read: self.read.options(),

@@ -12,7 +12,7 @@ const SCORED: usize = 12;
 
 impl<const D: usize> Bench<D> {
     pub fn describe(&self) -> Reply {
-        let (model, shape) = (&self.built.model, &self.built.model.shape);
+        let (model, shape) = (&self.built.model, self.built.model.shape.learned());
         let scores = self.cases.iter().flat_map(|cases| {
             self.built.encodings.iter().enumerate().map(|(case, encoding)| {
                 json!({ "id": cases.id(case), "weights": shape.project(&encoding.features, SCORED) })
@@ -56,7 +56,7 @@ impl<const D: usize> Bench<D> {
             .zip(self.place_of(id))
             .ok_or_else(|| Error::invalid(format!("this model has no shape of {id}")))?;
         let (model, encoding) = (&self.built.model.shape, &self.built.encodings[case]);
-        let weights = model.project(&encoding.features, model.modes());
+        let weights = model.project(&encoding.features, model.learned_modes());
         Ok(Reply::of(json!({ "weights": weights }))
             .with_mesh(&cases.shape(case)?.transformed(&encoding.pose.inverse())))
     }

@@ -88,8 +88,7 @@ fn both_splits(summary: &Summary, method: Method, pick: Pick) -> Vec<Panel> {
 fn errors(summary: &Summary, method: Method, split: Role, pick: Pick) -> Panel {
     let curves = curves(summary, |model| {
         let value = |modes| summary.error(&model.name, method, split, modes).and_then(pick);
-        let points =
-            summary.setup.modes.iter().filter_map(|&count| Some((count, value(Modes::Count(count))?)));
+        let points = summary.setup.all_modes().filter_map(|count| Some((count, value(Modes::Count(count))?)));
         (points.collect(), value(Modes::Floor))
     });
     let title = match (split, method) {

@@ -93,6 +93,12 @@ fn projected(summary: &Summary) -> Result<Markup> {
              the largest distance between the result and the original. A model's floor is the error of \
              encoding and decoding alone."
         }
+        @if summary.setup.augmented_modes.is_some() {
+            p {
+                "The augmented model has smooth modes after its learned ones, so its curve goes on where the \
+                 others end. It has no say in the verdict."
+            }
+        }
         (errors(summary, Method::Projected)?)
         p {
             "Summed over the training shapes, the error is the measure in figure 3 of Liersch, Sovakar \
@@ -174,6 +180,7 @@ fn shapes<const D: usize>(comparison: &Comparison<D>) -> Result<Markup> {
     let Comparison { summary, records, .. } = comparison;
     let models = || (0..).map(colour).zip(summary.models.iter().map(|model| &model.label).zip(records));
     let most = counted(summary.setup.modes.last().copied().unwrap_or(0), "mode");
+    let further = summary.setup.augmented_modes.iter().flatten().last();
     Ok(html! {
         @for (colour, (label, record)) in models() {
             @if let Some(domain) = &record.portrait.domain {
@@ -198,7 +205,9 @@ fn shapes<const D: usize>(comparison: &Comparison<D>) -> Result<Markup> {
         }
         h2 { "The worst cases" }
         p {
-            "The unseen shapes with the largest Hausdorff error at " (most) ". The original is grey, the \
+            "The unseen shapes with the largest Hausdorff error at " (most)
+            @if let Some(count) = further { ", or for the augmented model at " (count) }
+            ". The original is grey, the \
              projection is in colour, and the ring marks the widest gap."
         }
         @for (colour, (label, record)) in models() {

@@ -83,6 +83,6 @@ fn by_modes(
         let cells = values.chain(contrasts).map(|cell| cell.unwrap_or(MISSING.into()));
         errors.iter().any(Option::is_some).then(|| [modes.to_string()].into_iter().chain(cells).collect())
     };
-    let counts = summary.setup.modes.iter().map(|&count| Modes::Count(count));
+    let counts = summary.setup.all_modes().map(Modes::Count);
     Table { header, rows: counts.chain([Modes::Floor]).filter_map(row).collect() }
 }

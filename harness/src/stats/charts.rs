@@ -127,13 +127,14 @@ pub(super) fn scores<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
         None => otherwise.to_owned(),
     };
     let place = |case: usize| {
-        [(0, case as f64 + 1.0), (1, sizes[case])].map(|(mode, or)| *scores[case].get(mode).unwrap_or(&or))
+        let learned = &scores[case][..shares.len()];
+        [(0, case as f64 + 1.0), (1, sizes[case])].map(|(mode, or)| *learned.get(mode).unwrap_or(&or))
     };
     let chart = scatter(study, [title(0, "Case"), title(1, &size_title(study))], place);
 
     let by = study.tested.as_ref().map(|(question, _)| trait_column(study, &question.by));
     let named = ["id"].into_iter().chain(by.as_ref().map(|by| by.0)).chain(["size"]).map(String::from);
-    let header = Vec::from_iter(named.chain((1..=shares.len()).map(|mode| format!("pc{mode}"))));
+    let header = Vec::from_iter(named.chain((1..=scores[0].len()).map(|mode| format!("pc{mode}"))));
     let row = |(case, id): (usize, &String)| {
         let texts =
             [text_cell(id).into_owned()].into_iter().chain(by.as_ref().map(|by| by.1[case].to_string()));

@@ -100,7 +100,7 @@ impl<'a, const D: usize> Study<'a, D> {
 
     fn files(&self, title: String, seed: u64, notes: &[String]) -> Result<(Summary, Files)> {
         let mut exhibits = vec![charts::outliers(self)?, charts::scores(self)?, maps::map(self)?];
-        if self.model.shape.modes() > 0 {
+        if self.model.shape.learned_modes() > 0 {
             exhibits.extend([charts::scree(self)?, maps::modes(self)?]);
         }
         let mut files = Files::default();
@@ -150,9 +150,9 @@ impl<'a, const D: usize> Study<'a, D> {
         self.unit.map_or(name.to_owned(), |unit| format!("{name} ({unit})"))
     }
 
-    /// Each mode's share of the model's variance.
+    /// Each learned mode's share of the model's variance.
     fn shares(&self) -> Vec<f64> {
         let model = &self.model.shape;
-        model.variances().iter().map(|variance| variance / model.total_variance()).collect()
+        model.learned_variances().iter().map(|variance| variance / model.total_variance()).collect()
     }
 }

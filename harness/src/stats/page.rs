@@ -106,7 +106,7 @@ fn variation<const D: usize>(study: &Study<D>, exhibits: &[Exhibit]) -> Markup {
             (figure(exhibits, "scree", "Each mode's share of the model's variance"))
             (figure(exhibits, "scores", "The cases' scores on the first two modes"))
         }
-        @if study.model.shape.modes() > 0 {
+        @if study.model.shape.learned_modes() > 0 {
             p { "The model's first modes at ±" (SHOWN_WEIGHT) " standard deviations, under the mean's dark outline." }
             (figure(exhibits, "modes", "The first modes"))
         }

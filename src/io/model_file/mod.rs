@@ -1,5 +1,6 @@
 //! The model file. `docs/model-file.md` lists its arrays.
 
+mod added;
 mod archive;
 mod learned;
 mod pose_statistics;
@@ -50,7 +51,10 @@ struct Header {
     conventions: Conventions,
     anchors: usize,
     features: usize,
+    /// The learned modes.
     modes: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    added_modes: Option<usize>,
     total_variance: f64,
     alignment: Alignment,
     #[serde(rename = "turning")]
@@ -147,7 +151,8 @@ fn to_bytes<const D: usize>(
         conventions: conventions.clone(),
         anchors: aligner.map_or(0, |aligner| aligner.template().anchors.len()),
         features: shape.feature_count(),
-        modes: shape.modes(),
+        modes: shape.learned_modes(),
+        added_modes: Some(shape.added_modes()).filter(|&added| added > 0),
         total_variance: shape.total_variance(),
         alignment: encoder.alignment(),
         rotation_prior: encoder.rotation_prior(),
@@ -160,18 +165,19 @@ fn to_bytes<const D: usize>(
         segmenter: segmenter.map(segmenter::header).transpose()?,
     };
     let Header { points, cells, features, modes, .. } = header;
-    let by_mode =
-        |matrix: MatRef<f64>| matrix.col_iter().flat_map(|mode| mode.iter()).copied().collect::<Vec<f64>>();
 
     let mut file = Writer::new();
     file.json("model.json", &header)?;
     file.vectors("shape/mean", &shape.mean.points)?;
     file.array("shape/cells", &[cells, D], shape.mean.cells.as_flattened())?;
     file.array("shape/labels", &[shape.mean.labels.len()], &shape.mean.labels)?;
-    file.array("shape/basis", &[modes, points, D], &by_mode(shape.basis.transpose()))?;
-    file.array("shape/variances", &[modes], shape.variances())?;
+    file.array("shape/basis", &[modes, points, D], &by_mode(shape.basis.subrows(0, modes).transpose()))?;
+    file.array("shape/variances", &[modes], shape.learned_variances())?;
     file.array("shape/feature_mean", &[features], &shape.pca.mean)?;
-    file.array("shape/feature_modes", &[modes, features], &by_mode(shape.pca.components.as_ref()))?;
+    file.array("shape/feature_modes", &[modes, features], &by_mode(shape.pca.components.subcols(0, modes)))?;
+    if header.added_modes.is_some() {
+        added::write(&mut file, shape)?;
+    }
     if let Some(aligner) = aligner {
         file.vectors("encoder/domain", &aligner.template().points)?;
         file.vectors("encoder/anchors", &aligner.template().anchors)?;
@@ -192,6 +198,11 @@ fn to_bytes<const D: usize>(
         segmenter::write(&mut file, segmenter)?;
     }
     file.finish()
+}
+
+/// The entries of a matrix that has a column for each mode, mode by mode.
+fn by_mode(matrix: MatRef<f64>) -> Vec<f64> {
+    matrix.col_iter().flat_map(|mode| mode.iter()).copied().collect()
 }
 
 fn read_model<const D: usize>(
@@ -216,16 +227,17 @@ fn read_model<const D: usize>(
     };
     let basis = file.floats("shape/basis", &[modes, points, D])?;
     let basis = MatRef::from_row_major_slice(&basis, modes, points * D).to_owned();
+    let mut shape = ShapeModel { mean, basis, pca, added: 0 };
+    header.added_modes.map(|count| added::read(file, count, &mut shape)).transpose()?;
     let due_features = match header.model {
         Kind::Pdm | Kind::Hybrid => points * D,
         Kind::Ddm => points,
-        Kind::Linear => modes,
+        Kind::Linear => shape.modes(),
     };
-    if !in_range || points < 2 || features != due_features || pca.variances.iter().any(|&v| v <= 0.0) {
+    if !in_range || points < 2 || features != due_features || shape.variances().iter().any(|&v| v <= 0.0) {
         return Err("the model is damaged: its arrays do not fit together".into());
     }
 
-    let shape = ShapeModel { mean, basis, pca };
     let mean = shape.mean();
     let registration = |file: &mut Reader| -> Result<Registration<D>, Fault> {
         let mut domain = mean.with_points(vectors(file, "encoder/domain")?);
