@@ -11,7 +11,7 @@ use super::{Review, Shape};
 use crate::dataset::{ByPart, PointsAs, ReadOptions, Reference, by_part};
 use crate::geometry::{Boundary, Layout};
 use crate::io::{AnyModel, load_model, write_atomic};
-use crate::training::{Conventions, Kind, Representation, Selection};
+use crate::training::{Conventions, Encoder, Kind, Representation, Selection};
 use crate::{Error, Progress, Result, Setting, message};
 
 /// Evaluates `$body` with the model and its segmenter, whichever their dimension.
@@ -171,8 +171,15 @@ impl Model {
     pub fn domain(&self) -> Vec<u8> {
         either!(&self.any, |model, _| {
             let settings = serde_json::json!([model.encoder.kind(), model.encoder.alignment()]);
-            let points = model.encoder.layout().points.iter().flatten().flat_map(|x| x.to_le_bytes());
-            settings.to_string().into_bytes().into_iter().chain(points).collect()
+            let metric = if let Encoder::Hybrid(hybrid) = &model.encoder { &hybrid.metric[..] } else { &[] };
+            let numbers =
+                model.encoder.layout().points.iter().flatten().chain(metric.iter().flatten().flatten());
+            settings
+                .to_string()
+                .into_bytes()
+                .into_iter()
+                .chain(numbers.flat_map(|x| x.to_le_bytes()))
+                .collect()
         })
     }
 

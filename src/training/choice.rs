@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::domain::{find_domain, resampled_typical};
-use super::model::build;
+use super::model::{build, build_hybrid};
 use super::sample::Sample;
 use super::{Built, Cases, Ddm, Encoder, Hybrid, Kind, Model, Plan, Representation};
 use crate::align::DomainFrom;
@@ -114,7 +114,7 @@ pub fn build_auto<const D: usize>(
         format!("the DDM's first modes fold {:.1}% of its boundary", 100.0 * folded)
     };
     progress.remark(format!("Chose the hybrid, as {reason}."));
-    Model::train(Encoder::Hybrid(hybrid.into()), cases, plan.modes, progress)
+    build_hybrid(hybrid, cases, plan.modes, progress)
 }
 
 /// The mean Hausdorff distance between shapes and their encodings.

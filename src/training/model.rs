@@ -140,10 +140,19 @@ pub fn build<const D: usize>(
             "a linear model is made from another model or from a basis, and not from cases",
         )),
         Kind::Ddm => Model::train(Encoder::Ddm(Ddm::new(domain()?).into()), cases, plan.modes, progress),
-        Kind::Hybrid => {
-            Model::train(Encoder::Hybrid(Hybrid::new(domain()?).into()), cases, plan.modes, progress)
-        }
+        Kind::Hybrid => build_hybrid(Hybrid::new(domain()?), cases, plan.modes, progress),
     }
+}
+
+/// Builds a model on `hybrid`, whose points it weights for these cases.
+pub(super) fn build_hybrid<const D: usize>(
+    hybrid: Hybrid<D>,
+    cases: &dyn Cases<D>,
+    modes: usize,
+    progress: &dyn Progress,
+) -> Result<Built<D>> {
+    let (hybrid, encodings) = hybrid.train(cases, progress)?;
+    Model::from_encodings(Encoder::Hybrid(hybrid.into()), encodings, modes)?.with_cases(cases)
 }
 
 impl<const D: usize, R: Representation<D>> Model<D, R> {
