@@ -1,6 +1,7 @@
 //! Properties of the library's algorithms, on shapes made in code.
 
 mod alignment;
+mod augment;
 mod completion;
 mod correspondence;
 mod failure_weights;

@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Read};
 
-use ndarray::ArrayD;
+use ndarray::{ArrayD, Axis};
 use ndarray_npy::ReadNpyExt;
 use rand::RngExt;
 use serde_json::Value;
@@ -15,6 +15,7 @@ use shapefit::io::model_bytes;
 use shapefit::segment::Segmenter;
 use shapefit::training::{Built, Correspondence, Kind, Options, Representation};
 
+use crate::augment::augmented;
 use crate::scans::Scans;
 use crate::shapes::*;
 
@@ -163,6 +164,8 @@ fn no_number_is_copied<const D: usize>() {
     for (kind, correspondence) in found.into_iter().chain([(Kind::Pdm, Correspondence::Given)]) {
         let built =
             train(&shapes, kind, &Options { points: Some([80, 300][D - 2]), ..options::<D>(correspondence) });
+        // Its file has all that the plain model's has.
+        let built = augmented(&built, &shapes);
         let cases: Vec<_> =
             scans.0.iter().enumerate().map(|(case, scan)| numbers_of(&built, case, scan)).collect();
         let segmenters =
@@ -231,6 +234,27 @@ fn no_stored_outline_follows_one_case() {
 #[test]
 fn no_stored_surface_follows_one_case() {
     no_shape_is_copied::<3>();
+}
+
+/// Cases that are mixed by a rotation about their mean have the same covariance, and none of them is an original.
+#[test]
+fn the_added_modes_tell_no_more_than_the_learned_ones() {
+    let shapes = blobs::<2>(&mut random(0), 3);
+    let built = train(&shapes, Kind::Hybrid, &options::<2>(Correspondence::Find));
+    let mut mixed = built.clone();
+    for (case, own) in mixed.encodings.iter_mut().enumerate() {
+        let share = |other: usize| [2.0 / 3.0, 2.0 / 3.0, -1.0 / 3.0][(other + 3 - case) % 3];
+        for (at, feature) in own.features.iter_mut().enumerate() {
+            *feature = (0..3).map(|other| share(other) * built.encodings[other].features[at]).sum();
+        }
+    }
+    mixed.model = built.model.rebuild(mixed.encodings.clone(), Vec::new(), 2).unwrap().model;
+    let [own, other] = [built, mixed].map(|built| augmented(&built, &shapes).model.shape);
+    for mode in 2..own.modes() {
+        let [a, b] = [&own, &other].map(|model| model.basis().index_axis_move(Axis(0), mode));
+        let cosine = (&a * &b).sum() / ((&a * &a).sum() * (&b * &b).sum()).sqrt();
+        assert!(cosine.abs() > 0.999, "mode {mode}: {cosine}");
+    }
 }
 
 #[test]

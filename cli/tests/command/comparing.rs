@@ -23,6 +23,22 @@ fn compare_writes_its_report_for_every_model() {
 }
 
 #[test]
+fn compare_draws_an_augmented_model_further_and_leaves_it_out_of_the_verdict() {
+    let (scratch, _) = Scratch::with_contours();
+    let plain = scratch.json("compare data -o plain --folds 2 --models pdm,ddm");
+    let summary = scratch.json("compare data -o out --folds 2 --models pdm,ddm --augment");
+    assert_eq!(summary["verdict"], plain["verdict"]);
+    let rows = scratch.rows("out/hausdorff.csv");
+    let unseen = |model: &str, modes: &str| {
+        let row =
+            rows.iter().find(|row| [&row["model"], &row["split"], &row["modes"]] == [model, "test", modes]);
+        row.map(|row| row["value"].parse::<f64>().unwrap())
+    };
+    assert!(unseen("pdm-augmented", "100").unwrap() < 0.5 * unseen("pdm", "3").unwrap());
+    assert_eq!((unseen("pdm-augmented", "3"), unseen("pdm", "100")), (unseen("pdm", "3"), None));
+}
+
+#[test]
 fn compare_tests_on_another_set() {
     let (scratch, names) = Scratch::with_contours();
     scratch.run("synth contours -o more --count 1 --seed 5", 0);

@@ -37,6 +37,32 @@ fn modes_and_variance_truncate_the_model() {
 }
 
 #[test]
+fn added_modes_serve_to_project_and_otherwise_only_when_asked_for() {
+    let (scratch, _) = Scratch::with_contours();
+    scratch.run("build data -o plain.shapefit --model pdm --export plain", 0);
+    scratch.run("build data -o m.shapefit --model pdm --export m --augment", 0);
+    let (mut info, plain) = (scratch.json("info m.shapefit"), scratch.json("info plain.shapefit"));
+    assert_eq!(std::mem::replace(&mut info["added_modes"], json!(0)), 93);
+    assert_eq!(info, plain);
+    assert_eq!(scratch.read("m/scores.csv"), scratch.read("plain/scores.csv"));
+    assert_eq!(scratch.read("m.cases.csv"), scratch.read("plain.cases.csv"));
+
+    let count = |weights: &Value| weights.as_array().unwrap().len();
+    assert_eq!(count(&scratch.json("project m.shapefit data -o p")["cases"][0]["scores"]), 100);
+    assert_eq!(count(&scratch.json("sample m.shapefit -o s")["weights"][0]), 7);
+    assert_eq!(count(&scratch.json("sample m.shapefit -o s --modes 100")["weights"][0]), 100);
+    assert_eq!(scratch.json("stats m.shapefit data -o a"), scratch.json("stats plain.shapefit data -o b"));
+    assert_eq!(scratch.read("a/scores.csv"), scratch.read("b/scores.csv"));
+    scratch.run("stats m.shapefit data -o a --augment", 0);
+    assert!(scratch.rows("a/scores.csv")[0].contains_key("pc100"));
+
+    for (modes, expected) in [(3, [3, 97]), (110, [7, 103])] {
+        let info = scratch.json(&format!("build data -o m.shapefit --model pdm --augment --modes {modes}"));
+        assert_eq!(json!([info["modes"], info["added_modes"]]), json!(expected));
+    }
+}
+
+#[test]
 fn the_thread_count_does_not_change_the_model() {
     let (scratch, _) = Scratch::with_contours();
     scratch.run("build data -o one --threads 1", 0);
