@@ -18,7 +18,7 @@ class Encoding:
     """A shape in a model's terms, which depend on its domain alone and not on its modes.
 
     Attributes:
-        features: What PCA runs on.
+        features: What PCA runs on. Those of a DDM or a hybrid in 3D are weighted, point by point.
         pose: The 4 × 4 or 3 × 3 matrix from the model's frame to the shape's; if that was mirrored, to its
             reflection's.
         landmarks: The case's landmarks in that frame, of which there may be none.

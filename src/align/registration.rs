@@ -27,7 +27,7 @@ pub enum DomainFrom {
 #[derive(Clone)]
 pub(crate) struct Registration<const D: usize> {
     pub aligner: Aligner<D>,
-    /// Made when first needed, which for a finished DDM is never.
+    /// Made when first needed.
     warp: OnceLock<Warp>,
     /// Only a domain from a surface has it.
     surface: Option<SurfaceFit<D>>,
@@ -62,6 +62,8 @@ parameters! {
         warp: WarpSchedule = WarpSchedule { steps: 7, truncation: 0.0 },
         /// The warp at about half the cost.
         coarse_warp: WarpSchedule = WarpSchedule { steps: 5, truncation: 0.1 },
+        /// The warp that only has to show a pose.
+        rough_warp: WarpSchedule = WarpSchedule { steps: 3, truncation: 0.1 },
         /// The weight of the warp's prior at the first step and at the last. A suppler warp slides further than the
         /// shapes call for, which costs a model modes.
         stiffness: [f64; 2] = [0.03, 0.001],
@@ -156,11 +158,7 @@ impl<const D: usize> Registration<D> {
         if self.surface.is_some() {
             return self.warped(shape).map(|(pose, target, _)| (pose, target));
         }
-        if shape.is_open() {
-            return Err(Error::invalid(format!(
-                "it has a large opening, and the model's shape is closed; {AS_PARTIAL}"
-            )));
-        }
+        require_closed(shape)?;
         let (fit, target) = self.aligner.register(shape);
         Ok((fit.pose, target))
     }
@@ -178,6 +176,14 @@ impl<const D: usize> Registration<D> {
             points = self.warped_in(self.parameters.warp, points, &target);
         }
         Ok((pose, target, points))
+    }
+
+    /// The same for an averaged domain, at the least cost that still shows where the shape's tips are.
+    pub fn warped_roughly(&self, shape: &Boundary<D>) -> Result<(Pose<D>, Bvh<D>, Vec<Vector<D>>)> {
+        require_closed(shape)?;
+        let (fit, target) = self.aligner.register_coarsely(shape);
+        let points = self.warped_in(self.parameters.rough_warp, self.domain().points.clone(), &target);
+        Ok((fit.pose, target, points))
     }
 
     /// The warp towards an aligned `target` in fewer steps, at about half the cost.
@@ -284,21 +290,21 @@ impl<const D: usize> Registration<D> {
     }
 
     /// The points on `rays` that best follow `target`, and how many rays missed it. The target counts
-    /// `outward` times as much where it lies beyond them.
-    pub fn along(&self, rays: &Rays<D>, target: &Bvh<D>, outward: f64) -> (Vec<Vector<D>>, usize) {
+    /// `outward` times as much where it lies beyond them, and the tension is `tighter` times the usual.
+    pub fn along(
+        &self,
+        rays: &Rays<D>,
+        target: &Bvh<D>,
+        outward: f64,
+        tighter: f64,
+    ) -> (Vec<Vector<D>>, usize) {
         let (hits, missed) = rays.cast(target);
         // An open boundary has no outside, and a thin one would only swell.
         let outward = if self.surface.is_some() { 1.0 } else { outward };
         // The hits alone would miss the tips that no ray reaches, and their chords would cut inside every bulge.
         let (rest, rays) = (&rays.domain.points, Some(&rays.directions[..]));
-        (
-            self.non_rigid_icp(
-                hits,
-                target,
-                NonRigidIcp { rest, rays, tension: self.parameters.ray_tension, outward },
-            ),
-            missed,
-        )
+        let tension = self.parameters.ray_tension.map(|usual| tighter * usual);
+        (self.non_rigid_icp(hits, target, NonRigidIcp { rest, rays, tension, outward }), missed)
     }
 
     /// Minimises the distance between `points` and `target` in both directions.
@@ -331,6 +337,11 @@ impl<const D: usize> Registration<D> {
         }
         points
     }
+}
+
+fn require_closed<const D: usize>(shape: &Boundary<D>) -> Result<()> {
+    let refusal = || format!("it has a large opening, and the model's shape is closed; {AS_PARTIAL}");
+    if shape.is_open() { Err(Error::invalid(refusal())) } else { Ok(()) }
 }
 
 /// `steps` values from the first to the last, in equal ratios. They end early if the work is cancelled.

@@ -11,7 +11,7 @@ use super::{Review, Shape};
 use crate::dataset::{ByPart, PointsAs, ReadOptions, Reference, by_part};
 use crate::geometry::{Boundary, Layout};
 use crate::io::{AnyModel, load_model, write_atomic};
-use crate::training::{Conventions, Encoder, Kind, Representation, Selection};
+use crate::training::{Conventions, Kind, Representation, Selection};
 use crate::{Error, Progress, Result, Setting, message};
 
 /// Evaluates `$body` with the model and its segmenter, whichever their dimension.
@@ -171,15 +171,10 @@ impl Model {
     pub fn domain(&self) -> Vec<u8> {
         either!(&self.any, |model, _| {
             let settings = serde_json::json!([model.encoder.kind(), model.encoder.alignment()]);
-            let metric = if let Encoder::Hybrid(hybrid) = &model.encoder { &hybrid.metric[..] } else { &[] };
-            let numbers =
-                model.encoder.layout().points.iter().flatten().chain(metric.iter().flatten().flatten());
-            settings
-                .to_string()
-                .into_bytes()
-                .into_iter()
-                .chain(numbers.flat_map(|x| x.to_le_bytes()))
-                .collect()
+            let factors = model.encoder.point_weights().into_iter().flat_map(|weights| &weights.0);
+            let numbers = model.encoder.layout().points.iter().flatten().chain(factors);
+            let numbers = numbers.flat_map(|x| x.to_le_bytes());
+            settings.to_string().into_bytes().into_iter().chain(numbers).collect()
         })
     }
 

@@ -49,6 +49,8 @@ impl<const D: usize> Cohort<D> {
                 points = points_under(model, shape, &scaler.align(shape))?;
             } else if keeps_size {
                 points = procrustes_pose(&points, &mean.points, Alignment::Similarity).apply_all(&points);
+            } else {
+                points = encoder.evenly_aligned(points);
             }
             let size = if mean.is_bare() || shape.is_bare() {
                 centroid_size(&shape.points)
@@ -85,7 +87,8 @@ pub(super) fn points_under<const D: usize>(
     shape: &Boundary<D>,
     pose: &Pose<D>,
 ) -> Result<Vec<Vector<D>>> {
-    Ok(model.encoder.decode(&model.encode(&shape.transformed(&pose.inverse()))?.features))
+    let encoding = model.encode(&shape.transformed(&pose.inverse()))?;
+    Ok(model.encoder.evenly_aligned(model.encoder.decode(&encoding.features)))
 }
 
 pub(super) fn flattened<const D: usize>(points: &[Vector<D>]) -> Vec<f64> {

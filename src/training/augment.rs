@@ -3,7 +3,8 @@
 use faer::{Mat, MatRef};
 
 use super::added_variance::AddedVariance;
-use super::{Built, Cases, Encoder, Model, Representation};
+use super::pose_metric::motion_of;
+use super::{Built, Cases, Encoder, Model, PointWeights, Representation};
 use crate::align::{Motion, radius};
 use crate::geometry::{Matrix, Neighbours, Vector, centroid};
 use crate::model::{Covariance, KernelFields, MOST_ADDED_MODES, Pca, ShapeModel, orthonormal};
@@ -33,7 +34,7 @@ const SMOOTHING_ROUNDS: usize = 2;
 
 impl<const D: usize> Model<D> {
     /// The model with up to `modes` more, as by [`ShapeModel::augment`], but on its own features. A DDM keeps the part
-    /// of each displacement that lies along its ray, and a PDM the part that is no change of pose.
+    /// of each displacement that lies along its ray, and a PDM or a weighted hybrid the part that is no change of pose.
     ///
     /// # Errors
     /// As for [`ShapeModel::augment`].
@@ -47,37 +48,46 @@ impl<const D: usize> Model<D> {
         };
         let points = &self.shape.mean().points;
         let covariance = |a: usize, b: usize| maps[a] * kernel(&points[a], &points[b]) * maps[b].transpose();
-        let fields = self.fields(width, &covariance, modes)?;
+        let fields = self.fields(width, &maps, &covariance, modes)?;
         Ok(Self { shape: self.shape_with(&fields, modes, |variance| variance)?, ..self.clone() })
     }
 
     /// How many features each point has, and for each point a matrix whose first rows take its movement to theirs. A
     /// linear model's features belong to no point.
     fn feature_maps(&self) -> Option<(usize, Vec<Matrix<D>>)> {
-        let along = |direction: &Vector<D>| Vector::<D>::identity() * direction.transpose();
+        let (points, weights) = (0..self.shape.mean().points.len(), self.encoder.point_weights());
+        let along = |(point, direction): (usize, &Vector<D>)| {
+            Vector::<D>::identity() * direction.transpose() * PointWeights::factor(weights, point)
+        };
         match &self.encoder {
-            Encoder::Pdm(_) => Some((D, vec![Matrix::identity(); self.shape.mean().points.len()])),
-            Encoder::Ddm(ddm) => Some((1, ddm.rays.directions.iter().map(along).collect())),
-            Encoder::Hybrid(hybrid) => Some((D, hybrid.metric.iter().map(|[there, _]| *there).collect())),
+            Encoder::Pdm(_) => Some((D, vec![Matrix::identity(); points.len()])),
+            Encoder::Ddm(ddm) => Some((1, ddm.rays.directions.iter().enumerate().map(along).collect())),
+            Encoder::Hybrid(hybrid) => Some((D, points.map(|point| hybrid.feature_map(point)).collect())),
             Encoder::Linear(_) => None,
         }
     }
 
-    /// The fields of a `covariance`, as far as a shape's features can follow them.
-    fn fields(&self, width: usize, covariance: Covariance<D>, modes: usize) -> Result<KernelFields> {
+    /// The fields of a `covariance`, as far as a shape's features, with these `maps`, can follow them.
+    fn fields(
+        &self,
+        width: usize,
+        maps: &[Matrix<D>],
+        covariance: Covariance<D>,
+        modes: usize,
+    ) -> Result<KernelFields> {
         let fields = self.shape.kernel_fields(width, covariance, modes)?;
-        // Procrustes alignment leaves no change of pose in the features. The other kinds' alignment does leave some.
-        let Encoder::Pdm(pdm) = &self.encoder else { return Ok(fields) };
-        let points = &pdm.layout().points;
-        let motion = Motion {
-            alignment: pdm.alignment(),
-            turns: true,
-            centre: centroid(points),
-            radius: radius(points),
+        let (points, alignment) = (&self.encoder.layout().points, self.encoder.alignment());
+        // Procrustes alignment in the features' own metric leaves no change of pose in them. Any other does leave some.
+        let motion = match &self.encoder {
+            Encoder::Pdm(_) => {
+                Motion { alignment, turns: true, centre: centroid(points), radius: radius(points) }
+            }
+            Encoder::Hybrid(hybrid) if hybrid.weights.is_some() => motion_of(&hybrid.registration.aligner),
+            _ => return Ok(fields),
         };
         let mut changes = Mat::zeros(Motion::<D>::MOST, points.len() * D);
         for at in 0..changes.ncols() {
-            let axis = Vector::from_fn(|k, _| f64::from(k == at % D));
+            let axis = maps[at / D].row(at % D).transpose();
             motion.jacobian(&points[at / D], &axis, changes.col_as_slice_mut(at));
         }
         Ok(fields.without(orthonormal(changes.transpose())?.as_ref()))
@@ -105,14 +115,15 @@ impl<const D: usize> Model<D> {
     fn amplitudes(&self, width: usize) -> Vec<Matrix<D>> {
         let AugmentParameters { sliding, even_share, .. } = Default::default();
         let (mean, pca) = (self.shape.mean(), &self.shape.pca);
-        let learned = |rows: MatRef<f64>| {
+        let factor = |point| PointWeights::factor(self.encoder.point_weights(), point);
+        let learned = |rows: MatRef<f64>| -> f64 {
             rows.col_iter()
                 .zip(&pca.variances)
                 .map(|(mode, variance)| variance * mode.squared_norm_l2())
                 .sum()
         };
         let variances: Vec<f64> = (0..mean.points.len())
-            .map(|point| learned(pca.components.subrows(point * width, width)))
+            .map(|point| learned(pca.components.subrows(point * width, width)) / factor(point).powi(2))
             .collect();
         let usual = (variances.iter().sum::<f64>() / variances.len() as f64).max(f64::MIN_POSITIVE);
         let amplitude = |(normal, variance): (Vector<D>, f64)| {
@@ -146,14 +157,14 @@ impl<const D: usize> Built<D> {
         let (points, learned) = (&model.shape.mean().points, model.shape.modes());
         let wanted = modes.max(AUGMENTED_MODES).saturating_sub(learned).max(fewest_added);
 
-        let maps = Vec::from_iter(maps.iter().zip(model.amplitudes(width)).map(|(map, own)| map * own));
+        let shaped = Vec::from_iter(maps.iter().zip(model.amplitudes(width)).map(|(map, own)| map * own));
         let rate = 3f64.sqrt() / (length * radius(points));
         let matern = |a: usize, b: usize| {
             let r = rate * (points[a] - points[b]).norm();
-            maps[a] * maps[b].transpose() * ((1.0 + r) * (-r).exp())
+            shaped[a] * shaped[b].transpose() * ((1.0 + r) * (-r).exp())
         };
         let most = wanted.min(MOST_ADDED_MODES);
-        let fields = model.fields(width, &matern, most)?;
+        let fields = model.fields(width, &maps, &matern, most)?;
         progress.step()?;
         let size = AddedVariance::cross_validate(&model.shape, &self.encodings, cases, &fields, most)?;
         self.model.shape = model.shape_with(&fields, most, |variance| size.of(variance))?;

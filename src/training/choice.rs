@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::domain::{find_domain, resampled_typical};
-use super::model::{build, build_hybrid};
+use super::model::{build, build_on};
 use super::sample::Sample;
-use super::{Built, Cases, Ddm, Encoder, Hybrid, Kind, Model, Plan, Representation};
+use super::{Built, Cases, Ddm, Encoder, Hybrid, Kind, Plan, Representation};
 use crate::align::DomainFrom;
 use crate::geometry::{Boundary, Moments, distances, remesh};
 use crate::model::ShapeModel;
@@ -103,7 +103,7 @@ pub fn build_auto<const D: usize>(
     let reason = if plain > tuned.error_ratio * warped + tuned.error_allowance * sample.mean_radius {
         format!("plain rays miss parts of these shapes ({errors})")
     } else {
-        let built = Model::train(Encoder::Ddm(ddm.into()), cases, plan.modes, progress)?;
+        let built = build_on(Encoder::Ddm(ddm.into()), cases, plan.modes, progress)?;
         let folded = folded_share(&built.model.shape);
         if folded < tuned.most_folded {
             progress.remark(format!(
@@ -114,7 +114,7 @@ pub fn build_auto<const D: usize>(
         format!("the DDM's first modes fold {:.1}% of its boundary", 100.0 * folded)
     };
     progress.remark(format!("Chose the hybrid, as {reason}."));
-    build_hybrid(hybrid, cases, plan.modes, progress)
+    build_on(Encoder::Hybrid(hybrid.into()), cases, plan.modes, progress)
 }
 
 /// The mean Hausdorff distance between shapes and their encodings.

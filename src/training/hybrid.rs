@@ -1,114 +1,94 @@
-use super::cases::{for_each, require_like};
-use super::{Cases, Encoding, Representation};
+use rayon::prelude::*;
+
+use super::cases::require_like;
+use super::point_weights::takes_weights;
+use super::pose_metric::{across, remaining_pose};
+use super::{Encoding, PointWeights, Representation};
+use crate::Result;
 use crate::align::Registration;
-use crate::geometry::{Alignment, Boundary, Matrix, Neighbours, Vector, symmetric_eigen};
-use crate::model::Pca;
+use crate::geometry::{Alignment, Boundary, Matrix, Vector, symmetric_eigen};
 use crate::parameters::parameters;
-use crate::{Progress, Result};
 
 parameters! {
-    /// These were set by cross-validation within the training sets of hippocampi and mandibles.
-    struct HybridParameters<const D: usize> {
+    struct HybridParameters {
         /// The weight of a movement along the boundary, where one across it has weight one. At one, this would be a PDM.
-        sliding: f64 = if D == 2 { 0.3 } else { 0.5 },
+        sliding: f64 = 0.3,
+        /// The same where points are weighted. Set by cross-validation within the training sets of hippocampi and
+        /// mandibles.
+        weighted_sliding: f64 = 0.5,
         /// The rounds of smoothing over neighbours that decide which directions are across the boundary at a point.
         smoothing: usize = 1,
-        /// Whether points are weighted by their residual variance. Outlines gained nothing from it.
-        is_weighted: bool = D == 3,
-        /// A mode with this share of the total variance counts as half explained. A fixed number of modes would make
-        /// the weights jump where two modes change places.
-        explained_share: f64 = 0.003,
-        /// Modes beyond so many count as not explained.
-        explained_modes: usize = 100,
-        /// The rounds of smoothing of the residual variances over neighbours.
-        residual_smoothing: usize = 2,
-        /// They are shrunk towards their mean as if by so many more cases, since a few tell them badly.
-        prior_cases: f64 = 40.0,
-        /// A point's weight is its residual variance to this power. More costs mean distance, and gains nothing.
-        weight_power: f64 = 2.5,
     }
 }
 
 /// The hybrid that Liersch, Sovakar and Kobbelt propose for corners and thin parts: control points warp
-/// the domain, and displacements along rays from the warped domain take the rest.
+/// the domain, and displacements from the warped domain take the rest.
 ///
-/// Its features are the resulting points, measured in a metric in which sliding counts for little. On a surface,
-/// the points that the leading modes leave furthest off count the most.
+/// Its features are the resulting points, measured in a metric in which sliding counts for little. The displacements
+/// are along rays, except on a closed and compact surface. There they are free, as the PDM's are, the metric also
+/// weights each point, and shapes are posed in that metric.
 #[derive(Clone)]
 pub struct Hybrid<const D: usize> {
     pub(crate) registration: Registration<D>,
-    /// For each point, the map from its movement to its features, and its inverse.
+    /// For each point, the map from its movement to its features before weighting, and its inverse.
     pub(crate) metric: Vec<[Matrix<D>; 2]>,
+    /// It casts none if it has weights or is yet to get them.
+    casts_rays: bool,
+    pub(crate) weights: Option<PointWeights>,
 }
 
 impl<const D: usize> Hybrid<D> {
+    /// One whose points are yet to be [weighted](super::Encoder::weight_points).
     pub(crate) fn new(registration: Registration<D>) -> Self {
-        // A point changes the shape only by moving along the normals near it. On a flat part those all point one way,
-        // and at a tip they point every way.
-        let domain = registration.domain();
-        let across = domain.normals().iter().map(|normal| normal * normal.transpose()).collect();
-        let HybridParameters::<D> { sliding, smoothing, .. } = Default::default();
-        let sliding = sliding.powi(2);
+        let HybridParameters { sliding, weighted_sliding, smoothing } = Default::default();
+        let casts_rays = !takes_weights(&registration);
+        let sliding = if casts_rays { sliding } else { weighted_sliding }.powi(2);
         let root = |across: Matrix<D>| {
             let (values, axes) = symmetric_eigen(&(across * (1.0 - sliding) + Matrix::identity() * sliding));
             [0.5, -0.5].map(|power| {
                 axes * Matrix::from_diagonal(&values.map(|value| value.powf(power))) * axes.transpose()
             })
         };
-        let metric = Neighbours::new(domain).smooth(across, smoothing).into_iter().map(root).collect();
-        Self { registration, metric }
+        let metric = across(registration.domain(), smoothing).into_iter().map(root).collect();
+        Self { registration, metric, casts_rays, weights: None }
     }
 
-    /// The representation with its points weighted for these cases, and their encodings.
-    pub(super) fn train(
-        mut self,
-        cases: &dyn Cases<D>,
-        progress: &dyn Progress,
-    ) -> Result<(Self, Vec<Encoding<D>>)> {
-        let mut encodings = for_each(cases, "Encoding the shapes", progress, |_, shape| self.encode(shape))?;
-        if HybridParameters::<D>::default().is_weighted {
-            let factors = self.point_factors(&encodings)?;
-            for ([there, back], factor) in self.metric.iter_mut().zip(&factors) {
-                *there *= *factor;
-                *back /= *factor;
-            }
-            for encoding in &mut encodings {
-                encoding.features.iter_mut().enumerate().for_each(|(i, x)| *x *= factors[i / D]);
-            }
-        }
-        Ok((self, encodings))
+    /// One that was trained before.
+    pub(crate) fn stored(
+        registration: Registration<D>,
+        metric: Vec<[Matrix<D>; 2]>,
+        weights: Option<PointWeights>,
+    ) -> Self {
+        Self { registration, metric, casts_rays: weights.is_none(), weights }
     }
 
-    /// For each point, the factor on its features: the root of its weight. Together they keep the total variance.
-    ///
-    /// Plain PCA spends its modes on wide, flat parts, while the largest errors are at tips and rims.
-    fn point_factors(&self, encodings: &[Encoding<D>]) -> Result<Vec<f64>> {
-        let tuned = HybridParameters::<D>::default();
-        let features = Vec::from_iter(encodings.iter().map(|encoding| &encoding.features[..]));
-        let pca = Pca::leading(&features, 0.0, tuned.explained_modes)?;
-        let (cases, points) = (features.len() as f64, self.metric.len());
-        let mut variances = vec![0.0; points];
-        for own in &features {
-            for (i, (x, mean)) in own.iter().zip(&pca.mean).enumerate() {
-                variances[i / D] += (x - mean).powi(2) / (cases - 1.0);
-            }
+    pub(super) fn weight_points(&mut self, encodings: &mut [Encoding<D>]) -> Result<()> {
+        if !self.casts_rays && self.weights.is_none() {
+            let weights = Some(PointWeights::learn(self.layout(), encodings)?);
+            let weighted = Self { weights, ..self.clone() };
+            encodings.par_iter_mut().for_each(|own| weighted.take_points(own, self.decode(&own.features)));
+            *self = weighted;
         }
-        let (total, mut residuals) = (variances.iter().sum::<f64>(), variances.clone());
-        for (mode, variance) in pca.components.col_iter().zip(pca.variances()) {
-            let explained = variance * variance / (variance + tuned.explained_share * total);
-            mode.iter().enumerate().for_each(|(i, x)| residuals[i / D] -= explained * x * x);
+        Ok(())
+    }
+
+    /// The map from a point's movement to its features.
+    pub(super) fn feature_map(&self, point: usize) -> Matrix<D> {
+        self.metric[point][0] * PointWeights::factor(self.weights.as_ref(), point)
+    }
+
+    /// Makes `encoding` that of the `points` that were found under its pose.
+    fn take_points(&self, encoding: &mut Encoding<D>, mut points: Vec<Vector<D>>) {
+        if self.weights.is_some() {
+            // No mode is then spent on what a pose can do.
+            let rest = remaining_pose(&self.registration.aligner, &points, &|point| self.feature_map(point));
+            (encoding.pose, points) = (rest.then(&encoding.pose), rest.inverse().apply_all(&points));
         }
-        let residuals = Neighbours::new(self.layout()).smooth(residuals, tuned.residual_smoothing);
-        let usual = residuals.iter().sum::<f64>() / points as f64;
-        // Identical cases have no variance to weigh by.
-        if usual <= 0.0 {
-            return Ok(vec![1.0; points]);
-        }
-        let weight =
-            |residual: &f64| (cases * residual.max(0.0) / usual + tuned.prior_cases).powf(tuned.weight_power);
-        let weights = Vec::from_iter(residuals.iter().map(weight));
-        let weighted: f64 = weights.iter().zip(&variances).map(|(weight, variance)| weight * variance).sum();
-        Ok(weights.iter().map(|weight| (weight * total / weighted).sqrt()).collect())
+        let moves = points.iter().zip(&self.layout().points).map(|(point, origin)| point - origin);
+        encoding.features = moves
+            .enumerate()
+            .flat_map(|(point, own)| <[f64; D]>::from(self.feature_map(point) * own))
+            .collect();
     }
 }
 
@@ -120,18 +100,24 @@ impl<const D: usize> Representation<D> for Hybrid<D> {
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
         require_like(shape, self.layout())?;
         let (pose, target, warped) = self.registration.warped(shape)?;
-        let rays = self.registration.rays(warped);
-        let (points, missed_rays) = self.registration.along(&rays, &target, 1.0);
-        let points = self.registration.unfolded(points);
-        let moves = points.iter().zip(&self.layout().points).zip(&self.metric);
-        let features =
-            moves.flat_map(|((point, origin), [there, _])| <[f64; D]>::from(there * (point - origin)));
-        Ok(Encoding { pose, features: features.collect(), missed_rays })
+        let (points, missed_rays) = if self.casts_rays {
+            let (points, missed) =
+                self.registration.along(&self.registration.rays(warped), &target, 1.0, 1.0);
+            (self.registration.unfolded(points), missed)
+        } else {
+            (self.registration.corresponding(&warped, &target), 0)
+        };
+        let mut encoding = Encoding { pose, features: Vec::new(), missed_rays };
+        self.take_points(&mut encoding, points);
+        Ok(encoding)
     }
 
     fn decode(&self, features: &[f64]) -> Vec<Vector<D>> {
-        let moves = features.as_chunks::<D>().0.iter().zip(&self.layout().points).zip(&self.metric);
-        moves.map(|((&features, origin), [_, back])| origin + back * Vector::from(features)).collect()
+        let place = |(point, (&features, origin)): (usize, (&[f64; D], &Vector<D>))| {
+            let factor = PointWeights::factor(self.weights.as_ref(), point);
+            origin + self.metric[point][1] * Vector::from(features) / factor
+        };
+        features.as_chunks::<D>().0.iter().zip(&self.layout().points).enumerate().map(place).collect()
     }
 
     fn alignment(&self) -> Alignment {

@@ -139,20 +139,21 @@ pub fn build<const D: usize>(
         Kind::Linear => Err(Error::invalid(
             "a linear model is made from another model or from a basis, and not from cases",
         )),
-        Kind::Ddm => Model::train(Encoder::Ddm(Ddm::new(domain()?).into()), cases, plan.modes, progress),
-        Kind::Hybrid => build_hybrid(Hybrid::new(domain()?), cases, plan.modes, progress),
+        Kind::Ddm => build_on(Encoder::Ddm(Ddm::new(domain()?).into()), cases, plan.modes, progress),
+        Kind::Hybrid => build_on(Encoder::Hybrid(Hybrid::new(domain()?).into()), cases, plan.modes, progress),
     }
 }
 
-/// Builds a model on `hybrid`, whose points it weights for these cases.
-pub(super) fn build_hybrid<const D: usize>(
-    hybrid: Hybrid<D>,
+/// Builds a model on a new DDM or hybrid, whose points it weights for these cases.
+pub(super) fn build_on<const D: usize>(
+    mut encoder: Encoder<D>,
     cases: &dyn Cases<D>,
     modes: usize,
     progress: &dyn Progress,
 ) -> Result<Built<D>> {
-    let (hybrid, encodings) = hybrid.train(cases, progress)?;
-    Model::from_encodings(Encoder::Hybrid(hybrid.into()), encodings, modes)?.with_cases(cases)
+    let mut encodings = for_each(cases, "Encoding the shapes", progress, |_, shape| encoder.encode(shape))?;
+    encoder.weight_points(&mut encodings)?;
+    Model::from_encodings(encoder, encodings, modes)?.with_cases(cases)
 }
 
 impl<const D: usize, R: Representation<D>> Model<D, R> {
@@ -262,7 +263,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         Fitter { model: &self.shape, alignment, turns, noise, outlier_gap: f64::INFINITY }
     }
 
-    /// For a DDM, the bounds on each displacement that a search can be held to: its [expected
+    /// For a DDM, the bounds on each feature that a search can be held to: its [expected
     /// range](Pca::expected_range). A model file of version 1 has the true range over its cases instead.
     pub fn limits(&self) -> Option<[Vec<f64>; 2]> {
         self.encoder.limits(&self.shape.learned().pca)

@@ -17,6 +17,7 @@ mod models;
 mod null_rates;
 mod own_appearance;
 mod planes;
+mod point_weights;
 mod privacy;
 mod real_data;
 mod scans;

@@ -76,6 +76,24 @@ fn unseen_hippocampi_are_approximated_closely() {
 
 #[test]
 #[ignore = "needs SHAPEFIT_DATA"]
+fn the_hybrid_matches_the_pdm_and_the_ddm_is_near() {
+    for (set, points, ddm_ratio) in [("hippocampus", 1000, 1.03), ("mandible", 2000, 1.10)] {
+        let [Data::Space(train), Data::Space(test)] =
+            ["train", "test"].map(|split| read(&format!("{set}/{split}.csv")))
+        else {
+            panic!("not 3D")
+        };
+        for (kind, most) in [(Kind::Hybrid, 1.0), (Kind::Ddm, ddm_ratio)] {
+            let summary = summary(&train, Split::Test(&test), kind, points);
+            let [pdm, own] = [Kind::Pdm, kind]
+                .map(|kind| errors(&summary, &kind.to_string(), Role::Test, Modes::Count(40)).0);
+            assert!(own <= most * pdm, "{set}, {kind}: {own} against {pdm}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs SHAPEFIT_DATA"]
 fn profiles_segment_unseen_scans() {
     for (set, kind, least) in [
         ("hippocampus", Kind::Pdm, 0.865),

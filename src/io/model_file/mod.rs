@@ -20,7 +20,8 @@ use crate::geometry::{Alignment, Boundary, Matrix};
 use crate::model::{Pca, ShapeModel};
 use crate::segment::Segmenter;
 use crate::training::{
-    Conventions, Correspondence, Ddm, Encoder, Hybrid, Kind, Linear, Model, Pdm, Representation, Selection,
+    Conventions, Correspondence, Ddm, Encoder, Hybrid, Kind, Linear, Model, Pdm, PointWeights,
+    Representation, Selection,
 };
 use crate::{Error, Result};
 
@@ -62,6 +63,8 @@ struct Header {
     correspondence: Correspondence,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     domain: Option<DomainFrom>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    weighted: bool,
     #[serde(rename = "habits")]
     pose_statistics: Option<pose_statistics::Header>,
     segmenter: Option<segmenter::Header>,
@@ -161,6 +164,7 @@ fn to_bytes<const D: usize>(
             .registration()
             .map(Registration::domain_from)
             .filter(|&from| from != DomainFrom::Average),
+        weighted: encoder.point_weights().is_some(),
         pose_statistics: pose_statistics.as_ref().map(pose_statistics::header),
         segmenter: segmenter.map(segmenter::header).transpose()?,
     };
@@ -190,6 +194,9 @@ fn to_bytes<const D: usize>(
             let metric: Vec<f64> = hybrid.metric.iter().flatten().flatten().copied().collect();
             file.array("encoder/metric", &[points, 2, D, D], &metric)?;
         }
+    }
+    if let Some(PointWeights(factors)) = encoder.point_weights() {
+        file.array("encoder/factors", &[points], factors)?;
     }
     if let Some(pose_statistics) = pose_statistics {
         pose_statistics::write(&mut file, pose_statistics, modes)?;
@@ -257,6 +264,12 @@ fn read_model<const D: usize>(
             rotation_prior.ok_or("the model is damaged: its domain is not a closed boundary")?;
         Ok(Registration::new(&domain, alignment, rotation_prior))
     };
+    let factors = header.weighted.then(|| file.floats("encoder/factors", &[points])).transpose()?;
+    if factors.as_ref().is_some_and(|all| header.domain.is_some() || all.iter().any(|&factor| factor <= 0.0))
+    {
+        return Err("the model is damaged: its points cannot have these weights".into());
+    }
+    let weights = factors.map(PointWeights);
     let encoder = match header.model {
         Kind::Pdm => {
             let reference = mean.with_points(vectors(file, "encoder/reference")?);
@@ -281,8 +294,7 @@ fn read_model<const D: usize>(
             Encoder::Linear(Linear::new(&shape, alignment, rotation_prior).into())
         }
         Kind::Ddm => {
-            let mut ddm = Ddm::new(registration(file)?);
-            ddm.rays.directions = vectors(file, "encoder/directions")?;
+            let mut ddm = Ddm::stored(registration(file)?, vectors(file, "encoder/directions")?, weights);
             if header.format_version == 1 {
                 let hull = file.floats("encoder/hull", &[2, points])?;
                 ddm.stored_hull = Some([hull[..points].to_vec(), hull[points..].to_vec()]);
@@ -293,7 +305,7 @@ fn read_model<const D: usize>(
             let values = file.floats("encoder/metric", &[points, 2, D, D])?;
             let pair = |pair: &[f64]| [0, D * D].map(|at| Matrix::from_column_slice(&pair[at..at + D * D]));
             let metric = values.chunks_exact(2 * D * D).map(pair).collect();
-            Encoder::Hybrid(Hybrid { registration: registration(file)?, metric }.into())
+            Encoder::Hybrid(Hybrid::stored(registration(file)?, metric, weights).into())
         }
     };
     let segmenter =
