@@ -41,7 +41,7 @@ pub(crate) struct Registration<const D: usize> {
     pub are_posed: bool,
     /// Whether the domain is closed and compact.
     pub(super) is_solid: bool,
-    // These are made when first needed, which for a finished DDM may be never.
+    // These are made when first needed.
     warp: OnceLock<Warp>,
     supple_warp: OnceLock<Warp>,
     outline: OnceLock<Option<EvenOutline<D>>>,
@@ -87,6 +87,9 @@ parameters! {
         /// The warp at about half the cost.
         coarse_warp: WarpSchedule =
             WarpSchedule { steps: 5, truncation: 0.1, stiffness: [0.03, 0.001], samples: 300 * (D - 1), far_gap: 3.0 },
+        /// The warp that only has to show a pose.
+        rough_warp: WarpSchedule =
+            WarpSchedule { steps: 3, truncation: 0.1, stiffness: [0.03, 0.001], samples: 300 * (D - 1), far_gap: 3.0 },
         /// The second warp, from the fit of a deformation model. Set on the landmarks of `vertebra`.
         supple_warp: WarpSchedule =
             WarpSchedule { steps: 5, truncation: 0.0, stiffness: [0.001, 0.00002], samples: 1500, far_gap: 1.5 },
@@ -221,11 +224,7 @@ impl<const D: usize> Registration<D> {
         if self.surface.is_some() {
             return self.warped(shape).map(|(pose, target, _)| (pose, target));
         }
-        if shape.is_open() {
-            return Err(Error::invalid(format!(
-                "it has a large opening, and the model's shape is closed; {AS_PARTIAL}"
-            )));
-        }
+        require_closed(shape)?;
         let (fit, target) = self.fitted(shape, Finish::Fine);
         Ok((fit.pose, target))
     }
@@ -256,6 +255,14 @@ impl<const D: usize> Registration<D> {
             points = self.warped_in(self.warp(), self.parameters.warp, points, &target);
         }
         Ok((pose, target, points))
+    }
+
+    /// The same for an averaged domain, at the least cost that still shows where the shape's tips are.
+    pub fn warped_roughly(&self, shape: &Boundary<D>) -> Result<(Pose<D>, Bvh<D>, Vec<Vector<D>>)> {
+        require_closed(shape)?;
+        let (fit, target) = self.fitted(shape, Finish::Coarse);
+        let points = self.warped_in(self.warp(), self.parameters.rough_warp, self.domain().points.clone(), &target);
+        Ok((fit.pose, target, points))
     }
 
     /// The warp towards an aligned `target` in fewer steps, at about half the cost.
@@ -460,21 +467,21 @@ impl<const D: usize> Registration<D> {
     }
 
     /// The points on `rays` that best follow `target`, and how many rays missed it. The target counts
-    /// `outward` times as much where it lies beyond them.
-    pub fn along(&self, rays: &Rays<D>, target: &Bvh<D>, outward: f64) -> (Vec<Vector<D>>, usize) {
+    /// `outward` times as much where it lies beyond them, and the tension is `tighter` times the usual.
+    pub fn along(
+        &self,
+        rays: &Rays<D>,
+        target: &Bvh<D>,
+        outward: f64,
+        tighter: f64,
+    ) -> (Vec<Vector<D>>, usize) {
         let (hits, missed) = rays.cast(target);
         // An open boundary has no outside, and a thin one would only swell.
         let outward = if self.surface.is_some() { 1.0 } else { outward };
         // The hits alone would miss the tips that no ray reaches, and their chords would cut inside every bulge.
         let (rest, rays) = (&rays.domain.points, Some(&rays.directions[..]));
-        (
-            self.non_rigid_icp(
-                hits,
-                target,
-                NonRigidIcp { rest, rays, tension: self.parameters.ray_tension, outward },
-            ),
-            missed,
-        )
+        let tension = self.parameters.ray_tension.map(|usual| tighter * usual);
+        (self.non_rigid_icp(hits, target, NonRigidIcp { rest, rays, tension, outward }), missed)
     }
 
     /// Minimises the distance between `points` and `target` in both directions.
@@ -510,6 +517,11 @@ impl<const D: usize> Registration<D> {
         }
         points
     }
+}
+
+fn require_closed<const D: usize>(shape: &Boundary<D>) -> Result<()> {
+    let refusal = || format!("it has a large opening, and the model's shape is closed; {AS_PARTIAL}");
+    if shape.is_open() { Err(Error::invalid(refusal())) } else { Ok(()) }
 }
 
 /// `steps` values from the first to the last, in equal ratios. They end early if the work is cancelled.

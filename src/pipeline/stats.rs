@@ -155,6 +155,15 @@ fn analyse<const D: usize>(
     if !ambiguous.cases.is_empty() {
         notes.note(&ambiguous);
     }
+    if options.augment {
+        if model.shape.added_modes() == 0 {
+            <dyn Progress>::remark(
+                notes,
+                message!("The model has no added modes, so ", Setting::Augment, " does nothing."),
+            );
+        }
+        cohort.scores.iter_mut().zip(&cohort.added_scores).for_each(|(scores, added)| scores.extend(added));
+    }
     let test = |question: Question| {
         let entries = Vec::from_iter((0..cases.count()).map(|case| cases.entry(case)));
         let resolutions: Option<Vec<_>> =

@@ -1,5 +1,7 @@
 //! From training cases to a model.
 
+mod added_variance;
+mod augment;
 mod average;
 mod cases;
 mod choice;
@@ -18,6 +20,8 @@ mod model;
 mod model_hand;
 mod pdm;
 mod plan;
+mod point_weights;
+mod pose_metric;
 mod pose_statistics;
 mod quality;
 mod region;
@@ -27,6 +31,7 @@ mod screening;
 mod spacing;
 mod surface_domain;
 
+pub use augment::AUGMENTED_MODES;
 pub use cases::{Case, Cases, Subset};
 pub(crate) use cases::{for_each, for_each_image, for_each_silently};
 pub use choice::{build_auto, folded_share};
@@ -41,6 +46,7 @@ pub use model_hand::Reflect;
 pub(crate) use model_hand::other_hand_error;
 pub use pdm::Pdm;
 pub use plan::{Correspondence, Options, Plan, USUAL_MODES};
+pub(crate) use point_weights::PointWeights;
 pub use pose_statistics::PoseStatistics;
 pub(crate) use pose_statistics::{Regression, scores, strains};
 pub(crate) use quality::Assessor;

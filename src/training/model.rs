@@ -139,11 +139,21 @@ pub fn build<const D: usize>(
         Kind::Linear => Err(Error::invalid(
             "a linear model is made from another model or from a basis, and not from cases",
         )),
-        Kind::Ddm => Model::train(Encoder::Ddm(Ddm::new(domain()?).into()), cases, plan.modes, progress),
-        Kind::Hybrid => {
-            Model::train(Encoder::Hybrid(Hybrid::new(domain()?).into()), cases, plan.modes, progress)
-        }
+        Kind::Ddm => build_on(Encoder::Ddm(Ddm::new(domain()?).into()), cases, plan.modes, progress),
+        Kind::Hybrid => build_on(Encoder::Hybrid(Hybrid::new(domain()?).into()), cases, plan.modes, progress),
     }
+}
+
+/// Builds a model on a new DDM or hybrid, whose points it weights for these cases.
+pub(super) fn build_on<const D: usize>(
+    mut encoder: Encoder<D>,
+    cases: &dyn Cases<D>,
+    modes: usize,
+    progress: &dyn Progress,
+) -> Result<Built<D>> {
+    let mut encodings = for_each(cases, "Encoding the shapes", progress, |_, shape| encoder.encode(shape))?;
+    encoder.weight_points(&mut encodings)?;
+    Model::from_encodings(encoder, encodings, modes)?.with_cases(cases)
 }
 
 impl<const D: usize, R: Representation<D>> Model<D, R> {
@@ -220,7 +230,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         Projection { boundary: self.place(encoding, &self.shape.pca.features(&weights)), weights }
     }
 
-    /// The weights of these encodings, in standard deviations: a row for each, and a column for each mode.
+    /// The weights of these encodings, in standard deviations: a row for each, and a column for each learned mode.
     ///
     /// ```
     /// # use shapefit::{Silent, geometry::{Boundary, Vector}, training::*};
@@ -232,7 +242,7 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     /// # Ok::<(), shapefit::Error>(())
     /// ```
     pub fn scores(&self, encodings: &[Encoding<D>]) -> Array2<f64> {
-        let modes = self.shape.modes();
+        let modes = self.shape.learned_modes();
         let rows: Vec<_> =
             encodings.par_iter().map(|encoding| self.shape.project(&encoding.features, modes)).collect();
         Array2::from_shape_fn((rows.len(), modes), |(case, mode)| rows[case][mode])
@@ -253,10 +263,10 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         Fitter { model: &self.shape, alignment, turns, noise, outlier_gap: f64::INFINITY }
     }
 
-    /// For a DDM, the bounds on each displacement that a search can be held to: its [expected
+    /// For a DDM, the bounds on each feature that a search can be held to: its [expected
     /// range](Pca::expected_range). A model file of version 1 has the true range over its cases instead.
     pub fn limits(&self) -> Option<[Vec<f64>; 2]> {
-        self.encoder.limits(&self.shape.pca)
+        self.encoder.limits(&self.shape.learned().pca)
     }
 
     /// For a DDM, the inner and the outer shape at its [`limits`](Self::limits). [`Built::hull`] gives the true hull

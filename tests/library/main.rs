@@ -1,6 +1,7 @@
 //! Properties of the library's algorithms, on shapes made in code.
 
 mod alignment;
+mod augment;
 mod completion;
 mod correspondence;
 mod failure_weights;
@@ -16,6 +17,7 @@ mod models;
 mod null_rates;
 mod own_appearance;
 mod planes;
+mod point_weights;
 mod poses;
 mod privacy;
 mod real_data;

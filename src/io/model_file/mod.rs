@@ -1,5 +1,6 @@
 //! The model file. `docs/model-file.md` lists its arrays.
 
+mod added;
 mod archive;
 mod learned;
 mod pose_statistics;
@@ -19,7 +20,8 @@ use crate::geometry::{Alignment, Boundary, Matrix};
 use crate::model::{Pca, ShapeModel};
 use crate::segment::Segmenter;
 use crate::training::{
-    Conventions, Correspondence, Ddm, Encoder, Hybrid, Kind, Linear, Model, Pdm, Representation, Selection,
+    Conventions, Correspondence, Ddm, Encoder, Hybrid, Kind, Linear, Model, Pdm, PointWeights,
+    Representation, Selection,
 };
 use crate::{Error, Result};
 
@@ -50,7 +52,10 @@ struct Header {
     conventions: Conventions,
     anchors: usize,
     features: usize,
+    /// The learned modes.
     modes: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    added_modes: Option<usize>,
     total_variance: f64,
     alignment: Alignment,
     #[serde(rename = "turning")]
@@ -61,6 +66,8 @@ struct Header {
     /// The modes of the domain's deformation model, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     deformations: Option<usize>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    weighted: bool,
     #[serde(rename = "habits")]
     pose_statistics: Option<pose_statistics::Header>,
     segmenter: Option<segmenter::Header>,
@@ -151,7 +158,8 @@ fn to_bytes<const D: usize>(
         conventions: conventions.clone(),
         anchors: aligner.map_or(0, |aligner| aligner.template().anchors.len()),
         features: shape.feature_count(),
-        modes: shape.modes(),
+        modes: shape.learned_modes(),
+        added_modes: Some(shape.added_modes()).filter(|&added| added > 0),
         total_variance: shape.total_variance(),
         alignment: encoder.alignment(),
         rotation_prior: encoder.rotation_prior(),
@@ -161,22 +169,24 @@ fn to_bytes<const D: usize>(
             .map(Registration::domain_from)
             .filter(|&from| from != DomainFrom::Average),
         deformations: deformations.map(Deformations::count),
+        weighted: encoder.point_weights().is_some(),
         pose_statistics: pose_statistics.as_ref().map(pose_statistics::header),
         segmenter: segmenter.map(segmenter::header).transpose()?,
     };
     let Header { points, cells, features, modes, .. } = header;
-    let by_mode =
-        |matrix: MatRef<f64>| matrix.col_iter().flat_map(|mode| mode.iter()).copied().collect::<Vec<f64>>();
 
     let mut file = Writer::new();
     file.json("model.json", &header)?;
     file.vectors("shape/mean", &shape.mean.points)?;
     file.array("shape/cells", &[cells, D], shape.mean.cells.as_flattened())?;
     file.array("shape/labels", &[shape.mean.labels.len()], &shape.mean.labels)?;
-    file.array("shape/basis", &[modes, points, D], &by_mode(shape.basis.transpose()))?;
-    file.array("shape/variances", &[modes], shape.variances())?;
+    file.array("shape/basis", &[modes, points, D], &by_mode(shape.basis.subrows(0, modes).transpose()))?;
+    file.array("shape/variances", &[modes], shape.learned_variances())?;
     file.array("shape/feature_mean", &[features], &shape.pca.mean)?;
-    file.array("shape/feature_modes", &[modes, features], &by_mode(shape.pca.components.as_ref()))?;
+    file.array("shape/feature_modes", &[modes, features], &by_mode(shape.pca.components.subcols(0, modes)))?;
+    if header.added_modes.is_some() {
+        added::write(&mut file, shape)?;
+    }
     if let Some(aligner) = aligner {
         file.vectors("encoder/domain", &aligner.template().points)?;
         file.vectors("encoder/anchors", &aligner.template().anchors)?;
@@ -193,6 +203,9 @@ fn to_bytes<const D: usize>(
             file.array("encoder/metric", &[points, 2, D, D], &metric)?;
         }
     }
+    if let Some(PointWeights(factors)) = encoder.point_weights() {
+        file.array("encoder/factors", &[points], factors)?;
+    }
     if let Some(pose_statistics) = pose_statistics {
         pose_statistics::write(&mut file, pose_statistics, modes)?;
     }
@@ -200,6 +213,11 @@ fn to_bytes<const D: usize>(
         segmenter::write(&mut file, segmenter)?;
     }
     file.finish()
+}
+
+/// The entries of a matrix that has a column for each mode, mode by mode.
+fn by_mode(matrix: MatRef<f64>) -> Vec<f64> {
+    matrix.col_iter().flat_map(|mode| mode.iter()).copied().collect()
 }
 
 fn read_model<const D: usize>(
@@ -224,16 +242,17 @@ fn read_model<const D: usize>(
     };
     let basis = file.floats("shape/basis", &[modes, points, D])?;
     let basis = MatRef::from_row_major_slice(&basis, modes, points * D).to_owned();
+    let mut shape = ShapeModel { mean, basis, pca, added: 0 };
+    header.added_modes.map(|count| added::read(file, count, &mut shape)).transpose()?;
     let due_features = match header.model {
         Kind::Pdm | Kind::Hybrid => points * D,
         Kind::Ddm => points,
-        Kind::Linear => modes,
+        Kind::Linear => shape.modes(),
     };
-    if !in_range || points < 2 || features != due_features || pca.variances.iter().any(|&v| v <= 0.0) {
+    if !in_range || points < 2 || features != due_features || shape.variances().iter().any(|&v| v <= 0.0) {
         return Err("the model is damaged: its arrays do not fit together".into());
     }
 
-    let shape = ShapeModel { mean, basis, pca };
     let mean = shape.mean();
     let registration = |file: &mut Reader| -> Result<Registration<D>, Fault> {
         let mut domain = mean.with_points(vectors(file, "encoder/domain")?);
@@ -259,6 +278,12 @@ fn read_model<const D: usize>(
         }
         Ok(registration)
     };
+    let factors = header.weighted.then(|| file.floats("encoder/factors", &[points])).transpose()?;
+    if factors.as_ref().is_some_and(|all| header.domain.is_some() || all.iter().any(|&factor| factor <= 0.0))
+    {
+        return Err("the model is damaged: its points cannot have these weights".into());
+    }
+    let weights = factors.map(PointWeights);
     let encoder = match header.model {
         Kind::Pdm => {
             let reference = mean.with_points(vectors(file, "encoder/reference")?);
@@ -283,8 +308,7 @@ fn read_model<const D: usize>(
             Encoder::Linear(Linear::new(&shape, alignment, rotation_prior).into())
         }
         Kind::Ddm => {
-            let mut ddm = Ddm::new(registration(file)?);
-            ddm.rays.directions = vectors(file, "encoder/directions")?;
+            let mut ddm = Ddm::stored(registration(file)?, vectors(file, "encoder/directions")?, weights);
             if header.format_version == 1 {
                 let hull = file.floats("encoder/hull", &[2, points])?;
                 ddm.stored_hull = Some([hull[..points].to_vec(), hull[points..].to_vec()]);
@@ -295,7 +319,7 @@ fn read_model<const D: usize>(
             let values = file.floats("encoder/metric", &[points, 2, D, D])?;
             let pair = |pair: &[f64]| [0, D * D].map(|at| Matrix::from_column_slice(&pair[at..at + D * D]));
             let metric = values.chunks_exact(2 * D * D).map(pair).collect();
-            Encoder::Hybrid(Hybrid { registration: registration(file)?, metric }.into())
+            Encoder::Hybrid(Hybrid::stored(registration(file)?, metric, weights).into())
         }
     };
     let segmenter =
