@@ -197,11 +197,13 @@ impl<const D: usize> Aligner<D> {
         Exploration { outcome: self.explore_in(&moments, &surface), moments, surface }
     }
 
-    /// The same for a `shape` that is known to lie as the template does. Its one fit is not rotated.
+    /// The same for a `shape` that is known to lie as the template does. It has one fit, which is hardly rotated.
     pub(super) fn as_it_lies(&self, shape: &Boundary<D>) -> Exploration<D> {
-        let (moments, surface) = own_frame(shape, |shape| self.template.with_same_precision(shape));
+        let Exploration { moments, surface, outcome } = self.explore(shape);
         let unmoved = Icp { steps: 0, ..AlignerParameters::default().ranking };
-        let best = self.icp(&moments, &surface, &self.start(&moments, Matrix::identity()), unmoved);
+        let given = self.icp(&moments, &surface, &self.start(&moments, Matrix::identity()), unmoved);
+        // A fit from the search is the one that the shape would get in a set of one orientation.
+        let best = outcome.fits.into_iter().find(|fit| fit.is_near(&given)).unwrap_or(given);
         let outcome = Outcome { best, preferred: Some(best), fits: vec![best], untried: Vec::new() };
         Exploration { moments, surface, outcome }
     }

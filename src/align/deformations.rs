@@ -26,7 +26,7 @@ pub(crate) struct Deformations {
 
 impl Deformations {
     /// One that knows of no movement.
-    pub fn none() -> Self {
+    fn none() -> Self {
         Self { modes: Mat::zeros(0, 0) }
     }
 

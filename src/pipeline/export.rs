@@ -9,7 +9,7 @@ use crate::geometry::{Boundary, Pose};
 use crate::io::formats::{named_shape_bytes, particles};
 use crate::io::paths::file_stem;
 use crate::io::{OutputDir, Specimen, csv_bytes, shape_extension, text_cell};
-use crate::training::{Built, Cases, scores};
+use crate::training::{Built, Cases};
 
 const SCORES: &str = "scores.csv";
 
@@ -51,7 +51,7 @@ pub(super) fn export_names<const D: usize>(cases: &Dataset<D>) -> impl Iterator<
 pub(super) fn export<const D: usize>(built: &Built<D>, cases: &Dataset<D>, output: &OutputDir) -> Result<()> {
     let model = &*built.model.shape.learned();
     let shape_bytes = |shape: &Boundary<D>| named_shape_bytes(shape, &built.model.conventions.landmark_names);
-    let scores = scores(model, &built.encodings);
+    let scores = built.model.scores(&built.encodings);
     let rows = built.encodings.par_iter().enumerate().map(|(index, encoding)| {
         let (entry, shape) = (cases.entry(index), built.model.floor(encoding));
         let [local, world] = particle_files(entry, &shape, &encoding.pose)?;

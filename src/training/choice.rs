@@ -1,16 +1,14 @@
 //! The defaults that are drawn from the data: the number of points, and the kind of model.
 
-use rayon::prelude::*;
-
+use super::competition::build_best;
 use super::domain::{find_domain, resampled_typical};
-use super::model::{build, build_on};
+use super::model::build;
 use super::sample::Sample;
-use super::{Built, Cases, Ddm, Encoder, Hybrid, Kind, Plan, Representation};
+use super::{Built, Cases, Kind, Plan};
 use crate::align::DomainFrom;
-use crate::geometry::{Boundary, Moments, distances, remesh};
+use crate::geometry::{Moments, distances, remesh};
 use crate::model::ShapeModel;
 use crate::parameters::parameters;
-use crate::words::rounded;
 use crate::{Progress, Result};
 
 parameters! {
@@ -45,15 +43,7 @@ pub(super) fn points_for<const D: usize>(sample: &Sample<D>) -> Result<usize> {
 }
 
 parameters! {
-    struct ChoiceParameters<const D: usize> {
-        /// The most cases on which the DDM's encoding error is compared with the hybrid's.
-        trial_cases: usize = if D == 2 { usize::MAX } else { 14 },
-        /// The DDM's error may be this many times the hybrid's.
-        error_ratio: f64 = 1.12,
-        /// It may be larger by this many radii too, as a difference far below the shapes' size does not matter.
-        error_allowance: f64 = 0.002,
-        /// The share of the DDM's cells that may fold.
-        most_folded: f64 = 0.005,
+    struct FoldParameters {
         /// The modes that are checked for folds.
         checked_modes: usize = 5,
         /// The weight at which they are checked, either way, in standard deviations.
@@ -61,11 +51,11 @@ parameters! {
     }
 }
 
-/// Builds the simplest kind of model that is sound for these cases, and tells `progress` which and why.
+/// Builds the kind of model that suits these cases, and tells `progress` which and why.
 ///
 /// That is a PDM for points that correspond, unless another number of them was asked for, and for a domain from a
-/// surface, whose rims and thin parts rays cannot follow. Otherwise it is the DDM, unless its rays follow the shapes clearly
-/// worse than the hybrid's do or its first modes fold; then it is the hybrid.
+/// surface, whose rims and thin parts rays cannot follow. Otherwise all three kinds compete on cases that are left
+/// out, and the PDM wins a tie.
 ///
 /// # Errors
 /// As for [`build`].
@@ -94,37 +84,7 @@ pub fn build_auto<const D: usize>(
     }
     let sample = Sample::simplified_of(cases)?;
     let registration = find_domain(&sample, plan, true, progress)?;
-    let (ddm, hybrid) = (Ddm::new(registration.clone()), Hybrid::new(registration));
-    let tuned = ChoiceParameters::<D>::default();
-    let trials = sample.subsample(tuned.trial_cases);
-    let (plain, warped) = (floor(&ddm, &trials)?, floor(&hybrid, &trials)?);
-    let errors = format!("Hausdorff distance {}, against the hybrid's {}", rounded(plain), rounded(warped));
-
-    let reason = if plain > tuned.error_ratio * warped + tuned.error_allowance * sample.mean_radius {
-        format!("plain rays miss parts of these shapes ({errors})")
-    } else {
-        let built = build_on(Encoder::Ddm(ddm.into()), cases, plan.modes, progress)?;
-        let folded = folded_share(&built.model.shape);
-        if folded < tuned.most_folded {
-            progress.remark(format!(
-                "Chose the DDM, as the hybrid would gain too little on these shapes ({errors})."
-            ));
-            return Ok(built);
-        }
-        format!("the DDM's first modes fold {:.1}% of its boundary", 100.0 * folded)
-    };
-    progress.remark(format!("Chose the hybrid, as {reason}."));
-    build_on(Encoder::Hybrid(hybrid.into()), cases, plan.modes, progress)
-}
-
-/// The mean Hausdorff distance between shapes and their encodings.
-fn floor<const D: usize>(representation: &impl Representation<D>, shapes: &[&Boundary<D>]) -> Result<f64> {
-    let error = |shape: &&Boundary<D>| {
-        let encoding = representation.encode(shape)?;
-        let decoded = representation.layout().with_points(representation.decode(&encoding.features));
-        Ok(distances(shape, &decoded.transformed(&encoding.pose)).hausdorff)
-    };
-    Ok(shapes.par_iter().map(error).collect::<Result<Vec<f64>>>()?.iter().sum::<f64>() / shapes.len() as f64)
+    build_best(cases, &sample, registration, plan.modes, progress)
 }
 
 /// The largest share of the cells that fold at ±2 standard deviations on one of the first five modes.
@@ -134,7 +94,7 @@ pub fn folded_share<const D: usize>(model: &ShapeModel<D>) -> f64 {
         let weights: Vec<f64> = (0..=mode).map(|k| if k == mode { weight } else { 0.0 }).collect();
         model.instance(&weights).folded_cells(model.mean())
     };
-    let ChoiceParameters { checked_modes, checked_weight: weight, .. } = ChoiceParameters::<D>::default();
+    let FoldParameters { checked_modes, checked_weight: weight } = Default::default();
     let most = (0..model.modes().min(checked_modes))
         .flat_map(|mode| [(mode, -weight), (mode, weight)])
         .map(folded)

@@ -5,9 +5,7 @@ use super::rotation_prior::Orientation;
 use super::sample::Sample;
 use super::surface_domain::{mean_anchors, surface_domain};
 use super::{Cases, Plan};
-use crate::align::{
-    Deformations, DomainFrom, Finish, Registration, RotationPrior, joint_rotations, procrustes_mean,
-};
+use crate::align::{DomainFrom, Finish, Registration, RotationPrior, joint_rotations, procrustes_mean};
 use crate::geometry::{Alignment, Boundary, Bvh, Filter, Hint, Moments, Pose, Vector};
 use crate::geometry::{mean_linear, remesh, side_of};
 use crate::parameters::parameters;
@@ -30,9 +28,10 @@ parameters! {
         close_residual: f64 = 0.08,
         /// They also end once a round leaves this share of the last one's residual, or more.
         stalled_residual: f64 = 0.75,
-        /// Outlines are matched in their own order if they lie this many radii from the typical one. Closest points are
-        /// enough for more like ones, and follow noise less.
-        varied_residual: f64 = 0.02,
+        /// The cases differ by large movements if outlines lie this many radii from the typical one, or surfaces from
+        /// their average. Closest points are enough for more like ones, and follow noise less. Vertebrae have 0.078.
+        /// Hippocampi and mandibles have 0.045, and a second warp took half as long again for 2% less error.
+        varied_residual: f64 = if D == 2 { 0.02 } else { 0.06 },
         /// A case is subdivided to at least so many cells before it is warped, since large cells cannot bend.
         fewest_cells: f64 = if D == 2 { 200.0 } else { 2000.0 },
     }
@@ -77,7 +76,7 @@ pub(super) fn find_domain<const D: usize>(
     let in_order = D == 2 && !is_round && orientation.residual > tuned.varied_residual;
     let registration = |template| {
         let mut registration = Registration::exact(&template, plan.alignment, rotation_prior);
-        (registration.are_posed, registration.deformations) = (are_posed, in_order.then(Deformations::none));
+        (registration.are_posed, registration.is_varied) = (are_posed, in_order);
         registration
     };
     let mut current = registration(start);
@@ -95,7 +94,7 @@ pub(super) fn find_domain<const D: usize>(
             break;
         }
     }
-    let Round { template, is_average, .. } = improve(&current, sample, usize::MAX, fine);
+    let Round { template, is_average, residual } = improve(&current, sample, usize::MAX, fine);
     // A warp keeps the detail of the case that it started from, which a model must not hold.
     let template =
         if is_average { template } else { mean_of_registrations(&registration(template), sample)? };
@@ -103,8 +102,10 @@ pub(super) fn find_domain<const D: usize>(
     if matches!(plan.alignment, Alignment::Similarity | Alignment::Affine) {
         domain = domain.transformed(&Pose::scaling(sample.scale_to_all()));
     }
-    let registration = Registration::new(&domain, plan.alignment, rotation_prior);
-    let learns = in_order || (D == 3 && !is_round && (are_posed || is_warped));
+    let mut registration = Registration::new(&domain, plan.alignment, rotation_prior);
+    let is_varied = if D == 2 { in_order } else { !is_round && residual > tuned.varied_residual };
+    registration.is_varied = is_varied && is_warped;
+    let learns = registration.is_varied || are_posed;
     Ok(if learns {
         registration.with_deformations(&sample.subsample(usize::MAX), are_posed)
     } else {

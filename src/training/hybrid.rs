@@ -6,7 +6,7 @@ use super::pose_metric::{across, remaining_pose};
 use super::{Encoding, PointWeights, Representation};
 use crate::Result;
 use crate::align::Registration;
-use crate::geometry::{Alignment, Boundary, Matrix, Vector, symmetric_eigen};
+use crate::geometry::{Alignment, Boundary, Bvh, Matrix, Pose, Vector, symmetric_eigen};
 use crate::parameters::parameters;
 
 parameters! {
@@ -77,6 +77,27 @@ impl<const D: usize> Hybrid<D> {
         self.metric[point][0] * PointWeights::factor(self.weights.as_ref(), point)
     }
 
+    /// The encoding of a `target` that the domain has been `warped` towards, under this `pose`. `free_points` are the
+    /// PDM's.
+    pub(super) fn encode_warped(
+        &self,
+        pose: Pose<D>,
+        target: &Bvh<D>,
+        warped: &[Vector<D>],
+        free_points: impl FnOnce() -> Vec<Vector<D>>,
+    ) -> Encoding<D> {
+        let (points, missed_rays) = if self.casts_rays {
+            let rays = self.registration.rays(warped.to_vec());
+            let (points, missed) = self.registration.along(&rays, target, 1.0, 1.0);
+            (self.registration.unfolded(points), missed)
+        } else {
+            (free_points(), 0)
+        };
+        let mut encoding = Encoding { pose, features: Vec::new(), missed_rays };
+        self.take_points(&mut encoding, points);
+        encoding
+    }
+
     /// Makes `encoding` that of the `points` that were found under its pose.
     fn take_points(&self, encoding: &mut Encoding<D>, mut points: Vec<Vector<D>>) {
         if self.weights.is_some() {
@@ -100,16 +121,7 @@ impl<const D: usize> Representation<D> for Hybrid<D> {
     fn encode(&self, shape: &Boundary<D>) -> Result<Encoding<D>> {
         require_like(shape, self.layout())?;
         let (pose, target, warped) = self.registration.warped(shape)?;
-        let (points, missed_rays) = if self.casts_rays {
-            let (points, missed) =
-                self.registration.along(&self.registration.rays(warped), &target, 1.0, 1.0);
-            (self.registration.unfolded(points), missed)
-        } else {
-            (self.registration.corresponding(&warped, &target), 0)
-        };
-        let mut encoding = Encoding { pose, features: Vec::new(), missed_rays };
-        self.take_points(&mut encoding, points);
-        Ok(encoding)
+        Ok(self.encode_warped(pose, &target, &warped, || self.registration.corresponding(&warped, &target)))
     }
 
     fn decode(&self, features: &[f64]) -> Vec<Vector<D>> {

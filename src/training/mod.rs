@@ -5,6 +5,7 @@ mod augment;
 mod average;
 mod cases;
 mod choice;
+mod competition;
 mod conventions;
 mod correspondence;
 mod ddm;

@@ -139,19 +139,30 @@ pub fn build<const D: usize>(
         Kind::Linear => Err(Error::invalid(
             "a linear model is made from another model or from a basis, and not from cases",
         )),
-        Kind::Ddm => build_on(Encoder::Ddm(Ddm::new(domain()?).into()), cases, plan.modes, progress),
-        Kind::Hybrid => build_on(Encoder::Hybrid(Hybrid::new(domain()?).into()), cases, plan.modes, progress),
+        Kind::Ddm => {
+            build_on(Encoder::Ddm(Ddm::new(domain()?).into()), cases, &BTreeMap::new(), plan.modes, progress)
+        }
+        Kind::Hybrid => build_on(
+            Encoder::Hybrid(Hybrid::new(domain()?).into()),
+            cases,
+            &BTreeMap::new(),
+            plan.modes,
+            progress,
+        ),
     }
 }
 
-/// Builds a model on a new DDM or hybrid, whose points it weights for these cases.
+/// Builds a model on a new DDM or hybrid, whose points it weights for these cases. Some of their encodings may be
+/// `known`, by their places.
 pub(super) fn build_on<const D: usize>(
     mut encoder: Encoder<D>,
     cases: &dyn Cases<D>,
+    known: &BTreeMap<usize, Encoding<D>>,
     modes: usize,
     progress: &dyn Progress,
 ) -> Result<Built<D>> {
-    let mut encodings = for_each(cases, "Encoding the shapes", progress, |_, shape| encoder.encode(shape))?;
+    let encode = |index, shape: &_| known.get(&index).cloned().map_or_else(|| encoder.encode(shape), Ok);
+    let mut encodings = for_each(cases, "Encoding the shapes", progress, encode)?;
     encoder.weight_points(&mut encodings)?;
     Model::from_encodings(encoder, encodings, modes)?.with_cases(cases)
 }
@@ -172,7 +183,11 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         Self::from_encodings(representation, encodings, modes)?.with_cases(cases)
     }
 
-    fn from_encodings(encoder: R, encodings: Vec<Encoding<D>>, modes: usize) -> Result<Built<D, R>> {
+    pub(super) fn from_encodings(
+        encoder: R,
+        encodings: Vec<Encoding<D>>,
+        modes: usize,
+    ) -> Result<Built<D, R>> {
         let features: Vec<&[f64]> = encodings.iter().map(|encoding| &encoding.features[..]).collect();
         let least = ModelParameters::default().least_deviation;
         let noise = features.first().map_or(0.0, |first| least * centroid_size(&encoder.decode(first)));
@@ -298,7 +313,7 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
     }
 
     /// Adds the landmarks of its `cases` to the pose statistics, and records the selection that they were read with.
-    fn with_cases(mut self, cases: &dyn Cases<D>) -> Result<Self> {
+    pub(super) fn with_cases(mut self, cases: &dyn Cases<D>) -> Result<Self> {
         let landmarks = Error::gather((0..cases.count()).map(|index| cases.landmarks(index)))?;
         self.model.selection = cases.selection();
         self.model.conventions = cases.conventions();

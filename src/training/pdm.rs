@@ -32,31 +32,44 @@ impl<const D: usize> Pdm<D> {
         plan: &Plan,
         progress: &dyn Progress,
     ) -> Result<(Self, Vec<Encoding<D>>)> {
-        let (layout, sets, registration) = if plan.given.is_some() {
-            let sets = for_each_silently(cases, |_, shape| Ok(shape.points.clone()))?;
-            (cases.shape(0)?.into_owned(), sets, OnceLock::new())
-        } else {
+        if plan.given.is_none() {
             let registration = domain_of(cases, plan, true, progress)?;
             let sets = for_each(cases, "Finding correspondence", progress, |_, shape| {
                 registration.points_on(shape)
             })?;
-            (registration.domain().clone(), sets, OnceLock::from(registration))
-        };
+            return Self::of_registered(registration, &sets);
+        }
+        let sets = for_each_silently(cases, |_, shape| Ok(shape.points.clone()))?;
+        let correspondence = if plan.trusted { Correspondence::Given } else { Correspondence::Auto };
+        Self::of_points(&*cases.shape(0)?, &sets, plan.alignment, correspondence)
+    }
+
+    /// The same for the `sets` of points that a `registration` found.
+    pub(super) fn of_registered(
+        registration: Registration<D>,
+        sets: &[Vec<Vector<D>>],
+    ) -> Result<(Self, Vec<Encoding<D>>)> {
+        let alignment = registration.aligner.alignment;
+        let (pdm, encodings) = Self::of_points(registration.domain(), sets, alignment, Correspondence::Find)?;
+        Ok((Self { registration: registration.into(), ..pdm }, encodings))
+    }
+
+    fn of_points(
+        layout: &Boundary<D>,
+        sets: &[Vec<Vector<D>>],
+        alignment: Alignment,
+        correspondence: Correspondence,
+    ) -> Result<(Self, Vec<Encoding<D>>)> {
         let sets: Vec<&[Vector<D>]> = sets.iter().map(Vec::as_slice).collect();
-        let correspondence = match (plan.given.is_some(), plan.trusted) {
-            (true, true) => Correspondence::Given,
-            (true, false) => Correspondence::Auto,
-            (false, _) => Correspondence::Find,
-        };
-        let mut reference = layout.with_points(procrustes_mean(&sets, plan.alignment));
+        let mut reference = layout.with_points(procrustes_mean(&sets, alignment));
         if reference.size() < 0.0 {
             reference.flip();
         }
         let pdm = Self {
             reference,
-            alignment: plan.alignment,
+            alignment,
             correspondence,
-            registration,
+            registration: OnceLock::new(),
             rotation_prior: RotationPrior::Free,
         };
         let encodings = sets.iter().map(|points| pdm.encode_points(points)).collect::<Result<_>>()?;

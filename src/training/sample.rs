@@ -31,6 +31,8 @@ pub(super) struct Sample<'a, const D: usize> {
     pub shapes: Vec<Cow<'a, Boundary<D>>>,
     /// The indices of the sampled cases, in that order.
     pub indices: Vec<usize>,
+    /// The indices of all the cases, from the most typical to the least.
+    ranking: Vec<usize>,
     /// The mean radius of all the cases.
     pub mean_radius: f64,
     /// The median number of pieces, and the lower quartile and the median of the number of handles.
@@ -90,7 +92,7 @@ impl<'a, const D: usize> Sample<'a, D> {
         let key = |i: usize| oddness(i) + tie_break * traits[i].1;
         order.sort_by(|&a, &b| key(a).total_cmp(&key(b)));
         let count = order.len().min(most_cases);
-        let mut indices: Vec<usize> = (0..count).map(|k| order[k * order.len() / count]).collect();
+        let mut indices = evenly(&order, count);
 
         let topologies = indices.par_iter().map(|&index| cases.shape(index).map(|shape| topology(&shape)));
         let topologies = Error::gather(topologies.collect::<Vec<_>>())?;
@@ -103,6 +105,7 @@ impl<'a, const D: usize> Sample<'a, D> {
         Ok(Self {
             shapes: vec![cases.shape(indices[0])?],
             indices,
+            ranking: order,
             mean_radius: traits.iter().map(|t| t.2).sum::<f64>() / traits.len() as f64,
             topology,
         })
@@ -116,6 +119,7 @@ impl<'a, const D: usize> Sample<'a, D> {
         Self {
             shapes: self.shapes.iter().zip(rotations).map(turn).collect(),
             indices: self.indices.clone(),
+            ranking: self.ranking.clone(),
             ..*self
         }
     }
@@ -125,6 +129,11 @@ impl<'a, const D: usize> Sample<'a, D> {
         let [pieces, few, usual] = self.topology;
         let [own_pieces, handles] = topology(shape);
         own_pieces == pieces && (few.min(usual)..=usual).contains(&handles)
+    }
+
+    /// The indices of up to `count` of all the cases, evenly spaced in the ranking.
+    pub fn spread(&self, count: usize) -> Vec<usize> {
+        evenly(&self.ranking, count.min(self.ranking.len()))
     }
 
     /// The factor from the mean size of the sample to that of all the cases.
@@ -137,6 +146,10 @@ impl<'a, const D: usize> Sample<'a, D> {
     pub fn subsample(&self, count: usize) -> Vec<&Boundary<D>> {
         self.shapes.iter().step_by(self.shapes.len().div_ceil(count)).map(|shape| &**shape).collect()
     }
+}
+
+fn evenly(all: &[usize], count: usize) -> Vec<usize> {
+    (0..count).map(|k| all[k * all.len() / count]).collect()
 }
 
 /// The numbers of pieces, and of handles and rims.

@@ -67,6 +67,8 @@ struct Header {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     deformations: Option<usize>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    varied: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     weighted: bool,
     #[serde(rename = "habits")]
     pose_statistics: Option<pose_statistics::Header>,
@@ -169,6 +171,7 @@ fn to_bytes<const D: usize>(
             .map(Registration::domain_from)
             .filter(|&from| from != DomainFrom::Average),
         deformations: deformations.map(Deformations::count),
+        varied: encoder.registration().is_some_and(|registration| registration.is_varied),
         weighted: encoder.point_weights().is_some(),
         pose_statistics: pose_statistics.as_ref().map(pose_statistics::header),
         segmenter: segmenter.map(segmenter::header).transpose()?,
@@ -271,6 +274,7 @@ fn read_model<const D: usize>(
         let rotation_prior =
             rotation_prior.ok_or("the model is damaged: its domain is not a closed boundary")?;
         let mut registration = Registration::new(&domain, alignment, rotation_prior);
+        registration.is_varied = header.varied;
         if let Some(count) = header.deformations {
             let values = file.floats("encoder/deformations", &[count, points, D])?;
             let modes = MatRef::from_column_major_slice(&values, points * D, count).to_owned();
