@@ -37,6 +37,10 @@ parameters! {
         movement_costs: [f64; 2] = [0.15, 0.7],
         /// The same while that model is yet to be learned, from the cases that are posed so far.
         early_movement_costs: [f64; 2] = [0.3, 0.3],
+        /// The cost is also multiplied by this power of the gaps and of the distortion, each plus `usual_size` and over
+        /// it. In the sum alone, the noise of the unlikeness would drown a small knob.
+        ratio_power: f64 = 0.25,
+        usual_size: f64 = 0.01,
         /// The distance that a unit cost of an outline's match counts as.
         outline_cost: f64 = 0.1,
         /// A place stands out if it is this many times as unlike the other shape as the median place.
@@ -60,6 +64,8 @@ pub(crate) struct Judged<const D: usize> {
     pub cost: f64,
     /// The part of the cost that is left after the non-rigid fit.
     misfit: f64,
+    /// The gaps that it leaves, by their fourth powers.
+    gap: f64,
     /// How unevenly that fit stretches the template.
     distortion: f64,
     /// How it moves the template's points.
@@ -72,8 +78,11 @@ impl<const D: usize> Judged<D> {
     /// Its cost, with these `weights` for its distortion and for the movement that a `model` does not explain.
     fn cost_under(&self, model: Option<&Deformations>, [distortion, movement]: [f64; 2]) -> f64 {
         let unexplained = model.map_or(0.0, |model| model.unexplained(self.displacement.as_ref()));
-        (self.misfit.powi(2) + (distortion * self.distortion).powi(2) + movement * movement * unexplained)
-            .sqrt()
+        let PoseChoiceParameters { ratio_power, usual_size, .. } = Default::default();
+        let squared =
+            self.misfit.powi(2) + (distortion * self.distortion).powi(2) + movement * movement * unexplained;
+        squared.sqrt()
+            * ((1.0 + self.gap / usual_size) * (1.0 + self.distortion / usual_size)).powf(ratio_power)
     }
 }
 
@@ -278,12 +287,12 @@ impl<'a, const D: usize> Judge<'a, D> {
         let pose = self.shape.in_own_frame(&fit.pose);
         let domain = self.registration.domain();
         let start = self.start(&pose);
-        let (misfit, warped, odd_places) = match &self.evidence {
-            Evidence::Rigid => (fit.residual, start.clone(), None),
+        let ([misfit, gap], warped, odd_places) = match &self.evidence {
+            Evidence::Rigid => ([fit.residual, 0.0], start.clone(), None),
             Evidence::Outlines(template, target) => {
                 let found = template.best_match(target, &pose, self.registration.aligner.radius(), false);
                 (
-                    tuned.outline_cost * found.cost,
+                    [tuned.outline_cost * found.cost, 0.0],
                     domain.with_points(template.vertices_on(target, &found)),
                     None,
                 )
@@ -295,7 +304,7 @@ impl<'a, const D: usize> Judge<'a, D> {
             if matches!(self.evidence, Evidence::Descriptors(_)) { warped.distortion(&start) } else { 0.0 };
         let back = pose.inverse();
         let displacement = displacement(&back.apply_all(&start.points), &warped.points);
-        let judged = Judged { fit, cost: 0.0, misfit, distortion, displacement, odd_places };
+        let judged = Judged { fit, cost: 0.0, misfit, gap, distortion, displacement, odd_places };
         let model = self.registration.deformations.as_ref().filter(|model| model.count() > 0);
         let weights = if model.is_some() { tuned.movement_costs } else { tuned.early_movement_costs };
         Judged { cost: judged.cost_under(model, weights) + tuned.cost_allowance, ..judged }
@@ -319,12 +328,12 @@ impl<'a, const D: usize> Judge<'a, D> {
         start
     }
 
-    /// The misfit, the warped template and the odd places.
+    /// The misfit and the gaps, the warped template and the odd places.
     fn after_warp(
         &self,
         start: &Boundary<D>,
         target: &Descriptors<D>,
-    ) -> (f64, Boundary<D>, Option<[Vector<D>; 2]>) {
+    ) -> ([f64; 2], Boundary<D>, Option<[Vector<D>; 2]>) {
         let tuned = PoseChoiceParameters::default();
         let (points, gaps) = self.registration.warped_stiffly(start.points.clone(), &self.shape.surface);
         let warped = start.with_points(points);
@@ -332,7 +341,7 @@ impl<'a, const D: usize> Judge<'a, D> {
         let squares = own.unlikeness(target);
         // The fourth power lets a few bad places tell.
         let unlikeness = root_mean_square(squares.concat().into_iter());
-        let gap = tuned.gap_cost.powi(2) * root_mean_square(gaps.iter().map(|gap| gap * gap));
+        let gap = root_mean_square(gaps.iter().map(|gap| gap * gap)).sqrt();
 
         let odd_place = |described: &Descriptors<D>, squares: &[f64]| {
             let worst = (0..squares.len()).max_by(|&a, &b| squares[a].total_cmp(&squares[b]))?;
@@ -340,7 +349,7 @@ impl<'a, const D: usize> Judge<'a, D> {
             stands_out.then_some(described.places[worst].point)
         };
         (
-            (unlikeness + gap).sqrt(),
+            [unlikeness.sqrt().hypot(tuned.gap_cost * gap), gap],
             warped,
             odd_place(&own, &squares[0]).zip(odd_place(target, &squares[1])).map(Into::into),
         )

@@ -154,8 +154,13 @@ fn map<const D: usize>(
     progress: &dyn Progress,
 ) -> Result<Map> {
     let shapes = frame.shapes;
-    let (cases, noise) = (frame.displacements(), ROUNDING * shapes.radius());
+    let (mut cases, noise) = (frame.displacements(), ROUNDING * shapes.radius());
     let width = cases[0].len() / shapes.mean.points.len();
+    // Scaling a point's values changes none of its tests, and widens its bound by as much.
+    let sharpness = bias.sharpness(&shapes.mean);
+    for own in &mut cases {
+        own.iter_mut().enumerate().for_each(|(at, value)| *value /= sharpness[at / width]);
+    }
     let response =
         Response { stage: "Testing each point", cases: &cases, width, noise, bias: bias.of_point() };
     let fit = Regression::new(design, &response, question, progress)?;

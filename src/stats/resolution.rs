@@ -13,7 +13,7 @@ use super::regression::goes_with_trait;
 use super::scorer::Response;
 use super::{Confounder, Question, Shapes};
 use crate::Result;
-use crate::geometry::{Boundary, Matrix, Pose, Vector, area_normal, resize, resize_matrix};
+use crate::geometry::{Boundary, Matrix, PointIndex, Pose, Vector, area_normal, resize, resize_matrix};
 use crate::image::Grid;
 use crate::parameters::parameters;
 use crate::training::{Cases, for_each_silently};
@@ -26,7 +26,10 @@ parameters! {
         whole: f64 = 0.22,
         /// At any one point. The same slices gave 0.29, and contouring cuts a right angle by 0.35.
         point: f64 = 0.4,
-        /// The same for clouds, whose surface rounds off each tip. With `point`, the corners of a box stood out.
+        /// A wedge of half-angle θ loses 1 / sin θ times as much at its tip, but no point counts as losing more than
+        /// this many times. The acute tips of that rhombus gave three.
+        sharpest: f64 = 4.0,
+        /// The same as `point` for clouds, whose surface rounds off each tip. With `point`, the corners of a box stood out.
         cloud_point: f64 = 1.0,
         /// In the mean over the boundary, which changes the size.
         mean: f64 = 0.1,
@@ -191,6 +194,24 @@ impl Bias {
         self.allowance(
             self.factor * if self.cause? == Confounder::PointDensity { cloud_point } else { point },
         )
+    }
+
+    /// For each point of the `mean`, the factor on that bound for how sharp or thin the shape is within a voxel of it.
+    pub fn sharpness<const D: usize>(&self, mean: &Boundary<D>) -> Vec<f64> {
+        /// No more of the points within a voxel are looked at.
+        const MOST_NEIGHBOURS: usize = 64;
+        if self.cause.is_none() {
+            return vec![1.0; mean.points.len()];
+        }
+        let voxel = self.coarseness.iter().flatten().fold(0.0, |most, x| x.abs().max(most));
+        let (index, normals) = (PointIndex::new(&mean.points), mean.normals());
+        let factor = |(point, normal): (&Vector<D>, &Vector<D>)| {
+            let near = index.neighbours(point, MOST_NEIGHBOURS.min(mean.points.len())).into_iter();
+            let near = near.filter(|&other| (mean.points[other] - point).norm() < voxel);
+            let least = near.map(|other| normals[other].dot(normal)).fold(1.0, f64::min);
+            least.max(BiasParameters::default().sharpest.recip()).recip()
+        };
+        mean.points.iter().zip(&normals).map(factor).collect()
     }
 
     /// For the logarithm of size to base 2.

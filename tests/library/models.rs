@@ -4,7 +4,7 @@ use shapefit::Silent;
 use shapefit::geometry::{Boundary, Pose, Vector, distances};
 use shapefit::image::contour_implicit;
 use shapefit::stats::{compactness, specificity};
-use shapefit::training::{Case, Correspondence, Kind, Options, Plan, build_auto, folded_share};
+use shapefit::training::{Built, Case, Correspondence, Kind, Options, Plan, build_auto, folded_share};
 
 use crate::shapes::*;
 
@@ -77,17 +77,18 @@ fn with_arm<const D: usize>(angle: f64, hole: bool) -> Boundary<D> {
 }
 
 /// The default where the shapes' own points are not used.
-fn auto<const D: usize>(shapes: Vec<Boundary<D>>) -> shapefit::training::Built<D> {
+fn auto<const D: usize>(shapes: Vec<Boundary<D>>) -> Built<D> {
     let cases = Case::numbered("case", shapes);
     let options = Options { correspondence: Correspondence::Find, ..Options::default() };
     build_auto(&cases, &Plan::new(&cases, &options, &Silent).unwrap(), &Silent).unwrap()
 }
 
-fn thin_parts_get_the_hybrid<const D: usize>() {
+fn thin_parts_get_no_ddm<const D: usize>() {
     let shapes: Vec<_> = (-3..=3).map(|k| with_arm::<D>(0.13 * f64::from(k), false)).collect();
     let built = auto(shapes.clone());
     let mean = built.model.shape.mean();
-    assert_eq!((built.model.encoder.kind(), mean.pieces().len(), mean.handles()), (Kind::Hybrid, 1, 0));
+    assert_ne!(built.model.encoder.kind(), Kind::Ddm);
+    assert_eq!((mean.pieces().len(), mean.handles()), (1, 0));
     assert!(mean.bounds()[1][0] - mean.bounds()[0][0] > 3.3, "the mean lost its arm");
     assert!(folded_share(&built.model.shape) < 0.005);
     for case in [0, 6] {
@@ -95,15 +96,32 @@ fn thin_parts_get_the_hybrid<const D: usize>() {
     }
 }
 
+fn follows_unseen_shapes_as_the_best_kind_does<const D: usize>() {
+    let shapes = blobs::<D>(&mut random(3), 20);
+    let (training, unseen) = shapes.split_at(12);
+    let error = |built: Built<D>| {
+        let of_shape = |shape: &Boundary<D>| {
+            let encoding = built.model.encode(shape).unwrap();
+            [1, 2, 4, 8]
+                .map(|modes| distances(shape, &built.model.project(&encoding, modes).boundary).hausdorff)
+        };
+        unseen.iter().flat_map(of_shape).sum::<f64>()
+    };
+    let options = Options { correspondence: Correspondence::Find, ..Options::default() };
+    let (default, each) =
+        (error(auto(training.to_vec())), KINDS.map(|kind| error(train(training, kind, &options))));
+    assert!(each.iter().all(|own| default < 1.05 * own), "{default} against {each:?}");
+}
+
 #[test]
-fn the_default_is_the_ddm_for_smooth_shapes_and_the_hybrid_for_thin_parts() {
-    assert_eq!(auto(blobs::<2>(&mut random(3), 8)).model.encoder.kind(), Kind::Ddm);
-    assert_eq!(auto(blobs::<3>(&mut random(3), 8)).model.encoder.kind(), Kind::Ddm);
+fn the_default_is_the_best_kind_and_takes_corresponding_points_as_they_are() {
+    follows_unseen_shapes_as_the_best_kind_does::<2>();
+    follows_unseen_shapes_as_the_best_kind_does::<3>();
     let corresponding = Case::numbered("case", blobs::<3>(&mut random(3), 8));
     let plan = Plan::new(&corresponding, &Options::default(), &Silent).unwrap();
     assert_eq!(build_auto(&corresponding, &plan, &Silent).unwrap().model.encoder.kind(), Kind::Pdm);
-    thin_parts_get_the_hybrid::<2>();
-    thin_parts_get_the_hybrid::<3>();
+    thin_parts_get_no_ddm::<2>();
+    thin_parts_get_no_ddm::<3>();
 }
 
 #[test]

@@ -67,7 +67,8 @@ fn one_shape_is_no_model_and_two_have_one_mode() {
     let scratch = Scratch::new();
     scratch.put("data/a.ply", egg(1.5)).refuses("build data -o m.shapefit", "at least");
     let model = scratch.put("data/b.ply", egg(2.0)).json("build data -o m.shapefit --points 100");
-    assert!(model["modes"] == 1 && model["variances"][0] == model["total_variance"], "{model}");
+    assert!(model["modes"] == 1 && model["model"] == "pdm", "{model}");
+    assert_near(&model["variances"][0], model["total_variance"].as_f64().unwrap(), 1e-12);
 }
 
 #[test]

@@ -12,8 +12,11 @@ use crate::scratch::*;
 #[test]
 fn the_default_says_which_model_it_chose() {
     let built = Scratch::with_cases("png", |case| lobe(case, false)).json("build data -o m");
-    assert_eq!(built["model"], "ddm");
-    assert!(built["messages"].to_string().contains("Chose the DDM"));
+    assert_eq!(built["model"], "hybrid");
+    assert_says(
+        &built["messages"].to_string(),
+        &["Chose the hybrid. On cases left out", "for the PDM", "for the DDM"],
+    );
     assert_eq!(json!([built["outliers"], built["mirrored"], built["cleaned"]]), json!([[], [], []]));
 }
 
