@@ -44,6 +44,16 @@ pub(crate) struct Fit<const D: usize> {
 }
 
 impl<const D: usize> Fit<D> {
+    /// Whether it leaves the shape nearly in its given orientation.
+    pub(super) fn is_slight(&self) -> bool {
+        rotation_angle(&self.pose.rotation()) < AlignerParameters::default().slight_angle
+    }
+
+    /// Whether it takes more than a slight rotation to get from the one to the `other`.
+    pub(super) fn is_far_from(&self, other: &Self) -> bool {
+        !Self { pose: other.pose.inverse().then(&self.pose), ..*self }.is_slight()
+    }
+
     /// Whether the two are one pose, but for where their ICP stopped.
     pub fn is_near(&self, other: &Self) -> bool {
         let between = self.pose.rotation().transpose() * other.pose.rotation();
@@ -284,7 +294,7 @@ impl<const D: usize> Aligner<D> {
         fits.insert(0, best);
         Outcome {
             best,
-            preferred: anchored.or(given.filter(|fit| rotation_angle(&fit.pose.rotation()) < slight_angle)),
+            preferred: anchored.or(given.filter(Fit::is_slight)),
             fits,
             untried: untried.iter().map(turn).collect(),
         }

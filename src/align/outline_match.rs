@@ -27,6 +27,9 @@ parameters! {
         anchor_reach: f64 = 0.2,
         /// The cost of the squared strain along the outline.
         strain_cost: f64 = 0.3,
+        /// The factor on the squared weights of direction and position in the smoothing. They find the match, but would
+        /// slide it round the end of a part that has bent. Less gains on tubes, and loses on a sliding bump.
+        smoothing_pose_weight: f64 = 0.15,
         /// The Gauss-Newton steps.
         smoothing_steps: usize = 6,
     }
@@ -34,6 +37,8 @@ parameters! {
 
 /// How many of the features, the first, do not depend on the pose.
 const INTRINSIC: usize = 3;
+/// How many follow those and do depend on it: the position and the direction.
+const POSED: usize = 4;
 /// The places on the template.
 const STEPS: usize = 256;
 /// The target has this many for each of those.
@@ -238,7 +243,7 @@ fn smoothed(mut along: Vec<f64>, own: &Mat<f32>, other: &Mat<f32>) -> OutlineMat
     const DAMPING: f64 = 1e-6;
     /// No stride ends shorter, in the target's places.
     const SHORTEST_STRIDE: f64 = 0.3;
-    let OutlineParameters { strain_cost, smoothing_steps, .. } = Default::default();
+    let OutlineParameters { strain_cost, smoothing_pose_weight, smoothing_steps, .. } = Default::default();
     let (count, spring) = (other.nrows(), strain_cost / (FINER * FINER) as f64);
     // At a step: the squared difference, and its first and second half-derivatives.
     let difference = |step: usize, place: f64, features: usize| {
@@ -247,7 +252,9 @@ fn smoothed(mut along: Vec<f64>, own: &Mat<f32>, other: &Mat<f32>) -> OutlineMat
         let term = |k: usize| {
             let slope = (value(at + 2, k) - value(at + count - 1, k)) / 3.0;
             let gap = value(at, k) + share * (value(at + 1, k) - value(at, k)) - f64::from(own[(step, k)]);
-            Vector::from([gap * gap, gap * slope, slope * slope])
+            let weight =
+                if (INTRINSIC..INTRINSIC + POSED).contains(&k) { smoothing_pose_weight } else { 1.0 };
+            Vector::from([gap * gap, gap * slope, slope * slope]) * weight
         };
         (0..features).map(term).sum::<Vector<3>>()
     };

@@ -11,7 +11,7 @@ use super::aligner::{Exploration, Fit, Outcome};
 use super::deformations::{Deformations, displacement};
 use super::descriptors::Descriptors;
 use super::outline_match::EvenOutline;
-use super::{Registration, RotationPrior};
+use super::{Registration, RotationPrior, procrustes_pose};
 use crate::geometry::{
     Alignment, Boundary, Matrix, Moments, Pose, Vector, resize, resize_matrix, rotation, rotation_axes, unit,
 };
@@ -135,7 +135,7 @@ impl<const D: usize> Poses<D> {
     pub fn is_ambiguous(&self) -> bool {
         let chosen = self.chosen();
         let most = PoseChoiceParameters::default().ambiguous_ratio * chosen.cost;
-        self.all.iter().any(|other| other.cost < most && !other.fit.is_near(&chosen.fit))
+        self.all.iter().any(|other| other.cost < most && other.fit.is_far_from(&chosen.fit))
     }
 }
 
@@ -227,8 +227,11 @@ impl<'a, const D: usize> Judge<'a, D> {
         }
         let mut all = Vec::new();
         self.add(&mut all, self.allowed_by_anchors(fits));
-        let preferred =
-            outcome.preferred.and_then(|own| all.iter().find(|other| other.fit.is_near(&own)).cloned());
+        let is_upright =
+            |other: &&Judged<D>| matches!(self.evidence, Evidence::Outlines(..)) && other.fit.is_slight();
+        let preferred = outcome.preferred.and_then(|own| {
+            all.iter().find(|other| other.fit.is_near(&own)).or_else(|| all.iter().find(is_upright)).cloned()
+        });
         if let Some(places) = all[0].odd_places.filter(|_| !self.has_anchors()) {
             let fits = self.bringing_together(places, &all[0].fit);
             self.add(&mut all, fits);
@@ -239,7 +242,12 @@ impl<'a, const D: usize> Judge<'a, D> {
     fn add(&self, all: &mut Vec<Judged<D>>, fits: Vec<Fit<D>>) {
         for fit in fits {
             if !all.iter().any(|other| other.fit.is_near(&fit)) {
-                all.push(self.judged(fit));
+                let judged = self.judged(fit);
+                // Its fit may have moved to one that is there already.
+                match all.iter_mut().find(|other| other.fit.is_near(&judged.fit)) {
+                    Some(same) => same.cost = same.cost.min(judged.cost),
+                    None => all.push(judged),
+                }
             }
         }
         all.sort_by(|a, b| a.cost.total_cmp(&b.cost));
@@ -302,12 +310,26 @@ impl<'a, const D: usize> Judge<'a, D> {
         // The cost of an outline's match has its strain in it.
         let distortion =
             if matches!(self.evidence, Evidence::Descriptors(_)) { warped.distortion(&start) } else { 0.0 };
+        let fit = self.following(fit, &warped);
         let back = pose.inverse();
         let displacement = displacement(&back.apply_all(&start.points), &warped.points);
         let judged = Judged { fit, cost: 0.0, misfit, gap, distortion, displacement, odd_places };
         let model = self.registration.deformations.as_ref().filter(|model| model.count() > 0);
         let weights = if model.is_some() { tuned.movement_costs } else { tuned.early_movement_costs };
         Judged { cost: judged.cost_under(model, weights) + tuned.cost_allowance, ..judged }
+    }
+
+    /// The `fit`, unless the template's points are `matched` in quite another pose. An outline's match can slide all the
+    /// way round, and so finds poses that no rigid fit does.
+    fn following(&self, fit: Fit<D>, matched: &Boundary<D>) -> Fit<D> {
+        if !matches!(self.evidence, Evidence::Outlines(..)) || self.has_anchors() {
+            return fit;
+        }
+        let (aligner, points) =
+            (&self.registration.aligner, self.shape.moments.frame().apply_all(&matched.points));
+        let followed =
+            Fit { pose: procrustes_pose(&aligner.template().points, &points, aligner.alignment), ..fit };
+        if followed.is_near(&fit) { fit } else { followed }
     }
 
     /// Whether the shape is a surface that is long and narrow.

@@ -29,9 +29,9 @@ parameters! {
         /// They also end once a round leaves this share of the last one's residual, or more.
         stalled_residual: f64 = 0.75,
         /// The cases differ by large movements if outlines lie this many radii from the typical one, or surfaces from
-        /// their average. Closest points are enough for more like ones, and follow noise less. Vertebrae have 0.078.
+        /// their average. Closest points are enough for more like ones, and follow noise less. Vertebrae have 0.06.
         /// Hippocampi and mandibles have 0.045, and a second warp took half as long again for 2% less error.
-        varied_residual: f64 = if D == 2 { 0.02 } else { 0.06 },
+        varied_residual: f64 = if D == 2 { 0.02 } else { 0.052 },
         /// A case is subdivided to at least so many cells before it is warped, since large cells cannot bend.
         fewest_cells: f64 = if D == 2 { 200.0 } else { 2000.0 },
     }

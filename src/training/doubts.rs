@@ -13,6 +13,8 @@ parameters! {
         distortion_ratio: f64 = 2.5,
         /// and over this.
         harmless_distortion: f64 = 0.15,
+        /// It always is over this, even if most cases are. Hands with moving fingers have 0.1.
+        gross_distortion: f64 = 0.6,
     }
 }
 
@@ -36,9 +38,9 @@ impl<const D: usize> Model<D> {
 
     /// The places of the `cases` onto which registration had to stretch the model's points far more than usual.
     pub(crate) fn doubtful_correspondence(&self, cases: &[Quality]) -> Vec<usize> {
-        let DoubtParameters { distortion_ratio, harmless_distortion } = Default::default();
-        let most =
-            (distortion_ratio * median(cases.iter().map(|case| case.distortion))).max(harmless_distortion);
+        let DoubtParameters { distortion_ratio, harmless_distortion, gross_distortion } = Default::default();
+        let most = (distortion_ratio * median(cases.iter().map(|case| case.distortion)))
+            .clamp(harmless_distortion, gross_distortion);
         let is_doubtful = |case: &&Quality| self.encoder.registration().is_some() && case.distortion > most;
         cases.iter().filter(is_doubtful).map(|case| case.index).collect()
     }

@@ -49,7 +49,7 @@ pub use pdm::Pdm;
 pub use plan::{Correspondence, Options, Plan, USUAL_MODES};
 pub(crate) use point_weights::PointWeights;
 pub use pose_statistics::PoseStatistics;
-pub(crate) use pose_statistics::{Regression, scores, strains};
+pub(crate) use pose_statistics::{Regression, strains};
 pub(crate) use quality::Assessor;
 pub use quality::{Fidelity, Quality, SetFidelity};
 pub(crate) use region::Region;

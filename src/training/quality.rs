@@ -59,7 +59,8 @@ pub struct Quality {
     pub folded_cells: usize,
     /// How unevenly its encoding is stretched from the mean: the standard deviation of the logarithm of its edges'
     /// ratios.
-    pub distortion: f64,
+    #[serde(skip)]
+    pub(crate) distortion: f64,
     /// How far its features are from the mean, over the root mean square for the model's cases.
     pub oddness: f64,
     /// The number of holes through it.

@@ -13,7 +13,7 @@ use crate::terminal::Outcome;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Choice {
-    /// A PDM for landmarks; otherwise a DDM unless the hybrid follows the shapes clearly better
+    /// A PDM for landmarks; otherwise the kind that follows left-out cases best
     Auto,
     /// Point distribution model
     Pdm,

@@ -16,6 +16,8 @@ pub enum Family {
     Bending,
     /// A palm with five fingers, which spread and close by up to 25°.
     Hand,
+    /// A hand whose fingers each turn by up to 25° either way on their own, until they nearly touch.
+    Fingers,
     /// A body with four limbs, each of which swings up to 25° either way and changes its length.
     Limbs,
     /// A bump that slides along an egg by up to 0.4 radii either way.
@@ -46,11 +48,21 @@ struct Solid {
 /// A rod with round ends, by those ends and the radius at each.
 type Rod = ([Vector<3>; 2], [f64; 2]);
 
+/// The base, the direction and the length of the thumb and of each finger.
+const FINGERS: [([f64; 2], f64, f64); 5] = [
+    ([-0.5, -0.15], 2.7, 0.65),
+    ([-0.42, 0.42], 1.9, 0.85),
+    ([-0.14, 0.54], 1.65, 0.95),
+    ([0.15, 0.52], 1.4, 0.87),
+    ([0.43, 0.38], 1.1, 0.68),
+];
+
 impl Family {
     /// All of them.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Bending,
         Self::Hand,
+        Self::Fingers,
         Self::Limbs,
         Self::SlidingBump,
         Self::Branches,
@@ -62,7 +74,8 @@ impl Family {
     pub fn name(self) -> &'static str {
         match self {
             Self::Bending => "bending tube",
-            Self::Hand => "hand",
+            Self::Hand => "spreading hand",
+            Self::Fingers => "moving fingers",
             Self::Limbs => "limbs",
             Self::SlidingBump => "sliding bump",
             Self::Branches => "branches",
@@ -113,6 +126,20 @@ impl Family {
                 let fingers = [0.7, 0.95, 1.05, 0.97, 0.8].into_iter().enumerate().map(&mut finger).collect();
                 limbs(([Vector::zeros(), [0.05, -0.6, 0.0].into()], [0.5, 0.35]), fingers)
             }
+            Self::Fingers => loop {
+                let mut finger = |(place, angle, length): ([f64; 2], f64, f64)| {
+                    let base = Vector::from([place[0], place[1], 0.0]);
+                    ([base, base + heading(angle + swing * draw(), 0.0) * length], [0.1, 0.09])
+                };
+                let fingers = FINGERS.map(&mut finger);
+                // Surfaces are meshed more coarsely, which would join them.
+                if fingers
+                    .windows(2)
+                    .all(|pair| clearance(&pair[0], &pair[1]) > if D == 2 { 0.03 } else { 0.08 })
+                {
+                    break limbs(([Vector::zeros(), [0.0, -0.6, 0.0].into()], [0.55, 0.35]), fingers.into());
+                }
+            },
             Self::Limbs => {
                 let mut limb = |(angle, length): (f64, f64)| {
                     let base = 0.4 * heading(angle, 0.0);
@@ -158,6 +185,13 @@ fn heading(angle: f64, rise: f64) -> Vector<3> {
 fn distance_to(([from, to], radii): &Rod, point: &Vector<3>) -> f64 {
     let along = ((point - from).dot(&(to - from)) / (to - from).norm_squared()).clamp(0.0, 1.0);
     (point - from.lerp(to, along)).norm() - radii[0] - along * (radii[1] - radii[0])
+}
+
+/// How far apart the outer halves of two rods are.
+fn clearance(one: &Rod, ([from, to], [_, radius]): &Rod) -> f64 {
+    (5..=10)
+        .map(|tenths| distance_to(one, &from.lerp(to, f64::from(tenths) / 10.0)) - radius)
+        .fold(f64::MAX, f64::min)
 }
 
 /// The union of two solids, with a rounded seam.

@@ -19,13 +19,18 @@ fn no_outline_is_turned_and_each_mark_is_carried() {
 
 #[test]
 fn by_default_no_finger_is_matched_to_its_neighbour() {
-    let truth = of_family::<2>(Family::Hand, 24, None);
-    // Even closed fingers have their middles over a quarter of a radius apart.
-    assert!(truth.mean <= 0.03 * truth.radius && truth.worst < 0.15 * truth.radius, "{truth:?}");
+    for family in [Family::Hand, Family::Fingers] {
+        let truth = of_family::<2>(family, 24, None);
+        // Even closed fingers have their middles a quarter of a radius apart.
+        assert!(
+            truth.mean <= 0.03 * truth.radius && truth.worst < 0.12 * truth.radius,
+            "{family:?}: {truth:?}"
+        );
+    }
 }
 
 #[test]
-#[ignore = "seven models of surfaces"]
+#[ignore = "eight models of surfaces"]
 fn surfaces_are_not_turned_and_each_mark_is_carried() {
     for family in Family::ALL {
         let truth = of_family::<3>(family, 12, Some(Kind::Pdm));
