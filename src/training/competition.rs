@@ -7,8 +7,8 @@ use super::cases::{for_each, for_each_silently};
 use super::model::build_on;
 use super::sample::Sample;
 use super::{Built, Cases, Ddm, Encoder, Encoding, Hybrid, Model, Pdm, Representation, Subset, folded_share};
-use crate::align::Registration;
-use crate::geometry::{Boundary, distances};
+use crate::align::{Matcher, Registration};
+use crate::geometry::Bvh;
 use crate::model::{Pca, ShapeModel};
 use crate::parameters::parameters;
 use crate::words::rounded;
@@ -24,8 +24,10 @@ parameters! {
         trial_folds: usize = 6,
         /// The numbers of modes that the errors are averaged over, as far as a fold has them.
         mode_counts: [usize; 6] = [1, 2, 4, 8, 16, 32],
-        /// How many of those each case is tried at. They take turns, since distances between surfaces are slow.
+        /// How many of those each case is tried at. They take turns.
         counts_per_case: usize = if D == 2 { 3 } else { 1 },
+        /// The places on a case at which its distance from a projection is measured.
+        error_samples: usize = if D == 2 { 200 } else { 1500 },
         /// Another kind must have this share less error than the PDM, whose points are the truest.
         least_gain: f64 = 0.015,
         /// The share of the DDM's cells that its first modes may fold.
@@ -53,14 +55,16 @@ impl<const D: usize> Entrant<D> {
         Ok(Self { encoder, encodings, folds })
     }
 
-    /// The Hausdorff distance between a `case`'s `shape` and its projection on a model of other cases.
-    fn error(&self, case: usize, shape: &Boundary<D>) -> f64 {
+    /// The largest distance between a `case` and its projection on a model of other cases, as a `matcher` of the domain
+    /// with that case finds it. The exact Hausdorff distance would take longer than the encodings.
+    fn error(&self, case: usize, matcher: &mut Matcher<D>) -> f64 {
         let CompetitionParameters::<D> { trial_folds, mode_counts, counts_per_case, .. } = Default::default();
         let (pca, Encoding { pose, features, .. }) = (&self.folds[case % trial_folds], &self.encodings[case]);
         let at = |turn: usize| {
             let count = mode_counts[(case + case / trial_folds + 2 * turn) % mode_counts.len()];
             let points = self.encoder.decode(&pca.features(&pca.project(features, count)));
-            distances(shape, &self.encoder.layout().with_points(pose.apply_all(&points))).hausdorff
+            let points = pose.apply_all(&points);
+            matcher.observe(&points).iter().map(|own| own.gap(&points).norm()).fold(0.0, f64::max)
         };
         (0..counts_per_case).map(at).sum::<f64>() / counts_per_case as f64
     }
@@ -80,7 +84,8 @@ pub(super) fn build_best<const D: usize>(
     modes: usize,
     progress: &dyn Progress,
 ) -> Result<Built<D>> {
-    let CompetitionParameters::<D> { trial_cases, fewest_cases, least_gain, .. } = Default::default();
+    let CompetitionParameters::<D> { trial_cases, fewest_cases, error_samples, least_gain, .. } =
+        Default::default();
     let indices = sample.spread(trial_cases);
     let (trial, hybrid, ddm) = (
         Subset { all: cases, indices: &indices },
@@ -103,8 +108,11 @@ pub(super) fn build_best<const D: usize>(
         let entrants = [(Encoder::Pdm(pdm.into()), of_pdm)].into_iter().chain(rivals.clone());
         let entrants =
             entrants.map(|(encoder, own)| Entrant::new(encoder, own)).collect::<Result<Vec<_>>>()?;
+        let domain = Bvh::single_precision(registration.domain().clone());
         let each = for_each_silently(&trial, |case, shape| {
-            Ok([0, 1, 2].map(|kind| entrants[kind].error(case, shape)))
+            let target = Bvh::single_precision(shape.clone());
+            let mut matcher = Matcher::of_vertices(&domain, &target, error_samples);
+            Ok([0, 1, 2].map(|kind| entrants[kind].error(case, &mut matcher)))
         })?;
         let [pdm, hybrid, ddm] =
             [0, 1, 2].map(|kind| each.iter().map(|own| own[kind]).sum::<f64>() / each.len() as f64);

@@ -77,6 +77,9 @@ async function errors(id) {
 }
 
 test("a mode moves the shape, and a click in the scatter shows its case", async () => {
+  assert.match(await tab.text("#panel"), /of [\d,]+ points, from 19 cases/);
+  await tab.page.getByLabel("Kind").selectOption({ label: "DDM" });
+  await tab.settle();
   assert.match(await tab.text("#panel"), /DDM of [\d,]+ points, from 19 cases/);
   const mean = await tab.picture("The model's shape");
   const { x, y, width, height } = await tab.page.getByLabel("Mode 1", { exact: true }).boundingBox();
