@@ -139,6 +139,15 @@ impl<const D: usize> EvenOutline<D> {
         Mat::from_fn(self.points.len(), width, |i, k| values[i * width + k])
     }
 
+    /// The root mean square of its weighted turning and thickness about their means, in the units of a match's cost.
+    pub fn contrast(&self) -> f64 {
+        let features = self.features(&Pose::identity(), 1.0, 0);
+        let count = features.nrows() as f32;
+        let variance =
+            |k: usize| features.col(k).squared_norm_l2() / count - (features.col(k).sum() / count).powi(2);
+        f64::from((0..INTRINSIC).map(variance).sum::<f32>().max(0.0).sqrt())
+    }
+
     /// The best match of this template, of this `radius`, with a `target` that it lies on under `pose`. The anchors
     /// count if it `uses_anchors`.
     #[inline(never)]

@@ -131,6 +131,13 @@ impl<const D: usize> Poses<D> {
         self.preferred_within(PoseChoiceParameters::default().given_preference).unwrap_or(&self.all[0])
     }
 
+    /// The share of the `registration`'s outline's turning and thickness that the best match leaves unexplained. It is
+    /// zero for any other shape.
+    pub fn unmatched_share(&self, registration: &Registration<D>) -> f64 {
+        let cost = self.all[0].misfit / PoseChoiceParameters::default().outline_cost;
+        registration.outline().map_or(0.0, |outline| cost / outline.contrast())
+    }
+
     /// Whether the shape alone leaves its pose open: the chosen one is not clearly the best.
     pub fn is_ambiguous(&self) -> bool {
         let chosen = self.chosen();

@@ -51,11 +51,14 @@ pub(crate) fn test_cohort<const D: usize>(
     let mut effect = test_allowing_for(coarseness.as_ref(), &turned, question, &Silent)?;
     // The mean of groups that lie opposite ways is symmetric, so turning may flip cases at random and still remove
     // the difference.
-    if !is_round && effect.shape.p <= SIGNIFICANCE && !turning_goes_with_trait(shapes, &turned, question)? {
+    let stands =
+        !is_round && effect.shape.p <= SIGNIFICANCE && !turning_goes_with_trait(shapes, &turned, question)?;
+    mark_overturned(&as_posed, &mut effect);
+    // Its map must stand too.
+    if stands && effect.map.cannot_be_told_from != Some(Confounder::Pose) {
         return Ok(as_posed);
     }
     effect.confounders.insert(0, Confounder::Pose);
-    mark_overturned(&as_posed, &mut effect);
     *shapes = turned;
     Ok(effect)
 }

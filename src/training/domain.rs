@@ -32,6 +32,10 @@ parameters! {
         /// their average. Closest points are enough for more like ones, and follow noise less. Vertebrae have 0.06.
         /// Hippocampi and mandibles have 0.045, and a second warp took half as long again for 2% less error.
         varied_residual: f64 = if D == 2 { 0.02 } else { 0.052 },
+        /// Outlines must also have features in common: a match leaves at most this share of their turning and
+        /// thickness unexplained. Hands gave 0.15 and mouse vertebrae 0.48. Ventricles and random contours gave 0.67 or
+        /// more, and matching those bumps only slid the points.
+        most_unmatched: f64 = 0.55,
         /// A case is subdivided to at least so many cells before it is warped, since large cells cannot bend.
         fewest_cells: f64 = if D == 2 { 200.0 } else { 2000.0 },
     }
@@ -73,7 +77,10 @@ pub(super) fn find_domain<const D: usize>(
     let turned = are_posed.then(|| posed_together(sample, &mut start, plan.alignment));
     let sample = turned.as_ref().unwrap_or(sample);
     let is_round = rotation_prior == RotationPrior::Never;
-    let in_order = D == 2 && !is_round && orientation.residual > tuned.varied_residual;
+    let in_order = D == 2
+        && !is_round
+        && orientation.residual > tuned.varied_residual
+        && orientation.unmatched < tuned.most_unmatched;
     let registration = |template| {
         let mut registration = Registration::exact(&template, plan.alignment, rotation_prior);
         (registration.are_posed, registration.is_varied) = (are_posed, in_order);

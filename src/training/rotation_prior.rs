@@ -22,7 +22,8 @@ parameters! {
         /// The least and the greatest that this limit can be, in radii.
         roundness_range: [f64; 2] = [0.03, 0.1],
         /// They are not, if one of those rotations costs this many times what the best pose of another case does.
-        feature_ratio: f64 = 1.6,
+        /// Ventricles gave up to 1.9, and a ball with a pit 2.5.
+        feature_ratio: f64 = 2.2,
         /// A case keeps its given orientation if that costs at most this many times the best pose.
         cost_ratio: f64 = 1.5,
         /// The cases share an orientation if this share of them keep theirs.
@@ -35,6 +36,8 @@ pub(super) struct Orientation {
     pub rotation_prior: RotationPrior,
     /// The median distance, in radii, between the most typical case and the others once they are aligned.
     pub residual: f64,
+    /// For outlines, the median share of their turning and thickness that a match leaves unexplained.
+    pub unmatched: f64,
 }
 
 impl Orientation {
@@ -79,7 +82,8 @@ impl Orientation {
             } else {
                 RotationPrior::Free
             };
-        Self { rotation_prior, residual }
+        let unmatched = median(poses.iter().map(|own| own.unmatched_share(&registration)));
+        Self { rotation_prior, residual, unmatched }
     }
 
     /// Tells `progress` of a pose that the shapes do not fix.

@@ -2,7 +2,8 @@
 
 use shapefit::Silent;
 use shapefit::dataset::{Data, ReadOptions, read_data};
-use shapefit::training::{Cases, Kind};
+use shapefit::training::{Cases, Correspondence, Kind, Options, Plan, build};
+use shapefit_harness::synth::Contours;
 use shapefit_harness::truth::{Family, Marked, Truth};
 
 fn of_family<const D: usize>(family: Family, count: usize, kind: Option<Kind>) -> Truth {
@@ -27,6 +28,18 @@ fn by_default_no_finger_is_matched_to_its_neighbour() {
             "{family:?}: {truth:?}"
         );
     }
+}
+
+#[test]
+fn bumps_that_are_noise_are_not_matched() {
+    let cases = Contours { count: 30, ..Contours::default() }.generate(0);
+    let options = Options { correspondence: Correspondence::Find, ..Options::default() };
+    let plan = Plan::new(&cases, &options, &Silent).unwrap();
+    let variance =
+        |plan: &Plan| build(&cases, Kind::Pdm, plan, &Silent).unwrap().model.shape.total_variance();
+    let own_points = Plan { given: Some(Contours::POINTS), trusted: true, ..plan };
+    // Points that followed the bumps would slide further than the contours' own do.
+    assert!(variance(&plan) / (plan.points as f64) < variance(&own_points) / Contours::POINTS as f64);
 }
 
 #[test]
