@@ -124,6 +124,12 @@ pub enum Finding {
     LandmarksUnsupported(Vec<String>),
     /// The other templates put this one's landmarks unusually far from where they are.
     OddTemplate,
+    /// The case has a true shape and no result, which counts as no overlap.
+    NoResult,
+    /// The case has a result and no true shape, and was not measured.
+    NoTruth,
+    /// The result or the true shape lacks a label that the other has, which counts as no overlap.
+    LabelOnOneSide,
     /// A decision or a step of the work, on which no job acts.
     Remark(Message),
 }
@@ -250,6 +256,11 @@ impl Finding {
             }
             Self::OddTemplate => {
                 "the other templates disagree with its landmarks; check their order and sides".into()
+            }
+            Self::NoResult => "there is no result, which counts as Dice 0".into(),
+            Self::NoTruth => "the result has no true shape, and is not measured".into(),
+            Self::LabelOnOneSide => {
+                "a label is only in the result or only in the truth, which counts as Dice 0".into()
             }
             Self::Remark(message) => message.clone(),
         }

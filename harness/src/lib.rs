@@ -73,7 +73,7 @@ pub use portrait::ModelSummary;
 
 pub use report::REPORT_FILES;
 pub use reproduce::{Part, reproduce};
-pub use searching::{SegmentationScore, SegmentationSummary, Starts};
+pub use searching::{PartScore, SegmentationScore, SegmentationSummary, Starts};
 pub use summary::{Filed, MeanError, Setup, Summaries, Summary};
 pub use text::model_noun;
 pub use verdict::{Errors, Lead, Verdict};

@@ -10,8 +10,8 @@ Points are rows of (x, y, z) or (x, y). The world frame is LPS, also for a nibab
 """
 
 from . import _native
-from ._data import Case, Image, Shape
-from ._functions import build, compare, list_cases, list_images, load, measure, transfer
+from ._data import Case, Channels, Image, Shape
+from ._functions import build, compare, list_cases, list_images, load, measure, measure_all, transfer
 from ._model import Model
 from ._options import Note
 from ._results import (
@@ -26,6 +26,7 @@ from ._results import (
     Review,
     Sample,
     Samples,
+    Scores,
     Segmentation,
     Statistics,
     Transfer,
@@ -37,6 +38,7 @@ __version__: str = _native.VERSION
 __all__ = [
     "Case",
     "CaseReview",
+    "Channels",
     "Comparison",
     "Completion",
     "Encoding",
@@ -50,6 +52,7 @@ __all__ = [
     "Review",
     "Sample",
     "Samples",
+    "Scores",
     "Segmentation",
     "Shape",
     "Statistics",
@@ -61,5 +64,6 @@ __all__ = [
     "list_images",
     "load",
     "measure",
+    "measure_all",
     "transfer",
 ]

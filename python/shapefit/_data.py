@@ -114,7 +114,31 @@ class NibabelImage(Protocol):
     def file_map(self) -> Any: ...
 
 
-ImageLike: TypeAlias = StrPath | Image | SimpleItkImage | NibabelImage | ArrayLike
+class Channels:
+    """One image of several channels, each an image of any kind: `Channels(t1=a, t2=b)`, or `Channels(a, b)`.
+
+    Named channels are matched with a model's by name, and others by their order. A mask lies on the grid of
+    the first, which of named ones is the first in the alphabet. For an array that is indexed
+    [channel, z, y, x], write `Channels(*array)`.
+
+    Attributes:
+        channels: Each one's name, which may be empty, and its image.
+    """
+
+    channels: list[tuple[str, ImageLike]]
+
+    def __init__(self, /, *images: ImageLike, **named: ImageLike) -> None:
+        if bool(images) == bool(named):
+            raise TypeError("give at least one channel, and a name to all of them or to none")
+        self.channels = [("", image) for image in images] or sorted(
+            named.items(), key=lambda own: own[0].lower()
+        )
+
+    def __repr__(self) -> str:
+        return f"<Channels {', '.join(name or str(at) for at, (name, _) in enumerate(self.channels))}>"
+
+
+ImageLike: TypeAlias = StrPath | Image | Channels | SimpleItkImage | NibabelImage | ArrayLike
 ShapeLike: TypeAlias = ImageLike | Shape | tuple[ArrayLike, ArrayLike]
 
 
@@ -126,6 +150,7 @@ class Case:
         shape: Its mask, mesh, outline or landmarks. A case to segment needs none.
         image: The image that it was drawn on.
         landmarks: A few corresponding points, for alignment, the hybrid and completion.
+        start: A mask, a mesh or an outline in whose pose the search of its image starts.
         id: Its name. By default that is its file's, or else its place in the call, such as `data[3]`.
         subject: Cases of one subject stay in one fold.
         spacing: The voxel size of its bare arrays and pictures, in an array's order: z, y, x.
@@ -141,6 +166,7 @@ class Case:
     image: ImageLike | None = None
     _: KW_ONLY
     landmarks: StrPath | ArrayLike | None = None
+    start: ShapeLike | None = None
     id: str | None = None
     subject: str | int | None = None
     spacing: Spacing = None

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 from . import _native, _unpack
-from ._data import Case, ImageLike, ShapeLike
+from ._data import Case, Channels, ImageLike, ShapeLike
 from ._images import is_path
 from ._inputs import Data, Source, data_source, members, refuse_transposed, shape_of, shape_row
 from ._model import Model
@@ -32,7 +33,7 @@ from ._options import (
     run,
     whole,
 )
-from ._results import Comparison, Measures, Transfer, Transfers
+from ._results import Comparison, Measures, Scores, Transfer, Transfers
 
 
 def build(
@@ -220,6 +221,34 @@ def measure(
     return found
 
 
+def measure_all(
+    results: Data,
+    truth: Data,
+    output: StrPath | None = None,
+    *,
+    spacing: Spacing = None,
+    parts: bool = False,
+    label: Labels = None,
+    component: Component | None = None,
+    points_as: PointsAs | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Scores:
+    """Measures each result against the true shape of the same id, and with `parts` each label by itself.
+
+    A case with no result, and a label that one side lacks, have a Dice of 0. Lists in memory are paired by
+    their order. `output` is a CSV file for the rows, and the other options are as for `build`.
+    """
+    text, scores = _native.measure_all(
+        data_source("case", results),
+        data_source("case", truth),
+        None if output is None else os.fsdecode(output),
+        reading(spacing, label, component, points_as, parts=parts),
+        run(threads, progress),
+    )
+    return Scores(text=text, **json.loads(scores))
+
+
 def transfer(
     templates: Data,
     targets: Data,
@@ -271,7 +300,20 @@ def _listed(data: Any, images: bool, table: StrPath | None) -> list[Case]:
     rows = _native.list_cases([os.fsdecode(path) for path in paths], images, joined, run()) if paths else []
     return [
         Case(
-            None if images else shape, image, landmarks=marks, id=cells.pop("id"), specimen=at, columns=cells
+            None if images else shape,
+            _image_of(files),
+            landmarks=marks,
+            start=start,
+            id=cells.pop("id"),
+            specimen=at,
+            columns=cells,
         )
-        for shape, at, image, marks, cells in rows
+        for shape, at, files, (marks, start), cells in rows
     ]
+
+
+def _image_of(files: list[tuple[str, Path]]) -> ImageLike | None:
+    if files and files[0][0]:
+        return Channels(**dict(files))
+    paths = [path for _, path in files]
+    return Channels(*paths) if len(paths) > 1 else next(iter(paths), None)

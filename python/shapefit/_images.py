@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Voxels, axes_of, numeric, voxels
-from ._data import Image
+from ._data import Channels, Image
 from ._options import Floats
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -37,7 +37,7 @@ def is_placed(value: object) -> bool:
     """Whether it is more than a bare array."""
     if type(value) is np.ndarray:
         return False
-    return is_path(value) or isinstance(value, Image) or is_simpleitk(value) or is_nibabel(value)
+    return is_path(value) or isinstance(value, Image | Channels) or is_simpleitk(value) or is_nibabel(value)
 
 
 def image_input(name: str, image: Any) -> _native.Input:
@@ -45,13 +45,15 @@ def image_input(name: str, image: Any) -> _native.Input:
         return _native.Input.file(os.fsdecode(image))
     if isinstance(image, Image):
         return image._input(name)
+    if isinstance(image, Channels):
+        return _native.Input.channels([(own, image_input(name, one)) for own, one in image.channels])
     if is_simpleitk(image):
         return _native.Input.voxels(name, _of_simpleitk(name, image))
     if is_nibabel(image):
         return _of_nibabel(name, image)
     array = numeric(name, image)
     if array.ndim not in (2, 3):
-        raise ValueError(f"{name} has the shape {array.shape}, but an image has 2 or 3 axes")
+        raise ValueError(f"{name} has the shape {array.shape}, but an image has 2 or 3 axes; see Channels")
     return _native.Input.voxels(name, voxels(array, axes_of(array)))
 
 
@@ -98,17 +100,23 @@ def _of_nibabel(name: str, image: Any) -> _native.Input:
 
 def mask_like(image: Any, mask: NDArray[Any], affine: Floats) -> Any:
     """A mask, indexed [z, y, x] or [y, x], as the kind of thing that `image` is."""
+    if isinstance(image, Channels):
+        return mask_like(image.channels[0][1], mask, affine)
     if image is None or is_path(image):
         return Image(mask, affine=affine)
     if isinstance(image, Image):
         return Image(mask.reshape(image.array.shape[: len(image.affine) - 1]), affine=image.affine.copy())
     if is_simpleitk(image):
         sitk = sys.modules["SimpleITK"]
+        image = image[:, :, :, 0] if image.GetDimension() == 4 else image
         made = sitk.GetImageFromArray(mask.reshape(image.GetSize()[::-1]), isVector=False)
         made.CopyInformation(image)
         return made
     if is_nibabel(image):
-        return _nibabel_like(image, mask.reshape(image.shape[::-1]).T)
+        return _nibabel_like(
+            image,
+            mask.reshape(image.shape[:3][::-1] if np.prod(image.shape[3:]) > 1 else image.shape[::-1]).T,
+        )
     array = np.asarray(image)
     return mask.reshape(array.shape[: axes_of(array)])
 

@@ -17,7 +17,8 @@ from ._options import StrPath, choice, flag, labels, maybe_whole, steps
 
 Data: TypeAlias = StrPath | Iterable[ShapeLike | Case] | Mapping[str, ShapeLike | Case]
 Images: TypeAlias = StrPath | Iterable[ImageLike | Case] | Mapping[str, ImageLike | Case]
-Row: TypeAlias = tuple[_native.Input, int | None, _native.Input | None, _native.Input | None, dict[str, str]]
+MaybeInput: TypeAlias = _native.Input | None
+Row: TypeAlias = tuple[_native.Input, int | None, MaybeInput, MaybeInput, dict[str, str], MaybeInput]
 
 
 class Source(NamedTuple):
@@ -90,7 +91,7 @@ def refuse_transposed(name: str, first: Any, second: Any) -> None:
 
 def shape_row(name: str, case: Any) -> Row:
     if not isinstance(case, Case):
-        return any_shape(name, case), None, None, None, _named(name, case, {})
+        return any_shape(name, case), None, None, None, _named(name, case, {}), None
     shape, image, landmarks = case.shape, case.image, case.landmarks
     if shape is None:
         raise ValueError(f"{name} has no shape")
@@ -101,6 +102,7 @@ def shape_row(name: str, case: Any) -> Row:
         None if image is None else image_input(f"the image of {name}", image),
         None if landmarks is None else points_input(f"the landmarks of {name}", landmarks),
         _named(name, shape, _cells(case)),
+        None,
     )
 
 
@@ -117,7 +119,10 @@ def image_row(name: str, case: Any) -> Row:
     if image is None:
         raise TypeError(f"{name} has no image")
     source = image_input(name, image)
-    return source, None, source, None, _named(name, image, _cells(case) if isinstance(case, Case) else {})
+    cells, start = (_cells(case), case.start) if isinstance(case, Case) else ({}, None)
+    refuse_transposed(name, start, image)
+    begun = None if start is None else any_shape(f"the start of {name}", start)
+    return source, None, source, None, _named(name, image, cells), begun
 
 
 def members(name: str, data: Any, field: str) -> list[tuple[str, Any]]:

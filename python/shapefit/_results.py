@@ -218,6 +218,27 @@ class Measures:
     parts: dict[int, Measures] = field(default_factory=dict)
 
 
+@dataclass(repr=False)
+class Scores:
+    """Results measured against the truth. It prints as a table of the means.
+
+    Attributes:
+        rows: For each case and label its `id`, `label`, `dice`, `sizes` and `note`, and where both sides have
+            the label its `hausdorff`, `hd95` and `mean_distance`. `pandas.DataFrame` takes them as they are.
+        labels: For each label, the means of those, their `count`, and in how many one side is `missing`.
+        mean: The same over the labels.
+        text: The table of the means.
+    """
+
+    rows: list[dict[str, Any]]
+    labels: list[dict[str, Any]]
+    mean: dict[str, Any]
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+
 @dataclass
 class Fidelity:
     """How closely a model's version of a shape follows it, or one part of it.

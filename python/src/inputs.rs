@@ -103,6 +103,14 @@ impl Input {
         Self { input: io::Input::memory(name, read), is_lazy: true }
     }
 
+    /// An image with an input for each channel, of which there is at least one.
+    #[staticmethod]
+    fn channels(channels: Vec<(String, Py<Input>)>) -> Self {
+        let is_lazy = channels.iter().any(|(_, own)| own.get().is_lazy);
+        let inputs = channels.into_iter().map(|(name, own)| (name, own.get().input.clone()));
+        Self { input: io::Input::of_channels(inputs.collect()), is_lazy }
+    }
+
     #[staticmethod]
     fn shape(
         name: &str,
@@ -117,9 +125,16 @@ impl Input {
     }
 }
 
-/// A case's shape, specimen, image, landmarks and cells.
+/// A case's shape, specimen, image, landmarks, cells and start.
 #[derive(FromPyObject)]
-pub struct Case(Py<Input>, Option<usize>, Option<Py<Input>>, Option<Py<Input>>, BTreeMap<String, String>);
+pub struct Case(
+    Py<Input>,
+    Option<usize>,
+    Option<Py<Input>>,
+    Option<Py<Input>>,
+    BTreeMap<String, String>,
+    Option<Py<Input>>,
+);
 
 /// Listed cases, or else paths, which may have to hold `one` case.
 #[derive(FromPyObject)]
@@ -142,13 +157,14 @@ impl Source {
 
 impl From<Source> for shapefit::Source {
     fn from(Source { cases, paths, one }: Source) -> Self {
-        let given = |Case(shape, specimen, image, landmarks, columns)| {
+        let given = |Case(shape, specimen, image, landmarks, columns, start)| {
             let input = |input: Py<Input>| input.get().input.clone();
             Given {
                 shape: input(shape),
                 specimen,
                 image: image.map(input),
                 landmarks: landmarks.map(input),
+                start: start.map(input),
                 columns,
             }
         };

@@ -108,9 +108,30 @@ mod _native {
         Ok(measures.into_iter().map(row).collect())
     }
 
-    type Listed = (PathBuf, Option<usize>, Option<PathBuf>, Option<PathBuf>, BTreeMap<String, String>);
+    /// The scores as text, and as JSON.
+    #[pyfunction]
+    fn measure_all(
+        results: Source,
+        truth: Source,
+        output: Option<PathBuf>,
+        reading: Reading,
+        run: Run,
+    ) -> PyResult<(String, String)> {
+        let read = reading.options()?;
+        let scores = run.work(move |progress| {
+            let options = InspectOptions { read, progress };
+            match output {
+                Some(output) => shapefit::measure_into(results, truth, output, &options),
+                None => shapefit::measure_all(results, truth, &options),
+            }
+        })?;
+        Ok((scores.to_string(), json!(scores).to_string()))
+    }
 
-    /// Each case's shape, specimen, image, landmarks and cells.
+    type Listed =
+        (PathBuf, Option<usize>, Vec<(String, PathBuf)>, [Option<PathBuf>; 2], BTreeMap<String, String>);
+
+    /// Each case's shape, specimen, the files of its image, its landmarks and start, and its cells.
     #[pyfunction]
     fn list_cases(
         paths: Vec<PathBuf>,
@@ -122,8 +143,18 @@ mod _native {
             (shapefit::Source::Paths(paths), ReadOptions { table, ..ReadOptions::default() });
         let list = if images { shapefit::Source::images } else { shapefit::Source::shapes };
         let cases = run.work(move |progress| Ok(list(source, &read, progress)?.given()))?;
-        let row = |Given { shape, specimen, image, landmarks, columns }| {
-            (shape.path, specimen, image.map(|input| input.path), landmarks.map(|input| input.path), columns)
+        let row = |Given { shape, specimen, image, landmarks, start, columns }| {
+            let files = image.iter().flat_map(|image| match image.channels() {
+                [] => vec![(String::new(), image.path.clone())],
+                channels => channels.iter().map(|(name, file)| (name.clone(), file.path.clone())).collect(),
+            });
+            (
+                shape.path,
+                specimen,
+                files.collect(),
+                [landmarks, start].map(|input| Some(input?.path)),
+                columns,
+            )
         };
         Ok(cases.into_iter().map(row).collect())
     }

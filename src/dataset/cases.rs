@@ -3,17 +3,21 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 
 use rayon::prelude::*;
 
+use super::channels::{channels_of, check_files};
 use super::cuts::take_cut;
 use super::member::Member;
 use super::notes::notes;
 use super::open::{read_template, take_open};
 use super::scan::raster_under;
 use super::variables::subject_column;
-use super::{ByPart, Entry, Findings, Listing, PointsAs, ReadOptions, census, check_labels, point_lists};
+use super::{
+    ByPart, Channels, Entry, Findings, Listing, PointsAs, ReadOptions, census, check_labels, point_lists,
+};
 use crate::geometry::{Boundary, Component, Pose, Vector};
 use crate::image::Image;
 use crate::io::Raster;
@@ -69,6 +73,8 @@ pub struct Dataset<const D: usize> {
     is_region: bool,
     notes: Vec<Note>,
     subject_column: Option<String>,
+    /// Those that its images share, once any has been read.
+    channels: OnceLock<Channels>,
 }
 
 /// Reads a folder, a manifest or a file of many specimens.
@@ -108,7 +114,7 @@ impl Data {
         }
         // The run fails anyway, so bad images are named now, and not in the next.
         if !faults.is_empty() {
-            let images = entries.par_iter().filter_map(|entry| entry.image.as_ref()?.read().err());
+            let images = entries.par_iter().filter_map(|entry| entry.image.as_ref()?.read_volumes().err());
             let named: HashSet<String> = faults.iter().map(Error::to_string).collect();
             faults.extend(images.filter(|error| !named.contains(&error.to_string())).collect::<Vec<_>>());
         }
@@ -166,7 +172,15 @@ impl<const D: usize> Dataset<D> {
             Vec::from_iter(decision.into_iter().chain(cut_notes).chain(open_note).chain(notes(&members)));
         notes.iter().for_each(|note| progress.note(note));
         let subject_column = subject_column(&Vec::from_iter(members.iter().map(|member| &member.entry)), &[]);
-        Ok(Self { members, cut_off, template, is_region: false, notes, subject_column })
+        Ok(Self {
+            members,
+            cut_off,
+            template,
+            is_region: false,
+            notes,
+            subject_column,
+            channels: OnceLock::new(),
+        })
     }
 
     /// The cases that were left out as partial, since their images' edges cut them off, or they are open among closed ones.
@@ -185,11 +199,35 @@ impl<const D: usize> Dataset<D> {
         first.filter(|_| self.members.iter().all(|member| member.shape.findings.unit == first))
     }
 
-    /// Reads every image, and names those that cannot be read or do not lie under their shapes.
+    /// Reads every image, and names those that cannot be read, do not lie under their shapes, or have other
+    /// channels than most. If only some pictures are in colour, all are then served in grey.
     #[inline(never)]
     pub fn check_images(&self) -> Result<()> {
-        let checks = (0..self.count()).into_par_iter().map(|index| self.raster(index).map(drop));
-        Error::gather(checks.collect::<Vec<_>>()).map(drop)
+        let check = |index: usize| {
+            let (entry, first) = (self.entry(index), self.raster(index)?);
+            check_files::<D>(entry, &first).map(|()| Channels::of(entry, &first))
+        };
+        let all = Error::gather((0..self.count()).into_par_iter().map(check).collect::<Vec<_>>())?;
+        let are_pictures = all.iter().all(|own| own.is_colour() || *own == Channels::GREY);
+        let usual = match are_pictures && all.contains(&Channels::GREY) {
+            true => Channels::GREY,
+            false => census::commonest(all.iter()).cloned().unwrap_or(Channels::GREY),
+        };
+        let odd = all.iter().enumerate().filter(|(_, own)| !own.agree_with(&usual));
+        Error::gather(
+            odd.map(|(index, own)| Err::<(), _>(own.refusal(&usual, "the others").within(self.id(index)))),
+        )?;
+        _ = self.channels.set(usual);
+        Ok(())
+    }
+
+    /// The channels of its images: those that they were [found](Self::check_images) to share, or else the first's.
+    pub fn shared_channels(&self) -> Result<&Channels> {
+        if let Some(known) = self.channels.get() {
+            return Ok(known);
+        }
+        let first = Channels::of(self.entry(0), &self.raster(0)?);
+        Ok(self.channels.get_or_init(|| first))
     }
 
     fn raster(&self, index: usize) -> Result<Raster> {
@@ -255,6 +293,15 @@ impl<const D: usize> Cases<D> for Dataset<D> {
     #[inline(never)]
     fn image(&self, index: usize) -> Result<Cow<'_, Image<f32, D>>> {
         Ok(Cow::Owned(self.entry(index).reflect_image(self.raster(index)?.image()?)))
+    }
+
+    #[inline(never)]
+    fn channels(&self, index: usize) -> Result<Vec<Image<f32, D>>> {
+        channels_of(self.entry(index), self.raster(index)?, self.shared_channels()?)
+    }
+
+    fn channel_names(&self) -> Vec<String> {
+        self.shared_channels().map(|channels| channels.names.clone()).unwrap_or_default()
     }
 
     fn subject(&self, index: usize) -> Option<&str> {

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{Entry, ReadOptions};
+use super::{Entry, ReadOptions, sequences};
 use crate::geometry::Component;
-use crate::io::formats::stem;
+use crate::io::formats::{recognise, stem};
 use crate::io::paths::locate;
 use crate::io::table::{Columns, is_missing, number};
 use crate::io::units::STEPS;
@@ -26,6 +26,7 @@ pub(crate) struct Draft {
     pub shape: Input,
     pub image: Option<Input>,
     pub landmarks: Option<Input>,
+    pub start: Option<Input>,
     pub columns: Columns,
     /// Cells that its place in a folder implies, and that any table overrules.
     pub implied: Columns,
@@ -35,22 +36,36 @@ pub(crate) struct Draft {
 impl Draft {
     pub fn of(shape: impl Into<Input>) -> Self {
         let (columns, implied) = Default::default();
-        Self { shape: shape.into(), image: None, landmarks: None, columns, implied, specimen: None }
+        Self {
+            shape: shape.into(),
+            image: None,
+            landmarks: None,
+            start: None,
+            columns,
+            implied,
+            specimen: None,
+        }
     }
 
     /// Adds the cells of a row in a file in `folder`, where the case has none yet.
-    pub fn add(&mut self, columns: Columns, folder: &Path) {
+    pub fn add(&mut self, mut columns: Columns, folder: &Path) {
+        if self.image.is_none() && columns.get("image").is_none_or(|cell| is_missing(cell)) {
+            self.image = sequences::take_columns(&mut columns, folder);
+        }
         let path =
             |name| columns.get(name).filter(|cell| !is_missing(cell)).map(|cell| locate(cell, folder).into());
         self.image = self.image.take().or_else(|| path("image"));
         self.landmarks = self.landmarks.take().or_else(|| path("landmarks"));
+        self.start = self.start.take().or_else(|| path("start"));
+        // A `start` may as well be a date or a number.
+        self.start.take_if(|start| recognise(&start.path).is_none() && !start.path.exists());
         for (name, cell) in columns {
             self.columns.entry(name).or_insert(cell);
         }
     }
 
     pub fn finish(self, id: String, options: &ReadOptions) -> Result<Entry> {
-        let Self { shape, image, landmarks, mut columns, implied, specimen } = self;
+        let Self { shape, image, landmarks, start, mut columns, implied, specimen } = self;
         columns.retain(|_, cell| !is_missing(cell));
         let columns = Columns::from_iter(implied.into_iter().chain(columns));
         let cells = Cells { id: &id, columns: &columns };
@@ -88,6 +103,7 @@ impl Draft {
             shape,
             image,
             landmarks,
+            start,
             columns,
             specimen,
         })

@@ -26,6 +26,8 @@ pub struct Entry {
     pub image: Option<Input>,
     /// Its landmarks.
     pub landmarks: Option<Input>,
+    /// A mask, a mesh or an outline in whose pose the search of its image starts.
+    pub start: Option<Input>,
     /// Whether it is reflected in world x on reading.
     pub mirror: bool,
     /// What is done if it is then not of its model's hand. With none, it is refused.
@@ -59,7 +61,7 @@ impl Entry {
     }
 
     /// The same, where a file is read by `read`.
-    pub(super) fn content_by(&self, read: fn(&Input) -> Result<Content>) -> Result<Content> {
+    pub(crate) fn content_by(&self, read: fn(&Input) -> Result<Content>) -> Result<Content> {
         if let Some(specimen) = &self.specimen {
             return Ok(specimen.clone().into());
         }

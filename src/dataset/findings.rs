@@ -39,6 +39,8 @@ pub struct Findings {
     pub resolution: Option<Resolution>,
     /// Whether it is an image whose file says how it lies in the patient, as a picture's does not.
     pub is_placed: bool,
+    /// The names of an image's channels, where its files give any.
+    pub channels: Vec<String>,
     /// What is odd about it, though it could be read.
     pub warnings: Vec<Finding>,
 }

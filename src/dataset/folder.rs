@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::draft::Draft;
 use super::manifest::is_manifest;
-use super::organs;
+use super::{Channels, organs, sequences};
 use crate::io::Input;
 use crate::io::formats::{Kind, dicom, kind, parse_file, readable, recognise, stem};
 use crate::io::paths::{has_extension, lower_name, visible};
@@ -73,7 +73,7 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
     let mut drafts: Vec<Draft> = shapes.iter().map(Draft::of).collect();
     if let Some(paired) = beside_their_images(&shapes) {
         let inputs = paired.iter().flat_map(|draft| draft.image.iter().chain([&draft.shape]));
-        (shapes, drafts) = (inputs.map(|input| input.path.clone()).collect(), paired);
+        (shapes, drafts) = (inputs.flat_map(Input::paths).cloned().collect(), paired);
         shapes.sort();
     }
     if shapes.iter().all(|shape| is_drawn(shape)) && files.iter().any(|file| is_image(file)) {
@@ -99,18 +99,22 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
 }
 
 /// The images in `folder`, or in its `images/`, or else those beside the masks in the folders just below it.
-pub(super) fn images(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn images(folder: &Path, model: Option<&Channels>) -> Result<Vec<Input>> {
     let (_, folders) = contents(folder)?;
     if let Some(below) = PAIRED.iter().find_map(|[_, name]| folders.iter().find(|f| lower_name(f) == *name)) {
-        return images(below);
+        return images(below, model);
     }
     let mut found = images_in(folder)?;
-    if found.is_empty() {
+    let are_below = found.is_empty();
+    if are_below {
         for below in &folders {
             found.extend(images_in(below)?.into_iter().filter(|image| !is_mask(image)));
         }
     }
-    if found.is_empty() { Err(Error::file(folder, "it holds no images")) } else { Ok(found) }
+    match found.is_empty() {
+        true => Err(Error::file(folder, "it holds no images")),
+        false => Ok(sequences::join(found, model, are_below)),
+    }
 }
 
 /// The image files in a folder, the series that its DICOM files make, and the series just below it.
@@ -163,7 +167,7 @@ pub(super) fn without_mask_word(name: &str) -> Option<&str> {
     (word == "gt" || MASK_WORDS.iter().any(|own| word.contains(own))).then_some(rest)
 }
 
-fn is_image(file: &Path) -> bool {
+pub(super) fn is_image(file: &Path) -> bool {
     matches!(kind(file), Some(Kind::Volume | Kind::Dicom | Kind::Picture))
 }
 
@@ -190,7 +194,7 @@ pub(super) fn contents(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
 }
 
 /// Whether a file is the table that a command leaves among the shapes that it writes.
-fn is_own_table(file: &Path) -> bool {
+pub(super) fn is_own_table(file: &Path) -> bool {
     let has_header = |bytes: &[u8]| Ok(bytes.starts_with(b"id,pc1") || bytes.starts_with(b"id,status,"));
     ["weights.csv", "scores.csv", "results.csv"].contains(&lower_name(file).as_str())
         && parse_file(file, has_header).unwrap_or(false)
@@ -223,6 +227,7 @@ fn shapes_among(files: &[PathBuf]) -> Vec<PathBuf> {
 /// The cases in `folders` that are one a case or one a subject, and those of the folders that hold none.
 fn in_case_folders(folders: &[PathBuf], progress: &dyn Progress) -> Result<(Vec<Draft>, Vec<PathBuf>)> {
     let mut below = Error::gather(folders.iter().map(|folder| in_case_folder(folder)))?;
+    sequences::keep_only_sequences(below.iter_mut().flatten());
     let are_paired = below.iter().flatten().any(|draft| draft.image.is_some());
     if let Some(found) = (!are_paired).then(|| organs::cases(folders)).flatten() {
         return Ok(found);
@@ -259,7 +264,7 @@ fn beside_their_images(files: &[PathBuf]) -> Option<Vec<Draft>> {
     let mut drafts = Vec::from_iter(masks.into_iter().map(Draft::of));
     pair(&mut drafts, images.into_iter().cloned(), &Silent);
     // Some scans may have no mask, as a whole cine series beside its frames.
-    let paired = drafts.iter().filter(|draft| draft.image.is_some()).count();
+    let paired = drafts.iter().flat_map(|draft| &draft.image).flat_map(Input::paths).count();
     (paired > 0 && 4 * paired >= files.len()).then_some(drafts)
 }
 
@@ -280,19 +285,23 @@ fn in_case_folder(folder: &Path) -> Result<Vec<Draft>> {
     };
     let mut images = images_in(folder)?;
     images.retain(|image| image != shape);
-    Ok(vec![Draft { image: images.pop().filter(|_| images.is_empty()).map(Input::file), ..Draft::of(shape) }])
+    let image = if let [only] = &images[..] { Some(only.into()) } else { sequences::of_sequences(&images) };
+    Ok(vec![Draft { image, ..Draft::of(shape) }])
 }
 
-/// Gives each mask the image of the same name, which nnU-Net ends with `_0000`. A mask's name may also
-/// end in a word such as `_mask`.
+/// Gives each mask the image of the same name, whose channels may add nnU-Net's `_0000` or a sequence's name.
+/// A mask's name may also end in a word such as `_mask`.
 fn pair(drafts: &mut [Draft], images: impl Iterator<Item = PathBuf>, progress: &dyn Progress) {
     let stem = |path: &Path| stem(path).to_lowercase();
-    let images: HashMap<String, PathBuf> = images.map(|image| (stem(&image), image)).collect();
+    let files = Vec::from_iter(images);
+    let channels = sequences::sequences_by_case(&files).into_iter().chain(sequences::numbered_images(&files));
+    let images: HashMap<String, Input> =
+        channels.chain(files.iter().map(|file| (stem(file), file.into()))).collect();
     for draft in drafts.iter_mut() {
         let name = stem(&draft.shape.path);
-        let find = |name: &str| images.get(name).or_else(|| images.get(&format!("{name}_0000")));
-        draft.image = find(&name).or_else(|| find(without_mask_word(&name)?)).map(Input::file);
+        draft.image = images.get(&name).or_else(|| images.get(without_mask_word(&name)?)).cloned();
     }
+    sequences::keep_only_sequences(drafts.iter_mut());
     let alone: Vec<_> = drafts
         .iter()
         .filter(|d| d.image.is_none() && !has_extension(&d.shape.path, ".tps"))

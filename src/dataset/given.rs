@@ -19,13 +19,15 @@ pub struct Given {
     pub image: Option<Input>,
     /// A few corresponding points.
     pub landmarks: Option<Input>,
+    /// Where the search of its image starts.
+    pub start: Option<Input>,
     /// Its other cells, such as `id` and `spacing`, by lower-case column name.
     pub columns: BTreeMap<String, String>,
 }
 
 impl From<Input> for Given {
     fn from(shape: Input) -> Self {
-        Self { shape, specimen: None, image: None, landmarks: None, columns: BTreeMap::new() }
+        Self { shape, specimen: None, image: None, landmarks: None, start: None, columns: BTreeMap::new() }
     }
 }
 
@@ -36,9 +38,9 @@ impl Listing {
             return Err(Error::invalid("there are no cases"));
         }
         let mut files = HashMap::new();
-        let draft = |Given { shape, specimen, image, landmarks, columns }| {
+        let draft = |Given { shape, specimen, image, landmarks, start, columns }| {
             let specimen = specimen.map(|at| specimen_of(&shape, at, &mut files)).transpose()?;
-            Ok(Draft { image, landmarks, columns, specimen, ..Draft::of(shape) })
+            Ok(Draft { image, landmarks, start, columns, specimen, ..Draft::of(shape) })
         };
         Self::of_drafts(Error::gather(cases.into_iter().map(draft))?, Vec::new(), options, progress)
     }
@@ -47,7 +49,7 @@ impl Listing {
     pub fn given(&self) -> Vec<Given> {
         let mut counts = HashMap::<&Path, usize>::new();
         let mut cases = Vec::new();
-        for Entry { id, shape, image, landmarks, columns, specimen, .. } in &self.entries {
+        for Entry { id, shape, image, landmarks, start, columns, specimen, .. } in &self.entries {
             let count = counts.entry(&shape.path).or_default();
             let (specimen, mut columns) = (specimen.as_ref().map(|_| *count), columns.clone());
             *count += 1;
@@ -57,6 +59,7 @@ impl Listing {
                 specimen,
                 image: image.clone(),
                 landmarks: landmarks.clone(),
+                start: start.clone(),
                 columns,
             });
         }

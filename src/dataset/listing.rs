@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use super::draft::Draft;
 use super::manifest::{is_manifest, is_table, join, manifest};
 use super::specimens::{expand, specimens};
-use super::{Entry, ReadOptions, folder, organs};
-use crate::io::formats::{parse_file, stem};
+use super::{Entry, ReadOptions, folder, organs, sequences};
+use crate::io::Input;
+use crate::io::formats::parse_file;
 use crate::io::limits::CASES;
 use crate::io::paths::{locate, parent};
 use crate::io::table::column_name;
@@ -54,15 +55,20 @@ impl Listing {
         options: &ReadOptions,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let of_image = |image: PathBuf| Draft { image: Some(image.clone().into()), ..Draft::of(image) };
-        let mut shapes = Vec::new();
+        let of_image = |image: Input| Draft { image: Some(image.clone()), ..Draft::of(image) };
+        let (mut shapes, model) = (Vec::new(), options.channels.as_ref());
+        let mut joined = BTreeSet::new();
         let mut listing = Self::of(sources, options, progress, |source| match source.is_dir() {
-            true => Ok(folder::images(source)?.into_iter().map(of_image).collect()),
+            true => Ok(folder::images(source, model)?.into_iter().map(of_image).collect()),
             false if is_table(source) => manifest(source, "image").inspect(|drafts| {
                 let cells = drafts.iter().filter_map(|draft| draft.columns.get("shape"));
                 shapes.extend(cells.map(|cell| locate(cell, parent(source))));
             }),
-            false => Ok(vec![of_image(source.to_owned())]),
+            false => {
+                let image = sequences::with_siblings(source, model);
+                let is_new = image.channels().is_empty() || joined.insert(image.path.clone());
+                Ok(Vec::from_iter(is_new.then(|| of_image(image))))
+            }
         })?;
         // A data set's shapes are not read, but no output may replace them either.
         let folders: BTreeSet<&Path> =
@@ -126,11 +132,13 @@ impl Listing {
 
     /// Every file that the data set names, so that no output replaces one.
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
-        let of_cases =
-            self.entries.iter().flat_map(|e| [Some(&e.shape), e.image.as_ref(), e.landmarks.as_ref()]);
+        let of_cases = self
+            .entries
+            .iter()
+            .flat_map(|e| [Some(&e.shape), e.image.as_ref(), e.landmarks.as_ref(), e.start.as_ref()]);
         let others =
             self.sources.iter().chain(&self.masks).chain(&self.options.table).chain(&self.options.template);
-        others.chain(of_cases.flatten().map(|input| &input.path))
+        others.chain(of_cases.flatten().flat_map(Input::paths))
     }
 }
 
@@ -160,10 +168,10 @@ fn take_subjects(drafts: &mut [Draft], ids: &[String], column: &str) -> Result<(
 fn ids(drafts: &[Draft]) -> Result<Vec<String>> {
     let mut folders: HashMap<String, Vec<&Path>> = HashMap::new();
     for draft in drafts.iter().filter(|draft| !draft.columns.contains_key("id")) {
-        folders.entry(stem(&draft.shape.path).to_lowercase()).or_default().push(parent(&draft.shape.path));
+        folders.entry(draft.shape.name().to_lowercase()).or_default().push(parent(&draft.shape.path));
     }
     let id = |draft: &Draft| {
-        let (stem, folder) = (stem(&draft.shape.path), parent(&draft.shape.path));
+        let (stem, folder) = (draft.shape.name(), parent(&draft.shape.path));
         let repeats = folders[&stem.to_lowercase()].iter().any(|other| *other != folder);
         folder.file_name().filter(|_| repeats).map_or(stem, |name| name.display().to_string())
     };

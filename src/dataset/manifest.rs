@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::draft::Draft;
+use super::sequences::take_columns;
+use crate::io::Input;
 use crate::io::formats::parse_file;
 use crate::io::paths::{locate, parent};
-use crate::io::table::{HEADER_ROWS, Row, Table, text};
+use crate::io::table::{HEADER_ROWS, Row, Table, column_name, text};
 use crate::words::{caseless, some_of};
 use crate::{Error, Progress, Result, memory};
 
@@ -32,7 +34,11 @@ pub(super) fn manifest(path: &Path, key: &str) -> Result<Vec<Draft>> {
 
 fn rows(bytes: &[u8], key: &str, folder: &Path) -> Result<Vec<Draft>> {
     let mut table = Table::parse(&text(bytes)?)?;
-    if !table.find_header(&[key])? {
+    let is_key = |cell: &str| {
+        let name = column_name(cell);
+        name == key || (key == "image" && name.starts_with("image_"))
+    };
+    if !table.take_header(|row| row.cells.iter().any(is_key))? {
         return Err(Error::invalid(format!("it has no `{key}` column")));
     }
     if table.rows.is_empty() {
@@ -41,9 +47,10 @@ fn rows(bytes: &[u8], key: &str, folder: &Path) -> Result<Vec<Draft>> {
     let _claim = table.claim_cases(table.rows.iter(), 0..table.header.len())?;
     Error::gather(table.rows.iter().map(|row| {
         let columns = table.columns(row);
-        let file =
-            columns.get(key).ok_or_else(|| Error::invalid(format!("line {} has no {key}", row.line)))?;
-        let mut draft = Draft::of(locate(file, folder));
+        let file = columns.get(key).map(|file| Input::file(locate(file, folder)));
+        let file = file.or_else(|| take_columns(&mut columns.clone(), folder).filter(|_| key == "image"));
+        let mut draft =
+            Draft::of(file.ok_or_else(|| Error::invalid(format!("line {} has no {key}", row.line)))?);
         draft.add(columns, folder);
         Ok(draft)
     }))

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Reference;
+use super::{Channels, Reference};
 use crate::Label;
 use crate::geometry::{Boundary, Component};
 use crate::training::{Reflect, Selection};
@@ -50,6 +50,8 @@ pub struct ReadOptions {
     pub usual: Selection,
     /// The model whose landmarks' names, unit and handedness the files are read by.
     pub reference: Option<Arc<Reference>>,
+    /// The channels that a model has learned from, which tell the files of one image from those of several.
+    pub channels: Option<Channels>,
     /// What lists of points stand for. With `None`, the points themselves decide.
     pub points_as: Option<PointsAs>,
     /// A CSV file of more columns, joined on `id`.
@@ -80,6 +82,7 @@ impl Default for ReadOptions {
             template: None,
             usual: Selection::default(),
             reference: None,
+            channels: None,
             points_as: None,
             table: None,
             subject: None,

@@ -10,20 +10,25 @@ use crate::words::by;
 use crate::{Error, Finding, Result, memory};
 
 /// A case's image in grey, with its unit and what is odd about its file. If the case says `mirror`, its grid
-/// is reflected.
+/// is reflected. Of several [channels](super::read_channels) it is the first, and of colours their brightness.
 ///
 /// # Errors
 /// If the case has no image, or it cannot be read, or its dimension is not `D`.
 #[inline(never)]
 pub fn read_image<const D: usize>(entry: &Entry) -> Result<(Image<f32, D>, Findings)> {
     let mut raster = read_raster::<D>(entry)?;
+    let findings = findings_of(entry, &mut raster);
+    let image = raster.image().map_err(|error| entry.context(error))?;
+    Ok((entry.reflect_image(image), findings))
+}
+
+pub(super) fn findings_of(entry: &Entry, raster: &mut Raster) -> Findings {
     let (unit, is_placed) = (raster.canvas.unit(), raster.canvas.known == Known::Place);
     let mut warnings = Vec::from_iter(raster.warnings.drain(..).map(Finding::OddFile));
     if entry.spacing.is_some() && is_placed {
         warnings.push(Finding::SpacingIgnored);
     }
-    let image = raster.image().map_err(|error| entry.context(error))?;
-    Ok((entry.reflect_image(image), Findings { unit, is_placed, warnings, ..Findings::default() }))
+    Findings { unit, is_placed, warnings, ..Findings::default() }
 }
 
 /// The image that `shape` was drawn on, not yet reflected. `canvas` is the shape's own grid, if it has one.
@@ -75,7 +80,7 @@ pub(crate) fn place_mask(entry: &Entry, mask: &mut Raster) -> Result<()> {
         |image: &&Input| mask.canvas.known < Known::Place && kind(&image.path) != Some(Kind::Picture);
     // An image that cannot be read is named when it is needed.
     if let Some(input) = entry.image.as_ref().filter(may_say_more)
-        && let Some(Content::Image(image)) = memory::unless_exhausted(input.read())?
+        && let Some(Content::Image(image)) = memory::unless_exhausted(input.read_volumes())?
     {
         mask.take_grid_of(&image);
     }
@@ -123,8 +128,12 @@ fn image_input(entry: &Entry) -> Result<&Input> {
 
 /// The case's image, with its `spacing`.
 pub(crate) fn read_raster<const D: usize>(entry: &Entry) -> Result<Raster> {
-    let path = image_input(entry)?;
-    let mut raster = path.read()?.into_image(&path.path)?;
+    raster_of::<D>(entry, image_input(entry)?)
+}
+
+/// The same for one file of it.
+pub(super) fn raster_of<const D: usize>(entry: &Entry, path: &Input) -> Result<Raster> {
+    let mut raster = path.read_volumes()?.into_image(&path.path)?;
     if raster.dimension() != D {
         return Err(Error::file(
             path,

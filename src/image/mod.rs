@@ -26,7 +26,7 @@ pub(crate) use outer::{filled_boundary, filled_mask};
 pub(crate) use overlap::count;
 pub use overlap::dice;
 pub use plane::Plane;
-pub use preview::preview;
+pub use preview::{mask_preview, part_colour, preview};
 pub(crate) use rasterise::rasterise_part;
 pub use rasterise::{rasterise, rasterise_parts};
 pub(crate) use sampler::{Padding, Sampler, Stencil, standardise};

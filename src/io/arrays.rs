@@ -3,9 +3,10 @@
 use bytes::Bytes;
 
 use super::canvas::Canvas;
-use super::formats::{checked_mesh, is_colour, nifti_canvas, of_voxels, one_volume};
+use super::formats::{checked_mesh, each_volume, nifti_canvas, of_values};
 use super::limits::product;
 use super::number::Number;
+use super::volumes::FourthAxis;
 use super::voxels::Voxels;
 use super::{Content, Input, Raster, Specimen};
 use crate::geometry::{Boundary, Matrix, Pose, Vector};
@@ -31,7 +32,7 @@ pub struct VoxelArray {
     number: Number,
     size: [usize; 3],
     axes: usize,
-    channels: usize,
+    fourth: FourthAxis,
     /// Where they lie.
     pub position: Position,
     /// The slope and intercept that take a stored number to its value.
@@ -40,27 +41,24 @@ pub struct VoxelArray {
 
 impl VoxelArray {
     /// `bytes` hold little-endian numbers of a type such as `uint8` or `float32`. A voxel's `channels`
-    /// vary fastest, and then the first of `lengths`.
+    /// vary fastest, and then the first of `lengths`. A fourth length counts channels too. Three or four
+    /// `channels` of `uint8` are colours.
     ///
     /// # Errors
-    /// Unless they make one 2D or 3D image, of greys or of colours, within the limits.
+    /// Unless they make one 2D or 3D image within the limits.
     pub fn new(
         bytes: impl AsRef<[u8]> + Send + 'static,
         number: &str,
         lengths: &[usize],
         channels: usize,
     ) -> Result<Self> {
-        let (bytes, number, size) = (Bytes::from_owner(bytes), Number::named(number)?, one_volume(lengths)?);
-        if channels != 1 && !is_colour(channels, number) {
-            return Err(Error::invalid(format!(
-                "it has {channels} values a voxel, and they are not 8-bit colours; pick one"
-            )));
-        }
-        if bytes.len() != product(&size) * channels * number.bytes() {
+        let (bytes, number, size) = (Bytes::from_owner(bytes), Number::named(number)?, each_volume(lengths)?);
+        let fourth = FourthAxis::of(channels, lengths)?;
+        if bytes.len() != product(&size) * fourth.length * number.bytes() {
             return Err(Error::invalid("its size does not match its number of voxels"));
         }
         let axes = lengths.len().min(3);
-        Ok(Self { bytes, number, size, axes, channels, position: Position::Unknown, scale: [1.0, 0.0] })
+        Ok(Self { bytes, number, size, axes, fourth, position: Position::Unknown, scale: [1.0, 0.0] })
     }
 
     /// What stands for a file of it, under this `name`.
@@ -87,7 +85,7 @@ impl VoxelArray {
         if canvas.grid.size != self.size {
             return Err(Error::invalid("its header states another size than its voxels have"));
         }
-        let raster = of_voxels(canvas, Voxels::shared(self.number, &self.bytes), self.channels)?;
+        let raster = of_values(canvas, Voxels::shared(self.number, &self.bytes), self.fourth)?;
         Ok(Content::Image(Raster { scale: self.scale, warnings, ..raster }))
     }
 }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::formats::read_with_gaps;
-use super::{Content, read_file};
+use super::Content;
+use super::formats::{read_volumes, read_with_gaps, stem};
 use crate::{Result, checkpoint};
 
 /// A file, or something in memory that stands for one. Any path converts into it.
@@ -16,17 +16,52 @@ pub struct Input {
     reader: Option<Arc<dyn Fn() -> Result<Content> + Send + Sync>>,
     /// Whether it is an array in memory that stands for a picture, in which y runs down.
     pub(crate) is_picture: bool,
+    /// Each channel's name and file, if it has a file for each.
+    channels: Vec<(String, Input)>,
+    /// The name of its case, if that is not its file's.
+    name: Option<String>,
 }
 
 impl Input {
     /// A file, or a folder of one DICOM series.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), reader: None, is_picture: false }
+        Self { path: path.into(), reader: None, is_picture: false, channels: Vec::new(), name: None }
     }
 
     /// Whatever `read` gives, which must be the same each time.
     pub fn memory(name: &str, read: impl Fn() -> Result<Content> + Send + Sync + 'static) -> Self {
-        Self { path: name.into(), reader: Some(Arc::new(read)), is_picture: false }
+        Self { reader: Some(Arc::new(read)), ..Self::file(name) }
+    }
+
+    /// An image with a file or an array for each channel. They are put in the order of their names, which may all be
+    /// empty. It has the path of the first, and where one grey image is needed it is that.
+    ///
+    /// # Panics
+    /// If there are no channels.
+    pub fn of_channels(mut channels: Vec<(String, Input)>) -> Self {
+        channels.sort_by_key(|(name, _)| name.to_lowercase());
+        let first = channels[0].1.clone();
+        Self { channels, ..first }
+    }
+
+    /// What it was [made of](Self::of_channels), or nothing if it is one file.
+    pub fn channels(&self) -> &[(String, Input)] {
+        &self.channels
+    }
+
+    /// The same, as the case of this `name`.
+    pub(crate) fn called(self, name: &str) -> Self {
+        Self { name: Some(name.to_owned()), ..self }
+    }
+
+    /// What its case is called, unless it is given an id.
+    pub(crate) fn name(&self) -> String {
+        self.name.clone().unwrap_or_else(|| stem(&self.path))
+    }
+
+    /// Its file, and those of its channels.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.path].into_iter().chain(self.channels.iter().skip(1).map(|(_, file)| &file.path))
     }
 
     /// Its path, unless it is in memory.
@@ -34,14 +69,19 @@ impl Input {
         self.reader.is_none().then_some(&self.path)
     }
 
-    /// What it holds.
+    /// What it holds, which must not be a 4D image.
     pub fn read(&self) -> Result<Content> {
-        self.read_by(|path| read_file(path))
+        self.read_volumes()?.of_one_volume(&self.path)
+    }
+
+    /// The same, but it may be.
+    pub(crate) fn read_volumes(&self) -> Result<Content> {
+        self.read_by(read_volumes)
     }
 
     /// The same, but a missing point is NaN and no fault.
     pub(crate) fn read_with_gaps(&self) -> Result<Content> {
-        self.read_by(read_with_gaps)
+        self.read_by(read_with_gaps)?.of_one_volume(&self.path)
     }
 
     fn read_by(&self, read_file: fn(&Path) -> Result<Content>) -> Result<Content> {

@@ -15,13 +15,14 @@ mod raster;
 pub(crate) mod source;
 pub(crate) mod table;
 pub(crate) mod units;
+pub(crate) mod volumes;
 pub(crate) mod voxels;
 
 pub use arrays::{Position, VoxelArray};
 pub use formats::{
-    Content, Specimen, image_bytes, image_extension, label_image_bytes, points_bytes, preview_png,
-    read_bytes, read_file, read_text, shape_bytes, shape_bytes_as, shape_bytes_with, shape_extension,
-    vtk_bytes_with,
+    Content, Specimen, image_bytes, image_extension, label_image_bytes, mask_preview_png, points_bytes,
+    preview_png, read_bytes, read_file, read_text, shape_bytes, shape_bytes_as, shape_bytes_with,
+    shape_extension, vtk_bytes_with,
 };
 pub use input::Input;
 pub use model_file::{AnyModel, load_model, model_bytes, save_model};

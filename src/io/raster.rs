@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::canvas::Canvas;
 use super::number::Number;
+use super::volumes::Volumes;
 use super::voxels::Voxels;
 use crate::Result;
 use crate::geometry::{Pose, resize, resize_matrix};
@@ -20,6 +21,10 @@ pub struct Raster {
     pub(crate) scale: [f64; 2],
     /// Each pixel's brightness, in a picture whose stored numbers stand for colours.
     pub(crate) greys: Option<Vec<f32>>,
+    /// Red, green and blue, if it is in colour.
+    pub(crate) colours: Vec<Voxels>,
+    /// If it is a 4D image, all its volumes. Its layer is the first.
+    pub(crate) volumes: Option<Volumes>,
     /// Whether compression has changed its values.
     pub(crate) is_lossy: bool,
     /// The segments that the file names.
@@ -56,6 +61,8 @@ impl Raster {
             layers: vec![voxels],
             scale: [1.0, 0.0],
             greys: None,
+            colours: Vec::new(),
+            volumes: None,
             is_lossy: false,
             segments,
             warnings,
@@ -104,7 +111,8 @@ impl Raster {
             return greys.iter().copied().map(f64::from).sum();
         }
         let [slope, intercept] = self.scale;
-        self.layers.iter().map(Voxels::sum).map(|(sum, count)| sum * slope + count as f64 * intercept).sum()
+        let all = self.volumes.as_ref().map_or(&self.layers, |volumes| &volumes.all);
+        all.iter().map(Voxels::sum).map(|(sum, count)| sum * slope + count as f64 * intercept).sum()
     }
 
     /// The grey values.

@@ -174,6 +174,25 @@ impl Voxels {
         Ok(())
     }
 
+    /// Takes apart `count` volumes that follow each other.
+    pub fn split(&self, count: usize) -> Result<Vec<Self>> {
+        let each = self.bytes().map(<[u8]>::len).sum::<usize>() / count;
+        let (mut volumes, mut done) = (memory::filled(Self::new(self.number), count)?, 0);
+        for (block, bytes) in self.blocks.iter().zip(self.bytes()) {
+            let mut start = 0;
+            while start < bytes.len() {
+                let length = (each - done % each).min(bytes.len() - start);
+                let part = match block {
+                    Block::Blank(_) => Block::Blank(length),
+                    Block::Stored(bytes) => Block::Stored(bytes.slice(start..start + length)),
+                };
+                memory::push(&mut volumes[done / each].blocks, part)?;
+                (start, done) = (start + length, done + length);
+            }
+        }
+        Ok(volumes)
+    }
+
     /// Takes apart `count` layers whose numbers alternate.
     pub fn layers(&self, count: usize) -> Result<Vec<Self>> {
         let (mut layers, width) = (memory::filled(Self::new(self.number), count)?, self.number.bytes());

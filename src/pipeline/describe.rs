@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{InspectOptions, Model, ModelInfo};
 use crate::dataset::{ByPart, Data, Dataset, Entry, Listing, shape_of};
 use crate::geometry::Boundary;
-use crate::io::{Content, Raster, Segment};
+use crate::io::{Content, Input, Raster, Segment};
 use crate::training::Cases;
 use crate::{Error, Finding, Result};
 
@@ -44,6 +44,8 @@ pub struct ImageInfo {
     pub origin: Vec<f64>,
     /// The matrix whose columns are the axes' directions, in row-major order.
     pub direction: Vec<f64>,
+    /// How many values a voxel has: 3 in colour, or the number of volumes in a 4D file.
+    pub channels: usize,
     /// The sum of the voxels' values.
     pub sum: f64,
     /// The segments that the file names.
@@ -120,7 +122,7 @@ fn of_path(path: &Path, options: &InspectOptions) -> Result<Description> {
     }
     let listing = Listing::new(&[path], &options.read, options.progress)?;
     match &listing.entries[..] {
-        [entry] if entry.shape.path == path => match entry.content()? {
+        [entry] if entry.shape.path == path => match entry.content_by(Input::read_volumes)? {
             content if content.dimension() == 2 => of_content::<2>(entry, content, options),
             content => of_content::<3>(entry, content, options),
         },
@@ -180,6 +182,7 @@ fn of_image<const D: usize>(raster: Raster) -> ImageInfo {
         spacing: spacing.as_slice().to_vec(),
         origin: grid.to_world.shift.as_slice().to_vec(),
         direction: (0..D * D).map(|at| grid.to_world.linear[(at / D, at % D)] / spacing[at % D]).collect(),
+        channels: raster.channels(),
         sum: raster.sum(),
         segments: raster.segments,
     }

@@ -46,7 +46,7 @@ pub fn measure(
     of_entries(&[first?, second?], options.read.points_as, options.progress)
 }
 
-fn of_entries(
+pub(super) fn of_entries(
     entries: &[Entry; 2],
     points_as: Option<PointsAs>,
     progress: &dyn Progress,

@@ -11,16 +11,13 @@ use crate::dataset::{self, Entry, Findings, Listing, PointsAs, ReadOptions, read
 use crate::geometry::Boundary;
 use crate::image::Image;
 use crate::io::{
-    AnyModel, Input, OutputDir, file_name, image_extension, label_image_bytes, preview_png, shape_bytes_with,
-    shape_extension,
+    AnyModel, Input, OutputDir, file_name, image_extension, label_image_bytes, mask_preview_png,
+    shape_bytes_with, shape_extension,
 };
 use crate::search::SearchOptions;
 use crate::segment::{Segmenter, Status};
 use crate::training::{self, Kind};
 use crate::{Error, Finding, Message, Progress, Result, Setting, message};
-
-/// The parts' colours in a preview, which stand out on grey and from each other.
-const COLOURS: [[u8; 3]; 5] = [[255, 200, 0], [0, 200, 255], [255, 80, 160], [80, 230, 90], [255, 110, 40]];
 
 /// How to segment.
 #[derive(Clone, Debug, Default)]
@@ -223,7 +220,7 @@ impl<'a, const D: usize> Job<'a, D> {
         if options.inside_hull && model.encoder.kind() != Kind::Ddm {
             progress.remark(message!("Only a DDM has a hull, so ", Setting::InsideHull, " does nothing."));
         }
-        let start = job.start_shape(&listing.entries[0])?;
+        let start = job.start_shape(&Entry { start: None, ..listing.entries[0].clone() })?;
         Findings::label_notes(start.iter().map(|start| &start.findings))
             .iter()
             .for_each(|note| progress.note(note));
@@ -232,7 +229,7 @@ impl<'a, const D: usize> Job<'a, D> {
 
     /// The shape to start from, scaled and reflected as the image of `entry` is.
     fn start_shape(&self, entry: &Entry) -> Result<Option<dataset::Shape<D>>> {
-        let Some(shape) = &self.options.start else { return Ok(None) };
+        let Some(shape) = entry.start.as_ref().or(self.options.start.as_ref()) else { return Ok(None) };
         read_shape(
             &entry.with_shape(shape.clone()),
             Some(PointsAs::Outline),
@@ -279,12 +276,14 @@ impl<'a, const D: usize> Job<'a, D> {
     /// Segments one image, and stages its files.
     fn stage(&self, entry: &Entry, output: &OutputDir) -> Result<SegmentationSummary> {
         let Found { image, mask, boundary, uncertainty, summary } = self.segment(entry)?;
-        let mask = label_image_bytes(&mask, &self.model.shape.mean().part_labels());
-        let parts = boundary.parts();
-        let drawn: Vec<_> = parts.iter().zip(COLOURS.into_iter().cycle()).collect();
+        let labels = self.model.shape.mean().part_labels();
+        let legend = Vec::from_iter(labels.iter().map(|label| (label.to_string(), String::new())));
+        let heading = format!("{}: {}", entry.id, format!("{:?}", summary.status).to_lowercase());
+        let preview = mask_preview_png(&image, &mask, &legend, &heading);
+        let mask = label_image_bytes(&mask, &labels);
         let uncertainty = [("uncertainty", &uncertainty[..])];
         let mesh = shape_bytes_with(&boundary, &uncertainty[..usize::from(self.segmenter.is_learned())]);
-        let files = [mask?, mesh, preview_png(&image, &drawn)];
+        let files = [mask?, mesh, preview];
         self.names(entry).iter().zip(files).try_for_each(|(name, bytes)| output.write(name, bytes))?;
         Ok(summary)
     }

@@ -37,6 +37,16 @@ pub trait Cases<const D: usize>: Sync {
         Err(Error::invalid("it has no image"))
     }
 
+    /// Each channel of that image, all on one grid, and in the same order for every case.
+    fn channels(&self, index: usize) -> Result<Vec<Image<f32, D>>> {
+        Ok(vec![self.image(index)?.into_owned()])
+    }
+
+    /// A name for each channel, or none if the files give none.
+    fn channel_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Whom a case belongs to. Cases of one subject stay in one fold.
     fn subject(&self, _index: usize) -> Option<&str> {
         None
@@ -136,6 +146,14 @@ impl<const D: usize> Cases<D> for Subset<'_, D> {
 
     fn image(&self, index: usize) -> Result<Cow<'_, Image<f32, D>>> {
         self.all.image(self.indices[index])
+    }
+
+    fn channels(&self, index: usize) -> Result<Vec<Image<f32, D>>> {
+        self.all.channels(self.indices[index])
+    }
+
+    fn channel_names(&self) -> Vec<String> {
+        self.all.channel_names()
     }
 }
 

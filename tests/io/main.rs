@@ -1,5 +1,6 @@
 //! Files as users have them, made here, and what must be read from them.
 
+mod channels;
 mod converting;
 mod corruption;
 mod cuts;
@@ -20,5 +21,6 @@ mod parts;
 mod pictures;
 mod points;
 mod real_data;
+mod scores;
 mod surfaces;
 mod volumes;

@@ -161,8 +161,8 @@ fn what_is_not_one_whole_volume_is_named() {
     for (name, header, cause) in [
         (
             "a.nrrd",
-            nrrd.replace(": 3\nsizes:", ": 4\nsizes: 2").replace("ns: (", "ns: none ("),
-            "4D image (2 × 3 × 4 × 5)",
+            nrrd.replace(": 3\nsizes: 3 4 5", ": 4\nsizes: 2 3 2 5").replace("ns: (", "ns: none ("),
+            "4D image (2 × 3 × 2 × 5)",
         ),
         ("a.nrrd", nrrd.replace("raw", "bzip2"), "bzip2"),
         ("a.nrrd", nrrd.replace("(0,0,3)", "(0,0,0)"), "not invertible"),

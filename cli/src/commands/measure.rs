@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
-use shapefit::{InspectOptions, Measures, Progress, Result, measure};
+use shapefit::dataset::holds_cases;
+use shapefit::{InspectOptions, Measures, Progress, Result, measure, measure_all, measure_into};
 
 use crate::options::ShapeArgs;
 
@@ -9,20 +10,30 @@ use crate::terminal::Outcome;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A mask, a mesh, an outline or landmarks
-    #[arg(value_name = "SHAPE")]
+    /// A mask, a mesh, an outline or landmarks; or a folder or a manifest of them
+    #[arg(value_name = "RESULTS")]
     first: PathBuf,
-    /// Another, in the same world frame
-    #[arg(value_name = "SHAPE")]
+    /// Another, in the same world frame; or the true shapes, which are paired with the results by id
+    #[arg(value_name = "TRUTH")]
     second: PathBuf,
+    /// The table to write, with a row for each case and label
+    #[arg(short, long, value_name = "FILE.csv")]
+    output: Option<PathBuf>,
     #[command(flatten)]
     read: ShapeArgs,
 }
 
 impl Args {
     pub fn run(&self, progress: &dyn Progress) -> Result<Outcome> {
-        let all =
-            measure(&self.first, &self.second, &InspectOptions { read: self.read.options(), progress })?;
+        let Self { first, second, output, read } = self;
+        let options = InspectOptions { read: read.options(), progress };
+        if let Some(output) = output {
+            let scores = measure_into(first, second, output, &options)?;
+            return Ok(Outcome::new(&scores, format!("{scores}\nWrote {}.", output.display())));
+        } else if holds_cases(first) || holds_cases(second) {
+            return measure_all(first, second, &options).map(|scores| Outcome::new(&scores, &scores));
+        }
+        let all = measure(first, second, &options)?;
         let whole = Outcome::fields(fields(&all[0]));
         Ok(all[1..].iter().fold(whole, |outcome, part| outcome.with_item("parts", fields(part))))
     }

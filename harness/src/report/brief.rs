@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use super::segmentation::PART_TITLE;
 use super::tables;
 use crate::measurement::{Method, Role};
 use crate::summary::{Summaries, Summary};
@@ -19,6 +20,9 @@ impl Display for Summary {
         }
         if let Some(segmentation) = &self.segmentation {
             write!(out, "\n{}:\n{}", segmentation.title(self), segmentation.table().to_string().trim_end())?;
+            if let Some(table) = segmentation.part_table() {
+                write!(out, "\n{PART_TITLE}:\n{}", table.to_string().trim_end())?;
+            }
         }
         self.warning.iter().try_for_each(|warning| write!(out, "\n{warning}"))
     }

@@ -51,6 +51,20 @@ pub(super) fn searches(rows: &[Row]) -> Result<Vec<u8>> {
     csv_table("model,fold,id,status,dice,hausdorff,hd95,mean_distance,size_error,seconds,start", rows)
 }
 
+pub(super) fn parts(rows: &[Row]) -> Result<Vec<u8>> {
+    let parts = rows.iter().flat_map(|row| row.parts.iter().map(move |part| (row, part)));
+    let rows =
+        parts.map(|(row, part)| (text_cell(&row.model), row.fold, text_cell(&row.id), row.start, part));
+    csv_table("model,fold,id,start,label,dice", rows)
+}
+
+pub(super) fn part_scores(scores: &[SegmentationScore]) -> Result<Vec<u8>> {
+    let parts = scores.iter().flat_map(|score| score.parts.iter().map(move |part| (score, part)));
+    let rows = parts
+        .map(|(score, part)| (text_cell(&score.model), part.label, cells(part.dice), part.worst_dice as f32));
+    csv_table("model,label,dice,dice_low,dice_high,worst_dice", rows)
+}
+
 pub(super) fn scores(scores: &[SegmentationScore]) -> Result<Vec<u8>> {
     let means = [
         "dice",

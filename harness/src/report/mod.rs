@@ -51,6 +51,8 @@ pub const REPORT_FILES: &[&str] = &[
     "segmentation.csv",
     "segmentation_error.csv",
     "segmentation_error.svg",
+    "segmentation_parts.csv",
+    "segmentation_parts_summary.csv",
     "segmentation_summary.csv",
     "specificity.csv",
     "specificity.svg",
@@ -71,6 +73,9 @@ impl<const D: usize> Comparison<D> {
         files.add("folds.csv", csv_files::folds(&self.members)?);
         if self.summary.segmentation.is_some() {
             files.add("segmentation.csv", csv_files::searches(&self.searches)?);
+        }
+        if self.searches.iter().any(|row| !row.parts.is_empty()) {
+            files.add("segmentation_parts.csv", csv_files::parts(&self.searches)?);
         }
         Ok(files)
     }
@@ -98,6 +103,9 @@ impl Summary {
         if let Some(segmentation) = &self.segmentation {
             files.add_figure(&segmentation.figure(self))?;
             files.add("segmentation_summary.csv", csv_files::scores(&segmentation.scores)?);
+            if segmentation.part_table().is_some() {
+                files.add("segmentation_parts_summary.csv", csv_files::part_scores(&segmentation.scores)?);
+            }
             settings["starts"] = json!(segmentation.starts);
             settings["appearance"] = json!(segmentation.appearance);
         }

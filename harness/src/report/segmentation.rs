@@ -1,5 +1,7 @@
 //! What the report shows of the searches: a table, a plot, and its part of the page.
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, html};
 use shapefit::Result;
 use shapefit::appearance::AppearanceOptions;
@@ -11,6 +13,9 @@ use crate::plot::{Axis, Curve, Figure, Panel};
 use crate::searching::{Overlay, SegmentationScore, SegmentationSummary};
 use crate::summary::Summary;
 use crate::text::{MISSING, Table, number};
+
+pub(super) const PART_TITLE: &str =
+    "Dice of each part, with the worst in brackets; the Dice above is the mean over the parts";
 
 impl SegmentationSummary {
     /// The table's title.
@@ -52,6 +57,22 @@ impl SegmentationSummary {
         Table::new(&header, self.scores.iter().map(row))
     }
 
+    /// A row for each part and a column for each model, if there are parts.
+    pub(super) fn part_table(&self) -> Option<Table> {
+        let labels =
+            BTreeSet::from_iter(self.scores.iter().flat_map(|score| &score.parts).map(|part| part.label));
+        let row = |&label: &i64| {
+            let parts = self.scores.iter().map(|score| score.parts.iter().find(|part| part.label == label));
+            let cells = parts.map(|part| {
+                part.map_or(MISSING.into(), |part| format!("{:.3} ({:.3})", part.dice.mean, part.worst_dice))
+            });
+            [label.to_string()].into_iter().chain(cells).collect()
+        };
+        let header =
+            Vec::from_iter(["label"].into_iter().chain(self.scores.iter().map(|score| &*score.label)));
+        (!labels.is_empty()).then(|| Table::new(&header, labels.iter().map(row)))
+    }
+
     /// The error against the iteration.
     pub(super) fn figure(&self, summary: &Summary) -> Figure {
         let models = &summary.models;
@@ -82,6 +103,7 @@ impl SegmentationSummary {
             }
             h3 { (self.title(summary)) }
             (self.table())
+            @if let Some(table) = self.part_table() { h3 { (PART_TITLE) } (table) }
             div.pair {
                 (plot(self.figure(summary))?)
                 p {

@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use shapefit::Result;
 use shapefit::geometry::{Boundary, Bvh, Distances, Hint, Vector, distances};
-use shapefit::image::{Image, dice, rasterise};
+use shapefit::image::{Image, dice, rasterise_parts};
 use shapefit::segment::{Segmentation, Status};
 
+use super::parts::dice_by_label;
 use crate::bootstrap::mean;
 use crate::design::Probe;
 
@@ -22,7 +23,10 @@ pub(crate) struct Attempt<'a, const D: usize> {
     /// The start's number, from one.
     pub start: usize,
     pub status: Status,
+    /// With parts, the mean of theirs.
     pub dice: f64,
+    /// The Dice of each label that the result or the truth has.
+    pub parts: Vec<(i64, f64)>,
     pub errors: Distances,
     /// The size less the true size, as a share of the true size.
     pub size_error: f64,
@@ -44,12 +48,19 @@ pub(super) struct Truth<'a, 'b, const D: usize> {
 
 impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
     pub fn new(probe: &'a Probe<'a, D>, fold: usize, shape: &'b Boundary<D>, image: &Image<f32, D>) -> Self {
-        Self { probe, fold, shape, surface: Bvh::new(shape.clone()), mask: rasterise(shape, &image.grid) }
+        Self {
+            probe,
+            fold,
+            shape,
+            surface: Bvh::new(shape.clone()),
+            mask: rasterise_parts(shape, &image.grid),
+        }
     }
 
     /// The start itself, taken as the result.
     pub fn unsearched(&self, number: usize, start: &Boundary<D>) -> Attempt<'a, D> {
-        self.measured(start.clone(), &rasterise(start, &self.mask.grid), self.failure(number, start))
+        let mask = rasterise_parts(start, &self.mask.grid);
+        self.measured(start.clone(), &mask, &start.part_labels(), self.failure(number, start))
     }
 
     pub fn searched(
@@ -70,7 +81,7 @@ impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
         attempt
             .trace
             .extend(trace.iter().map(|step| &step.shape).chain(refined).map(|shape| self.distance(shape)));
-        Attempt { status, ..self.measured(boundary, &mask, attempt) }
+        Attempt { status, ..self.measured(boundary, &mask, &start.part_labels(), attempt) }
     }
 
     /// The scores of no result at all. They are the worst there are, so that failing never improves a mean.
@@ -84,6 +95,7 @@ impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
             start: number,
             status: Status::Failed,
             dice: 0.0,
+            parts: self.shape.part_labels().into_iter().map(|label| (label, 0.0)).collect(),
             errors: Distances { hausdorff: diagonal, hd95: diagonal, mean_distance: diagonal },
             size_error: -1.0,
             seconds: 0.0,
@@ -92,16 +104,26 @@ impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
         }
     }
 
+    /// The values 1, 2... of `mask` stand for the model's `labels`.
     fn measured(
         &self,
         boundary: Boundary<D>,
         mask: &Image<u8, D>,
+        labels: &[i64],
         attempt: Attempt<'a, D>,
     ) -> Attempt<'a, D> {
+        let true_labels = self.shape.part_labels();
+        let parts = match true_labels.is_empty() {
+            true => Vec::new(),
+            false => dice_by_label([(&self.mask, &true_labels), (mask, labels)]),
+        };
+        let dice =
+            if parts.is_empty() { dice(&self.mask, mask) } else { mean(parts.iter().map(|part| part.1)) };
         Attempt {
             status: Status::Ok,
             // Two empty masks give NaN, which this makes zero.
-            dice: dice(&self.mask, mask).max(0.0),
+            dice: dice.max(0.0),
+            parts,
             errors: distances(self.shape, &boundary),
             size_error: boundary.size() / self.shape.size() - 1.0,
             boundary: Some(boundary),

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod overlay;
+mod parts;
 mod scores;
 mod starts;
 
@@ -11,7 +12,7 @@ use shapefit::{Error, Progress, Result, in_steps};
 pub(crate) use attempt::Attempt;
 pub(crate) use overlay::{Overlay, overlays};
 pub(crate) use scores::Row;
-pub use scores::{SegmentationScore, SegmentationSummary};
+pub use scores::{PartScore, SegmentationScore, SegmentationSummary};
 pub use starts::Starts;
 pub(crate) use starts::centre_of_mass;
 

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use shapefit::appearance::AppearanceOptions;
 use shapefit::geometry::Distances;
@@ -20,8 +22,11 @@ pub struct SegmentationScore {
     pub failed: usize,
     /// How many the model itself doubted.
     pub doubtful: usize,
-    /// Dice against the truth, on the image's grid.
+    /// Dice against the truth, on the image's grid. With parts, a search has the mean over its labels.
     pub dice: Interval,
+    /// The same for each part.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<PartScore>,
     /// The lowest Dice.
     pub worst_dice: f64,
     /// The largest distance between the two boundaries.
@@ -43,6 +48,34 @@ pub struct SegmentationScore {
     pub by_iteration: Vec<Interval>,
 }
 
+/// One model's Dice for one part, over the searches in which the result or the truth has it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct PartScore {
+    /// The part's label.
+    pub label: i64,
+    /// The mean, with its 95% interval.
+    pub dice: Interval,
+    /// The lowest.
+    pub worst_dice: f64,
+}
+
+impl PartScore {
+    fn all<const D: usize>(attempts: &[&Attempt<D>], seed: u64) -> Vec<Self> {
+        let mut by_label = BTreeMap::<i64, (Vec<usize>, Vec<f64>)>::new();
+        for attempt in attempts {
+            for &(label, dice) in &attempt.parts {
+                by_label.entry(label).or_default().extend([(attempt.probe.subject, dice)]);
+            }
+        }
+        let score = |(label, (subjects, values)): (i64, (Vec<usize>, Vec<f64>))| Self {
+            label,
+            dice: Bootstrap::new(&subjects, seed).mean(&values),
+            worst_dice: values.into_iter().fold(1.0, f64::min),
+        };
+        by_label.into_iter().map(score).collect()
+    }
+}
+
 /// How well the models segment the unseen images.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct SegmentationSummary {
@@ -62,6 +95,7 @@ pub(crate) struct Row {
     pub start: usize,
     pub status: Status,
     pub dice: f64,
+    pub parts: Vec<(i64, f64)>,
     pub errors: Distances,
     pub size_error: f64,
     pub seconds: f64,
@@ -71,7 +105,18 @@ impl Row {
     pub fn of<const D: usize>(attempt: &Attempt<D>, models: &[ModelSummary]) -> Self {
         let &Attempt { probe, fold, model, start, status, dice, errors, size_error, seconds, .. } = attempt;
         let (model, id) = (names(model, models)[0].into(), probe.id().into());
-        Self { model, fold, id, start, status, dice, errors, size_error, seconds }
+        Self {
+            model,
+            fold,
+            id,
+            start,
+            status,
+            dice,
+            parts: attempt.parts.clone(),
+            errors,
+            size_error,
+            seconds,
+        }
     }
 }
 
@@ -109,6 +154,7 @@ impl SegmentationSummary {
                 failed: count(Status::Failed),
                 doubtful: count(Status::Doubtful),
                 dice: mean(&|a| a.dice),
+                parts: PartScore::all(group, seed),
                 worst_dice: group.iter().map(|a| a.dice).fold(1.0, f64::min),
                 hausdorff: mean(&|a| a.errors.hausdorff),
                 hd95: mean(&|a| a.errors.hd95),

@@ -43,6 +43,14 @@ impl Content {
         memory::claim(bytes).map(|_claim| self.clone())
     }
 
+    /// Refuses a 4D image, which the file at `path` was not meant to hold.
+    pub(crate) fn of_one_volume(self, path: &Path) -> Result<Self> {
+        if let Self::Image(raster) = &self {
+            raster.require_one_volume().map_err(|error| error.in_file(path))?;
+        }
+        Ok(self)
+    }
+
     /// The image that the file at `path` was meant to hold.
     pub(crate) fn into_image(self, path: &Path) -> Result<Raster> {
         match self {

@@ -11,17 +11,17 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::content::OnPicture;
 pub use self::content::{Content, Specimen};
 pub(crate) use self::images::nifti::canvas as nifti_canvas;
-pub(crate) use self::images::picture::{is_colour, of_voxels};
+pub(crate) use self::images::picture::of_values;
 use self::images::{bmp, jpeg, metaimage, nifti, nrrd, png, tiff};
-pub(crate) use self::images::{dicom, one_volume};
+pub(crate) use self::images::{dicom, each_volume};
 pub(crate) use self::meshes::checked_mesh;
 use self::meshes::{obj, off, ply, stl, vtk, vtp};
 pub(crate) use self::points::particles;
 use self::points::{csv, pts, scalismo, slicer, tps};
 pub(crate) use self::writing::named_shape_bytes;
 pub use self::writing::{
-    image_bytes, image_extension, label_image_bytes, points_bytes, preview_png, shape_bytes, shape_bytes_as,
-    shape_bytes_with, shape_extension, vtk_bytes_with,
+    image_bytes, image_extension, label_image_bytes, mask_preview_png, points_bytes, preview_png,
+    shape_bytes, shape_bytes_as, shape_bytes_with, shape_extension, vtk_bytes_with,
 };
 use super::Raster;
 use super::limits::TEXT;
@@ -182,17 +182,22 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 /// Reads an image, a mesh or points, in the format that the file's extension names. A folder is read as
-/// a DICOM series.
+/// a DICOM series. A 4D image is refused: [`read_channels`](crate::dataset::read_channels) reads it.
 pub fn read_file(path: impl AsRef<Path>) -> Result<Content> {
-    read(Source::file(path.as_ref()))
+    read_volumes(path.as_ref())?.of_one_volume(path.as_ref())
+}
+
+/// The same, but it may be a 4D image.
+pub(crate) fn read_volumes(path: &Path) -> Result<Content> {
+    read(Source::file(path))
 }
 
 /// The same for the bytes of a file called `name`. It touches no file, so a detached header is refused.
 pub fn read_bytes(name: impl AsRef<Path>, bytes: &[u8]) -> Result<Content> {
-    read(Source { path: name.as_ref(), given: Some(bytes), gaps: false })
+    read(Source { path: name.as_ref(), given: Some(bytes), gaps: false })?.of_one_volume(name.as_ref())
 }
 
-/// The same as [`read_file`], but a missing point is NaN.
+/// The same as [`read_volumes`], but a missing point is NaN.
 pub(crate) fn read_with_gaps(path: &Path) -> Result<Content> {
     read(Source { gaps: true, ..Source::file(path) })
 }

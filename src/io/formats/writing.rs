@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Specimen, Target, Writer, csv, nifti, ply, png, recognise, vtk};
 use crate::geometry::Boundary;
-use crate::image::{Grid, Image, preview};
+use crate::image::{Grid, Image, mask_preview, preview};
 use crate::io::Raster;
 use crate::io::voxels::Voxels;
 use crate::{Error, Result};
@@ -145,4 +145,14 @@ fn voxel_bytes<const D: usize>(grid: Grid<D>, voxels: Voxels) -> Result<Vec<u8>>
 /// The [`preview`] of `boundaries` on `image`, as a PNG file.
 pub fn preview_png<const D: usize>(image: &Image<f32, D>, boundaries: &[(&Boundary<D>, [u8; 3])]) -> Vec<u8> {
     png::colour_bytes(&preview(image, boundaries))
+}
+
+/// The [`mask_preview`] of the `parts` of `mask` on `image`, as a PNG file.
+pub fn mask_preview_png<const D: usize>(
+    image: &Image<f32, D>,
+    mask: &Image<u8, D>,
+    parts: &[(String, String)],
+    heading: &str,
+) -> Vec<u8> {
+    png::colour_bytes(&mask_preview(image, mask, parts, heading))
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::fields::{Fields, joined};
 use super::payload::{self, Encoding, Payload};
-use super::{one_volume, picture, several_volumes};
+use super::{each_volume, picture};
 use crate::geometry::Pose;
 use crate::io::Raster;
 use crate::io::canvas::Canvas;
@@ -13,6 +13,7 @@ use crate::io::formats::{Content, Target};
 use crate::io::number::Number;
 use crate::io::source::{Source, Stream};
 use crate::io::units::millimetres;
+use crate::io::volumes::FourthAxis;
 use crate::{Error, Result};
 
 /// A type is written by its first name here.
@@ -64,14 +65,12 @@ pub fn parse(source: Source) -> Result<Content> {
     let (fields, files) = header(&mut stream, source)?;
     let flag = |name| fields.get(name).map(|text| text.starts_with(['T', 't', '1']));
     let lengths = fields.lengths("NDims", "DimSize")?;
-    let (size, rank) = (one_volume(&lengths)?, lengths.len());
+    let (size, rank) = (each_volume(&lengths)?, lengths.len());
     let name = fields.required("ElementType")?.to_uppercase();
     let number = TYPES.iter().find(|(known, _)| *known == name.trim_end_matches("_ARRAY"));
     let number = number.ok_or_else(|| Error::invalid(format!("voxels of type {name:.40} cannot be read")))?.1;
     let channels = count(fields.number("ElementNumberOfChannels")?.unwrap_or(1.0))?;
-    if channels != 1 && !picture::is_colour(channels, number) {
-        return Err(several_volumes(&[&[channels], &lengths[..]].concat()));
-    }
+    let fourth = FourthAxis::of(channels, &lengths)?;
 
     let spacing = fields.numbers(&["ElementSpacing", "ElementSize"], rank)?;
     let origin = fields.numbers(&["Offset", "Position", "Origin"], rank)?;
@@ -86,7 +85,7 @@ pub fn parse(source: Source) -> Result<Content> {
     }
     let unit = fields.get("DistanceUnits").and_then(millimetres).unwrap_or(1.0);
     let canvas = Canvas::scan(size, axes, to_world, Some(unit))?;
-    picture::check_colours(&canvas, channels)?;
+    picture::check_colours(&canvas, if picture::is_colour(channels, number) { channels } else { 1 })?;
 
     let big_endian = flag("BinaryDataByteOrderMSB").or(flag("ElementByteOrderMSB")).unwrap_or(false);
     let encoding = match (flag("CompressedData"), flag("BinaryData")) {
@@ -98,9 +97,9 @@ pub fn parse(source: Source) -> Result<Content> {
     // In the header's own file, the size counts from the start.
     let read = source.stream()?.most() - stream.most();
     let gap = gap.map(|gap| if files.is_empty() { gap.saturating_sub(read) } else { gap });
-    let voxels =
-        Payload { encoding, gap, ..Payload::raw(size, channels, number, big_endian) }.read(stream, &files)?;
-    picture::of_voxels(canvas, voxels, channels).map(Content::Image)
+    let voxels = Payload { encoding, gap, ..Payload::raw(size, fourth.length, number, big_endian) }
+        .read(stream, &files)?;
+    picture::of_values(canvas, voxels, fourth).map(Content::Image)
 }
 
 pub fn write(raster: &Raster, target: &mut Target) -> Result<Vec<u8>> {

@@ -13,6 +13,7 @@ pub mod png;
 pub mod tiff;
 
 use crate::io::limits::{VOXELS, product};
+use crate::io::volumes::several_volumes;
 use crate::words::by;
 use crate::{Error, Result};
 
@@ -29,6 +30,7 @@ pub fn one_volume(lengths: &[usize]) -> Result<[usize; 3]> {
     Ok(size)
 }
 
-fn several_volumes(lengths: &[usize]) -> Error {
-    Error::invalid(format!("it is a {}D image ({}); save one volume of it", lengths.len(), by(lengths)))
+/// The size of each volume of an image that may have a fourth axis.
+pub fn each_volume(lengths: &[usize]) -> Result<[usize; 3]> {
+    one_volume(&lengths[..lengths.len().min(3)])
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::fields::{Fields, joined};
 use super::payload::{self, Encoding, Payload};
-use super::{one_volume, picture, several_volumes};
+use super::{each_volume, picture};
 use crate::geometry::{Pose, Vector};
 use crate::io::canvas::{Canvas, half_turn};
 use crate::io::cursor::{count, value};
@@ -12,6 +12,7 @@ use crate::io::formats::{Content, Target};
 use crate::io::number::Number;
 use crate::io::source::{Source, Stream};
 use crate::io::units::millimetres;
+use crate::io::volumes::{FourthAxis, several_volumes};
 use crate::io::{Raster, Segment};
 use crate::{Error, Result};
 
@@ -48,20 +49,22 @@ pub fn parse(source: Source) -> Result<Content> {
     let channels = if others.first() == Some(&0) { lengths[0] } else { 1 };
     let is_colour =
         picture::is_colour(channels, Number::named(fields.required("type")?)?) && segments.is_empty();
-    let are_layers = !segments.is_empty() && (1..=MOST_LAYERS).contains(&channels);
-    if !(channels == 1 || is_colour || are_layers)
-        || others.iter().any(|&axis| axis > 0 && lengths[axis] != 1)
-    {
+    // Any other axis must follow those in space.
+    if others.iter().any(|&axis| axis > 0 && lengths[axis] != 1 && axes.last() > Some(&axis)) {
         return Err(several_volumes(&lengths));
     }
-    let size = one_volume(&Vec::from_iter(axes.iter().map(|&axis| lengths[axis])))?;
+    let mut ordered = Vec::from_iter(axes.iter().map(|&axis| lengths[axis]));
+    let size = each_volume(&ordered)?;
+    ordered.resize(ordered.len().max(3), 1);
+    ordered.extend(others.iter().filter(|&&axis| axis > 0).map(|&axis| lengths[axis]));
+    let fourth = FourthAxis::of(channels, &ordered)?;
+    let are_layers = !segments.is_empty() && (2..=MOST_LAYERS).contains(&channels);
     let canvas = header.canvas(size, &axes[..axes.len().min(3)], &directions)?;
     picture::check_colours(&canvas, if is_colour { channels } else { 1 })?;
-    let voxels = header.payload(size, channels)?.read(stream, &header.files)?;
-    Ok(Content::Image(match channels {
-        1 => Raster { segments, ..Raster::new(canvas, voxels) },
-        _ if is_colour => picture::of_voxels(canvas, voxels, channels)?,
-        _ => Raster { segments, layers: voxels.layers(channels)?, ..Raster::new(canvas, voxels) },
+    let voxels = header.payload(size, fourth.length)?.read(stream, &header.files)?;
+    Ok(Content::Image(match are_layers {
+        true => Raster { segments, layers: voxels.layers(channels)?, ..Raster::new(canvas, voxels) },
+        false => Raster { segments, ..picture::of_values(canvas, voxels, fourth)? },
     }))
 }
 

@@ -7,9 +7,15 @@ use crate::io::canvas::Canvas;
 use crate::io::limits::{BEST_COMPRESSION, BYTES, COLOUR_PIXELS};
 use crate::io::number::Number;
 use crate::io::source::damaged;
+use crate::io::volumes::FourthAxis;
 use crate::io::voxels::Voxels;
 use crate::words::by;
 use crate::{Result, memory};
+
+/// A pixel is grey if its channels are within so many of 256 levels, as after JPEG.
+const TINGE: u16 = 4;
+/// A grey picture may have one coloured pixel in so many, such as a caliper's mark.
+const MARKS_ONE_IN: usize = 1000;
 
 /// Gives back the `length` of a picture's pixels, if it is within the limits and a file of `stored` bytes
 /// can hold that many.
@@ -29,6 +35,14 @@ pub fn is_colour(channels: usize, number: Number) -> bool {
 /// Refuses a picture of more than one channel if it is past the limit for colours.
 pub fn check_colours(canvas: &Canvas, channels: usize) -> Result<()> {
     if channels > 1 { COLOUR_PIXELS.check(canvas.grid.count()).map(drop) } else { Ok(()) }
+}
+
+/// An image of greys or colours, or of several volumes.
+pub fn of_values(canvas: Canvas, voxels: Voxels, fourth: FourthAxis) -> Result<Raster> {
+    match fourth.is_fastest && is_colour(fourth.length, voxels.number) {
+        true => of_voxels(canvas, voxels, fourth.length),
+        false => fourth.raster(canvas, voxels),
+    }
 }
 
 /// An image of greys, or of colours whose `channels` alternate.
@@ -77,7 +91,30 @@ impl Colours<'_> {
         let (values, greys) = (self.values(samples), self.brightness(samples));
         drop(claim);
         let is_grey = values.iter().zip(&greys).all(|(&value, &grey)| value as f32 == grey);
-        Ok(Raster { greys: (!is_grey).then_some(greys), ..Raster::new(canvas, Voxels::of_values(&values)?) })
+        let raster = Raster::new(canvas, Voxels::of_values(&values)?);
+        drop(values);
+        let colours = if is_grey { Vec::new() } else { self.channels(samples)? };
+        Ok(Raster { greys: (!is_grey).then_some(greys), colours, ..raster })
+    }
+
+    /// A pixel's red, green and blue.
+    fn colour(&self, pixel: &[u16]) -> [u16; 3] {
+        match (pixel, self.palette) {
+            (&[r, g, b, ..], _) => [r, g, b],
+            (_, Some(colours)) => colours.get(usize::from(pixel[0])).map_or([0; 3], |c| c.map(u16::from)),
+            _ => [pixel[0]; 3],
+        }
+    }
+
+    /// Red, green and blue, unless it is a grey picture with at most a tinge or a few coloured marks.
+    fn channels(&self, samples: &[u16]) -> Result<Vec<Voxels>> {
+        let colours = || samples.chunks_exact(self.channels).map(|pixel| self.colour(pixel));
+        let tinge = if self.bits > 8 { TINGE << 8 } else { TINGE };
+        let coloured = colours().filter(|&[r, g, b]| r.max(g).max(b) - r.min(g).min(b) > tinge).count();
+        if coloured * MARKS_ONE_IN <= colours().len() {
+            return Ok(Vec::new());
+        }
+        (0..3).map(|k| Voxels::of_values(&memory::collect(colours().map(|colour| colour[k]))?)).collect()
     }
 
     /// Each pixel's value. A transparent pixel is background.
@@ -121,11 +158,6 @@ impl Colours<'_> {
         let luma = |[r, g, b]: [u16; 3]| {
             (f64::from(299 * u32::from(r) + 587 * u32::from(g) + 114 * u32::from(b)) / 1e3) as f32
         };
-        let grey = |pixel: &[u16]| match (pixel, self.palette) {
-            (&[r, g, b, ..], _) => luma([r, g, b]),
-            (_, Some(colours)) => colours.get(usize::from(pixel[0])).map_or(0.0, |c| luma(c.map(u16::from))),
-            _ => pixel[0].into(),
-        };
-        samples.chunks_exact(self.channels).map(grey).collect()
+        samples.chunks_exact(self.channels).map(|pixel| luma(self.colour(pixel))).collect()
     }
 }

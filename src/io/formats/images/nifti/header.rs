@@ -5,7 +5,7 @@ use nalgebra::{Quaternion, Rotation3, UnitQuaternion};
 use crate::geometry::{Matrix, Pose, Vector, nearest_rotation};
 use crate::image::Grid;
 use crate::io::canvas::{Canvas, half_turn, invertible};
-use crate::io::formats::images::one_volume;
+use crate::io::formats::images::each_volume;
 use crate::io::number::Number;
 use crate::io::source::Stream;
 use crate::words::by;
@@ -138,13 +138,18 @@ impl Header {
         }
     }
 
-    pub fn canvas(&self, warnings: &mut Vec<String>) -> Result<Canvas> {
+    pub fn lengths(&self) -> Result<Vec<usize>> {
         let dim = |k| self.field(self.layout.dim, k);
         let lengths: Vec<f64> = (1..=(dim(0) as usize).min(7)).map(dim).collect();
         if lengths.iter().any(|&length| length < 0.0) {
             return Err(Error::invalid(format!("its size ({}) is negative", by(lengths))));
         }
-        let size = one_volume(&Vec::from_iter(lengths.iter().map(|&length| length as usize)))?;
+        Ok(lengths.iter().map(|&length| length as usize).collect())
+    }
+
+    pub fn canvas(&self, warnings: &mut Vec<String>) -> Result<Canvas> {
+        let lengths = self.lengths()?;
+        let size = each_volume(&lengths)?;
         Canvas::scan(size, lengths.len().min(3), self.to_world(size, warnings), self.millimetres())
     }
 

@@ -11,6 +11,7 @@ use crate::io::Raster;
 use crate::io::canvas::Canvas;
 use crate::io::formats::{Content, Target, recognise};
 use crate::io::source::{Source, Stream};
+use crate::io::volumes::FourthAxis;
 use crate::{Error, Result};
 
 /// The other half of a `.hdr` and `.img` pair, if this is one half.
@@ -48,7 +49,8 @@ pub fn parse(source: Source) -> Result<Content> {
     let (mut warnings, (number, channels)) = (Vec::new(), header.voxel()?);
     let canvas = header.canvas(&mut warnings)?;
     picture::check_colours(&canvas, channels)?;
-    let payload = Payload::raw(canvas.grid.size, channels, number, header.big_endian);
+    let fourth = FourthAxis::of(channels, &header.lengths()?)?;
+    let payload = Payload::raw(canvas.grid.size, fourth.length, number, header.big_endian);
     let voxels = match &twin {
         None => Payload { gap: Some(header.gap()?), ..payload }.read(stream, &[])?,
         Some(file) => {
@@ -59,7 +61,7 @@ pub fn parse(source: Source) -> Result<Content> {
         }
     };
     let scale = if channels == 1 { header.scale() } else { [1.0, 0.0] };
-    Ok(Content::Image(Raster { scale, warnings, ..picture::of_voxels(canvas, voxels, channels)? }))
+    Ok(Content::Image(Raster { scale, warnings, ..picture::of_values(canvas, voxels, fourth)? }))
 }
 
 pub fn write(raster: &Raster, target: &mut Target) -> Result<Vec<u8>> {

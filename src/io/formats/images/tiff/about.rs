@@ -4,9 +4,9 @@ use tiff::decoder::ifd::Value;
 use tiff::tags::Tag;
 
 use super::Tiff;
-use crate::io::formats::images::several_volumes;
 use crate::io::limits::product;
 use crate::io::units::millimetres;
+use crate::io::volumes::several_volumes;
 use crate::words::by;
 use crate::{Error, Result};
 

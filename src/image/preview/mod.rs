@@ -1,9 +1,18 @@
 //! Boundaries drawn on slices of an image.
 
+mod colours;
+mod legend;
+mod mask;
+
+pub use self::colours::part_colour;
+pub use self::mask::mask_preview;
 use super::window::window;
 use super::{Grid, Image, Plane};
 use crate::geometry::{Boundary, Pose, Vector, resize};
 use crate::parameters::parameters;
+
+/// Red, green and blue for each pixel.
+type Picture = Image<[u8; 3], 2>;
 
 parameters! {
     struct PreviewParameters {
@@ -30,36 +39,45 @@ pub fn preview<const D: usize>(
     image: &Image<f32, D>,
     boundaries: &[(&Boundary<D>, [u8; 3])],
 ) -> Image<[u8; 3], 2> {
-    let half =
-        image.grid.to_world.linear.abs() * Vector::from(image.grid.size.map(|length| 0.5 * length as f64));
-    let whole = [image.grid.centre() - half, image.grid.centre() + half];
-    let near = field_of_view(whole, boundaries);
-    let close = slices(image, boundaries, near);
-    if (near[1] - near[0]).max() > half.max() {
-        return close;
+    let whole = extent(&image.grid);
+    let boxes = Vec::from_iter(boundaries.iter().map(|(boundary, _)| boundary.bounds()));
+    let all = boxes.iter().copied().reduce(|[a, b], [c, d]| [a.inf(&c), b.sup(&d)]);
+    let (near, [first, last]) =
+        (all.map_or(whole, |all| around(whole, all)), *boxes.first().unwrap_or(&whole));
+    let slices = |view| {
+        panels(image, view, 0.5 * (first + last), &|slice, panel| {
+            boundaries.iter().for_each(|(boundary, colour)| draw(panel, slice.plane.cut(boundary), *colour));
+        })
+    };
+    if (near[1] - near[0]).max() > 0.5 * (whole[1] - whole[0]).max() {
+        return slices(near);
     }
-    join(&[close, slices(image, boundaries, whole)], 1)
+    join(&[slices(near), slices(whole)], 1)
 }
 
-/// The slices of the box between two corners.
-fn slices<const D: usize>(
+/// The lowest and the highest corner of the box around a grid.
+fn extent<const D: usize>(grid: &Grid<D>) -> [Vector<D>; 2] {
+    let half = grid.to_world.linear.abs() * Vector::from(grid.size.map(|length| 0.5 * length as f64));
+    [grid.centre() - half, grid.centre() + half]
+}
+
+/// The slices `through` a point of the box between two corners, side by side, each with what `mark` draws on it.
+fn panels<const D: usize>(
     image: &Image<f32, D>,
-    boundaries: &[(&Boundary<D>, [u8; 3])],
     [low, high]: [Vector<D>; 2],
-) -> Image<[u8; 3], 2> {
-    let [first, last] = boundaries.first().map_or([low, high], |(boundary, _)| boundary.bounds());
+    through: Vector<D>,
+    mark: &dyn Fn(&Slice, &mut Picture),
+) -> Picture {
     let PreviewParameters { pixels, window_stride, .. } = Default::default();
     let pixel = (high - low).max() / pixels[D - 2];
     let planes: &[[usize; 2]] = if D == 2 { &[[0, 1]] } else { &[[0, 1], [0, 2], [1, 2]] };
-    let slices = planes.iter().map(|&axes| Slice::new(axes, [low, high], 0.5 * (first + last), pixel));
+    let slices = planes.iter().map(|&axes| Slice::new(axes, [low, high], through, pixel));
     let slices: Vec<(Slice, Image<f32, 2>)> =
         slices.map(|slice| (slice, slice.plane.sample(image, &slice.pixels))).collect();
     let [black, white] = window(slices.iter().flat_map(|(_, greys)| &greys.values).step_by(window_stride));
     let paint = |(slice, greys): &(Slice, Image<f32, 2>)| {
         let mut panel = greys.map(|grey| [(255.0 * (grey - black) / (white - black)) as u8; 3]);
-        for (boundary, colour) in boundaries {
-            draw(&mut panel, slice.plane.cut(boundary), *colour);
-        }
+        mark(slice, &mut panel);
         panel
     };
     join(&slices.iter().map(paint).collect::<Vec<_>>(), 0)
@@ -81,16 +99,10 @@ fn join(panels: &[Image<[u8; 3], 2>], axis: usize) -> Image<[u8; 3], 2> {
     Image { grid: Grid { size, to_world: Pose::identity() }, values }
 }
 
-/// The lowest and the highest corner of what is shown close up. It holds the boundaries even beyond the image.
-fn field_of_view<const D: usize>(
-    whole: [Vector<D>; 2],
-    boundaries: &[(&Boundary<D>, [u8; 3])],
-) -> [Vector<D>; 2] {
-    let boxes = boundaries.iter().map(|(boundary, _)| boundary.bounds());
-    boxes.reduce(|[a, b], [c, d]| [a.inf(&c), b.sup(&d)]).map_or(whole, |[low, high]| {
-        let margin = Vector::repeat(PreviewParameters::default().surroundings * (high - low).max());
-        [(low - margin).sup(&whole[0]).inf(&low), (high + margin).inf(&whole[1]).sup(&high)]
-    })
+/// The corners of what is shown close up. It holds the box between `low` and `high` even beyond the image.
+fn around<const D: usize>(whole: [Vector<D>; 2], [low, high]: [Vector<D>; 2]) -> [Vector<D>; 2] {
+    let margin = Vector::repeat(PreviewParameters::default().surroundings * (high - low).max());
+    [(low - margin).sup(&whole[0]).inf(&low), (high + margin).inf(&whole[1]).sup(&high)]
 }
 
 /// A rectangle of pixels along two world axes.
