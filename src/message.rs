@@ -14,6 +14,7 @@ pub enum Setting {
     Categorical,
     Component,
     Correspondence,
+    Frame,
     Groups,
     InsideHull,
     Labels,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use serde::de::DeserializeOwned;
-use shapefit::dataset::{PointsAs, Reflect};
+use shapefit::dataset::{Frames, PointsAs, Reflect};
 use shapefit::geometry::{Alignment, Component};
 use shapefit::training::Correspondence;
 use shapefit::{AppearanceKind, BuildOptions, Label, Progress, ReadOptions, Setting};
@@ -52,16 +52,20 @@ pub struct ShapeArgs {
     #[arg(long = "as", value_name = "KIND", help_heading = "Reading")]
     #[arg(value_parser = one_of::<PointsAs>(&["landmarks", "outline", "curve", "cloud"]))]
     points_as: Option<PointsAs>,
+    /// The frame to take of a film or a 4D image, counted from 1, or `all` for each as a case of one subject
+    #[arg(long, value_name = "N|all", help_heading = "Reading")]
+    frame: Option<Frames>,
 }
 
 impl ShapeArgs {
     pub fn options(&self) -> ReadOptions {
-        let Self { label, parts, component, points_as } = self;
+        let Self { label, parts, component, points_as, frame } = self;
         ReadOptions {
             labels: label.clone(),
             parts: *parts,
             component: *component,
             points_as: *points_as,
+            frames: *frame,
             ..Default::default()
         }
     }

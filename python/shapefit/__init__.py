@@ -11,7 +11,7 @@ Points are rows of (x, y, z) or (x, y). The world frame is LPS, also for a nibab
 
 from . import _native
 from ._data import Case, Channels, Image, Shape
-from ._functions import build, compare, list_cases, list_images, load, measure, measure_all, transfer
+from ._functions import build, compare, convert, list_cases, list_images, load, measure, measure_all, transfer
 from ._model import Model
 from ._options import Note
 from ._results import (
@@ -60,6 +60,7 @@ __all__ = [
     "Transfers",
     "build",
     "compare",
+    "convert",
     "list_cases",
     "list_images",
     "load",

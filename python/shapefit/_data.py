@@ -32,7 +32,7 @@ class Shape:
 
     def save(self, path: StrPath) -> None:
         """Writes it in the format that `path` names, such as .ply, .stl, .vtk, or .csv in 2D."""
-        _native.write(shape_input("shape", self.points, self.cells, self.labels), os.fsdecode(path), run())
+        _native.write(shape_input("shape", self.points, self.cells, self.labels), os.fsdecode(path), None, run())
 
     def __repr__(self) -> str:
         return (
@@ -90,9 +90,13 @@ class Image:
         sizes: Floats = np.linalg.norm(self.affine[:-1, :-1], axis=0)
         return sizes
 
-    def save(self, path: StrPath) -> None:
-        """Writes it in the format that `path` names, such as .nii.gz, .nrrd, .mha, or .png in 2D."""
-        _native.write(self._input("image"), os.fsdecode(path), run())
+    def save(self, path: StrPath, *, like: StrPath | None = None) -> None:
+        """Writes it in the format that `path` names, such as .nii.gz, .nrrd, .mha, or .png in 2D.
+
+        A mask may also be written as .seg.dcm or .rtstruct.dcm, which refer to the DICOM series `like`.
+        """
+        grid = None if like is None else os.fsdecode(like)
+        _native.write(self._input("image"), os.fsdecode(path), grid, run())
 
     def _input(self, name: str) -> _native.Input:
         return _native.Input.voxels(name, voxels(self.array, len(self.affine) - 1, self.affine))

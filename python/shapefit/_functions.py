@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from pathlib import Path
 from typing import Any, Literal
 
 from . import _native, _unpack
@@ -19,6 +20,7 @@ from ._options import (
     Component,
     Correspondence,
     Kind,
+    Frame,
     Labels,
     PointsAs,
     Progress,
@@ -42,6 +44,7 @@ def build(
     *,
     images: Iterable[ImageLike] | Mapping[str, ImageLike] | None = None,
     spacing: Spacing = None,
+    frame: Frame = None,
     modes: int | None = None,
     variance: float | None = None,
     augment: bool = False,
@@ -74,6 +77,7 @@ def build(
         model: The kind. "auto" is the simplest that is sound for these shapes.
         images: The image of each of a list of shapes.
         spacing: The voxel size of bare arrays and pictures, in an array's order: z, y, x.
+        frame: The frame to take of films and 4D images, counted from 1, or "all" for each as a case of one subject.
         modes: Keep this many modes. By default all, up to 300.
         variance: Keep the fewest modes that hold this share of the variance.
         augment: Add smooth modes after the learned ones, for at least 100 in all, or `modes` if that is more.
@@ -118,15 +122,14 @@ def build(
             table=table,
             subject=subject,
             reflect=reflect,
-            pool=pool,
-        ),
+            pool=pool, frame=frame),
         run(threads, progress),
     )
     return Model(native, _unpack.review(*json.loads(rows)))
 
 
 def load(path: StrPath) -> Model:
-    """Reads a model that `Model.save` or the command wrote. No code in the file is run."""
+    """Reads a model that `Model.save` or the command wrote, or one of Scalismo. No code in the file is run."""
     return Model(_native.load(os.fsdecode(path), run()))
 
 
@@ -140,6 +143,7 @@ def compare(
     augment: bool = False,
     images: Iterable[ImageLike] | Mapping[str, ImageLike] | None = None,
     spacing: Spacing = None,
+    frame: Frame = None,
     points: int | None = None,
     align: Align = "similarity",
     correspondence: Correspondence = "auto",
@@ -186,8 +190,7 @@ def compare(
             table=table,
             subject=subject,
             reflect=reflect,
-            pool=pool,
-        ),
+            pool=pool, frame=frame),
         run(threads, progress),
     )
     return Comparison(text.rstrip(), **json.loads(results))
@@ -198,6 +201,7 @@ def measure(
     second: ShapeLike | Case,
     *,
     spacing: Spacing = None,
+    frame: int | None = None,
     parts: bool = False,
     label: Labels = None,
     component: Component | None = None,
@@ -212,7 +216,7 @@ def measure(
     measures = _native.measure(
         Source([shape_row("first", first)], []),
         Source([shape_row("second", second)], []),
-        reading(spacing, label, component, points_as, parts=parts),
+        reading(spacing, label, component, points_as, parts=parts, frame=frame),
         run(),
     )
     found = Measures(*measures[0][1])
@@ -227,6 +231,7 @@ def measure_all(
     output: StrPath | None = None,
     *,
     spacing: Spacing = None,
+    frame: Frame = None,
     parts: bool = False,
     label: Labels = None,
     component: Component | None = None,
@@ -243,7 +248,7 @@ def measure_all(
         data_source("case", results),
         data_source("case", truth),
         None if output is None else os.fsdecode(output),
-        reading(spacing, label, component, points_as, parts=parts),
+        reading(spacing, label, component, points_as, parts=parts, frame=frame),
         run(threads, progress),
     )
     return Scores(text=text, **json.loads(scores))
@@ -280,6 +285,28 @@ def transfer(
         run(threads, progress),
     )
     return Transfers([_unpack.failure(id, found) or Transfer(id, *found) for id, found in done], dict(check))
+
+
+def convert(
+    source: StrPath,
+    output: StrPath,
+    *,
+    like: StrPath | None = None,
+    spacing: Spacing = None,
+    frame: int | None = None,
+    parts: bool = False,
+    label: Labels = None,
+    component: Component | None = None,
+    points_as: PointsAs | None = None,
+) -> list[Path]:
+    """Writes an image, a shape or a model in the format that `output` names, and returns the files.
+
+    `like` is the image whose grid a mask is written on, or the series that a SEG or an RTSTRUCT refers to. The
+    other options are as for `build`.
+    """
+    read = reading(spacing, label, component, points_as, parts=parts, frame=frame)
+    grid = None if like is None else os.fsdecode(like)
+    return _native.convert(os.fsdecode(source), os.fsdecode(output), grid, read, run())
 
 
 def list_cases(data: StrPath | Iterable[StrPath], *, table: StrPath | None = None) -> list[Case]:

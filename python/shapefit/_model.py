@@ -21,6 +21,7 @@ from ._options import (
     Component,
     Floats,
     Kind,
+    Frame,
     Labels,
     Names,
     PointsAs,
@@ -174,6 +175,7 @@ class Model:
         modes: int | None = None,
         *,
         spacing: Spacing = None,
+        frame: int | None = None,
         mirror: bool = False,
         reflect: Reflect | None = None,
         label: Labels = None,
@@ -191,7 +193,7 @@ class Model:
 
         The other arguments are as for `build`.
         """
-        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect)
+        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect, frame=frame)
         done = self._native.project(
             source([("shape", shape)], one=True), maybe_whole("modes", modes, 0), read, run()
         )
@@ -203,6 +205,7 @@ class Model:
         modes: int | None = None,
         *,
         spacing: Spacing = None,
+        frame: Frame = None,
         mirror: bool = False,
         reflect: Reflect | None = None,
         label: Labels = None,
@@ -213,7 +216,7 @@ class Model:
         progress: Progress | None = None,
     ) -> list[Projection | Failure]:
         """Projects many shapes in parallel, given as for `build`. One that fails is warned of, and stops no other."""
-        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect)
+        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect, frame=frame)
         listed = data_source("shapes", shapes)
         done = self._native.project(listed, maybe_whole("modes", modes, 0), read, run(threads, progress))
         return [_unpack.failure(*case) or _unpack.projection(*case, self.domain) for case in done]
@@ -257,6 +260,7 @@ class Model:
         *,
         landmarks: StrPath | ArrayLike | None = None,
         spacing: Spacing = None,
+        frame: int | None = None,
         mirror: bool = False,
         reflect: Reflect | None = None,
         label: Labels = None,
@@ -283,7 +287,7 @@ class Model:
             partial = dataclasses.replace(
                 partial if isinstance(partial, Case) else Case(partial), landmarks=landmarks
             )
-        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect)
+        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect, frame=frame)
         done = self._native.complete(source([("partial", partial)], one=True), read, run())
         return _unpack.completion(*_unpack.only(done))
 
@@ -292,6 +296,7 @@ class Model:
         partials: Data,
         *,
         spacing: Spacing = None,
+        frame: Frame = None,
         mirror: bool = False,
         reflect: Reflect | None = None,
         label: Labels = None,
@@ -305,7 +310,7 @@ class Model:
 
         One that fails is warned of, and stops no other.
         """
-        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect)
+        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect, frame=frame)
         done = self._native.complete(data_source("partials", partials), read, run(threads, progress))
         return [_unpack.failure(*case) or _unpack.completion(*case) for case in done]
 
@@ -314,6 +319,7 @@ class Model:
         image: ImageLike | Case,
         *,
         spacing: Spacing = None,
+        frame: int | None = None,
         start: ShapeLike | None = None,
         mirror: bool = False,
         inside_hull: bool = False,
@@ -324,6 +330,7 @@ class Model:
         Args:
             image: A file, an array, an `Image`, or a SimpleITK or nibabel image.
             spacing: The voxel size of a bare array or a picture, in an array's order: z, y, x.
+            frame: The frame to take of a film or a 4D image, counted from 1.
             start: Start in the pose of this shape, and not wherever the object is found.
             mirror: Reflect the image in world x for the model, and the results back.
             inside_hull: Hold a DDM within the range of displacements that is expected of its training cases.
@@ -332,7 +339,7 @@ class Model:
         Raises:
             ValueError: If the model cannot segment, or there is no result, as in a blank image.
         """
-        read = reading(spacing, mirror=mirror)
+        read = reading(spacing, mirror=mirror, frame=frame)
         done = self._search([("image", image)], True, start, inside_hull, read, run(threads))
         return _unpack.segmentation(*_unpack.only(done), image_of(image), self.parts)
 
@@ -341,6 +348,7 @@ class Model:
         images: Images,
         *,
         spacing: Spacing = None,
+        frame: Frame = None,
         start: ShapeLike | None = None,
         mirror: bool = False,
         inside_hull: bool = False,
@@ -351,7 +359,7 @@ class Model:
 
         One that fails is warned of, and stops no other.
         """
-        cases, read = members("images", images, "image"), reading(spacing, mirror=mirror)
+        cases, read = members("images", images, "image"), reading(spacing, mirror=mirror, frame=frame)
         done = self._search(cases, False, start, inside_hull, read, run(threads, progress))
         # Only paths can stand for more cases than one each.
         given = [image_of(case) for _, case in cases] if len(cases) == len(done) else [None] * len(done)
@@ -385,6 +393,7 @@ class Model:
         augment: bool = False,
         permutations: int = 9999,
         spacing: Spacing = None,
+        frame: Frame = None,
         label: Labels = None,
         component: Component | None = None,
         points_as: PointsAs | None = None,
@@ -427,8 +436,7 @@ class Model:
         if by is None and any([*testing[1:5], compare]):
             raise ValueError("covariates, groups, categorical, numeric and compare need a trait in by")
         read = reading(
-            spacing, label, component, points_as, table=table, subject=subject, reflect=reflect, pool=pool
-        )
+            spacing, label, component, points_as, table=table, subject=subject, reflect=reflect, pool=pool, frame=frame)
         text, summary = self._native.stats(
             data_source("data", data), os.fsdecode(output), testing, read, run(threads, progress)
         )

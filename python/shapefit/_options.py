@@ -24,6 +24,7 @@ Appearance: TypeAlias = Literal["learned", "profile", "none"]
 Component: TypeAlias = Literal["all", "largest", "left", "right"]
 PointsAs: TypeAlias = Literal["landmarks", "outline", "curve", "cloud"]
 Reflect: TypeAlias = Literal["auto", "none"]
+Frame: TypeAlias = int | Literal["all"] | None
 Names: TypeAlias = str | Iterable[str]
 Progress: TypeAlias = Callable[[str, int, int], object]
 Run: TypeAlias = tuple[int, Callable[[str], None], Progress | None]
@@ -114,9 +115,10 @@ class Reading(NamedTuple):
     pool: bool
     mirror: bool
     spacing: list[float] | None
+    frame: str | None
 
 
-PLAIN = Reading([], False, None, None, None, None, None, False, False, None)
+PLAIN = Reading([], False, None, None, None, None, None, False, False, None, None)
 
 
 def reading(
@@ -131,8 +133,9 @@ def reading(
     reflect: Reflect | None = None,
     pool: bool = False,
     mirror: bool = False,
+    frame: Frame = None,
 ) -> Reading:
-    unset = spacing is None and label is None and points_as is None and table is None
+    unset = spacing is None and label is None and points_as is None and table is None and frame is None
     if (
         unset
         and parts is False
@@ -154,6 +157,7 @@ def reading(
         flag("pool", pool),
         flag("mirror", mirror),
         steps(spacing),
+        frame if frame is None or isinstance(frame, str) else str(whole("frame", frame, 1)),
     )
 
 

@@ -161,11 +161,27 @@ mod _native {
 
     /// Writes an image or a shape in the format that `path` names.
     #[pyfunction]
-    fn write(input: &Input, path: PathBuf, run: Run) -> PyResult<()> {
+    fn write(input: &Input, path: PathBuf, like: Option<PathBuf>, run: Run) -> PyResult<()> {
         let input = input.input.clone();
         run.work(move |progress| {
-            shapefit::convert(input, path, &ConvertOptions { progress, ..ConvertOptions::default() })
+            shapefit::convert(input, path, &ConvertOptions { like, progress, ..ConvertOptions::default() })
                 .map(drop)
+        })
+    }
+
+    /// The same for a file, and gives the files that were written.
+    #[pyfunction]
+    fn convert(
+        input: PathBuf,
+        output: PathBuf,
+        like: Option<PathBuf>,
+        reading: Reading,
+        run: Run,
+    ) -> PyResult<Vec<PathBuf>> {
+        let mut read = reading.options()?;
+        let spacing = read.spacing.take().map(|all| Vec::from_iter(all.iter().map(f64::to_string)).join("x"));
+        run.work(move |progress| {
+            shapefit::convert(input, output, &ConvertOptions { read, like, spacing, progress })
         })
     }
 

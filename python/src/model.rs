@@ -216,7 +216,18 @@ impl Model {
         let (model, read) = (Arc::clone(&self.0), reading.options()?);
         let (start, mirror, spacing) = (start.map(|start| start.input.clone()), read.mirror, read.spacing);
         let all = run.either(is_serial, move |progress| {
-            model.segment_all(images, &SegmentOptions { start, mirror, inside_hull, spacing, progress })
+            model.segment_all(
+                images,
+                &SegmentOptions {
+                    start,
+                    mirror,
+                    inside_hull,
+                    spacing,
+                    frames: read.frames,
+                    dicom: None,
+                    progress,
+                },
+            )
         })?;
         outcomes(py, all, |Segmentation { mask, shape: found, uncertainty, summary: case }| {
             let voxels = match mask.labels {

@@ -28,12 +28,25 @@ pub struct Reading {
     pool: bool,
     mirror: bool,
     spacing: Option<Vec<f64>>,
+    /// A number from 1, or `all`.
+    frame: Option<String>,
 }
 
 impl Reading {
     pub fn options(self) -> PyResult<ReadOptions> {
-        let Self { labels, parts, component, points_as, table, subject, reflect, pool, mirror, spacing } =
-            self;
+        let Self {
+            labels,
+            parts,
+            component,
+            points_as,
+            table,
+            subject,
+            reflect,
+            pool,
+            mirror,
+            spacing,
+            frame,
+        } = self;
         let reflect = reflect.map(|how| named("reflect", &how)).transpose()?;
         let component = component.map(|which| named("component", &which)).transpose()?;
         let points_as = points_as.map(|kind| named("points_as", &kind)).transpose()?;
@@ -48,6 +61,10 @@ impl Reading {
             pool,
             mirror,
             spacing,
+            frames: frame
+                .map(|frame| frame.parse())
+                .transpose()
+                .map_err(|cause| PyValueError::new_err(format!("frame: {cause}")))?,
             ..ReadOptions::default()
         })
     }

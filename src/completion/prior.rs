@@ -63,7 +63,9 @@ impl<'a, const D: usize> Prior<'a, D> {
     pub fn new<R: Representation<D>>(model: &Model<D, R>, pose_statistics: &'a PoseStatistics<D>) -> Self {
         let parameters = PriorParameters::default();
         let (all, alignment) = (&model.shape, model.encoder.alignment());
-        let own = all.truncate(all.learned_modes().min(parameters.most_modes));
+        let mut own = all.truncate(all.learned_modes().min(parameters.most_modes));
+        // A model that does not say how many cases it had is taken to have had the fewest that give its modes.
+        own.pca.cases = own.cases().max(all.learned_modes() + 1);
         let (points, modes) = (own.mean.points.len(), own.modes());
         let radius = radius(&own.mean.points);
         let unseen = unseen_variance(&own).max((parameters.least_unseen * radius).powi(2));

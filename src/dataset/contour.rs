@@ -18,6 +18,7 @@ pub(super) fn contour<const D: usize>(
     let findings = &mut shape.findings;
     (findings.unit, shape.canvas) = (raster.canvas.unit(), Some(raster.canvas));
     findings.warnings.extend(raster.warnings.drain(..).map(Finding::OddFile));
+    let may_be_cut = !entry.is_whole && !raster.is_cropped;
     let selector = Selector::new(entry, &mut raster)?;
     let mut mask = selector.object::<D>(findings)?;
     findings.warnings.append(&mut mask.findings);
@@ -37,7 +38,7 @@ pub(super) fn contour<const D: usize>(
         true => touched == 2 * D,
         false => selector.all::<D>().is_ok_and(|all| all.field_of_view().1 == 2 * D),
     };
-    shape.field_of_view = (touched > 0 && !entry.is_whole).then_some(view);
+    shape.field_of_view = (touched > 0 && may_be_cut).then_some(view);
     shape.is_cropped = shape.field_of_view.is_some() && is_cropped();
 
     let _claim = mask.claim_contour(&shape.masks[&None].grid)?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Entry, ReadOptions, sequences};
+use super::{Entry, Frames, ReadOptions, sequences};
 use crate::geometry::Component;
 use crate::io::formats::{recognise, stem};
 use crate::io::paths::locate;
@@ -84,7 +84,9 @@ impl Draft {
             usual.component = Component::All;
         }
         let partial = cells.get("partial", "yes or no", flag)?;
-        Ok(Entry {
+        // The column may as well name a phase, or be a trait of cases that are no films.
+        let frames = columns.get("frame").and_then(|cell| cell.parse().ok()).or(options.frames);
+        let entry = Entry {
             mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
             other_hand: options.reflect,
             partial: partial == Some(true),
@@ -106,7 +108,8 @@ impl Draft {
             start,
             columns,
             specimen,
-        })
+        };
+        Ok(if let Some(Frames::One(frame)) = frames { entry.in_frame(frame) } else { entry })
     }
 }
 

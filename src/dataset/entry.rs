@@ -65,6 +65,9 @@ impl Entry {
         if let Some(specimen) = &self.specimen {
             return Ok(specimen.clone().into());
         }
+        if let Some(structures) = self.structures()? {
+            return Ok(Content::Image(structures));
+        }
         match organs::masks_in(&self.shape) {
             masks if masks.is_empty() => read(&self.shape),
             masks => organs::read(self, masks).map(Content::Image),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::draft::Draft;
 use super::manifest::is_manifest;
-use super::{Channels, organs, sequences};
+use super::{Channels, organs, planning, sequences, stacks};
 use crate::io::Input;
 use crate::io::formats::{Kind, dicom, kind, parse_file, readable, recognise, stem};
 use crate::io::paths::{has_extension, lower_name, visible};
@@ -99,16 +99,23 @@ pub(super) fn cases(folder: &Path, table: Option<&Path>, progress: &dyn Progress
 }
 
 /// The images in `folder`, or in its `images/`, or else those beside the masks in the folders just below it.
-pub(super) fn images(folder: &Path, model: Option<&Channels>) -> Result<Vec<Input>> {
+/// If they are for a model that `is_3d`, numbered pictures are slices.
+pub(super) fn images(folder: &Path, model: Option<&Channels>, is_3d: bool) -> Result<Vec<Input>> {
     let (_, folders) = contents(folder)?;
     if let Some(below) = PAIRED.iter().find_map(|[_, name]| folders.iter().find(|f| lower_name(f) == *name)) {
-        return images(below, model);
+        return images(below, model, is_3d);
+    }
+    let is_volume = |folder: &Path| is_3d && !is_series(folder) && stacks::may_be_stack(folder);
+    if is_volume(folder) {
+        return Ok(vec![folder.into()]);
     }
     let mut found = images_in(folder)?;
+    found.extend(folders.iter().filter(|below| is_volume(below) && !is_mask(below)).cloned());
     let are_below = found.is_empty();
     if are_below {
         for below in &folders {
-            found.extend(images_in(below)?.into_iter().filter(|image| !is_mask(image)));
+            let volumes = contents(below)?.1.into_iter().filter(|slices| is_volume(slices));
+            found.extend(images_in(below)?.into_iter().chain(volumes).filter(|image| !is_mask(image)));
         }
     }
     match found.is_empty() {
@@ -127,7 +134,7 @@ pub(super) fn images_in(folder: &Path) -> Result<Vec<PathBuf>> {
         images.retain(|file| kind(file) != Some(Kind::Picture) && !is_mask(file));
         images.push(folder.to_owned());
     } else {
-        images.extend(slices);
+        images.extend(slices.into_iter().filter(|file| dicom::is_scan(file)));
     }
     images.extend(folders.into_iter().filter(|below| is_series(below)));
     Ok(images)
@@ -140,8 +147,7 @@ pub(super) fn is_series(folder: &Path) -> bool {
         Some(Kind::Volume | Kind::Mesh) => true,
         other => other == Some(Kind::Picture) && is_mask(file),
     };
-    !files.iter().any(is_shape)
-        && files.iter().any(|file| !file.ends_with("DICOMDIR") && dicom::is_dicom(file))
+    files.iter().any(|file| dicom::is_scan(file)) && !files.iter().any(is_shape)
 }
 
 /// Whether several files in a folder are slices of one DICOM series, whatever else it holds.
@@ -226,6 +232,10 @@ fn shapes_among(files: &[PathBuf]) -> Vec<PathBuf> {
 
 /// The cases in `folders` that are one a case or one a subject, and those of the folders that hold none.
 fn in_case_folders(folders: &[PathBuf], progress: &dyn Progress) -> Result<(Vec<Draft>, Vec<PathBuf>)> {
+    if let Some(found) = stacks::cases(folders) {
+        progress.remark("The numbered pictures in each folder are taken for the slices of a volume (to take each as a case, list them in a manifest).");
+        return Ok(found);
+    }
     let mut below = Error::gather(folders.iter().map(|folder| in_case_folder(folder)))?;
     sequences::keep_only_sequences(below.iter_mut().flatten());
     let are_paired = below.iter().flatten().any(|draft| draft.image.is_some());
@@ -270,10 +280,14 @@ fn beside_their_images(files: &[PathBuf]) -> Option<Vec<Draft>> {
 
 /// The mask in one case's folder, with its image. A folder with no such pair gives all its shapes.
 fn in_case_folder(folder: &Path) -> Result<Vec<Draft>> {
+    if let Some(only) = planning::case(folder)? {
+        return Ok(vec![only]);
+    }
     if is_series(folder) {
         return Ok(vec![Draft::of(folder)]);
     }
-    let shapes = shapes_beside_slices(folder, &contents(folder)?.0);
+    let (files, below) = contents(folder)?;
+    let shapes = shapes_beside_slices(folder, &files);
     if let Some(frames) = beside_their_images(&shapes) {
         return Ok(frames);
     }
@@ -285,6 +299,9 @@ fn in_case_folder(folder: &Path) -> Result<Vec<Draft>> {
     };
     let mut images = images_in(folder)?;
     images.retain(|image| image != shape);
+    if images.is_empty() && kind(shape) != Some(Kind::Picture) {
+        images.extend(below.into_iter().filter(|slices| !is_mask(slices) && stacks::is_stack(slices)));
+    }
     let image = if let [only] = &images[..] { Some(only.into()) } else { sequences::of_sequences(&images) };
     Ok(vec![Draft { image, ..Draft::of(shape) }])
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::draft::Draft;
 use super::manifest::{is_manifest, is_table, join, manifest};
 use super::specimens::{expand, specimens};
-use super::{Entry, ReadOptions, folder, organs, sequences};
+use super::{Entry, ReadOptions, folder, frames, organs, planning, sequences, shapeworks};
 use crate::io::Input;
 use crate::io::formats::parse_file;
 use crate::io::limits::CASES;
@@ -24,16 +24,24 @@ pub struct Listing {
     pub options: ReadOptions,
     /// The folders and files that they were found in.
     pub sources: Vec<PathBuf>,
-    /// The files in those of their shapes that are folders of one mask an organ.
+    /// The files in those of their shapes that are folders of one mask an organ, or of one file a domain.
     masks: Vec<PathBuf>,
 }
 
 impl Listing {
-    /// Lists the cases in `sources`: each a folder, a manifest, a file of many specimens or one shape.
+    /// Lists the cases in `sources`: each a folder, a manifest, a ShapeWorks project, a file of many specimens or
+    /// one shape.
     ///
     /// Fails if a column holds a value that it cannot, or if two cases have one id, ignoring case.
     pub fn new(sources: &[impl AsRef<Path>], options: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
-        Self::of(sources, options, progress, |source| match source.is_dir() {
+        let mut domains = Vec::new();
+        let mut listing = Self::of(sources, options, progress, |source| match source.is_dir() {
+            false if shapeworks::is_project(source) => {
+                let (drafts, files) = shapeworks::cases(source, options, progress)?;
+                domains.extend(files);
+                Ok(drafts)
+            }
+            true if let Some(only) = planning::case(source)? => Ok(vec![only]),
             true if folder::is_series(source) => Ok(vec![Draft::of(source)]),
             true => {
                 let drafts = match organs::one_case(source, options) {
@@ -44,7 +52,9 @@ impl Listing {
             }
             false if is_manifest(source) => manifest(source, "shape"),
             false => specimens(source, options.gaps, sources.len() == 1, progress),
-        })
+        })?;
+        listing.masks.append(&mut domains);
+        Ok(listing)
     }
 
     /// Lists the images in `sources`: each a folder, a manifest with an `image` column, or one image.
@@ -57,9 +67,10 @@ impl Listing {
     ) -> Result<Self> {
         let of_image = |image: Input| Draft { image: Some(image.clone()), ..Draft::of(image) };
         let (mut shapes, model) = (Vec::new(), options.channels.as_ref());
+        let is_3d = options.reference.as_ref().is_some_and(|model| model.dimension == 3);
         let mut joined = BTreeSet::new();
         let mut listing = Self::of(sources, options, progress, |source| match source.is_dir() {
-            true => Ok(folder::images(source, model)?.into_iter().map(of_image).collect()),
+            true => Ok(folder::images(source, model, is_3d)?.into_iter().map(of_image).collect()),
             false if is_table(source) => manifest(source, "image").inspect(|drafts| {
                 let cells = drafts.iter().filter_map(|draft| draft.columns.get("shape"));
                 shapes.extend(cells.map(|cell| locate(cell, parent(source))));
@@ -103,10 +114,12 @@ impl Listing {
         }
         options.subject.iter().try_for_each(|column| take_subjects(&mut drafts, &ids, column))?;
         let entries = drafts.into_iter().zip(ids).map(|(draft, id)| draft.finish(id, options));
-        let mut entries = Error::gather(entries).map_err(|error| match (&sources[..], &options.table) {
+        let entries = Error::gather(entries).map_err(|error| match (&sources[..], &options.table) {
             ([source], None) => error.in_file(source),
             _ => error,
         })?;
+        let mut entries = frames::expand(entries, options.frames, progress);
+        CASES.check(entries.len()).map_err(|error| error.in_file(first))?;
         organs::number_parts(&mut entries);
         let masks =
             entries.iter().flat_map(|entry| organs::masks_in(&entry.shape)).map(|(_, file)| file).collect();

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Channels, Reference};
+use super::{Channels, Frames, Reference};
 use crate::Label;
 use crate::geometry::{Boundary, Component};
 use crate::training::{Reflect, Selection};
@@ -68,6 +68,8 @@ pub struct ReadOptions {
     pub gaps: bool,
     /// The pixel size of pictures whose `spacing` column says nothing: one for every axis, or one for each.
     pub spacing: Option<Vec<f64>>,
+    /// The frames to take of films and 4D images whose `frame` column says nothing.
+    pub frames: Option<Frames>,
     /// The bytes of boundaries to keep in memory. The others are read again when they are needed.
     pub memory: usize,
 }
@@ -91,6 +93,7 @@ impl Default for ReadOptions {
             mirror: false,
             gaps: false,
             spacing: None,
+            frames: None,
             memory: 256 << 20,
         }
     }

@@ -7,7 +7,7 @@ use super::draft::Draft;
 use super::folder::{contents, images_in, is_mask, is_series, without_mask_word};
 use super::mask::mask_of;
 use super::{Entry, ReadOptions};
-use crate::io::formats::{Kind, kind, stem};
+use crate::io::formats::{Kind, kind, stack, stem};
 use crate::io::number::Number;
 use crate::io::paths::{lower_name, parent};
 use crate::io::voxels::Voxels;
@@ -115,7 +115,12 @@ pub(super) fn one_case(folder: &Path, options: &ReadOptions) -> Option<Draft> {
 
 /// The masks that `input` stands for, if it is a folder of them.
 pub(super) fn masks_in(input: &Input) -> Vec<(String, PathBuf)> {
-    input.on_disk().filter(|path| path.is_dir() && !is_series(path)).map(masks).unwrap_or_default()
+    let is_sliced = |folder: &Path| lower_name(folder) != MASKS_FOLDER && stack::slices(folder).is_some();
+    input
+        .on_disk()
+        .filter(|path| path.is_dir() && !is_series(path) && !is_sliced(path))
+        .map(masks)
+        .unwrap_or_default()
 }
 
 /// Makes each organ a part where none is picked, with the same number in every case.

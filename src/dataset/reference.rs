@@ -17,6 +17,7 @@ const SAME_UNIT: f64 = 2.0;
 #[derive(Debug)]
 pub struct Reference {
     pub(super) conventions: Conventions,
+    pub(super) dimension: usize,
     alignment: Alignment,
     /// Whether the landmarks are the model's own points, and not its anchors.
     is_bare: bool,
@@ -41,6 +42,7 @@ impl Reference {
         let deviations = variances.chunks(D).map(|axes| axes.iter().sum::<f64>().sqrt()).collect();
         Self {
             conventions: model.conventions.clone(),
+            dimension: D,
             alignment: model.encoder.alignment(),
             is_bare: mean.is_bare(),
             radius: radius(&mean.points),

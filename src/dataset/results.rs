@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::draft::Draft;
 use super::folder::{contents, is_image, is_own_table, is_series, without_mask_word};
 use super::manifest::is_manifest;
-use super::{Entry, Listing, ReadOptions};
+use super::{Entry, Listing, ReadOptions, is_stack, shapeworks};
 use crate::io::formats::{Kind, kind, stem};
 use crate::io::paths::{file_stem, parent};
 use crate::words::caseless;
@@ -17,9 +17,11 @@ pub fn holds_cases(path: &Path) -> bool {
     let are_numbered = || {
         let files = contents(path).map(|(files, _)| files).unwrap_or_default();
         let words = BTreeSet::from_iter(files.iter().map(|file| stem(file).replace(char::is_numeric, "")));
-        files.len() > 1 && words.len() == 1 && !is_series(path)
+        files.len() > 1 && words.len() == 1 && !is_series(path) && !is_stack(path)
     };
-    is_manifest(path) || (path.is_dir() && (is_own_table(&path.join("results.csv")) || are_numbered()))
+    is_manifest(path)
+        || shapeworks::is_project(path)
+        || (path.is_dir() && (is_own_table(&path.join("results.csv")) || are_numbered()))
 }
 
 /// One file for each result in `folder`, if it has a mask and a boundary of the same name, or none at all.

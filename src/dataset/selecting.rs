@@ -60,12 +60,16 @@ impl<'a> Selector<'a> {
         labels.iter().filter(is_absent).cloned().collect()
     }
 
+    /// What the file, or a legend beside it, calls `label`.
+    pub fn name(&self, label: i64) -> Option<&str> {
+        let segment = self.raster.segments.iter().find(|segment| segment.label == label);
+        segment.map(|segment| segment.name.as_str()).or_else(|| self.legend.name(label))
+    }
+
     /// The error for labels that `mask` lacks, with the names of those that it has.
     fn lacks<const D: usize>(&self, wanted: Vec<Label>, mask: &Mask<D>) -> Error {
         let described = |&label: &i64| {
-            let segment = self.raster.segments.iter().find(|segment| segment.label == label);
-            let name = segment.map(|segment| segment.name.as_str()).or_else(|| self.legend.name(label));
-            name.map_or_else(|| label.to_string(), |name| format!("{label} ({name})"))
+            self.name(label).map_or_else(|| label.to_string(), |name| format!("{label} ({name})"))
         };
         let named = |label: Label| {
             let part = self.entry.usual.names.iter().find(|&(_, &number)| label == number.into());

@@ -62,12 +62,12 @@ fn pictures(specimens: &mut [Specimen], path: &Path, progress: &dyn Progress) ->
     if found.len() == specimens.len() { found } else { Vec::new() }
 }
 
-/// Replaces the TPS files in a folder by their specimens. Each file counts its own from zero, so among
+/// Replaces the TPS and NTS files in a folder by their specimens. Each file counts its own from zero, so among
 /// several an id starts with its file's name.
 pub(super) fn expand(drafts: Vec<Draft>, gaps: bool, progress: &dyn Progress) -> Result<Vec<Draft>> {
     let are_several = drafts.len() > 1;
     let expand = |draft: Draft| {
-        if !has_extension(&draft.shape.path, ".tps") {
+        if ![".tps", ".nts"].iter().any(|extension| has_extension(&draft.shape.path, extension)) {
             return Ok(vec![draft]);
         }
         let mut all = specimens(&draft.shape.path, gaps, !are_several, progress)?;

@@ -88,11 +88,22 @@ pub(crate) fn value(word: &[u8]) -> Result<f64> {
     }
     let word = &word[..word.len().min(LONGEST_WORD)];
     let text = str::from_utf8(word).ok().filter(|_| word.len() < LONGEST_WORD);
-    let parsed = text.and_then(|word| word.parse().ok().or_else(|| number(word)));
+    let parsed =
+        text.and_then(|word| word.parse().ok().or_else(|| number(word)).or_else(|| windows_nan(word)));
     parsed.ok_or_else(|| match String::from_utf8_lossy(word) {
         word if word.is_empty() => cut_short(),
         word => Error::invalid(format!("\"{word:.40}\" is not a number")),
     })
+}
+
+/// The ways in which Microsoft's C library has printed what is no finite number.
+#[cold]
+fn windows_nan(word: &str) -> Option<f64> {
+    let word = word.trim_start_matches(['-', '+']).to_ascii_lowercase();
+    ["nan(", "1.#ind", "1.#qnan", "1.#snan", "1.#inf"]
+        .iter()
+        .any(|start| word.starts_with(start))
+        .then_some(f64::NAN)
 }
 
 /// A number that must be a count.

@@ -20,12 +20,21 @@ pub struct Input {
     channels: Vec<(String, Input)>,
     /// The name of its case, if that is not its file's.
     name: Option<String>,
+    /// The one frame that is read of a film or a 4D image, counted from 1.
+    frame: Option<usize>,
 }
 
 impl Input {
-    /// A file, or a folder of one DICOM series.
+    /// A file, or a folder of one DICOM series or of numbered slices.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into(), reader: None, is_picture: false, channels: Vec::new(), name: None }
+        Self {
+            path: path.into(),
+            reader: None,
+            is_picture: false,
+            channels: Vec::new(),
+            name: None,
+            frame: None,
+        }
     }
 
     /// Whatever `read` gives, which must be the same each time.
@@ -52,6 +61,12 @@ impl Input {
     /// The same, as the case of this `name`.
     pub(crate) fn called(self, name: &str) -> Self {
         Self { name: Some(name.to_owned()), ..self }
+    }
+
+    /// The same, but only this `frame` of it, counted from 1, if it is a film or a 4D image.
+    pub fn in_frame(self, frame: usize) -> Self {
+        let channels = self.channels.into_iter().map(|(name, file)| (name, file.in_frame(frame))).collect();
+        Self { channels, frame: Some(frame), ..self }
     }
 
     /// What its case is called, unless it is given an id.
@@ -86,9 +101,15 @@ impl Input {
 
     fn read_by(&self, read_file: fn(&Path) -> Result<Content>) -> Result<Content> {
         checkpoint()?;
-        match &self.reader {
-            Some(read) => read().map_err(|error| error.in_file(self)),
-            None => read_file(&self.path),
+        let content = match &self.reader {
+            Some(read) => read().map_err(|error| error.in_file(self))?,
+            None => read_file(&self.path)?,
+        };
+        match (content, self.frame) {
+            (Content::Image(film), Some(frame)) => {
+                film.into_frame(frame).map(Content::Image).map_err(|error| error.in_file(self))
+            }
+            (content, _) => Ok(content),
         }
     }
 }

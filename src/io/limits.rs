@@ -20,6 +20,9 @@ pub(crate) const TRIANGLES: Limit = Limit { most: 100_000_000, of: "triangles" }
 /// Also of the files that make up one image.
 pub(crate) const CASES: Limit = Limit { most: 100_000, of: "cases or files" };
 
+/// Of a structure set or a segmentation. A whole-body atlas has about 120.
+pub(crate) const STRUCTURES: Limit = Limit { most: 4096, of: "structures" };
+
 /// Deflate cannot shrink data by more than this factor, so a header that claims more is wrong.
 pub(crate) const BEST_COMPRESSION: usize = 1032;
 

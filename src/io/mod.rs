@@ -13,12 +13,15 @@ pub(crate) mod output;
 pub(crate) mod paths;
 mod raster;
 pub(crate) mod source;
+pub(crate) mod statismo;
 pub(crate) mod table;
 pub(crate) mod units;
 pub(crate) mod volumes;
 pub(crate) mod voxels;
+mod window;
 
 pub use arrays::{Position, VoxelArray};
+pub use formats::dicom::writing::DicomMask;
 pub use formats::{
     Content, Specimen, image_bytes, image_extension, label_image_bytes, mask_preview_png, points_bytes,
     preview_png, read_bytes, read_file, read_text, shape_bytes, shape_bytes_as, shape_bytes_with,

@@ -1,8 +1,10 @@
 //! An image as its file stores it.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::canvas::Canvas;
+use super::formats::dicom::Series;
 use super::number::Number;
 use super::volumes::Volumes;
 use super::voxels::Voxels;
@@ -27,6 +29,10 @@ pub struct Raster {
     pub(crate) volumes: Option<Volumes>,
     /// Whether compression has changed its values.
     pub(crate) is_lossy: bool,
+    /// Whether its grid ends where its segments do, so that the edge cuts nothing off.
+    pub(crate) is_cropped: bool,
+    /// If it is a DICOM image, the slices of each of its volumes.
+    pub(crate) series: Vec<Arc<Series>>,
     /// The segments that the file names.
     pub segments: Vec<Segment>,
     /// What is odd about the file, though it could be read.
@@ -64,6 +70,8 @@ impl Raster {
             colours: Vec::new(),
             volumes: None,
             is_lossy: false,
+            is_cropped: false,
+            series: Vec::new(),
             segments,
             warnings,
         }
@@ -118,6 +126,14 @@ impl Raster {
     /// The grey values.
     pub(crate) fn image<const D: usize>(mut self) -> Result<Image<f32, D>> {
         Ok(Image { grid: self.grid(), values: self.greys.take().map_or_else(|| self.values(), Ok)? })
+    }
+
+    /// Its stored numbers, or if they stand for colours their brightness.
+    pub(crate) fn into_greys(mut self) -> Result<Voxels> {
+        match &self.greys {
+            Some(greys) => Voxels::of_mapped(greys, |grey| grey.round().into()),
+            None => Ok(self.layers.remove(0)),
+        }
     }
 
     /// The first layer's values.

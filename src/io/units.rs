@@ -9,6 +9,7 @@ pub(crate) const STEPS: Range<f64> = 1e-30..1e30;
 pub(crate) fn millimetres(unit: &str) -> Option<f64> {
     match unit.trim().to_lowercase().replace("meter", "metre").trim_end_matches('s') {
         "m" | "metre" => Some(1e3),
+        "in" | "inch" | "inche" => Some(25.4),
         "cm" | "centimetre" => Some(10.0),
         "mm" | "millimetre" => Some(1.0),
         // ImageJ escapes the micro sign.

@@ -5,7 +5,7 @@ use super::canvas::Canvas;
 use super::limits::{CASES, VOXELS, product};
 use super::voxels::Voxels;
 use crate::words::by;
-use crate::{Error, Result};
+use crate::{Error, Result, Setting, message};
 
 /// The volumes of a 4D file, which share its grid and its scale.
 #[derive(Clone, Debug)]
@@ -80,13 +80,23 @@ impl Raster {
         all.iter().map(|voxels| voxels.values(|number| (number * slope + intercept) as f32)).collect()
     }
 
+    /// One of its volumes, counted from 1, if it has several.
+    pub(crate) fn into_frame(mut self, frame: usize) -> Result<Self> {
+        let Some(Volumes { mut all, .. }) = self.volumes.take() else { return Ok(self) };
+        if !(1..=all.len()).contains(&frame) {
+            return Err(Error::invalid(format!(
+                "it has no frame {frame}; its frames are 1 to {}",
+                all.len()
+            )));
+        }
+        let series = Vec::from_iter(self.series.get(frame - 1).cloned());
+        Ok(Self { layers: vec![all.swap_remove(frame - 1)], series, ..self })
+    }
+
     /// Refuses a 4D image.
     pub(crate) fn require_one_volume(&self) -> Result<()> {
         let Some(Volumes { all, lengths }) = &self.volumes else { return Ok(()) };
-        Err(Error::invalid(format!(
-            "it is a 4D image ({}), with {} values a voxel; save one volume of it",
-            by(lengths),
-            all.len()
-        )))
+        let found = format!("it is a 4D image ({}), with {} values a voxel", by(lengths), all.len());
+        Err(Error::Invalid(message!("{found}; save one volume of it, or choose one with ", Setting::Frame)))
     }
 }

@@ -3,6 +3,7 @@
 
 use bytes::Bytes;
 
+use super::cursor::Cursor;
 use super::number::Number;
 use crate::{Error, Result, memory};
 
@@ -32,6 +33,15 @@ impl Voxels {
     pub fn of_bytes(number: Number, bytes: &[u8], big_endian: bool) -> Result<Self> {
         let mut voxels = Self::new(number);
         voxels.push(bytes, big_endian).map(|()| voxels)
+    }
+
+    /// The next `count` numbers among some `words`.
+    pub fn of_text(number: Number, mut words: Cursor, count: usize) -> Result<Self> {
+        let mut voxels = Self::new(number);
+        for start in (0..count).step_by(BLOCK) {
+            voxels.push_values(words.array(number, BLOCK.min(count - start), |value| value)?.into_iter())?;
+        }
+        Ok(voxels)
     }
 
     /// Little-endian numbers, which stay where they are.
@@ -80,6 +90,18 @@ impl Voxels {
             Ok::<_, Error>(Block::Stored(stored.into()))
         };
         bytes.chunks(BLOCK).try_for_each(|chunk| memory::push(&mut self.blocks, block(chunk)?))
+    }
+
+    /// Appends so many zero bytes.
+    pub fn push_blank(&mut self, length: usize) -> Result<()> {
+        memory::extend(
+            &mut self.blocks,
+            (0..length).step_by(BLOCK).map(|start| Block::Blank(BLOCK.min(length - start))),
+        )
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.blocks.iter().all(|block| matches!(block, Block::Blank(_)))
     }
 
     /// Appends about a block's worth of numbers.

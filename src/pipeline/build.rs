@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::complete::stage_completions;
+use super::convert::require_own_name;
 use super::export::{export, export_names};
 use super::model::either;
 use super::{
@@ -110,7 +111,7 @@ fn build_into(data: Source, path: &Path, options: &BuildOptions) -> Result<(Mode
         |entry: &Entry, extension| format!("{stem}.completed/{}", file_name(&entry.id, extension));
 
     let output = OutputDir::new(parent(path), &format!("build {stem}"))?.protecting(listing.inputs());
-    output.check_named(name)?;
+    require_own_name(path).and_then(|()| output.check_named(name))?;
     // The dimension is not known before the cases are read.
     let extensions = [shape_extension::<2>(), shape_extension::<3>()];
     let check_completed = |partial: &[Entry]| {

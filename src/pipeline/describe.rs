@@ -6,8 +6,9 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::convert::is_model;
 use super::{InspectOptions, Model, ModelInfo};
-use crate::dataset::{ByPart, Data, Dataset, Entry, Listing, shape_of};
+use crate::dataset::{ByPart, Data, Dataset, Entry, Listing, is_stack, shape_of};
 use crate::geometry::Boundary;
 use crate::io::{Content, Input, Raster, Segment};
 use crate::training::Cases;
@@ -114,18 +115,24 @@ pub fn describe(path: impl AsRef<Path>, options: &InspectOptions) -> Result<Desc
 
 fn of_path(path: &Path, options: &InspectOptions) -> Result<Description> {
     // A model may have any name, but only a file with the usual one is reported as a damaged model.
-    let is_named = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shapefit"));
+    let is_named = is_model(path);
     match (is_named || is_zip(path)).then(|| Model::load(path)) {
         Some(Ok(model)) => return Ok(Description::Model(model.info())),
         Some(Err(error)) if is_named => return Err(error),
         _ => {}
     }
+    let whole = Entry::of_file(path, &options.read);
+    if whole.is_scan() || is_stack(path) {
+        if !whole.is_scan() {
+            options
+                .progress
+                .remark("The numbered pictures look like the slices of a volume, and are read as one.");
+        }
+        return of_any(&whole, whole.shape.read_volumes()?, options);
+    }
     let listing = Listing::new(&[path], &options.read, options.progress)?;
     match &listing.entries[..] {
-        [entry] if entry.shape.path == path => match entry.content_by(Input::read_volumes)? {
-            content if content.dimension() == 2 => of_content::<2>(entry, content, options),
-            content => of_content::<3>(entry, content, options),
-        },
+        [entry] if entry.shape.path == path => of_any(entry, entry.content_by(Input::read_volumes)?, options),
         _ => match Data::read(&listing, options.progress)? {
             Data::Plane(cases) => of_cases(&cases),
             Data::Space(cases) => of_cases(&cases),
@@ -139,6 +146,11 @@ fn is_zip(path: &Path) -> bool {
     path.is_file()
         && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
         && start == *b"PK"
+}
+
+fn of_any(entry: &Entry, content: Content, options: &InspectOptions) -> Result<Description> {
+    let describe = if content.dimension() == 2 { of_content::<2> } else { of_content::<3> };
+    describe(entry, content, options)
 }
 
 fn of_content<const D: usize>(

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ndarray::{ArrayView3, s};
 use serde::Serialize;
 
+use super::convert::require_own_name;
 use super::{Review, Shape};
 use crate::dataset::{ByPart, PointsAs, ReadOptions, Reference, by_part};
 use crate::geometry::{Boundary, Layout};
@@ -85,7 +86,7 @@ impl fmt::Debug for Model {
 }
 
 impl Model {
-    /// Reads a model's file. No code in it is run.
+    /// Reads a model's file, or one of Scalismo or Statismo. No code in it is run.
     ///
     /// # Errors
     /// If the file is missing, damaged, or of a newer format.
@@ -95,6 +96,7 @@ impl Model {
 
     /// Writes the model's file, whole or not at all.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        require_own_name(path.as_ref())?;
         write_atomic(path, self.to_bytes()?)
     }
 

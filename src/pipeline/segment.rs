@@ -7,11 +7,11 @@ use super::batch::{each, part_sizes};
 use super::model::{either, layouts};
 use super::table::{Cells, ResultsFolder};
 use super::{Mask, Model, Outcomes, Shape, Source};
-use crate::dataset::{self, Entry, Findings, Listing, PointsAs, ReadOptions, read_image, read_shape};
+use crate::dataset::{self, Entry, Findings, Frames, Listing, PointsAs, ReadOptions, read_image, read_shape};
 use crate::geometry::Boundary;
 use crate::image::Image;
 use crate::io::{
-    AnyModel, Input, OutputDir, file_name, image_extension, label_image_bytes, mask_preview_png,
+    AnyModel, DicomMask, Input, OutputDir, file_name, image_extension, label_image_bytes, mask_preview_png,
     shape_bytes_with, shape_extension,
 };
 use crate::search::SearchOptions;
@@ -30,6 +30,10 @@ pub struct SegmentOptions<'a> {
     pub inside_hull: bool,
     /// The pixel size of pictures and bare arrays: one for every axis, or one for each, x first.
     pub spacing: Option<Vec<f64>>,
+    /// The frames to take of films and 4D images. A `frame` column overrules it.
+    pub frames: Option<Frames>,
+    /// Whether [`Model::segment_into`] also writes each mask as DICOM that refers to its series, and as which kind.
+    pub dicom: Option<DicomMask>,
     /// Hears how the work is going.
     pub progress: &'a dyn Progress,
 }
@@ -153,7 +157,7 @@ fn segment_into(
     let (folder, mut outcomes) = either!(&model.any, |own, segmenter| {
         let (job, listing) = Job::new(model, own, segmenter, images, options)?;
         let inputs = listing.inputs().chain(options.start.iter().map(|start| &start.path));
-        let (entries, names) = (Vec::from_iter(&listing.entries), |entry: &Entry| job.names(entry).into());
+        let (entries, names) = (Vec::from_iter(&listing.entries), |entry: &Entry| job.names(entry));
         let folder =
             ResultsFolder::open(folder, ["segment", "results.csv"], model, inputs, &entries, &names)?;
         let stage = |entry: &Entry| job.stage(entry, &folder.output).map_err(|error| entry.context(error));
@@ -214,6 +218,7 @@ impl<'a, const D: usize> Job<'a, D> {
         let read = ReadOptions {
             mirror: options.mirror,
             spacing: options.spacing.clone(),
+            frames: options.frames,
             ..ReadOptions::default()
         };
         let listing = images.images(&whole.read_options(&read)?, progress)?;
@@ -269,8 +274,11 @@ impl<'a, const D: usize> Job<'a, D> {
     }
 
     /// The files of a case's mask, boundary and preview.
-    fn names(&self, entry: &Entry) -> [String; 3] {
-        [image_extension::<D>(), shape_extension::<D>(), "preview.png"].map(|end| file_name(&entry.id, end))
+    fn names(&self, entry: &Entry) -> Vec<String> {
+        let ends = [image_extension::<D>(), shape_extension::<D>(), "preview.png"].into_iter();
+        ends.chain(self.options.dicom.map(DicomMask::extension))
+            .map(|end| file_name(&entry.id, end))
+            .collect()
     }
 
     /// Segments one image, and stages its files.
@@ -280,10 +288,12 @@ impl<'a, const D: usize> Job<'a, D> {
         let legend = Vec::from_iter(labels.iter().map(|label| (label.to_string(), String::new())));
         let heading = format!("{}: {}", entry.id, format!("{:?}", summary.status).to_lowercase());
         let preview = mask_preview_png(&image, &mask, &legend, &heading);
+        let as_dicom = |kind: DicomMask| kind.bytes(&mask, &self.model.named_parts(), &entry.shape);
+        let dicom = self.options.dicom.map(as_dicom).transpose()?;
         let mask = label_image_bytes(&mask, &labels);
         let uncertainty = [("uncertainty", &uncertainty[..])];
         let mesh = shape_bytes_with(&boundary, &uncertainty[..usize::from(self.segmenter.is_learned())]);
-        let files = [mask?, mesh, preview];
+        let files = [mask?, mesh, preview].into_iter().chain(dicom);
         self.names(entry).iter().zip(files).try_for_each(|(name, bytes)| output.write(name, bytes))?;
         Ok(summary)
     }

@@ -217,6 +217,16 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
         }
     }
 
+    /// The label and the name of each part, or of the whole if it has no parts. A name that is not known is empty.
+    pub(crate) fn named_parts(&self) -> Vec<(i64, String)> {
+        let Selection { labels, names, .. } = &self.selection;
+        let name = |label: i64| names.iter().find(|&(_, &own)| own == label).map(|(name, _)| name.clone());
+        match &self.shape.mean().part_labels()[..] {
+            [] => vec![(1, Vec::from_iter(labels.iter().filter_map(Label::name)).join(" + "))],
+            parts => parts.iter().map(|&label| (label, name(label).unwrap_or_default())).collect(),
+        }
+    }
+
     /// The pose and features of a shape.
     ///
     /// # Errors

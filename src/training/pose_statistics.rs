@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use faer::{Mat, MatRef};
 
 use super::Encoding;
+use crate::align::radius;
 use crate::geometry::{
     Matrix, PointIndex, Pose, Vector, centroid, nearest_rotation, rotation_angle, rotation_axes,
 };
@@ -93,6 +94,21 @@ impl<const D: usize> PoseStatistics<D> {
             spread: [angle / length(rotation_axes::<D>().len()), shift / length(D)],
             stretch: Regression::learn(stretches.as_ref(), scores.as_ref()),
             landmarks: landmark_regression(model, encodings, landmarks, scores.as_ref()),
+        }
+    }
+
+    /// For a `model` whose cases are not known: every pose is as likely, at the mean's own size.
+    pub(crate) fn unknown(model: &ShapeModel<D>) -> Self {
+        let constant = |count| Regression {
+            mean: vec![0.0; count],
+            variances: vec![0.0; count],
+            slopes: Mat::zeros(model.modes(), count),
+        };
+        Self {
+            pose: Pose::identity(),
+            spread: [std::f64::consts::TAU, radius(&model.mean().points)],
+            stretch: constant(1 + strains::<D>().count()),
+            landmarks: constant(0),
         }
     }
 

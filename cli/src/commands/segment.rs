@@ -1,9 +1,12 @@
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
+use shapefit::dataset::Frames;
+use shapefit::io::DicomMask;
 use shapefit::segment::Status;
 use shapefit::{Model, Progress, Result, SegmentOptions, SegmentationSummary, some_of};
 
+use crate::options::one_of;
 use crate::terminal::{Outcome, spelled};
 
 #[derive(clap::Args)]
@@ -25,6 +28,12 @@ pub struct Args {
     /// Hold a DDM within the range of displacements that is expected of its training cases
     #[arg(long)]
     inside_hull: bool,
+    /// The frame to take of a film or a 4D image, counted from 1, or `all` for each
+    #[arg(long, value_name = "N|all")]
+    frame: Option<Frames>,
+    /// Also write each mask as a DICOM segmentation or structure set that refers to its series
+    #[arg(long, value_name = "KIND", value_parser = one_of::<DicomMask>(&["seg", "rtstruct"]))]
+    dicom: Option<DicomMask>,
 }
 
 impl Args {
@@ -35,6 +44,8 @@ impl Args {
             mirror: self.mirror,
             inside_hull: self.inside_hull,
             spacing: None,
+            frames: self.frame,
+            dicom: self.dicom,
             progress,
         };
         let cases = model.segment_into(self.images.clone(), &self.output, &options)?;

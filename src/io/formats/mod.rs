@@ -4,7 +4,9 @@ mod content;
 mod images;
 mod meshes;
 mod points;
+mod vtk_xml;
 mod writing;
+mod xml;
 
 use std::path::{Path, PathBuf};
 
@@ -12,12 +14,12 @@ pub(crate) use self::content::OnPicture;
 pub use self::content::{Content, Specimen};
 pub(crate) use self::images::nifti::canvas as nifti_canvas;
 pub(crate) use self::images::picture::of_values;
-use self::images::{bmp, jpeg, metaimage, nifti, nrrd, png, tiff};
-pub(crate) use self::images::{dicom, each_volume};
+use self::images::{bmp, jpeg, metaimage, mgh, nifti, nrrd, png, tiff};
+pub(crate) use self::images::{dicom, each_volume, stack};
 pub(crate) use self::meshes::checked_mesh;
-use self::meshes::{obj, off, ply, stl, vtk, vtp};
+use self::meshes::{freesurfer, gifti, obj, off, ply, stl, vtk, vtp};
 pub(crate) use self::points::particles;
-use self::points::{csv, pts, scalismo, slicer, tps};
+use self::points::{amira, csv, meshlab, nts, pts, scalismo, slicer, tps};
 pub(crate) use self::writing::named_shape_bytes;
 pub use self::writing::{
     image_bytes, image_extension, label_image_bytes, mask_preview_png, points_bytes, preview_png,
@@ -46,6 +48,8 @@ pub(crate) enum Writer {
     /// And whether it keeps the labels of parts.
     Mesh(fn(&Boundary<3>) -> Result<Vec<u8>>, bool),
     Points(fn(&[Specimen]) -> Result<Vec<u8>>),
+    /// A mask that refers to a series.
+    Dicom,
 }
 
 /// The file that an image is written as.
@@ -108,7 +112,10 @@ const FORMATS: &[Format] = &[
     Format::new("MetaImage", Kind::Volume, &[".mha", ".mhd"], metaimage::parse)
         .detached(metaimage::data_files)
         .writing(Writer::Image(metaimage::write)),
-    Format::new("DICOM", Kind::Dicom, &[".dcm", ".dicom", ".ima"], dicom::parse),
+    Format::new("MGH", Kind::Volume, &[".mgz", ".mgh"], mgh::parse),
+    Format::new("VTI", Kind::Volume, &[".vti"], images::vtk::parse_xml),
+    Format::new("DICOM", Kind::Dicom, &[".seg.dcm", ".rtstruct.dcm", ".dcm", ".dicom", ".ima"], dicom::parse)
+        .writing(Writer::Dicom),
     Format::new("TIFF", Kind::Volume, &[".ome.tif", ".ome.tiff", ".tif", ".tiff"], tiff::parse),
     Format::new("PNG", Kind::Picture, &[".png"], png::parse).writing(Writer::Image(png::write)),
     Format::new("JPEG", Kind::Picture, &[".jpg", ".jpeg"], jpeg::parse),
@@ -119,9 +126,20 @@ const FORMATS: &[Format] = &[
     Format::new("OFF", Kind::Mesh, &[".off"], off::parse),
     Format::new("VTK", Kind::Mesh, &[".vtk"], vtk::parse).writing(Writer::Mesh(vtk::write, true)),
     Format::new("VTP", Kind::Mesh, &[".vtp"], vtp::parse),
+    Format::new("VTU", Kind::Mesh, &[".vtu"], vtp::parse),
+    Format::new("GIFTI", Kind::Mesh, &[".surf.gii", ".gii"], gifti::parse),
+    Format::new(
+        "FreeSurfer surfaces",
+        Kind::Mesh,
+        &[".pial", ".white", ".smoothwm", ".inflated", ".surf"],
+        freesurfer::parse,
+    ),
     Format::new("CSV", Kind::Points, &[".csv"], csv::parse).writing(Writer::Points(csv::write)),
     Format::new("text", Kind::Points, &[".txt", ".tsv"], csv::parse),
     Format::new("TPS", Kind::Points, &[".tps"], tps::parse),
+    Format::new("NTS", Kind::Points, &[".nts"], nts::parse),
+    Format::new("MeshLab points", Kind::Points, &[".pp"], meshlab::parse),
+    Format::new("Amira landmarks", Kind::Points, &[".landmarkascii"], amira::parse),
     Format::new("PTS", Kind::Points, &[".pts"], pts::parse),
     Format::new("Slicer fiducials", Kind::Points, &[".fcsv"], slicer::parse_fiducials),
     Format::new("Slicer markups", Kind::Points, &[".mrk.json"], slicer::parse_markups)
@@ -149,7 +167,12 @@ pub(crate) fn recognise(path: &Path) -> Option<Name> {
 }
 
 pub(crate) fn kind(path: &Path) -> Option<Kind> {
-    recognise(path).map(|name| name.format.kind)
+    recognise(path).map(|name| match name.extension {
+        // Some scanners give their slices the extension of Analyze's data.
+        ".img" if dicom::has_preamble(Source::file(path)) => Kind::Dicom,
+        ".vtk" if images::vtk::is_image(Source::file(path)) => Kind::Volume,
+        _ => name.format.kind,
+    })
 }
 
 /// A file's name without the extension of its format, or a folder's name.
@@ -168,8 +191,7 @@ pub(crate) fn readable() -> String {
 }
 
 /// The extensions that can be written, for a message.
-pub(crate) const WRITABLE: &str =
-    ".nii.gz, .nii, .nrrd, .nhdr, .mha, .mhd, .png, .ply, .stl, .obj, .vtk, .csv, .mrk.json and .particles";
+pub(crate) const WRITABLE: &str = ".nii.gz, .nii, .nrrd, .nhdr, .mha, .mhd, .png, .seg.dcm, .rtstruct.dcm, .ply, .stl, .obj, .vtk, .csv, .mrk.json and .particles, and models as .shapefit, .h5 and .h5.json";
 
 /// Reads a whole table and parses it. Every error names the file.
 pub(crate) fn parse_file<T>(path: &Path, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
@@ -182,7 +204,7 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 /// Reads an image, a mesh or points, in the format that the file's extension names. A folder is read as
-/// a DICOM series. A 4D image is refused: [`read_channels`](crate::dataset::read_channels) reads it.
+/// a DICOM series, or as numbered slices. A 4D image is refused: [`read_channels`](crate::dataset::read_channels) reads it.
 pub fn read_file(path: impl AsRef<Path>) -> Result<Content> {
     read_volumes(path.as_ref())?.of_one_volume(path.as_ref())
 }
@@ -205,9 +227,11 @@ pub(crate) fn read_with_gaps(path: &Path) -> Result<Content> {
 fn read(source: Source) -> Result<Content> {
     let (path, is_file) = (source.path, source.given.is_none());
     let content = match recognise(path) {
-        _ if is_file && path.is_dir() => dicom::parse_folder(path),
+        _ if is_file && path.is_dir() => read_folder(path).map(Content::Image),
+        Some(Name { extension: ".img", .. }) | None if dicom::has_preamble(source) => dicom::parse(source),
+        Some(Name { extension: ".vtk", .. }) if images::vtk::is_image(source) => images::vtk::parse(source),
+        None if freesurfer::has_magic(source) => freesurfer::parse(source),
         Some(name) => (name.format.parse)(source),
-        None if is_file && dicom::is_dicom(path) => dicom::parse(source),
         None => source.stream().and_then(|_| {
             Err(Error::invalid(format!(
                 "its extension is not that of a known format; shapefit reads {}",
@@ -218,10 +242,21 @@ fn read(source: Source) -> Result<Content> {
     content.map_err(|error| error.in_file(path))
 }
 
+/// The pictures beside a DICOM series are a viewer's thumbnails.
+fn read_folder(folder: &Path) -> Result<Raster> {
+    match stack::slices(folder) {
+        Some(slices) if dicom::files(folder)?.is_empty() => stack::read(&slices),
+        _ => dicom::read_folder(folder),
+    }
+}
+
 /// The other files that reading `path` would open: a header's data, or a series' slices.
 pub(crate) fn data_files(path: &Path) -> Vec<PathBuf> {
     match recognise(path).and_then(|name| name.format.data_files) {
-        _ if path.is_dir() => dicom::files(path).unwrap_or_default(),
+        _ if path.is_dir() => {
+            let slices = stack::slices(path).into_iter().flatten().map(|(_, file)| file);
+            dicom::files(path).unwrap_or_default().into_iter().chain(slices).collect()
+        }
         Some(find) => find(Source::file(path)).unwrap_or_default(),
         None => Vec::new(),
     }

@@ -14,6 +14,8 @@ use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
 use self::archive::{Fault, Reader, Writer};
+use super::source::Source;
+use super::statismo::Container;
 use super::write_atomic;
 use crate::align::{Deformations, DomainFrom, Registration, RotationPrior};
 use crate::geometry::{Alignment, Boundary, Matrix};
@@ -26,6 +28,8 @@ use crate::training::{
 use crate::{Error, Result};
 
 const FORMAT_VERSION: u64 = 2;
+/// So many bytes show whose model a file is.
+const START: usize = 256;
 
 /// A model of either dimension, and its segmenter if it learned from images.
 #[derive(Clone)]
@@ -96,11 +100,18 @@ pub fn model_bytes<const D: usize>(model: &Model<D>, segmenter: Option<&Segmente
     to_bytes(model, segmenter).map_err(Error::invalid)
 }
 
-/// Reads a model. No code in the file is run.
+/// Reads a model of shapefit, Scalismo or Statismo. No code in the file is run.
 ///
 /// # Errors
 /// If the file is missing, damaged, or of a newer format.
 pub fn load_model(path: impl AsRef<Path>) -> Result<AnyModel> {
+    let source = Source::file(path.as_ref());
+    if let Some(container) = source.part(0, START).ok().and_then(|start| Container::of_start(&start)) {
+        return source
+            .bytes()
+            .and_then(|bytes| container.read(bytes.into_owned()))
+            .map_err(|error| error.in_file(&path));
+    }
     let file = File::open(&path).map_err(|cause| Error::Unreadable(cause).in_file(&path))?;
     Reader::of_file(file).and_then(read_any).map_err(|cause| Error::file(&path, cause))
 }
@@ -116,7 +127,10 @@ impl AnyModel {
 
     /// Reads the bytes of a file, as [`load_model`] does.
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
-        Reader::of_bytes(bytes).and_then(read_any).map_err(Error::invalid)
+        match Container::of_start(&bytes) {
+            Some(container) => container.read(bytes),
+            None => Reader::of_bytes(bytes).and_then(read_any).map_err(Error::invalid),
+        }
     }
 }
 

@@ -1,14 +1,13 @@
-//! Options of a options that would change nothing, which is more likely a mistake than meant.
+//! Options that would change nothing, which is more likely a mistake than meant.
 
-use super::ConvertOptions;
+use super::job::Job;
 use crate::io::canvas::Known;
-use crate::io::{Content, Raster, read_file};
+use crate::io::{Content, Raster};
 use crate::{Error, Result, Setting, message};
 
 /// Refuses a `like` or a `spacing` that would change nothing.
-pub(super) fn refuse_idle(content: &Content, options: &ConvertOptions, writes_image: bool) -> Result<()> {
-    let like = options.like.as_deref().map(|path| read_file(path)?.into_image(path)).transpose()?;
-    let (like, is_spaced) = (like.map(|like| like.canvas), options.spacing.is_some());
+pub(super) fn refuse_idle(content: &Content, job: &Job, writes_image: bool) -> Result<()> {
+    let (like, is_spaced) = (job.like.as_ref().map(|like| like.canvas), job.options.spacing.is_some());
     // Whether it is in pixels, and whether `like` then says where those lie.
     let (is_in_pixels, is_laid) = match content {
         Content::Image(Raster { canvas, .. }) => {

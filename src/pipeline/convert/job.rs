@@ -10,14 +10,15 @@ use crate::dataset::shape::take_apart;
 use crate::dataset::{ByPart, Entry, Findings, PointsAs, by_part};
 use crate::geometry::{Boundary, Component};
 use crate::io::canvas::{Canvas, Known};
-use crate::io::voxels::Voxels;
-use crate::io::{Content, Raster, Specimen, read_file};
+use crate::io::{Content, Raster, Specimen};
 use crate::words::some_of;
 use crate::{Error, Finding, Result, Setting, memory, message};
 
 pub(super) struct Job<'a> {
     pub entry: &'a Entry,
     pub options: &'a ConvertOptions<'a>,
+    /// The image of the option of that name.
+    pub like: Option<Raster>,
 }
 
 impl Job<'_> {
@@ -66,13 +67,11 @@ impl Job<'_> {
 
     /// The grid of `like`.
     fn like<const D: usize>(&self) -> Result<Option<Canvas>> {
-        let Some(path) = &self.options.like else { return Ok(None) };
+        let Some(like) = &self.like else { return Ok(None) };
         // A mesh may be cut by one slice that has a place in space.
-        match (D, read_file(path)?) {
-            (3, Content::Image(like)) if like.canvas.known == Known::Place && like.axes() == 3 => {
-                Ok(Some(like.canvas))
-            }
-            _ => Ok(Some(read_raster::<D>(self.entry)?.canvas)),
+        match like.canvas.known == Known::Place && (like.dimension() == D || (D == 3 && like.axes() == 3)) {
+            true => Ok(Some(like.canvas)),
+            false => Ok(Some(read_raster::<D>(self.entry)?.canvas)),
         }
     }
 
@@ -137,17 +136,17 @@ impl Job<'_> {
 
     /// The image with one value a voxel, and only the labels that were asked for.
     fn flattened<const D: usize>(&self, mut raster: Raster) -> Result<Raster> {
-        self.note_if(!raster.segments.is_empty(), "the segments' labels are kept, but not their names");
         if !self.picks() && raster.layers.len() == 1 {
-            let Some(greys) = &raster.greys else { return Ok(raster) };
+            if raster.greys.is_none() {
+                return Ok(raster);
+            }
             let is_mask = !labels_in::<D>(&raster)?.is_empty();
             self.note(if is_mask {
                 "its few colours are written as labels"
             } else {
                 "its colours are written as greys"
             });
-            let greys = || Voxels::of_mapped(greys, |grey| grey.round().into());
-            return Ok(if is_mask { raster } else { Raster::new(raster.canvas, greys()?) });
+            return Ok(if is_mask { raster } else { Raster::new(raster.canvas, raster.into_greys()?) });
         }
         let mut painting = Painting::new(raster.canvas)?;
         for run in Selector::new(self.entry, &mut raster)?.object::<D>(&mut Findings::default())?.runs {

@@ -1,20 +1,23 @@
 //! From one file to another, with nothing cleaned away.
 
+mod dicom;
 mod idle;
 mod job;
+mod model;
 mod paint;
 
 use std::path::{Path, PathBuf};
 
 use self::idle::refuse_idle;
 use self::job::Job;
+pub(super) use self::model::{is_model, require_own_name};
 use crate::dataset::ReadOptions;
 use crate::dataset::draft::Draft;
 use crate::io::canvas::Known;
 use crate::io::formats::{Name, Target, WRITABLE, Writer, data_files, recognise, stem};
 use crate::io::output::name_of;
 use crate::io::paths::parent;
-use crate::io::{Input, OutputDir};
+use crate::io::{Content, DicomMask, Input, OutputDir};
 use crate::{Error, Progress, Result, Setting, message};
 
 /// How to [`convert`] a file.
@@ -22,7 +25,8 @@ use crate::{Error, Progress, Result, Setting, message};
 pub struct ConvertOptions<'a> {
     /// Which labels and pieces to take, and what points stand for.
     pub read: ReadOptions,
-    /// The image whose grid a mask is written on, or that a picture's mask or points lie on.
+    /// The image whose grid a mask is written on, the DICOM series that a SEG or an RTSTRUCT refers to, or the image
+    /// that a picture's mask or points lie on.
     pub like: Option<PathBuf>,
     /// A picture's pixel size, as in a manifest's `spacing`.
     pub spacing: Option<String>,
@@ -32,7 +36,8 @@ pub struct ConvertOptions<'a> {
 
 /// Writes what `input` holds in the format that the extension of `output` names, and returns the files.
 ///
-/// A mask becomes a mesh or an outline, and those become a mask on the grid of [`ConvertOptions::like`].
+/// A mask becomes a mesh or an outline, and those become a mask on the grid of [`ConvertOptions::like`]. A
+/// model goes between shapefit's file and Scalismo's.
 ///
 /// # Example
 #[doc = example!(
@@ -49,24 +54,41 @@ pub fn convert(
 
 fn run(source: &Input, output: &Path, options: &ConvertOptions) -> Result<Vec<PathBuf>> {
     let input = source.path.as_path();
+    let open = || {
+        let folder = OutputDir::new(parent(output), "convert")?
+            .protecting([input].into_iter().chain(options.like.as_deref()));
+        folder.check_named(name_of(output)?).map(|()| folder)
+    };
+    if is_model(input) || is_model(output) {
+        let folder = open()?;
+        folder.write_named(name_of(output)?, model::convert(input, output, options)?)?;
+        return folder.finish().map(|()| vec![output.to_owned()]);
+    }
     let Some((writer, Name { stem: name, extension, .. })) =
         recognise(output).and_then(|n| Some((n.format.writer?, n)))
     else {
         return Err(Error::file(output, format!("shapefit cannot write this format; it writes {WRITABLE}")));
     };
-    let folder = OutputDir::new(parent(output), "convert")?
-        .protecting([input].into_iter().chain(options.like.as_deref()));
-    folder.check_named(name_of(output)?)?;
+    let folder = open()?;
     let columns = options.spacing.iter().map(|spacing| ("spacing".to_owned(), spacing.clone())).collect();
     let entry = Draft { image: options.like.as_ref().map(Input::file), columns, ..Draft::of(source.clone()) }
         .finish(stem(input), &options.read)?;
-    let (content, job) = (entry.content()?, Job { entry: &entry, options });
-    refuse_idle(&content, options, matches!(writer, Writer::Image(_)))
+    let is_image = matches!(writer, Writer::Image(_));
+    let content = if is_image && entry.is_scan() { entry.shape.read()? } else { entry.content()? };
+    // A film's frames share its grid.
+    let like = entry.image.as_ref().map(|like| like.read_volumes()?.into_image(&like.path)).transpose()?;
+    let job = Job { entry: &entry, options, like };
+    refuse_idle(&content, &job, is_image || matches!(writer, Writer::Dicom))
         .map_err(|error| error.in_file(input))?;
 
     let (mut target, context) = (Target { stem: name, extension, data: None }, |error| entry.context(error));
     let bytes = match writer {
+        Writer::Dicom => Ok(job.dicom(content, DicomMask::of_name(output)).map_err(context)?),
         Writer::Image(write) => {
+            job.note_if(
+                matches!(&content, Content::Image(mask) if !mask.segments.is_empty()),
+                "the segments' labels are kept, but not their names",
+            );
             let raster =
                 if content.dimension() == 2 { job.raster::<2>(content) } else { job.raster::<3>(content) };
             let raster = raster.map_err(context)?;

@@ -1,7 +1,7 @@
 //! JPEG pictures, and the JPEG frames in DICOM files.
 
 use image::metadata::Orientation;
-use jpeg_decoder::{CodingProcess, Decoder, PixelFormat};
+use jpeg_decoder::{CodingProcess, ColorTransform, Decoder, PixelFormat};
 
 use super::picture;
 use crate::io::Raster;
@@ -23,7 +23,8 @@ pub struct Jpeg {
     orientation: u8,
 }
 
-pub fn decode(file: &[u8]) -> Result<Jpeg> {
+/// With `as_stored`, colours are not taken for brightness and chroma unless the file shows that they are.
+pub fn decode(file: &[u8], as_stored: bool) -> Result<Jpeg> {
     let refusal = |cause| match cause {
         jpeg_decoder::Error::Unsupported(feature) => {
             Error::invalid(format!("this kind of JPEG cannot be decoded: {feature:?}"))
@@ -44,6 +45,9 @@ pub fn decode(file: &[u8]) -> Result<Jpeg> {
     if !is_lossy && file.windows(2).any(|pair| pair == [0xff, 0xd0]) {
         return Err(Error::invalid("lossless JPEG with restart markers cannot be decoded"));
     }
+    if as_stored && channels == 3 && !(is_lossy && is_ycbcr(file)) {
+        decoder.set_color_transform(ColorTransform::RGB);
+    }
     // Without loss, a pixel takes at least a bit.
     picture::check_claim(size, product(&size), if is_lossy { file.len() } else { file.len() / 128 })?;
     if channels > 1 {
@@ -62,8 +66,21 @@ pub fn decode(file: &[u8]) -> Result<Jpeg> {
     Ok(Jpeg { size, channels, samples, is_lossy, orientation })
 }
 
+/// Whether a file has JFIF's marker, which allows no other colours, or stores a channel more finely than the next.
+fn is_ycbcr(file: &[u8]) -> bool {
+    let mut rest = file.get(2..).unwrap_or_default();
+    while let [0xff, marker, high, low, body @ ..] = rest {
+        match (marker, body) {
+            (0xe0, [b'J', b'F', b'I', b'F', ..]) => return true,
+            (0xc0..=0xc2, [_, _, _, _, _, 3, _, first, _, _, second, ..]) => return first != second,
+            _ => rest = rest.get(2 + usize::from(u16::from_be_bytes([*high, *low]))..).unwrap_or_default(),
+        }
+    }
+    false
+}
+
 pub fn parse(source: Source) -> Result<Content> {
-    let Jpeg { mut size, channels, mut samples, is_lossy, orientation } = decode(&source.bytes()?)?;
+    let Jpeg { mut size, channels, mut samples, is_lossy, orientation } = decode(&source.bytes()?, false)?;
     let ([width, height, _], pixel) = (size, samples.len() / product(&size));
     let mut warnings = Vec::new();
     if orientation != 1 {

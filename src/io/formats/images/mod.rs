@@ -5,12 +5,15 @@ pub mod dicom;
 mod fields;
 pub mod jpeg;
 pub mod metaimage;
+pub mod mgh;
 pub mod nifti;
 pub mod nrrd;
 mod payload;
 pub mod picture;
 pub mod png;
+pub mod stack;
 pub mod tiff;
+pub mod vtk;
 
 use crate::io::limits::{VOXELS, product};
 use crate::io::volumes::several_volumes;

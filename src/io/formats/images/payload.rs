@@ -87,12 +87,7 @@ impl Payload {
         (0..self.lines).try_for_each(|_| stream.line()?.map(drop).ok_or_else(too_short))?;
         stream.skip(self.gap.unwrap_or(stream.most().saturating_sub(length)))?;
         if self.encoding == Encoding::Text {
-            let text = stream.rest()?;
-            let mut words = Cursor::text(&text);
-            for start in (0..count).step_by(BATCH) {
-                let values = words.array(self.number, BATCH.min(count - start), |value| value)?;
-                voxels.push_values(values.into_iter())?;
-            }
+            voxels.append(Voxels::of_text(self.number, Cursor::text(&stream.rest()?), count)?);
             return Ok(());
         }
         if self.encoding == Encoding::Compressed {

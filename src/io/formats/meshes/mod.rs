@@ -1,5 +1,8 @@
 //! The formats of meshes, and the one way in which their faces become triangles.
 
+mod cells;
+pub mod freesurfer;
+pub mod gifti;
 pub mod obj;
 pub mod off;
 pub mod ply;
@@ -10,8 +13,10 @@ pub mod vtp;
 
 use crate::geometry::{Boundary, Vector};
 use crate::io::canvas::half_turn;
+use crate::io::cursor::Cursor;
 use crate::io::formats::{Content, Specimen};
 use crate::io::limits::{TRIANGLES, VERTICES};
+use crate::io::number::Number;
 use crate::{Error, Result, memory};
 
 /// How 3D Slicer marks a mesh's frame, in whatever comment the format has.
@@ -20,23 +25,50 @@ const IN_LPS: &str = "SPACE=LPS";
 /// The bytes at the start of a file in which its counts are looked for, before the whole is read.
 const HEAD: usize = 1 << 14;
 
+/// So many points or indices are decoded at a time, which stay in the processor's cache.
+const BATCH: usize = 1 << 11;
+
 /// A mesh as it is being read.
 #[derive(Default)]
 struct Mesh {
     shape: Boundary<3>,
     is_ras: bool,
+    /// The segments of its lines, which count only if it has no faces.
+    edges: Vec<[u32; 2]>,
 }
 
 /// A mesh from no file, held to the same checks.
 pub fn checked_mesh(shape: Boundary<3>) -> Result<Content> {
     TRIANGLES.check(shape.cells.len())?;
-    Mesh { shape, is_ras: false }.finish(0)
+    Mesh { shape, ..Mesh::default() }.finish(0)
 }
 
 /// A vertex's index. What cannot be one becomes one that no mesh has.
 #[inline]
 fn index(value: f64) -> u32 {
     if f64::from(value as u32) == value { value as u32 } else { u32::MAX }
+}
+
+/// The next `count` numbers, as indices. Those of a large mesh are binary integers, and need not pass through floats.
+fn indices(numbers: &mut Cursor, number: Number, count: usize) -> Result<Vec<u32>> {
+    fn each<const N: usize>(
+        numbers: &mut Cursor,
+        count: usize,
+        index: impl Fn([u8; N]) -> u32,
+    ) -> Result<Vec<u32>> {
+        let (bytes, _claim) = (numbers.take(count.saturating_mul(N))?, memory::claim_for::<u32>(count)?);
+        Ok(bytes.as_chunks().0.iter().map(|&bytes| index(bytes)).collect())
+    }
+    // A negative one has its highest bit set.
+    let narrow = |value: u32| if value >> 31 == 0 { value } else { u32::MAX };
+    let wide = |value: u64| u32::try_from(value).unwrap_or(u32::MAX);
+    match (number, numbers.big_endian) {
+        (Number::I32, Some(true)) => each(numbers, count, |bytes| narrow(u32::from_be_bytes(bytes))),
+        (Number::I32, Some(false)) => each(numbers, count, |bytes| narrow(u32::from_le_bytes(bytes))),
+        (Number::I64, Some(true)) => each(numbers, count, |bytes| wide(u64::from_be_bytes(bytes))),
+        (Number::I64, Some(false)) => each(numbers, count, |bytes| wide(u64::from_le_bytes(bytes))),
+        _ => numbers.array(number, count, index),
+    }
 }
 
 /// The most bytes that a shape and the `values` at its vertices take in a binary PLY or VTK file.
@@ -53,10 +85,29 @@ impl Mesh {
     #[inline]
     fn add_points(&mut self, coordinates: &[f64]) -> Result<()> {
         VERTICES.check(self.shape.points.len() + coordinates.len() / 3)?;
-        memory::extend(
-            &mut self.shape.points,
-            coordinates.as_chunks().0.iter().map(|&point| Vector::<3>::from(point)),
-        )
+        memory::reserve(&mut self.shape.points, coordinates.len() / 3)?;
+        self.shape.points.extend(coordinates.as_chunks().0.iter().map(|&point| Vector::<3>::from(point)));
+        Ok(())
+    }
+
+    /// Reads `count` points.
+    fn read_points(&mut self, numbers: &mut Cursor, number: Number, count: usize) -> Result<()> {
+        // A coordinate takes at least a byte.
+        memory::reserve(&mut self.shape.points, count.min(numbers.rest.len() / 3))?;
+        (0..count).step_by(BATCH).try_for_each(|start| {
+            self.add_points(&numbers.array(number, 3 * BATCH.min(count - start), |coordinate| coordinate)?)
+        })
+    }
+
+    fn add_triangles(&mut self, corners: &[u32]) -> Result<()> {
+        TRIANGLES.check(self.shape.cells.len() + corners.len() / 3)?;
+        memory::reserve(&mut self.shape.cells, corners.len() / 3)?;
+        self.shape.cells.extend_from_slice(corners.as_chunks().0);
+        Ok(())
+    }
+
+    fn add_line(&mut self, corners: &[u32]) -> Result<()> {
+        memory::extend(&mut self.edges, corners.array_windows().copied())
     }
 
     /// Cuts a polygon into triangles. Quads are always fans, so that meshes that correspond still do.
@@ -84,14 +135,18 @@ impl Mesh {
         Ok(())
     }
 
-    /// The mesh in LPS, or without faces its vertices as landmarks. The file counts vertices from `first`.
+    /// The mesh in LPS, or without faces the outlines of its lines, or else its vertices as landmarks. The file counts
+    /// vertices from `first`.
     fn finish(self, first: u32) -> Result<Content> {
-        let Self { mut shape, is_ras } = self;
+        let Self { mut shape, is_ras, edges } = self;
         let count = VERTICES.check(shape.points.len())?;
         if count == 0 {
             return Err(Error::invalid("it has no vertices"));
         }
-        if let Some(at) = shape.cells.as_flattened().iter().position(|&vertex| vertex as usize >= count) {
+        let corners = shape.cells.as_flattened();
+        if corners.iter().fold(0, |highest, &vertex| vertex.max(highest)) as usize >= count
+            && let Some(at) = corners.iter().position(|&vertex| vertex as usize >= count)
+        {
             let vertex = Some(shape.cells[at / 3][at % 3]).filter(|&vertex| vertex != u32::MAX);
             let vertex =
                 vertex.map_or("such vertex".to_owned(), |vertex| format!("vertex {}", vertex + first));
@@ -105,6 +160,7 @@ impl Mesh {
             shape.labels.clear();
         }
         Ok(match shape.is_bare() {
+            true if let Some(outlines) = cells::outlines(&shape.points, &edges)? => outlines.into(),
             true => Specimen { dimension: 3, points: shape.points, ..Specimen::default() }.into(),
             false => Content::Mesh(shape),
         })

@@ -1,16 +1,22 @@
 //! The formats of landmarks and outlines.
 
+pub mod amira;
 pub mod csv;
+pub mod meshlab;
+mod morphologika;
+pub mod nts;
 pub mod particles;
 pub mod pts;
+mod rows;
 pub mod scalismo;
 pub mod slicer;
 pub mod tps;
 
+use self::rows::of_rows;
 use super::Specimen;
 use crate::geometry::Vector;
 use crate::io::limits::TEXT;
-use crate::io::source::{Source, located};
+use crate::io::source::{Source, decoded, located, with_plain_line_ends};
 use crate::io::table::{is_missing, number, text};
 use crate::{Error, Result, memory};
 
@@ -49,6 +55,24 @@ fn claim_json(text: &str) -> Result<memory::Claim> {
 /// A file's text, with every kind of line ending as `\n`.
 fn text_of(source: Source) -> Result<String> {
     text(&source.within(&TEXT)?)
+}
+
+/// The same for a format of Windows programs that write that system's Western characters, and never UTF-8.
+fn windows_text_of(source: Source) -> Result<String> {
+    let bytes = source.within(&TEXT)?;
+    if !decoded(&bytes)?.1 {
+        return text(&bytes);
+    }
+    let _claim = memory::claim_for::<[u8; 6]>(bytes.len())?;
+    Ok(with_plain_line_ends(encoding_rs::WINDOWS_1252.decode(&bytes).0)?.into_owned())
+}
+
+/// The words of a line. A comma parts them too, unless it stands between digits on a line that has spaces.
+fn words_of(line: &str) -> impl Iterator<Item = &str> + Clone {
+    let is_gap = |c: char| c.is_whitespace() || c == ';';
+    let commas_part = !line.contains(is_gap) && (line.contains('.') || line.matches(',').count() > 1);
+    let words = line.split(move |c| is_gap(c) || (commas_part && c == ','));
+    words.map(|word| word.trim_matches(',')).filter(|word| !word.is_empty())
 }
 
 /// The lines that are neither empty nor remarks, trimmed, each with its number.

@@ -7,8 +7,9 @@ use super::{MISSING, claim_json, gather, only, text_of};
 use crate::geometry::{Pose, Vector};
 use crate::io::canvas::half_turn;
 use crate::io::formats::{Content, Specimen};
-use crate::io::source::Source;
-use crate::io::table::{HEADER_ROWS, Table, column_name, is_missing};
+use crate::io::limits::TEXT;
+use crate::io::source::{Source, decoded, replaced};
+use crate::io::table::{HEADER_ROWS, Table, column_name, is_missing, text};
 use crate::io::units::millimetres;
 use crate::{Error, Result, memory};
 
@@ -95,9 +96,15 @@ pub fn parse_markups(source: Source) -> Result<Content> {
     let _claim = claim_json(&text)?;
     let File { markups } = serde_json::from_str(&text)
         .map_err(|cause| Error::invalid(format!("it is not a file of Slicer markups: {cause}")))?;
-    let mut points = Vec::new();
+    let (mut points, mut warning) = (Vec::new(), None);
     for Markup { coordinate_system, coordinate_units: units, control_points } in markups {
-        let unit = units.as_str().or(units[0].as_str()).unwrap_or("mm");
+        // As plain text, it is the unit in which Slicer shows lengths, and the positions are still in millimetres.
+        if let Some(shown) = units.as_str().filter(|&unit| millimetres(unit) != Some(1.0)) {
+            warning = Some(format!(
+                "its positions were taken as millimetres, as Slicer writes them when it shows lengths in {shown:.20}"
+            ));
+        }
+        let unit = units[0].as_str().unwrap_or("mm");
         let unit = millimetres(unit)
             .ok_or_else(|| Error::invalid(format!("its unit, \"{unit:.20}\", is not known")))?;
         let to_world = to_lps(coordinate_system.as_deref().unwrap_or("LPS"))?.then(&Pose::scaling(unit));
@@ -107,11 +114,20 @@ pub fn parse_markups(source: Source) -> Result<Content> {
             points.push((label, Ok(position.map(|position| to_world.apply(&position.into())))));
         }
     }
-    specimen(points.into_iter(), source.gaps)
+    let mut content = specimen(points.into_iter(), source.gaps)?;
+    if let Content::Points(specimens) = &mut content {
+        specimens[0].warnings.extend(warning);
+    }
+    Ok(content)
 }
 
 pub fn parse_fiducials(source: Source) -> Result<Content> {
-    fiducials(&mut Table::parse(&text_of(source)?)?, source.gaps)
+    let bytes = source.within(&TEXT)?;
+    // Slicer keeps the carriage return of a Windows file in a point's last field, and writes its status after that.
+    let (file, is_malformed) = decoded(&bytes)?;
+    let has_strays = !is_malformed && file.contains('\n');
+    let text = if has_strays { text(replaced(file, "\r,", ",")?.as_bytes()) } else { text(&bytes) }?;
+    fiducials(&mut Table::parse(&text)?, source.gaps)
 }
 
 /// What follows `# key =` in a table, if it has that remark.

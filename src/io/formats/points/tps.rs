@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::{coordinates, gather, lines, text_of};
+use super::{coordinates, gather, lines, windows_text_of};
 use crate::io::formats::{Content, OnPicture, Specimen, stem};
 use crate::io::limits::CASES;
 use crate::io::source::{Source, located};
 use crate::io::table::number;
 use crate::io::units::STEPS;
+use crate::words::some_of;
 use crate::{Error, Result, memory};
 
 /// The landmarks, or one curve.
@@ -28,9 +29,8 @@ struct Record<'a> {
 }
 
 pub fn parse(source: Source) -> Result<Content> {
-    let text = text_of(source)?;
-    let records = records(&text)?;
-    let ids = ids(&records);
+    let text = windows_text_of(source)?;
+    let (records, ids, undigitised) = digitised(records(&text)?);
     if let Some(scaled) = records.iter().position(|record| record.scale.is_some()) {
         gather(records.iter().zip(&ids).map(|(record, id)| {
             let cause =
@@ -59,6 +59,7 @@ pub fn parse(source: Source) -> Result<Content> {
             .specimen(with_curves, source.gaps)
             .map_err(|error| located(error, |cause| format!("specimen {id}, {cause}")))?;
         specimen.warnings.extend(warning.map(str::to_owned));
+        specimen.warnings.extend(undigitised.clone());
         specimen.columns.insert("id".to_owned(), id.clone());
         specimen.columns.extend(record.image.map(|image| ("image".to_owned(), image.to_owned())));
         Ok(specimen)
@@ -67,6 +68,23 @@ pub fn parse(source: Source) -> Result<Content> {
         Some(at) => Err(Error::invalid(format!("specimens {} and {} differ in dimension", ids[0], ids[at]))),
         None => Ok(Content::Points(specimens)),
     }
+}
+
+/// The records that have points, with their ids, and a warning about the others. tpsUtil lists every picture before
+/// any is digitised.
+fn digitised(records: Vec<Record>) -> (Vec<Record>, Vec<String>, Option<String>) {
+    let is_empty =
+        |record: &Record| record.blocks.iter().all(|block| block.claimed == 0 && block.lines.is_empty());
+    let (ids, are_all_empty) = (ids(&records), records.iter().all(is_empty));
+    let (kept, empty): (Vec<_>, Vec<_>) =
+        records.into_iter().zip(ids).partition(|(record, _)| are_all_empty || !is_empty(record));
+    let named = |(record, id): &(Record, String)| {
+        record.image.map_or_else(|| id.clone(), |image| format!("{id} ({image})"))
+    };
+    let warning = (!empty.is_empty())
+        .then(|| format!("specimens with no points were left out: {}", some_of(empty.iter().map(named))));
+    let (records, ids) = kept.into_iter().unzip();
+    (records, ids, warning)
 }
 
 fn records(text: &str) -> Result<Vec<Record<'_>>> {

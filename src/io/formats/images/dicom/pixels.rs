@@ -1,44 +1,17 @@
-//! The frames in a DICOM file's pixel data: native, run-length encoded, or JPEG.
+//! The frames in a DICOM file's pixel data, as the numbers that it stores.
 
 use std::borrow::Cow;
 
-use super::elements::{DataSet, Value};
-use super::tags;
-use crate::io::cursor::{Cursor, cut_short};
-use crate::io::formats::images::{jpeg, one_volume};
+use dicom_dictionary_std::tags;
+
+use super::codecs::Codec;
+use super::elements::{DataSet, PIXELS, Value};
+use crate::io::cursor::cut_short;
+use crate::io::formats::images::one_volume;
 use crate::io::limits::{BYTES, product};
 use crate::io::number::Number;
 use crate::io::source::damaged;
-use crate::io::voxels::Voxels;
 use crate::{Error, Result, memory};
-
-/// Every transfer syntax of the standard starts with this.
-pub const SYNTAX: &str = "1.2.840.10008.1.2";
-
-enum Compression {
-    RunLength,
-    Jpeg,
-}
-
-impl Compression {
-    fn of(syntax: &str) -> Result<Self> {
-        let within_jpeg = syntax.strip_prefix(SYNTAX).and_then(|rest| rest.strip_prefix(".4."));
-        let name = match within_jpeg.and_then(|rest| rest.split('.').next()?.parse().ok()) {
-            None if syntax.strip_prefix(SYNTAX) == Some(".5") => return Ok(Self::RunLength),
-            Some(50 | 51 | 57 | 70) => return Ok(Self::Jpeg),
-            Some(80 | 81) => "JPEG-LS",
-            Some(90..=93) => "JPEG 2000",
-            Some(100..=108) => "MPEG or HEVC video",
-            Some(110..=112) => "JPEG XL",
-            Some(201..=203) => "high-throughput JPEG 2000",
-            _ => "an unknown method",
-        };
-        Err(Error::invalid(format!(
-            "it is compressed with {name} ({syntax:.64}), which cannot be decoded; \
-             decompress it first, as with gdcmconv --raw"
-        )))
-    }
-}
 
 /// What is the same for all the frames of a series.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,133 +20,181 @@ pub struct Layout {
     pub channels: usize,
 }
 
-pub struct Pixels {
-    pub layout: Layout,
-    pub frames: Vec<Voxels>,
-    /// The slope and intercept that make the lowest value the darkest.
-    pub shading: [f64; 2],
-    pub is_lossy: bool,
+/// How uncompressed samples are laid out.
+#[derive(Clone, Copy, PartialEq)]
+enum Packing {
+    /// Pixel by pixel.
+    Plain,
+    /// Channel by channel.
+    Planar,
+    /// Eight pixels in a byte, with nothing between frames.
+    Bits,
+    /// Two pixels' brightness, and then the chroma that they share.
+    SharedChroma,
 }
 
-impl Pixels {
-    pub fn read(data: &DataSet, syntax: &str) -> Result<Self> {
+enum Storage<'a> {
+    Native(&'a [u8], Packing),
+    /// The fragments of each frame.
+    Compressed(Codec, Vec<&'a [&'a [u8]]>),
+}
+
+pub struct Pixels<'a> {
+    pub layout: Layout,
+    pub number: Number,
+    /// How many bits of each number are used.
+    pub bits: usize,
+    pub count: usize,
+    /// The photometric interpretation of the decoded frames.
+    pub colours: String,
+    pub is_lossy: bool,
+    big_endian: bool,
+    storage: Storage<'a>,
+}
+
+impl<'a> Pixels<'a> {
+    pub fn of(data: &'a DataSet<'a>, syntax: &str) -> Result<Self> {
+        let Some((tag, value)) = PIXELS.into_iter().find_map(|tag| Some((tag, data.get(tag)?))) else {
+            return Err(Error::invalid(format!(
+                "it is DICOM of the modality {:.16}, and has no pixels, or is cut short before them",
+                data.text(tags::MODALITY)
+            )));
+        };
         let short = |tag, name| {
             data.short(tag).ok_or_else(|| Error::invalid(format!("it does not state its {name}")))
         };
         let size = [short(tags::COLUMNS, "columns")?, short(tags::ROWS, "rows")?];
-        let (channels, allocated) = (
-            data.short(tags::SAMPLES_PER_PIXEL).unwrap_or(1),
-            short(tags::BITS_ALLOCATED, "bits allocated")?,
-        );
-        let stored =
-            data.short(tags::BITS_STORED).filter(|bits| (1..=allocated).contains(bits)).unwrap_or(allocated);
-        let is_signed = data.short(tags::PIXEL_REPRESENTATION) == Some(1) && channels == 1;
-        let number = Number::named(&format!("{}int{allocated}", if is_signed { "" } else { "u" }))?;
-        let count = data.numbers(tags::NUMBER_OF_FRAMES).map_or(1, |count| (count[0] as usize).max(1));
-        let length = product(&[size[0], size[1], channels, number.bytes()]);
+        let channels = data.short(tags::SAMPLES_PER_PIXEL).unwrap_or(1);
+        let allocated = short(tags::BITS_ALLOCATED, "bits allocated")?;
+        let bits = data.short(tags::BITS_STORED).filter(|bits| (1..=allocated).contains(bits));
+        let kind = match data.short(tags::PIXEL_REPRESENTATION) {
+            _ if tag != tags::PIXEL_DATA => "float",
+            Some(1) if channels == 1 && allocated > 1 => "int",
+            _ => "uint",
+        };
+        let number = Number::named(&format!("{kind}{}", if allocated == 1 { 8 } else { allocated }))?;
+        if ![1, 3].contains(&channels) || (channels == 3 && !matches!(allocated, 8 | 16)) {
+            return Err(Error::invalid(format!(
+                "its pixels of {channels} samples of {allocated} bits cannot be read; save it in grey or RGB"
+            )));
+        }
+        let count = data.number(tags::NUMBER_OF_FRAMES).map_or(1, |count| (count as usize).max(1));
         one_volume(&[size[0], size[1], count])?;
-        BYTES.check(length.saturating_mul(count))?;
+        let samples = product(&[size[0], size[1], channels, count]);
+        BYTES.check(samples.saturating_mul(number.bytes()))?;
 
-        let compressed = match data.get(tags::PIXEL_DATA) {
-            Some(Value::Fragments(fragments)) => Some((Compression::of(syntax)?, fragments)),
-            _ => None,
-        };
-        let colours = data.text(tags::PHOTOMETRIC_INTERPRETATION);
-        let shading = match (colours.as_str(), channels, number) {
-            ("MONOCHROME1", 1, _) => [-1.0, if is_signed { -1.0 } else { 2f64.powi(stored as i32) - 1.0 }],
-            ("MONOCHROME2" | "", 1, _) | ("RGB", 3, Number::U8) => [1.0, 0.0],
-            // JPEG's decoder gives RGB.
-            (_, 3, Number::U8) if matches!(compressed, Some((Compression::Jpeg, _))) => [1.0, 0.0],
-            _ => {
-                return Err(Error::invalid(format!(
-                    "its colours, {colours:.20}, cannot be read; save it in grey or RGB"
-                )));
-            }
-        };
-        let mut is_lossy = false;
-        let mut frames = Vec::new();
-        let mut push = |mut frame: Cow<[u8]>, mut big_endian: bool| {
-            if allocated == 16 && stored < 16 {
-                frame = Cow::Owned(without_spare_bits(&frame, big_endian, 16 - stored, is_signed)?);
-                big_endian = false;
-            }
-            memory::push(&mut frames, Voxels::of_bytes(number, &frame, big_endian)?)
-        };
-        match (data.get(tags::PIXEL_DATA), compressed) {
-            (Some(Value::Bytes(bytes)), _) => {
-                let is_planar = channels > 1 && data.short(tags::PLANAR_CONFIGURATION) == Some(1);
-                for frame in bytes.get(..length * count).ok_or_else(cut_short)?.chunks_exact(length) {
-                    let sample = |at: usize| frame[at % channels * (length / channels) + at / channels];
-                    push(
-                        if is_planar {
-                            memory::collect((0..length).map(sample))?.into()
-                        } else {
-                            frame.into()
-                        },
-                        data.big_endian,
-                    )?;
-                }
-            }
-            (_, Some((Compression::RunLength, fragments))) => {
-                for frame in fragments.get(1..=count).ok_or_else(cut_short)? {
-                    push(run_lengths(frame, product(&size), channels * number.bytes())?.into(), true)?;
-                }
-            }
-            (_, Some((Compression::Jpeg, fragments))) => {
-                // A frame may be in several fragments, of which the first starts an image.
-                let fragments = fragments.get(1..).unwrap_or_default();
-                let starts = Vec::from_iter(
-                    fragments.chunk_by(|_, next| count == 1 || !next.starts_with(&[0xff, 0xd8])),
-                );
-                for frame in starts.get(..count).ok_or_else(cut_short)? {
-                    let frame = jpeg::decode(
-                        &memory::claim(frame.iter().map(|part| part.len()).sum())
-                            .map(|_claim| frame.concat())?,
-                    )?;
-                    if frame.size[..2] != size || frame.samples.len() != length {
-                        return Err(damaged("a JPEG frame differs from the header in size or depth"));
+        let (mut colours, mut is_lossy) = (data.text(tags::PHOTOMETRIC_INTERPRETATION), false);
+        let storage = match value {
+            Value::Bytes(bytes) => {
+                let length = (samples * allocated).div_ceil(8);
+                let packing = match channels {
+                    1 if allocated == 1 => Packing::Bits,
+                    // Programs that decompress a file often leave this name on whole pixels.
+                    3 if colours.ends_with("_422") && bytes.len() < length && allocated == 8 => {
+                        Packing::SharedChroma
                     }
-                    is_lossy |= frame.is_lossy;
-                    push(frame.samples.into(), cfg!(target_endian = "big"))?;
+                    3 if data.short(tags::PLANAR_CONFIGURATION) == Some(1) => Packing::Planar,
+                    _ => Packing::Plain,
+                };
+                let pairs = product(&[size[0].div_ceil(2), size[1], count]);
+                let length = if packing == Packing::SharedChroma { 4 * pairs } else { length };
+                Storage::Native(bytes.get(..length).ok_or_else(cut_short)?, packing)
+            }
+            Value::Fragments(fragments) => {
+                let codec;
+                (codec, is_lossy) = Codec::of(syntax)?;
+                let fragments = fragments.get(1..).unwrap_or_default();
+                let frames =
+                    memory::collect(fragments.chunk_by(|_, next| count == 1 || !codec.starts_frame(next)))?;
+                if frames.len() < count {
+                    return Err(cut_short());
                 }
+                // These decoders undo the transform of the colours themselves.
+                if channels == 3 && (codec == Codec::Jpeg && is_lossy || colours.ends_with("CT")) {
+                    colours = if colours == "RGB" { colours } else { DECODED_TO_RGB.to_owned() };
+                }
+                Storage::Compressed(codec, frames)
             }
-            _ => return Err(damaged("its pixel data is a sequence")),
+            Value::Items(_) => return Err(damaged("its pixel data is a sequence")),
+        };
+        let (layout, big_endian) = (Layout { size, channels }, data.big_endian);
+        Ok(Self {
+            layout,
+            number,
+            bits: bits.unwrap_or(allocated),
+            count,
+            colours,
+            is_lossy,
+            big_endian,
+            storage,
+        })
+    }
+
+    pub fn is_signed(&self) -> bool {
+        matches!(self.number, Number::I8 | Number::I16 | Number::I32 | Number::I64)
+    }
+
+    /// The little-endian samples of a frame, pixel by pixel.
+    pub fn frame(&self, at: usize) -> Result<Cow<'a, [u8]>> {
+        let (mut frame, big_endian) = match &self.storage {
+            Storage::Native(bytes, packing) => (self.unpacked(bytes, *packing, at)?, self.big_endian),
+            Storage::Compressed(codec, frames) => {
+                let whole = match frames[at] {
+                    [only] => Cow::Borrowed(*only),
+                    parts => memory::claim(parts.iter().map(|part| part.len()).sum())
+                        .map(|_claim| parts.concat())?
+                        .into(),
+                };
+                let is_as_stored = self.colours != DECODED_TO_RGB;
+                let (samples, big_endian) =
+                    codec.decode(&whole, self.layout, self.number.bytes(), is_as_stored)?;
+                (samples.into(), big_endian)
+            }
+        };
+        let _claim = memory::claim(frame.len())?;
+        if big_endian && self.number.bytes() > 1 {
+            frame.to_mut().chunks_exact_mut(self.number.bytes()).for_each(<[u8]>::reverse);
         }
-        Ok(Self { layout: Layout { size, channels }, frames, shading, is_lossy })
+        if self.number.bytes() == 2 && self.bits < 16 {
+            // The spare high bits may hold anything.
+            let (spare, is_signed) = (16 - self.bits, self.is_signed());
+            for bytes in frame.to_mut().as_chunks_mut().0 {
+                let high = u16::from_le_bytes(*bytes) << spare;
+                *bytes = if is_signed { (high as i16 >> spare) as u16 } else { high >> spare }.to_le_bytes();
+            }
+        }
+        Ok(frame)
+    }
+
+    fn unpacked(&self, bytes: &'a [u8], packing: Packing, at: usize) -> Result<Cow<'a, [u8]>> {
+        let (pixels, width, length) =
+            (product(&self.layout.size), self.number.bytes(), bytes.len() / self.count);
+        let (own, columns) = (&bytes[at * length..][..length], self.layout.size[0]);
+        let unpacked = match packing {
+            Packing::Plain => return Ok(own.into()),
+            Packing::Bits => {
+                let mut samples = memory::filled(0, pixels)?;
+                let bits = at * pixels..(at + 1) * pixels;
+                // Most bytes of a mask are zero.
+                for byte in (bits.start / 8..bits.end.div_ceil(8)).filter(|&byte| bytes[byte] != 0) {
+                    for bit in (8 * byte..8 * byte + 8).filter(|bit| bits.contains(bit)) {
+                        samples[bit - bits.start] = bytes[byte] >> (bit % 8) & 1;
+                    }
+                }
+                samples
+            }
+            Packing::Planar => memory::collect((0..length).map(|byte| {
+                let sample = byte / width;
+                own[(sample % 3 * pixels + sample / 3) * width + byte % width]
+            }))?,
+            Packing::SharedChroma => memory::collect((0..3 * pixels).map(|sample| {
+                let (row, column) = (sample / 3 / columns, sample / 3 % columns);
+                own[4 * (row * columns.div_ceil(2) + column / 2) + [column % 2, 2, 3][sample % 3]]
+            }))?,
+        };
+        Ok(unpacked.into())
     }
 }
 
-/// Little-endian numbers of 16 bits without their `spare` high bits, which may hold anything.
-fn without_spare_bits(frame: &[u8], big_endian: bool, spare: usize, is_signed: bool) -> Result<Vec<u8>> {
-    let mut clean = memory::claim(frame.len()).map(|_claim| frame.to_vec())?;
-    for bytes in clean.as_chunks_mut().0 {
-        let high = if big_endian { u16::from_be_bytes(*bytes) } else { u16::from_le_bytes(*bytes) } << spare;
-        *bytes = if is_signed { (high as i16 >> spare) as u16 } else { high >> spare }.to_le_bytes();
-    }
-    Ok(clean)
-}
-
-/// Decodes annex G of part 5: a PackBits segment for each of a pixel's `width` bytes, the highest first.
-fn run_lengths(frame: &[u8], pixels: usize, width: usize) -> Result<Vec<u8>> {
-    let header = Cursor::binary(frame, false).array(Number::U32, 16, |number| number as usize)?;
-    // Two bytes stand for at most 128.
-    if header[0] != width || pixels * width > 64 * frame.len() {
-        return Err(damaged("its run-length segments do not match its pixels"));
-    }
-    let (mut bytes, mut segment) = (memory::filled(0, pixels * width)?, Vec::new());
-    // The last run may reach 128 bytes past the end.
-    memory::reserve(&mut segment, pixels + 128)?;
-    for (byte, &offset) in header[1..=width].iter().enumerate() {
-        let mut runs = Cursor::binary(frame.get(offset..).unwrap_or_default(), false);
-        segment.clear();
-        while segment.len() < pixels {
-            match usize::from(runs.take(1)?[0]) {
-                128 => {}
-                literal @ ..128 => segment.extend_from_slice(runs.take(literal + 1)?),
-                repeated => segment.resize(segment.len() + 257 - repeated, runs.take(1)?[0]),
-            }
-        }
-        bytes[byte..].iter_mut().step_by(width).zip(&segment).for_each(|(place, &value)| *place = value);
-    }
-    Ok(bytes)
-}
+/// The photometric interpretation of colours that are stored in another way, and come out of the decoder as RGB.
+pub const DECODED_TO_RGB: &str = "decoded to RGB";

@@ -175,6 +175,22 @@ impl Header {
         Pose { linear, shift: Vector::from_fn(|k, _| self.real(self.layout.quatern, 3 + k)) }
     }
 
+    /// The voxel at the world's origin in an Analyze file, as SPM and nibabel take it: the one that it names, counted
+    /// from 1, or else the middle.
+    fn spm_origin(&self, size: [usize; 3]) -> Vector<3> {
+        const ORIGINATOR: Field = (253, Number::I16);
+        let (stated, size) = (
+            Vector::<3>::from_fn(|k, _| self.field(ORIGINATOR, k)),
+            Vector::from(size.map(|length| length as f64)),
+        );
+        let is_near = stated.iter().zip(&size).all(|(&at, &length)| -length < at && at < 2.0 * length);
+        if is_near && stated != Vector::<3>::zeros() {
+            stated.add_scalar(-1.0)
+        } else {
+            size.add_scalar(-1.0) / 2.0
+        }
+    }
+
     /// Voxel to LPS: by the sform, or else the qform, or else the voxel size alone.
     fn to_world(&self, size: [usize; 3], warnings: &mut Vec<String>) -> Pose<3> {
         if self.is_analyze {
@@ -183,7 +199,7 @@ impl Header {
             );
             let mut linear = self.spacing();
             linear[(1, 1)] *= -1.0;
-            return Pose { linear, ..Pose::identity() };
+            return Pose::through(linear, &self.spm_origin(size), &Vector::zeros());
         }
         let mut usable = |name: &str, code: usize, pose: Pose<3>| {
             if self.field(self.layout.codes, code) <= 0.0 {

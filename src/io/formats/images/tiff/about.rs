@@ -4,14 +4,27 @@ use tiff::decoder::ifd::Value;
 use tiff::tags::Tag;
 
 use super::Tiff;
+use crate::io::formats::xml;
 use crate::io::limits::product;
+use crate::io::source::damaged;
 use crate::io::units::millimetres;
 use crate::io::volumes::several_volumes;
 use crate::words::by;
 use crate::{Error, Result};
 
-/// Pixels to a unit along x and y, and the unit's code.
-pub struct Resolution([f64; 2], u32);
+/// The size of a pixel, and the slices' distance if that is stated.
+pub struct Calibration {
+    pub pixel: [f64; 2],
+    pub depth: Option<f64>,
+    pub in_millimetres: bool,
+}
+
+pub struct Resolution {
+    /// Pixels to a unit along x and y.
+    per_unit: [f64; 2],
+    unit_code: u32,
+    is_by_itk: bool,
+}
 
 impl Resolution {
     pub fn of(tiff: &mut Tiff) -> Self {
@@ -19,15 +32,21 @@ impl Resolution {
             Ok(Value::Rational(above, below)) => f64::from(above) / f64::from(below),
             _ => f64::NAN,
         });
-        Self(per_unit, tiff.get_tag_u32(Tag::ResolutionUnit).unwrap_or(2))
+        let is_by_itk = tiff.get_tag_ascii_string(Tag::Software).is_ok_and(|name| name == "InsightToolkit");
+        Self { per_unit, unit_code: tiff.get_tag_u32(Tag::ResolutionUnit).unwrap_or(2), is_by_itk }
     }
 
-    /// The pixel size as ITK writes it. The same whole number of dots per inch both ways is for printing.
-    pub fn spacing(&self) -> Option<[f64; 3]> {
-        let Self([x, y], code) = *self;
-        let unit = [(2, 25.4), (3, 10.0)].into_iter().find(|unit| unit.0 == code)?.1;
+    /// The pixel size as ITK writes it. From other programs, the same whole number of dots per inch both ways is for
+    /// printing.
+    pub fn calibration(&self) -> Option<Calibration> {
+        let Self { per_unit: [x, y], unit_code, is_by_itk } = *self;
+        let unit = [(2, 25.4), (3, 10.0)].into_iter().find(|unit| unit.0 == unit_code)?.1;
         let dpi = x * 25.4 / unit;
-        (x != y || (dpi - dpi.round()).abs() > 0.02).then(|| [unit / x, unit / y, 1.0])
+        (is_by_itk || x != y || (dpi - dpi.round()).abs() > 0.02).then_some(Calibration {
+            pixel: [unit / x, unit / y],
+            depth: None,
+            in_millimetres: true,
+        })
     }
 }
 
@@ -47,28 +66,51 @@ impl Description {
 
     /// OME's pixel size along an axis, in millimetres.
     fn physical(&self, axis: char) -> Option<f64> {
-        let unit = millimetres(self.text(&format!("PhysicalSize{axis}Unit")).unwrap_or("um"))?;
-        Some(self.number(&format!("PhysicalSize{axis}"))? * unit)
+        let size = self.number(&format!("PhysicalSize{axis}"))?;
+        // The micro sign may be written as an entity.
+        let element =
+            format!("<unit>{}</unit>", self.text(&format!("PhysicalSize{axis}Unit")).unwrap_or("um"));
+        Some(size * millimetres(xml::parse(&element).ok()?.root_element().text()?)?)
     }
 
-    /// The slices' distance in millimetres. ImageJ leaves out one of one unit.
-    pub fn depth(&self) -> Option<f64> {
-        let unit = || millimetres(self.text("zunit").or(self.text("unit"))?);
-        self.physical('Z').or_else(|| Some(self.number("spacing").map_or(1.0, f64::abs) * unit()?))
+    pub fn calibration(&self, resolution: &Resolution) -> Option<Calibration> {
+        if let Some((x, y)) = self.physical('X').zip(self.physical('Y')) {
+            return Some(Calibration { pixel: [x, y], depth: self.physical('Z'), in_millimetres: true });
+        }
+        let ([x, y], depth) = (resolution.per_unit, self.number("spacing").map(f64::abs));
+        match self.text("unit").and_then(millimetres) {
+            Some(unit) => {
+                // ImageJ leaves out a distance of one unit.
+                let depth = self
+                    .text("zunit")
+                    .map_or(Some(unit), millimetres)
+                    .map(|unit| depth.unwrap_or(1.0) * unit);
+                Some(Calibration { pixel: [unit / x, unit / y], depth, in_millimetres: true })
+            }
+            // In pixels, only the slices' distance says anything.
+            None => depth.filter(|&depth| depth != 1.0).map(|depth| Calibration {
+                pixel: [x, y].map(|per_unit| if per_unit.is_normal() { per_unit.recip() } else { 1.0 }),
+                depth: Some(depth),
+                in_millimetres: false,
+            }),
+        }
     }
 
-    pub fn spacing(&self, Resolution([x, y], _): &Resolution) -> Option<[f64; 3]> {
-        let in_plane = self.text("unit").and_then(millimetres).map(|unit| (unit / x, unit / y));
-        let (x, y) = self.physical('X').zip(self.physical('Y')).or(in_plane)?;
-        Some([x, y, self.depth().unwrap_or(1.0)])
+    /// The slope and intercept of ImageJ's straight calibration, by which it also stores signed numbers.
+    pub fn scale(&self) -> Option<[f64; 2]> {
+        let scale = [self.number("c1")?, self.number("c0")?];
+        (self.number("cf")? == 0.0 && scale[0].is_normal() && scale[1].is_finite()).then_some(scale)
+    }
+
+    /// How many pictures ImageJ says that there are.
+    pub fn images(&self) -> Option<usize> {
+        self.number("images").map(|count| count as usize)
     }
 
     /// Fails if the pages are not all there, or run along more than one axis.
     pub fn check_pages(&self, size: [usize; 2], channels: usize, pages: usize) -> Result<()> {
-        if let Some(claimed) = self.number("images").filter(|&claimed| claimed > (pages * channels) as f64) {
-            return Err(Error::invalid(format!(
-                "it claims {claimed} slices, but lists {pages}; if it is an ImageJ stack over 4 GB, save it as NRRD"
-            )));
+        if let Some(claimed) = self.images().filter(|&claimed| claimed > pages * channels) {
+            return Err(damaged(format!("it claims {claimed} slices, but lists {pages}")));
         }
         let keys = ["slices", "SizeZ", "frames", "SizeT", "channels", "SizeC"];
         let mut along: Vec<usize> = keys.iter().filter_map(|key| Some(self.number(key)? as usize)).collect();

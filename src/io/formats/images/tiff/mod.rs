@@ -1,6 +1,9 @@
 //! TIFF pictures and stacks.
 
 mod about;
+mod depth;
+mod directory;
+mod fax;
 
 use std::io;
 
@@ -9,18 +12,23 @@ use tiff::decoder::{Decoder, Limits};
 use tiff::tags::{SampleFormat, Tag};
 use tiff::{ColorType, TiffError};
 
-use self::about::{Description, Resolution};
+use self::about::{Calibration, Description, Resolution};
+use self::depth::Depth;
+use self::directory::entries;
 use super::one_volume;
 use super::picture::{self, unpack};
+use crate::io::Raster;
 use crate::io::canvas::Canvas;
-use crate::io::cursor::Cursor;
 use crate::io::formats::Content;
 use crate::io::limits::{BYTES, COLOUR_PIXELS, product};
 use crate::io::number::Number;
 use crate::io::source::{Source, damaged};
 use crate::io::units::STEPS;
+use crate::io::volumes::several_volumes;
 use crate::io::voxels::Voxels;
 use crate::{Error, Result, memory};
+
+const NO_DISTANCE: &str = "the slices' distance is not stated, and was taken as 1; give a `spacing`";
 
 type Tiff = Decoder<io::Cursor<Vec<u8>>>;
 
@@ -43,6 +51,7 @@ pub fn parse(source: Source) -> Result<Content> {
     }
     let values = entries(&mut file, None)?.map(|entry| entry.count).sum();
     drop(memory::claim_for::<Value>(values)?);
+    let depth = Depth::flatten(&mut file)?;
     let mut limits = Limits::default();
     limits.decoding_buffer_size = stored * size_of::<Value>();
     // A strip may be a whole page.
@@ -71,57 +80,36 @@ pub fn parse(source: Source) -> Result<Content> {
                 COLOUR_PIXELS.check(product(&[page.size[0], page.size[1], pages]))?;
             }
             voxels.number = page.number;
-            page.read(&mut tiff, &mut voxels)?;
+            page.read(&mut tiff, depth.filter(|_| index == 0), &mut voxels)?;
         }
         if !tiff.more_images() {
             break;
         }
         tiff.next_image().map_err(refusal)?;
     }
-    let Page { size: [x, y], channels, .. } = first.expect("the first page is always read");
+    let page @ Page { size: [x, mut y], channels, number, .. } =
+        first.expect("the first page is always read");
+    if let Some(depth) = depth {
+        if pages > 1 {
+            return Err(several_volumes(&[x, depth.height, depth.slices, pages]));
+        }
+        (y, pages) = (depth.height, depth.slices);
+    } else if let Some(claimed) = about.images().filter(|&claimed| pages == 1 && claimed > channels) {
+        pages += page.read_following(&mut tiff, claimed - 1, &mut voxels)?;
+    }
     about.check_pages([x, y], channels, pages)?;
-    let mut canvas = Canvas::picture(one_volume(&[x, y, pages])?);
-    if let Some(spacing) = about.spacing(&resolution).or(resolution.spacing().filter(|_| pages > 1))
-        && spacing.iter().all(|step| STEPS.contains(step))
+    let (mut canvas, mut warnings) = (Canvas::picture(one_volume(&[x, y, pages])?), Vec::new());
+    if let Some(Calibration { pixel: [x, y], depth, in_millimetres }) =
+        about.calibration(&resolution).or(resolution.calibration().filter(|_| pages > 1))
     {
-        canvas = canvas.spaced(spacing, true);
+        let spacing = [x, y, depth.unwrap_or(1.0)];
+        if spacing.iter().all(|step| STEPS.contains(step)) {
+            canvas = canvas.spaced(spacing, in_millimetres);
+            warnings.extend((pages > 1 && depth.is_none()).then(|| NO_DISTANCE.to_owned()));
+        }
     }
-    let mut raster = picture::of_voxels(canvas, voxels, channels)?;
-    if pages > 1 && about.depth().is_none() && canvas.in_millimetres {
-        raster
-            .warnings
-            .push("the slices' distance is not stated, and was taken as 1; give a `spacing`".into());
-    }
-    Ok(Content::Image(raster))
-}
-
-struct Entry<'a> {
-    tag: u16,
-    count: usize,
-    value: &'a mut [u8],
-}
-
-/// The entries of the directory at `offset`, or else of the first.
-fn entries(file: &mut [u8], offset: Option<usize>) -> Result<impl Iterator<Item = Entry<'_>>> {
-    let (big_endian, counter, wide) = match file {
-        [b'I', b'I', 42, 0, ..] | [b'M', b'M', 0, 42, ..] => (file[0] == b'M', Number::U16, Number::U32),
-        [b'I', b'I', 43, 0, ..] | [b'M', b'M', 0, 43, ..] => (file[0] == b'M', Number::U64, Number::U64),
-        _ => return Err(Error::invalid("it is not a TIFF file")),
-    };
-    let read = |at: usize, number| {
-        Cursor::binary(file.get(at..).unwrap_or_default(), big_endian)
-            .next(number)
-            .map(|value| value as usize)
-    };
-    let offset = offset.map_or_else(|| read(wide.bytes(), wide), Ok)?;
-    let count = read(offset, counter)?;
-    // A tag and a type, a count, and a value or its offset.
-    let all = file[offset + counter.bytes()..].chunks_exact_mut(4 + 2 * wide.bytes()).take(count);
-    Ok(all.map(move |bytes| Entry {
-        tag: Number::U16.first(bytes, big_endian) as u16,
-        count: wide.first(&bytes[4..], big_endian) as usize,
-        value: &mut bytes[4 + wide.bytes()..],
-    }))
+    let scale = about.scale().filter(|_| (number, channels) == (Number::U16, 1)).unwrap_or([1.0, 0.0]);
+    Ok(Content::Image(Raster { scale, warnings, ..picture::of_voxels(canvas, voxels, channels)? }))
 }
 
 /// Makes a page with a palette, or one that shows zero as white, plain grey. Those only say how to show
@@ -131,10 +119,9 @@ fn unmap_colours(tiff: &mut Tiff, index: usize) -> Result<()> {
         return Ok(());
     }
     let directory = tiff.ifd_pointer().map(|pointer| pointer.0 as usize);
-    let one = if tiff.inner().get_ref()[0] == b'M' { [0, 1] } else { [1, 0] };
     entries(tiff.inner().get_mut(), directory)?
         .filter(|entry| entry.tag == Tag::PhotometricInterpretation.to_u16())
-        .for_each(|entry| entry.value[..2].copy_from_slice(&one));
+        .for_each(|mut entry| entry.set(1));
     tiff.seek_to_image(index).map_err(refusal)
 }
 
@@ -175,7 +162,12 @@ impl Page {
         Ok(Self { size, channels, bits: bits.into(), number, planes: layout.planes, length })
     }
 
-    fn read(&self, tiff: &mut Tiff, voxels: &mut Voxels) -> Result<()> {
+    fn read(&self, tiff: &mut Tiff, depth: Option<Depth>, voxels: &mut Voxels) -> Result<()> {
+        if (self.bits, self.channels) == (1, 1)
+            && let Some(pixels) = fax::decode(tiff, self.size)?
+        {
+            return voxels.push(&pixels, false);
+        }
         let mut bytes = memory::filled(0, self.length)?;
         tiff.read_image_bytes(&mut bytes).map_err(refusal)?;
         let (pixels, width) = (product(&self.size), self.number.bytes());
@@ -192,6 +184,25 @@ impl Page {
                 |at: usize| &bytes[(at % self.channels * pixels + at / self.channels) * width..][..width];
             bytes = memory::collect((0..pixels * self.channels).flat_map(sample).copied())?;
         }
-        voxels.push(&bytes[..pixels * self.channels * width], cfg!(target_endian = "big"))
+        bytes.truncate(pixels * self.channels * width);
+        if let Some(depth) = depth {
+            bytes = depth.volume(&bytes, self.size[0] * self.channels * width)?;
+        }
+        voxels.push(&bytes, cfg!(target_endian = "big"))
+    }
+
+    /// Reads `count` more like it that follow its pixels with no directories of their own, as in ImageJ's stacks of
+    /// over 4 GB. Returns how many it read, which is none if the file does not hold them all.
+    fn read_following(&self, tiff: &mut Tiff, count: usize, voxels: &mut Voxels) -> Result<usize> {
+        let is_plain =
+            tiff.get_tag_u32(Tag::Compression).unwrap_or(1) == 1 && self.bits >= 8 && self.planes == 1;
+        let start = tiff.get_tag_u64_vec(Tag::StripOffsets).ok().and_then(|all| all.first().copied());
+        let file = tiff.inner().get_ref();
+        let rest =
+            start.filter(|_| is_plain).and_then(|start| file.get(start as usize..)?.get(self.length..));
+        let Some(bytes) = rest.and_then(|rest| rest.get(..self.length.saturating_mul(count))) else {
+            return Ok(0);
+        };
+        voxels.push(bytes, file[0] == b'M').map(|()| count)
     }
 }
