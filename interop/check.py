@@ -1,56 +1,25 @@
-"""Checks that shapefit and SimpleITK, nibabel and VTK agree about each other's files.
+"""Checks that shapefit and other programs agree about each other's files.
 
 Usage: python interop/check.py PATH_TO_SHAPEFIT
 """
 
 import itertools
-import json
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import nibabel
 import numpy as np
-import SimpleITK as sitk
 from numpy.testing import assert_allclose, assert_array_equal
-from vtkmodules import vtkIOGeometry, vtkIOLegacy, vtkIOPLY, vtkIOXML
+from vtkmodules import vtkIOLegacy, vtkIOXML
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonCore import vtkStringArray
 from vtkmodules.vtkFiltersCore import vtkMassProperties, vtkPolyDataNormals, vtkStripper
 
-SHAPEFIT = Path(sys.argv[1]).resolve()
-MESH_READERS: dict[str, Any] = {
-    "ply": vtkIOPLY.vtkPLYReader,
-    "stl": vtkIOGeometry.vtkSTLReader,
-    "obj": vtkIOGeometry.vtkOBJReader,
-    "vtk": vtkIOLegacy.vtkPolyDataReader,
-}
-itk: Any = sitk
-
-
-def shapefit(*arguments: str | Path) -> Any:
-    printed = subprocess.run([SHAPEFIT, *arguments, "--json", "-q"], check=True, stdout=subprocess.PIPE)
-    return json.loads(printed.stdout)
-
-
-def placed(values: Any, handedness: float = 1.0) -> Any:
-    """An oblique image with unequal voxels, away from the origin."""
-    image, axes = itk.GetImageFromArray(values), values.ndim
-    turn = np.linalg.qr(np.random.default_rng(axes).normal(size=(axes, axes)))[0]
-    turn[:, -1] *= handedness * np.sign(np.linalg.det(turn))
-    image.SetDirection(turn.ravel())
-    image.SetSpacing([0.8, 1.1, 2.5][:axes])
-    image.SetOrigin([-12.5, 30.25, 7.0][:axes])
-    return image
-
-
-def assert_same_image(path: Path, expected: Any) -> None:
-    image = itk.ReadImage(path)
-    assert_array_equal(itk.GetArrayFromImage(image), itk.GetArrayFromImage(expected), err_msg=path.name)
-    for part in ("GetOrigin", "GetSpacing", "GetDirection"):
-        assert_allclose(getattr(image, part)(), getattr(expected, part)(), atol=1e-4, err_msg=path.name)
+import check_dicom
+import check_models
+import check_volumes
+from peers import MESH_READERS, assert_same_image, itk, placed, read_mesh, shapefit, triangles
 
 
 def assert_same_in_nibabel(path: Path, expected: Any) -> None:
@@ -98,17 +67,6 @@ def check_read_images(folder: Path) -> None:
         itk.WriteImage(image, folder / name, useCompression=is_compressed, compressor=compressor)
         shapefit("convert", folder / name, folder / "ours.mha")
         assert_same_image(folder / "ours.mha", image)
-
-
-def read_mesh(path: Path) -> Any:
-    reader = MESH_READERS[path.suffix[1:]]()
-    reader.SetFileName(str(path))
-    reader.Update()
-    return reader.GetOutput()
-
-
-def triangles(mesh: Any) -> Any:
-    return vtk_to_numpy(mesh.GetPoints().GetData())[vtk_to_numpy(mesh.GetPolys().GetConnectivityArray())]
 
 
 def check_written_meshes(folder: Path) -> Any:
@@ -168,4 +126,7 @@ if __name__ == "__main__":
         check_written_images(Path(name))
         check_read_images(Path(name))
         check_read_meshes(Path(name), check_written_meshes(Path(name)))
-    print("SimpleITK, nibabel and VTK agree with shapefit.")
+    for module in (check_volumes, check_dicom, check_models):
+        with tempfile.TemporaryDirectory() as name:
+            module.check(Path(name))
+    print("SimpleITK, nibabel, VTK, tifffile, pydicom, highdicom, rt-utils and h5py agree with shapefit.")

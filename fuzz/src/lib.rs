@@ -1,6 +1,6 @@
 //! What every fuzz target does with its input.
 
-use shapefit::dataset::{ByPart, Entry, ReadOptions};
+use shapefit::dataset::{ByPart, Entry, Listing, ReadOptions};
 use shapefit::io::{Content, read_bytes};
 
 /// Reads `bytes` as the file `name`, and goes on to make a shape of them. Only an error may stop it.
@@ -15,4 +15,12 @@ pub fn read(name: &str, bytes: &[u8]) {
         2 => shapefit::dataset::shape_of::<2>(&entry, content, None, &ByPart::new()).map(drop),
         _ => shapefit::dataset::shape_of::<3>(&entry, content, None, &ByPart::new()).map(drop),
     };
+}
+
+/// Lists the cases of a data set whose one file, `name`, holds `bytes`.
+pub fn list(name: &str, bytes: &[u8]) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    std::fs::write(&path, bytes).unwrap();
+    _ = Listing::new(&[path], &ReadOptions::default(), &shapefit::Silent);
 }

@@ -10,7 +10,8 @@ use super::convert::is_model;
 use super::{InspectOptions, Model, ModelInfo};
 use crate::dataset::{ByPart, Data, Dataset, Entry, Listing, is_stack, shape_of};
 use crate::geometry::Boundary;
-use crate::io::{Content, Input, Raster, Segment};
+use crate::io::paths::has_extension;
+use crate::io::{Content, Input, Raster, Segment, Specimen};
 use crate::training::Cases;
 use crate::{Error, Finding, Result};
 
@@ -130,6 +131,9 @@ fn of_path(path: &Path, options: &InspectOptions) -> Result<Description> {
         }
         return of_any(&whole, whole.shape.read_volumes()?, options);
     }
+    if let Some(description) = with_declared_gaps(&whole, options) {
+        return Ok(description);
+    }
     let listing = Listing::new(&[path], &options.read, options.progress)?;
     match &listing.entries[..] {
         [entry] if entry.shape.path == path => of_any(entry, entry.content_by(Input::read_volumes)?, options),
@@ -138,6 +142,32 @@ fn of_path(path: &Path, options: &InspectOptions) -> Result<Description> {
             Data::Space(cases) => of_cases(&cases),
         },
     }
+}
+
+/// The specimens of an NTS file that lack points. Its header declares that values are missing, so they are no fault
+/// of the file, though no model can be built on them as they are.
+fn with_declared_gaps(file: &Entry, options: &InspectOptions) -> Option<Description> {
+    let content = has_extension(&file.shape.path, ".nts").then(|| file.shape.read_with_gaps());
+    let Some(Ok(Content::Points(all))) = content else { return None };
+    let id = |specimen: &Specimen| specimen.columns["id"].clone();
+    let lacking = |point: usize| Vec::from_iter(all.iter().filter(|own| own.points[point].x.is_nan()).map(id));
+    let gaps = Vec::from_iter((1..).zip((0..all[0].points.len()).map(lacking)).filter(|(_, ids)| !ids.is_empty()));
+    if gaps.is_empty() || all.len() == 1 {
+        return None;
+    }
+    for (point, ids) in gaps {
+        options.progress.note(&Finding::OddFile(format!("point {point} is missing")).about(&ids));
+    }
+    Some(Description::Data(DataInfo {
+        dimension: all[0].dimension,
+        cases: all.len(),
+        parts: Vec::new(),
+        images: false,
+        unit: None,
+        ids: all.iter().map(id).collect(),
+        points: all.iter().map(|own| own.points.len()).collect(),
+        sizes: vec![0.0; all.len()],
+    }))
 }
 
 /// Looking for a model in any other file would search all of it.
