@@ -150,8 +150,10 @@ fn with_declared_gaps(file: &Entry, options: &InspectOptions) -> Option<Descript
     let content = has_extension(&file.shape.path, ".nts").then(|| file.shape.read_with_gaps());
     let Some(Ok(Content::Points(all))) = content else { return None };
     let id = |specimen: &Specimen| specimen.columns["id"].clone();
-    let lacking = |point: usize| Vec::from_iter(all.iter().filter(|own| own.points[point].x.is_nan()).map(id));
-    let gaps = Vec::from_iter((1..).zip((0..all[0].points.len()).map(lacking)).filter(|(_, ids)| !ids.is_empty()));
+    let lacking =
+        |point: usize| Vec::from_iter(all.iter().filter(|own| own.points[point].x.is_nan()).map(id));
+    let gaps =
+        Vec::from_iter((1..).zip((0..all[0].points.len()).map(lacking)).filter(|(_, ids)| !ids.is_empty()));
     if gaps.is_empty() || all.len() == 1 {
         return None;
     }

@@ -10,7 +10,10 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use shapefit::io::{Content, read_bytes};
 
 use crate::fixtures::*;
-use crate::{dicom, landmarks, pictures, surfaces, volumes};
+use crate::{
+    dicom, dicom_pixels, freesurfer, landmarks, morphometrics, pictures, scalismo, shapeworks, stacks,
+    structures, surfaces, volumes, vtk_grids,
+};
 
 thread_local! {
     /// The bytes that this thread holds, and the most that it has held.
@@ -42,12 +45,19 @@ fn peak<T>(work: impl FnOnce() -> T) -> (T, isize) {
     (work(), HELD.get()[1])
 }
 
-fn read(name: &str, file: &[u8]) {
+/// What `work` on the file `name` gives, if it is quick and takes little memory.
+fn bounded<T>(name: &str, work: impl FnOnce() -> T) -> T {
     let begun = Instant::now();
-    let (content, most) = peak(|| read_bytes(name, file));
+    let (outcome, most) = peak(work);
     assert!(most < 32 << 20, "{name}: {most} bytes");
     assert!(begun.elapsed() < Duration::from_secs(5), "{name} took {:?}", begun.elapsed());
-    match content {
+    outcome
+}
+
+/// Whether a file can be read.
+fn read(name: &str, file: &[u8]) -> bool {
+    let content = bounded(name, || read_bytes(name, file));
+    match &content {
         Ok(Content::Image(image)) => _ = image.sum(),
         Ok(Content::Mesh(mesh)) => {
             assert!(mesh.cells.iter().flatten().all(|&v| (v as usize) < mesh.points.len()))
@@ -55,11 +65,12 @@ fn read(name: &str, file: &[u8]) {
         Ok(Content::Points(specimens)) => assert!(!specimens.is_empty()),
         Err(error) => assert_says(&error.to_string(), &[name]),
     }
+    content.is_ok()
 }
 
 /// Cuts each sample at every length, and changes it in seeded ways. If `SHAPEFIT_CORPUS` names a folder,
 /// the samples are also saved there, for a fuzzer to start from.
-fn withstands(samples: Samples) {
+fn withstands(samples: Samples, read: impl Fn(&str, &[u8]) -> bool) {
     let extremes: [&[u8]; 9] =
         [b"", b"\0", b"\xff", b"\xff\xff\xff\x7f", b"\x7f\xff", b"-1", b"99999999", b"1e308", b"\n"];
     let patch =
@@ -68,11 +79,14 @@ fn withstands(samples: Samples) {
     let changes = prop::collection::vec((any::<Index>(), patch, any::<bool>()), 1..4);
     for (seed, (name, file)) in samples.into_iter().enumerate() {
         if let Some(corpus) = std::env::var_os("SHAPEFIT_CORPUS") {
-            shapefit::io::write_atomic(std::path::Path::new(&corpus).join(format!("{seed}{name}")), &file)
-                .unwrap();
+            shapefit::io::write_atomic(
+                std::path::Path::new(&corpus).join(format!("{:08x}{name}", crc32fast::hash(&file))),
+                &file,
+            )
+            .unwrap();
         }
-        read_bytes(name, &file).unwrap();
-        (0..file.len()).for_each(|length| read(name, &file[..length]));
+        assert!(read(name, &file), "sample {seed}, {name}");
+        (0..file.len()).for_each(|length| _ = read(name, &file[..length]));
         let config = Config {
             cases: 600,
             rng_seed: RngSeed::Fixed(seed as u64),
@@ -94,27 +108,56 @@ fn withstands(samples: Samples) {
 
 #[test]
 fn volumes() {
-    withstands([volumes::samples(), vec![("a.nrrd", volumes::segmentation(volumes::SEGMENTS))]].concat());
+    withstands(
+        [volumes::samples(), vec![("a.nrrd", volumes::segmentation(volumes::SEGMENTS))]].concat(),
+        read,
+    );
 }
 
 #[test]
 fn dicom_files() {
-    withstands(dicom::samples());
+    withstands(dicom::samples(), read);
 }
 
 #[test]
 fn pictures() {
-    withstands(pictures::samples());
+    withstands([pictures::samples(), stacks::samples()].concat(), read);
 }
 
 #[test]
 fn meshes() {
-    withstands(surfaces::samples());
+    withstands(surfaces::samples(), read);
 }
 
 #[test]
 fn points() {
-    withstands(landmarks::samples());
+    withstands([landmarks::samples(), morphometrics::samples()].concat(), read);
+}
+
+#[test]
+fn dicom_pixels_and_structures() {
+    withstands([dicom_pixels::samples(), structures::samples()].concat(), read);
+}
+
+#[test]
+fn vtk_grids_and_freesurfer() {
+    withstands([vtk_grids::samples(), freesurfer::samples()].concat(), read);
+}
+
+#[test]
+fn scalismo_models() {
+    withstands(scalismo::samples(), |name, file| {
+        bounded(name, || shapefit::Model::from_bytes(file.to_vec()).is_ok())
+    });
+}
+
+#[test]
+fn shapeworks_projects() {
+    let folder = Folder::new();
+    withstands(vec![("a.swproj", shapeworks::project(&["1"]))], |name, file| {
+        let path = folder.put(name, file).path(name);
+        bounded(name, || shapefit::dataset::Listing::new(&[path], &defaults(), &shapefit::Silent).is_ok())
+    });
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::pictures::jpeg;
 use crate::volumes::{shorts, volume};
 
 const IMPLICIT: &str = "1.2.840.10008.1.2";
-const EXPLICIT: &str = "1.2.840.10008.1.2.1";
+pub const EXPLICIT: &str = "1.2.840.10008.1.2.1";
 const DEFLATED: &str = "1.2.840.10008.1.2.1.99";
 const BIG_ENDIAN: &str = "1.2.840.10008.1.2.2";
 const RUN_LENGTH: &str = "1.2.840.10008.1.2.5";
@@ -16,7 +16,7 @@ const SYNTAXES: [&str; 6] = [IMPLICIT, EXPLICIT, DEFLATED, BIG_ENDIAN, RUN_LENGT
 
 /// Writes elements in a transfer syntax.
 #[derive(Clone, Copy)]
-struct Syntax(&'static str);
+pub struct Syntax(pub &'static str);
 
 impl Syntax {
     fn number(self, value: u32, width: usize) -> Vec<u8> {
@@ -36,7 +36,7 @@ impl Syntax {
         [self.number(tag >> 16, 2), self.number(tag, 2), rest].concat()
     }
 
-    fn element(self, tag: u32, kind: &str, value: impl AsRef<[u8]>) -> Vec<u8> {
+    pub fn element(self, tag: u32, kind: &str, value: impl AsRef<[u8]>) -> Vec<u8> {
         let value = joined(&value, &b"\0"[..value.as_ref().len() % 2]);
         joined(self.head(tag, kind, value.len() as u32), value)
     }
@@ -46,7 +46,7 @@ impl Syntax {
     }
 
     /// Items under an element of undefined length.
-    fn open(self, tag: u32, kind: &str, items: &[Vec<u8>]) -> Vec<u8> {
+    pub fn open(self, tag: u32, kind: &str, items: &[Vec<u8>]) -> Vec<u8> {
         [self.head(tag, kind, u32::MAX), self.items(items), self.head(0xfffe_e0dd, "", 0)].concat()
     }
 
@@ -192,8 +192,11 @@ fn what_is_not_one_whole_series_is_said() {
         &refused(&[0, 1, 2], slice("axial", 3).split_last_chunk::<9>().unwrap().0.to_vec()),
         &["more: the file is cut short"],
     );
-    assert_says(&refusal("a.dcm", Syntax(EXPLICIT).file("1", 0..5, &[])), &["5 frames have no positions"]);
-    for (syntax, name) in [("1.2.840.10008.1.2.4.90", "JPEG 2000"), ("1.2.840.10008.1.2.4.80", "JPEG-LS")] {
+    assert_says(
+        &refusal("a.dcm", Syntax(EXPLICIT).file("1", 0..5, &[])),
+        &["4D image (3 × 4 × 1 × 5)", "frame"],
+    );
+    for (syntax, name) in [("1.2.840.10008.1.2.4.110", "JPEG XL"), ("1.2.840.10008.1.2.4.102", "video")] {
         assert_says(&refusal("a.dcm", Syntax(syntax).slice("1", 0)), &[name, syntax]);
     }
 }

@@ -202,3 +202,26 @@ fn landmark_samples_give_their_points() {
     let refusal = read_file(data("formats/landmarks/momit_allo2.tps")).unwrap_err().to_string();
     assert_says(&refusal, &["specimen 0", "LM=12 has 107 lines"]);
 }
+
+#[test]
+#[ignore = "needs SHAPEFIT_DATA"]
+fn structure_sets_and_segmentations_give_their_published_masks() {
+    let overlaps = [(1, 1), (2, 2), (3, 3), (4, 1), (5, 1)].map(|(label, file)| {
+        ("seg/partial_overlaps.dcm".into(), label, format!("seg/partial_overlaps-{file}.nrrd"))
+    });
+    let sarcomas = ["MR_T1", "PET"]
+        .map(|scan| (format!("sarcoma-{scan}"), 1, format!("sarcoma-{scan}/expected.nii.gz")));
+    let others = [("liver", "liver"), ("sparse-labelmap-noppv", "sparse_labelmap_noppv")]
+        .map(|(file, answer)| (format!("seg/{file}.dcm"), 1, format!("seg/{answer}_seg.nrrd")));
+    let (folder, path) = (Folder::new(), |name: &str| data("formats/rt").join(name).display().to_string());
+    for (file, label, answer) in overlaps.into_iter().chain(sarcomas).chain(others) {
+        let mask = |file: &str| {
+            folder
+                .convert(&path(file), "mask.nrrd", Some(&path(&answer)), picking(&[&label.to_string()]))
+                .unwrap();
+            folder.image::<3>("mask.nrrd").values
+        };
+        assert!(mask(&file) == mask(&answer), "{file}, label {label}");
+    }
+    assert!(matches!(read_file(path("jpeg2000")), Ok(Content::Image(scan)) if scan.sum() == -652_262_668.0));
+}
