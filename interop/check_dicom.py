@@ -89,7 +89,8 @@ def check_read_structures(folder: Path, slices: list[Any]) -> None:
     masks[3, 15:30, 21, 1] = True
     tissue = codes.SCT.Tissue
     segments = [
-        highdicom.seg.SegmentDescription(at + 1, name, tissue, tissue, "MANUAL") for at, name in enumerate(NAMES)
+        highdicom.seg.SegmentDescription(at + 1, name, tissue, tissue, "MANUAL")
+        for at, name in enumerate(NAMES)
     ]
     identity: Any = [uid.generate_uid(), 2, uid.generate_uid(), 1, "peer", "peer", "1", "1"]
     for kind in ("BINARY", "FRACTIONAL"):

@@ -29,7 +29,9 @@ def covariance(file: Any) -> Any:
 def check_written_model(folder: Path) -> None:
     (folder / "cases").mkdir()
     for at, moves in enumerate(np.random.default_rng(3).normal(0, 0.3, (9, *CORNERS.shape))):
-        lines = [f"v {x} {y} {z}" for x, y, z in CORNERS + moves] + [f"f {a} {b} {c}" for a, b, c in TRIANGLES + 1]
+        lines = [f"v {x} {y} {z}" for x, y, z in CORNERS + moves] + [
+            f"f {a} {b} {c}" for a, b, c in TRIANGLES + 1
+        ]
         (folder / "cases" / f"{at}.obj").write_text("\n".join(lines))
     ours = folder / "ours.shapefit"
     shapefit("build", folder / "cases", "-o", ours, "--model", "pdm", "--align", "rigid")

@@ -43,7 +43,11 @@ def check_vtk_images(folder: Path) -> None:
     image.SetDirectionMatrix(expected.GetDirection())
     image.GetPointData().SetScalars(numpy_to_vtk(NOISE.ravel()))  # type: ignore[no-untyped-call, unused-ignore]
     for mode in (0, 1, 2):
-        shapefit("convert", write_with(vtkIOXML.vtkXMLImageDataWriter(), image, folder / "a.vti", mode), folder / "ours.mha")
+        shapefit(
+            "convert",
+            write_with(vtkIOXML.vtkXMLImageDataWriter(), image, folder / "a.vti", mode),
+            folder / "ours.mha",
+        )
         assert_same_image(folder / "ours.mha", expected)
     expected.SetDirection(np.eye(3).ravel())
     itk.WriteImage(expected, folder / "a.vtk")
@@ -53,7 +57,10 @@ def check_vtk_images(folder: Path) -> None:
 
 def check_vtk_grids(folder: Path) -> None:
     """Blocks of 2 × 3 × 4 of each kind of solid cell, of which only the outer faces are kept."""
-    files: Any = [(vtkIOXML.vtkXMLUnstructuredGridWriter, "a.vtu"), (vtkIOLegacy.vtkUnstructuredGridWriter, "a.vtk")]
+    files: Any = [
+        (vtkIOXML.vtkXMLUnstructuredGridWriter, "a.vtu"),
+        (vtkIOLegacy.vtkUnstructuredGridWriter, "a.vtk"),
+    ]
     for kind, (writer, name) in itertools.product([10, 12, 13, 14, 24, 25], files):
         source = vtkCellTypeSource()
         source.SetCellType(kind)
@@ -102,7 +109,9 @@ def check_tiffs(folder: Path) -> None:
         assert_array_equal(itk.GetArrayFromImage(converted(folder / "a.tif")), NOISE, err_msg=str(options))
     for compression in ("tiff_ccitt", "group3", "group4"):
         Image.fromarray(NOISE[0] > 150).save(folder / "a.tif", compression=compression)
-        assert_array_equal(itk.GetArrayFromImage(converted(folder / "a.tif")), NOISE[0] > 150, err_msg=compression)
+        assert_array_equal(
+            itk.GetArrayFromImage(converted(folder / "a.tif")), NOISE[0] > 150, err_msg=compression
+        )
 
 
 def check(folder: Path) -> None:

@@ -32,7 +32,9 @@ class Shape:
 
     def save(self, path: StrPath) -> None:
         """Writes it in the format that `path` names, such as .ply, .stl, .vtk, or .csv in 2D."""
-        _native.write(shape_input("shape", self.points, self.cells, self.labels), os.fsdecode(path), None, run())
+        _native.write(
+            shape_input("shape", self.points, self.cells, self.labels), os.fsdecode(path), None, run()
+        )
 
     def __repr__(self) -> str:
         return (

@@ -122,7 +122,9 @@ def build(
             table=table,
             subject=subject,
             reflect=reflect,
-            pool=pool, frame=frame),
+            pool=pool,
+            frame=frame,
+        ),
         run(threads, progress),
     )
     return Model(native, _unpack.review(*json.loads(rows)))
@@ -190,7 +192,9 @@ def compare(
             table=table,
             subject=subject,
             reflect=reflect,
-            pool=pool, frame=frame),
+            pool=pool,
+            frame=frame,
+        ),
         run(threads, progress),
     )
     return Comparison(text.rstrip(), **json.loads(results))

@@ -216,7 +216,9 @@ class Model:
         progress: Progress | None = None,
     ) -> list[Projection | Failure]:
         """Projects many shapes in parallel, given as for `build`. One that fails is warned of, and stops no other."""
-        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect, frame=frame)
+        read = reading(
+            spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect, frame=frame
+        )
         listed = data_source("shapes", shapes)
         done = self._native.project(listed, maybe_whole("modes", modes, 0), read, run(threads, progress))
         return [_unpack.failure(*case) or _unpack.projection(*case, self.domain) for case in done]
@@ -310,7 +312,9 @@ class Model:
 
         One that fails is warned of, and stops no other.
         """
-        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect, frame=frame)
+        read = reading(
+            spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect, frame=frame
+        )
         done = self._native.complete(data_source("partials", partials), read, run(threads, progress))
         return [_unpack.failure(*case) or _unpack.completion(*case) for case in done]
 
@@ -436,7 +440,16 @@ class Model:
         if by is None and any([*testing[1:5], compare]):
             raise ValueError("covariates, groups, categorical, numeric and compare need a trait in by")
         read = reading(
-            spacing, label, component, points_as, table=table, subject=subject, reflect=reflect, pool=pool, frame=frame)
+            spacing,
+            label,
+            component,
+            points_as,
+            table=table,
+            subject=subject,
+            reflect=reflect,
+            pool=pool,
+            frame=frame,
+        )
         text, summary = self._native.stats(
             data_source("data", data), os.fsdecode(output), testing, read, run(threads, progress)
         )

@@ -101,7 +101,7 @@ impl Voxels {
     }
 
     pub fn is_blank(&self) -> bool {
-        self.blocks.iter().all(|block| matches!(block, Block::Blank(_)))
+        self.bytes().all(|bytes| bytes == &BLANK[..bytes.len()])
     }
 
     /// Appends about a block's worth of numbers.

@@ -144,7 +144,7 @@ fn what_would_lose_or_replace_data_is_refused_with_nothing_written() {
         ("a.nii", "a.nii", None, "is an input"),
         ("a.ply", "a.nii", Some("a.nii"), "is an input"),
         ("a.nii", "other.mhd", None, "other.zraw: may be the data of another header"),
-        ("a.nii", "b.dcm", None, "cannot write this format"),
+        ("a.nii", "b.mgz", None, "cannot write this format"),
         ("a.nii", "b.png", None, "this one is 3D"),
         ("a.ply", "b.nii", None, "`like`"),
         ("a.ply", "b.nii", Some("a.nii"), "none of it lies on the grid"),

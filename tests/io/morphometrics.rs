@@ -1,4 +1,4 @@
-//! The landmark files of morphometrics programs, and tables as R and pandas save them.
+//! The landmark files of morphometrics programs, and tables as R saves them.
 
 use shapefit::geometry::Vector;
 use shapefit::training::Cases;
@@ -28,7 +28,7 @@ fn singles() -> Samples {
         ("a.landmarkAscii", format!("# AmiraMesh 3D ASCII 2.0\ndefine Markers 3\nMarkers {{ float[3] Coordinates }} @1\n\n@1\n{ROWS}")),
         ("a.nts", format!("\"one skull\n1 3 3 0\n{ROWS}")),
         ("a.csv", table(r#""","V1","V2","V3""#, 1)),
-        ("a.csv", table(",0,1,2", 0)),
+        ("a.csv", table(r#""V1","V2","V3""#, 0)),
         ("a.fcsv", format!("# CoordinateSystem = LPS\n{slicer}")),
         ("a.mrk.json", format!(r#"{{"markups": [{{"coordinateUnits": "µm", "controlPoints": [{shown}]}}]}}"#)),
     ]

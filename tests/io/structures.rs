@@ -1,6 +1,5 @@
 //! DICOM's structure sets and segmentations.
 
-use shapefit::geometry::Layout;
 use shapefit::io::Content;
 use shapefit::training::Cases;
 use shapefit::{AppearanceKind, BuildOptions, Model, SegmentOptions};
@@ -88,7 +87,7 @@ fn an_export_is_one_case_whose_structures_go_by_name() {
     assert_structures(&folder, "all/a");
     let (cases, _) = folder.space("all", &picking(&["Tube"]));
     assert_eq!(ids(&cases), ["a", "b"]);
-    assert_eq!(Layout::of(&cases.shape(1).unwrap()), Layout { pieces: 1, holes: 1 });
+    assert_eq!(cases.shape(1).unwrap().handles(), 1);
     assert_eq!(
         (cases.shape(0).unwrap(), cases.image(1).unwrap().grid.size),
         (cases.shape(1).unwrap(), [16, 16, 6])

@@ -227,8 +227,8 @@ fn what_is_not_a_whole_surface_is_named() {
     let text = |file: Vec<u8>| String::from_utf8_lossy(&file).into_owned();
     let [polygons, _, grid] = legacy("", false).map(text);
     for (name, file, cause) in [
-        ("a.vtk", polygons.replace("POLYDATA", "STRUCTURED_POINTS"), "STRUCTURED_POINTS"),
-        ("a.vtk", grid.replace("9 9 9", "10 10 10"), "cells of type 10"),
+        ("a.vtk", polygons.replace("POLYDATA", "RECTILINEAR_GRID"), "RECTILINEAR_GRID"),
+        ("a.vtk", grid.replace("9 9 9", "42 42 42"), "cells of type 42"),
         ("a.vtk", polygons.replace("POINTS 8", "POINTS 80000000"), "the limit is"),
         ("a.vtp", text(vtp(b"LPS", "binary", true)).replace("ZLib", "LZ4"), "vtkLZ4DataCompressor"),
         ("a.vtp", "<a>".repeat(100_000), "damaged"),

@@ -138,11 +138,11 @@ fn a_pair_of_files_is_one_case_by_either_name() {
     ["a.hdr", "a.img", "B.HDR"].iter().for_each(|name| assert_same_image(&folder.image(name), &volume()));
     assert_eq!(ids(&folder.space("", &defaults()).0), ["B", "a"]);
 
-    // Without the magic it is Analyze, whose second axis runs forward.
+    // Without the magic it is Analyze, whose second axis runs forward, and whose middle is at the origin.
     header[344..].fill(0);
     assert_eq!(
         folder.put("a.hdr", &header).image::<3>("a.hdr").grid.position(4),
-        Vector::from([1.0, -1.0, 0.0])
+        Vector::from([0.0, 0.5, -2.0])
     );
     assert_says(&refusal("lone.hdr", header), &["lone.img", "missing"]);
 }

@@ -6,13 +6,7 @@ use crate::{Error, Result};
 
 /// The coordinates' columns. Drops the rows above the numbers.
 pub fn axes(table: &mut Table) -> Result<Vec<usize>> {
-    // pandas numbers the columns beside that of its index.
-    let is_numbering = |row: &Row| {
-        row.cells.len() > 2 && row.cells.iter().eq(["", "0", "1", "2"].into_iter().take(row.cells.len()))
-    };
-    let is_data = |row: &Row| {
-        (row.cells.iter().any(is_number) && !is_numbering(row)) || row.cells.iter().all(is_missing)
-    };
+    let is_data = |row: &Row| row.cells.iter().any(is_number) || row.cells.iter().all(is_missing);
     table.rows.retain(|row| !row.is_comment());
     let above =
         table.rows.drain(..table.rows.iter().position(is_data).unwrap_or(table.rows.len())).next_back();
@@ -33,7 +27,7 @@ pub fn axes(table: &mut Table) -> Result<Vec<usize>> {
         }
     }
     let width = table.rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
-    // R and pandas save the rows' names in a first column with an empty heading, or none.
+    // R saves the rows' names in a first column with an empty heading, or none.
     let headings = above.as_ref().map(|row| row.cells.to_vec()).unwrap_or_default();
     let named = Vec::from_iter(headings.into_iter().skip_while(String::is_empty));
     let has_row_names = named.len() > 1 && named.len() + 1 == width && are_axes(&named);
