@@ -6,7 +6,6 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from pathlib import Path
 from typing import Any, Literal
 
 from . import _native, _unpack
@@ -19,8 +18,8 @@ from ._options import (
     Appearance,
     Component,
     Correspondence,
-    Kind,
     Frame,
+    Kind,
     Labels,
     PointsAs,
     Progress,

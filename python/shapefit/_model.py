@@ -20,8 +20,8 @@ from ._inputs import Data, Images, any_shape, data_source, image_of, members, re
 from ._options import (
     Component,
     Floats,
-    Kind,
     Frame,
+    Kind,
     Labels,
     Names,
     PointsAs,

@@ -144,7 +144,9 @@ fn draft(row: &Row, shapes: Vec<PathBuf>, folder: &Path) -> Draft {
         .filter(|file| shapes.len() == 1 && file.path.metadata().is_ok_and(|about| about.len() > 0));
     let shape = match &shapes[..] {
         [only] => only.into(),
-        [first, ..] => Input::memory(&first.display().to_string(), move || joined(&shapes)),
+        [first, ..] => {
+            Input::memory(&format!("{} and its other domains", first.display()), move || joined(&shapes))
+        }
         [] => unreachable!("a subject has a shape"),
     };
     Draft { image: only("image_"), landmarks, columns, implied, ..Draft::of(shape) }

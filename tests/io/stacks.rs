@@ -114,3 +114,11 @@ fn inches_become_millimetres() {
     let header = "NRRD0004\ntype: uchar\ndimension: 2\nsizes: 2 2\nspacings: 2 1\nunits: \"inch\" \"inch\"\nencoding: raw\n\n";
     assert_eq!(image::<2>("a.nrrd", joined(header, [0; 4])).grid.spacing().as_slice(), [50.8, 25.4]);
 }
+
+#[test]
+fn a_hyperstack_has_frames() {
+    let (folder, frames) = (Folder::new(), Some(shapefit::dataset::Frames::One(2)));
+    folder.put("a.tif", tiff("ImageJ=1\nimages=4\nslices=2\nframes=2\n", 8, &[], &Vec::from_iter(0..64)));
+    folder.convert("a.tif", "a.nrrd", None, shapefit::dataset::ReadOptions { frames, ..defaults() }).unwrap();
+    assert_eq!(folder.image::<3>("a.nrrd").values, Vec::from_iter((32..64u8).map(f32::from)));
+}

@@ -72,14 +72,17 @@ pub fn parse(source: Source) -> Result<Content> {
     let channels = count(fields.number("ElementNumberOfChannels")?.unwrap_or(1.0))?;
     let fourth = FourthAxis::of(channels, &lengths)?;
 
-    let spacing = fields.numbers(&["ElementSpacing", "ElementSize"], rank)?;
-    let origin = fields.numbers(&["Offset", "Position", "Origin"], rank)?;
-    let directions = fields.numbers(&["TransformMatrix", "Rotation", "Orientation"], rank * rank)?;
-    let (mut to_world, axes) = (Pose::identity(), rank.min(3));
+    let axes = rank.min(3);
+    let spacing = fields.numbers(&["ElementSpacing", "ElementSize"], axes)?;
+    let origin = fields.numbers(&["Offset", "Position", "Origin"], axes)?;
+    let directions = fields.numbers(&["TransformMatrix", "Rotation", "Orientation"], axes * axes)?;
+    // A fourth axis has no direction, and may be left out of the matrix.
+    let rows = if directions.as_ref().is_some_and(|all| all.len() >= rank * rank) { rank } else { axes };
+    let mut to_world = Pose::identity();
     for k in 0..axes {
         to_world.shift[k] = origin.as_ref().map_or(0.0, |origin| origin[k]);
         for row in 0..axes {
-            let along = directions.as_ref().map_or(f64::from(row == k), |columns| columns[k * rank + row]);
+            let along = directions.as_ref().map_or(f64::from(row == k), |columns| columns[k * rows + row]);
             to_world.linear[(row, k)] = along * spacing.as_ref().map_or(1.0, |spacing| spacing[k]);
         }
     }

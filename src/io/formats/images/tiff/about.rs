@@ -107,6 +107,15 @@ impl Description {
         self.number("images").map(|count| count as usize)
     }
 
+    /// How many volumes so many `pages` are, one after another in time.
+    pub fn frames(&self, pages: usize) -> usize {
+        let count =
+            |keys: [&str; 2]| keys.iter().find_map(|key| self.number(key)).map_or(1, |count| count as usize);
+        let (slices, frames) = (count(["slices", "SizeZ"]), count(["frames", "SizeT"]));
+        let is_time_last = self.text("DimensionOrder").is_none_or(|order| order.find('Z') < order.find('T'));
+        if slices > 1 && product(&[slices, frames]) == pages && is_time_last { frames } else { 1 }
+    }
+
     /// Fails if the pages are not all there, or run along more than one axis.
     pub fn check_pages(&self, size: [usize; 2], channels: usize, pages: usize) -> Result<()> {
         if let Some(claimed) = self.images().filter(|&claimed| claimed > pages * channels) {

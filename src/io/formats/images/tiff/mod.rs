@@ -24,7 +24,7 @@ use crate::io::limits::{BYTES, COLOUR_PIXELS, product};
 use crate::io::number::Number;
 use crate::io::source::{Source, damaged};
 use crate::io::units::STEPS;
-use crate::io::volumes::several_volumes;
+use crate::io::volumes::{FourthAxis, several_volumes};
 use crate::io::voxels::Voxels;
 use crate::{Error, Result, memory};
 
@@ -97,7 +97,11 @@ pub fn parse(source: Source) -> Result<Content> {
     } else if let Some(claimed) = about.images().filter(|&claimed| pages == 1 && claimed > channels) {
         pages += page.read_following(&mut tiff, claimed - 1, &mut voxels)?;
     }
-    about.check_pages([x, y], channels, pages)?;
+    let frames = if channels == 1 { about.frames(pages) } else { 1 };
+    if frames == 1 {
+        about.check_pages([x, y], channels, pages)?;
+    }
+    pages /= frames;
     let (mut canvas, mut warnings) = (Canvas::picture(one_volume(&[x, y, pages])?), Vec::new());
     if let Some(Calibration { pixel: [x, y], depth, in_millimetres }) =
         about.calibration(&resolution).or(resolution.calibration().filter(|_| pages > 1))
@@ -109,7 +113,11 @@ pub fn parse(source: Source) -> Result<Content> {
         }
     }
     let scale = about.scale().filter(|_| (number, channels) == (Number::U16, 1)).unwrap_or([1.0, 0.0]);
-    Ok(Content::Image(Raster { scale, warnings, ..picture::of_voxels(canvas, voxels, channels)? }))
+    let raster = match frames {
+        1 => picture::of_voxels(canvas, voxels, channels)?,
+        _ => FourthAxis::of(1, &[x, y, pages, frames])?.raster(canvas, voxels)?,
+    };
+    Ok(Content::Image(Raster { scale, warnings, ..raster }))
 }
 
 /// Makes a page with a palette, or one that shows zero as white, plain grey. Those only say how to show

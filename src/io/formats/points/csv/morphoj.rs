@@ -11,49 +11,64 @@ use crate::{Error, Result, memory};
 const MISSING: f64 = 9999.0;
 /// Three points in the plane.
 const FEWEST_NUMBERS: usize = 6;
+/// An export may have the coordinates both as they were placed and after the Procrustes fit.
+const KINDS: [&str; 2] = ["rawcoord", "proccoord"];
 
-fn is_heading(cell: &str, kind: &str) -> bool {
-    column_name(cell).strip_prefix(kind).is_some_and(|number| number.parse::<usize>().is_ok())
+/// The number of the coordinate that a heading of this `kind` names.
+fn place(heading: &str, kind: &str) -> Option<usize> {
+    column_name(heading).replace([' ', '_'], "").strip_prefix(kind)?.parse().ok()
+}
+
+fn is_coordinate(heading: &str) -> bool {
+    KINDS.iter().any(|kind| place(heading, kind).is_some())
+}
+
+/// The columns of the coordinates, in their order, under a header that names some.
+fn named_axes(header: &[String]) -> Result<Vec<usize>> {
+    let columns =
+        |kind| Vec::from_iter((0..header.len()).filter_map(|at| Some((place(&header[at], kind)?, at))));
+    let mut axes = KINDS.into_iter().map(columns).find(|own| !own.is_empty()).unwrap_or_default();
+    axes.sort_unstable();
+    match axes.iter().zip(1..).find(|(axis, due)| axis.0 != *due) {
+        Some((_, due)) => Err(Error::invalid(format!("it has no column for coordinate {due}"))),
+        None => Ok(axes.into_iter().map(|(_, column)| column).collect()),
+    }
+}
+
+/// The same without a header, where only an id that is no number shows that the first column is no coordinate. Drops
+/// the rows that are no specimens.
+fn unnamed_axes(table: &mut Table) -> Option<Vec<usize>> {
+    let is_long = |row: &Row| row.cells.len() > FEWEST_NUMBERS;
+    let is_specimen = |row: &Row| {
+        is_long(row) && 2 * row.cells.iter().filter(|cell| is_number(cell)).count() > row.cells.len()
+    };
+    let (above, rows) = table.rows.split_at(table.rows.iter().position(is_specimen)?);
+    if above.last().is_some_and(is_long)
+        || !rows.iter().any(|row| is_specimen(row) && !is_number(row.cell(0)) && !is_missing(row.cell(0)))
+    {
+        return None;
+    }
+    table.rows.drain(..above.len());
+    table.rows.retain(|row| !row.is_comment());
+    Some((1..table.rows.iter().map(|row| row.cells.len()).max().unwrap_or(0)).collect())
 }
 
 /// The specimens of a table, if it is MorphoJ's.
 pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
-    let mut axes = Vec::new();
-    // An export may have the coordinates both as they were placed and after the Procrustes fit.
-    if table.take_header(|row| {
-        row.cells.iter().any(|cell| is_heading(cell, "rawcoord") || is_heading(cell, "proccoord"))
-    })? {
-        let columns =
-            |kind| Vec::from_iter((0..table.header.len()).filter(|&at| is_heading(&table.header[at], kind)));
-        axes =
-            Some(columns("rawcoord")).filter(|raw| !raw.is_empty()).unwrap_or_else(|| columns("proccoord"));
-    } else if let Some(first) =
-        table.rows.iter().position(|row| row.cells.iter().any(is_number) && row.cells.len() > FEWEST_NUMBERS)
-    {
-        let (rows, is_value) = (&table.rows[first..], |cell: &str| is_number(cell) || is_missing(cell));
-        // Without a header, only an id that is no number shows that the first column is no coordinate.
-        let is_specimen = |row: &Row| row.is_comment() || row.cells.iter().skip(1).all(is_value);
-        let has_header = table.rows[..first].last().is_some_and(|above| above.cells.len() > FEWEST_NUMBERS);
-        if !has_header && rows.iter().any(|row| !is_value(row.cell(0))) && rows.iter().all(is_specimen) {
-            axes.extend(
-                1..rows.iter().filter(|row| !row.is_comment()).map(|row| row.cells.len()).max().unwrap_or(0),
-            );
-            table.rows.drain(..first);
-            table.rows.retain(|row| !row.is_comment());
-        }
-    }
-    if axes.is_empty() {
-        return Ok(None);
-    }
+    let axes = match table.take_header(|row| row.cells.iter().any(is_coordinate))? {
+        true => named_axes(&table.header)?,
+        false if let Some(axes) = unnamed_axes(table) => axes,
+        false => return Ok(None),
+    };
     if table.rows.is_empty() {
         return Err(Error::invalid("it has no specimens"));
     }
-    let others = Vec::from_iter(
-        (1..table.header.len())
-            .filter(|&at| !["rawcoord", "proccoord"].iter().any(|kind| is_heading(&table.header[at], kind))),
-    );
-    let (_claim, read, mut values) =
-        (table.claim_cases(table.rows.iter(), others.iter().copied())?, table.numbers(&axes), Vec::new());
+    let others = Vec::from_iter((0..table.header.len()).filter(|&at| !is_coordinate(&table.header[at])));
+    let id =
+        table.column("id").or(table.header.first().is_none_or(|first| !is_coordinate(first)).then_some(0));
+    let ids = memory::collect(table.rows.iter().filter_map(|row| Some(row.cell(id?))))?;
+    let _claim = table.claim_cases(table.rows.iter(), others.iter().copied())?;
+    let (read, mut values) = (table.numbers(&axes), Vec::new());
     for row in &table.rows {
         refuse_summary(row.cell(0), row)?;
         for cell in axes.iter().map(|&axis| row.cell(axis)) {
@@ -63,13 +78,13 @@ pub fn of_table(table: &mut Table, gaps: bool) -> Result<Option<Content>> {
             memory::push(&mut values, if value == MISSING { f64::NAN } else { value })?;
         }
     }
-    let ids = memory::collect(table.rows.iter().filter(|_| axes[0] > 0).map(|row| row.cell(0)))?;
     let mut specimens = of_rows(&values, axes.len(), None, &ids, gaps)?;
     for (specimen, row) in specimens.iter_mut().zip(&table.rows) {
-        let cells = others.iter().map(|&at| (column_name(&table.header[at]), row.cell(at).to_owned()));
-        specimen
-            .columns
-            .extend(cells.filter(|(name, cell)| !name.is_empty() && name != "id" && !cell.is_empty()));
+        let cells = others
+            .iter()
+            .filter(|&&at| Some(at) != id)
+            .map(|&at| (column_name(&table.header[at]), row.cell(at).to_owned()));
+        specimen.columns.extend(cells.filter(|(name, cell)| !name.is_empty() && !cell.is_empty()));
     }
     Ok(Some(Content::Points(specimens)))
 }

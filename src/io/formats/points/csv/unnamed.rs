@@ -27,11 +27,10 @@ pub fn axes(table: &mut Table) -> Result<Vec<usize>> {
         }
     }
     let width = table.rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
-    // R saves the rows' names in a first column with an empty heading, or none.
-    let headings = above.as_ref().map(|row| row.cells.to_vec()).unwrap_or_default();
-    let named = Vec::from_iter(headings.into_iter().skip_while(String::is_empty));
-    let has_row_names = named.len() > 1 && named.len() + 1 == width && are_axes(&named);
-    let first = usize::from(has_row_names || !table.rows.iter().any(|row| is_number(row.cell(0))));
+    if let Some(axes) = above.as_ref().and_then(|header| of_r(header, width)) {
+        return Ok(axes);
+    }
+    let first = usize::from(!table.rows.iter().any(|row| is_number(row.cell(0))));
     let counts_rows = |from: usize| {
         let filled = table.rows.iter().filter(|row| !row.cell(0).is_empty());
         width > 2 && first == 0 && filled.zip(from..).all(|(row, at)| row.cell(0) == at.to_string())
@@ -50,6 +49,15 @@ pub fn axes(table: &mut Table) -> Result<Vec<usize>> {
         ))),
         None => Ok((first..width).collect()),
     }
+}
+
+/// The columns `V1`, `V2` and `V3` of a matrix that R has saved with its rows' names, which may have no heading.
+fn of_r(header: &Row, width: usize) -> Option<Vec<usize>> {
+    let column = |name: &&str| header.cells.iter().position(|cell| cell.eq_ignore_ascii_case(name));
+    let axes = Vec::from_iter(["v1", "v2", "v3", "v4"].iter().map_while(column));
+    let lacks_heading = header.cells.len() == axes.len() && width == axes.len() + 1;
+    ((2..=3).contains(&axes.len()) && width > axes.len())
+        .then(|| axes.iter().map(|axis| axis + usize::from(lacks_heading)).collect())
 }
 
 /// Whether headings differ only in a letter or a digit that counts the axes, as in `pos_x,pos_y` or `V1,V2`.
