@@ -19,7 +19,7 @@ from vtkmodules.vtkFiltersCore import vtkMassProperties, vtkPolyDataNormals, vtk
 import check_dicom
 import check_models
 import check_volumes
-from peers import MESH_READERS, assert_same_image, itk, placed, read_mesh, shapefit, triangles
+from common import MESH_READERS, assert_same_image, itk, placed, read_mesh, shapefit, triangles
 
 
 def assert_same_in_nibabel(path: Path, expected: Any) -> None:

@@ -12,7 +12,7 @@ from pydicom import uid
 from pydicom.sr.codedict import codes
 from rt_utils import RTStructBuilder
 
-from peers import converted, itk, placed, shapefit
+from common import converted, itk, placed, shapefit
 
 SHAPE = (7, 36, 36)
 NAMES = ["Ring", "Knob"]

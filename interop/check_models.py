@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
-from peers import shapefit
+from common import shapefit
 
 CORNERS = np.array([[0, 0, 0], [9, 0, 0], [0, 6, 0], [0, 0, 4]], float)
 TRIANGLES = np.array([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]], np.int32)

@@ -14,7 +14,7 @@ from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonDataModel import vtkImageData
 from vtkmodules.vtkFiltersSources import vtkCellTypeSource
 
-from peers import assert_same_image, converted, itk, placed, read_mesh, shapefit, triangles
+from common import assert_same_image, converted, itk, placed, read_mesh, shapefit, triangles
 
 NOISE = np.random.default_rng(5).integers(0, 200, (5, 20, 24)).astype(np.int16)
 RAS = np.array([-1, -1, 1])
