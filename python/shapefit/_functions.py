@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 from . import _native, _unpack
-from ._data import Case, ImageLike, ShapeLike
+from ._data import Case, Channels, ImageLike, ShapeLike
 from ._images import is_path
 from ._inputs import Data, Source, data_source, members, refuse_transposed, shape_of, shape_row
 from ._model import Model
@@ -17,6 +18,7 @@ from ._options import (
     Appearance,
     Component,
     Correspondence,
+    Frame,
     Kind,
     Labels,
     PointsAs,
@@ -32,7 +34,7 @@ from ._options import (
     run,
     whole,
 )
-from ._results import Comparison, Measures, Transfer, Transfers
+from ._results import Comparison, Measures, Scores, Transfer, Transfers
 
 
 def build(
@@ -41,6 +43,7 @@ def build(
     *,
     images: Iterable[ImageLike] | Mapping[str, ImageLike] | None = None,
     spacing: Spacing = None,
+    frame: Frame = None,
     modes: int | None = None,
     variance: float | None = None,
     augment: bool = False,
@@ -73,6 +76,7 @@ def build(
         model: The kind. "auto" is the simplest that is sound for these shapes.
         images: The image of each of a list of shapes.
         spacing: The voxel size of bare arrays and pictures, in an array's order: z, y, x.
+        frame: The frame to take of films and 4D images, counted from 1, or "all" for each as a case of one subject.
         modes: Keep this many modes. By default all, up to 300.
         variance: Keep the fewest modes that hold this share of the variance.
         augment: Add smooth modes after the learned ones, for at least 100 in all, or `modes` if that is more.
@@ -118,6 +122,7 @@ def build(
             subject=subject,
             reflect=reflect,
             pool=pool,
+            frame=frame,
         ),
         run(threads, progress),
     )
@@ -125,7 +130,7 @@ def build(
 
 
 def load(path: StrPath) -> Model:
-    """Reads a model that `Model.save` or the command wrote. No code in the file is run."""
+    """Reads a model that `Model.save` or the command wrote, or one of Scalismo. No code in the file is run."""
     return Model(_native.load(os.fsdecode(path), run()))
 
 
@@ -139,6 +144,7 @@ def compare(
     augment: bool = False,
     images: Iterable[ImageLike] | Mapping[str, ImageLike] | None = None,
     spacing: Spacing = None,
+    frame: Frame = None,
     points: int | None = None,
     align: Align = "similarity",
     correspondence: Correspondence = "auto",
@@ -186,6 +192,7 @@ def compare(
             subject=subject,
             reflect=reflect,
             pool=pool,
+            frame=frame,
         ),
         run(threads, progress),
     )
@@ -197,6 +204,7 @@ def measure(
     second: ShapeLike | Case,
     *,
     spacing: Spacing = None,
+    frame: int | None = None,
     parts: bool = False,
     label: Labels = None,
     component: Component | None = None,
@@ -211,13 +219,42 @@ def measure(
     measures = _native.measure(
         Source([shape_row("first", first)], []),
         Source([shape_row("second", second)], []),
-        reading(spacing, label, component, points_as, parts=parts),
+        reading(spacing, label, component, points_as, parts=parts, frame=frame),
         run(),
     )
     found = Measures(*measures[0][1])
     for part, numbers in measures[1:]:
         found.parts[part] = Measures(*numbers)
     return found
+
+
+def measure_all(
+    results: Data,
+    truth: Data,
+    output: StrPath | None = None,
+    *,
+    spacing: Spacing = None,
+    frame: Frame = None,
+    parts: bool = False,
+    label: Labels = None,
+    component: Component | None = None,
+    points_as: PointsAs | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Scores:
+    """Measures each result against the true shape of the same id, and with `parts` each label by itself.
+
+    A case with no result, and a label that one side lacks, have a Dice of 0. Lists in memory are paired by
+    their order. `output` is a CSV file for the rows, and the other options are as for `build`.
+    """
+    text, scores = _native.measure_all(
+        data_source("case", results),
+        data_source("case", truth),
+        None if output is None else os.fsdecode(output),
+        reading(spacing, label, component, points_as, parts=parts, frame=frame),
+        run(threads, progress),
+    )
+    return Scores(text=text, **json.loads(scores))
 
 
 def transfer(
@@ -253,6 +290,28 @@ def transfer(
     return Transfers([_unpack.failure(id, found) or Transfer(id, *found) for id, found in done], dict(check))
 
 
+def convert(
+    source: StrPath,
+    output: StrPath,
+    *,
+    like: StrPath | None = None,
+    spacing: Spacing = None,
+    frame: int | None = None,
+    parts: bool = False,
+    label: Labels = None,
+    component: Component | None = None,
+    points_as: PointsAs | None = None,
+) -> list[Path]:
+    """Writes an image, a shape or a model in the format that `output` names, and returns the files.
+
+    `like` is the image whose grid a mask is written on, or the series that a SEG or an RTSTRUCT refers to. The
+    other options are as for `build`.
+    """
+    read = reading(spacing, label, component, points_as, parts=parts, frame=frame)
+    grid = None if like is None else os.fsdecode(like)
+    return _native.convert(os.fsdecode(source), os.fsdecode(output), grid, read, run())
+
+
 def list_cases(data: StrPath | Iterable[StrPath], *, table: StrPath | None = None) -> list[Case]:
     """The cases in folders, manifests or files, not yet read: to pick from, or to hand to other processes."""
     return _listed(data, False, table)
@@ -271,7 +330,20 @@ def _listed(data: Any, images: bool, table: StrPath | None) -> list[Case]:
     rows = _native.list_cases([os.fsdecode(path) for path in paths], images, joined, run()) if paths else []
     return [
         Case(
-            None if images else shape, image, landmarks=marks, id=cells.pop("id"), specimen=at, columns=cells
+            None if images else shape,
+            _image_of(files),
+            landmarks=marks,
+            start=start,
+            id=cells.pop("id"),
+            specimen=at,
+            columns=cells,
         )
-        for shape, at, image, marks, cells in rows
+        for shape, at, files, (marks, start), cells in rows
     ]
+
+
+def _image_of(files: list[tuple[str, Path]]) -> ImageLike | None:
+    if files and files[0][0]:
+        return Channels(**dict(files))
+    paths = [path for _, path in files]
+    return Channels(*paths) if len(paths) > 1 else next(iter(paths), None)

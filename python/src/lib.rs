@@ -108,9 +108,30 @@ mod _native {
         Ok(measures.into_iter().map(row).collect())
     }
 
-    type Listed = (PathBuf, Option<usize>, Option<PathBuf>, Option<PathBuf>, BTreeMap<String, String>);
+    /// The scores as text, and as JSON.
+    #[pyfunction]
+    fn measure_all(
+        results: Source,
+        truth: Source,
+        output: Option<PathBuf>,
+        reading: Reading,
+        run: Run,
+    ) -> PyResult<(String, String)> {
+        let read = reading.options()?;
+        let scores = run.work(move |progress| {
+            let options = InspectOptions { read, progress };
+            match output {
+                Some(output) => shapefit::measure_into(results, truth, output, &options),
+                None => shapefit::measure_all(results, truth, &options),
+            }
+        })?;
+        Ok((scores.to_string(), json!(scores).to_string()))
+    }
 
-    /// Each case's shape, specimen, image, landmarks and cells.
+    type Listed =
+        (PathBuf, Option<usize>, Vec<(String, PathBuf)>, [Option<PathBuf>; 2], BTreeMap<String, String>);
+
+    /// Each case's shape, specimen, the files of its image, its landmarks and start, and its cells.
     #[pyfunction]
     fn list_cases(
         paths: Vec<PathBuf>,
@@ -122,19 +143,45 @@ mod _native {
             (shapefit::Source::Paths(paths), ReadOptions { table, ..ReadOptions::default() });
         let list = if images { shapefit::Source::images } else { shapefit::Source::shapes };
         let cases = run.work(move |progress| Ok(list(source, &read, progress)?.given()))?;
-        let row = |Given { shape, specimen, image, landmarks, columns }| {
-            (shape.path, specimen, image.map(|input| input.path), landmarks.map(|input| input.path), columns)
+        let row = |Given { shape, specimen, image, landmarks, start, columns }| {
+            let files = image.iter().flat_map(|image| match image.channels() {
+                [] => vec![(String::new(), image.path.clone())],
+                channels => channels.iter().map(|(name, file)| (name.clone(), file.path.clone())).collect(),
+            });
+            (
+                shape.path,
+                specimen,
+                files.collect(),
+                [landmarks, start].map(|input| Some(input?.path)),
+                columns,
+            )
         };
         Ok(cases.into_iter().map(row).collect())
     }
 
     /// Writes an image or a shape in the format that `path` names.
     #[pyfunction]
-    fn write(input: &Input, path: PathBuf, run: Run) -> PyResult<()> {
+    fn write(input: &Input, path: PathBuf, like: Option<PathBuf>, run: Run) -> PyResult<()> {
         let input = input.input.clone();
         run.work(move |progress| {
-            shapefit::convert(input, path, &ConvertOptions { progress, ..ConvertOptions::default() })
+            shapefit::convert(input, path, &ConvertOptions { like, progress, ..ConvertOptions::default() })
                 .map(drop)
+        })
+    }
+
+    /// The same for a file, and gives the files that were written.
+    #[pyfunction]
+    fn convert(
+        input: PathBuf,
+        output: PathBuf,
+        like: Option<PathBuf>,
+        reading: Reading,
+        run: Run,
+    ) -> PyResult<Vec<PathBuf>> {
+        let mut read = reading.options()?;
+        let spacing = read.spacing.take().map(|all| Vec::from_iter(all.iter().map(f64::to_string)).join("x"));
+        run.work(move |progress| {
+            shapefit::convert(input, output, &ConvertOptions { read, like, spacing, progress })
         })
     }
 

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{Entry, ReadOptions};
+use super::{Entry, Frames, ReadOptions, sequences};
 use crate::geometry::Component;
-use crate::io::formats::stem;
+use crate::io::formats::{recognise, stem};
 use crate::io::paths::locate;
 use crate::io::table::{Columns, is_missing, number};
 use crate::io::units::STEPS;
@@ -26,6 +26,7 @@ pub(crate) struct Draft {
     pub shape: Input,
     pub image: Option<Input>,
     pub landmarks: Option<Input>,
+    pub start: Option<Input>,
     pub columns: Columns,
     /// Cells that its place in a folder implies, and that any table overrules.
     pub implied: Columns,
@@ -35,22 +36,36 @@ pub(crate) struct Draft {
 impl Draft {
     pub fn of(shape: impl Into<Input>) -> Self {
         let (columns, implied) = Default::default();
-        Self { shape: shape.into(), image: None, landmarks: None, columns, implied, specimen: None }
+        Self {
+            shape: shape.into(),
+            image: None,
+            landmarks: None,
+            start: None,
+            columns,
+            implied,
+            specimen: None,
+        }
     }
 
     /// Adds the cells of a row in a file in `folder`, where the case has none yet.
-    pub fn add(&mut self, columns: Columns, folder: &Path) {
+    pub fn add(&mut self, mut columns: Columns, folder: &Path) {
+        if self.image.is_none() && columns.get("image").is_none_or(|cell| is_missing(cell)) {
+            self.image = sequences::take_columns(&mut columns, folder);
+        }
         let path =
             |name| columns.get(name).filter(|cell| !is_missing(cell)).map(|cell| locate(cell, folder).into());
         self.image = self.image.take().or_else(|| path("image"));
         self.landmarks = self.landmarks.take().or_else(|| path("landmarks"));
+        self.start = self.start.take().or_else(|| path("start"));
+        // A `start` may as well be a date or a number.
+        self.start.take_if(|start| recognise(&start.path).is_none() && !start.path.exists());
         for (name, cell) in columns {
             self.columns.entry(name).or_insert(cell);
         }
     }
 
     pub fn finish(self, id: String, options: &ReadOptions) -> Result<Entry> {
-        let Self { shape, image, landmarks, mut columns, implied, specimen } = self;
+        let Self { shape, image, landmarks, start, mut columns, implied, specimen } = self;
         columns.retain(|_, cell| !is_missing(cell));
         let columns = Columns::from_iter(implied.into_iter().chain(columns));
         let cells = Cells { id: &id, columns: &columns };
@@ -69,7 +84,9 @@ impl Draft {
             usual.component = Component::All;
         }
         let partial = cells.get("partial", "yes or no", flag)?;
-        Ok(Entry {
+        // The column may as well name a phase, or be a trait of cases that are no films.
+        let frames = columns.get("frame").and_then(|cell| cell.parse().ok()).or(options.frames);
+        let entry = Entry {
             mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
             other_hand: options.reflect,
             partial: partial == Some(true),
@@ -88,9 +105,11 @@ impl Draft {
             shape,
             image,
             landmarks,
+            start,
             columns,
             specimen,
-        })
+        };
+        Ok(if let Some(Frames::One(frame)) = frames { entry.in_frame(frame) } else { entry })
     }
 }
 

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use super::draft::Draft;
 use super::manifest::{is_manifest, is_table, join, manifest};
 use super::specimens::{expand, specimens};
-use super::{Entry, ReadOptions, folder, organs};
-use crate::io::formats::{parse_file, stem};
+use super::{Entry, ReadOptions, folder, frames, organs, planning, sequences, shapeworks};
+use crate::io::Input;
+use crate::io::formats::parse_file;
 use crate::io::limits::CASES;
 use crate::io::paths::{locate, parent};
 use crate::io::table::column_name;
@@ -23,16 +24,24 @@ pub struct Listing {
     pub options: ReadOptions,
     /// The folders and files that they were found in.
     pub sources: Vec<PathBuf>,
-    /// The files in those of their shapes that are folders of one mask an organ.
+    /// The files in those of their shapes that are folders of one mask an organ, or of one file a domain.
     masks: Vec<PathBuf>,
 }
 
 impl Listing {
-    /// Lists the cases in `sources`: each a folder, a manifest, a file of many specimens or one shape.
+    /// Lists the cases in `sources`: each a folder, a manifest, a ShapeWorks project, a file of many specimens or
+    /// one shape.
     ///
     /// Fails if a column holds a value that it cannot, or if two cases have one id, ignoring case.
     pub fn new(sources: &[impl AsRef<Path>], options: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
-        Self::of(sources, options, progress, |source| match source.is_dir() {
+        let mut domains = Vec::new();
+        let mut listing = Self::of(sources, options, progress, |source| match source.is_dir() {
+            false if shapeworks::is_project(source) => {
+                let (drafts, files) = shapeworks::cases(source, options, progress)?;
+                domains.extend(files);
+                Ok(drafts)
+            }
+            true if let Some(only) = planning::case(source)? => Ok(vec![only]),
             true if folder::is_series(source) => Ok(vec![Draft::of(source)]),
             true => {
                 let drafts = match organs::one_case(source, options) {
@@ -43,7 +52,9 @@ impl Listing {
             }
             false if is_manifest(source) => manifest(source, "shape"),
             false => specimens(source, options.gaps, sources.len() == 1, progress),
-        })
+        })?;
+        listing.masks.append(&mut domains);
+        Ok(listing)
     }
 
     /// Lists the images in `sources`: each a folder, a manifest with an `image` column, or one image.
@@ -54,15 +65,21 @@ impl Listing {
         options: &ReadOptions,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let of_image = |image: PathBuf| Draft { image: Some(image.clone().into()), ..Draft::of(image) };
-        let mut shapes = Vec::new();
+        let of_image = |image: Input| Draft { image: Some(image.clone()), ..Draft::of(image) };
+        let (mut shapes, model) = (Vec::new(), options.channels.as_ref());
+        let is_3d = options.reference.as_ref().is_some_and(|model| model.dimension == 3);
+        let mut joined = BTreeSet::new();
         let mut listing = Self::of(sources, options, progress, |source| match source.is_dir() {
-            true => Ok(folder::images(source)?.into_iter().map(of_image).collect()),
+            true => Ok(folder::images(source, model, is_3d)?.into_iter().map(of_image).collect()),
             false if is_table(source) => manifest(source, "image").inspect(|drafts| {
                 let cells = drafts.iter().filter_map(|draft| draft.columns.get("shape"));
                 shapes.extend(cells.map(|cell| locate(cell, parent(source))));
             }),
-            false => Ok(vec![of_image(source.to_owned())]),
+            false => {
+                let image = sequences::with_siblings(source, model);
+                let is_new = image.channels().is_empty() || joined.insert(image.path.clone());
+                Ok(Vec::from_iter(is_new.then(|| of_image(image))))
+            }
         })?;
         // A data set's shapes are not read, but no output may replace them either.
         let folders: BTreeSet<&Path> =
@@ -97,10 +114,12 @@ impl Listing {
         }
         options.subject.iter().try_for_each(|column| take_subjects(&mut drafts, &ids, column))?;
         let entries = drafts.into_iter().zip(ids).map(|(draft, id)| draft.finish(id, options));
-        let mut entries = Error::gather(entries).map_err(|error| match (&sources[..], &options.table) {
+        let entries = Error::gather(entries).map_err(|error| match (&sources[..], &options.table) {
             ([source], None) => error.in_file(source),
             _ => error,
         })?;
+        let mut entries = frames::expand(entries, options.frames, progress);
+        CASES.check(entries.len()).map_err(|error| error.in_file(first))?;
         organs::number_parts(&mut entries);
         let masks =
             entries.iter().flat_map(|entry| organs::masks_in(&entry.shape)).map(|(_, file)| file).collect();
@@ -126,11 +145,13 @@ impl Listing {
 
     /// Every file that the data set names, so that no output replaces one.
     pub fn inputs(&self) -> impl Iterator<Item = &PathBuf> {
-        let of_cases =
-            self.entries.iter().flat_map(|e| [Some(&e.shape), e.image.as_ref(), e.landmarks.as_ref()]);
+        let of_cases = self
+            .entries
+            .iter()
+            .flat_map(|e| [Some(&e.shape), e.image.as_ref(), e.landmarks.as_ref(), e.start.as_ref()]);
         let others =
             self.sources.iter().chain(&self.masks).chain(&self.options.table).chain(&self.options.template);
-        others.chain(of_cases.flatten().map(|input| &input.path))
+        others.chain(of_cases.flatten().flat_map(Input::paths))
     }
 }
 
@@ -160,10 +181,10 @@ fn take_subjects(drafts: &mut [Draft], ids: &[String], column: &str) -> Result<(
 fn ids(drafts: &[Draft]) -> Result<Vec<String>> {
     let mut folders: HashMap<String, Vec<&Path>> = HashMap::new();
     for draft in drafts.iter().filter(|draft| !draft.columns.contains_key("id")) {
-        folders.entry(stem(&draft.shape.path).to_lowercase()).or_default().push(parent(&draft.shape.path));
+        folders.entry(draft.shape.name().to_lowercase()).or_default().push(parent(&draft.shape.path));
     }
     let id = |draft: &Draft| {
-        let (stem, folder) = (stem(&draft.shape.path), parent(&draft.shape.path));
+        let (stem, folder) = (draft.shape.name(), parent(&draft.shape.path));
         let repeats = folders[&stem.to_lowercase()].iter().any(|other| *other != folder);
         folder.file_name().filter(|_| repeats).map_or(stem, |name| name.display().to_string())
     };

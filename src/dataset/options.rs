@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Reference;
+use super::{Channels, Frames, Reference};
 use crate::Label;
 use crate::geometry::{Boundary, Component};
 use crate::training::{Reflect, Selection};
@@ -50,6 +50,8 @@ pub struct ReadOptions {
     pub usual: Selection,
     /// The model whose landmarks' names, unit and handedness the files are read by.
     pub reference: Option<Arc<Reference>>,
+    /// The channels that a model has learned from, which tell the files of one image from those of several.
+    pub channels: Option<Channels>,
     /// What lists of points stand for. With `None`, the points themselves decide.
     pub points_as: Option<PointsAs>,
     /// A CSV file of more columns, joined on `id`.
@@ -66,6 +68,8 @@ pub struct ReadOptions {
     pub gaps: bool,
     /// The pixel size of pictures whose `spacing` column says nothing: one for every axis, or one for each.
     pub spacing: Option<Vec<f64>>,
+    /// The frames to take of films and 4D images whose `frame` column says nothing.
+    pub frames: Option<Frames>,
     /// The bytes of boundaries to keep in memory. The others are read again when they are needed.
     pub memory: usize,
 }
@@ -80,6 +84,7 @@ impl Default for ReadOptions {
             template: None,
             usual: Selection::default(),
             reference: None,
+            channels: None,
             points_as: None,
             table: None,
             subject: None,
@@ -88,6 +93,7 @@ impl Default for ReadOptions {
             mirror: false,
             gaps: false,
             spacing: None,
+            frames: None,
             memory: 256 << 20,
         }
     }

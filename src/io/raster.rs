@@ -1,9 +1,12 @@
 //! An image as its file stores it.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::canvas::Canvas;
+use super::formats::dicom::Series;
 use super::number::Number;
+use super::volumes::Volumes;
 use super::voxels::Voxels;
 use crate::Result;
 use crate::geometry::{Pose, resize, resize_matrix};
@@ -20,8 +23,16 @@ pub struct Raster {
     pub(crate) scale: [f64; 2],
     /// Each pixel's brightness, in a picture whose stored numbers stand for colours.
     pub(crate) greys: Option<Vec<f32>>,
+    /// Red, green and blue, if it is in colour.
+    pub(crate) colours: Vec<Voxels>,
+    /// If it is a 4D image, all its volumes. Its layer is the first.
+    pub(crate) volumes: Option<Volumes>,
     /// Whether compression has changed its values.
     pub(crate) is_lossy: bool,
+    /// Whether its grid ends where its segments do, so that the edge cuts nothing off.
+    pub(crate) is_cropped: bool,
+    /// If it is a DICOM image, the slices of each of its volumes.
+    pub(crate) series: Vec<Arc<Series>>,
     /// The segments that the file names.
     pub segments: Vec<Segment>,
     /// What is odd about the file, though it could be read.
@@ -56,7 +67,11 @@ impl Raster {
             layers: vec![voxels],
             scale: [1.0, 0.0],
             greys: None,
+            colours: Vec::new(),
+            volumes: None,
             is_lossy: false,
+            is_cropped: false,
+            series: Vec::new(),
             segments,
             warnings,
         }
@@ -104,12 +119,21 @@ impl Raster {
             return greys.iter().copied().map(f64::from).sum();
         }
         let [slope, intercept] = self.scale;
-        self.layers.iter().map(Voxels::sum).map(|(sum, count)| sum * slope + count as f64 * intercept).sum()
+        let all = self.volumes.as_ref().map_or(&self.layers, |volumes| &volumes.all);
+        all.iter().map(Voxels::sum).map(|(sum, count)| sum * slope + count as f64 * intercept).sum()
     }
 
     /// The grey values.
     pub(crate) fn image<const D: usize>(mut self) -> Result<Image<f32, D>> {
         Ok(Image { grid: self.grid(), values: self.greys.take().map_or_else(|| self.values(), Ok)? })
+    }
+
+    /// Its stored numbers, or if they stand for colours their brightness.
+    pub(crate) fn into_greys(mut self) -> Result<Voxels> {
+        match &self.greys {
+            Some(greys) => Voxels::of_mapped(greys, |grey| grey.round().into()),
+            None => Ok(self.layers.remove(0)),
+        }
     }
 
     /// The first layer's values.

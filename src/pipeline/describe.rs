@@ -6,10 +6,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::convert::is_model;
 use super::{InspectOptions, Model, ModelInfo};
-use crate::dataset::{ByPart, Data, Dataset, Entry, Listing, shape_of};
+use crate::dataset::{ByPart, Data, Dataset, Entry, Listing, is_stack, shape_of};
 use crate::geometry::Boundary;
-use crate::io::{Content, Raster, Segment};
+use crate::io::paths::has_extension;
+use crate::io::{Content, Input, Raster, Segment, Specimen};
 use crate::training::Cases;
 use crate::{Error, Finding, Result};
 
@@ -44,6 +46,8 @@ pub struct ImageInfo {
     pub origin: Vec<f64>,
     /// The matrix whose columns are the axes' directions, in row-major order.
     pub direction: Vec<f64>,
+    /// How many values a voxel has: 3 in colour, or the number of volumes in a 4D file.
+    pub channels: usize,
     /// The sum of the voxels' values.
     pub sum: f64,
     /// The segments that the file names.
@@ -112,23 +116,60 @@ pub fn describe(path: impl AsRef<Path>, options: &InspectOptions) -> Result<Desc
 
 fn of_path(path: &Path, options: &InspectOptions) -> Result<Description> {
     // A model may have any name, but only a file with the usual one is reported as a damaged model.
-    let is_named = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("shapefit"));
+    let is_named = is_model(path);
     match (is_named || is_zip(path)).then(|| Model::load(path)) {
         Some(Ok(model)) => return Ok(Description::Model(model.info())),
         Some(Err(error)) if is_named => return Err(error),
         _ => {}
     }
+    let whole = Entry::of_file(path, &options.read);
+    if whole.is_scan() || is_stack(path) {
+        if !whole.is_scan() {
+            options
+                .progress
+                .remark("The numbered pictures look like the slices of a volume, and are read as one.");
+        }
+        return of_any(&whole, whole.shape.read_volumes()?, options);
+    }
+    if let Some(description) = with_declared_gaps(&whole, options) {
+        return Ok(description);
+    }
     let listing = Listing::new(&[path], &options.read, options.progress)?;
     match &listing.entries[..] {
-        [entry] if entry.shape.path == path => match entry.content()? {
-            content if content.dimension() == 2 => of_content::<2>(entry, content, options),
-            content => of_content::<3>(entry, content, options),
-        },
+        [entry] if entry.shape.path == path => of_any(entry, entry.content_by(Input::read_volumes)?, options),
         _ => match Data::read(&listing, options.progress)? {
             Data::Plane(cases) => of_cases(&cases),
             Data::Space(cases) => of_cases(&cases),
         },
     }
+}
+
+/// The specimens of an NTS file that lack points. Its header declares that values are missing, so they are no fault
+/// of the file, though no model can be built on them as they are.
+fn with_declared_gaps(file: &Entry, options: &InspectOptions) -> Option<Description> {
+    let content = has_extension(&file.shape.path, ".nts").then(|| file.shape.read_with_gaps());
+    let Some(Ok(Content::Points(all))) = content else { return None };
+    let id = |specimen: &Specimen| specimen.columns["id"].clone();
+    let lacking =
+        |point: usize| Vec::from_iter(all.iter().filter(|own| own.points[point].x.is_nan()).map(id));
+    let gaps =
+        Vec::from_iter((1..).zip((0..all[0].points.len()).map(lacking)).filter(|(_, ids)| !ids.is_empty()));
+    if gaps.is_empty() || all.len() == 1 {
+        return None;
+    }
+    for (point, ids) in gaps {
+        options.progress.note(&Finding::OddFile(format!("point {point} is missing")).about(&ids));
+    }
+    Some(Description::Data(DataInfo {
+        dimension: all[0].dimension,
+        cases: all.len(),
+        parts: Vec::new(),
+        images: false,
+        unit: None,
+        ids: all.iter().map(id).collect(),
+        points: all.iter().map(|own| own.points.len()).collect(),
+        sizes: vec![0.0; all.len()],
+    }))
 }
 
 /// Looking for a model in any other file would search all of it.
@@ -137,6 +178,11 @@ fn is_zip(path: &Path) -> bool {
     path.is_file()
         && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
         && start == *b"PK"
+}
+
+fn of_any(entry: &Entry, content: Content, options: &InspectOptions) -> Result<Description> {
+    let describe = if content.dimension() == 2 { of_content::<2> } else { of_content::<3> };
+    describe(entry, content, options)
 }
 
 fn of_content<const D: usize>(
@@ -180,6 +226,7 @@ fn of_image<const D: usize>(raster: Raster) -> ImageInfo {
         spacing: spacing.as_slice().to_vec(),
         origin: grid.to_world.shift.as_slice().to_vec(),
         direction: (0..D * D).map(|at| grid.to_world.linear[(at / D, at % D)] / spacing[at % D]).collect(),
+        channels: raster.channels(),
         sum: raster.sum(),
         segments: raster.segments,
     }

@@ -1,11 +1,15 @@
 //! Files as users have them, made here, and what must be read from them.
 
+mod channels;
 mod converting;
 mod corruption;
 mod cuts;
 mod datasets;
 mod dicom;
+mod dicom_pixels;
 mod fixtures;
+mod frames;
+mod freesurfer;
 mod images;
 mod labels;
 mod landmark_sets;
@@ -13,6 +17,7 @@ mod landmarks;
 mod layouts;
 mod masks;
 mod meshes;
+mod morphometrics;
 mod nifti;
 mod open;
 mod outputs;
@@ -20,5 +25,11 @@ mod parts;
 mod pictures;
 mod points;
 mod real_data;
+mod scalismo;
+mod scores;
+mod shapeworks;
+mod stacks;
+mod structures;
 mod surfaces;
 mod volumes;
+mod vtk_grids;

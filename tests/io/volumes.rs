@@ -138,11 +138,11 @@ fn a_pair_of_files_is_one_case_by_either_name() {
     ["a.hdr", "a.img", "B.HDR"].iter().for_each(|name| assert_same_image(&folder.image(name), &volume()));
     assert_eq!(ids(&folder.space("", &defaults()).0), ["B", "a"]);
 
-    // Without the magic it is Analyze, whose second axis runs forward.
+    // Without the magic it is Analyze, whose second axis runs forward, and whose middle is at the origin.
     header[344..].fill(0);
     assert_eq!(
         folder.put("a.hdr", &header).image::<3>("a.hdr").grid.position(4),
-        Vector::from([1.0, -1.0, 0.0])
+        Vector::from([0.0, 0.5, -2.0])
     );
     assert_says(&refusal("lone.hdr", header), &["lone.img", "missing"]);
 }
@@ -161,8 +161,8 @@ fn what_is_not_one_whole_volume_is_named() {
     for (name, header, cause) in [
         (
             "a.nrrd",
-            nrrd.replace(": 3\nsizes:", ": 4\nsizes: 2").replace("ns: (", "ns: none ("),
-            "4D image (2 × 3 × 4 × 5)",
+            nrrd.replace(": 3\nsizes: 3 4 5", ": 4\nsizes: 2 3 2 5").replace("ns: (", "ns: none ("),
+            "4D image (2 × 3 × 2 × 5)",
         ),
         ("a.nrrd", nrrd.replace("raw", "bzip2"), "bzip2"),
         ("a.nrrd", nrrd.replace("(0,0,3)", "(0,0,0)"), "not invertible"),

@@ -5,14 +5,18 @@ pub mod dicom;
 mod fields;
 pub mod jpeg;
 pub mod metaimage;
+pub mod mgh;
 pub mod nifti;
 pub mod nrrd;
 mod payload;
 pub mod picture;
 pub mod png;
+pub mod stack;
 pub mod tiff;
+pub mod vtk;
 
 use crate::io::limits::{VOXELS, product};
+use crate::io::volumes::several_volumes;
 use crate::words::by;
 use crate::{Error, Result};
 
@@ -29,6 +33,7 @@ pub fn one_volume(lengths: &[usize]) -> Result<[usize; 3]> {
     Ok(size)
 }
 
-fn several_volumes(lengths: &[usize]) -> Error {
-    Error::invalid(format!("it is a {}D image ({}); save one volume of it", lengths.len(), by(lengths)))
+/// The size of each volume of an image that may have a fourth axis.
+pub fn each_volume(lengths: &[usize]) -> Result<[usize; 3]> {
+    one_volume(&lengths[..lengths.len().min(3)])
 }

@@ -5,7 +5,7 @@ use nalgebra::{Quaternion, Rotation3, UnitQuaternion};
 use crate::geometry::{Matrix, Pose, Vector, nearest_rotation};
 use crate::image::Grid;
 use crate::io::canvas::{Canvas, half_turn, invertible};
-use crate::io::formats::images::one_volume;
+use crate::io::formats::images::each_volume;
 use crate::io::number::Number;
 use crate::io::source::Stream;
 use crate::words::by;
@@ -138,13 +138,18 @@ impl Header {
         }
     }
 
-    pub fn canvas(&self, warnings: &mut Vec<String>) -> Result<Canvas> {
+    pub fn lengths(&self) -> Result<Vec<usize>> {
         let dim = |k| self.field(self.layout.dim, k);
         let lengths: Vec<f64> = (1..=(dim(0) as usize).min(7)).map(dim).collect();
         if lengths.iter().any(|&length| length < 0.0) {
             return Err(Error::invalid(format!("its size ({}) is negative", by(lengths))));
         }
-        let size = one_volume(&Vec::from_iter(lengths.iter().map(|&length| length as usize)))?;
+        Ok(lengths.iter().map(|&length| length as usize).collect())
+    }
+
+    pub fn canvas(&self, warnings: &mut Vec<String>) -> Result<Canvas> {
+        let lengths = self.lengths()?;
+        let size = each_volume(&lengths)?;
         Canvas::scan(size, lengths.len().min(3), self.to_world(size, warnings), self.millimetres())
     }
 
@@ -170,6 +175,22 @@ impl Header {
         Pose { linear, shift: Vector::from_fn(|k, _| self.real(self.layout.quatern, 3 + k)) }
     }
 
+    /// The voxel at the world's origin in an Analyze file, as SPM and nibabel take it: the one that it names, counted
+    /// from 1, or else the middle.
+    fn spm_origin(&self, size: [usize; 3]) -> Vector<3> {
+        const ORIGINATOR: Field = (253, Number::I16);
+        let (stated, size) = (
+            Vector::<3>::from_fn(|k, _| self.field(ORIGINATOR, k)),
+            Vector::from(size.map(|length| length as f64)),
+        );
+        let is_near = stated.iter().zip(&size).all(|(&at, &length)| -length < at && at < 2.0 * length);
+        if is_near && stated != Vector::<3>::zeros() {
+            stated.add_scalar(-1.0)
+        } else {
+            size.add_scalar(-1.0) / 2.0
+        }
+    }
+
     /// Voxel to LPS: by the sform, or else the qform, or else the voxel size alone.
     fn to_world(&self, size: [usize; 3], warnings: &mut Vec<String>) -> Pose<3> {
         if self.is_analyze {
@@ -178,7 +199,7 @@ impl Header {
             );
             let mut linear = self.spacing();
             linear[(1, 1)] *= -1.0;
-            return Pose { linear, ..Pose::identity() };
+            return Pose::through(linear, &self.spm_origin(size), &Vector::zeros());
         }
         let mut usable = |name: &str, code: usize, pose: Pose<3>| {
             if self.field(self.layout.codes, code) <= 0.0 {
