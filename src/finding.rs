@@ -59,6 +59,10 @@ pub enum Finding {
     StrayLandmarks(Vec<usize>),
     /// The landmarks have none of the expected names, so they were matched by their order.
     OtherNames,
+    /// Some of the landmarks were missing, and were estimated.
+    Estimated,
+    /// This curve, counted from 1, was traced the other way than usual, and was reversed.
+    CurveReversed(usize),
     /// The landmarks were not used, since the model was built with another number.
     LandmarksUnused {
         /// The case's number.
@@ -213,6 +217,8 @@ impl Finding {
             Self::OtherNames => {
                 "the landmarks have none of the usual names, so they are matched by order".into()
             }
+            Self::Estimated => "missing points were estimated".into(),
+            Self::CurveReversed(number) => message!("curve {number} was traced backwards, and is reversed"),
             Self::LandmarksUnused { found, usual } => {
                 message!("its {found} landmarks are not used, as the model was built with {usual}")
             }

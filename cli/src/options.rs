@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use serde::de::DeserializeOwned;
-use shapefit::dataset::{PointsAs, Reflect};
+use shapefit::align::Slide;
+use shapefit::dataset::{Missing, PointTable, PointTables, PointsAs, Reflect};
 use shapefit::geometry::{Alignment, Component};
 use shapefit::training::Correspondence;
 use shapefit::{AppearanceKind, BuildOptions, Label, Progress, ReadOptions, Setting};
@@ -84,6 +85,17 @@ pub struct DataArgs {
     /// Allow cases that look like two kinds of object in one model
     #[arg(long, help_heading = "Reading")]
     pool: bool,
+    /// Estimate the landmarks that a specimen lacks [default: they are an error]
+    #[arg(long, value_parser = one_of::<Missing>(&["estimate"]), help_heading = "Reading")]
+    missing: Option<Missing>,
+    /// The landmarks that mirror each other, in two columns [default: the model's]
+    #[arg(long, value_name = "CSV", help_heading = "Reading")]
+    pairs: Option<PathBuf>,
+}
+
+/// The table of landmarks in a file, if one is named.
+pub fn point_table(path: &Option<PathBuf>) -> Option<PointTable> {
+    path.clone().map(PointTable::File)
 }
 
 impl DataArgs {
@@ -93,6 +105,8 @@ impl DataArgs {
             subject: self.subject.clone(),
             reflect: self.reflect,
             pool: self.pool,
+            missing: self.missing,
+            point_tables: PointTables { pairs: point_table(&self.pairs), ..Default::default() },
             ..self.shape.options()
         }
     }
@@ -127,17 +141,50 @@ pub struct BuildArgs {
     /// What to learn from the images [default: learned, if every case has an image and a boundary]
     #[arg(long, help_heading = "Building")]
     appearance: Option<Appearance>,
-    /// The shape whose points and triangles the model takes [default: the cases' average, or a typical case]
+    /// The shape whose points and triangles the model takes, or that figures draw bare landmarks on [default: the
+    /// cases' average, or a typical case]
     #[arg(long, value_name = "SHAPE", conflicts_with = "points", help_heading = "Building")]
     template: Option<PathBuf>,
     /// Model only the outer surface: close cavities, and the narrow ways into them
     #[arg(long, help_heading = "Building")]
     outer: bool,
+    #[command(flatten)]
+    landmarks: LandmarkArgs,
+}
+
+/// Which landmarks slide, and which a figure joins.
+#[derive(Args)]
+#[command(next_help_heading = "Landmarks")]
+struct LandmarkArgs {
+    /// The semilandmarks of curves, in the columns before,slide,after [default: the curves of TPS and Slicer files]
+    #[arg(long, value_name = "CSV")]
+    sliders: Option<PathBuf>,
+    /// The semilandmarks of surfaces, in the column point
+    #[arg(long, value_name = "CSV")]
+    surface_points: Option<PathBuf>,
+    /// What sliding makes least: the bending energy, or the Procrustes distance [default: bending]
+    #[arg(long, value_parser = one_of::<Slide>(&["bending", "procrustes"]))]
+    slide: Option<Slide>,
+    /// Centre each specimen on its points after they slid, and not as they were placed
+    #[arg(long)]
+    recentre: bool,
+    /// The landmarks that figures join by a line, in two columns
+    #[arg(long, value_name = "CSV")]
+    links: Option<PathBuf>,
+}
+
+impl LandmarkArgs {
+    fn tables(&self, pairs: Option<PointTable>) -> PointTables {
+        let [sliders, surface_points, links] =
+            [&self.sliders, &self.surface_points, &self.links].map(point_table);
+        PointTables { sliders, surface_points, slide: self.slide, recentre: self.recentre, pairs, links }
+    }
 }
 
 impl BuildArgs {
     pub fn options<'a>(&self, read: ReadOptions, seed: u64, progress: &'a dyn Progress) -> BuildOptions<'a> {
-        let Self { points, align: alignment, correspondence, appearance, ref template, outer } = *self;
+        let Self { points, align: alignment, correspondence, appearance, ref template, outer, .. } = *self;
+        let point_tables = self.landmarks.tables(read.point_tables.pairs.clone());
         let appearance = appearance.map(|appearance| match appearance {
             Appearance::Learned => AppearanceKind::Learned,
             Appearance::Profile => AppearanceKind::Profile,
@@ -149,7 +196,7 @@ impl BuildArgs {
             correspondence,
             appearance,
             seed,
-            read: ReadOptions { template: template.clone(), outer, ..read },
+            read: ReadOptions { template: template.clone(), outer, point_tables, ..read },
             progress,
             ..BuildOptions::default()
         }

@@ -18,6 +18,12 @@ pub(crate) fn number(value: f64) -> String {
     }
 }
 
+/// The largest of 1, 2 and 5 times a power of ten that is at most `value`.
+pub(crate) fn round_down(value: f64) -> f64 {
+    let decade = 10f64.powf(value.log10().floor());
+    [5.0, 2.0].map(|lead| lead * decade).into_iter().find(|&own| own <= value).unwrap_or(decade)
+}
+
 /// A user's text as a label in a figure: of at most `most` letters, and none that XML cannot hold.
 pub(crate) fn short(text: &str, most: usize) -> String {
     let letters =
@@ -106,10 +112,14 @@ impl Display for Table {
 
 impl maud::Render for Table {
     fn render(&self) -> maud::Markup {
+        // A longer word may be broken, so that no name pushes a table off the page.
+        const LONGEST_WORD: usize = 12;
+        let is_long = |cell: &str| cell.split_whitespace().any(|word| word.chars().count() > LONGEST_WORD);
+        let class = |cell: &str| is_long(cell).then_some("long");
         maud::html! {
             div.scroll { table {
-                tr { @for cell in &self.header { th { (cell) } } }
-                @for row in &self.rows { tr { @for cell in row { td { (cell) } } } }
+                tr { @for cell in &self.header { th class=[class(cell)] { (cell) } } }
+                @for row in &self.rows { tr { @for cell in row { td class=[class(cell)] { (cell) } } } }
             } }
         }
     }

@@ -28,10 +28,10 @@ from ._results import (
     Samples,
     Scores,
     Segmentation,
-    Statistics,
     Transfer,
     Transfers,
 )
+from ._statistics import Map, Statistics
 
 __version__: str = _native.VERSION
 
@@ -45,6 +45,7 @@ __all__ = [
     "Failure",
     "Fidelity",
     "Image",
+    "Map",
     "Measures",
     "Model",
     "Note",

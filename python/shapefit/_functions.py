@@ -20,14 +20,18 @@ from ._options import (
     Correspondence,
     Kind,
     Labels,
+    Missing,
     PointsAs,
+    PointTable,
     Progress,
     Reflect,
+    Slide,
     Spacing,
     StrPath,
     building,
     choice,
     kept,
+    landmarks,
     names,
     reading,
     run,
@@ -51,6 +55,13 @@ def build(
     appearance: Appearance | None = None,
     template: StrPath | None = None,
     outer: bool = False,
+    sliders: PointTable = None,
+    surface_points: PointTable = None,
+    slide: Slide | None = None,
+    recentre: bool = False,
+    pairs: PointTable = None,
+    links: PointTable = None,
+    missing: Missing | None = None,
     parts: bool = False,
     label: Labels = None,
     component: Component | None = None,
@@ -82,8 +93,17 @@ def build(
         align: What counts as position rather than shape.
         correspondence: Whether a PDM uses the shapes' own points, or finds its own by registration.
         appearance: What to learn from the images. By default "learned", if every case has one.
-        template: A file of the shape whose points and triangles the model takes.
+        template: A file of the shape whose points and triangles the model takes, or that figures draw bare
+            landmarks on.
         outer: Model only the outer surface: close cavities, and the narrow ways into them.
+        sliders: The semilandmarks of curves, as rows of (before, slide, after). Each table of landmarks is a CSV
+            file or its rows, and a point in it is a name, or a number **counted from 1**.
+        surface_points: The semilandmarks of surfaces.
+        slide: What sliding makes least: by default the bending energy, or else the Procrustes distance.
+        recentre: Centre each specimen on its points after they slid, and not as they were placed.
+        pairs: The landmarks that mirror each other, which change places in a mirrored case.
+        links: The landmarks that figures join by a line.
+        missing: With "estimate", specimens that lack landmarks take part. In an array, such a point is NaN.
         parts: Keep each label as a part of its own, instead of merging them.
         label: The labels that make up a mask's object, by number or by name. By default, all.
         component: Which pieces of a mask or mesh to use. Left is the patient's. By default, all.
@@ -103,12 +123,13 @@ def build(
         ValueError: If the data or the options cannot be used, or the model does not follow the cases. Every
             bad case is named.
     """
+    tables = landmarks(sliders, surface_points, slide, recentre, links)
     native, rows = _native.build(
         data_source("data", data, images),
         choice("model", model),
         None if export is None else os.fsdecode(export),
         kept(modes, variance),
-        building(points, align, correspondence, appearance, template, outer, augment, seed),
+        building(points, align, correspondence, appearance, template, outer, augment, seed, tables),
         reading(
             spacing,
             label,
@@ -119,6 +140,8 @@ def build(
             subject=subject,
             reflect=reflect,
             pool=pool,
+            missing=missing,
+            pairs=pairs,
         ),
         run(threads, progress),
     )
@@ -146,6 +169,13 @@ def compare(
     appearance: Appearance | None = None,
     template: StrPath | None = None,
     outer: bool = False,
+    sliders: PointTable = None,
+    surface_points: PointTable = None,
+    slide: Slide | None = None,
+    recentre: bool = False,
+    pairs: PointTable = None,
+    links: PointTable = None,
+    missing: Missing | None = None,
     parts: bool = False,
     label: Labels = None,
     component: Component | None = None,
@@ -171,12 +201,13 @@ def compare(
     """
     if test is not None and folds is not None:
         raise ValueError("give test or folds, not both")
+    tables = landmarks(sliders, surface_points, slide, recentre, links)
     text, results = _native.compare(
         (data_source("data", data, images), None if test is None else data_source("test", test)),
         None if output is None else os.fsdecode(output),
         folds if folds is None or isinstance(folds, str) else str(whole("folds", folds, 2)),
         names("models", models),
-        building(points, align, correspondence, appearance, template, outer, augment, seed),
+        building(points, align, correspondence, appearance, template, outer, augment, seed, tables),
         reading(
             spacing,
             label,
@@ -187,6 +218,8 @@ def compare(
             subject=subject,
             reflect=reflect,
             pool=pool,
+            missing=missing,
+            pairs=pairs,
         ),
         run(threads, progress),
     )

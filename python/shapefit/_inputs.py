@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -38,6 +38,12 @@ def _is_mesh(value: Any) -> bool:
 def _is_one_mesh(data: Any) -> bool:
     """Whether a pair is vertices and triangles, and not two cases."""
     return _is_mesh(data) and [np.asarray(half).dtype.kind in "iu" for half in data] == [False, True]
+
+
+class Columns(Protocol):
+    """A dict of lists, or a data frame."""
+
+    def items(self) -> Iterable[tuple[Any, Any]]: ...
 
 
 def any_shape(name: str, shape: Any) -> _native.Input:
@@ -168,6 +174,29 @@ def source(cases: list[tuple[str, Any]], *, images: bool = False, one: bool = Fa
     return Source([(image_row if images else shape_row)(*case) for case in cases], [])
 
 
-def data_source(name: str, data: Any, images: Any = None) -> Source:
+def _with_columns(cases: list[tuple[str, Any]], data: Any, columns: Any) -> list[tuple[str, Any]]:
+    if is_path(data):
+        raise TypeError("columns= goes with a list or an array of cases; for a file or a folder, give table=")
+    if not hasattr(columns, "items"):
+        raise TypeError(f"columns must be a dict of lists or a data frame, not a {type(columns).__name__}")
+    cells = {str(column): list(values) for column, values in columns.items()}
+    for column, values in cells.items():
+        if len(values) != len(cases):
+            raise ValueError(f"there are {len(cases)} cases, but {len(values)} values of {column!r}")
+
+    def described(at: int, case: Case) -> Case:
+        # Of pandas's marks for a missing value, this one alone is not the library's too.
+        own = {column: values[at] for column, values in cells.items() if str(values[at]) != "<NA>"}
+        return dataclasses.replace(case, columns={**case.columns, **own})
+
+    return [
+        (name, described(at, case if isinstance(case, Case) else Case(case)))
+        for at, (name, case) in enumerate(cases)
+    ]
+
+
+def data_source(name: str, data: Any, images: Any = None, columns: Any = None) -> Source:
     cases = members(name, data, "shape")
+    if columns is not None:
+        cases = _with_columns(cases, data, columns)
     return source(cases if images is None else _paired(cases, data, images))

@@ -16,14 +16,18 @@ from numpy.typing import ArrayLike
 from . import _native, _unpack
 from ._arrays import floats
 from ._data import Case, ImageLike, Shape, ShapeLike
-from ._inputs import Data, Images, any_shape, data_source, image_of, members, refuse_transposed, source
+from ._inputs import Columns, Data, Images, any_shape, data_source, image_of, members, refuse_transposed, source
 from ._options import (
+    At,
     Component,
+    Drawing,
     Floats,
     Kind,
     Labels,
+    Missing,
     Names,
     PointsAs,
+    PointTable,
     Progress,
     Reading,
     Reflect,
@@ -36,8 +40,10 @@ from ._options import (
     kept,
     maybe_whole,
     names,
+    point_table,
     reading,
     run,
+    settings,
     whole,
 )
 from ._results import (
@@ -49,8 +55,8 @@ from ._results import (
     Sample,
     Samples,
     Segmentation,
-    Statistics,
 )
+from ._statistics import Statistics, statistics
 
 _ENCODED = ("features", "pose", "landmarks")
 
@@ -179,6 +185,8 @@ class Model:
         label: Labels = None,
         component: Component | None = None,
         points_as: PointsAs | None = None,
+        missing: Missing | None = None,
+        pairs: PointTable = None,
     ) -> Projection:
         """Encodes a shape, projects its features onto the modes, and decodes them.
 
@@ -191,7 +199,7 @@ class Model:
 
         The other arguments are as for `build`.
         """
-        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect)
+        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect, missing=missing, pairs=pairs)
         done = self._native.project(
             source([("shape", shape)], one=True), maybe_whole("modes", modes, 0), read, run()
         )
@@ -208,12 +216,14 @@ class Model:
         label: Labels = None,
         component: Component | None = None,
         points_as: PointsAs | None = None,
+        missing: Missing | None = None,
+        pairs: PointTable = None,
         table: StrPath | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
     ) -> list[Projection | Failure]:
         """Projects many shapes in parallel, given as for `build`. One that fails is warned of, and stops no other."""
-        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect)
+        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect, missing=missing, pairs=pairs)
         listed = data_source("shapes", shapes)
         done = self._native.project(listed, maybe_whole("modes", modes, 0), read, run(threads, progress))
         return [_unpack.failure(*case) or _unpack.projection(*case, self.domain) for case in done]
@@ -262,6 +272,7 @@ class Model:
         label: Labels = None,
         component: Component | None = None,
         points_as: PointsAs | None = None,
+        pairs: PointTable = None,
     ) -> Completion:
         """Infers the whole of a shape, with its uncertainty, from a part of it, from landmarks, or from both.
 
@@ -283,7 +294,7 @@ class Model:
             partial = dataclasses.replace(
                 partial if isinstance(partial, Case) else Case(partial), landmarks=landmarks
             )
-        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect)
+        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect, pairs=pairs)
         done = self._native.complete(source([("partial", partial)], one=True), read, run())
         return _unpack.completion(*_unpack.only(done))
 
@@ -297,6 +308,7 @@ class Model:
         label: Labels = None,
         component: Component | None = None,
         points_as: PointsAs | None = None,
+        pairs: PointTable = None,
         table: StrPath | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
@@ -305,7 +317,7 @@ class Model:
 
         One that fails is warned of, and stops no other.
         """
-        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect)
+        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect, pairs=pairs)
         done = self._native.complete(data_source("partials", partials), read, run(threads, progress))
         return [_unpack.failure(*case) or _unpack.completion(*case) for case in done]
 
@@ -373,8 +385,9 @@ class Model:
     def stats(
         self,
         data: Data,
-        output: StrPath,
+        output: StrPath | None = None,
         *,
+        columns: Columns | None = None,
         by: str | None = None,
         covariates: Names = (),
         groups: Names = (),
@@ -382,6 +395,19 @@ class Model:
         numeric: Names = (),
         compare: Literal["between", "within"] | None = None,
         map_fit: Literal["plain", "resistant"] = "plain",
+        formula: str | None = None,
+        at: At = (),
+        symmetry: bool = False,
+        classify: bool = False,
+        modes: int | None = None,
+        pls: Names = (),
+        pairs: PointTable = None,
+        missing: Missing | None = None,
+        links: PointTable = None,
+        template: StrPath | None = None,
+        view: Names = (),
+        up: str | None = None,
+        figure_width: float | None = None,
         augment: bool = False,
         permutations: int = 9999,
         spacing: Spacing = None,
@@ -400,7 +426,8 @@ class Model:
 
         Args:
             data: The cases. This and the arguments that are not listed here are as for `build`.
-            output: A folder for report.html, its figures and its tables.
+            output: A folder for report.html, its figures and its tables. Without one, nothing is written.
+            columns: For a list or an array of cases, their traits: a dict of lists, or a data frame, in their order.
             by: The column of the trait: groups, a number, or "size" for allometry.
             covariates: The columns to adjust for.
             groups: Compare only these groups, and measure from the first.
@@ -408,6 +435,18 @@ class Model:
             numeric: The columns that are numbers, though they have only two values.
             compare: Compare subjects with each other, or each one's own cases. By default, where the trait varies.
             map_fit: Align for the map by all points alike, or mostly by those that vary least.
+            formula: The terms of a linear model, as in R, such as "size + species * site".
+            at: The values of those at which to give the fitted shape, such as {"age": 10}, or a list of such. By
+                default each group, and each number's ends.
+            symmetry: Analyse the symmetry of one object, or of the matching sides that a column `side` names.
+            classify: Classify left-out subjects into the groups of `by` or `formula`, by canonical variates.
+            modes: Classify by so many principal components. By default one for three subjects, up to 50.
+            pls: The block of columns to relate shape to, by partial least squares.
+            pairs: By default the model's, as are `links` and `template`.
+            view: The sides that figures see shapes from: "anterior", "posterior", "left", "right", "superior",
+                "inferior", or "+x", "-x" and so on.
+            up: The side that is at the top.
+            figure_width: The width of every figure in print, in millimetres.
             augment: Also give the scores on the model's added modes.
             permutations: The least p is 1 / (permutations + 1).
             seed: Of the permutations.
@@ -423,16 +462,31 @@ class Model:
             flag("augment", augment),
             whole("permutations", permutations, 19, 1_000_000),
             whole("seed", seed, 0, 2**64 - 1),
+            None if formula is None else choice("formula", formula),
+            settings(at),
+            flag("symmetry", symmetry),
+            flag("classify", classify),
+            maybe_whole("modes", modes, 1),
+            names("pls", pls),
         )
-        if by is None and any([*testing[1:5], compare]):
+        reads_columns = formula is not None or testing.pls
+        if by is None and any([*testing[1 : 3 if reads_columns else 5], compare]):
             raise ValueError("covariates, groups, categorical, numeric and compare need a trait in by")
+        drawing = Drawing(
+            point_table("links", links),
+            None if template is None else os.fsdecode(template),
+            names("view", view),
+            None if up is None else choice("up", up),
+            figure_width,
+        )
         read = reading(
-            spacing, label, component, points_as, table=table, subject=subject, reflect=reflect, pool=pool
+            spacing, label, component, points_as, table=table, subject=subject, reflect=reflect, pool=pool, missing=missing, pairs=pairs
         )
-        text, summary = self._native.stats(
-            data_source("data", data), os.fsdecode(output), testing, read, run(threads, progress)
+        folder = None if output is None else os.fsdecode(output)
+        text, summary, arrays = self._native.stats(
+            data_source("data", data, columns=columns), folder, testing, drawing, read, run(threads, progress)
         )
-        return Statistics(text.rstrip(), json.loads(summary))
+        return statistics(text.rstrip(), json.loads(summary), arrays, self.mean)
 
     def encode(
         self,
@@ -444,9 +498,11 @@ class Model:
         label: Labels = None,
         component: Component | None = None,
         points_as: PointsAs | None = None,
+        missing: Missing | None = None,
+        pairs: PointTable = None,
     ) -> Encoding:
         """The features and the pose of a shape, for `rebuild` and `scores`. The arguments are as for `project`."""
-        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect)
+        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect, missing=missing, pairs=pairs)
         arrays = self._native.encode(source([("shape", shape)], one=True), read, run())
         return _unpack.encoding(arrays, self.domain)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ._arrays import Voxels
 from ._inputs import Source
-from ._options import Building, Floats, Reading, Run, Testing
+from ._options import Building, Drawing, Floats, Reading, Run, Testing
 
 __all__ = [
     "VERSION",
@@ -53,8 +53,8 @@ class Model:
     ) -> list[tuple[str, Any]]: ...
     def encode(self, shapes: Source, reading: Reading, run: Run) -> list[Floats]: ...
     def stats(
-        self, data: Source, output: str, testing: Testing, reading: Reading, run: Run
-    ) -> tuple[str, str]: ...
+        self, data: Source, output: str | None, testing: Testing, drawing: Drawing, reading: Reading, run: Run
+    ) -> tuple[str, str, dict[str, Any]]: ...
     def scores(self, features: Floats, modes: int | None, run: Run) -> Floats: ...
     def rebuild(
         self, encodings: list[tuple[Floats, Floats, Floats]], modes: tuple[int | None, float | None], run: Run

@@ -7,8 +7,8 @@ import numbers
 import operator
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, SupportsIndex, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,12 @@ Appearance: TypeAlias = Literal["learned", "profile", "none"]
 Component: TypeAlias = Literal["all", "largest", "left", "right"]
 PointsAs: TypeAlias = Literal["landmarks", "outline", "curve", "cloud"]
 Reflect: TypeAlias = Literal["auto", "none"]
+Missing: TypeAlias = Literal["estimate"]
+Slide: TypeAlias = Literal["bending", "procrustes"]
+Point: TypeAlias = int | str
+PointTable: TypeAlias = StrPath | Iterable[Point] | Iterable[Iterable[Point]] | NDArray[Any] | None
+Rows: TypeAlias = str | list[list[str]] | None
+At: TypeAlias = Mapping[str, float | str] | Iterable[Mapping[str, float | str]]
 Names: TypeAlias = str | Iterable[str]
 Progress: TypeAlias = Callable[[str, int, int], object]
 Run: TypeAlias = tuple[int, Callable[[str], None], Progress | None]
@@ -103,6 +109,20 @@ def kept(modes: int | None, variance: float | None) -> tuple[int | None, float |
     return maybe_whole("modes", modes, 1), variance
 
 
+def point_table(name: str, table: PointTable) -> Rows:
+    """A table of landmarks: its file, or its cells as text."""
+    if table is None or isinstance(table, str | os.PathLike):
+        return None if table is None else os.fsdecode(table)
+    if not isinstance(table, Iterable):
+        raise TypeError(f"{name} must be a file, or rows of points, not {table!r}")
+    # To iterate over a data frame would give the names of its columns.
+    rows = np.asarray(table).tolist() if hasattr(table, "__array__") else table
+    return [
+        [str(point) for point in row] if isinstance(row, Iterable) and not isinstance(row, str) else [str(row)]
+        for row in rows
+    ]
+
+
 class Reading(NamedTuple):
     labels: list[str]
     parts: bool
@@ -114,9 +134,11 @@ class Reading(NamedTuple):
     pool: bool
     mirror: bool
     spacing: list[float] | None
+    missing: str | None
+    pairs: Rows
 
 
-PLAIN = Reading([], False, None, None, None, None, None, False, False, None)
+PLAIN = Reading([], False, None, None, None, None, None, False, False, None, None, None)
 
 
 def reading(
@@ -131,6 +153,8 @@ def reading(
     reflect: Reflect | None = None,
     pool: bool = False,
     mirror: bool = False,
+    missing: Missing | None = None,
+    pairs: PointTable = None,
 ) -> Reading:
     unset = spacing is None and label is None and points_as is None and table is None
     if (
@@ -141,6 +165,8 @@ def reading(
         and subject is None
         and reflect is None
         and pool is False
+        and missing is None
+        and pairs is None
     ):
         return PLAIN
     return Reading(
@@ -154,6 +180,28 @@ def reading(
         flag("pool", pool),
         flag("mirror", mirror),
         steps(spacing),
+        None if missing is None else choice("missing", missing),
+        point_table("pairs", pairs),
+    )
+
+
+class Landmarks(NamedTuple):
+    sliders: Rows
+    surface_points: Rows
+    slide: str | None
+    recentre: bool
+    links: Rows
+
+
+def landmarks(
+    sliders: PointTable, surface_points: PointTable, slide: Slide | None, recentre: bool, links: PointTable
+) -> Landmarks:
+    return Landmarks(
+        point_table("sliders", sliders),
+        point_table("surface_points", surface_points),
+        None if slide is None else choice("slide", slide),
+        flag("recentre", recentre),
+        point_table("links", links),
     )
 
 
@@ -166,6 +214,7 @@ class Building(NamedTuple):
     outer: bool
     augment: bool
     seed: int
+    landmarks: Landmarks
 
 
 def building(
@@ -177,6 +226,7 @@ def building(
     outer: bool,
     augment: bool,
     seed: int,
+    tables: Landmarks,
 ) -> Building:
     return Building(
         maybe_whole("points", points, 4, 200_000),
@@ -187,6 +237,7 @@ def building(
         flag("outer", outer),
         flag("augment", augment),
         whole("seed", seed, 0, 2**64 - 1),
+        tables,
     )
 
 
@@ -201,6 +252,28 @@ class Testing(NamedTuple):
     augment: bool
     permutations: int
     seed: int
+    formula: str | None
+    at: list[list[tuple[str, str]]]
+    symmetry: bool
+    classify: bool
+    modes: int | None
+    pls: list[str]
+
+
+def settings(at: At) -> list[list[tuple[str, str]]]:
+    """For each fitted shape, its columns and their values as text."""
+    each = [at] if isinstance(at, Mapping) else list(at)
+    if not all(isinstance(values, Mapping) for values in each):
+        raise TypeError(f'at must be a dict such as {{"age": 10}}, or a list of them, not {at!r}')
+    return [[(choice("at", column), str(value)) for column, value in values.items()] for values in each]
+
+
+class Drawing(NamedTuple):
+    links: Rows
+    template: str | None
+    view: list[str]
+    up: str | None
+    figure_width: float | None
 
 
 def names(argument: str, value: Names) -> list[str]:

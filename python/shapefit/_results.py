@@ -330,17 +330,3 @@ class Comparison:
         return self.text
 
 
-@dataclass(repr=False)
-class Statistics:
-    """The statistics of a data set under a model.
-
-    Attributes:
-        text: What the command prints: the results in plain words.
-        summary: What it gives with --json: the variance shares, the outliers and the tests.
-    """
-
-    text: str
-    summary: dict[str, Any]
-
-    def __repr__(self) -> str:
-        return self.text

@@ -20,7 +20,16 @@ pub fn argument_spelling(setting: Setting, value: Option<&str>) -> String {
     match value {
         Some(number) if number.parse::<i64>().is_ok() => format!("{name}={number}"),
         Some(text) => format!("{name}={text:?}"),
-        None if matches!(setting, Setting::InsideHull | Setting::Mirror | Setting::Parts | Setting::Pool) => {
+        None if matches!(
+            setting,
+            Setting::Classify
+                | Setting::InsideHull
+                | Setting::Mirror
+                | Setting::Parts
+                | Setting::Pool
+                | Setting::Symmetry
+        ) =>
+        {
             format!("{name}=True")
         }
         None => format!("{name}="),

@@ -8,6 +8,7 @@ mod inputs;
 mod model;
 mod options;
 mod run;
+mod study;
 mod transfer;
 
 use pyo3::prelude::*;

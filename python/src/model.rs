@@ -6,7 +6,7 @@ use std::sync::Arc;
 use numpy::{Element, IntoPyArray, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyDict};
 use serde_json::json;
 use shapefit::ndarray::{Array, Dimension};
 use shapefit::{
@@ -14,12 +14,13 @@ use shapefit::{
     SegmentOptions, Segmentation, Shape, StatsOptions,
 };
 
-use shapefit_harness::stats::report;
+use shapefit_harness::stats::analyse;
 
 use crate::errors::exception;
 use crate::inputs::{Input, Source};
-use crate::options::{Modes, Reading, Testing};
+use crate::options::{Drawing, Modes, Reading, Testing};
 use crate::run::Run;
+use crate::study;
 
 pub type Object<'py> = Bound<'py, PyAny>;
 
@@ -124,20 +125,22 @@ impl Model {
         Ok(encoding(py, own))
     }
 
-    /// The sentences that the command prints, and the summary as JSON.
-    fn stats(
+    /// The sentences that the command prints, the summary as JSON, and the study's arrays.
+    fn stats<'py>(
         &self,
         data: Source,
-        output: PathBuf,
+        output: Option<PathBuf>,
         testing: Testing,
+        drawing: Drawing,
         reading: Reading,
-        run: Run,
-    ) -> PyResult<(String, String)> {
-        let (model, options) = (Arc::clone(&self.0), testing.options(reading)?);
-        let summary = run.work(move |progress| {
-            report(&model, data.into(), &output, &StatsOptions { progress, ..options })
+        run: Run<'py>,
+    ) -> PyResult<(String, String, Bound<'py, PyDict>)> {
+        let (figures, read) = drawing.options(reading)?;
+        let (model, options) = (Arc::clone(&self.0), testing.options(read)?);
+        let (summary, study) = run.work(move |progress| {
+            analyse(&model, data.into(), output.as_deref(), &StatsOptions { progress, ..options }, &figures)
         })?;
-        Ok((summary.to_string(), json!(summary).to_string()))
+        Ok((summary.to_string(), json!(summary).to_string(), study::arrays(run.py(), &study)?))
     }
 
     fn scores<'py>(

@@ -6,7 +6,12 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::de::value::{Error, StrDeserializer};
+use shapefit::dataset::{PointTable, PointTables};
+use shapefit::stats::At;
 use shapefit::{BuildOptions, ReadOptions, StatsOptions};
+use shapefit_harness::stats::FigureOptions;
+
+use crate::errors::exception;
 
 /// The choice that the value of an argument names.
 pub fn named<T: DeserializeOwned>(argument: &str, value: &str) -> PyResult<T> {
@@ -28,12 +33,40 @@ pub struct Reading {
     pool: bool,
     mirror: bool,
     spacing: Option<Vec<f64>>,
+    missing: Option<String>,
+    pairs: Option<Table>,
+}
+
+/// A table of landmarks: its file, or its rows.
+#[derive(Clone, FromPyObject)]
+enum Table {
+    File(PathBuf),
+    Rows(Vec<Vec<String>>),
+}
+
+fn point_table(table: &Option<Table>) -> Option<PointTable> {
+    table.clone().map(|table| match table {
+        Table::File(path) => PointTable::File(path),
+        Table::Rows(rows) => PointTable::Rows(rows),
+    })
 }
 
 impl Reading {
     pub fn options(self) -> PyResult<ReadOptions> {
-        let Self { labels, parts, component, points_as, table, subject, reflect, pool, mirror, spacing } =
-            self;
+        let Self {
+            labels,
+            parts,
+            component,
+            points_as,
+            table,
+            subject,
+            reflect,
+            pool,
+            mirror,
+            spacing,
+            missing,
+            pairs,
+        } = self;
         let reflect = reflect.map(|how| named("reflect", &how)).transpose()?;
         let component = component.map(|which| named("component", &which)).transpose()?;
         let points_as = points_as.map(|kind| named("points_as", &kind)).transpose()?;
@@ -48,6 +81,8 @@ impl Reading {
             pool,
             mirror,
             spacing,
+            missing: missing.map(|how| named("missing", &how)).transpose()?,
+            point_tables: PointTables { pairs: point_table(&pairs), ..PointTables::default() },
             ..ReadOptions::default()
         })
     }
@@ -63,10 +98,26 @@ pub struct Building {
     outer: bool,
     augment: bool,
     seed: u64,
+    landmarks: Landmarks,
+}
+
+#[derive(FromPyObject)]
+struct Landmarks {
+    sliders: Option<Table>,
+    surface_points: Option<Table>,
+    slide: Option<String>,
+    recentre: bool,
+    links: Option<Table>,
 }
 
 impl Building {
     pub fn options(&self, reading: Reading) -> PyResult<BuildOptions<'static>> {
+        let (Landmarks { sliders, surface_points, slide, recentre, links }, read) =
+            (&self.landmarks, reading.options()?);
+        let [sliders, surface_points, links] = [sliders, surface_points, links].map(point_table);
+        let (slide, pairs) =
+            (slide.as_ref().map(|by| named("slide", by)).transpose()?, read.point_tables.pairs.clone());
+        let point_tables = PointTables { sliders, surface_points, slide, recentre: *recentre, pairs, links };
         Ok(BuildOptions {
             points: self.points,
             alignment: named("align", &self.align)?,
@@ -74,7 +125,7 @@ impl Building {
             appearance: self.appearance.as_ref().map(|kind| named("appearance", kind)).transpose()?,
             augment: self.augment,
             seed: self.seed,
-            read: ReadOptions { template: self.template.clone(), outer: self.outer, ..reading.options()? },
+            read: ReadOptions { template: self.template.clone(), outer: self.outer, point_tables, ..read },
             ..BuildOptions::default()
         })
     }
@@ -92,39 +143,57 @@ pub struct Testing {
     augment: bool,
     permutations: usize,
     seed: u64,
+    formula: Option<String>,
+    at: Vec<Vec<(String, String)>>,
+    symmetry: bool,
+    classify: bool,
+    modes: Option<usize>,
+    pls: Vec<String>,
 }
 
 impl Testing {
-    pub fn options(self, reading: Reading) -> PyResult<StatsOptions<'static>> {
-        let Self {
-            by,
-            covariates,
-            groups,
-            categorical,
-            numeric,
-            compare,
-            map_fit,
-            augment,
-            permutations,
-            seed,
-        } = self;
-        let (level, map_fit) =
-            (compare.map(|level| named("compare", &level)).transpose()?, named("map_fit", &map_fit)?);
-        let read = reading.options()?;
+    pub fn options(self, read: ReadOptions) -> PyResult<StatsOptions<'static>> {
         Ok(StatsOptions {
-            by,
-            covariates,
-            categorical,
-            numeric,
-            groups,
-            level,
-            map_fit,
-            augment,
-            permutations,
-            seed,
+            by: self.by,
+            covariates: self.covariates,
+            formula: self.formula.map(|terms| terms.parse()).transpose().map_err(exception)?,
+            at: self.at.into_iter().map(At).collect(),
+            symmetry: self.symmetry,
+            classify: self.classify,
+            modes: self.modes,
+            pls: self.pls,
+            categorical: self.categorical,
+            numeric: self.numeric,
+            groups: self.groups,
+            level: self.compare.map(|level| named("compare", &level)).transpose()?,
+            map_fit: named("map_fit", &self.map_fit)?,
+            augment: self.augment,
+            permutations: self.permutations,
+            seed: self.seed,
             read,
             ..StatsOptions::default()
         })
+    }
+}
+
+#[derive(FromPyObject)]
+pub struct Drawing {
+    links: Option<Table>,
+    template: Option<PathBuf>,
+    view: Vec<String>,
+    up: Option<String>,
+    figure_width: Option<f64>,
+}
+
+impl Drawing {
+    /// The look of the figures, and how to read what they show.
+    pub fn options(self, reading: Reading) -> PyResult<(FigureOptions, ReadOptions)> {
+        let mut read = reading.options()?;
+        (read.template, read.point_tables.links) = (self.template, point_table(&self.links));
+        let side = |name: &String| name.parse().map_err(exception);
+        let (views, up) =
+            (self.view.iter().map(side).collect::<PyResult<_>>()?, self.up.as_ref().map(side).transpose()?);
+        Ok((FigureOptions { views, up, width: self.figure_width }, read))
     }
 }
 

@@ -55,7 +55,11 @@ impl Progress for Heard {
 #[derive(FromPyObject)]
 pub struct Run<'py>(usize, Bound<'py, PyAny>, Option<Bound<'py, PyAny>>);
 
-impl Run<'_> {
+impl<'py> Run<'py> {
+    pub fn py(&self) -> Python<'py> {
+        self.1.py()
+    }
+
     /// Does `work` on a pool. An exception from a signal's handler or from a listener stops it.
     pub fn work<T: Send + 'static>(
         &self,

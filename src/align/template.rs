@@ -37,7 +37,7 @@ impl<const D: usize> Template<D> {
 }
 
 /// Whether `mirror` swaps the landmarks in pairs, and leaves the rest where they are.
-fn are_paired<const D: usize>(landmarks: &[Vector<D>], mirror: &Pose<D>, radius: f64) -> bool {
+pub(super) fn are_paired<const D: usize>(landmarks: &[Vector<D>], mirror: &Pose<D>, radius: f64) -> bool {
     let SymmetryParameters { fewest_swapped, farthest, most_ratio } = Default::default();
     if landmarks.len() <= fewest_swapped {
         return false;

@@ -23,8 +23,8 @@ use crate::image::Image;
 use crate::io::Raster;
 use crate::median::median;
 use crate::stats::Resolution;
-use crate::training::{Cases, Conventions, Region, Selection, for_each};
-use crate::words::counted;
+use crate::training::{Cases, Conventions, Region, Scheme, Selection, for_each};
+use crate::words::{counted, some_of};
 use crate::{Error, Finding, Note, Progress, Result, in_steps};
 
 /// A data set of either dimension.
@@ -71,6 +71,7 @@ pub struct Dataset<const D: usize> {
     template: Option<Boundary<D>>,
     /// Whether the cases were trimmed to a region.
     is_region: bool,
+    scheme: Scheme,
     notes: Vec<Note>,
     subject_column: Option<String>,
     /// Those that its images share, once any has been read.
@@ -146,7 +147,7 @@ impl<const D: usize> Dataset<D> {
         cut_off.extend(open);
         let labels = check_labels(members.iter().map(|member| (&member.entry, &member.shape.findings)));
         let are_labels_refused = labels.map_err(|fault| faults.push(fault)).is_err();
-        let decision = point_lists::settle(&mut members, options, &mut faults);
+        let (decision, scheme) = point_lists::settle(&mut members, options, &mut faults);
         census::check_spacing(&members, &mut faults);
         census::check_segments(&members, &mut faults);
         let usual = census::usual_layouts(&members);
@@ -171,12 +172,23 @@ impl<const D: usize> Dataset<D> {
         let notes =
             Vec::from_iter(decision.into_iter().chain(cut_notes).chain(open_note).chain(notes(&members)));
         notes.iter().for_each(|note| progress.note(note));
+        if scheme.semilandmarks() > 0 {
+            let (count, by) = (scheme.semilandmarks(), scheme.slide.criterion());
+            let curves = some_of(scheme.curves.iter().map(|curve| curve.points));
+            let curves = if curves.is_empty() {
+                curves
+            } else {
+                format!("The curves are resampled to {curves} points. ")
+            };
+            progress.remark(format!("{curves}Of the points, {count} slide, by {by}."));
+        }
         let subject_column = subject_column(&Vec::from_iter(members.iter().map(|member| &member.entry)), &[]);
         Ok(Self {
             members,
             cut_off,
             template,
             is_region: false,
+            scheme,
             notes,
             subject_column,
             channels: OnceLock::new(),
@@ -309,7 +321,7 @@ impl<const D: usize> Cases<D> for Dataset<D> {
     }
 
     fn conventions(&self) -> Conventions {
-        point_lists::conventions(&self.members, self.unit())
+        Conventions { scheme: self.scheme.clone(), ..point_lists::conventions(&self.members, self.unit()) }
     }
 
     fn template(&self) -> Option<&Boundary<D>> {

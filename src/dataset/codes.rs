@@ -11,7 +11,7 @@ use crate::geometry::{Alignment, Pose, Vector, centroid};
 use crate::io::Specimen;
 use crate::median::median;
 use crate::words::some_of;
-use crate::{Error, Result};
+use crate::{Error, Result, Setting, message};
 
 /// A point with one of the usual codes is missing if it is this many times further from its expected place
 /// than points typically are.
@@ -215,9 +215,10 @@ fn is_missing_in_all<const D: usize>(lists: &[List<D>], point: usize, code: Code
 pub(super) fn refuse_missing(tags: &Tags, missing: &[usize]) -> Result<()> {
     let Some(code) = missing.first().and_then(|&point| tags.codes[point]) else { return Ok(()) };
     let points = some_of(missing.iter().map(|&point| tags.describe(point)));
-    Err(Error::invalid(format!(
-        "point {points} is missing: {} is a code, and no place on this shape; measure the point, leave it out of \
-         every case, or mark the case `partial`",
-        code.value as f32 + 0.0
+    let code = code.value as f32 + 0.0;
+    Err(Error::Invalid(message!(
+        "point {points} is missing: {code} is a code, and no place on this shape; measure the point, leave it out of \
+         every case, mark the case `partial`, or use ",
+        Setting::Missing.to("estimate")
     )))
 }

@@ -84,8 +84,12 @@ impl Draft {
             usual.component = Component::All;
         }
         let partial = cells.get("partial", "yes or no", flag)?;
+        let mirror = cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror);
+        let model = options.reference.as_ref().filter(|_| mirror);
         Ok(Entry {
-            mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
+            mirror,
+            swapped: model.map_or_else(Vec::new, |model| model.conventions.scheme.pairs.clone()),
+            missing: options.missing,
             other_hand: options.reflect,
             partial: partial == Some(true),
             // A model of a region trims every case, cut off or not.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Reference;
-use super::organs;
+use super::{Missing, Reference, organs};
+use crate::align::swap_pairs;
 use crate::geometry::{Boundary, Component, Pose};
 use crate::image::Image;
 use crate::io::formats::{Kind, kind};
@@ -30,6 +30,10 @@ pub struct Entry {
     pub start: Option<Input>,
     /// Whether it is reflected in world x on reading.
     pub mirror: bool,
+    /// The pairs of landmarks that change places as it is.
+    pub swapped: Vec<[usize; 2]>,
+    /// What is done about its missing landmarks.
+    pub missing: Option<Missing>,
     /// What is done if it is then not of its model's hand. With none, it is refused.
     pub other_hand: Option<Reflect>,
     /// Whether it is cut off, and so unfit to train on.
@@ -57,7 +61,7 @@ pub struct Entry {
 impl Entry {
     /// What its shape's file holds, or its own specimen of that.
     pub fn content(&self) -> Result<Content> {
-        self.content_by(Input::read)
+        self.content_by(if self.missing.is_some() { Input::read_with_gaps } else { Input::read })
     }
 
     /// The same, where a file is read by `read`.
@@ -86,7 +90,9 @@ impl Entry {
 
     /// The same case, read by the names, the unit and the handedness of `model` unless it has a model already.
     pub fn for_model<const D: usize>(&self, model: &Model<D>) -> Self {
+        let is_new = self.mirror && self.reference.is_none();
         Self {
+            swapped: if is_new { &model.conventions.scheme.pairs } else { &self.swapped }.clone(),
             reference: self.reference.clone().or_else(|| Some(Arc::new(Reference::of(model)))),
             ..self.clone()
         }
@@ -129,7 +135,14 @@ impl Entry {
     }
 
     /// Takes a shape between the file's world and the one in which the case is modelled, either way.
-    pub fn reflect<const D: usize>(&self, shape: Boundary<D>) -> Boundary<D> {
+    pub fn reflect<const D: usize>(&self, mut shape: Boundary<D>) -> Boundary<D> {
+        let are_own = shape.is_bare() && shape.anchors.is_empty();
+        swap_pairs(if are_own { &mut shape.points } else { &mut shape.anchors }, &self.swapped);
+        self.reflect_in_order(shape)
+    }
+
+    /// The same, but no landmarks change places.
+    pub(super) fn reflect_in_order<const D: usize>(&self, shape: Boundary<D>) -> Boundary<D> {
         if self.mirror || self.flips_y::<D>() { shape.transformed(&self.reflection()) } else { shape }
     }
 

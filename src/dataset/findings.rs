@@ -41,6 +41,8 @@ pub struct Findings {
     pub is_placed: bool,
     /// The names of an image's channels, where its files give any.
     pub channels: Vec<String>,
+    /// The names or numbers of the landmarks that were missing, and were estimated.
+    pub estimated: Vec<String>,
     /// What is odd about it, though it could be read.
     pub warnings: Vec<Finding>,
 }
@@ -146,6 +148,7 @@ impl Findings {
             plain(repairs.triangles_turned, "triangle", "triangles", "turned"),
             plain(repairs.holes_closed, "small hole", "small holes", "closed"),
             self.is_filled.then(|| "closed to its outer surface".to_owned()),
+            (!self.estimated.is_empty()).then(|| format!("estimated point {}", self.estimated.join(", "))),
             pieces.turned.then(|| "inverted winding turned outwards".to_owned()),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ")

@@ -33,6 +33,7 @@ impl Listing {
     ///
     /// Fails if a column holds a value that it cannot, or if two cases have one id, ignoring case.
     pub fn new(sources: &[impl AsRef<Path>], options: &ReadOptions, progress: &dyn Progress) -> Result<Self> {
+        let gaps = options.gaps || options.missing.is_some();
         Self::of(sources, options, progress, |source| match source.is_dir() {
             true if folder::is_series(source) => Ok(vec![Draft::of(source)]),
             true => {
@@ -40,10 +41,10 @@ impl Listing {
                     Some(only) => vec![only],
                     None => folder::cases(source, options.table.as_deref(), progress)?,
                 };
-                expand(drafts, options.gaps, progress)
+                expand(drafts, gaps, progress)
             }
             false if is_manifest(source) => manifest(source, "shape"),
-            false => specimens(source, options.gaps, sources.len() == 1, progress),
+            false => specimens(source, gaps, sources.len() == 1, progress),
         })
     }
 
@@ -138,7 +139,7 @@ impl Listing {
             .flat_map(|e| [Some(&e.shape), e.image.as_ref(), e.landmarks.as_ref(), e.start.as_ref()]);
         let others =
             self.sources.iter().chain(&self.masks).chain(&self.options.table).chain(&self.options.template);
-        others.chain(of_cases.flatten().flat_map(Input::paths))
+        others.chain(self.options.point_tables.files()).chain(of_cases.flatten().flat_map(Input::paths))
     }
 }
 

@@ -6,6 +6,7 @@ use super::codes::Code;
 use crate::geometry::Vector;
 use crate::io::Specimen;
 use crate::io::table::is_number;
+use crate::training::TracedCurve;
 use crate::words::{folded, some_of};
 use crate::{Error, Finding, Result};
 
@@ -15,6 +16,8 @@ pub(crate) struct Tags {
     pub names: Vec<String>,
     /// For each point, the number by which it may be marked as missing.
     pub codes: Vec<Option<Code>>,
+    /// The curves that its last points trace.
+    pub curves: Vec<TracedCurve>,
 }
 
 /// How a file's points relate to the landmarks that are wanted.
@@ -31,7 +34,8 @@ impl Tags {
     /// Those of a specimen that is not yet laid on its picture, which would disguise the codes.
     pub fn of(specimen: &mut Specimen) -> Self {
         let names = std::mem::take(&mut specimen.names);
-        Self { names: if specimen.is_counted { Vec::new() } else { names }, codes: Code::all_of(specimen) }
+        let names = if specimen.is_counted { Vec::new() } else { names };
+        Self { names, codes: Code::all_of(specimen), curves: specimen.curves.clone() }
     }
 
     /// Whether most of its names are more than numbers.
@@ -95,7 +99,12 @@ impl Tags {
         wanted: &[String],
         gaps: bool,
     ) -> Result<Option<Finding>> {
+        let ends_early = (1..wanted.len()).contains(&self.names.len()) && wanted.starts_with(&self.names);
         let places = match self.matching(wanted)? {
+            // Numbered points that end early lack the last ones.
+            Match::ByOrder if gaps && ends_early => {
+                (0..wanted.len()).map(|at| (at < points.len()).then_some(at)).collect()
+            }
             Match::ByOrder => return Ok(None),
             Match::Unrelated => return Ok((points.len() == wanted.len()).then_some(Finding::OtherNames)),
             Match::Places(places) => places,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Channels, Reference};
+use super::{Channels, PointTables, Reference};
 use crate::Label;
 use crate::geometry::{Boundary, Component};
 use crate::training::{Reflect, Selection};
@@ -33,6 +33,14 @@ impl PointsAs {
     }
 }
 
+/// What to do about a specimen that lacks some landmarks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Missing {
+    /// Estimate them from its others, and from the other specimens or the model.
+    Estimate,
+}
+
 /// How to read a data set.
 #[derive(Clone, Debug)]
 pub struct ReadOptions {
@@ -44,7 +52,8 @@ pub struct ReadOptions {
     pub component: Option<Component>,
     /// Whether to keep only the outer surface: cavities, and the narrow ways into them, are closed.
     pub outer: bool,
-    /// The shape whose points and cells a model of the cases takes, in place of their average or a typical one.
+    /// The shape whose points and cells a model of the cases takes, in place of their average or a typical one. Bare
+    /// landmarks are only drawn on it.
     pub template: Option<PathBuf>,
     /// A model's selection, for the cases that neither those options nor their columns speak of.
     pub usual: Selection,
@@ -54,6 +63,10 @@ pub struct ReadOptions {
     pub channels: Option<Channels>,
     /// What lists of points stand for. With `None`, the points themselves decide.
     pub points_as: Option<PointsAs>,
+    /// What to do about missing landmarks. With `None`, they are an error.
+    pub missing: Option<Missing>,
+    /// Which landmarks slide, mirror each other, or are joined in a figure. A model keeps its own.
+    pub point_tables: PointTables,
     /// A CSV file of more columns, joined on `id`.
     pub table: Option<PathBuf>,
     /// The column that says whose each case is, if it is not `subject`.
@@ -84,6 +97,8 @@ impl Default for ReadOptions {
             reference: None,
             channels: None,
             points_as: None,
+            missing: None,
+            point_tables: PointTables::default(),
             table: None,
             subject: None,
             reflect: None,

@@ -6,12 +6,15 @@ use super::anchors::SurfaceGaps;
 use super::census::commonest;
 use super::codes::{List, missing_in_set, refuse_missing};
 use super::joining::{curves_or_clouds, join_all};
+use super::landmark_sets::{check_all_sides, estimate_all};
 use super::member::Member;
 use super::names::Tags;
-use super::{Entry, PointsAs, ReadOptions, Shape, domains};
+use super::point_tables::Landmarks;
+use super::{Entry, PointsAs, ReadOptions, Shape, domains, traced_curves};
+use crate::align::gaps;
 use crate::geometry::{Vector, ends_at_start};
 use crate::median::median;
-use crate::training::{Conventions, YAxis};
+use crate::training::{Conventions, Scheme, TracedCurve, YAxis};
 use crate::{Error, Finding, Message, Result, Setting, message};
 
 /// Points are outlines if this share of the cases trace one. Landmarks may do so by chance.
@@ -63,31 +66,72 @@ impl Which {
 }
 
 /// Matches the cases' points and their landmarks, refuses those with a missing one, and says what the points were
-/// taken for.
+/// taken for. With that goes the scheme of the landmarks.
 pub(super) fn settle<const D: usize>(
     members: &mut Vec<Member<D>>,
     options: &ReadOptions,
     faults: &mut Vec<Error>,
-) -> Option<Message> {
+) -> (Option<Message>, Scheme) {
     if !options.pool
         && let Err(fault) = domains::check(members)
     {
         faults.push(fault);
         members.clear();
     }
-    let joined = curves_or_clouds(members, options.points_as);
-    for &which in &[Which::Points, Which::Anchors][usize::from(joined.is_some())..] {
-        match_names(members, which, faults);
-        remove_incomplete(members, which, faults);
-    }
+    // A model has resampled the curves already, and a table of sliders counts the points as they are.
+    let (tables, may_be_bare) =
+        (&options.point_tables, options.points_as.is_none_or(|own| own == PointsAs::Landmarks));
+    let are_traced = may_be_bare && options.reference.is_none() && tables.sliders.is_none();
+    let curves = if are_traced { traced_curves::resample_all(members, faults) } else { Vec::new() };
+    let are_own = members.iter().all(|member| member.is_points && member.entry.landmarks.is_none());
+    let are_landmarks = !curves.is_empty() || (are_own && tables.are_given());
+    let points_as = options.points_as.or(are_landmarks.then_some(PointsAs::Landmarks));
+
+    let joined = curves_or_clouds(members, points_as);
+    let lists = &[Which::Points, Which::Anchors][usize::from(joined.is_some())..];
+    lists.iter().for_each(|&which| match_names(members, which, faults));
+    traced_curves::orient_all(members, curves.len());
+    let which =
+        if are_own && points_as == Some(PointsAs::Landmarks) { Which::Points } else { Which::Anchors };
+    let scheme =
+        scheme(members, which, curves, options).map_err(|fault| faults.push(fault)).unwrap_or_default();
+    lists.iter().for_each(|&which| remove_incomplete(members, which, faults));
     let decision = match joined {
-        Some(kind) => Some(join_all(members, kind, faults)).filter(|_| options.points_as.is_none()),
-        None => decide_points(members, options.points_as, faults),
+        Some(kind) => Some(join_all(members, kind, faults)).filter(|_| points_as.is_none()),
+        None => decide_points(members, points_as, faults),
     };
     check_counts(members, Which::Anchors, &Message::default(), faults);
     check_frames(members, faults);
     check_handedness(members, faults);
-    decision
+    if faults.is_empty() && options.reference.is_none() {
+        faults.extend(check_all_sides(members, &scheme.pairs).err());
+    }
+    (decision, scheme)
+}
+
+/// The scheme of the cases' landmarks, by whose pairs those of the mirrored cases change places.
+fn scheme<const D: usize>(
+    members: &mut [Member<D>],
+    which: Which,
+    curves: Vec<TracedCurve>,
+    options: &ReadOptions,
+) -> Result<Scheme> {
+    if options.reference.is_some() || members.is_empty() {
+        return Ok(options.reference.as_ref().map(|model| model.scheme().clone()).unwrap_or_default());
+    }
+    let (count, names) = which.usual(members);
+    let is_traced = which == Which::Points && curves.iter().map(|curve| curve.points).sum::<usize>() <= count;
+    let curves = if is_traced { curves } else { Vec::new() };
+    let traced = Scheme { sliders: traced_curves::sliders(&curves, count), curves, ..Scheme::default() };
+    let scheme = options.point_tables.over::<D>(traced, Landmarks { count, names: &names })?;
+    if which == Which::Anchors && scheme.semilandmarks() > 0 {
+        return Err(Error::invalid("only bare landmarks can slide, and these cases have a boundary"));
+    }
+    for Member { entry, shape, .. } in members.iter_mut().filter(|member| member.entry.mirror) {
+        entry.swapped.clone_from(&scheme.pairs);
+        shape.swap_sides(&scheme.pairs);
+    }
+    Ok(scheme)
 }
 
 /// The same for the cases' landmarks alone. Returns their number, and their names if they have any.
@@ -102,12 +146,15 @@ pub(super) fn settle_landmarks<const D: usize>(members: &mut Vec<Member<D>>) -> 
 /// Puts named points in the order that most cases have.
 fn match_names<const D: usize>(members: &mut [Member<D>], which: Which, faults: &mut Vec<Error>) {
     let (count, names) = which.usual(members);
-    for Member { entry, shape, .. } in
-        members.iter_mut().filter(|m| which.is_in(m) && which.of(&m.shape).0.len() == count)
-    {
+    let may_lack = |entry: &Entry| which == Which::Points && entry.missing.is_some();
+    let is_due = |member: &Member<D>| {
+        let own = which.of(&member.shape).0.len();
+        which.is_in(member) && (own == count || (own < count && may_lack(&member.entry)))
+    };
+    for Member { entry, shape, .. } in members.iter_mut().filter(|member| is_due(member)) {
         let Shape { boundary, point_tags, anchor_tags, findings, .. } = shape;
         let arranged = match which {
-            Which::Points => point_tags.arrange(&mut boundary.points, &names, false),
+            Which::Points => point_tags.arrange(&mut boundary.points, &names, may_lack(entry)),
             Which::Anchors => anchor_tags.arrange(&mut boundary.anchors, &names, false),
         };
         match arranged {
@@ -118,17 +165,34 @@ fn match_names<const D: usize>(members: &mut [Member<D>], which: Which, faults: 
     }
 }
 
-/// Refuses the cases in which a code marks a point as missing, and takes them out so that they sway no decision.
+/// Refuses the cases in which a code marks a point as missing, and takes them out so that they sway no decision. If
+/// they say so, their missing points are estimated instead.
 fn remove_incomplete<const D: usize>(members: &mut Vec<Member<D>>, which: Which, faults: &mut Vec<Error>) {
     let lists = members.iter().map(|member| {
         let (points, tags) = which.of(&member.shape);
         List { points: if which.is_in(member) { points } else { &[] }, codes: &tags.codes }
     });
     let mut missing = missing_in_set(&Vec::from_iter(lists)).into_iter();
-    members.retain(|Member { entry, shape, .. }| {
-        let checked = refuse_missing(which.of(shape).1, &missing.next().unwrap_or_default());
+    let (count, mut any_estimated) = (which.usual(members).0, false);
+    members.retain_mut(|Member { entry, shape, .. }| {
+        let (coded, points) = (missing.next().unwrap_or_default(), &mut shape.boundary.points);
+        let checked = match which {
+            Which::Points if entry.missing.is_some() && points.len() == count => {
+                coded.iter().for_each(|&point| points[point].fill(f64::NAN));
+                any_estimated = true;
+                Ok(())
+            }
+            Which::Points if !gaps(points).is_empty() => Err(Error::invalid(format!(
+                "point {} is missing, and cannot be estimated unless it has the usual {count} points",
+                gaps(points)[0] + 1
+            ))),
+            _ => refuse_missing(which.of(shape).1, &coded),
+        };
         checked.map_err(|error| faults.push(which.context(entry, error))).is_ok()
     });
+    if any_estimated {
+        estimate_all(members, count, faults);
+    }
 }
 
 /// Makes all lists of points outlines, or leaves them all bare, and says which.
@@ -281,6 +345,7 @@ pub(super) fn conventions<const D: usize>(members: &[Member<D>], unit: Option<&s
         } else {
             Vec::new()
         },
+        scheme: Scheme::default(),
         unit: unit.map(str::to_owned),
         y_axis: members.iter().find_map(|member| member.entry.modelled_y_axis::<D>()),
     }

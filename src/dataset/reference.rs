@@ -1,12 +1,16 @@
 //! Reading files as a model's own cases were read: by its landmarks' names, its unit and its handedness.
 
+use std::sync::Arc;
+
 use super::codes::{List, refuse_missing};
+use super::landmark_sets::check_sides;
 use super::names::Tags;
 use super::notes::ODD_SCALE;
-use super::{Entry, Shape};
-use crate::align::radius;
+use super::point_tables::{Landmarks, check_pairs};
+use super::{Entry, ReadOptions, Shape};
+use crate::align::{Estimator, gaps, radius, swap_pairs};
 use crate::geometry::{Alignment, Vector, resize};
-use crate::training::{Conventions, Model, Representation};
+use crate::training::{Conventions, Correspondence, Encoder, Model, Representation, Scheme};
 use crate::words::rounded;
 use crate::{Error, Finding, Result, Setting, message};
 
@@ -24,6 +28,8 @@ pub struct Reference {
     radius: f64,
     /// The mean landmarks, and the standard deviation of each.
     landmarks: (Vec<Vector<3>>, Vec<f64>),
+    /// Estimates missing points, if that is asked for and the model takes a shape's own. With it goes their number.
+    estimator: Option<(Estimator, usize)>,
 }
 
 impl Reference {
@@ -45,13 +51,49 @@ impl Reference {
             is_bare: mean.is_bare(),
             radius: radius(&mean.points),
             landmarks: (points.iter().map(resize).collect(), deviations),
+            estimator: None,
         }
+    }
+
+    /// That of `model`, with the pairs and links of `options`, and able to estimate missing points if they say so.
+    ///
+    /// # Errors
+    /// If a table does not fit the model's landmarks, or would change how they slide.
+    pub(crate) fn with_options<const D: usize>(model: &Model<D>, options: &ReadOptions) -> Result<Arc<Self>> {
+        let (mut own, tables, usual) = (Self::of(model), &options.point_tables, &model.conventions.scheme);
+        let landmarks = Landmarks { count: model.landmark_count(), names: &model.conventions.landmark_names };
+        let scheme = tables.over::<D>(usual.clone(), landmarks)?;
+        if (Scheme { pairs: usual.pairs.clone(), links: usual.links.clone(), ..scheme.clone() }) != *usual {
+            return Err(Error::invalid(
+                "a model's semilandmarks slide as they did when it was built; build it again",
+            ));
+        }
+        if tables.pairs.is_some() {
+            check_pairs::<D>(&own.mean(), &scheme.pairs)?;
+        }
+        own.conventions.scheme = scheme;
+        let takes_points =
+            matches!(&model.encoder, Encoder::Pdm(pdm) if pdm.correspondence != Correspondence::Find);
+        if options.missing.is_some() && takes_points {
+            let (shape, mean) = (&model.shape, &model.shape.mean().points);
+            let modes = shape.basis.subrows(0, shape.learned_modes());
+            own.estimator = Some((Estimator::new(mean, modes.transpose(), shape.cases())?, mean.len()));
+        }
+        Ok(Arc::new(own))
+    }
+
+    /// Which of its landmarks slide, mirror each other, or are joined in a figure.
+    pub fn scheme(&self) -> &Scheme {
+        &self.conventions.scheme
+    }
+
+    fn mean<const D: usize>(&self) -> Vec<Vector<D>> {
+        self.landmarks.0.iter().map(resize).collect()
     }
 
     /// The missing ones among `points`, which are in the model's order if they are its landmarks.
     fn missing<const D: usize>(&self, points: &[Vector<D>], tags: &Tags) -> Vec<usize> {
-        let mean = Vec::from_iter(self.landmarks.0.iter().map(resize));
-        List { points, codes: &tags.codes }.missing_by_model(&mean, &self.landmarks.1)
+        List { points, codes: &tags.codes }.missing_by_model(&self.mean(), &self.landmarks.1)
     }
 
     /// Puts the points of a partial case in the model's order, with NaN for each that is missing. `entry` says how
@@ -66,19 +108,17 @@ impl Reference {
         let modelled =
             Vec::from_iter(points.iter().map(|point| entry.reflection::<D>().apply(&resize(point))));
         self.missing(&modelled, tags).into_iter().for_each(|point| points[point].fill(f64::NAN));
+        if points.len() == self.landmarks.0.len() {
+            swap_pairs(points, &entry.swapped);
+        }
         Ok(finding)
     }
 
     /// Puts the landmarks of a whole case in the model's order, and checks it against the model.
     pub(super) fn conform<const D: usize>(&self, entry: &Entry, shape: &mut Shape<D>) -> Result<()> {
-        let Shape { boundary, point_tags, anchor_tags, findings, .. } = shape;
+        self.conform_points(entry, shape).map_err(|error| entry.context(error))?;
+        let Shape { boundary, anchor_tags, findings, .. } = shape;
         let names = &self.conventions.landmark_names;
-        if self.is_bare && boundary.is_bare() {
-            let arranged = point_tags.arrange(&mut boundary.points, names, false);
-            findings.warnings.extend(arranged.map_err(|error| entry.context(error))?);
-        }
-        refuse_missing(point_tags, &self.missing(&boundary.points, point_tags))
-            .map_err(|error| entry.context(error))?;
         if let Some(path) = &entry.landmarks {
             // Too few anchors are left unused, and a note says so.
             if !self.is_bare && boundary.anchors.len() >= names.len() {
@@ -87,8 +127,51 @@ impl Reference {
             }
             refuse_missing(anchor_tags, &self.missing(&boundary.anchors, anchor_tags))
                 .map_err(|error| error.in_file(path))?;
+            swap_pairs(&mut boundary.anchors, &entry.swapped);
+            check_sides(entry, &boundary.anchors, &self.mean()).map_err(|error| error.in_file(path))?;
         }
         self.check_frame(entry, shape).map_err(|error| entry.context(error))
+    }
+
+    /// The same for its own points, of which the missing ones are estimated or refused.
+    fn conform_points<const D: usize>(&self, entry: &Entry, shape: &mut Shape<D>) -> Result<()> {
+        let are_landmarks = self.is_bare && shape.boundary.is_bare();
+        if are_landmarks {
+            shape.resample_curves(&self.conventions.scheme.curves)?;
+            let (names, may_lack) = (&self.conventions.landmark_names, entry.missing.is_some());
+            shape.findings.warnings.extend(shape.point_tags.arrange(
+                &mut shape.boundary.points,
+                names,
+                may_lack,
+            )?);
+            shape.orient_curves(&self.mean());
+        }
+        if !shape.boundary.is_bare() {
+            return Ok(());
+        }
+        let mut points = shape.boundary.points.clone();
+        let coded = self.missing(&points, &shape.point_tags);
+        let estimator = self.estimator.as_ref().filter(|own| own.1 == points.len());
+        match estimator {
+            Some(_) => coded.iter().for_each(|&point| points[point].fill(f64::NAN)),
+            None => refuse_missing(&shape.point_tags, &coded)?,
+        }
+        if are_landmarks {
+            swap_pairs(&mut points, &entry.swapped);
+        }
+        shape.boundary.points.clone_from(&points);
+        match (gaps(&points).first(), estimator) {
+            (None, _) => {}
+            (Some(_), Some((estimator, _))) => {
+                estimator.fill(&mut points, None)?;
+                shape.take_estimates(points);
+            }
+            (Some(point), None) => {
+                let cause = "is missing, and only a model of these very points could estimate it";
+                return Err(Error::invalid(format!("point {} {cause}", point + 1)));
+            }
+        }
+        if are_landmarks { check_sides(entry, &shape.boundary.points, &self.mean()) } else { Ok(()) }
     }
 
     /// Gives a shape that states no unit the model's, and refuses one whose frame the model would take for shape.

@@ -75,6 +75,7 @@ pub fn shape_of<const D: usize>(
     if entry.reference.is_none() {
         let list = List { points: &shape.boundary.points, codes: &shape.point_tags.codes };
         refuse_missing(&shape.point_tags, &missing_in_set(&[list])[0])
+            .and_then(|()| whole_points::<D>(&Specimen::of_points(&shape.boundary.points)))
             .map_err(|error| entry.context(error))?;
     }
     if let Some(taken) = points_as
@@ -101,7 +102,8 @@ pub(crate) fn prepare<const D: usize>(
         shape.boundary.anchors = points;
         shape.anchor_tags = tags;
     }
-    shape.boundary = entry.reflect(shape.boundary);
+    // The pairs change places once the landmarks are in their order.
+    shape.boundary = entry.reflect_in_order(shape.boundary);
     shape.masks = shape.masks.into_iter().map(|(label, mask)| (label, entry.reflect_image(mask))).collect();
     entry.reference.iter().try_for_each(|model| model.conform(entry, &mut shape))?;
     shape.record_resolution();
@@ -153,7 +155,7 @@ pub(crate) fn take_apart<const D: usize>(
             let stated = specimens[0].in_millimetres.then_some("mm");
             shape.findings.unit = shape.canvas.map_or(stated, |canvas| canvas.unit());
             shape.findings.warnings.extend(specimens[0].warnings.drain(..).map(Finding::OddFile));
-            shape.are_landmarks = specimens[0].are_landmarks;
+            shape.are_landmarks = specimens[0].are_landmarks || !specimens[0].curves.is_empty();
             specimens[0].on_picture.is_some()
         }
         _ => false,
@@ -183,7 +185,11 @@ pub(crate) fn take_apart<const D: usize>(
                 outlines(only)
             }
             _ => {
-                shape.boundary.points = whole_points(&single(specimens)?)?;
+                let only = single(specimens)?;
+                shape.boundary.points = match entry.missing {
+                    Some(_) => only.points.iter().map(resize).collect(),
+                    None => whole_points(&only)?,
+                };
                 let points = &shape.boundary.points;
                 if points.len() < 3 || points.iter().all(|point| *point == points[0]) {
                     return Err(Error::invalid("a shape needs at least 3 points, not all in one place"));

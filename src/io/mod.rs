@@ -17,6 +17,7 @@ pub(crate) mod table;
 pub(crate) mod units;
 pub(crate) mod volumes;
 pub(crate) mod voxels;
+mod wide_table;
 
 pub use arrays::{Position, VoxelArray};
 pub use formats::{
@@ -30,6 +31,7 @@ pub use output::{OutputDir, write_atomic};
 pub use paths::file_name;
 pub use raster::{Raster, Segment};
 pub use table::{csv_bytes, text_cell, user_text};
+pub use wide_table::WideTable;
 
 // A data set is read by these names too. No code in this folder uses them.
 pub use crate::dataset::{Data, Entry, ReadOptions, read_data};

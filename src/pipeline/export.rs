@@ -52,6 +52,7 @@ pub(super) fn export<const D: usize>(built: &Built<D>, cases: &Dataset<D>, outpu
     let model = &*built.model.shape.learned();
     let shape_bytes = |shape: &Boundary<D>| named_shape_bytes(shape, &built.model.conventions.landmark_names);
     let scores = built.model.scores(&built.encodings);
+    let are_estimated = (0..cases.count()).any(|index| !cases.findings(index).estimated.is_empty());
     let rows = built.encodings.par_iter().enumerate().map(|(index, encoding)| {
         let (entry, shape) = (cases.entry(index), built.model.floor(encoding));
         let [local, world] = particle_files(entry, &shape, &encoding.pose)?;
@@ -64,9 +65,11 @@ pub(super) fn export<const D: usize>(built: &Built<D>, cases: &Dataset<D>, outpu
         Ok([text_cell(&entry.id).into_owned()]
             .into_iter()
             .chain(scores.row(index).iter().map(f64::to_string))
+            .chain(are_estimated.then(|| text_cell(&cases.findings(index).estimated.join(" ")).into_owned()))
             .collect())
     });
     let header = ["id".to_owned()].into_iter().chain(score_columns(model.modes()));
+    let header = header.chain(are_estimated.then(|| "estimated".to_owned()));
     let rows = rows.collect::<Result<Vec<Vec<String>>>>()?;
     output.write(format!("mean.{}", shape_extension::<D>()), shape_bytes(model.mean())?)?;
     output.write(SCORES, csv_bytes([header.collect()].into_iter().chain(rows))?)

@@ -203,8 +203,9 @@ impl Model {
     pub fn read_options(&self, options: &ReadOptions) -> Result<ReadOptions> {
         let (parts, like_own) =
             (self.parts(), either!(&self.any, |model, _| PointsAs::of(model.shape.mean())));
-        let options =
-            ReadOptions { points_as: options.points_as.or(Some(like_own)), ..self.with_selection(options) };
+        let reference = Some(either!(&self.any, |model, _| Reference::with_options(model, options))?);
+        let points_as = options.points_as.or(Some(like_own));
+        let options = ReadOptions { points_as, reference, ..self.with_selection(options) };
         let contradiction = match parts.is_empty() {
             true if options.parts => {
                 message!("the model has no parts; leave out ", Setting::Parts, ", or build with it")

@@ -3,7 +3,7 @@
 use crate::dataset::{ColumnAs, Entry, ReadOptions, other_columns, read_subjects, read_variable};
 use crate::io::table::column_name;
 use crate::stats::{
-    Level, MapFit, Question, Resolution, Shapes, SubjectSource, Values, Variable, find_subjects,
+    At, Formula, Level, MapFit, Question, Resolution, Shapes, SubjectSource, Values, Variable, find_subjects,
 };
 use crate::words::{rounded, some_of};
 use crate::{Error, Message, Progress, Result, Setting, Silent, message};
@@ -18,6 +18,18 @@ pub struct StatsOptions<'a> {
     pub by: Option<String>,
     /// What to adjust for.
     pub covariates: Vec<String>,
+    /// The terms of a linear model, as in R, such as `size + species * site`.
+    pub formula: Option<Formula>,
+    /// The values of those at which to give the fitted shape. With none, those of the groups and each number's ends.
+    pub at: Vec<At>,
+    /// Whether to analyse symmetry: of one object, or of the matching sides that a column `side` names.
+    pub symmetry: bool,
+    /// Whether to classify the cases into the groups of the trait or, with none, of the formula.
+    pub classify: bool,
+    /// The number of principal components to classify by. With `None`, as many of the model's as the cases support.
+    pub modes: Option<usize>,
+    /// The block of columns for partial least squares.
+    pub pls: Vec<String>,
     /// The columns whose numbers are the names of groups.
     pub categorical: Vec<String>,
     /// The columns that are quantities, even if they have only two values.
@@ -49,6 +61,12 @@ impl Default for StatsOptions<'_> {
             progress: &Silent,
             by: None,
             covariates,
+            formula: None,
+            at: Vec::new(),
+            symmetry: false,
+            classify: false,
+            modes: None,
+            pls: Vec::new(),
             categorical,
             numeric,
             groups,
@@ -66,26 +84,60 @@ fn has<'a>(names: impl IntoIterator<Item = &'a String>, name: &str) -> bool {
 }
 
 impl StatsOptions<'_> {
-    /// Reads the columns, and says what each was taken for.
+    /// Refuses options that have nothing to act on.
+    pub(super) fn check(&self) -> Result<()> {
+        let (has_trait, has_formula) = (self.by.is_some(), self.formula.is_some());
+        let needs = [
+            (!self.at.is_empty() && !has_formula, Setting::At, Setting::Formula.into()),
+            (self.modes.is_some() && !self.classify, Setting::Modes, Setting::Classify.into()),
+            (
+                self.classify && !has_trait && !has_formula,
+                Setting::Classify,
+                message!(Setting::By, " or ", Setting::Formula),
+            ),
+        ];
+        if let Some((_, option, needed)) = needs.into_iter().find(|need| need.0) {
+            return Err(Error::Invalid(message!(option, " needs ", needed)));
+        }
+        let predictors = self.formula.iter().flat_map(Formula::predictors).map(|own| &own.column);
+        let used = Vec::from_iter(self.by.iter().chain(&self.covariates).chain(predictors).chain(&self.pls));
+        match self.categorical.iter().chain(&self.numeric).find(|name| !has(used.iter().copied(), name)) {
+            Some(name) if !used.is_empty() => {
+                let cause =
+                    "is named as categorical or numeric, but is neither the trait nor a covariate or a term";
+                Err(Error::invalid(format!("`{name}` {cause}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Reads a column, as the options or its use `need` it, and says what it was taken for.
+    pub(super) fn variable(
+        &self,
+        entries: &[&Entry],
+        name: &str,
+        need: Option<ColumnAs>,
+        progress: &dyn Progress,
+    ) -> Result<Variable> {
+        let are_groups = has(&self.categorical, name) || need == Some(ColumnAs::Groups);
+        let kind = match (are_groups, has(&self.numeric, name) || need == Some(ColumnAs::Number)) {
+            (true, true) => {
+                return Err(Error::invalid(format!("`{name}` cannot be both groups and a number")));
+            }
+            (true, _) => Some(ColumnAs::Groups),
+            (_, is_number) => is_number.then_some(ColumnAs::Number),
+        };
+        read_variable(entries, name, kind).inspect(|read| progress.remark(reading(read, kind.is_none())))
+    }
+
+    /// The question of the trait, if there is one.
     pub(super) fn question(&self, entries: &[&Entry], progress: &dyn Progress) -> Result<Option<Question>> {
         let Some(by) = &self.by else { return Ok(None) };
-        let used = || [by].into_iter().chain(&self.covariates);
-        if let Some(name) = self.categorical.iter().chain(&self.numeric).find(|name| !has(used(), name)) {
-            let cause = "is named as categorical or numeric, but is neither the trait nor a covariate";
-            return Err(Error::invalid(format!("`{name}` {cause}")));
-        }
         let read = |name: &String| {
-            let are_groups = has(&self.categorical, name) || (name == by && !self.groups.is_empty());
-            let kind = match (are_groups, has(&self.numeric, name)) {
-                (true, true) => {
-                    return Err(Error::invalid(format!("`{name}` cannot be both groups and a number")));
-                }
-                (true, _) => Some(ColumnAs::Groups),
-                (_, is_number) => is_number.then_some(ColumnAs::Number),
-            };
-            read_variable(entries, name, kind).inspect(|read| progress.remark(reading(read, kind.is_none())))
+            let need = (name == by && !self.groups.is_empty()).then_some(ColumnAs::Groups);
+            self.variable(entries, name, need, progress)
         };
-        let mut covariates = Error::gather(used().map(read))?;
+        let mut covariates = Error::gather([by].into_iter().chain(&self.covariates).map(read))?;
         let mut by = covariates.remove(0);
         if let Some(all) = by.groups().filter(|_| !self.groups.is_empty()) {
             if self.groups.len() < 2 {
@@ -96,6 +148,17 @@ impl StatsOptions<'_> {
             }
             by.values = Values::Groups(all.only(&self.groups)?);
         }
+        Ok(Some(self.question_of(by, covariates, entries, progress)))
+    }
+
+    /// The question of these variables, with the subjects that a column names.
+    pub(super) fn question_of(
+        &self,
+        by: Variable,
+        covariates: Vec<Variable>,
+        entries: &[&Entry],
+        progress: &dyn Progress,
+    ) -> Question {
         let Self { level, map_fit, permutations, seed, .. } = *self;
         let (column, subjects) = read_subjects(entries, &names(&by, &covariates)).unzip();
         if let Some(name) = column.as_ref().filter(|name| *name != "subject") {
@@ -107,7 +170,7 @@ impl StatsOptions<'_> {
         }
         let column = self.read.subject.as_deref().map(column_name).or(column);
         let subjects_from = Vec::from_iter(column.map(SubjectSource::Column));
-        Ok(Some(Question { by, covariates, subjects, subjects_from, level, map_fit, permutations, seed }))
+        Question { by, covariates, subjects, subjects_from, level, map_fit, permutations, seed }
     }
 
     /// The `question`, with the subjects that the `shapes` of the `entries` show, unless the caller has said who

@@ -3,12 +3,14 @@
 use ndarray::Array2;
 
 use super::cohort::checked_cohort;
+use super::morphometrics::{Asked, Sample};
 use super::screening::ids;
-use super::{Model, Source, StatsOptions};
+use super::{Model, Morphometrics, Source, StatsOptions};
 use crate::dataset::{Data, Dataset, ReadOptions};
+use crate::geometry::Boundary;
 use crate::io::AnyModel;
-use crate::stats::{Cohort, Effect, Question, test_cohort};
-use crate::training::Cases;
+use crate::stats::{Coarseness, Cohort, Effect, Question, test_cohort};
+use crate::training::{Cases, Representation, Scheme, backdrop, warped};
 use crate::{Error, Finding, Note, Notes, Progress, Result, Setting, message, training};
 
 /// The statistics of a data set, in either dimension.
@@ -27,6 +29,16 @@ pub struct Analysis<const D: usize> {
     pub cohort: Cohort<D>,
     /// What was asked and what the tests found, if there was a trait.
     pub tested: Option<(Question, Effect)>,
+    /// The other analyses that were asked for.
+    pub morphometrics: Morphometrics,
+    /// Which landmarks slide, mirror each other, or are joined in a figure.
+    pub scheme: Scheme,
+    /// The mesh or outline that figures draw bare landmarks on, warped to the cohort's mean.
+    pub template: Option<Boundary<D>>,
+    /// For each case, the landmarks that were missing and were estimated.
+    pub estimated: Vec<Vec<String>>,
+    /// Whether the cases' files say how they lie in the patient, so that the axes are anatomical.
+    pub is_placed: bool,
     /// The unit of lengths, if it is known.
     pub unit: Option<&'static str>,
     /// Every note of the work, in order.
@@ -65,6 +77,11 @@ impl Study {
         either!(self, |own| &own.tested).as_ref().map(|(_, effect)| effect)
     }
 
+    /// What the formula, symmetry, classification and partial least squares found, as far as they were asked for.
+    pub fn morphometrics(&self) -> &Morphometrics {
+        either!(self, |own| &own.morphometrics)
+    }
+
     /// Every note of the work, in order.
     pub fn notes(&self) -> &[Note] {
         either!(self, |own| &own.notes)
@@ -72,7 +89,8 @@ impl Study {
 }
 
 impl Model {
-    /// The scores and the outliers of a data set and, with a trait, whether shape and size depend on it.
+    /// The scores and the outliers of a data set and, with a trait, whether shape and size depend on it. The
+    /// options also ask for a formula, symmetry, classification and partial least squares.
     ///
     /// # Errors
     /// If a case cannot be read or encoded, a column cannot be used, or the cases cannot answer the question.
@@ -89,16 +107,20 @@ impl Model {
 }
 
 fn stats(model: &Model, data: Source, options: &StatsOptions) -> Result<Study> {
+    if options.read.template.is_some() && !model.mean().cells.is_empty() {
+        let cause = " is for drawing bare landmarks on, and this model has a boundary of its own";
+        return Err(Error::Invalid(message!(Setting::Template, cause)));
+    }
     let notes = Notes::new(options.progress);
     let listing = data.shapes(&model.read_options(&options.read)?, &notes)?;
     // The columns are checked before the long work.
-    let question = options.question(&listing.whole(&notes)?, &notes)?;
+    let asked = Asked::read(options, &listing.whole(&notes)?, &notes)?;
     match (&model.any, Data::read(&listing, &notes)?) {
         (AnyModel::Plane(model, _), Data::Plane(mut cases)) => {
-            analyse_whole(model, &mut cases, &listing.options, question, options, &notes).map(Study::Plane)
+            analyse_whole(model, &mut cases, &listing.options, asked, options, &notes).map(Study::Plane)
         }
         (AnyModel::Space(model, _), Data::Space(mut cases)) => {
-            analyse_whole(model, &mut cases, &listing.options, question, options, &notes).map(Study::Space)
+            analyse_whole(model, &mut cases, &listing.options, asked, options, &notes).map(Study::Space)
         }
         (_, cases) => {
             Err(Error::Dimension { found: cases.dimension(), model: model.dimension() }.within("the data"))
@@ -106,12 +128,12 @@ fn stats(model: &Model, data: Source, options: &StatsOptions) -> Result<Study> {
     }
 }
 
-/// The analysis of the cases that are not cut off. The `question` was asked before those were known.
+/// The analysis of the cases that are not cut off. What is `asked` was read before those were known.
 fn analyse_whole<const D: usize>(
     model: &training::Model<D>,
     cases: &mut Dataset<D>,
     read: &ReadOptions,
-    question: Option<Question>,
+    asked: Asked,
     options: &StatsOptions,
     notes: &Notes,
 ) -> Result<Analysis<D>> {
@@ -120,7 +142,7 @@ fn analyse_whole<const D: usize>(
     };
     model.region().map(|region| cases.trim(&region, notes)).transpose()?;
     let Some(note) = cases.notes().iter().find(is_about_cuts).cloned() else {
-        return analyse(model, cases, read, question, options, notes);
+        return analyse(model, cases, read, asked, options, notes);
     };
     let refusal =
         |cause| Error::Refused { note: note.clone().into(), reason: message!(note.message(), " ", cause) };
@@ -133,9 +155,8 @@ fn analyse_whole<const D: usize>(
         )));
     }
     let left = Vec::from_iter((0..cases.count()).map(|index| cases.entry(index)));
-    options
-        .question(&left, notes)
-        .and_then(|question| analyse(model, cases, read, question, options, notes))
+    Asked::read(options, &left, notes)
+        .and_then(|asked| analyse(model, cases, read, asked, options, notes))
         .map_err(|error| match error {
             Error::Invalid(cause) => refusal(message!("The cases that are left cannot be tested: ", cause)),
             other => other,
@@ -146,7 +167,7 @@ fn analyse<const D: usize>(
     model: &training::Model<D>,
     cases: &mut Dataset<D>,
     read: &ReadOptions,
-    question: Option<Question>,
+    asked: Asked,
     options: &StatsOptions,
     notes: &Notes,
 ) -> Result<Analysis<D>> {
@@ -164,15 +185,35 @@ fn analyse<const D: usize>(
         }
         cohort.scores.iter_mut().zip(&cohort.added_scores).for_each(|(scores, added)| scores.extend(added));
     }
+    let cases = &*cases;
+    let all = || 0..cases.count();
+    let entries = &Vec::from_iter(all().map(|case| cases.entry(case)));
+    let resolutions: Option<Vec<_>> = all().map(|case| cases.findings(case).resolution).collect();
+    let resolutions = resolutions.as_deref();
+    let is_tested =
+        (asked.question.is_some() || options.formula.is_some()) && !cohort.shapes.mean().is_bare();
+    let coarseness =
+        resolutions.filter(|_| is_tested).map(|own| Coarseness::of(cases, own)).transpose()?.flatten();
+    let coarseness = coarseness.as_ref();
     let test = |question: Question| {
-        let entries = Vec::from_iter((0..cases.count()).map(|case| cases.entry(case)));
-        let resolutions: Option<Vec<_>> =
-            (0..cases.count()).map(|case| cases.findings(case).resolution).collect();
-        let question =
-            options.with_replicates(question, &entries, &cohort.shapes, resolutions.as_deref(), notes)?;
-        test_cohort(model, &*cases, resolutions.as_deref(), &mut cohort.shapes, &question, notes)
+        let question = options.with_replicates(question, entries, &cohort.shapes, resolutions, notes)?;
+        test_cohort(model, cases, coarseness, &mut cohort.shapes, &question, notes)
             .map(|effect| (question, Effect { ambiguous_poses: ambiguous.cases, ..effect }))
     };
-    let tested = question.map(test).transpose()?;
-    Ok(Analysis { cohort, tested, unit: cases.unit(), notes: notes.heard() })
+    let tested = asked.question.clone().map(test).transpose()?;
+    let sample = Sample { model, cases, entries, resolutions, coarseness, options, progress: notes };
+    let morphometrics = sample.analyse(&mut cohort.shapes, &asked, tested.as_ref())?;
+    let mean = cohort.shapes.mean();
+    let of_model = || Some(warped(model.encoder.template()?, &model.encoder.layout().points, &mean.points));
+    Ok(Analysis {
+        template: backdrop(cases, mean)?.or_else(of_model),
+        morphometrics,
+        cohort,
+        tested,
+        scheme: cases.conventions().scheme,
+        estimated: all().map(|case| cases.findings(case).estimated.clone()).collect(),
+        is_placed: all().all(|case| cases.findings(case).is_placed),
+        unit: cases.unit(),
+        notes: notes.heard(),
+    })
 }

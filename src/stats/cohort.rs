@@ -37,6 +37,8 @@ impl<const D: usize> Cohort<D> {
             registration.aligner.alignment = Alignment::Similarity;
             registration
         });
+        // How the semilandmarks were spaced moves their centre, and must not pass for shape.
+        let slides = model.conventions.scheme.semilandmarks() > 0;
         let assessor = Assessor::new(&model.shape);
         let all = for_each(cases, "Encoding the shapes", progress, |index, shape| {
             let encoding = model.encode(shape)?;
@@ -46,7 +48,7 @@ impl<const D: usize> Cohort<D> {
             if let Some(scaler) = &scaler {
                 // Points that are found on a larger shape lie elsewhere on it, which would pass for shape.
                 points = points_under(model, shape, &scaler.fitted(shape, Finish::Fine).0.pose)?;
-            } else if keeps_size {
+            } else if keeps_size || (slides && encoder.alignment() == Alignment::Similarity) {
                 points = procrustes_pose(&points, &mean.points, Alignment::Similarity).apply_all(&points);
             } else {
                 points = encoder.evenly_aligned(points);

@@ -3,6 +3,9 @@
 //! Between subjects, a unit is the mean of a subject's cases, so that subjects with any numbers of cases
 //! can change places. Within subjects it is the mean of those that share a value of the trait, less the
 //! subject's own mean: two scans of one side are no second look at the difference between the sides.
+//!
+//! A covariate of many groups, such as the site, gets no columns. Its groups are strata: each one's mean is taken
+//! out, and units change places only within it. So the work does not grow with their number.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -10,7 +13,8 @@ use std::ops::Range;
 use faer::Col;
 
 use super::columns::{Span, centre, mean};
-use super::subjects::{choose_level, subjects};
+use super::permutations::runs;
+use super::subjects::{MOSTLY_WITHIN, choose_level, subjects};
 use super::{Level, Question, Variable};
 use crate::words::{counted, some_of};
 use crate::{Error, Progress, Result, Setting, message};
@@ -18,12 +22,26 @@ use crate::{Error, Progress, Result, Setting, message};
 /// With less than this share of the trait's variance left by the covariates, its effect is hard to tell.
 const NEARLY_COLLINEAR: f64 = 0.1;
 
+/// With more groups than this, a variable makes strata.
+pub(super) const MANY_GROUPS: usize = 12;
+/// What is left of a column of length one is nothing if it is shorter than this.
+const VANISHED: f64 = 1e-7;
+
+/// Whether a `variable` has many groups among some `subjects`, and each subject is in only one.
+pub(super) fn makes_strata(variable: &Variable, subjects: &[Vec<usize>]) -> bool {
+    let Some(groups) = variable.groups().map(|groups| groups.of_case()) else { return false };
+    subjects.iter().all(|cases| cases.iter().all(|&case| groups[case] == groups[cases[0]]))
+        && BTreeSet::from_iter(subjects.iter().map(|cases| groups[cases[0]])).len() > MANY_GROUPS
+}
+
 pub(super) struct Design {
     pub level: Level,
     /// The cases that are averaged into each unit.
     pub units: Vec<Vec<usize>>,
-    /// The units of each subject or, between subjects, all of them.
+    /// The units of each subject or, between subjects, of each stratum.
     pub blocks: Vec<Range<usize>>,
+    /// Each case's stratum, if there is more than one.
+    pub strata: Option<Vec<Option<usize>>>,
     /// The trait's groups that have cases, or none for a number.
     pub groups: Vec<usize>,
     /// The units of each of those groups or, for a number, all of them as one.
@@ -46,27 +64,15 @@ impl Design {
         let by = &question.by;
         let subjects = subjects(question, ids, sizes, progress)?;
         let (level, subjects) = choose_level(question, subjects, sizes, progress)?;
-        let (mut units, mut blocks) = (Vec::new(), Vec::new());
-        for subject in &subjects {
-            let start = units.len();
-            units.extend(if level == Level::Within { subject.cells.clone() } else { vec![subject.cases()] });
-            blocks.push(start..units.len());
-        }
-        if level == Level::Between {
-            blocks = Vec::from([0..units.len(); 1]);
-        }
-        let (groups, members, trait_of_cases, tested, nuisance, of_cases, covariates) = Default::default();
-        let mut design = Self {
-            level,
-            units,
-            blocks,
-            groups,
-            members,
-            trait_of_cases,
-            tested,
-            nuisance,
-            of_cases,
-            covariates,
+        let whole = Vec::from_iter(subjects.iter().map(|subject| subject.cases()));
+        let many = question.covariates.iter().filter(|covariate| makes_strata(covariate, &whole));
+        let absorbed = many.max_by_key(|covariate| covariate.groups().map(|groups| groups.names().len()));
+        let strata = absorbed.and_then(Variable::groups).map(|groups| groups.of_case());
+        let mut design = match level {
+            Level::Within => {
+                Self::within(subjects.iter().map(|subject| subject.cells.clone()).collect(), strata)
+            }
+            Level::Between => Self::between(whole, strata),
         };
 
         let (groups, columns) = design.columns(by, sizes);
@@ -78,7 +84,17 @@ impl Design {
             design.members[group.unwrap_or(0)].push(unit);
         }
         (design.groups, design.trait_of_cases) = (groups, columns);
+        let overall = Vec::from_iter(design.trait_of_cases.iter().map(|column| design.variation(column)));
+        let stratified = absorbed.filter(|_| level == Level::Between && overall.iter().any(|&own| own > 0.0));
         match Span::of(&design.tested).rank() {
+            rank if rank < design.tested.len()
+                && let Some(covariate) = stratified =>
+            {
+                return Err(match design.blocks.len() == design.cases().len() {
+                    true => all_different(&covariate.name),
+                    false => design.collinear(&covariate.name, by),
+                });
+            }
             0 => return Err(constant(by)),
             rank if rank < design.tested.len() => {
                 let cause = "has groups that no subject links, so they cannot be compared within subjects";
@@ -92,12 +108,15 @@ impl Design {
             _ => {}
         }
         for covariate in &question.covariates {
-            design.adjust_for(covariate, by, sizes, progress)?;
+            match (absorbed.is_some_and(|own| std::ptr::eq(own, covariate)), level) {
+                (true, Level::Between) => design.covariates.push(covariate.name.clone()),
+                (true, Level::Within) => needless(&covariate.name, CANCELS, progress),
+                (false, _) => design.adjust_for(covariate, by, sizes, progress)?,
+            }
         }
         let covariates = Span::of(&design.nuisance);
-        let own =
-            |column: &Col<f64>| covariates.residual(column).squared_norm_l2() / column.squared_norm_l2();
-        if design.tested.iter().map(own).any(|share| share < NEARLY_COLLINEAR) {
+        let own = |(column, all): (&Col<f64>, f64)| covariates.residual(column).squared_norm_l2() / all;
+        if design.tested.iter().zip(overall).map(own).any(|share| share < NEARLY_COLLINEAR) {
             let name = &by.name;
             progress
                 .remark(format!("The covariates nearly determine `{name}`, so the test has little power."));
@@ -111,6 +130,77 @@ impl Design {
             )));
         }
         Ok(design)
+    }
+
+    /// Each of some `subjects` as one unit, with no columns yet.
+    fn between(mut subjects: Vec<Vec<usize>>, strata: Option<&[Option<usize>]>) -> Self {
+        let stratum = |cases: &Vec<usize>| strata.and_then(|strata| strata[cases[0]]);
+        subjects.sort_by_key(stratum);
+        let blocks = runs(subjects.chunk_by(|a, b| stratum(a) == stratum(b)).map(<[_]>::len));
+        Self { level: Level::Between, units: subjects, blocks, ..Self::within(Vec::new(), strata) }
+    }
+
+    /// Each of some `subjects` as a block of these units, with no columns yet.
+    fn within(subjects: Vec<Vec<Vec<usize>>>, strata: Option<&[Option<usize>]>) -> Self {
+        let (groups, members, trait_of_cases, tested, nuisance, of_cases, covariates) = Default::default();
+        Self {
+            level: Level::Within,
+            blocks: runs(subjects.iter().map(Vec::len)),
+            units: subjects.concat(),
+            strata: strata.map(<[_]>::to_vec),
+            groups,
+            members,
+            trait_of_cases,
+            tested,
+            nuisance,
+            of_cases,
+            covariates,
+        }
+    }
+
+    /// The test of some orthonormal columns, with a row for each case, beside `others`. It is made within the
+    /// `subjects` if most of the columns' variance lies there. Between subjects, the `cells` may differ in spread.
+    ///
+    /// There is none if the other columns leave nothing to test, or to test against.
+    pub fn of_columns(
+        subjects: &[Vec<usize>],
+        strata: Option<&[Option<usize>]>,
+        [tested, others]: [&[Col<f64>]; 2],
+        cells: Option<&[Option<usize>]>,
+    ) -> Option<Self> {
+        let of_mean = |column: &Col<f64>, cases: &Vec<usize>| {
+            cases.iter().map(|&case| column[case]).sum::<f64>().powi(2) / cases.len() as f64
+        };
+        let between: f64 =
+            tested.iter().flat_map(|own| subjects.iter().map(|cases| of_mean(own, cases))).sum();
+        let mut design = match 1.0 - between / tested.len() as f64 >= MOSTLY_WITHIN {
+            true => {
+                let repeated = subjects.iter().filter(|cases| cases.len() > 1);
+                Self::within(
+                    repeated.map(|cases| cases.iter().map(|&case| vec![case]).collect()).collect(),
+                    strata,
+                )
+            }
+            false => Self::between(subjects.to_vec(), strata),
+        };
+        // Rounding about zero would pass for variation within a subject.
+        let snapped =
+            |own: &Col<f64>| Vec::from_iter(own.iter().map(|&x| if x.abs() < 1e-13 { 0.0 } else { x }));
+        let [tested, others] = [tested, others].map(|columns| Vec::from_iter(columns.iter().map(snapped)));
+        let mut span = Span::default();
+        [design.nuisance, design.tested] = [&others, &tested].map(|columns| {
+            let at_units = columns.iter().map(|column| design.at_units(column));
+            at_units.filter(|column| column.norm_l2() > VANISHED && span.add([column]) == 1).collect()
+        });
+        (design.trait_of_cases, design.of_cases) = (tested, others);
+
+        let all = Vec::from_iter(0..design.units.len());
+        let cell =
+            |cases: &Vec<usize>| cells.filter(|_| design.level == Level::Between).map(|own| own[cases[0]]);
+        let members = super::question::divided(&all, &Vec::from_iter(design.units.iter().map(cell)));
+        design.members = if members.iter().all(|units| units.len() > 1) { members } else { vec![all] };
+        (!design.tested.is_empty() && design.units.len() > design.blocks.len() + span.rank())
+            .then_some(design)
     }
 
     /// The residual degrees of freedom.
@@ -136,6 +226,9 @@ impl Design {
             let values = self.units[block.clone()].iter().map(|cases| mean(cases.iter().map(|&c| column[c])));
             values.fold([f64::MAX, f64::MIN], |[low, high], value| [low.min(value), high.max(value)])
         };
+        if self.level == Level::Between {
+            return Some(of_block(&(0..self.units.len())));
+        }
         self.blocks.iter().map(of_block).max_by(|a, b| (a[1] - a[0]).total_cmp(&(b[1] - b[0])))
     }
 
@@ -157,6 +250,27 @@ impl Design {
             centre(&mut means[block.clone()]);
         }
         Col::from_iter(means)
+    }
+
+    /// A column's sum of squares at the units, with whatever lies between strata.
+    fn variation(&self, column: &[f64]) -> f64 {
+        if self.level == Level::Within {
+            return self.at_units(column).squared_norm_l2();
+        }
+        let mut means = Vec::from_iter(self.units.iter().map(|cases| mean(cases.iter().map(|&c| column[c]))));
+        centre(&mut means);
+        means.iter().map(|own| own * own).sum()
+    }
+
+    fn collinear(&self, name: &str, by: &Variable) -> Error {
+        let others = match &self.covariates[..] {
+            [] => String::new(),
+            others => format!(" (with {})", some_of(others.iter().map(|other| format!("`{other}`")))),
+        };
+        Error::invalid(format!(
+            "the covariate `{name}`{others} is collinear with `{}`, so their effects cannot be told apart; leave it out",
+            by.name
+        ))
     }
 
     fn check_groups(&self, by: &Variable, present: &[usize], ids: &[String]) -> Result<()> {
@@ -187,8 +301,7 @@ impl Design {
     ) -> Result<()> {
         let (name, (groups, columns)) = (&covariate.name, self.columns(covariate, sizes));
         if groups.len() == self.cases().len() {
-            let cause = "is different text for every case, so nothing can be adjusted for it";
-            return Err(Error::invalid(format!("the covariate `{name}` {cause}")));
+            return Err(all_different(name));
         }
         let at_units: Vec<_> = columns.iter().map(|column| self.at_units(column)).collect();
         let mut span = Span::of(&self.nuisance);
@@ -198,21 +311,13 @@ impl Design {
                 _ if columns.iter().all(|own| cases.iter().all(|&case| own[case] == own[cases[0]])) => {
                     "is the same for every case"
                 }
-                Level::Within if is_flat => "cancels within each subject",
-                Level::Between if is_flat => "is balanced within each subject",
+                Level::Within if is_flat => CANCELS,
+                Level::Between if is_flat && self.strata.is_none() => "is balanced within each subject",
                 _ => "adds nothing to the covariates before it",
             };
-            progress.remark(format!("The covariate `{name}` {why}, so it needs no adjustment."));
+            needless(name, why, progress);
         } else if span.add(&self.tested) < self.tested.len() {
-            let others = match &self.covariates[..] {
-                [] => String::new(),
-                others => format!(" (with {})", some_of(others.iter().map(|other| format!("`{other}`")))),
-            };
-            return Err(Error::invalid(format!(
-                "the covariate `{name}`{others} is collinear with `{}`, so their effects cannot be told \
-                 apart; leave it out",
-                by.name
-            )));
+            return Err(self.collinear(name, by));
         } else {
             self.nuisance.extend(at_units);
             self.covariates.push(name.clone());
@@ -224,4 +329,15 @@ impl Design {
 
 fn constant(by: &Variable) -> Error {
     Error::invalid(format!("`{}` is the same throughout, so there is nothing to compare", by.name))
+}
+
+const CANCELS: &str = "cancels within each subject";
+
+fn needless(name: &str, why: &str, progress: &dyn Progress) {
+    progress.remark(format!("The covariate `{name}` {why}, so it needs no adjustment."));
+}
+
+fn all_different(name: &str) -> Error {
+    let cause = "is different text for every case, so nothing can be adjusted for it";
+    Error::invalid(format!("the covariate `{name}` {cause}"))
 }

@@ -1,7 +1,9 @@
 //! The weighted least-squares fit of a design to many responses at once.
 
+use std::ops::Range;
+
 use faer::linalg::matmul::matmul;
-use faer::{Accum, Col, ColRef, Mat, Par};
+use faer::{Accum, Col, ColRef, Mat, MatMut, Par};
 
 use super::columns::{Span, matrix};
 use super::design::Design;
@@ -13,10 +15,11 @@ const EXACTLY_FITTED: f64 = 1e-9;
 pub(super) struct Fit {
     /// What each unit was multiplied by.
     pub weights: Col<f64>,
+    /// The units that share a mean.
+    blocks: Vec<Range<usize>>,
     /// The residuals of the reduced model, which has the covariates alone. A column is a unit.
     pub residuals: Mat<f64>,
-    /// Orthonormal columns for the covariates, and then for the trait. With unequal weights, the first is the
-    /// intercept.
+    /// Orthonormal columns for the covariates, and then for the trait.
     pub basis: Mat<f64>,
     /// How many of those are not the trait's.
     pub covariates: usize,
@@ -39,34 +42,38 @@ impl Fit {
     }
 
     fn scaled(design: &Design, mut residuals: Mat<f64>, factors: &Col<f64>, weights: Col<f64>) -> Self {
-        let (units, weighted) = (weights.nrows(), |column: &Col<f64>| times(column, &weights));
-        // Unequal weights undo the centring, so the intercept is then a column like the others.
-        let has_intercept = are_unequal(&weights);
-        let intercept = has_intercept.then(|| weights.clone());
-        let mut span =
-            Span::of(&Vec::from_iter(intercept.into_iter().chain(design.nuisance.iter().map(weighted))));
-        let reduced = matrix(units, &span.0);
+        let (units, blocks) = (weights.nrows(), design.blocks.clone());
         residuals.col_iter_mut().zip(factors.iter()).for_each(|(mut unit, &factor)| unit *= factor);
+        // Unequal weights undo the centring, so it is done again along them.
+        let (intercepts, is_weighted) = (of_length_one(&weights, &blocks), are_unequal(&weights));
+        let centred = |values: MatMut<f64>| {
+            if is_weighted {
+                take_along(values, &intercepts, &blocks, 1.0);
+            }
+        };
+        centred(residuals.as_mut());
+        let weighted = |column: &Col<f64>| {
+            let mut own = times(column, &weights);
+            centred(own.as_mat_mut().transpose_mut());
+            own
+        };
+        let mut span = Span::of(&Vec::from_iter(design.nuisance.iter().map(weighted)));
+        let reduced = matrix(units, &span.0);
         let explained = &residuals * &reduced;
         matmul(&mut residuals, Accum::Add, &explained, reduced.transpose(), -1.0, Par::Seq);
 
         let tested: Vec<_> = design.tested.iter().map(weighted).collect();
-        // A coefficient is the response along what only its own column explains.
-        let dual = |own: usize| {
-            let mut others = span.clone();
-            others.add(tested.iter().take(own).chain(&tested[own + 1..]));
-            let rest = others.residual(&tested[own]);
-            &rest / rest.squared_norm_l2()
-        };
-        let duals = (0..tested.len()).map(dual).collect();
         span.add(&tested);
-        let basis = matrix(units, &span.0);
-        let of_block = |block: &std::ops::Range<usize>| {
-            let centring = if has_intercept { 0.0 } else { 1.0 / block.len() as f64 };
-            Vec::from_iter(block.clone().map(|unit| 1.0 - centring - basis.row(unit).squared_norm_l2()))
-        };
-        let freedoms = design.blocks.iter().flat_map(of_block).map(|own| own.max(EXACTLY_FITTED)).collect();
-        Self { weights, residuals, covariates: reduced.ncols(), basis, duals, freedoms }
+        let (basis, own) = (matrix(units, &span.0), matrix(units, &span.0[reduced.ncols()..]));
+        // A coefficient is the response along what only its own column explains.
+        let duals = (own.transpose() * matrix(units, &tested)).thin_svd().map_or_else(
+            |_| Mat::zeros(tested.len(), units),
+            |factors| factors.pseudoinverse() * own.transpose(),
+        );
+        let duals = duals.row_iter().map(|dual| dual.transpose().to_owned()).collect();
+        let freedom = |unit: usize| 1.0 - intercepts[unit].powi(2) - basis.row(unit).squared_norm_l2();
+        let freedoms = (0..units).map(|unit| freedom(unit).max(EXACTLY_FITTED)).collect();
+        Self { weights, blocks, residuals, covariates: reduced.ncols(), basis, duals, freedoms }
     }
 
     /// The trait's columns of the basis.
@@ -106,14 +113,30 @@ impl Fit {
         if !are_unequal(&self.weights) {
             return;
         }
-        let units = self.weights.nrows();
-        let mut normal = self.basis.col(0) + Col::full(units, (units as f64).sqrt().recip());
-        normal /= normal.norm_l2();
-        let along = &self.residuals * &normal;
-        matmul(&mut self.residuals, Accum::Add, along.as_mat(), normal.transpose().as_mat(), -2.0, Par::Seq);
-        let reflected = |column: ColRef<f64>| column - &normal * (2.0 * (normal.transpose() * column));
-        self.basis = matrix(units, &Vec::from_iter(self.basis.col_iter().skip(1).map(reflected)));
-        self.covariates -= 1;
+        let ones = Col::ones(self.weights.nrows());
+        let between = of_length_one(&self.weights, &self.blocks) + of_length_one(&ones, &self.blocks);
+        let normals = of_length_one(&between, &self.blocks);
+        take_along(self.residuals.as_mut(), &normals, &self.blocks, 2.0);
+        take_along(self.basis.as_mut().transpose_mut(), &normals, &self.blocks, 2.0);
+    }
+}
+
+/// A `column`, scaled to a length of one in each of the `blocks`.
+fn of_length_one(column: &Col<f64>, blocks: &[Range<usize>]) -> Col<f64> {
+    let of_block = |block: &Range<usize>| {
+        let length = column.subrows(block.start, block.len()).norm_l2();
+        block.clone().map(move |unit| column[unit] / length)
+    };
+    Col::from_iter(blocks.iter().flat_map(of_block))
+}
+
+/// In each of the `blocks` of columns, takes from the rows of `values` so many `times` their part along `axes`.
+fn take_along(mut values: MatMut<f64>, axes: &Col<f64>, blocks: &[Range<usize>], times: f64) {
+    for block in blocks {
+        let (own, axis) =
+            (values.as_mut().subcols_mut(block.start, block.len()), axes.subrows(block.start, block.len()));
+        let along = own.as_ref() * axis;
+        matmul(own, Accum::Add, along.as_mat(), axis.transpose().as_mat(), -times, Par::Seq);
     }
 }
 
@@ -149,39 +172,4 @@ pub(super) fn unit_means(design: &Design, values: &[Vec<f64>]) -> Mat<f64> {
         means.subcols_mut(block.start, block.len()).col_iter_mut().for_each(|mut unit| unit -= &sum);
     }
     means
-}
-
-/// The fit of the trait and the covariates to single cases, whoever they belong to.
-pub(super) struct CaseFit<'a> {
-    values: &'a [Vec<f64>],
-    /// Orthonormal columns, with a row for each case. Those that take no part have zeros.
-    pub basis: Mat<f64>,
-    coefficients: Mat<f64>,
-}
-
-impl<'a> CaseFit<'a> {
-    pub fn new(design: &Design, values: &'a [Vec<f64>]) -> Self {
-        let cases = design.cases();
-        let (mut span, ones) = (Span::default(), vec![1.0; values.len()]);
-        for (at, column) in
-            [&ones].into_iter().chain(&design.trait_of_cases).chain(&design.of_cases).enumerate()
-        {
-            // A column far from zero, such as a date, would otherwise pass for the intercept.
-            let (origin, mut own) = (if at == 0 { 0.0 } else { column[cases[0]] }, Col::zeros(values.len()));
-            cases.iter().for_each(|&case| own[case] = column[case] - origin);
-            span.add([&own]);
-        }
-        let basis = matrix(values.len(), &span.0);
-        let mut coefficients = Mat::zeros(values[0].len(), basis.ncols());
-        for case in cases {
-            let own = ColRef::from_slice(&values[case]);
-            matmul(&mut coefficients, Accum::Add, own.as_mat(), basis.row(case).as_mat(), 1.0, Par::Seq);
-        }
-        Self { values, basis, coefficients }
-    }
-
-    /// What the fit leaves of a case that takes part.
-    pub fn residual(&self, case: usize) -> Col<f64> {
-        ColRef::from_slice(&self.values[case]) - &self.coefficients * self.basis.row(case).transpose()
-    }
 }

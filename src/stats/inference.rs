@@ -13,8 +13,6 @@ use crate::{Error, Progress, Result, Setting, Silent, message};
 
 /// With more groups than this, pairs are many, slow to test and weak after correction.
 const MOST_PAIRED: usize = 6;
-/// From the fewest that can show p = 0.05.
-const PERMUTATIONS: std::ops::RangeInclusive<usize> = 19..=1_000_000;
 /// Shapes that differ by less than this share of their radius differ by rounding.
 pub(super) const ROUNDING: f64 = 1e-7;
 
@@ -42,13 +40,10 @@ pub(super) fn test_allowing_for<const D: usize>(
     question: &Question,
     progress: &dyn Progress,
 ) -> Result<Effect> {
-    if !PERMUTATIONS.contains(&question.permutations) {
-        let (least, most) = PERMUTATIONS.into_inner();
-        return Err(Error::invalid(format!("there can be {least} to {most} permutations")));
-    }
+    question.draws()?;
     let design = Design::new(question, &shapes.ids, &shapes.sizes, progress)?;
     let frame = &Frame::new(shapes, question.map_fit);
-    let bias = Bias::new(coarseness, shapes, &design, question)?;
+    let bias = Bias::new(coarseness, shapes, &design, question.seed)?;
     let (shape, size, contrasts) = whole(frame, &bias, &design, question, progress)?;
     let map = map(frame, &bias, &design, question, &contrasts, progress)?;
     let (spread, groups, pairs) = match question.by.groups() {
@@ -98,7 +93,7 @@ fn whole<const D: usize>(
     let (per_point, radius) = ((shapes.mean.points.len() as f64).sqrt().recip(), shapes.radius());
     let response =
         Response { bias: bias.of_shape(per_point.recip()), ..shapes.response("Testing the shape") };
-    let fit = Regression::new(design, &response, question, progress)?;
+    let fit = Regression::new(design, &response, question.draws()?, progress)?;
     let size =
         (question.by.values != Values::Size).then(|| size(shapes, bias, question, progress)).transpose()?;
 
@@ -142,7 +137,7 @@ fn size<const D: usize>(
     let own = Variable { name: String::new(), values: Values::Size }.numbers(&shapes.sizes);
     let cases: Vec<Vec<f64>> = own.into_iter().map(Vec::from_iter).collect();
     let response = Response { bias: bias.of_size(), ..Response::whole("Testing the size", &cases, ROUNDING) };
-    Regression::new(&design, &response, &question, progress)
+    Regression::new(&design, &response, question.draws()?, progress)
 }
 
 fn map<const D: usize>(
@@ -163,7 +158,7 @@ fn map<const D: usize>(
     }
     let response =
         Response { stage: "Testing each point", cases: &cases, width, noise, bias: bias.of_point() };
-    let fit = Regression::new(design, &response, question, progress)?;
+    let fit = Regression::new(design, &response, question.draws()?, progress)?;
     let points = 0..shapes.mean.points.len();
     let corrected: Vec<f64> = points.clone().map(|point| fit.corrected(point)).collect();
     let movement = |point: usize| contrasts.iter().map(|c| c.displacements[point].abs()).fold(0.0, f64::max);
@@ -204,7 +199,7 @@ fn pairs<const D: usize>(
         let mut question = question.clone();
         question.by.values = Values::Groups(all.only(&groups)?);
         let design = Design::new(&question, &shapes.ids, &shapes.sizes, &Silent)?;
-        let bias = Bias::new(coarseness, shapes, &design, &question)?;
+        let bias = Bias::new(coarseness, shapes, &design, question.seed)?;
         let (shape, size, mut contrasts) = whole(frame, &bias, &design, &question, progress)?;
         let (size, contrast) = (size.expect("the trait is not size"), contrasts.remove(0));
         Ok(Pair { groups, shape_p_corrected: shape.p, size_p_corrected: size.p, shape, size, contrast })
@@ -231,7 +226,7 @@ fn pairs<const D: usize>(
 }
 
 /// Corrects each p for them all (Holm 1979).
-fn holm(mut all: Vec<&mut f64>) {
+pub(super) fn holm(mut all: Vec<&mut f64>) {
     all.sort_by(|a, b| a.total_cmp(b));
     let (count, mut least) = (all.len(), 0f64);
     for (rank, p) in all.into_iter().enumerate() {

@@ -6,6 +6,32 @@ use std::ops::Range;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+
+use super::scorer::TIE;
+use crate::{Error, Progress, Result};
+
+/// From the fewest that can show p = 0.05.
+const PERMUTATIONS: std::ops::RangeInclusive<usize> = 19..=1_000_000;
+/// The permutations in one step of progress.
+const STEP: usize = 64;
+
+/// How many random permutations a test draws, and the seed that fixes them.
+#[derive(Clone, Copy)]
+pub(super) struct Draws {
+    pub count: usize,
+    pub seed: u64,
+}
+
+impl Draws {
+    pub fn new(count: usize, seed: u64) -> Result<Self> {
+        let (least, most) = PERMUTATIONS.into_inner();
+        match PERMUTATIONS.contains(&count) {
+            true => Ok(Self { count, seed }),
+            false => Err(Error::invalid(format!("there can be {least} to {most} permutations"))),
+        }
+    }
+}
 
 /// For each unit, the row of the design that it gets, and that row's sign.
 pub(super) type Permutation = Vec<(usize, f64)>;
@@ -40,8 +66,7 @@ impl Permutations {
         blocks: &[Range<usize>],
         flips: bool,
         row: impl Fn(usize) -> Vec<f64>,
-        most: usize,
-        seed: u64,
+        Draws { count: most, seed }: Draws,
     ) -> Self {
         let block = |units: &Range<usize>| {
             let mut kinds = BTreeMap::<Vec<u64>, (usize, usize)>::new();
@@ -62,8 +87,30 @@ impl Permutations {
         Self { blocks, flips, seed, count: all.min(most as u64 + 1) as usize, exact: all <= most as u64 + 1 }
     }
 
+    /// The share of them whose `statistic`, which is at most about one, reaches that of the given arrangement.
+    pub fn p(
+        &self,
+        statistic: &(dyn Fn(&Permutation) -> f64 + Sync),
+        stage: &str,
+        progress: &dyn Progress,
+    ) -> Result<f64> {
+        let observed = statistic(&identity(self.units())) - TIE;
+        progress.stage(stage, self.count.div_ceil(STEP));
+        let step = |start: usize| {
+            let indices = start..self.count.min(start + STEP);
+            let reached = indices.filter(|&index| statistic(&self.get(index)) >= observed).count();
+            progress.step().map(|()| reached)
+        };
+        let reached = (0..self.count).into_par_iter().step_by(STEP).map(step).sum::<Result<usize>>()?;
+        Ok(reached.max(1) as f64 / self.count as f64)
+    }
+
+    fn units(&self) -> usize {
+        self.blocks.last().map_or(0, |block| block.units.end)
+    }
+
     pub fn get(&self, index: usize) -> Permutation {
-        let mut permutation = identity(self.blocks.last().map_or(0, |block| block.units.end));
+        let mut permutation = identity(self.units());
         if index == 0 && !self.exact {
             return permutation;
         }
@@ -102,4 +149,9 @@ impl Block {
             }
         }
     }
+}
+
+/// The ranges of runs with these `lengths`, one after another.
+pub(super) fn runs(lengths: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+    lengths.scan(0, |start, length| Some(std::mem::replace(start, *start + length)..*start)).collect()
 }

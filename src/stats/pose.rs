@@ -10,7 +10,7 @@ use super::inference::test_allowing_for;
 use super::regression::goes_with_trait;
 use super::resolution::Coarseness;
 use super::scorer::Response;
-use super::{Confounder, Effect, Question, Resolution, SIGNIFICANCE, Shapes, Test};
+use super::{Confounder, Effect, Question, SIGNIFICANCE, Shapes, Test};
 use crate::align::{Finish, Judge, Registration, RotationPrior};
 use crate::geometry::Alignment;
 use crate::training::{Cases, Model, Subset, for_each, for_each_silently};
@@ -19,36 +19,26 @@ use crate::{Progress, Result, Silent};
 /// So many cases are tried, to see whether any fits better when it is turned far.
 const TRIED_CASES: usize = 16;
 
-/// Tests the `shapes` that a `model` made of `cases`, allowing for their poses and their `resolutions`.
+/// Tests the `shapes` that a `model` made of `cases`, allowing for their poses and their `coarseness`.
 ///
 /// If the result is that of the cases turned to fit best, `shapes` become those.
 #[inline(never)]
 pub(crate) fn test_cohort<const D: usize>(
     model: &Model<D>,
     cases: &dyn Cases<D>,
-    resolutions: Option<&[Resolution]>,
+    coarseness: Option<&Coarseness<D>>,
     shapes: &mut Shapes<D>,
     question: &Question,
     progress: &dyn Progress,
 ) -> Result<Effect> {
-    let resolutions = resolutions.filter(|_| !shapes.mean.is_bare());
-    let coarseness = resolutions.map(|own| Coarseness::of(cases, own)).transpose()?.flatten();
-    let as_posed = test_allowing_for(coarseness.as_ref(), shapes, question, progress)?;
-    // To ask for no alignment is to say that the world's axes are meant.
-    let Some(registration) =
-        model.encoder.registration().filter(|own| own.aligner.alignment != Alignment::None)
-    else {
-        return Ok(as_posed);
-    };
-    if registration.aligner.rotation_prior == RotationPrior::Free {
-        return Ok(as_posed);
-    }
+    let as_posed = test_allowing_for(coarseness, shapes, question, progress)?;
+    let Some(registration) = pose_keeping(model) else { return Ok(as_posed) };
     let is_round = registration.aligner.rotation_prior == RotationPrior::Never;
     if !as_posed.finds_shape() || !(is_round || is_ambiguous(registration, cases)?) {
         return Ok(as_posed);
     }
     let turned = turned_to_fit(model, registration, cases, shapes, progress)?;
-    let mut effect = test_allowing_for(coarseness.as_ref(), &turned, question, &Silent)?;
+    let mut effect = test_allowing_for(coarseness, &turned, question, &Silent)?;
     // The mean of groups that lie opposite ways is symmetric, so turning may flip cases at random and still remove
     // the difference.
     let stands =
@@ -61,6 +51,29 @@ pub(crate) fn test_cohort<const D: usize>(
     effect.confounders.insert(0, Confounder::Pose);
     *shapes = turned;
     Ok(effect)
+}
+
+/// Turns each of the `shapes` to fit best, if they do not fix their own orientation, and says whether it did.
+pub(crate) fn fix_poses<const D: usize>(
+    model: &Model<D>,
+    cases: &dyn Cases<D>,
+    shapes: &mut Shapes<D>,
+    progress: &dyn Progress,
+) -> Result<bool> {
+    let Some(registration) = pose_keeping(model) else { return Ok(false) };
+    let is_open =
+        registration.aligner.rotation_prior == RotationPrior::Never || is_ambiguous(registration, cases)?;
+    if is_open {
+        *shapes = turned_to_fit(model, registration, cases, shapes, progress)?;
+    }
+    Ok(is_open)
+}
+
+/// A model's registration, if it may leave a case in the orientation that it came in.
+fn pose_keeping<const D: usize>(model: &Model<D>) -> Option<&Registration<D>> {
+    // To ask for no alignment is to say that the world's axes are meant.
+    let registration = model.encoder.registration().filter(|own| own.aligner.alignment != Alignment::None);
+    registration.filter(|own| own.aligner.rotation_prior != RotationPrior::Free)
 }
 
 /// Whether any of a sample of the cases fits about as well, or better, in another pose than it is given.
@@ -108,7 +121,7 @@ fn turning_goes_with_trait<const D: usize>(
         |(to, from): (&Vec<f64>, &Vec<f64>)| to.iter().zip(from).map(|(to, from)| to - from).collect();
     let changes: Vec<Vec<f64>> = turned.coordinates.iter().zip(&shapes.coordinates).map(change).collect();
     let design = Design::new(question, &shapes.ids, &shapes.sizes, &Silent)?;
-    goes_with_trait(&design, &Response { cases: &changes, ..shapes.response("") }, question)
+    goes_with_trait(&design, &Response { cases: &changes, ..shapes.response("") }, question.seed)
 }
 
 /// Marks each test of shape that is significant `as_posed`, and no longer is once the cases are `turned`.

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::copies::{members, ranks};
+use super::permutations::Draws;
 use crate::words::folded;
 use crate::{Error, Result, some_of};
 
@@ -49,6 +51,52 @@ impl Question {
             seed: 0,
         }
     }
+
+    pub(super) fn draws(&self) -> Result<Draws> {
+        Draws::new(self.permutations, self.seed)
+    }
+}
+
+/// Which cases are independent, and how they are permuted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sampling {
+    /// Whom each case belongs to. A case in no group is a subject of its own.
+    pub subjects: Option<Groups>,
+    /// How many random permutations to draw.
+    pub permutations: usize,
+    /// Fixes them.
+    pub seed: u64,
+}
+
+impl Default for Sampling {
+    fn default() -> Self {
+        Self { subjects: None, permutations: Question::PERMUTATIONS, seed: 0 }
+    }
+}
+
+impl Sampling {
+    pub(super) fn draws(&self) -> Result<Draws> {
+        Draws::new(self.permutations, self.seed)
+    }
+
+    /// Some `cases`, out of so many in `all`, by subject.
+    pub(super) fn by_subject(&self, cases: &[usize], all: usize) -> Result<Vec<Vec<usize>>> {
+        check_subjects(self.subjects.as_ref(), all)?;
+        let subject = |&case: &usize| self.subjects.as_ref().and_then(|own| own.of_case[case]).ok_or(case);
+        Ok(divided(cases, &Vec::from_iter(cases.iter().map(subject))))
+    }
+}
+
+pub(super) fn check_subjects(subjects: Option<&Groups>, cases: usize) -> Result<()> {
+    match subjects.is_some_and(|subjects| subjects.of_case.len() != cases) {
+        true => Err(Error::invalid("there must be a subject, or none, for each case")),
+        false => Ok(()),
+    }
+}
+
+/// The `cases` that share each of their `keys`, in the keys' order.
+pub(super) fn divided<T: Ord>(cases: &[usize], keys: &[T]) -> Vec<Vec<usize>> {
+    members(&ranks(keys)).iter().map(|set| set.iter().map(|&at| cases[at]).collect()).collect()
 }
 
 /// What shows that some cases belong to one subject.
@@ -147,6 +195,26 @@ impl Groups {
             names: kept.iter().map(|&group| self.names[group].clone()).collect(),
             of_case: self.of_case.iter().map(|own| kept.iter().position(|&k| Some(k) == *own)).collect(),
         })
+    }
+
+    /// The combinations of `all` that some case has, with names such as `Jord:Symp`.
+    pub fn crossed(all: &[&Self]) -> Self {
+        let cell = |case: usize| all.iter().map(|own| own.of_case[case]).collect::<Option<Vec<usize>>>();
+        let of_case = Vec::from_iter((0..all.first().map_or(0, |first| first.of_case.len())).map(cell));
+        let cells = Vec::from_iter(std::collections::BTreeSet::from_iter(of_case.iter().flatten()));
+        let name = |cell: &&Vec<usize>| {
+            Vec::from_iter(all.iter().zip(*cell).map(|(own, &group)| &*own.names[group])).join(":")
+        };
+        Self {
+            names: cells.iter().map(name).collect(),
+            of_case: of_case.iter().map(|own| cells.binary_search(&own.as_ref()?).ok()).collect(),
+        }
+    }
+
+    /// The name of each group that has any of these `cases`, and those of them.
+    pub fn members(&self, cases: &[usize]) -> Vec<(&str, Vec<usize>)> {
+        let sets = divided(cases, &Vec::from_iter(cases.iter().map(|&case| self.of_case[case])));
+        sets.into_iter().filter_map(|set| Some((self.name_of(set[0])?, set))).collect()
     }
 
     /// The groups' names.

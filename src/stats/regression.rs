@@ -6,9 +6,9 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::design::Design;
 use super::fit::{Fit, unit_means};
-use super::permutations::{Permutations, identity};
+use super::permutations::{Draws, Permutations, identity};
 use super::scorer::{Response, Scorer, TIE, share};
-use super::{Confounder, Level, Question, SIGNIFICANCE, Test, weights};
+use super::{Confounder, Level, SIGNIFICANCE, Test, weights};
 use crate::{Progress, Result, Silent};
 
 /// Enough to tell whether a possible confounder goes with the trait.
@@ -48,12 +48,7 @@ pub(super) struct Regression {
 }
 
 impl Regression {
-    pub fn new(
-        design: &Design,
-        response: &Response,
-        question: &Question,
-        progress: &dyn Progress,
-    ) -> Result<Self> {
+    pub fn new(design: &Design, response: &Response, draws: Draws, progress: &dyn Progress) -> Result<Self> {
         let means = unit_means(design, response.cases);
         let (sites, units) = (means.nrows() / response.width, means.ncols());
         let by_cases = weights::by_cases(design, response.cases, &means);
@@ -97,8 +92,7 @@ impl Regression {
                 .map(|own| own[unit])
                 .collect()
         };
-        let permutations =
-            Permutations::new(&design.blocks, flips, row, question.permutations, question.seed);
+        let permutations = Permutations::new(&design.blocks, flips, row, draws);
         let scorer = Scorer::new(fit, &Vec::from_iter(squares.iter().map(|own| *own != [0.0; 2])));
         let mut shares = scorer.shares(identity(units));
         let unallowed = largest(&shares);
@@ -223,7 +217,7 @@ fn p_among(maxima: &[f64], share: f64) -> f64 {
 }
 
 /// Whether a possible confounder may go with the trait, once the covariates are adjusted for.
-pub(super) fn goes_with_trait(design: &Design, response: &Response, question: &Question) -> Result<bool> {
-    let question = Question { permutations: SCREENING_PERMUTATIONS, ..question.clone() };
-    Ok(Regression::new(design, response, &question, &Silent)?.corrected(0) <= SCREENING_LEVEL)
+pub(super) fn goes_with_trait(design: &Design, response: &Response, seed: u64) -> Result<bool> {
+    let draws = Draws { count: SCREENING_PERMUTATIONS, seed };
+    Ok(Regression::new(design, response, draws, &Silent)?.corrected(0) <= SCREENING_LEVEL)
 }

@@ -8,9 +8,9 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
+use super::case_fit::CaseFit;
 use super::copies::{members, merge, near_copies, ranks};
 use super::design::Design;
-use super::fit::CaseFit;
 use super::{Groups, Question, Resolution, Shapes, SubjectSource};
 use crate::parameters::parameters;
 use crate::{Finding, Progress, Result, Setting, Silent, message};
@@ -160,7 +160,7 @@ impl Residuals {
         let values = ranks(&Vec::from_iter(cases.iter().map(|&case| numbers[case].map(f64::to_bits))));
         Self {
             features: cases.iter().map(|&case| fit.residual(case).iter().copied().collect()).collect(),
-            freedom: cases.len().saturating_sub(fit.basis.ncols()),
+            freedom: cases.len().saturating_sub(fit.space.rank()),
             groups: if design.groups.is_empty() { vec![0; cases.len()] } else { values.clone() },
             values,
             cases,

@@ -11,7 +11,7 @@ use super::design::Design;
 use super::fit::mean_of;
 use super::regression::goes_with_trait;
 use super::scorer::Response;
-use super::{Confounder, Question, Shapes};
+use super::{Confounder, Shapes};
 use crate::Result;
 use crate::geometry::{Boundary, Matrix, PointIndex, Pose, Vector, area_normal, resize, resize_matrix};
 use crate::image::Grid;
@@ -76,7 +76,7 @@ impl Resolution {
 }
 
 /// The extent of each case's voxel in every direction of its own world, as a symmetric matrix.
-pub(super) struct Coarseness<const D: usize> {
+pub(crate) struct Coarseness<const D: usize> {
     cause: Confounder,
     voxels: Vec<Matrix<D>>,
 }
@@ -149,13 +149,13 @@ impl Bias {
         coarseness: Option<&Coarseness<D>>,
         shapes: &Shapes<D>,
         design: &Design,
-        question: &Question,
+        seed: u64,
     ) -> Result<Self> {
         let Some(Coarseness { cause, voxels }) = coarseness else { return Ok(Self::default()) };
         let (parameters, mean_size) = (BiasParameters::default(), shapes.mean.size().abs());
         let goes = |values: &[Vec<f64>]| {
             let noise = parameters.rounding * ColRef::from_slice(&values[0]).norm_l2();
-            goes_with_trait(design, &Response::whole("", values, noise), question)
+            goes_with_trait(design, &Response::whole("", values, noise), seed)
         };
         let in_model = |((voxel, rotation), scale): ((&Matrix<D>, &Matrix<D>), f64)| {
             (rotation.transpose() * voxel * rotation * scale).as_slice().to_vec()

@@ -247,7 +247,7 @@ pub(super) fn add_squares(values: &[f64], sums: &mut [f64]) {
 }
 
 /// The products of all pairs of columns.
-fn gram(columns: MatRef<f64>) -> Mat<f64> {
+pub(super) fn gram(columns: MatRef<f64>) -> Mat<f64> {
     let count = columns.ncols();
     let strip = |start: usize| {
         columns.subcols(start, count - start).transpose() * columns.subcols(start, BATCH.min(count - start))

@@ -4,9 +4,21 @@ use super::MapFit;
 use super::frame::Frame;
 use super::inference::ROUNDING;
 use super::scorer::Response;
-use crate::align::radius;
-use crate::geometry::{Boundary, Matrix, Vector};
+use crate::align::{centroid_size, radius};
+use crate::geometry::{Boundary, Matrix, Vector, rotation_angle};
 use crate::{Error, Result};
+
+/// A case lies as the mean does if it is turned from it by under this many radians.
+const ALIKE_ANGLE: f64 = 0.6;
+
+/// Named shapes on a model's points, in its frame.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Configurations {
+    /// Their names.
+    pub ids: Vec<String>,
+    /// The coordinates of each, one point after another.
+    pub coordinates: Vec<Vec<f64>>,
+}
 
 /// Shapes in correspondence, from which position, orientation and size have been taken, and their sizes.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,10 +85,34 @@ impl<const D: usize> Shapes<D> {
         radius(&self.mean.points)
     }
 
-    /// What each case's lengths were multiplied by, to bring it to the size of a mean that has cells.
+    /// Whether most of the cases lay in their files about as the mean does, so that its axes are theirs.
+    pub fn share_orientation(&self) -> bool {
+        2 * self.rotations.iter().filter(|own| rotation_angle(own) > ALIKE_ANGLE).count()
+            <= self.rotations.len()
+    }
+
+    /// What each case's lengths were multiplied by, to bring it to the size of the mean.
     pub(super) fn scales(&self) -> Vec<f64> {
-        let (mean, power) = (self.mean.size().abs(), 1.0 / self.mean.size_dimension() as f64);
+        let (mean, power) = match self.mean.is_bare() {
+            true => (centroid_size(&self.mean.points), 1.0),
+            false => (self.mean.size().abs(), 1.0 / self.mean.size_dimension() as f64),
+        };
         self.sizes.iter().map(|size| (mean / size).powf(power)).collect()
+    }
+
+    /// The sum of the cases' coordinates, each times its weight.
+    pub(super) fn combined(&self, weights: impl IntoIterator<Item = (usize, f64)>) -> Vec<f64> {
+        let mut sum = vec![0.0; self.coordinates[0].len()];
+        for (case, weight) in weights {
+            sum.iter_mut().zip(&self.coordinates[case]).for_each(|(sum, x)| *sum += weight * x);
+        }
+        sum
+    }
+
+    /// How the coordinates of some `cases` change for one unit of their `scores`, which have a mean of zero.
+    pub(super) fn slope(&self, cases: &[usize], scores: &[f64]) -> Vec<f64> {
+        let squares = scores.iter().map(|score| score * score).sum::<f64>().max(f64::MIN_POSITIVE);
+        self.combined(cases.iter().zip(scores).map(|(&case, score)| (case, score / squares)))
     }
 
     /// All the coordinates, as what one test is made on.

@@ -1,10 +1,9 @@
 //! Whether groups differ in how much they vary: Levene's test, on each case's distance from its group's mean.
 
-use faer::Row;
 use rayon::prelude::*;
 
+use super::case_fit::CaseFit;
 use super::design::Design;
-use super::fit::CaseFit;
 use super::inference::ROUNDING;
 use super::regression::Regression;
 use super::resolution::Bias;
@@ -13,9 +12,7 @@ use super::{Question, Shapes, Test};
 use crate::{Progress, Result};
 
 /// Two subjects are always equally far from their mean.
-const FEWEST_SUBJECTS: usize = 3;
-/// Caps the correction of a case that the covariates fit almost exactly.
-const MOST_LEVERAGE: f64 = 0.9;
+pub(super) const FEWEST_SUBJECTS: usize = 3;
 
 /// The root mean square distance in each of the design's groups, and their test if the groups are large enough.
 pub(super) fn spread<const D: usize>(
@@ -26,14 +23,8 @@ pub(super) fn spread<const D: usize>(
     progress: &dyn Progress,
 ) -> Result<(Vec<f64>, Option<Test>)> {
     let (fit, points) = (CaseFit::new(design, &shapes.coordinates), shapes.mean.points.len() as f64);
-    // A subject draws its group's mean towards itself, and the more so in a small group.
     let of_unit = |cases: &Vec<usize>| {
-        let rows =
-            cases.iter().fold(Row::<f64>::zeros(fit.basis.ncols()), |sum, &case| sum + fit.basis.row(case));
-        let kept = 1.0 - (rows.squared_norm_l2() / cases.len() as f64).min(MOST_LEVERAGE);
-        Vec::from_iter(
-            cases.iter().map(|&case| (case, fit.residual(case).norm_l2() / (kept * points).sqrt())),
-        )
+        Vec::from_iter(cases.iter().copied().zip(fit.distances(cases).map(|own| own / points.sqrt())))
     };
     let of_units: Vec<Vec<(usize, f64)>> = design.units.par_iter().map(of_unit).collect();
     let of_group = |units: &Vec<usize>| {
@@ -48,6 +39,7 @@ pub(super) fn spread<const D: usize>(
         ..Response::whole("Testing the spread", &distances, ROUNDING * shapes.radius())
     };
     let are_large = design.members.iter().all(|units| units.len() >= FEWEST_SUBJECTS);
-    let test = are_large.then(|| Regression::new(design, &response, question, progress)).transpose()?;
+    let draws = question.draws()?;
+    let test = are_large.then(|| Regression::new(design, &response, draws, progress)).transpose()?;
     Ok((design.members.iter().map(of_group).collect(), test.map(|fit| fit.test())))
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::columns::centre;
-use super::{Level, Question};
+use super::question::check_subjects;
+use super::{Level, Question, Variable};
 use crate::words::{counted, some_of};
 use crate::{Error, Progress, Result, Setting, message};
 
 /// A number is compared within subjects if at least this share of its variance lies there.
-const MOSTLY_WITHIN: f64 = 0.5;
+pub(super) const MOSTLY_WITHIN: f64 = 0.5;
 
 /// The cases of one subject, by their value of the trait.
 pub(super) struct Subject<'a> {
@@ -26,19 +27,15 @@ impl Subject<'_> {
     }
 }
 
-/// The cases that have every value, by subject.
-pub(super) fn subjects<'a>(
-    question: &'a Question,
-    ids: &'a [String],
+/// The cases that have a value of each of the `variables`. The others are named in a note.
+pub(super) fn complete_cases<'a>(
+    variables: impl IntoIterator<Item = &'a Variable>,
+    ids: &[String],
     sizes: &[f64],
     progress: &dyn Progress,
-) -> Result<Vec<Subject<'a>>> {
-    let owners = question.subjects.as_ref();
-    if owners.is_some_and(|owners| owners.of_case().len() != ids.len()) {
-        return Err(Error::invalid("there must be a subject, or none, for each case"));
-    }
+) -> Result<Vec<usize>> {
     let mut cases = Vec::from_iter(0..ids.len());
-    for variable in [&question.by].into_iter().chain(&question.covariates) {
+    for variable in variables {
         let (name, numbers) = (&variable.name, variable.numbers(sizes));
         if numbers.len() != ids.len() {
             return Err(Error::invalid(format!(
@@ -58,6 +55,19 @@ pub(super) fn subjects<'a>(
             progress.remark(format!("The test leaves out {count} {what} of `{name}`: {ids}."));
         }
     }
+    Ok(cases)
+}
+
+/// The cases that have every value, by subject.
+pub(super) fn subjects<'a>(
+    question: &'a Question,
+    ids: &'a [String],
+    sizes: &[f64],
+    progress: &dyn Progress,
+) -> Result<Vec<Subject<'a>>> {
+    let owners = question.subjects.as_ref();
+    check_subjects(owners, ids.len())?;
+    let cases = complete_cases([&question.by].into_iter().chain(&question.covariates), ids, sizes, progress)?;
     let values = question.by.numbers(sizes);
     let mut all = BTreeMap::<_, Subject>::new();
     for case in cases {

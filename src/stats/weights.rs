@@ -51,7 +51,7 @@ pub(super) fn by_cases(design: &Design, values: &[Vec<f64>], means: &Mat<f64>) -
 
     let outer = Span::of(&design.nuisance);
     let total = means.squared_norm_l2() - (means * matrix(units.len(), &outer.0)).squared_norm_l2();
-    let total = total / (units.len() - 1 - outer.rank()) as f64;
+    let total = total / (units.len() - design.blocks.len() - outer.rank()) as f64;
     let noise = units.iter().map(|cases| within / cases.len() as f64);
     let between = (total - noise.clone().sum::<f64>() / units.len() as f64).max(0.0);
     match within.is_finite() && within > NO_VARIANCE * total {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Scheme;
+
 /// What the cases' files had in common, and so what other files are read by. By default nothing is known.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -15,6 +17,9 @@ pub struct Conventions {
     /// Which way y ran, in 2D.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub y_axis: Option<YAxis>,
+    /// Which landmarks slide, mirror each other, or are joined in a figure.
+    #[serde(skip_serializing_if = "Scheme::is_empty")]
+    pub scheme: Scheme,
 }
 
 /// The handedness of a 2D frame whose x runs to the right. A shape in one is its mirror image in the other.

@@ -131,6 +131,19 @@ impl<const D: usize> Encoder<D> {
         }
     }
 
+    /// The model's points on a `shape`, in any pose. They are found by registration even if its own would do.
+    pub(crate) fn registered(&self, shape: &Boundary<D>) -> Result<Vec<Vector<D>>> {
+        match self {
+            Self::Pdm(pdm) => pdm.registration()?.points_on(shape),
+            _ => Ok(self.decode(&self.encode(shape)?.features)),
+        }
+    }
+
+    /// The mesh or outline that figures draw bare landmarks on, warped to the [layout](Representation::layout).
+    pub fn template(&self) -> Option<&Boundary<D>> {
+        if let Self::Pdm(pdm) = self { pdm.backdrop.as_ref() } else { None }
+    }
+
     #[inline(never)]
     fn inner(&self) -> &dyn Representation<D> {
         match self {

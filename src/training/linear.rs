@@ -27,6 +27,8 @@ impl<const D: usize> Linear<D> {
             correspondence: Correspondence::Auto,
             registration: OnceLock::new(),
             rotation_prior,
+            slider: None,
+            backdrop: None,
         };
         Self { model: model.with_scores_as_features(), pdm }
     }

@@ -3,6 +3,7 @@
 mod added_variance;
 mod augment;
 mod average;
+mod backdrop;
 mod cases;
 mod choice;
 mod competition;
@@ -28,11 +29,13 @@ mod quality;
 mod region;
 mod rotation_prior;
 mod sample;
+mod scheme;
 mod screening;
 mod spacing;
 mod surface_domain;
 
 pub use augment::AUGMENTED_MODES;
+pub(crate) use backdrop::{backdrop, warped};
 pub use cases::{Case, Cases, Subset};
 pub(crate) use cases::{for_each, for_each_image, for_each_silently};
 pub use choice::{build_auto, folded_share};
@@ -53,4 +56,5 @@ pub(crate) use pose_statistics::{Regression, strains};
 pub(crate) use quality::Assessor;
 pub use quality::{Fidelity, Quality, SetFidelity};
 pub(crate) use region::Region;
+pub use scheme::{Scheme, TracedCurve};
 pub(crate) use screening::Screening;

@@ -325,6 +325,9 @@ impl<const D: usize, R: Representation<D>> Built<D, R> {
             self.model.pose_statistics =
                 Some(PoseStatistics::learn(&self.model.shape, &self.encodings, landmarks));
         }
+        if !self.model.conventions.scheme.fits(self.model.landmark_count(), D) {
+            self.model.conventions.scheme = Default::default();
+        }
         // Too few of the cases may have landmarks for the model to keep them.
         if self.model.conventions.landmark_names.len() != self.model.landmark_count() {
             self.model.conventions.landmark_names.clear();

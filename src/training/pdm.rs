@@ -5,9 +5,11 @@ use super::cases::{for_each, for_each_silently, require_like};
 use super::correspondence::{is_respaced, points_correspond, same_layout};
 use super::domain::domain_of;
 use super::surface_domain::domain_from;
-use super::{Cases, Correspondence, Encoding, Plan, Representation};
-use crate::align::{DomainFrom, Registration, RotationPrior, procrustes_mean, procrustes_pose};
-use crate::geometry::{Alignment, Boundary, Vector};
+use super::{Cases, Correspondence, Encoding, Plan, Representation, Scheme, backdrop};
+use crate::align::{
+    DomainFrom, Registration, RotationPrior, Slider, centroid_size, procrustes_mean, procrustes_pose,
+};
+use crate::geometry::{Alignment, Boundary, Pose, Vector, centroid};
 use crate::{Error, Progress, Result};
 
 /// The Point Distribution Model's representation (Cootes et al. 1995): the coordinates of
@@ -23,6 +25,10 @@ pub struct Pdm<const D: usize> {
     pub(crate) registration: OnceLock<Registration<D>>,
     /// The rotation prior of a registration that is built on first use.
     pub(crate) rotation_prior: RotationPrior,
+    /// Slides any semilandmarks against the reference, and whether a shape is centred again afterwards.
+    pub(crate) slider: Option<(Slider<D>, bool)>,
+    /// The shape that figures draw bare landmarks on, warped to the reference.
+    pub(crate) backdrop: Option<Boundary<D>>,
 }
 
 impl<const D: usize> Pdm<D> {
@@ -41,7 +47,30 @@ impl<const D: usize> Pdm<D> {
         }
         let sets = for_each_silently(cases, |_, shape| Ok(shape.points.clone()))?;
         let correspondence = if plan.trusted { Correspondence::Given } else { Correspondence::Auto };
-        Self::of_points(&*cases.shape(0)?, &sets, plan.alignment, correspondence)
+        let (layout, scheme) = (cases.shape(0)?, cases.conventions().scheme);
+        let (mut pdm, mut encodings) = Self::of_points(&layout, &sets, plan.alignment, correspondence)?;
+        if scheme.semilandmarks() > 0 {
+            // The reference is the mean after one sliding. To go on would let it drift along its own curves.
+            let slider =
+                Slider::new(&pdm.reference.points, &scheme.sliders, &scheme.surface_points, scheme.slide)?;
+            let slid = for_each(cases, "Finding the mean", progress, |_, shape| slider.slide(&shape.points))?;
+            let slid = Vec::from_iter(slid.iter().map(Vec::as_slice));
+            pdm.reference.points = procrustes_mean(&slid, plan.alignment);
+            pdm = pdm.sliding(&scheme)?;
+            encodings = for_each(cases, "Sliding", progress, |_, shape| pdm.encode_points(&shape.points))?;
+        }
+        pdm.backdrop = backdrop(cases, &pdm.reference)?;
+        Ok((pdm, encodings))
+    }
+
+    /// The same, with the semilandmarks of `scheme` sliding against its reference.
+    pub(crate) fn sliding(mut self, scheme: &Scheme) -> Result<Self> {
+        let Scheme { sliders, surface_points, slide, recentre, .. } = scheme;
+        if scheme.semilandmarks() > 0 {
+            self.slider =
+                Some((Slider::new(&self.reference.points, sliders, surface_points, *slide)?, *recentre));
+        }
+        Ok(self)
     }
 
     /// The same for the `sets` of points that a `registration` found.
@@ -71,6 +100,8 @@ impl<const D: usize> Pdm<D> {
             correspondence,
             registration: OnceLock::new(),
             rotation_prior: RotationPrior::Free,
+            slider: None,
+            backdrop: None,
         };
         let encodings = sets.iter().map(|points| pdm.encode_points(points)).collect::<Result<_>>()?;
         Ok((pdm, encodings))
@@ -103,8 +134,16 @@ impl<const D: usize> Pdm<D> {
         self.registration()?.points_on(shape).map(Cow::Owned)
     }
 
-    fn encode_points(&self, points: &[Vector<D>]) -> Result<Encoding<D>> {
-        let pose = procrustes_pose(&self.reference.points, points, self.alignment);
+    fn encode_points(&self, placed: &[Vector<D>]) -> Result<Encoding<D>> {
+        let slid = self.slider.as_ref().map(|(slider, _)| slider.slide(placed)).transpose()?;
+        let (points, reference) = (slid.as_deref().unwrap_or(placed), &self.reference.points);
+        let mut pose = procrustes_pose(reference, points, self.alignment);
+        if matches!(self.slider, Some((_, false))) && self.alignment == Alignment::Similarity {
+            // As in geomorph, the centre stays that of the points as they were placed.
+            let centre = centroid(placed);
+            let size = points.iter().map(|point| (point - centre).norm_squared()).sum::<f64>().sqrt();
+            pose = Pose::through(pose.linear * (size / centroid_size(points)), &centroid(reference), &centre);
+        }
         let mut aligned = pose.inverse().apply_all(points);
         if aligned.iter().flatten().any(|x| !x.is_finite()) {
             return Err(Error::invalid("the points lie too flat for an affine alignment"));
@@ -128,7 +167,7 @@ impl<const D: usize> Pdm<D> {
         points.iter_mut().zip(&self.reference.points).for_each(|(point, mean)| *point += mean * height);
     }
 
-    fn registration(&self) -> Result<&Registration<D>> {
+    pub(super) fn registration(&self) -> Result<&Registration<D>> {
         if let Some(registration) = self.registration.get() {
             return Ok(registration);
         }

@@ -103,12 +103,13 @@ impl Plan {
         if bare && options.correspondence == Correspondence::Auto {
             require_common_order(cases)?;
         }
-        let template = cases.template();
+        // Bare landmarks are only drawn on their template.
+        let template = cases.template().filter(|_| !bare);
         if let Some(template) = template {
             if trusted || options.points.is_some() {
                 return Err(Error::Invalid(message!(
                     Setting::Template,
-                    " gives the model its points, so it cannot go with landmarks, given points or ",
+                    " gives the model its points, so it cannot go with given points or ",
                     Setting::Points
                 )));
             }

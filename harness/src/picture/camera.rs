@@ -3,6 +3,8 @@ use std::f64::consts::TAU;
 use nalgebra::{Matrix3, Rotation3, Vector2, Vector3};
 use shapefit::geometry::{Boundary, Vector};
 
+use super::view::Angle;
+
 /// The most room that the shapes get, in pixels as shown.
 const ROOM: Vector2<f64> = Vector2::new(270.0, 220.0);
 /// Enough for a ring on the shape's edge.
@@ -16,6 +18,10 @@ pub(crate) struct Camera<const D: usize> {
     shift: Vector3<f64>,
     /// The picture's width and height, in pixels as shown.
     pub size: [u32; 2],
+    /// Where the viewer is, in words.
+    pub caption: String,
+    /// Whether surfaces are rendered for print, and not for a screen.
+    pub(super) is_for_print: bool,
 }
 
 impl<const D: usize> Camera<D> {
@@ -38,20 +44,41 @@ impl<const D: usize> Camera<D> {
         (0..sides).map(|side| Self::turned(roll(side) * first, shapes)).collect()
     }
 
-    /// The end of the axis that the viewer is nearest to, such as "+z".
-    pub fn side(&self) -> String {
-        let away = self.linear.row(2).transpose();
-        format!("{}{}", if away[away.iamax()] < 0.0 { '+' } else { '−' }, ['x', 'y', 'z'][away.iamax()])
+    /// A view for print from each of some `angles`, all at one scale, at which `points` fit in a `room`.
+    pub fn for_print(angles: &[Angle], points: &[Vector<D>], room: [f64; 2]) -> Vec<Self> {
+        let room = Vector2::from(room).add_scalar(-2.0 * MARGIN);
+        let bounds = Vec::from_iter(angles.iter().map(|angle| seen_bounds(&angle.turn, points.iter())));
+        let scale = bounds.iter().map(|own| scale_to_fit(own, room)).fold(f64::INFINITY, f64::min);
+        let camera = |(angle, bounds): (&Angle, &Bounds)| Self {
+            caption: angle.caption.clone(),
+            is_for_print: true,
+            ..Self::scaled(angle.turn, bounds, scale, room.x)
+        };
+        angles.iter().zip(&bounds).map(camera).collect()
     }
 
     fn turned(turn: Matrix3<f64>, shapes: &[&Boundary<D>]) -> Self {
-        let seen = shapes.iter().flat_map(|shape| &shape.points).map(|point| turn * in_space(point));
-        let [low, high] = Boundary::landmarks(seen.collect()).bounds();
-        let extent = (high - low).xy();
-        let scale = Some(extent.component_div(&ROOM).max().recip()).filter(|s| s.is_finite()).unwrap_or(1.0);
-        let size = [ROOM.x, extent.y * scale].map(|length| (length + 2.0 * MARGIN).ceil() as u32);
-        let middle = Vector3::new(size[0].into(), size[1].into(), 0.0) / 2.0;
-        Self { linear: turn * scale, shift: middle - (low + high) * scale / 2.0, size }
+        let bounds = seen_bounds(&turn, shapes.iter().flat_map(|shape| &shape.points));
+        Self::scaled(turn, &bounds, scale_to_fit(&bounds, ROOM), ROOM.x)
+    }
+
+    fn scaled(turn: Matrix3<f64>, [low, high]: &Bounds, scale: f64, width: f64) -> Self {
+        let size = [width, (high.y - low.y) * scale].map(|length| (length + 2.0 * MARGIN).ceil() as u32);
+        let (middle, away) =
+            (Vector3::new(size[0].into(), size[1].into(), 0.0) / 2.0, turn.row(2).transpose());
+        let (sign, axis) = (if away[away.iamax()] < 0.0 { '+' } else { '−' }, ['x', 'y', 'z'][away.iamax()]);
+        Self {
+            linear: turn * scale,
+            shift: middle - (low + high) * scale / 2.0,
+            size,
+            caption: if D == 2 { String::new() } else { format!("from {sign}{axis}") },
+            is_for_print: false,
+        }
+    }
+
+    /// The pixels as shown for one unit of length.
+    pub fn scale(&self) -> f64 {
+        self.linear.row(0).norm()
     }
 
     pub(super) fn see(&self, point: &Vector<D>) -> Vector3<f64> {
@@ -63,7 +90,23 @@ impl<const D: usize> Camera<D> {
     }
 }
 
-fn in_space<const D: usize>(v: &Vector<D>) -> Vector3<f64> {
+/// The least and the greatest coordinates.
+type Bounds = [Vector3<f64>; 2];
+
+fn seen_bounds<'a, const D: usize>(
+    turn: &Matrix3<f64>,
+    points: impl Iterator<Item = &'a Vector<D>>,
+) -> Bounds {
+    Boundary::landmarks(points.map(|point| turn * in_space(point)).collect()).bounds()
+}
+
+fn scale_to_fit([low, high]: &Bounds, room: Vector2<f64>) -> f64 {
+    Some((high - low).xy().component_div(&room).max().recip())
+        .filter(|scale| scale.is_finite())
+        .unwrap_or(1.0)
+}
+
+pub(super) fn in_space<const D: usize>(v: &Vector<D>) -> Vector3<f64> {
     Vector3::from_fn(|k, _| if k < D { v[k] } else { 0.0 })
 }
 

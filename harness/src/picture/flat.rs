@@ -3,9 +3,6 @@ use shapefit::geometry::{Boundary, Vector};
 
 use super::{Camera, Colour, DARK, RING, RING_RADIUS, Scene, coloured_parts, hex};
 
-/// The numbers of more landmarks than this would hide each other.
-pub(super) const MOST_NUMBERED: usize = 60;
-
 /// The scene as SVG.
 pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> String {
     let [width, height] = camera.size;
@@ -32,21 +29,14 @@ pub(super) fn draw<const D: usize>(scene: &Scene<D>, camera: &Camera<D>) -> Stri
     svg.into_string()
 }
 
-/// Each half of a segment, or each landmark with its number, in the colour of its vertex.
+/// Each half of a segment in the colour of its vertex.
 fn painted<const D: usize>(shape: &Boundary<D>, paint: &[Colour], camera: &Camera<D>) -> Markup {
     let halves = shape.cells.iter().flat_map(|cell| [[cell[0], cell[1]], [cell[1], cell[0]]]);
     html! {
-        path d=(trace(shape, camera)) stroke=(hex(DARK)) stroke-width=(if shape.is_bare() { 12 } else { 7 }) {}
+        path d=(trace(shape, camera)) stroke=(hex(DARK)) stroke-width="7" {}
         @for [own, other] in halves.map(|ends| ends.map(|end| end as usize)) {
             @let ends = [shape.points[own], shape.points[own].lerp(&shape.points[other], 0.5)];
             path d=(path(&ends, camera)) stroke=(hex(paint[own])) stroke-width="6" {}
-        }
-        @for (at, point) in shape.points.iter().enumerate().filter(|_| shape.is_bare()) {
-            path d={ (path(&[*point], camera)) "Z" } stroke=(hex(paint[at])) stroke-width="10.5" {}
-            @if shape.points.len() <= MOST_NUMBERED {
-                @let spot = camera.see(point);
-                text x=(spot.x.round() + 7.0) y=(spot.y.round() - 6.0) font-size="9" fill=(hex(DARK)) { (at + 1) }
-            }
         }
     }
 }

@@ -4,16 +4,17 @@ use maud::{Markup, html};
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::{Result, Shape, Transfer};
 
-use super::flat::{MOST_NUMBERED, path};
-use super::{Camera, DARK, GREY, Plate, Ramp, data_url, hex, png_bytes, shaded};
+use super::flat::path;
+use super::labels::{MOST_NUMBERED, label_of, labels};
+use super::{Camera, DARK, GREY, Plate, Ramp, embedded, hex, shaded};
 use crate::text::number;
 
 /// The views of a surface.
 const SIDES: u32 = 4;
 /// The most points of a cloud that are drawn.
 const MOST_DOTS: usize = 3000;
-/// The most characters of a landmark's name. A longer one gives way to its number.
-const LONGEST_NAME: usize = 4;
+/// The radius of a landmark, in pixels as shown.
+const DOT: f64 = 2.5;
 
 /// The picture of a transfer's result as SVG: the target from four sides, or in 2D from one, with each landmark that
 /// can be seen in the colour of its uncertainty.
@@ -38,26 +39,25 @@ fn draw<const D: usize>(id: &str, target: &Shape, found: &Transfer) -> Result<St
     let cameras = Camera::around(&[&shape, &landmarks], SIDES);
     let view = |camera: &Camera<D>| {
         let (backdrop, are_seen) = backdrop(&shape, &landmarks.points, camera)?;
+        let seen = Vec::from_iter((0..are_seen.len()).filter(|&at| are_seen[at]));
+        let spots = Vec::from_iter(seen.iter().map(|&at| camera.see(&landmarks.points[at]).xy()));
+        let texts = Vec::from_iter(seen.iter().map(|&at| Some(label_of(&found.names, at))));
         Ok(html! {
             (backdrop)
-            @for at in (0..are_seen.len()).filter(|&at| are_seen[at]) {
-                @let (spot, name) = (camera.see(&landmarks.points[at]).map(|x| (10.0 * x).round() / 10.0), &found.names[at]);
-                circle cx=(spot.x) cy=(spot.y) r="2.5" fill=(hex(ramp.colour(found.uncertainty[at])))
-                    stroke=(hex(DARK)) stroke-width="0.6" { title { (name) } }
-                @if are_seen.len() <= MOST_NUMBERED {
-                    text x=(spot.x.round()) y=(spot.y.round() - 4.0) font-size="7" fill=(hex(DARK)) {
-                        @if name.chars().count() <= LONGEST_NAME { (name) } @else { (at + 1) }
-                    }
-                }
+            @for (&at, spot) in seen.iter().zip(&spots) {
+                @let spot = spot.map(|x| (10.0 * x).round() / 10.0);
+                circle cx=(spot.x) cy=(spot.y) r=(DOT) fill=(hex(ramp.colour(found.uncertainty[at])))
+                    stroke=(hex(DARK)) stroke-width="0.6" { title { (found.names[at]) } }
             }
+            @if are_seen.len() <= MOST_NUMBERED { (labels(&spots, &texts, DOT, camera.size)) }
         })
     };
-    let mut plate = Plate::default();
+    let mut plate = Plate::new(cameras.iter().map(|camera| camera.size[0]).sum());
     let (status, note) =
         (format!("{id} is {}", format!("{:?}", found.status()).to_lowercase()), found.note().to_string());
     let title = if note.is_empty() { status } else { format!("{status}: {note}") };
-    plate.add_views(&title, &cameras, &view, Some(&ramp))?;
-    Ok(plate.svg(1))
+    plate.add(&title, &cameras, cameras.len(), &view, Some(&ramp))?;
+    Ok(plate.svg())
 }
 
 /// The shape in grey, and which of `points` it does not hide.
@@ -67,9 +67,8 @@ fn backdrop<const D: usize>(
     camera: &Camera<D>,
 ) -> Result<(Markup, Vec<bool>)> {
     if D == 3 && !shape.is_bare() {
-        let (pixels, are_seen) = shaded::draw_before(shape, points, camera);
-        let url = data_url("png", &png_bytes(&pixels)?);
-        return Ok((html! { image href=(url) width=(camera.size[0]) height=(camera.size[1]) {} }, are_seen));
+        let (pixels, are_seen) = shaded::draw_before((shape, GREY), points, camera);
+        return Ok((embedded(&pixels, camera)?, are_seen));
     }
     let dots =
         shape.points.iter().step_by(shape.points.len().div_ceil(MOST_DOTS)).filter(|_| shape.is_bare());

@@ -2,15 +2,19 @@
 
 mod camera;
 mod flat;
+mod labels;
 mod marked;
 mod plate;
 mod shaded;
+mod sketch;
+mod view;
 
 use std::io::Cursor;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::RgbImage;
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+use maud::{Markup, html};
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::{Error, Result};
 
@@ -18,7 +22,10 @@ use crate::contender::Domain;
 
 pub(crate) use camera::Camera;
 pub use marked::transfer_picture;
-pub(crate) use plate::{Plate, Ramp};
+pub(crate) use plate::{PIXELS_A_MILLIMETRE, Plate, Ramp, scale_bar, sheet};
+pub(crate) use sketch::{Sketch, Sketcher};
+pub(crate) use view::Viewpoints;
+pub use view::{FigureOptions, View};
 
 pub(crate) type Colour = [u8; 3];
 
@@ -51,11 +58,6 @@ impl<'a, const D: usize> Scene<'a, D> {
         Self { solid, outlines: vec![outline], lines: Vec::new(), ring: None, paint: Vec::new() }
     }
 
-    /// A shape with a colour for each vertex.
-    pub fn painted(shape: &'a Boundary<D>, paint: Vec<Colour>) -> Self {
-        Self { solid: (shape, GREY), outlines: Vec::new(), lines: Vec::new(), ring: None, paint }
-    }
-
     /// A domain, its rays and the outline of its hull.
     pub fn rays(Domain { boundary, hull: [inner, outer] }: &'a Domain<D>, colour: Colour) -> Self {
         Self {
@@ -67,7 +69,7 @@ impl<'a, const D: usize> Scene<'a, D> {
         }
     }
 
-    /// The picture of a surface, at twice the size that it is shown.
+    /// The picture of a surface, larger than it is shown.
     pub fn shaded(&self, camera: &Camera<D>) -> RgbImage {
         shaded::draw(self, camera)
     }
@@ -109,6 +111,12 @@ pub(crate) fn svg_url(svg: &str) -> String {
 
 pub(crate) fn data_url(format: &str, bytes: &[u8]) -> String {
     format!("data:image/{format};base64,{}", BASE64_STANDARD.encode(bytes))
+}
+
+/// A rendered view, as part of an SVG figure.
+fn embedded<const D: usize>(pixels: &RgbImage, camera: &Camera<D>) -> Result<Markup> {
+    let url = data_url("png", &png_bytes(pixels)?);
+    Ok(html! { image href=(url) width=(camera.size[0]) height=(camera.size[1]) {} })
 }
 
 pub(crate) fn png_bytes(pixels: &RgbImage) -> Result<Vec<u8>> {

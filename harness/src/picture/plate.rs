@@ -1,15 +1,26 @@
-use maud::{Markup, PreEscaped, html};
+//! Figures of several panels.
+
+use maud::{Markup, html};
+use rayon::prelude::*;
 use shapefit::Result;
 
-use super::{Camera, Colour, DARK, FAMILY, Scene, flat, hex};
-use crate::text::wrapped;
+use super::{Camera, Colour, DARK, FAMILY, hex};
+use crate::text::{round_down, wrapped};
 
-/// The heights of a panel's title, of each further line of it, of the names under its views, and of its scale.
-const TITLE: u32 = 30;
-const LINE: u32 = 16;
-const SIDE: u32 = 16;
-const SCALE: u32 = 44;
-const BAR: [u32; 2] = [200, 12];
+/// Lengths in a figure are in the pixels of CSS, of which 96 make an inch.
+pub(crate) const PIXELS_A_MILLIMETRE: f64 = 96.0 / 25.4;
+/// The size of text, which is 8 points in print, and the mean width of its letters.
+const TEXT: f64 = 10.7;
+const LETTER: f64 = 6.1;
+/// The heights of a line of text, of the room above a title, of a scale of colours, and of a scale bar.
+const LINE: u32 = 14;
+const GAP: u32 = 8;
+const SCALE: u32 = 32;
+const FOOT: u32 = 30;
+/// The most room that a scale of colours takes.
+const BAR: [u32; 2] = [180, 9];
+/// A scale bar is up to this share of a view's width.
+const LONGEST_BAR: f64 = 0.4;
 
 /// Colours evenly from one value to another.
 pub(crate) struct Ramp {
@@ -35,7 +46,7 @@ impl Ramp {
         [0, 1, 2].map(|k| (f64::from(from[k]) * (1.0 - share) + f64::from(to[k]) * share).round() as u8)
     }
 
-    fn draw(&self, id: usize) -> Markup {
+    fn draw(&self, id: usize, width: u32) -> Markup {
         let spread = |at: usize, count: usize| at as f64 / (count - 1) as f64;
         html! {
             linearGradient id={ "ramp" (id) } {
@@ -43,99 +54,114 @@ impl Ramp {
                     stop offset=(spread(at, self.colours.len())) stop-color=(hex(*colour)) {}
                 }
             }
-            rect width=(BAR[0]) height=(BAR[1]) fill={ "url(#ramp" (id) ")" } stroke=(hex(DARK)) stroke-width="0.5" {}
+            rect width=(width) height=(BAR[1]) fill={ "url(#ramp" (id) ")" } stroke=(hex(DARK)) stroke-width="0.5" {}
             @for (at, label) in self.labels.iter().enumerate() {
-                text x=(f64::from(BAR[0]) * spread(at, self.labels.len())) y=(BAR[1] + 15) font-size="11.5" { (label) }
+                text x=(f64::from(width) * spread(at, self.labels.len())) y=(BAR[1] + LINE - 1) { (label) }
             }
         }
     }
 }
 
+/// An SVG file of a `drawing` of this size, which states how large it is in print.
+pub(crate) fn sheet([width, height]: [u32; 2], drawing: Markup) -> String {
+    let in_print = |length: u32| format!("{:.1}mm", f64::from(length) / PIXELS_A_MILLIMETRE);
+    let svg = html! {
+        svg xmlns="http://www.w3.org/2000/svg" width=(in_print(width)) height=(in_print(height))
+            viewBox={ "0 0 " (width) " " (height) } font-family=(FAMILY) font-size=(TEXT) text-anchor="middle"
+        {
+            rect width=(width) height=(height) fill="#fff" {}
+            (drawing)
+        }
+    };
+    svg.into_string()
+}
+
+/// A bar of a round length at the scale of a `camera`, about the origin and under its label.
+pub(crate) fn scale_bar<const D: usize>(camera: &Camera<D>, unit: Option<&str>) -> Markup {
+    let length = round_down(LONGEST_BAR * f64::from(camera.size[0]) / camera.scale());
+    let (half, decimals) = (length * camera.scale() / 2.0, (-length.log10().floor()).max(0.0) as usize);
+    html! {
+        path.scale-bar d=(format!("M {:.2},0 H {half:.2}", -half)) stroke=(hex(DARK)) stroke-width="2" {}
+        text y="-5" { (format!("{length:.decimals$} {}", unit.unwrap_or("units"))) }
+    }
+}
+
 /// Titled pictures in rows, as one SVG figure.
-#[derive(Default)]
 pub(crate) struct Plate {
+    width: u32,
     /// Each panel's size and drawing.
     panels: Vec<([u32; 2], Markup)>,
+    /// Whether the panels have letters, for a legend to refer to.
+    pub is_lettered: bool,
+    /// What stands under them all, about its origin.
+    pub foot: Option<Markup>,
 }
 
 impl Plate {
-    /// Adds a panel that shows `scene` through each of `cameras`, with the scale of its colours.
+    pub fn new(width: u32) -> Self {
+        Self { width, panels: Vec::new(), is_lettered: false, foot: None }
+    }
+
+    /// Adds a panel of what `view` draws through each of `cameras`, so many `across`, with the scale of its colours.
     pub fn add<const D: usize>(
         &mut self,
         title: &str,
-        scene: &Scene<D>,
         cameras: &[Camera<D>],
+        across: usize,
+        view: &(dyn Fn(&Camera<D>) -> Result<Markup> + Sync),
         ramp: Option<&Ramp>,
     ) -> Result<()> {
-        let view = |camera: &Camera<D>| {
-            Ok(html! {
-                @if scene.is_flat() {
-                    // Landmarks have no outline to tell one view from the next.
-                    @if scene.solid.0.is_bare() {
-                        rect x="1" width=(camera.size[0] - 2) height=(camera.size[1]) fill="none" stroke="#ddd" {}
+        let (each, views) = (cameras[0].size[0], cameras.par_iter().map(view).collect::<Result<Vec<_>>>()?);
+        let width = each * across.min(cameras.len()) as u32;
+        let letter = ('A'..='Z').nth(self.panels.len()).filter(|_| self.is_lettered);
+        let indent = letter.map_or(0, |_| LINE + 4);
+        let lines = wrapped(title, (f64::from(width - 2 * indent) / LETTER) as usize);
+        let (mut bottom, mut rows) = (GAP + LINE * lines.len() as u32, Vec::new());
+        for (cameras, views) in cameras.chunks(across).zip(views.chunks(across)) {
+            let tallest = cameras.iter().map(|camera| camera.size[1]).fold(0, u32::max);
+            let caption = |camera: &Camera<D>| wrapped(&camera.caption, (f64::from(each) / LETTER) as usize);
+            let captions = Vec::from_iter(cameras.iter().map(caption));
+            rows.push(html! {
+                @for (at, ((camera, view), caption)) in (0..).zip(cameras.iter().zip(views).zip(&captions)) {
+                    g transform={ "translate(" (at * each) " " (bottom + (tallest - camera.size[1]) / 2) ")" } { (view) }
+                    @for (row, line) in (0..).zip(caption).filter(|_| D == 3) {
+                        text x=(at * each + each / 2) y=(bottom + tallest + 4 + row * LINE) fill="#555" { (line) }
                     }
-                    (PreEscaped(flat::draw(scene, camera)))
-                } @else {
-                    image href=(scene.url(camera)?) width=(camera.size[0]) height=(camera.size[1]) {}
                 }
-            })
-        };
-        self.add_views(title, cameras, &view, ramp)
-    }
-
-    /// The same for whatever `view` draws through each camera.
-    pub(super) fn add_views<const D: usize>(
-        &mut self,
-        title: &str,
-        cameras: &[Camera<D>],
-        view: &dyn Fn(&Camera<D>) -> Result<Markup>,
-        ramp: Option<&Ramp>,
-    ) -> Result<()> {
-        let each = cameras[0].size[0];
-        let (width, tallest) =
-            (each * cameras.len() as u32, cameras.iter().map(|c| c.size[1]).fold(0, u32::max));
-        let lines = wrapped(title, width as usize / 7);
-        let top = TITLE + LINE * (lines.len() as u32 - 1);
-        let bottom = top + tallest + if cameras.len() > 1 { SIDE } else { 0 };
+            });
+            bottom += tallest
+                + if D == 3 { LINE * captions.iter().map(Vec::len).fold(0, usize::max) as u32 } else { 0 };
+        }
+        let bar = BAR[0].min(width * 2 / 3);
         let drawing = html! {
-            @for (at, line) in (0..).zip(&lines) {
-                text x=(width / 2) y=(20 + at * LINE) font-size="13" { (line) }
-            }
-            @for (at, camera) in (0..).zip(cameras) {
-                g transform={ "translate(" (at * each) " " (top + (tallest - camera.size[1]) / 2) ")" } {
-                    (view(camera)?)
-                }
-                @if cameras.len() > 1 {
-                    text x=(at * each + each / 2) y=(bottom - 6) font-size="11.5" fill="#666" { "from " (camera.side()) }
-                }
-            }
+            @if let Some(letter) = letter { text x=(indent / 2) y=(GAP + LINE - 3) font-weight="bold" font-size="13" { (letter) } }
+            @for (at, line) in (1..).zip(&lines) { text x=(width / 2) y=(GAP + at * LINE - 3) { (line) } }
+            @for row in rows { (row) }
             @if let Some(ramp) = ramp {
-                g transform={ "translate(" ((width - BAR[0]) / 2) " " (bottom + 4) ")" } { (ramp.draw(self.panels.len())) }
+                g transform={ "translate(" ((width - bar) / 2) " " (bottom + 2) ")" } { (ramp.draw(self.panels.len(), bar)) }
             }
         };
         self.panels.push(([width, bottom + ramp.map_or(0, |_| SCALE)], drawing));
         Ok(())
     }
 
-    /// The figure, with this many panels in a row.
-    pub fn svg(&self, columns: usize) -> String {
-        let (mut placed, mut width, mut height) = (Vec::new(), 0, 0);
-        for row in self.panels.chunks(columns) {
-            let mut x = 0;
-            for (size, drawing) in row {
-                placed.push((x, height, drawing));
-                x += size[0];
+    /// The figure, with as many panels in a row as fit.
+    pub fn svg(&self) -> String {
+        let (mut placed, mut x, mut top, mut height) = (Vec::new(), 0, 0, 0);
+        for (size, drawing) in &self.panels {
+            if x + size[0] > self.width {
+                (x, top) = (0, height);
             }
-            (width, height) = (width.max(x), height + row.iter().map(|panel| panel.0[1]).fold(0, u32::max));
+            placed.push((x, top, drawing));
+            (x, height) = (x + size[0], height.max(top + size[1]));
         }
-        let svg = html! {
-            svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height)
-                viewBox={ "0 0 " (width) " " (height) } font-family=(FAMILY) text-anchor="middle"
-            {
-                rect width=(width) height=(height) fill="#fff" {}
-                @for (x, y, drawing) in placed { g transform={ "translate(" (x) " " (y) ")" } { (drawing) } }
-            }
+        if let Some(foot) = &self.foot {
+            height += FOOT;
+            placed.push((self.width / 2, height - GAP, foot));
+        }
+        let drawing = html! {
+            @for (x, y, drawing) in placed { g transform={ "translate(" (x) " " (y) ")" } { (drawing) } }
         };
-        svg.into_string()
+        sheet([self.width, height], drawing)
     }
 }

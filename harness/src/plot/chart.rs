@@ -1,16 +1,21 @@
+use maud::{Markup, PreEscaped};
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 use shapefit::Result;
 
 use super::draw::{
-    Area, Drawn, GREY, GRID, Key, LEGEND_ROW, SMALL_TEXT, Scale, TEXT, anchored, legend, line, text_width,
-    wrapped,
+    Area, Drawn, GREY, GRID, Key, LEGEND_ROW, SMALL_TEXT, Scale, TEXT, anchored, legend, line, ring,
+    text_width, wrapped,
 };
 use super::style::{ink, marker, px};
+use crate::picture::sheet;
 use crate::text::short;
 
-const WIDTH: f64 = 460.0;
-const HEIGHT: f64 = 320.0;
+/// A chart's height over its width, and its least height.
+const ASPECT: f64 = 0.696;
+const LEAST_HEIGHT: f64 = 230.0;
+/// The mean width of a letter of an axis's title.
+const LETTER: f64 = 6.6;
 /// The most letters of a name in a legend, or beside a point.
 const NAME: usize = 28;
 
@@ -21,6 +26,12 @@ pub(crate) enum Look {
     Line,
     /// Up from zero, and this wide.
     Bars(f64),
+    /// Around dots, to mark them.
+    Rings,
+    /// The convex hull of the points.
+    Hull,
+    /// A thin line with no markers.
+    Trend,
 }
 
 /// Points that are drawn alike.
@@ -36,6 +47,8 @@ pub(crate) struct Series {
 /// One pair of linear axes that fit the points.
 #[derive(Default)]
 pub(crate) struct Chart {
+    /// In pixels as shown.
+    pub width: u32,
     /// What the horizontal and the vertical axis show.
     pub titles: [String; 2],
     pub series: Vec<Series>,
@@ -48,20 +61,35 @@ pub(crate) struct Chart {
 }
 
 impl Chart {
+    /// The height of the axes with their titles, above the legend.
+    pub fn height(&self) -> f64 {
+        (f64::from(self.width) * ASPECT).max(LEAST_HEIGHT).round()
+    }
+
+    /// The chart as a file.
     pub fn svg(&self) -> Result<String> {
+        self.drawing().map(|(size, drawing)| sheet(size, drawing))
+    }
+
+    /// Its size with the legend, and the chart as part of a figure.
+    pub fn drawing(&self) -> Result<([u32; 2], Markup)> {
         let named = self.series.iter().filter(|series| !series.label.is_empty() && !series.points.is_empty());
-        let key =
-            |series: &Series| if series.look == Look::Line { Key::Model } else { Key::Dots }(series.style);
+        let key = |series: &Series| match series.look {
+            Look::Line => Key::Model(series.style),
+            Look::Rings => Key::Ring,
+            _ => Key::Dots(series.style),
+        };
         let entries: Vec<_> = named.map(|series| (key(series), short(&series.label, NAME))).collect();
-        let rows = wrapped(entries.iter().map(|(key, label)| (*key, label.as_str())), px(WIDTH));
-        let height = px(HEIGHT + 6.0) + px(LEGEND_ROW) * rows.len() as i32;
-        super::svg((px(WIDTH) as u32, height as u32), |area| {
-            area.fill(&WHITE)?;
-            let (above, below) = area.split_vertically(px(HEIGHT));
+        let width = px(self.width.into());
+        let rows = wrapped(entries.iter().map(|(key, label)| (*key, label.as_str())), width);
+        let height = self.height() + 6.0 + LEGEND_ROW * rows.len() as f64;
+        let svg = super::svg((width as u32, px(height) as u32), |area| {
+            let (above, below) = area.split_vertically(px(self.height()));
             self.draw(&above)?;
-            legend(rows, px(WIDTH), &below, 0)?;
+            legend(rows, width, &below, 0)?;
             area.present()
-        })
+        })?;
+        Ok(([self.width, height as u32], PreEscaped(svg)))
     }
 
     fn scale(&self, axis: usize) -> Scale {
@@ -87,8 +115,8 @@ impl Chart {
     /// The places and the labels of an axis's ticks.
     fn ticks(&self, axis: usize, scale: &Scale) -> Vec<(f64, String)> {
         if axis == 0 && !self.categories.is_empty() {
-            let every = self.categories.len().div_ceil(12);
-            let letters = (46 * every / self.categories.len()).max(4);
+            let every = self.categories.len().div_ceil(self.width as usize / 38);
+            let letters = (self.width as usize / 10 * every / self.categories.len()).max(4);
             let names = self.categories.iter().enumerate().step_by(every);
             return names.map(|(at, name)| (at as f64, short(name, letters))).collect();
         }
@@ -100,14 +128,20 @@ impl Chart {
             label if label.contains('e') => format!("{value:.figures$e}").replace('-', "−"),
             label => label,
         };
-        values.map(|value| (value, label(value))).collect()
+        let ticks = Vec::from_iter(values.map(|value| (value, label(value))));
+        // On a narrow chart, the numbers of neighbouring ticks would touch.
+        let widths: i32 = ticks.iter().map(|tick| text_width(&tick.1) + px(4.0)).sum();
+        let is_crowded = axis == 0 && widths > px(f64::from(self.width) - 60.0);
+        let is_kept = |tick: &(f64, String)| !is_crowded || (tick.0 / scale.step).round() % 2.0 == 0.0;
+        ticks.into_iter().filter(is_kept).collect()
     }
 
     fn draw<B: DrawingBackend>(&self, area: &Area<B>) -> Drawn<B> {
         let scales = [0, 1].map(|axis| self.scale(axis));
         let [across, up] = [0, 1].map(|axis| self.ticks(axis, &scales[axis]));
         let left = px(36.0) + up.iter().map(|tick| text_width(&tick.1)).max().unwrap_or(0);
-        let (right, top, bottom) = (px(WIDTH - 28.0), px(14.0), px(HEIGHT - 46.0));
+        let (width, height) = (f64::from(self.width), self.height());
+        let (right, top, bottom) = (px(width - 28.0), px(14.0), px(height - 46.0));
         let place = |axis: usize, value: f64, [from, to]: [i32; 2]| {
             let range = &scales[axis].range;
             from + (f64::from(to - from) * (value - range.start) / (range.end - range.start)).round() as i32
@@ -126,9 +160,10 @@ impl Chart {
         }
         stroke(vec![(left, top), (left, bottom), (right, bottom)], GREY)?;
         let style = anchored(TEXT, HPos::Center);
-        area.draw_text(&short(&self.titles[0], 54), &style, ((left + right) / 2, px(HEIGHT - 11.0)))?;
+        let title = |axis: usize, room: f64| short(&self.titles[axis], (room / LETTER) as usize);
+        area.draw_text(&title(0, width - 30.0), &style, ((left + right) / 2, px(height - 11.0)))?;
         let upright = style.transform(FontTransform::Rotate270);
-        area.draw_text(&short(&self.titles[1], 40), &upright, (px(12.0), (top + bottom) / 2))?;
+        area.draw_text(&title(1, height - 30.0), &upright, (px(12.0), (top + bottom) / 2))?;
 
         for Series { style, look, points, .. } in &self.series {
             let mut spots = points.iter().map(|point| (x(point[0]), y(point[1])));
@@ -137,6 +172,16 @@ impl Chart {
                 Look::Dots => spots.try_for_each(|spot| {
                     area.draw(&Polygon::new(marker(*style, spot, scale), ink(*style).mix(0.75)))
                 })?,
+                Look::Rings => spots.try_for_each(|spot| ring(area, spot))?,
+                Look::Hull => {
+                    let corners = hull(spots.collect());
+                    area.draw(&Polygon::new(corners.clone(), ink(*style).mix(0.12)))?;
+                    stroke(corners, ink(*style))?
+                }
+                Look::Trend => area.draw(&PathElement::new(
+                    Vec::from_iter(spots),
+                    ink(*style).stroke_width(px(1.2) as u32),
+                ))?,
                 Look::Line => {
                     line(area, *style, spots.clone().collect(), spots.filter(|_| points.len() > 2))?
                 }
@@ -155,16 +200,42 @@ impl Chart {
         if let Some(at) = self.rules[1].map(y) {
             dashes(left, right).try_for_each(|[from, to]| stroke(vec![(from, at), (to, at)], BLACK))?;
         }
-        labels(area, self.labels.iter().map(|(point, text)| ((x(point[0]), y(point[1])), short(text, NAME))))
+        labels(
+            area,
+            width,
+            self.labels.iter().map(|(point, text)| ((x(point[0]), y(point[1])), short(text, NAME))),
+        )
     }
 }
 
-/// Writes each text beside its spot, on the side that has room.
-fn labels<B: DrawingBackend>(area: &Area<B>, texts: impl Iterator<Item = ((i32, i32), String)>) -> Drawn<B> {
+/// The corners of the convex hull of some `spots`, from the first back to it (Andrew's monotone chain).
+fn hull(mut spots: Vec<(i32, i32)>) -> Vec<(i32, i32)> {
+    let turns_left =
+        |a: (i32, i32), b: (i32, i32), c: (i32, i32)| (b.0 - a.0) * (c.1 - a.1) > (b.1 - a.1) * (c.0 - a.0);
+    let chain = |spots: &mut dyn Iterator<Item = &(i32, i32)>| {
+        let mut corners = Vec::new();
+        for &spot in spots {
+            while matches!(corners[..], [.., a, b] if !turns_left(a, b, spot)) {
+                corners.pop();
+            }
+            corners.push(spot);
+        }
+        corners
+    };
+    spots.sort_unstable();
+    [chain(&mut spots.iter()), chain(&mut spots.iter().rev())].concat()
+}
+
+/// Writes each text beside its spot, on the side that has `room`.
+fn labels<B: DrawingBackend>(
+    area: &Area<B>,
+    room: f64,
+    texts: impl Iterator<Item = ((i32, i32), String)>,
+) -> Drawn<B> {
     let mut taken: Vec<[i32; 3]> = Vec::new();
     for ((x, y), text) in texts {
         let (width, gap) = (text_width(&text), px(7.0));
-        let (start, anchor, end) = match x + gap + width < px(WIDTH - 10.0) {
+        let (start, anchor, end) = match x + gap + width < px(room - 10.0) {
             true => (x + gap, HPos::Left, x + gap),
             false => (x - gap - width, HPos::Right, x - gap),
         };
@@ -177,4 +248,13 @@ fn labels<B: DrawingBackend>(area: &Area<B>, texts: impl Iterator<Item = ((i32, 
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_hull_has_only_the_outer_corners() {
+        let corners = super::hull(vec![(2, 1), (0, 0), (4, 4), (2, 0), (4, 0), (0, 4)]);
+        assert_eq!(corners, [(0, 0), (4, 0), (4, 4), (4, 4), (0, 4), (0, 0)]);
+    }
 }

@@ -29,6 +29,7 @@ pub(super) enum Key {
     Model(usize),
     /// A marker with no line.
     Dots(usize),
+    Ring,
     Floor,
     Band,
 }
@@ -183,6 +184,10 @@ pub(super) fn line<B: DrawingBackend>(
     marked.into_iter().try_for_each(|spot| area.draw(&Polygon::new(marker(model, spot, 1.0), ink(model))))
 }
 
+pub(super) fn ring<B: DrawingBackend>(area: &Area<B>, spot: (i32, i32)) -> Drawn<B> {
+    area.draw(&Circle::new(spot, px(6.0), BLACK.stroke_width(px(0.8) as u32)))
+}
+
 fn dashes<B: DrawingBackend>(area: &Area<B>, (start, y): (i32, i32), end: i32, colour: RGBColor) -> Drawn<B> {
     let dash =
         |x: i32| PathElement::new([(x, y), (end.min(x + px(6.0)), y)], colour.stroke_width(px(1.2) as u32));
@@ -237,6 +242,7 @@ pub(super) fn legend<B: DrawingBackend>(
                 Key::Dots(model) => {
                     area.draw(&Polygon::new(marker(model, (end - px(5.0), y), 1.0), ink(model)))?
                 }
+                Key::Ring => ring(area, (end - px(5.0), y))?,
                 Key::Floor => dashes(area, (x, y), end, GREY)?,
                 Key::Band => area
                     .draw(&Rectangle::new([(x, y - px(5.0)), (end, y + px(5.0))], GREY.mix(0.25).filled()))?,

@@ -1,31 +1,46 @@
 //! Values on the mean shape: as pictures, as a table and as a mesh.
 
+use maud::Markup;
 use shapefit::Result;
-use shapefit::geometry::{Boundary, Vector};
-use shapefit::io::vtk_bytes_with;
-use shapefit::stats::{Contrast, Effect, SIGNIFICANCE};
+use shapefit::geometry::Boundary;
+use shapefit::io::{OutputDir, vtk_bytes_with};
+use shapefit::stats::{Contrast, Map, SIGNIFICANCE};
 
+use super::plates::{Layout, Panel, magnification, moved};
 use super::wording::{p, percent, span, when};
 use super::{Exhibit, Study};
 use crate::files::csv_table;
-use crate::picture::{Camera, DARK, GREY, Plate, Ramp, Scene};
+use crate::picture::{DARK, GREY, Ramp};
 use crate::plot::colour;
 use crate::portrait::{SHOWN_MODES, SHOWN_WEIGHT};
 use crate::text::number;
 
 /// The most contrasts that are drawn. The table and the mesh have them all.
 const MOST_DRAWN: usize = 5;
-/// A change is magnified until its largest movement is up to this share of the radius.
-const VISIBLE: f64 = 0.25;
-const MOST_MAGNIFIED: f64 = 20.0;
+/// The colour of a point that is not significant.
+const NOT_SIGNIFICANT: [u8; 3] = [215; 3];
 
-/// The named values at each point: a number, or a vector.
-fn values<const D: usize>(study: &Study<D>) -> Vec<(String, Vec<f64>)> {
-    let mut values = Vec::new();
-    if let Some(Effect { contrasts, map, .. }) = study.effect() {
-        let names = contrasts.iter().filter_map(|contrast| contrast.group.as_deref());
+/// Named values at each point: a number, or a vector.
+type Values = Vec<(String, Vec<f64>)>;
+
+/// Some changes of a shape, and their test at each point.
+pub(super) struct Changes<'a, const D: usize> {
+    /// The shape that lies half way along them.
+    pub mean: &'a Boundary<D>,
+    /// Each with what it is, such as "change in group b".
+    pub contrasts: Vec<(String, &'a Contrast)>,
+    /// What they are multiplied by to be shown.
+    pub span: f64,
+    pub map: &'a Map,
+    pub least_p: f64,
+}
+
+impl<const D: usize> Changes<'_, D> {
+    pub fn values(&self) -> Values {
+        let (Self { contrasts, map, .. }, mut values) = (self, Vec::new());
+        let names = contrasts.iter().filter_map(|(_, contrast)| contrast.group.as_deref());
         let are_words = names.flat_map(str::chars).all(|c| c.is_ascii_alphanumeric() || c == '_');
-        for (contrast, place) in contrasts.iter().zip(2..) {
+        for ((_, contrast), place) in contrasts.iter().zip(2..) {
             let suffix = match contrast.group.as_ref().filter(|_| contrasts.len() > 1) {
                 Some(name) if are_words => format!("_{name}"),
                 Some(_) => format!("_group{place}"),
@@ -34,7 +49,7 @@ fn values<const D: usize>(study: &Study<D>) -> Vec<(String, Vec<f64>)> {
             values.push((format!("displacement{suffix}"), contrast.displacements.clone()));
             values.push((format!("vector{suffix}"), contrast.vectors.clone()));
         }
-        if let ([only], false) = (&contrasts[..], study.is_bare()) {
+        if let ([(_, only)], false) = (&contrasts[..], self.mean.is_bare()) {
             values.push((
                 "t".into(),
                 map.f.iter().zip(&only.displacements).map(|(f, way)| f.sqrt().copysign(*way)).collect(),
@@ -48,26 +63,64 @@ fn values<const D: usize>(study: &Study<D>) -> Vec<(String, Vec<f64>)> {
             ("significant", &significant),
         ];
         values.extend(tests.map(|(name, values)| (name.to_owned(), values.clone())));
+        values
     }
-    values.push(("sd".into(), study.cohort.shapes.deviations()));
-    values
+
+    pub fn figure(&self, study: &Study<D>) -> Result<String> {
+        let (mean, span, sketcher) = (self.mean, self.span, &study.figures.sketcher);
+        let (drawn, mut panels) = (&self.contrasts[..self.contrasts.len().min(MOST_DRAWN)], Vec::new());
+        let most = largest(drawn.iter().flat_map(|(_, contrast)| &contrast.displacements)) * span;
+        for (what, contrast) in drawn {
+            let displacements = Vec::from_iter(contrast.displacements.iter().map(|own| own * span));
+            let title = study.in_units(&super::wording::capitalised(what));
+            panels.push(painted(study, mean, title, &displacements, ramp(most, !mean.is_bare())));
+        }
+        // On a logarithmic scale, from what counts as significant to the least there can be.
+        let ends = [SIGNIFICANCE, self.least_p.min(SIGNIFICANCE / 5.0)];
+        let sure = Ramp { colours: Ramp::RISING, range: ends.map(|p| -p.ln()), labels: ends.map(p).into() };
+        let paint = self
+            .map
+            .corrected
+            .iter()
+            .map(|&p| if p <= SIGNIFICANCE { sure.colour(-p.ln()) } else { NOT_SIGNIFICANT });
+        let sketch = sketcher.painted(mean, paint.collect());
+        panels.push(Panel { title: "Corrected p; grey is not significant".into(), sketch, ramp: Some(sure) });
+
+        let longest = largest(drawn.iter().flat_map(|(_, contrast)| &contrast.vectors));
+        let factor = magnification(longest * span, study.cohort.shapes.radius());
+        for (what, contrast) in drawn.iter().filter(|_| D == 2 || drawn.len() == 1) {
+            let [from, to] = [-0.5, 0.5].map(|share| moved(mean, &contrast.vectors, share * factor * span));
+            let title =
+                if factor > 1.0 { format!("{factor:.0} × the {what}") } else { format!("The {what}") };
+            panels.push(Panel { title, sketch: sketcher.changed(&from, to, colour(1)), ramp: None });
+        }
+        study.figures.plate(&panels, Layout::Map)
+    }
 }
 
-/// `map.vtk`.
-pub(super) fn mesh<const D: usize>(study: &Study<D>) -> Vec<u8> {
-    let values = values(study);
-    let named: Vec<_> = values.iter().map(|(name, values)| (name.as_str(), values.as_slice())).collect();
-    vtk_bytes_with(study.cohort.shapes.mean(), &named)
+/// Stages a figure, and some `values` at the points of a `mean` as a table and, in 3D, as a mesh.
+pub(super) fn write<const D: usize>(
+    name: &'static str,
+    svg: String,
+    mean: &Boundary<D>,
+    values: &Values,
+    output: &OutputDir,
+) -> Result<Markup> {
+    if D == 3 {
+        let named = Vec::from_iter(values.iter().map(|(name, values)| (name.as_str(), values.as_slice())));
+        output.write(format!("{name}.vtk"), vtk_bytes_with(mean, &named))?;
+    }
+    Exhibit { name, svg, csv: table(mean, values)? }
+        .write(output, "The values at each point of the mean shape")
 }
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 
-fn table<const D: usize>(study: &Study<D>) -> Result<Vec<u8>> {
-    let (mean, values) = (study.cohort.shapes.mean(), values(study));
+fn table<const D: usize>(mean: &Boundary<D>, values: &Values) -> Result<Vec<u8>> {
     let count = mean.points.len();
     let mut header = vec![format!("point,{}", AXES[..D].join(","))];
     header.extend(mean.label(0).map(|_| "label".to_owned()));
-    for (name, values) in &values {
+    for (name, values) in values {
         match values.len() == count {
             true => header.push(name.clone()),
             false => header.extend(AXES[..D].iter().map(|axis| format!("{name}_{axis}"))),
@@ -93,86 +146,40 @@ fn ramp(most: f64, signed: bool) -> Ramp {
     }
 }
 
-fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
+pub(super) fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
     values.into_iter().fold(0.0, |most, value| most.max(value.abs()))
 }
 
-pub(super) fn map<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
-    let (mean, mut plate) = (study.cohort.shapes.mean(), Plate::default());
-    // Landmarks hide nothing, so two views of them show all.
-    let sides = |shapes: &[&Boundary<D>]| {
-        Vec::from_iter(Camera::around(shapes, 4).into_iter().take(if study.is_bare() { 2 } else { 4 }))
-    };
-    let cameras = sides(&[mean]);
-    let painted = |values: &[f64], ramp: &Ramp| {
-        Scene::painted(mean, values.iter().map(|&value| ramp.colour(value)).collect())
-    };
-    let Some(effect) = study.effect() else {
-        let deviations = study.cohort.shapes.deviations();
-        let ramp = ramp(largest(&deviations), false);
-        plate.add(
-            &study.in_units("Standard deviation"),
-            &painted(&deviations, &ramp),
-            &cameras,
-            Some(&ramp),
-        )?;
-        return Ok(Exhibit { name: "map", svg: plate.svg(1), csv: table(study)? });
-    };
-
-    let drawn = &effect.contrasts[..effect.contrasts.len().min(MOST_DRAWN)];
-    let most = largest(drawn.iter().flat_map(|contrast| &contrast.displacements)) * span(effect);
-    let moved = ramp(most, !study.is_bare());
-    for contrast in drawn {
-        let title = study.in_units(&format!("Change {}", when(study, contrast.group.as_deref())));
-        let displacements = Vec::from_iter(contrast.displacements.iter().map(|own| own * span(effect)));
-        plate.add(&title, &painted(&displacements, &moved), &cameras, Some(&moved))?;
-    }
-    // On a logarithmic scale, from what counts as significant to the least there can be.
-    let ends = [SIGNIFICANCE, effect.shape.least_p.min(SIGNIFICANCE / 5.0)];
-    let sure = Ramp { colours: Ramp::RISING, range: ends.map(|p| -p.ln()), labels: ends.map(p).into() };
-    let paint =
-        effect.map.corrected.iter().map(|&p| if p <= SIGNIFICANCE { sure.colour(-p.ln()) } else { [215; 3] });
-    plate.add(
-        "Corrected p; grey is not significant",
-        &Scene::painted(mean, paint.collect()),
-        &cameras,
-        Some(&sure),
-    )?;
-    for contrast in drawn.iter().filter(|_| D == 2 || drawn.len() == 1) {
-        let (title, [from, to]) = magnified(study, effect, contrast);
-        let mut scene = Scene::new((&to, colour(1)), (&from, DARK));
-        if study.is_bare() {
-            scene.lines = from.points.iter().zip(&to.points).map(|(from, to)| [*from, *to]).collect();
-        }
-        plate.add(&title, &scene, &sides(&[mean, &from, &to]), None)?;
-    }
-    Ok(Exhibit { name: "map", svg: plate.svg(if D == 2 { 3 } else { 1 }), csv: table(study)? })
+fn painted<const D: usize>(
+    study: &Study<D>,
+    mean: &Boundary<D>,
+    title: String,
+    values: &[f64],
+    ramp: Ramp,
+) -> Panel<D> {
+    let sketch =
+        study.figures.sketcher.painted(mean, values.iter().map(|&value| ramp.colour(value)).collect());
+    Panel { title, sketch, ramp: Some(ramp) }
 }
 
-/// The shapes at the two ends of a change that is made large enough to see, and their title.
-fn magnified<const D: usize>(
-    study: &Study<D>,
-    effect: &Effect,
-    contrast: &Contrast,
-) -> (String, [Boundary<D>; 2]) {
-    let shapes = &study.cohort.shapes;
-    let room = VISIBLE * shapes.radius() / (largest(&contrast.vectors) * span(effect));
-    let decade = 10f64.powf(room.log10().floor());
-    let factor =
-        [5.0, 2.0].map(|lead| lead * decade).into_iter().find(|&factor| factor <= room).unwrap_or(decade);
-    // A true difference is never shown smaller, and rounding never made to look like one.
-    let factor = factor.clamp(1.0, MOST_MAGNIFIED);
-    let moves = contrast.vectors.as_chunks::<D>().0;
-    let end = |sign: f64| {
-        let points = shapes
-            .mean()
-            .points
-            .iter()
-            .zip(moves)
-            .map(|(point, &by)| point + Vector::from(by) * sign * factor * span(effect) / 2.0);
-        shapes.mean().with_points(points.collect())
+/// The map of the trait's effect or, with none, of how much each point varies.
+pub(super) fn map<const D: usize>(study: &Study<D>, output: &OutputDir) -> Result<Markup> {
+    let (mean, deviations) = (study.mean(), study.cohort.shapes.deviations());
+    let (svg, mut values) = match study.effect() {
+        Some(effect) => {
+            let what = |contrast: &Contrast| format!("change {}", when(study, contrast.group.as_deref()));
+            let contrasts = effect.contrasts.iter().map(|own| (what(own), own)).collect();
+            let (span, least_p) = (span(effect), effect.shape.least_p);
+            let changes = Changes { mean, contrasts, span, map: &effect.map, least_p };
+            (changes.figure(study)?, changes.values())
+        }
+        None => {
+            let (title, ramp) = (study.in_units("Standard deviation"), ramp(largest(&deviations), false));
+            (study.figures.plate(&[painted(study, mean, title, &deviations, ramp)], Layout::Map)?, Vec::new())
+        }
     };
-    (format!("{factor:.0} × the change {}", when(study, contrast.group.as_deref())), [end(-1.0), end(1.0)])
+    values.push(("sd".into(), deviations));
+    write("map", svg, mean, &values, output)
 }
 
 /// Each of the first modes at its two extremes, with the mean between them.
@@ -183,18 +190,20 @@ pub(super) fn modes<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
     let shown = 0..shares.len().min(SHOWN_MODES);
     let shapes: Vec<_> =
         shown.flat_map(|mode| [-SHOWN_WEIGHT, 0.0, SHOWN_WEIGHT].map(|weight| at(mode, weight))).collect();
-    let camera = [Camera::framing(
-        &Vec::from_iter([model.mean()].into_iter().chain(shapes.iter().map(|shown| &shown.2))),
-        None,
-    )];
-    let mut plate = Plate::default();
-    for (mode, weight, shape) in &shapes {
-        let (title, colour) = match weight {
-            0.0 => (format!("mode {}: {}", mode + 1, percent(shares[*mode])), GREY),
-            _ => (format!("{weight:+} sd").replace('-', "−"), colour(0)),
+    let panel = |(mode, weight, shape): &(usize, f64, Boundary<D>)| {
+        let (sketcher, shape) = (&study.figures.sketcher, shape.clone());
+        let (title, sketch) = match weight {
+            0.0 => {
+                let colour = if shape.is_bare() { DARK } else { GREY };
+                (format!("mode {}: {}", mode + 1, percent(shares[*mode])), sketcher.plain(shape, colour))
+            }
+            _ => {
+                (format!("{weight:+} sd").replace('-', "−"), sketcher.changed(model.mean(), shape, colour(0)))
+            }
         };
-        plate.add(&title, &Scene::new((shape, colour), (model.mean(), DARK)), &camera, None)?;
-    }
+        Panel { title, sketch, ramp: None }
+    };
+    let svg = study.figures.plate(&Vec::from_iter(shapes.iter().map(panel)), Layout::Series(3))?;
     let rows = shapes.iter().flat_map(|(mode, weight, shape)| {
         shape
             .points
@@ -203,5 +212,5 @@ pub(super) fn modes<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
             .map(move |(position, point)| (mode + 1, weight, point, position.as_slice()))
     });
     let csv = csv_table(&format!("mode,weight,point,{}", AXES[..D].join(",")), rows)?;
-    Ok(Exhibit { name: "modes", svg: plate.svg(3), csv })
+    Ok(Exhibit { name: "modes", svg, csv })
 }

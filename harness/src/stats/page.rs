@@ -2,31 +2,30 @@
 
 use maud::{Markup, html};
 use shapefit::geometry::Alignment;
-use shapefit::stats::{Confounder, Effect, Level, MapFit};
+use shapefit::io::OutputDir;
+use shapefit::stats::{Confounder, Effect, Level, MapFit, Question};
 use shapefit::training::Representation;
+use shapefit::{Morphometrics, Result};
 
 use super::wording::{confounder, trait_name};
-use super::{Exhibit, Study, Summary, tables};
+use super::{Study, Summary, allometry, charts, classification, formula, maps, pls, symmetry, tables};
 use crate::picture::svg_url;
 use crate::portrait::SHOWN_WEIGHT;
 use crate::report::document;
 use crate::text::{counted, model_noun};
 
-/// The figure of this name, if there is one.
-fn figure(exhibits: &[Exhibit], name: &str, description: &str) -> Markup {
-    html! {
-        @for exhibit in exhibits.iter().filter(|exhibit| exhibit.name == name) {
-            img style="display: block; margin: 1rem auto" src=(svg_url(&exhibit.svg)) alt=(description);
-        }
-    }
+pub(super) fn image(svg: &str, description: &str) -> Markup {
+    html! { img style="display: block; margin: 1rem auto; zoom: 1.25" src=(svg_url(svg)) alt=(description); }
 }
 
+/// The page. Each section stages its own figures and tables in `output`.
 pub(super) fn page<const D: usize>(
     study: &Study<D>,
     summary: &Summary,
-    exhibits: &[Exhibit],
     notes: &[String],
-) -> Markup {
+    output: &OutputDir,
+) -> Result<Markup> {
+    let Morphometrics { anova, symmetry, classification, pls, allometry } = study.morphometrics;
     let by = study.tested.as_ref().map(|(question, _)| trait_name(study, question));
     let subject = by.map_or("Shape statistics".to_owned(), |by| format!("Shape by {by}"));
     let title = if summary.title.is_empty() { subject } else { format!("{subject}: {}", summary.title) };
@@ -39,18 +38,29 @@ pub(super) fn page<const D: usize>(
             }
         }
         div.verdict { @for sentence in &summary.sentences { p style="margin: 0.4rem 0" { (sentence) } } }
-        @if let Some(effect) = study.effect() { (tests(study, effect, exhibits)) }
-        (variation(study, exhibits))
-        (outliers(study, exhibits))
+        @if let Some((question, effect)) = study.tested { (tests(study, question, effect, output)?) }
+        @if let Some(own) = anova { (formula::section(study, own, output)?) }
+        @if let Some(own) = allometry { (allometry::section(study, own, output)?) }
+        @if let Some(own) = symmetry { (symmetry::section(study, own, output)?) }
+        @if let Some(own) = classification { (classification::section(study, own, output)?) }
+        @if let Some(own) = pls { (pls::section(study, own, output)?) }
+        (variation(study, output)?)
+        (outliers(study, output)?)
         (method(study, summary))
         h3 { "Notes on the data" }
         ul { @for note in notes { li { (note) } } }
     };
-    document(&title, body)
+    Ok(document(&title, body))
 }
 
-fn tests<const D: usize>(study: &Study<D>, effect: &Effect, exhibits: &[Exhibit]) -> Markup {
-    html! {
+fn tests<const D: usize>(
+    study: &Study<D>,
+    question: &Question,
+    effect: &Effect,
+    output: &OutputDir,
+) -> Result<Markup> {
+    output.write("tests.csv", tables::tests_csv(effect)?)?;
+    Ok(html! {
         h2 { "Where the shape changes" }
         p {
             @if study.is_bare() {
@@ -59,9 +69,9 @@ fn tests<const D: usize>(study: &Study<D>, effect: &Effect, exhibits: &[Exhibit]
                 "Colour shows the movement along the normal of the mean shape: red is outwards, and blue inwards. "
             }
             "The corrected p allows for all the points: if there is no effect, the chance that any is marked is \
-             5%. In the magnified change, the start is dark and the end is orange."
+             5%. In the magnified change, the start is grey and the end is orange."
         }
-        (figure(exhibits, "map", "The change and its significance at each point"))
+        (maps::map(study, output)?)
         p.aside {
             @match effect.map.fit {
                 MapFit::Resistant => "Changes are relative to the parts of the shape that vary least, since the cases are aligned mostly by those for the map.",
@@ -83,12 +93,12 @@ fn tests<const D: usize>(study: &Study<D>, effect: &Effect, exhibits: &[Exhibit]
         }
         div.pair {
             div {
-                (figure(exhibits, "permutations", "The robust F of the whole shape under permutation"))
+                (charts::permutations(study, effect)?.write(output, "The robust F of the whole shape under permutation")?)
                 p.aside { "What the robust F would be if the trait had no effect, and what it is." }
             }
             @if effect.size.is_some() {
                 div {
-                    (figure(exhibits, "size", "Size against the trait"))
+                    (charts::size(study, question, effect)?.write(output, "Size against the trait")?)
                     p.aside {
                         "Sizes as measured, before any adjustment."
                         @if !effect.groups.is_empty() { " The lines are the geometric means." }
@@ -96,19 +106,21 @@ fn tests<const D: usize>(study: &Study<D>, effect: &Effect, exhibits: &[Exhibit]
                 }
             }
         }
-    }
+    })
 }
 
-fn variation<const D: usize>(study: &Study<D>, exhibits: &[Exhibit]) -> Markup {
-    html! {
+fn variation<const D: usize>(study: &Study<D>, output: &OutputDir) -> Result<Markup> {
+    Ok(html! {
         h2 { "Modes and scores" }
-        div.pair {
-            (figure(exhibits, "scree", "Each mode's share of the model's variance"))
-            (figure(exhibits, "scores", "The cases' scores on the first two modes"))
-        }
+        (charts::scores(study)?.write(output, "The cases' scores on the first two modes")?)
         @if study.model.shape.learned_modes() > 0 {
-            p { "The model's first modes at ±" (SHOWN_WEIGHT) " standard deviations, under the mean's dark outline." }
-            (figure(exhibits, "modes", "The first modes"))
+            p.aside {
+                "Scores are in standard deviations (sd). The shapes are those at the least and the greatest score."
+                @if charts::grouping(study).is_some() { " Each group lies in its convex hull." }
+            }
+            (charts::scree(study)?.write(output, "Each mode's share of the model's variance")?)
+            p { "The model's first modes at ±" (SHOWN_WEIGHT) " standard deviations, each against the mean." }
+            (maps::modes(study)?.write(output, "The first modes")?)
         }
         @if study.tested.is_none() {
             h2 { "Where the shape varies" }
@@ -116,13 +128,13 @@ fn variation<const D: usize>(study: &Study<D>, exhibits: &[Exhibit]) -> Markup {
                 "The standard deviation of each point over these cases"
                 @if !study.is_bare() { ", along the normal" } "."
             }
-            (figure(exhibits, "map", "The standard deviation at each point"))
+            (maps::map(study, output)?)
         }
-    }
+    })
 }
 
-fn outliers<const D: usize>(study: &Study<D>, exhibits: &[Exhibit]) -> Markup {
-    html! {
+fn outliers<const D: usize>(study: &Study<D>, output: &OutputDir) -> Result<Markup> {
+    Ok(html! {
         h2 { "Outliers" }
         p {
             "A case can be an extreme of the usual variation: far out within the model's leading "
@@ -130,9 +142,9 @@ fn outliers<const D: usize>(study: &Study<D>, exhibits: &[Exhibit]) -> Markup {
              leaves a large residual. Or it can lie far from the mean in all. Beyond any of the three limits, it is \
              an outlier."
         }
-        (figure(exhibits, "outliers", "Each case's residual against its Mahalanobis distance"))
+        (charts::outliers(study)?.write(output, "Each case's residual against its Mahalanobis distance")?)
         div.beside { (tables::outliers(study)) }
-    }
+    })
 }
 
 fn method<const D: usize>(study: &Study<D>, summary: &Summary) -> Markup {
@@ -148,6 +160,19 @@ fn method<const D: usize>(study: &Study<D>, summary: &Summary) -> Markup {
                     Alignment::Rigid | Alignment::None => ", but scores and outliers keep what the model's alignment keeps. ",
                 }
                 "Lengths are at the model's mean size. Size is the " (summary.size_measure) "."
+            }
+            @let scheme = &study.model.conventions.scheme;
+            @if scheme.semilandmarks() > 0 {
+                li {
+                    "Of the points, " (scheme.semilandmarks()) " are semilandmarks. They slide along their tangents to the least "
+                    (scheme.slide.criterion()) " from the model's mean."
+                }
+            }
+            @if !summary.estimated.is_empty() {
+                li {
+                    "A missing landmark is its expected place under the model, given the specimen's others. The tests \
+                     take it as if it were measured."
+                }
             }
             @if let Some(effect) = study.effect() {
                 li {

@@ -1,10 +1,11 @@
 use std::fmt;
 
 use serde::Serialize;
+use shapefit::Morphometrics;
 use shapefit::stats::{Departure, Effect};
 use shapefit::training::Kind;
 
-use super::{Study, tables, wording};
+use super::{Study, classification, formula, tables, wording};
 
 /// What the report says, for programs. It prints as the report's first lines.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,6 +36,11 @@ pub struct Summary {
     pub outlier_limits: Departure,
     /// The tests, if there was a trait.
     pub test: Option<Finding>,
+    /// The ids of the cases in which some landmarks were missing, and were estimated.
+    pub estimated: Vec<String>,
+    /// The other analyses that were asked for, without their shapes.
+    #[serde(flatten)]
+    pub morphometrics: Morphometrics,
     /// The seed of the permutations.
     pub seed: u64,
 }
@@ -71,7 +77,7 @@ pub struct Peak {
 }
 
 impl Summary {
-    pub(super) fn of<const D: usize>(study: &Study<D>, title: String, seed: u64) -> Self {
+    pub(super) fn of<const D: usize>(study: &Study<D>, title: String) -> Self {
         let (ids, mean, outliers) = (study.ids(), study.cohort.shapes.mean(), &study.cohort.outliers);
         let finding = |effect: &Effect| {
             let point = effect.map.peak;
@@ -108,7 +114,14 @@ impl Summary {
             outlier_modes: outliers.modes,
             outlier_limits: outliers.limits,
             test: study.effect().map(finding),
-            seed,
+            estimated: ids
+                .iter()
+                .zip(&study.estimated)
+                .filter(|own| !own.1.is_empty())
+                .map(|own| own.0.clone())
+                .collect(),
+            morphometrics: study.morphometrics.without_shapes(),
+            seed: study.seed,
         };
         summary.sentences = wording::sentences(study, &summary);
         summary
@@ -118,13 +131,25 @@ impl Summary {
 impl fmt::Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "{}", self.sentences.join("\n"))?;
-        match self.test.as_ref().filter(|test| !test.effect.pairs.is_empty()) {
-            Some(test) => write!(
-                out,
-                "Each two groups, with p corrected for all the pairs:\n{}",
-                tables::pairs(&test.effect, self.size_measure)
+        let Morphometrics { anova, symmetry, classification, .. } = &self.morphometrics;
+        let pairs = self.test.as_ref().filter(|test| !test.effect.pairs.is_empty());
+        let tables = [
+            (
+                "Each two groups, with p corrected for all the pairs",
+                pairs.map(|test| tables::pairs(&test.effect, self.size_measure)),
             ),
-            None => Ok(()),
-        }
+            (
+                "The terms, with sequential sums of squares",
+                anova.as_ref().map(|own| formula::table(&own.table)),
+            ),
+            ("Individuals and sides", symmetry.as_ref().map(|own| formula::table(&own.table))),
+            (
+                "The groups that left-out cases were put in",
+                classification.as_ref().map(classification::confusion),
+            ),
+        ];
+        tables.iter().try_for_each(|(title, table)| {
+            table.iter().try_for_each(|table| write!(out, "{title}:\n{table}"))
+        })
     }
 }

@@ -1,19 +1,21 @@
 //! The tables that are no figure's: for people, and for programs.
 
-use std::fmt::Write;
+use std::borrow::Cow;
 
-use rayon::prelude::*;
+use serde::Serialize;
 use shapefit::Result;
 use shapefit::io::text_cell;
-use shapefit::stats::{Effect, Shapes, Test};
+use shapefit::stats::{Effect, Test};
 
 use super::Study;
 use super::wording::{change, confounder, interval, over_span, p, percent, span, when};
-use crate::files::{csv_rows, csv_table};
+use crate::files::csv_table;
 use crate::text::{MISSING, Table, number};
 
 /// The most outliers that the page lists.
 const MOST_LISTED: usize = 30;
+/// The column that says which of a case's landmarks were estimated.
+pub(super) const ESTIMATED: &str = "estimated";
 
 fn whole(effect: &Effect) -> impl Iterator<Item = (&'static str, &Test)> {
     let all =
@@ -141,19 +143,32 @@ pub(super) fn tests_csv(effect: &Effect) -> Result<Vec<u8>> {
     csv_table(header, rows)
 }
 
-/// `aligned.csv`: a row for each case. It can be huge, so it is in single precision and made in parallel.
-pub(super) fn aligned<const D: usize>(shapes: &Shapes<D>) -> Result<Vec<u8>> {
-    let mut header = "id".to_owned();
-    for point in 1..=shapes.mean().points.len() {
-        ['x', 'y', 'z'][..D].iter().for_each(|axis| _ = write!(header, ",{axis}{point}"));
-    }
-    let mut bytes = (header + "\n").into_bytes();
-    // A few at a time, so that the text is never held twice.
-    for (ids, cases) in shapes.ids().chunks(64).zip(shapes.coordinates().chunks(64)) {
-        let rows = ids.par_iter().zip(cases).map(|(id, coordinates)| {
-            csv_rows([(text_cell(id), Vec::from_iter(coordinates.iter().map(|&x| x as f32)))])
-        });
-        rows.collect::<Result<Vec<_>>>()?.iter().for_each(|row| bytes.extend_from_slice(row));
-    }
-    Ok(bytes)
+/// A CSV file with a row for each of some `cases`, which starts with its id. If any case of the study had points
+/// estimated, a last column says which.
+pub(super) fn of_cases<const D: usize, T: Serialize>(
+    study: &Study<D>,
+    header: &str,
+    cases: impl IntoIterator<Item = (usize, T)>,
+) -> Result<Vec<u8>> {
+    let rows = cases
+        .into_iter()
+        .map(|(case, cells)| (text_cell(&study.ids()[case]), cells, estimated(study, &[case])));
+    csv_table(&with_estimated(study, &format!("id,{header}")), rows)
+}
+
+/// A `header`, with the column of estimated points if the study has any.
+pub(super) fn with_estimated<const D: usize>(study: &Study<D>, header: &str) -> String {
+    if study.estimated.is_empty() { header.to_owned() } else { format!("{header},{ESTIMATED}") }
+}
+
+/// The cell of that column for some `cases`, or none.
+pub(super) fn estimated<const D: usize>(study: &Study<D>, cases: &[usize]) -> Vec<String> {
+    let marks = cases.iter().filter_map(|&case| study.estimated.get(case)).filter(|own| !own.is_empty());
+    let cell = text_cell(&Vec::from_iter(marks.cloned()).join("; ")).into_owned();
+    if study.estimated.is_empty() { Vec::new() } else { vec![cell] }
+}
+
+/// A group's name in a CSV file. One such as -1 is a number to a spreadsheet, and no formula.
+pub(super) fn name_cell(name: &str) -> Cow<'_, str> {
+    if name.parse().is_ok_and(f64::is_finite) { name.into() } else { text_cell(name) }
 }

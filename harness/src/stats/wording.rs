@@ -1,11 +1,11 @@
 //! The results in plain words.
 
-use shapefit::some_of;
 use shapefit::stats::{
     Confounder, Effect, Level, Question, Ratio, SIGNIFICANCE, SubjectSource, Test, Values, Variable,
 };
+use shapefit::{Morphometrics, some_of};
 
-use super::{Finding, Study, Summary};
+use super::{Finding, Study, Summary, classification, formula, pls, symmetry};
 use crate::text::{counted, listed, number};
 
 /// The share of the variance by which a model's leading modes are counted.
@@ -25,6 +25,12 @@ pub(super) fn p(p: f64) -> String {
 
 pub(super) fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
+}
+
+/// A number with its sign, to two figures or more.
+pub(super) fn signed(value: f64) -> String {
+    let decimals = (1.0 - value.abs().log10().floor()).clamp(0.0, 8.0) as usize;
+    format!("{value:+.decimals$}").replace('-', "−")
 }
 
 /// A factor as a change, such as "+12.0%".
@@ -114,7 +120,20 @@ pub(super) fn sentences<const D: usize>(study: &Study<D>, summary: &Summary) -> 
         None => sentences.push(scree(&study.shares())),
     }
     sentences.extend(study.effect().and_then(subjects));
-    let kept = if summary.test.is_some() { " No case is left out for that." } else { "" };
+    let Morphometrics { anova, symmetry, classification, pls, .. } = study.morphometrics;
+    sentences.extend(anova.iter().flat_map(formula::sentences));
+    sentences.extend(symmetry.iter().flat_map(|own| symmetry::sentences(study, own)));
+    sentences.extend(classification.as_ref().map(classification::sentence));
+    sentences.extend(pls.as_ref().map(pls::sentence));
+    if !summary.estimated.is_empty() {
+        let (count, ids) = (counted(summary.estimated.len(), "case"), some_of(&summary.estimated));
+        sentences.push(format!("Missing landmarks were estimated in {count}: {ids}."));
+    }
+    let kept = if summary.test.is_some() || *study.morphometrics != Morphometrics::default() {
+        " No case is left out for that."
+    } else {
+        ""
+    };
     sentences.push(match summary.outliers.len() {
         0 => format!("There is no outlier among the {}.", counted(summary.cases, "case")),
         1 => format!("One case is an outlier, and worth a look: {}.{kept}", summary.outliers[0]),
@@ -182,7 +201,7 @@ fn adjusted<'a>(question: &'a Question, effect: &Effect) -> Vec<&'a Variable> {
     question.covariates.iter().filter(|covariate| effect.covariates.contains(&covariate.name)).collect()
 }
 
-fn length<const D: usize>(study: &Study<D>, length: f64) -> String {
+pub(super) fn length<const D: usize>(study: &Study<D>, length: f64) -> String {
     format!("{} {}", number(length.abs()), study.unit.unwrap_or("units"))
 }
 

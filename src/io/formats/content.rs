@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::geometry::{Boundary, Vector, resize};
 use crate::io::Raster;
 use crate::io::table::Columns;
+use crate::training::TracedCurve;
 use crate::{Error, Result, memory};
 
 /// What a file holds, in the LPS world frame, before any cleaning.
@@ -81,6 +82,8 @@ pub struct Specimen {
     pub(crate) is_counted: bool,
     /// Whether the file calls its points landmarks, so that every case must have as many.
     pub(crate) are_landmarks: bool,
+    /// The curves of semilandmarks that its last points trace.
+    pub(crate) curves: Vec<TracedCurve>,
     /// Whether the file states a unit of length, from which the points were converted.
     pub(crate) in_millimetres: bool,
     /// If its points were placed on a picture, how they relate to its pixels.

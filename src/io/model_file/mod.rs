@@ -26,6 +26,7 @@ use crate::training::{
 use crate::{Error, Result};
 
 const FORMAT_VERSION: u64 = 2;
+const OTHER_SCHEME: &str = "the model is damaged: its scheme is not that of its landmarks";
 
 /// A model of either dimension, and its segmenter if it learned from images.
 #[derive(Clone)]
@@ -70,6 +71,9 @@ struct Header {
     varied: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     weighted: bool,
+    /// The points and the cells of the shape that figures draw its landmarks on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    template: Option<[usize; 2]>,
     #[serde(rename = "habits")]
     pose_statistics: Option<pose_statistics::Header>,
     segmenter: Option<segmenter::Header>,
@@ -148,6 +152,7 @@ fn to_bytes<const D: usize>(
         Encoder::Linear(_) => Correspondence::Auto,
     };
     let deformations = encoder.registration().and_then(|registration| registration.deformations.as_ref());
+    let backdrop = encoder.template();
     let header = Header {
         format_version: FORMAT_VERSION,
         model: encoder.kind(),
@@ -173,6 +178,7 @@ fn to_bytes<const D: usize>(
         deformations: deformations.map(Deformations::count),
         varied: encoder.registration().is_some_and(|registration| registration.is_varied),
         weighted: encoder.point_weights().is_some(),
+        template: backdrop.map(|shape| [shape.points.len(), shape.cells.len()]),
         pose_statistics: pose_statistics.as_ref().map(pose_statistics::header),
         segmenter: segmenter.map(segmenter::header).transpose()?,
     };
@@ -193,6 +199,10 @@ fn to_bytes<const D: usize>(
     if let Some(aligner) = aligner {
         file.vectors("encoder/domain", &aligner.template().points)?;
         file.vectors("encoder/anchors", &aligner.template().anchors)?;
+    }
+    if let Some(shape) = backdrop {
+        file.vectors("template/points", &shape.points)?;
+        file.array("template/cells", &[shape.cells.len(), D], shape.cells.as_flattened())?;
     }
     if let Some(own) = deformations {
         file.array("encoder/deformations", &[own.count(), points, D], &by_mode(own.modes.as_ref()))?;
@@ -221,6 +231,17 @@ fn to_bytes<const D: usize>(
 /// The entries of a matrix that has a column for each mode, mode by mode.
 fn by_mode(matrix: MatRef<f64>) -> Vec<f64> {
     matrix.col_iter().flat_map(|mode| mode.iter()).copied().collect()
+}
+
+fn read_template<const D: usize>(
+    file: &mut Reader,
+    [points, cells]: [usize; 2],
+) -> Result<Boundary<D>, Fault> {
+    let cells = file.array::<u32>("template/cells", &[cells, D])?.as_chunks::<D>().0.to_vec();
+    match !cells.is_empty() && cells.iter().flatten().all(|&vertex| (vertex as usize) < points) {
+        true => Ok(Boundary::new(file.vectors("template/points", points)?, cells)),
+        false => Err("the model is damaged: its template's arrays do not fit together".into()),
+    }
 }
 
 fn read_model<const D: usize>(
@@ -295,16 +316,21 @@ fn read_model<const D: usize>(
                 Correspondence::Find => OnceLock::from(registration(file)?),
                 Correspondence::Auto | Correspondence::Given => OnceLock::new(),
             };
-            Encoder::Pdm(
-                Pdm {
-                    reference,
-                    alignment,
-                    correspondence,
-                    registration,
-                    rotation_prior: RotationPrior::Free,
-                }
-                .into(),
-            )
+            let backdrop = header.template.map(|sizes| read_template(file, sizes)).transpose()?;
+            let (rotation_prior, scheme) = (RotationPrior::Free, &header.conventions.scheme);
+            let pdm = Pdm {
+                reference,
+                alignment,
+                correspondence,
+                registration,
+                rotation_prior,
+                slider: None,
+                backdrop,
+            };
+            if !scheme.fits(points, D) && scheme.semilandmarks() > 0 {
+                return Err(OTHER_SCHEME.into());
+            }
+            Encoder::Pdm(pdm.sliding(scheme).map_err(|cause| cause.to_string())?.into())
         }
         Kind::Linear => {
             mean.require_points().map_err(|cause| format!("the model is damaged: {cause}"))?;
@@ -335,6 +361,9 @@ fn read_model<const D: usize>(
         .transpose()?;
     let (selection, conventions) = (header.selection.clone(), header.conventions.clone());
     let model = Model { shape, encoder, pose_statistics, selection, conventions };
+    if !model.conventions.scheme.fits(model.landmark_count(), D) {
+        return Err(OTHER_SCHEME.into());
+    }
     match [0, model.landmark_count()].contains(&model.conventions.landmark_names.len()) {
         true => Ok((model, segmenter)),
         false => Err("the model is damaged: it has more or fewer names than landmarks".into()),

@@ -128,7 +128,7 @@ impl OutputDir {
         };
         record.files.extend(staged.iter().filter_map(entry));
         let (to, bytes) = (Record::path(&self.path), serde_json::to_vec(&record).map_err(Error::invalid)?);
-        let from = self.staging()?.write(&bytes, true).map_err(|cause| unwritable(&to, cause))?;
+        let from = self.staging()?.write([&bytes], true).map_err(|cause| unwritable(&to, cause))?;
         // It holds the rows, so it must not become easier to read than the user has made it.
         to.metadata()
             .iter()

@@ -8,6 +8,7 @@ mod rows;
 mod signals;
 mod staging;
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -156,21 +157,33 @@ impl OutputDir {
     ///
     /// Files arrive in the order of writing, so a table that lists the others is written last.
     pub fn write(&self, name: impl AsRef<str>, bytes: impl AsRef<[u8]>) -> Result<()> {
-        self.stage(name.as_ref().as_ref(), bytes.as_ref(), Some(Checksum::of(bytes.as_ref())))
+        self.stage(name.as_ref().as_ref(), &mut [bytes.as_ref().into()].into_iter(), false)
+    }
+
+    /// The same for a file that comes in `pieces`, and is never held whole.
+    pub fn write_pieces(&self, name: &str, pieces: impl Iterator<Item = Vec<u8>>) -> Result<()> {
+        self.stage(name.as_ref(), &mut pieces.map(Cow::Owned), false)
     }
 
     /// Stages a file whose name the user gave. It replaces any file of that name but an input or a read-only
     /// one, and only once it has reached the disk.
     pub fn write_named(&self, name: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
-        self.stage(name.as_ref(), bytes.as_ref(), None)
+        self.stage(name.as_ref(), &mut [bytes.as_ref().into()].into_iter(), true)
     }
 
-    fn stage(&self, name: &Path, bytes: &[u8], checksum: Option<Checksum>) -> Result<()> {
+    fn stage(
+        &self,
+        name: &Path,
+        pieces: &mut dyn Iterator<Item = Cow<'_, [u8]>>,
+        is_named: bool,
+    ) -> Result<()> {
         let target = self.path.join(name);
         if !is_inside(name) {
             return Err(Error::file(target, "cannot be written: it lies outside the output folder"));
         }
-        let file = self.staging()?.write(bytes, checksum.is_none());
+        let mut checksum = (!is_named).then(Checksum::default);
+        let pieces = pieces.inspect(|piece| checksum.iter_mut().for_each(|own| own.add(piece)));
+        let file = self.staging()?.write(pieces, is_named);
         // A failure is kept as well as returned, so that a batch which goes on cannot finish without the file.
         let copy = |cause: &io::Error| io::Error::new(cause.kind(), cause.to_string());
         let written = file.as_ref().map(drop).map_err(|cause| unwritable(&target, copy(cause)));

@@ -61,11 +61,15 @@ impl Staging {
         self.folder.path().join(self.files.fetch_add(1, Ordering::Relaxed).to_string())
     }
 
-    /// Puts `bytes` in a new file. If it `is_durable`, they have reached the disk on return.
-    pub fn write(&self, bytes: &[u8], is_durable: bool) -> io::Result<PathBuf> {
+    /// Puts some `pieces` in a new file. If it `is_durable`, they have reached the disk on return.
+    pub fn write(
+        &self,
+        pieces: impl IntoIterator<Item: AsRef<[u8]>>,
+        is_durable: bool,
+    ) -> io::Result<PathBuf> {
         let path = self.unused();
         let mut file = fs::File::create_new(&path)?;
-        file.write_all(bytes)?;
+        pieces.into_iter().try_for_each(|piece| file.write_all(piece.as_ref()))?;
         if is_durable {
             file.sync_all()?;
         }

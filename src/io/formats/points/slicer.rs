@@ -10,6 +10,7 @@ use crate::io::formats::{Content, Specimen};
 use crate::io::source::Source;
 use crate::io::table::{HEADER_ROWS, Table, column_name, is_missing};
 use crate::io::units::millimetres;
+use crate::training::TracedCurve;
 use crate::{Error, Result, memory};
 
 const SCHEMA: &str = "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/\
@@ -72,6 +73,8 @@ struct File {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Markup {
+    #[serde(default, rename = "type")]
+    kind: String,
     coordinate_system: Option<String>,
     /// A name, or a code that starts with one.
     #[serde(default)]
@@ -93,10 +96,15 @@ struct ControlPoint {
 pub fn parse_markups(source: Source) -> Result<Content> {
     let text = text_of(source)?;
     let _claim = claim_json(&text)?;
-    let File { markups } = serde_json::from_str(&text)
+    let File { mut markups } = serde_json::from_str(&text)
         .map_err(|cause| Error::invalid(format!("it is not a file of Slicer markups: {cause}")))?;
-    let mut points = Vec::new();
-    for Markup { coordinate_system, coordinate_units: units, control_points } in markups {
+    let is_curve = |kind: &str| ["Curve", "ClosedCurve"].contains(&kind);
+    markups.sort_by_key(|markup| is_curve(&markup.kind));
+    let (mut points, mut curves) = (Vec::new(), Vec::new());
+    for Markup { kind, coordinate_system, coordinate_units: units, control_points } in markups {
+        curves.extend(
+            is_curve(&kind).then(|| TracedCurve { points: control_points.len(), closed: kind != "Curve" }),
+        );
         let unit = units.as_str().or(units[0].as_str()).unwrap_or("mm");
         let unit = millimetres(unit)
             .ok_or_else(|| Error::invalid(format!("its unit, \"{unit:.20}\", is not known")))?;
@@ -107,7 +115,11 @@ pub fn parse_markups(source: Source) -> Result<Content> {
             points.push((label, Ok(position.map(|position| to_world.apply(&position.into())))));
         }
     }
-    specimen(points.into_iter(), source.gaps)
+    let mut content = specimen(points.into_iter(), source.gaps)?;
+    if let Content::Points(only) = &mut content {
+        only[0].curves = curves;
+    }
+    Ok(content)
 }
 
 pub fn parse_fiducials(source: Source) -> Result<Content> {

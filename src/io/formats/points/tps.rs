@@ -9,6 +9,7 @@ use crate::io::limits::CASES;
 use crate::io::source::{Source, located};
 use crate::io::table::number;
 use crate::io::units::STEPS;
+use crate::training::TracedCurve;
 use crate::{Error, Result, memory};
 
 /// The landmarks, or one curve.
@@ -41,23 +42,26 @@ pub fn parse(source: Source) -> Result<Content> {
     let curves = |record: &Record| Vec::from_iter(record.blocks[1..].iter().map(|curve| curve.claimed));
     let (has_landmarks, first) =
         (records.iter().any(|record| record.blocks[0].claimed > 0), curves(&records[0]));
-    let are_alike = records.iter().all(|record| curves(record) == first);
+    let are_alike = records.iter().all(|record| curves(record).len() == first.len());
     let (with_curves, warning) = match (has_landmarks, are_alike) {
         (_, true) if first.is_empty() => (false, None),
         (false, _) => {
             (true, Some("there are no landmarks, so the points are those of the curves, end to end"))
         }
-        (true, true) => {
-            (true, Some("the points of the curves were added after the landmarks, and do not slide"))
-        }
+        (true, true) => (true, Some("the points of the curves were added after the landmarks")),
         (true, false) => {
-            (false, Some("the curves were left out, as the specimens differ in their curves' points"))
+            (false, Some("the curves were left out, as the specimens differ in how many they have"))
         }
     };
     let specimens = gather(records.iter().zip(&ids).map(|(record, id)| {
         let mut specimen = record
             .specimen(with_curves, source.gaps)
             .map_err(|error| located(error, |cause| format!("specimen {id}, {cause}")))?;
+        // One curve alone is an outline, and not a set of landmarks.
+        if with_curves && (has_landmarks || (are_alike && first.len() > 1)) {
+            specimen.curves =
+                curves(record).into_iter().map(|points| TracedCurve { points, closed: false }).collect();
+        }
         specimen.warnings.extend(warning.map(str::to_owned));
         specimen.columns.insert("id".to_owned(), id.clone());
         specimen.columns.extend(record.image.map(|image| ("image".to_owned(), image.to_owned())));

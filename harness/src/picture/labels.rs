@@ -1,0 +1,109 @@
+//! The numbers of landmarks, placed where they cover nothing.
+
+use std::f64::consts::TAU;
+
+use maud::{Markup, html};
+use nalgebra::Vector2;
+
+use super::{DARK, hex};
+use crate::text::short;
+
+/// More landmarks than this have no room for their numbers.
+pub(super) const MOST_NUMBERED: usize = 80;
+/// The most characters of a landmark's name. A longer one gives way to its number.
+const LONGEST_NAME: usize = 4;
+/// The size of the text, which is 6 points in print, and the room that a letter takes.
+const TEXT: f64 = 8.0;
+const LETTER: Vector2<f64> = Vector2::new(5.4, 7.4);
+/// How far a label may lie from its dot. Any but the nearest is joined to it by a line.
+const REACHES: [f64; 5] = [0.8, 5.0, 9.0, 14.0, 20.0];
+const DIRECTIONS: u32 = 16;
+
+/// What the landmark at this place is called in a figure.
+pub(super) fn label_of(names: &[String], at: usize) -> String {
+    let name = names.get(at).filter(|name| (1..=LONGEST_NAME).contains(&name.chars().count()));
+    name.map_or_else(|| (at + 1).to_string(), |name| short(name, LONGEST_NAME))
+}
+
+#[derive(Clone, Copy)]
+struct Rectangle {
+    centre: Vector2<f64>,
+    half: Vector2<f64>,
+}
+
+impl Rectangle {
+    fn overlaps(&self, other: &Self) -> bool {
+        ((self.centre - other.centre).abs() - self.half - other.half).max() < 0.0
+    }
+}
+
+/// For each of `spots` that has a text and room for it, its place, where the text goes, and whether that is far off.
+fn place(
+    spots: &[Vector2<f64>],
+    texts: &[Option<String>],
+    dot: f64,
+    size: [u32; 2],
+) -> Vec<(usize, Rectangle, bool)> {
+    let mut taken =
+        Vec::from_iter(spots.iter().map(|&centre| Rectangle { centre, half: Vector2::repeat(0.8 * dot) }));
+    let (middle, size) =
+        (spots.iter().sum::<Vector2<f64>>() / spots.len() as f64, Vector2::from(size).cast::<f64>());
+    let place = |(at, text): (usize, &Option<String>)| {
+        let half = Vector2::new(LETTER.x * text.as_ref()?.chars().count() as f64, LETTER.y) / 2.0;
+        let outwards = (spots[at].y - middle.y).atan2(spots[at].x - middle.x);
+        // Outwards first, and then ever further to either side.
+        let angle = |step: u32| {
+            outwards + TAU * f64::from(step.div_ceil(2)) / f64::from(DIRECTIONS) * (-1f64).powi(step as i32)
+        };
+        let beside = |reach: f64, step: u32| {
+            let way = Vector2::new(angle(step).cos(), angle(step).sin());
+            let edge = half.component_div(&way.abs()).min();
+            (at, Rectangle { centre: spots[at] + way * (dot + reach + edge), half }, reach > REACHES[0])
+        };
+        let is_free = |(_, own, _): &(usize, Rectangle, bool)| {
+            let is_inside = (own.centre - half).min() >= 0.0 && (size - own.centre - half).min() >= 0.0;
+            is_inside && !taken.iter().any(|other| own.overlaps(other))
+        };
+        let found = REACHES
+            .iter()
+            .flat_map(|&reach| (0..DIRECTIONS).map(move |step| beside(reach, step)))
+            .find(is_free)?;
+        taken.push(Rectangle { half: half.add_scalar(0.8), ..found.1 });
+        Some(found)
+    };
+    texts.iter().enumerate().filter_map(place).collect()
+}
+
+/// The `texts` of the dots of this radius at `spots`, in a view of this `size`. One that finds no room is left out.
+pub(super) fn labels(spots: &[Vector2<f64>], texts: &[Option<String>], dot: f64, size: [u32; 2]) -> Markup {
+    html! {
+        g.labels font-size=(TEXT) fill=(hex(DARK)) {
+            @for (at, Rectangle { centre, half }, is_far) in place(spots, texts, dot, size) {
+                @if is_far {
+                    @let way = (centre - spots[at]).normalize();
+                    @let (from, to) = (spots[at] + way * dot, centre - way * half.component_div(&way.abs()).min());
+                    path d=(format!("M {:.1},{:.1} {:.1},{:.1}", from.x, from.y, to.x, to.y)) stroke=(hex(DARK)) stroke-width="0.35" {}
+                }
+                text x=(format!("{:.1}", centre.x)) y=(format!("{:.1}", centre.y + 0.4 * LETTER.y)) {
+                    (texts[at].as_deref().unwrap_or_default())
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn crowded_landmarks_all_get_numbers_that_do_not_overlap() {
+        let spots = Vec::from_iter(
+            (0..12).map(|at| Vector2::new(50.0 + f64::from(at % 4), 50.0 + f64::from(at / 4))),
+        );
+        let placed =
+            place(&spots, &Vec::from_iter((0..12).map(|at| Some(label_of(&[], at)))), 3.0, [100, 100]);
+        assert_eq!(placed.len(), 12);
+        assert!(placed.iter().all(|a| placed.iter().all(|b| a.0 == b.0 || !a.1.overlaps(&b.1))));
+    }
+}
