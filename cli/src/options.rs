@@ -162,8 +162,8 @@ struct LandmarkArgs {
     /// The semilandmarks of surfaces, in the column point
     #[arg(long, value_name = "CSV")]
     surface_points: Option<PathBuf>,
-    /// What sliding makes least: the bending energy, or the Procrustes distance [default: bending]
-    #[arg(long, value_parser = one_of::<Slide>(&["bending", "procrustes"]))]
+    /// What sliding makes least: the bending energy, or the Procrustes distance; with none, no point moves [default: bending]
+    #[arg(long, value_parser = one_of::<Slide>(&["bending", "procrustes", "none"]))]
     slide: Option<Slide>,
     /// Centre each specimen on its points after they slid, and not as they were placed
     #[arg(long)]

@@ -99,7 +99,8 @@ def build(
         sliders: The semilandmarks of curves, as rows of (before, slide, after). Each table of landmarks is a CSV
             file or its rows, and a point in it is a name, or a number **counted from 1**.
         surface_points: The semilandmarks of surfaces.
-        slide: What sliding makes least: by default the bending energy, or else the Procrustes distance.
+        slide: What sliding makes least: by default the bending energy, or else the Procrustes distance. With
+            "none", no point moves.
         recentre: Centre each specimen on its points after they slid, and not as they were placed.
         pairs: The landmarks that mirror each other, which change places in a mirrored case.
         links: The landmarks that figures join by a line.

@@ -16,7 +16,17 @@ from numpy.typing import ArrayLike
 from . import _native, _unpack
 from ._arrays import floats
 from ._data import Case, ImageLike, Shape, ShapeLike
-from ._inputs import Columns, Data, Images, any_shape, data_source, image_of, members, refuse_transposed, source
+from ._inputs import (
+    Columns,
+    Data,
+    Images,
+    any_shape,
+    data_source,
+    image_of,
+    members,
+    refuse_transposed,
+    source,
+)
 from ._options import (
     At,
     Component,
@@ -199,7 +209,9 @@ class Model:
 
         The other arguments are as for `build`.
         """
-        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect, missing=missing, pairs=pairs)
+        read = reading(
+            spacing, label, component, points_as, mirror=mirror, reflect=reflect, missing=missing, pairs=pairs
+        )
         done = self._native.project(
             source([("shape", shape)], one=True), maybe_whole("modes", modes, 0), read, run()
         )
@@ -223,7 +235,17 @@ class Model:
         progress: Progress | None = None,
     ) -> list[Projection | Failure]:
         """Projects many shapes in parallel, given as for `build`. One that fails is warned of, and stops no other."""
-        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect, missing=missing, pairs=pairs)
+        read = reading(
+            spacing,
+            label,
+            component,
+            points_as,
+            table=table,
+            mirror=mirror,
+            reflect=reflect,
+            missing=missing,
+            pairs=pairs,
+        )
         listed = data_source("shapes", shapes)
         done = self._native.project(listed, maybe_whole("modes", modes, 0), read, run(threads, progress))
         return [_unpack.failure(*case) or _unpack.projection(*case, self.domain) for case in done]
@@ -317,7 +339,9 @@ class Model:
 
         One that fails is warned of, and stops no other.
         """
-        read = reading(spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect, pairs=pairs)
+        read = reading(
+            spacing, label, component, points_as, table=table, mirror=mirror, reflect=reflect, pairs=pairs
+        )
         done = self._native.complete(data_source("partials", partials), read, run(threads, progress))
         return [_unpack.failure(*case) or _unpack.completion(*case) for case in done]
 
@@ -480,7 +504,16 @@ class Model:
             figure_width,
         )
         read = reading(
-            spacing, label, component, points_as, table=table, subject=subject, reflect=reflect, pool=pool, missing=missing, pairs=pairs
+            spacing,
+            label,
+            component,
+            points_as,
+            table=table,
+            subject=subject,
+            reflect=reflect,
+            pool=pool,
+            missing=missing,
+            pairs=pairs,
         )
         folder = None if output is None else os.fsdecode(output)
         text, summary, arrays = self._native.stats(
@@ -502,7 +535,9 @@ class Model:
         pairs: PointTable = None,
     ) -> Encoding:
         """The features and the pose of a shape, for `rebuild` and `scores`. The arguments are as for `project`."""
-        read = reading(spacing, label, component, points_as, mirror=mirror, reflect=reflect, missing=missing, pairs=pairs)
+        read = reading(
+            spacing, label, component, points_as, mirror=mirror, reflect=reflect, missing=missing, pairs=pairs
+        )
         arrays = self._native.encode(source([("shape", shape)], one=True), read, run())
         return _unpack.encoding(arrays, self.domain)
 

@@ -25,7 +25,7 @@ Component: TypeAlias = Literal["all", "largest", "left", "right"]
 PointsAs: TypeAlias = Literal["landmarks", "outline", "curve", "cloud"]
 Reflect: TypeAlias = Literal["auto", "none"]
 Missing: TypeAlias = Literal["estimate"]
-Slide: TypeAlias = Literal["bending", "procrustes"]
+Slide: TypeAlias = Literal["bending", "procrustes", "none"]
 Point: TypeAlias = int | str
 PointTable: TypeAlias = StrPath | Iterable[Point] | Iterable[Iterable[Point]] | NDArray[Any] | None
 Rows: TypeAlias = str | list[list[str]] | None
@@ -118,7 +118,9 @@ def point_table(name: str, table: PointTable) -> Rows:
     # To iterate over a data frame would give the names of its columns.
     rows = np.asarray(table).tolist() if hasattr(table, "__array__") else table
     return [
-        [str(point) for point in row] if isinstance(row, Iterable) and not isinstance(row, str) else [str(row)]
+        [str(point) for point in row]
+        if isinstance(row, Iterable) and not isinstance(row, str)
+        else [str(row)]
         for row in rows
     ]
 

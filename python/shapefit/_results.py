@@ -328,5 +328,3 @@ class Comparison:
 
     def __repr__(self) -> str:
         return self.text
-
-

@@ -15,8 +15,9 @@ use crate::{Error, Result, checkpoint, memory};
 
 parameters! {
     struct EstimationParameters {
-        /// The spline counts for as much as this many specimens.
-        prior_cases: f64 = 10.0,
+        /// The spline counts for as much as this many specimens. On six sets of 20 to 70 with points hidden at random, 40
+        /// to 80 did best, and missed by 0.7 of what the spline alone does.
+        prior_cases: f64 = 80.0,
         /// The shares of its variance that are bending, an affine change, and each point's own.
         shares: [f64; 3] = [0.5, 0.3, 0.2],
         /// The variance of a change of pose, against all that of shape. It is large, since the known points do not

@@ -40,6 +40,8 @@ pub enum Slide {
     Bending,
     /// The Procrustes distance from the mean.
     Procrustes,
+    /// Nothing: the points stay as they were placed.
+    None,
 }
 
 impl Slide {
@@ -48,6 +50,7 @@ impl Slide {
         match self {
             Self::Bending => "bending energy",
             Self::Procrustes => "Procrustes distance",
+            Self::None => "nothing",
         }
     }
 }
@@ -137,6 +140,10 @@ impl<const D: usize> Slider<D> {
             supports[point] = Support::Curve([before, after]);
         }
         let criterion = match by {
+            Slide::None => {
+                supports.fill(Support::Fixed);
+                Criterion::Distance
+            }
             Slide::Procrustes => Criterion::Distance,
             Slide::Bending => Self::bending(reference, &supports)?,
         };

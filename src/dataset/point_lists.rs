@@ -11,7 +11,7 @@ use super::member::Member;
 use super::names::Tags;
 use super::point_tables::Landmarks;
 use super::{Entry, PointsAs, ReadOptions, Shape, domains, traced_curves};
-use crate::align::gaps;
+use crate::align::{Slide, gaps};
 use crate::geometry::{Vector, ends_at_start};
 use crate::median::median;
 use crate::training::{Conventions, Scheme, TracedCurve, YAxis};
@@ -81,7 +81,10 @@ pub(super) fn settle<const D: usize>(
     // A model has resampled the curves already, and a table of sliders counts the points as they are.
     let (tables, may_be_bare) =
         (&options.point_tables, options.points_as.is_none_or(|own| own == PointsAs::Landmarks));
-    let are_traced = may_be_bare && options.reference.is_none() && tables.sliders.is_none();
+    let are_traced = may_be_bare
+        && options.reference.is_none()
+        && tables.sliders.is_none()
+        && tables.slide != Some(Slide::None);
     let curves = if are_traced { traced_curves::resample_all(members, faults) } else { Vec::new() };
     let are_own = members.iter().all(|member| member.is_points && member.entry.landmarks.is_none());
     let are_landmarks = !curves.is_empty() || (are_own && tables.are_given());

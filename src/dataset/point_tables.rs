@@ -165,6 +165,9 @@ impl PointTables {
             scheme.sliders.iter().map(|slider| slider[1]).chain(scheme.surface_points.iter().copied());
         once(sliding, "the semilandmarks".into())?;
         once(scheme.pairs.iter().flatten().copied(), Setting::Pairs.into())?;
+        if self.slide == Some(Slide::None) {
+            return Ok(Scheme { links: scheme.lines(), pairs: scheme.pairs, ..Scheme::default() });
+        }
         if scheme.semilandmarks() == 0 && (self.slide.is_some() || self.recentre) {
             return Err(Error::Invalid(message!(
                 "there are no semilandmarks to slide; list them in ",

@@ -6,7 +6,7 @@ use super::draft::{Draft, flag};
 use crate::io::formats::{Kind, kind, read_file, read_with_gaps, stem};
 use crate::io::paths::{has_extension, locate, parent};
 use crate::io::{Content, Input, Specimen};
-use crate::{Progress, Result};
+use crate::{Progress, Result, Setting, message};
 
 /// The cases in one file. If it cannot be read it stays one case, which fails in its turn. But if it `is_alone` it
 /// fails now, before its cases' ids and columns are missed.
@@ -24,6 +24,11 @@ pub(super) fn specimens(
         Some(Ok(Content::Points(specimens))) if specimens.iter().all(may_stay) => specimens,
         // Read without gaps, it names each missing point and its line.
         Some(Ok(Content::Points(specimens))) if is_alone && specimens.len() > 1 => {
+            progress.remark(message!(
+                "Some landmarks are missing. To estimate them, use ",
+                Setting::Missing.to("estimate"),
+                "."
+            ));
             return read_file(path).map(|_| vec![Draft::of(path)]);
         }
         Some(Err(error)) if is_alone => return Err(error),

@@ -151,7 +151,7 @@ pub(super) fn resample_all<const D: usize>(
     let count = commonest(all().map(Vec::len)).unwrap_or(0);
     let usual = |at: usize| {
         let own = || all().filter(|curves| curves.len() == count).map(|curves| curves[at]);
-        let points = (median(own().map(|curve| curve.points as f64)).round() as usize).max(3);
+        let points = (median(own().map(|curve| curve.points as f64)).round() as usize).max(2);
         TracedCurve { points, closed: commonest(own().map(|curve| curve.closed)) == Some(true) }
     };
     let curves = Vec::from_iter((0..count).map(usual));

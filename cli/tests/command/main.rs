@@ -11,6 +11,7 @@ mod landmarking;
 #[cfg(target_os = "linux")]
 mod memory;
 mod modelling;
+mod morphometrics;
 mod organs;
 mod outputs;
 mod parts;

@@ -17,6 +17,8 @@ const TEXT: f64 = 8.0;
 const LETTER: Vector2<f64> = Vector2::new(5.4, 7.4);
 /// How far a label may lie from its dot. Any but the nearest is joined to it by a line.
 const REACHES: [f64; 5] = [0.8, 5.0, 9.0, 14.0, 20.0];
+/// A label with no line is this much nearer to its own dot than to any other.
+const LEAD: f64 = 2.5;
 const DIRECTIONS: u32 = 16;
 
 /// What the landmark at this place is called in a figure.
@@ -60,9 +62,13 @@ fn place(
             let edge = half.component_div(&way.abs()).min();
             (at, Rectangle { centre: spots[at] + way * (dot + reach + edge), half }, reach > REACHES[0])
         };
-        let is_free = |(_, own, _): &(usize, Rectangle, bool)| {
+        let is_free = |(_, own, is_far): &(usize, Rectangle, bool)| {
+            // Without a line, it would be read as that of any dot that is about as near.
+            let gap = |spot: &Vector2<f64>| ((spot - own.centre).abs() - half).sup(&Vector2::zeros()).norm();
+            let is_plain =
+                *is_far || spots.iter().filter(|spot| gap(spot) < gap(&spots[at]) + LEAD).count() == 1;
             let is_inside = (own.centre - half).min() >= 0.0 && (size - own.centre - half).min() >= 0.0;
-            is_inside && !taken.iter().any(|other| own.overlaps(other))
+            is_inside && is_plain && !taken.iter().any(|other| own.overlaps(other))
         };
         let found = REACHES
             .iter()

@@ -15,7 +15,7 @@ const LETTER: f64 = 6.1;
 /// The heights of a line of text, of the room above a title, of a scale of colours, and of a scale bar.
 const LINE: u32 = 14;
 const GAP: u32 = 8;
-const SCALE: u32 = 32;
+const SCALE: u32 = 38;
 const FOOT: u32 = 30;
 /// The most room that a scale of colours takes.
 const BAR: [u32; 2] = [180, 9];
@@ -82,15 +82,21 @@ pub(crate) fn scale_bar<const D: usize>(camera: &Camera<D>, unit: Option<&str>) 
     let (half, decimals) = (length * camera.scale() / 2.0, (-length.log10().floor()).max(0.0) as usize);
     html! {
         path.scale-bar d=(format!("M {:.2},0 H {half:.2}", -half)) stroke=(hex(DARK)) stroke-width="2" {}
-        text y="-5" { (format!("{length:.decimals$} {}", unit.unwrap_or("units"))) }
+        text y="-5" { (format!("{length:.decimals$} {}", unit.unwrap_or(if length == 1.0 { "unit" } else { "units" }))) }
     }
+}
+
+/// A title over some views, each with its height.
+struct Panel {
+    width: u32,
+    title: (u32, Markup),
+    body: (u32, Markup),
 }
 
 /// Titled pictures in rows, as one SVG figure.
 pub(crate) struct Plate {
     width: u32,
-    /// Each panel's size and drawing.
-    panels: Vec<([u32; 2], Markup)>,
+    panels: Vec<Panel>,
     /// Whether the panels have letters, for a legend to refer to.
     pub is_lettered: bool,
     /// What stands under them all, about its origin.
@@ -116,7 +122,7 @@ impl Plate {
         let letter = ('A'..='Z').nth(self.panels.len()).filter(|_| self.is_lettered);
         let indent = letter.map_or(0, |_| LINE + 4);
         let lines = wrapped(title, (f64::from(width - 2 * indent) / LETTER) as usize);
-        let (mut bottom, mut rows) = (GAP + LINE * lines.len() as u32, Vec::new());
+        let (mut bottom, mut rows) = (0, Vec::new());
         for (cameras, views) in cameras.chunks(across).zip(views.chunks(across)) {
             let tallest = cameras.iter().map(|camera| camera.size[1]).fold(0, u32::max);
             let caption = |camera: &Camera<D>| wrapped(&camera.caption, (f64::from(each) / LETTER) as usize);
@@ -133,27 +139,33 @@ impl Plate {
                 + if D == 3 { LINE * captions.iter().map(Vec::len).fold(0, usize::max) as u32 } else { 0 };
         }
         let bar = BAR[0].min(width * 2 / 3);
-        let drawing = html! {
+        let title = html! {
             @if let Some(letter) = letter { text x=(indent / 2) y=(GAP + LINE - 3) font-weight="bold" font-size="13" { (letter) } }
             @for (at, line) in (1..).zip(&lines) { text x=(width / 2) y=(GAP + at * LINE - 3) { (line) } }
+        };
+        let body = html! {
             @for row in rows { (row) }
             @if let Some(ramp) = ramp {
-                g transform={ "translate(" ((width - bar) / 2) " " (bottom + 2) ")" } { (ramp.draw(self.panels.len(), bar)) }
+                g transform={ "translate(" ((width - bar) / 2) " " (bottom + GAP) ")" } { (ramp.draw(self.panels.len(), bar)) }
             }
         };
-        self.panels.push(([width, bottom + ramp.map_or(0, |_| SCALE)], drawing));
+        let (title, body) =
+            ((GAP + LINE * lines.len() as u32, title), (bottom + ramp.map_or(0, |_| SCALE), body));
+        self.panels.push(Panel { width, title, body });
         Ok(())
     }
 
     /// The figure, with as many panels in a row as fit.
     pub fn svg(&self) -> String {
-        let (mut placed, mut x, mut top, mut height) = (Vec::new(), 0, 0, 0);
-        for (size, drawing) in &self.panels {
-            if x + size[0] > self.width {
-                (x, top) = (0, height);
+        let (mut placed, mut height) = (Vec::new(), 0);
+        for row in self.panels.chunks((self.width / self.panels[0].width).max(1) as usize) {
+            let left = self.width.saturating_sub(row[0].width * row.len() as u32) / 2;
+            for part in [|panel| &panel.title, |panel| &panel.body] as [fn(&Panel) -> &(u32, Markup); 2] {
+                placed.extend(
+                    (0..).zip(row).map(|(at, panel)| (left + at * panel.width, height, &part(panel).1)),
+                );
+                height += row.iter().map(|panel| part(panel).0).fold(0, u32::max);
             }
-            placed.push((x, top, drawing));
-            (x, height) = (x + size[0], height.max(top + size[1]));
         }
         if let Some(foot) = &self.foot {
             height += FOOT;

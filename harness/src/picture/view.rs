@@ -151,6 +151,7 @@ impl Viewpoints {
             let up = options.up.filter(|up| up.axis != view.axis).unwrap_or_else(|| usual_up(view));
             let [from, top] = [view, up].map(|own| View { is_anatomical, ..own }.name());
             let caption = match (is_anatomical, lateral == Some(view.axis)) {
+                _ if D == 2 => String::new(),
                 (true, _) if top == "superior" => from,
                 (true, _) => format!("{from}, {top} up"),
                 (false, true) => format!("lateral ({from}), {top} up"),

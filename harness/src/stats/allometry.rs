@@ -41,7 +41,8 @@ pub(super) fn section<const D: usize>(
     let mut all = dots(study, cases, &classes, false, &place);
     all.extend(classes.iter().enumerate().map(|(group, class)| line(style_of(group), &class.1)));
     all.extend(classes.is_empty().then(|| line(PLAIN, cases)));
-    let titles = [format!("ln {}", size_title(study).to_lowercase()), "Regression score of shape".into()];
+    let titles =
+        [format!("Natural log of {}", size_title(study).to_lowercase()), "Regression score of shape".into()];
 
     let middle = cases.iter().map(|&case| sizes[case].log2()).sum::<f64>() / cases.len() as f64;
     let shape = |size: f64| moved(study.mean(), vector, size.log2() - middle);

@@ -14,8 +14,8 @@ use crate::text::round_down;
 /// The usual widths in millimetres: of two columns of a journal for shapes, and of one and a half for a plain plot.
 const PAGE: f64 = 174.0;
 const PLOT: f64 = 122.0;
-/// The least width of a view in a map, in pixels as shown: of a surface, and of what has numbers or a grid.
-const LEAST_VIEWS: [u32; 2] = [150, 280];
+/// The least width of a view in a map, in pixels as shown: of a surface, of one with landmarks, and of a line drawing.
+const LEAST_VIEWS: [u32; 3] = [150, 210, 280];
 /// The most that a view's height may be of its width.
 const TALLEST: f64 = 1.1;
 /// The share of a figure's width that a shape at the end of an axis takes.
@@ -104,13 +104,16 @@ impl<'a, const D: usize> Figures<'a, D> {
     /// A figure of some `panels`, all at one scale, with its bar.
     pub fn plate(&self, panels: &[Panel<D>], layout: Layout) -> Result<String> {
         let (width, is_solid) = (self.width(PAGE), self.sketcher.is_solid());
+        let has_landmarks = panels[0].sketch.has_landmarks();
         let angles = self.viewpoints.usually(match (layout, is_solid) {
+            // A landmark can be seen from more than one side.
+            (Layout::Map, true) if has_landmarks => 3,
             (Layout::Map, true) => 4,
             (Layout::Series(_), true) => 1,
             // Landmarks hide nothing, so two views of them show all.
             (_, false) => 2,
         });
-        let least = LEAST_VIEWS[usize::from(D == 2 || panels[0].sketch.has_landmarks())];
+        let least = LEAST_VIEWS[if is_solid { usize::from(has_landmarks) } else { 2 }];
         let (columns, across) = match layout {
             Layout::Series(columns) => (columns, 1),
             Layout::Map if angles.len() == 1 => ((width / least).clamp(1, panels.len().min(3) as u32), 1),
