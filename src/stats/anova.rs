@@ -282,13 +282,9 @@ impl Tester<'_> {
     fn p_of_strata(&self, stage: &str) -> Result<f64> {
         let (strata, width) = (self.matrix.strata().unwrap_or_default(), self.scores[0].len());
         let overall = mean_of(self.matrix.cases, self.scores);
-        let unit = |cases: &Vec<usize>| {
-            let changes =
-                cases.iter().fold(Col::<f64>::zeros(width), |sum, &case| sum + self.fit.change(case));
-            Vec::from_iter(
-                (mean_of(cases, self.scores) - &overall - changes / cases.len() as f64).iter().copied(),
-            )
-        };
+        // To take the other terms out within the strata alone would shrink the permutations, and not the strata's own.
+        let unit =
+            |cases: &Vec<usize>| Vec::from_iter((mean_of(cases, self.scores) - &overall).iter().copied());
         let units = Vec::from_iter(self.subjects.iter().map(unit));
         let labels =
             super::copies::ranks(&Vec::from_iter(self.subjects.iter().map(|cases| strata[cases[0]])));

@@ -88,7 +88,7 @@ impl<'a> CaseFit<'a> {
     }
 
     /// What the columns add to the mean of a case's stratum.
-    pub fn change(&self, case: usize) -> Col<f64> {
+    fn change(&self, case: usize) -> Col<f64> {
         &self.coefficients * self.basis.row(case).transpose()
     }
 

@@ -43,8 +43,9 @@ impl<const D: usize> Cohort<D> {
         let all = for_each(cases, "Encoding the shapes", progress, |index, shape| {
             let encoding = model.encode(shape)?;
             let mut points = encoder.decode(&encoding.features);
-            let seen =
-                (assessor.case(index, shape, &encoding, &points), model.is_other_hand(shape, &encoding)?);
+            let quality = assessor.case(index, shape, &encoding, &points);
+            let is_other_hand = model.is_other_hand_at(shape, &encoding, &quality.scores)?;
+            let seen = (quality, is_other_hand);
             if let Some(scaler) = &scaler {
                 // Points that are found on a larger shape lie elsewhere on it, which would pass for shape.
                 points = points_under(model, shape, &scaler.fitted(shape, Finish::Fine).0.pose)?;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::anova::Tester;
-use super::columns::Span;
+use super::columns::{Span, mean};
 use super::design::{Design, MANY_GROUPS};
 use super::inference::holm;
 use super::model_matrix::Term;
@@ -106,8 +106,10 @@ fn pairs(
         let p =
             design.map(|design| tester.test(&design, tester.scores, &stage)).transpose()?.map(|test| test.p);
         let design = two_groups(tester, cells, [&members[first].1, &members[second].1]);
-        let disparity_p =
-            design.map(|design| tester.test(&design, distances, &stage)).transpose()?.map(|test| test.p);
+        let disparity_p = design
+            .map(|design| tester.test(&design, &widened(distances, &design), &stage))
+            .transpose()?
+            .map(|test| test.p);
         let distance = tester.combined(&contrast).norm_l2();
         pairs.push(Difference {
             groups,
@@ -121,6 +123,22 @@ fn pairs(
     holm(pairs.iter_mut().filter_map(|pair| pair.p_corrected.as_mut()).collect());
     holm(pairs.iter_mut().filter_map(|pair| pair.disparity_p_corrected.as_mut()).collect());
     Ok(pairs)
+}
+
+/// The `distances`, spread further about the mean of each of a design's groups. Those of a few subjects from their own
+/// mean are alike by that alone, which would make the group's disparity look surer than it is.
+fn widened(distances: &[Vec<f64>], design: &Design) -> Vec<Vec<f64>> {
+    let mut widened = distances.to_vec();
+    for units in &design.members {
+        let (cases, count) =
+            (Vec::from_iter(units.iter().flat_map(|&unit| &design.units[unit])), units.len() as f64);
+        let (middle, factor) =
+            (mean(cases.iter().map(|&&case| distances[case][0])), ((count - 1.0) / (count - 2.0)).sqrt());
+        cases
+            .into_iter()
+            .for_each(|&case| widened[case][0] = middle + factor * (distances[case][0] - middle));
+    }
+    widened
 }
 
 /// The design of Levene's test between two of the `cells`, which have these `members`, if they are large enough.

@@ -45,16 +45,23 @@ pub(super) fn same_layout<const D: usize>(a: &Boundary<D>, b: &Boundary<D>) -> b
 
 /// Whether the points of `shape` correspond to those of the aligner's template, which has the same layout.
 pub(super) fn points_correspond<const D: usize>(aligner: &Aligner<D>, shape: &Boundary<D>) -> bool {
-    mismatch(aligner, shape) <= CorrespondenceParameters::default().most_mismatch
+    let most = CorrespondenceParameters::default().most_mismatch;
+    // If they would pass even beside boundaries that fit exactly, the search for the best fit is spared.
+    mismatch_beside(aligner, shape, 0.0) <= most || mismatch(aligner, shape) <= most
 }
 
 /// How much worse a shape fits the template when aligned by its points than when aligned by its boundary. It is
 /// near one if the points correspond.
 fn mismatch<const D: usize>(aligner: &Aligner<D>, shape: &Boundary<D>) -> f64 {
+    mismatch_beside(aligner, shape, aligner.explore(shape).outcome.best.residual)
+}
+
+/// The same, given the `residual` of the alignment by the boundary.
+fn mismatch_beside<const D: usize>(aligner: &Aligner<D>, shape: &Boundary<D>, residual: f64) -> f64 {
     let tuned = CorrespondenceParameters::default();
     let template = &aligner.template().points;
     let pose = procrustes_pose(template, &shape.points, Alignment::Similarity);
-    let best = aligner.explore(shape).outcome.best.residual + tuned.residual_allowance;
+    let best = residual + tuned.residual_allowance;
     let sliding =
         procrustes_distance(template, &shape.points) / (tuned.sliding_ratio * best + tuned.sliding_allowance);
     let upright = rotation_angle(&pose.rotation()) < tuned.upright_angle;

@@ -58,6 +58,20 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
     /// # Errors
     /// If the work is cancelled.
     pub(crate) fn is_other_hand(&self, shape: &Boundary<D>, encoding: &Encoding<D>) -> Result<bool> {
+        self.is_other_hand_at(
+            shape,
+            encoding,
+            &self.shape.project(&encoding.features, self.shape.learned_modes()),
+        )
+    }
+
+    /// The same, where its `scores` on the learned modes are known.
+    pub(crate) fn is_other_hand_at(
+        &self,
+        shape: &Boundary<D>,
+        encoding: &Encoding<D>,
+        scores: &[f64],
+    ) -> Result<bool> {
         let ModelHandParameters { noise_share, least_noise, ratio, margin, reach } = Default::default();
         let (model, points) = (&self.shape, &self.shape.mean().points);
         let (variances, total) = (model.learned_variances(), model.total_variance());
@@ -69,12 +83,13 @@ impl<const D: usize, R: Representation<D>> Model<D, R> {
                 along.iter().zip(variances).map(|(own, variance)| own / (variance + noise)).sum();
             within + (all - along.iter().sum::<f64>()).max(0.0) / noise
         };
-        let distance = |features: &[f64]| {
-            let scores = model.project(features, model.learned_modes());
+        let distance_at = |features: &[f64], scores: &[f64]| {
             let along = scores.iter().zip(variances).map(|(score, variance)| score * score * variance);
             weighted(&Vec::from_iter(along), offset(model, features))
         };
-        let plain = distance(&encoding.features);
+        let distance =
+            |features: &[f64]| distance_at(features, &model.project(features, model.learned_modes()));
+        let plain = distance_at(&encoding.features, scores);
         if plain < margin.max(ratio * weighted(variances, total)) {
             return Ok(false);
         }

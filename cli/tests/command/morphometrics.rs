@@ -72,7 +72,7 @@ fn every_analysis_writes_its_tables_and_figures() {
     let terms = |name: &str| {
         Vec::from_iter(scratch.rows(name).into_iter().map(|row| (row["term"].clone(), row["f"].is_empty())))
     };
-    let named = |names: &[&str]| {
+    let named = |names: &[&str]| -> Vec<(String, bool)> {
         Vec::from_iter(names.iter().map(|&name| (name.to_owned(), Some(&name) == names.last())))
     };
     assert_eq!(terms("out/anova.csv"), named(&["size", "age", "species", "residual"]));
@@ -127,7 +127,7 @@ fn every_analysis_writes_its_tables_and_figures() {
 #[test]
 fn landmarks_are_drawn_on_a_template_from_the_sides_that_are_asked_for() {
     let scratch = with_skulls(3);
-    let field = |p: &Vector<3>| p.component_div(&[3.0, 6.0, 2.5].into()).norm() - 1.0;
+    let field = |p: &Vector<3>| p.component_div(&Vector::from([3.0, 6.0, 2.5])).norm() - 1.0;
     let template: Boundary<3> = contour_implicit(field, [Vector::repeat(-7.0), Vector::repeat(7.0)], 0.7);
     scratch.put("bone.ply", shape_bytes(&template));
     scratch.put("bone.csv", landmark_file(SKULL.into_iter().map(Vector::from)));
