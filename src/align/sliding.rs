@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::thin_plate::covariances;
 use super::{procrustes_pose, radius};
-use crate::geometry::{Alignment, Matrix, PointIndex, Vector, perpendiculars, symmetric_eigen, unit};
+use crate::geometry::{Alignment, Matrix, PointIndex, Pose, Vector, perpendiculars, symmetric_eigen, unit};
 use crate::parameters::parameters;
 use crate::{Error, Result, memory};
 
@@ -112,6 +112,8 @@ pub(crate) struct Slider<const D: usize> {
     reference: Vec<Vector<D>>,
     supports: Vec<Support>,
     criterion: Criterion,
+    /// Whether a specimen's centre and size are those of its points after they slid, and not as they were placed.
+    pub recentres: bool,
 }
 
 impl<const D: usize> Slider<D> {
@@ -147,7 +149,12 @@ impl<const D: usize> Slider<D> {
             Slide::Procrustes => Criterion::Distance,
             Slide::Bending => Self::bending(reference, &supports)?,
         };
-        Ok(Self { reference: reference.to_vec(), supports, criterion })
+        Ok(Self { reference: reference.to_vec(), supports, criterion, recentres: false })
+    }
+
+    /// The same, but it [`recentres`](Self::recentres) if `is_so`.
+    pub fn recentring(self, is_so: bool) -> Self {
+        Self { recentres: is_so, ..self }
     }
 
     fn bending(reference: &[Vector<D>], supports: &[Support]) -> Result<Criterion> {
@@ -193,9 +200,9 @@ impl<const D: usize> Slider<D> {
                         let gap = pose.apply(&self.reference[*at]) - slid[*at];
                         slid[*at] += way * way.dot(&gap);
                     }
-                    // The position and the size stay those of the points as they were placed.
-                    let turn = procrustes_pose(&self.reference, &slid, Alignment::Rigid).linear;
-                    pose.linear = turn * pose.scale();
+                    let fitted = procrustes_pose(&self.reference, &slid, Alignment::Similarity);
+                    let turned = Pose { linear: fitted.rotation() * pose.scale(), ..pose };
+                    pose = if self.recentres { fitted } else { turned };
                 }
             }
             Criterion::Free(energy) => {

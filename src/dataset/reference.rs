@@ -137,6 +137,7 @@ impl Reference {
     fn conform_points<const D: usize>(&self, entry: &Entry, shape: &mut Shape<D>) -> Result<()> {
         let are_landmarks = self.is_bare && shape.boundary.is_bare();
         if are_landmarks {
+            shape.drop_curves_beyond(self.landmarks.0.len());
             shape.resample_curves(&self.conventions.scheme.curves)?;
             let (names, may_lack) = (&self.conventions.landmark_names, entry.missing.is_some());
             shape.findings.warnings.extend(shape.point_tags.arrange(

@@ -100,6 +100,17 @@ impl<const D: usize> Shape<D> {
         Ok(())
     }
 
+    /// Leaves out its curves, if it has just so many `landmarks` without them.
+    pub(super) fn drop_curves_beyond(&mut self, landmarks: usize) {
+        let (points, tags) = (&mut self.boundary.points, &mut self.point_tags);
+        if starts(&tags.curves, points.len()).next().is_some_and(|(first, _)| first == landmarks) {
+            points.truncate(landmarks);
+            tags.names.truncate(landmarks);
+            tags.codes.truncate(landmarks);
+            tags.curves.clear();
+        }
+    }
+
     /// The places of its curves that run the other way than in the points that it should be `like`.
     fn backward_curves(&self, like: &[Vector<D>]) -> Vec<usize> {
         let (points, curves) = (&self.boundary.points, &self.point_tags.curves);

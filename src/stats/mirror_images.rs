@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::Shapes;
 use super::cohort::flattened;
 use super::tangent::Tangent;
-use crate::align::{Slider, mirror_plane, procrustes_mean, procrustes_pose, swap_pairs};
+use crate::align::{mirror_plane, procrustes_mean, procrustes_pose, swap_pairs};
 use crate::geometry::{Alignment, Boundary, Pose, Vector, centroid};
 use crate::training::{Cases, Model, Representation, Scheme, for_each};
 use crate::words::rounded;
@@ -44,7 +44,7 @@ impl<const D: usize> MirrorImages<D> {
         if scheme.semilandmarks() > 0 {
             let symmetric =
                 procrustes_mean(&[&shapes.mean.points, &mirror(&shapes.mean.points)], Alignment::Similarity);
-            let slider = Slider::new(&symmetric, &scheme.sliders, &scheme.surface_points, scheme.slide)?;
+            let slider = scheme.slider(&symmetric)?.recentring(true);
             own = own.par_iter().map(|points| slider.slide(points)).collect::<Result<_>>()?;
         }
         let images = Vec::from_iter(own.iter().map(mirror));

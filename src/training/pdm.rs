@@ -25,8 +25,8 @@ pub struct Pdm<const D: usize> {
     pub(crate) registration: OnceLock<Registration<D>>,
     /// The rotation prior of a registration that is built on first use.
     pub(crate) rotation_prior: RotationPrior,
-    /// Slides any semilandmarks against the reference, and whether a shape is centred again afterwards.
-    pub(crate) slider: Option<(Slider<D>, bool)>,
+    /// Slides any semilandmarks against the reference.
+    pub(crate) slider: Option<Slider<D>>,
     /// The shape that figures draw bare landmarks on, warped to the reference.
     pub(crate) backdrop: Option<Boundary<D>>,
 }
@@ -51,8 +51,7 @@ impl<const D: usize> Pdm<D> {
         let (mut pdm, mut encodings) = Self::of_points(&layout, &sets, plan.alignment, correspondence)?;
         if scheme.semilandmarks() > 0 {
             // The reference is the mean after one sliding. To go on would let it drift along its own curves.
-            let slider =
-                Slider::new(&pdm.reference.points, &scheme.sliders, &scheme.surface_points, scheme.slide)?;
+            let slider = scheme.slider(&pdm.reference.points)?;
             let slid = for_each(cases, "Finding the mean", progress, |_, shape| slider.slide(&shape.points))?;
             let slid = Vec::from_iter(slid.iter().map(Vec::as_slice));
             pdm.reference.points = procrustes_mean(&slid, plan.alignment);
@@ -65,11 +64,8 @@ impl<const D: usize> Pdm<D> {
 
     /// The same, with the semilandmarks of `scheme` sliding against its reference.
     pub(crate) fn sliding(mut self, scheme: &Scheme) -> Result<Self> {
-        let Scheme { sliders, surface_points, slide, recentre, .. } = scheme;
-        if scheme.semilandmarks() > 0 {
-            self.slider =
-                Some((Slider::new(&self.reference.points, sliders, surface_points, *slide)?, *recentre));
-        }
+        self.slider =
+            (scheme.semilandmarks() > 0).then(|| scheme.slider(&self.reference.points)).transpose()?;
         Ok(self)
     }
 
@@ -135,10 +131,12 @@ impl<const D: usize> Pdm<D> {
     }
 
     fn encode_points(&self, placed: &[Vector<D>]) -> Result<Encoding<D>> {
-        let slid = self.slider.as_ref().map(|(slider, _)| slider.slide(placed)).transpose()?;
+        let slid = self.slider.as_ref().map(|slider| slider.slide(placed)).transpose()?;
         let (points, reference) = (slid.as_deref().unwrap_or(placed), &self.reference.points);
         let mut pose = procrustes_pose(reference, points, self.alignment);
-        if matches!(self.slider, Some((_, false))) && self.alignment == Alignment::Similarity {
+        if self.slider.as_ref().is_some_and(|slider| !slider.recentres)
+            && self.alignment == Alignment::Similarity
+        {
             // As in geomorph, the centre stays that of the points as they were placed.
             let centre = centroid(placed);
             let size = points.iter().map(|point| (point - centre).norm_squared()).sum::<f64>().sqrt();

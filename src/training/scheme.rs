@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::align::Slide;
+use crate::Result;
+use crate::align::{Slide, Slider};
+use crate::geometry::Vector;
 
 /// A curve of semilandmarks that a file traces after its landmarks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +44,11 @@ impl Scheme {
     /// How many points slide.
     pub fn semilandmarks(&self) -> usize {
         self.sliders.len() + self.surface_points.len()
+    }
+
+    /// What slides its semilandmarks against a `reference`.
+    pub(crate) fn slider<const D: usize>(&self, reference: &[Vector<D>]) -> Result<Slider<D>> {
+        Ok(Slider::new(reference, &self.sliders, &self.surface_points, self.slide)?.recentring(self.recentre))
     }
 
     /// The lines of a figure: the links, and the curves of the semilandmarks.

@@ -158,6 +158,22 @@ fn traced_curves_are_resampled_turned_the_usual_way_and_slid() {
         let built = model.review().unwrap().cases.iter().find(|case| case.id == "s4").unwrap();
         assert!((study.scores()[[4, 0]] - built.quality.scores[0]).abs() < 1e-6, "{name}");
     }
+    // A model of the landmarks alone takes no notice of the curves.
+    files.put(
+        "all.csv",
+        long(&Vec::from_iter((0..4).map(|case| arched(height(case), 3, 0.0)[..3].to_vec())))
+            .replace("s0,1,", "s0,2,"),
+    );
+    let alone = build(
+        &files,
+        "all.csv",
+        ReadOptions { points_as: Some(shapefit::dataset::PointsAs::Landmarks), ..Default::default() },
+    )
+    .unwrap();
+    assert_eq!(
+        alone.project_all(files.0.path().join("all.tps"), &Default::default()).unwrap().done().count(),
+        9
+    );
 }
 
 #[test]
