@@ -61,7 +61,7 @@ fn text(scratch: &Scratch, name: &str) -> String {
 #[test]
 fn every_analysis_writes_its_tables_and_figures() {
     let scratch = with_skulls(2);
-    let json = scratch.json(&format!("{STATS} --formula size+age+species --at age=30 --symmetry --classify --pls age,food --figure-width 85"));
+    let json = scratch.json(&format!("{STATS} --formula size+age+species --at age=30 --symmetry --by species --classify --pls age,food --figure-width 85"));
     assert!(
         json["classification"]["accuracy"] == 1.0
             && json["pls"]["p"] == 0.01
