@@ -7,8 +7,8 @@ import numbers
 import operator
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple, SupportsIndex, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,12 @@ Component: TypeAlias = Literal["all", "largest", "left", "right"]
 PointsAs: TypeAlias = Literal["landmarks", "outline", "curve", "cloud"]
 Reflect: TypeAlias = Literal["auto", "none"]
 Frame: TypeAlias = int | Literal["all"] | None
+Missing: TypeAlias = Literal["estimate"]
+Slide: TypeAlias = Literal["bending", "procrustes", "none"]
+Point: TypeAlias = int | str
+PointTable: TypeAlias = StrPath | Iterable[Point] | Iterable[Iterable[Point]] | NDArray[Any] | None
+Rows: TypeAlias = str | list[list[str]] | None
+At: TypeAlias = Mapping[str, float | str] | Iterable[Mapping[str, float | str]]
 Names: TypeAlias = str | Iterable[str]
 Progress: TypeAlias = Callable[[str, int, int], object]
 Run: TypeAlias = tuple[int, Callable[[str], None], Progress | None]
@@ -104,6 +110,22 @@ def kept(modes: int | None, variance: float | None) -> tuple[int | None, float |
     return maybe_whole("modes", modes, 1), variance
 
 
+def point_table(name: str, table: PointTable) -> Rows:
+    """A table of landmarks: its file, or its cells as text."""
+    if table is None or isinstance(table, str | os.PathLike):
+        return None if table is None else os.fsdecode(table)
+    if not isinstance(table, Iterable):
+        raise TypeError(f"{name} must be a file, or rows of points, not {table!r}")
+    # To iterate over a data frame would give the names of its columns.
+    rows = np.asarray(table).tolist() if hasattr(table, "__array__") else table
+    return [
+        [str(point) for point in row]
+        if isinstance(row, Iterable) and not isinstance(row, str)
+        else [str(row)]
+        for row in rows
+    ]
+
+
 class Reading(NamedTuple):
     labels: list[str]
     parts: bool
@@ -116,9 +138,11 @@ class Reading(NamedTuple):
     mirror: bool
     spacing: list[float] | None
     frame: str | None
+    missing: str | None
+    pairs: Rows
 
 
-PLAIN = Reading([], False, None, None, None, None, None, False, False, None, None)
+PLAIN = Reading([], False, None, None, None, None, None, False, False, None, None, None, None)
 
 
 def reading(
@@ -134,6 +158,8 @@ def reading(
     pool: bool = False,
     mirror: bool = False,
     frame: Frame = None,
+    missing: Missing | None = None,
+    pairs: PointTable = None,
 ) -> Reading:
     unset = spacing is None and label is None and points_as is None and table is None and frame is None
     if (
@@ -144,6 +170,8 @@ def reading(
         and subject is None
         and reflect is None
         and pool is False
+        and missing is None
+        and pairs is None
     ):
         return PLAIN
     return Reading(
@@ -158,6 +186,28 @@ def reading(
         flag("mirror", mirror),
         steps(spacing),
         frame if frame is None or isinstance(frame, str) else str(whole("frame", frame, 1)),
+        None if missing is None else choice("missing", missing),
+        point_table("pairs", pairs),
+    )
+
+
+class Landmarks(NamedTuple):
+    sliders: Rows
+    surface_points: Rows
+    slide: str | None
+    recentre: bool
+    links: Rows
+
+
+def landmarks(
+    sliders: PointTable, surface_points: PointTable, slide: Slide | None, recentre: bool, links: PointTable
+) -> Landmarks:
+    return Landmarks(
+        point_table("sliders", sliders),
+        point_table("surface_points", surface_points),
+        None if slide is None else choice("slide", slide),
+        flag("recentre", recentre),
+        point_table("links", links),
     )
 
 
@@ -170,6 +220,7 @@ class Building(NamedTuple):
     outer: bool
     augment: bool
     seed: int
+    landmarks: Landmarks
 
 
 def building(
@@ -181,6 +232,7 @@ def building(
     outer: bool,
     augment: bool,
     seed: int,
+    tables: Landmarks,
 ) -> Building:
     return Building(
         maybe_whole("points", points, 4, 200_000),
@@ -191,6 +243,7 @@ def building(
         flag("outer", outer),
         flag("augment", augment),
         whole("seed", seed, 0, 2**64 - 1),
+        tables,
     )
 
 
@@ -205,6 +258,28 @@ class Testing(NamedTuple):
     augment: bool
     permutations: int
     seed: int
+    formula: str | None
+    at: list[list[tuple[str, str]]]
+    symmetry: bool
+    classify: bool
+    modes: int | None
+    pls: list[str]
+
+
+def settings(at: At) -> list[list[tuple[str, str]]]:
+    """For each fitted shape, its columns and their values as text."""
+    each = [at] if isinstance(at, Mapping) else list(at)
+    if not all(isinstance(values, Mapping) for values in each):
+        raise TypeError(f'at must be a dict such as {{"age": 10}}, or a list of them, not {at!r}')
+    return [[(choice("at", column), str(value)) for column, value in values.items()] for values in each]
+
+
+class Drawing(NamedTuple):
+    links: Rows
+    template: str | None
+    view: list[str]
+    up: str | None
+    figure_width: float | None
 
 
 def names(argument: str, value: Names) -> list[str]:

@@ -86,8 +86,12 @@ impl Draft {
         let partial = cells.get("partial", "yes or no", flag)?;
         // The column may as well name a phase, or be a trait of cases that are no films.
         let frames = columns.get("frame").and_then(|cell| cell.parse().ok()).or(options.frames);
+        let mirror = cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror);
+        let model = options.reference.as_ref().filter(|_| mirror);
         let entry = Entry {
-            mirror: cells.get("mirror", "yes or no", flag)?.unwrap_or(options.mirror),
+            mirror,
+            swapped: model.map_or_else(Vec::new, |model| model.conventions.scheme.pairs.clone()),
+            missing: options.missing,
             other_hand: options.reflect,
             partial: partial == Some(true),
             // A model of a region trims every case, cut off or not.

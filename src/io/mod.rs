@@ -18,6 +18,7 @@ pub(crate) mod table;
 pub(crate) mod units;
 pub(crate) mod volumes;
 pub(crate) mod voxels;
+mod wide_table;
 mod window;
 
 pub use arrays::{Position, VoxelArray};
@@ -33,6 +34,7 @@ pub use output::{OutputDir, write_atomic};
 pub use paths::file_name;
 pub use raster::{Raster, Segment};
 pub use table::{csv_bytes, text_cell, user_text};
+pub use wide_table::WideTable;
 
 // A data set is read by these names too. No code in this folder uses them.
 pub use crate::dataset::{Data, Entry, ReadOptions, read_data};

@@ -37,16 +37,19 @@ impl<const D: usize> Cohort<D> {
             registration.aligner.alignment = Alignment::Similarity;
             registration
         });
+        // How the semilandmarks were spaced moves their centre, and must not pass for shape.
+        let slides = model.conventions.scheme.semilandmarks() > 0;
         let assessor = Assessor::new(&model.shape);
         let all = for_each(cases, "Encoding the shapes", progress, |index, shape| {
             let encoding = model.encode(shape)?;
             let mut points = encoder.decode(&encoding.features);
-            let seen =
-                (assessor.case(index, shape, &encoding, &points), model.is_other_hand(shape, &encoding)?);
+            let quality = assessor.case(index, shape, &encoding, &points);
+            let is_other_hand = model.is_other_hand_at(shape, &encoding, &quality.scores)?;
+            let seen = (quality, is_other_hand);
             if let Some(scaler) = &scaler {
                 // Points that are found on a larger shape lie elsewhere on it, which would pass for shape.
                 points = points_under(model, shape, &scaler.fitted(shape, Finish::Fine).0.pose)?;
-            } else if keeps_size {
+            } else if keeps_size || (slides && encoder.alignment() == Alignment::Similarity) {
                 points = procrustes_pose(&points, &mean.points, Alignment::Similarity).apply_all(&points);
             } else {
                 points = encoder.evenly_aligned(points);

@@ -11,6 +11,7 @@ use crate::io::limits::TEXT;
 use crate::io::source::{Source, decoded, replaced};
 use crate::io::table::{HEADER_ROWS, Table, column_name, is_missing, text};
 use crate::io::units::millimetres;
+use crate::training::TracedCurve;
 use crate::{Error, Result, memory};
 
 const SCHEMA: &str = "https://raw.githubusercontent.com/slicer/slicer/master/Modules/Loadable/Markups/Resources/\
@@ -73,6 +74,8 @@ struct File {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Markup {
+    #[serde(default, rename = "type")]
+    kind: String,
     coordinate_system: Option<String>,
     /// A name, or a code that starts with one.
     #[serde(default)]
@@ -94,10 +97,15 @@ struct ControlPoint {
 pub fn parse_markups(source: Source) -> Result<Content> {
     let text = text_of(source)?;
     let _claim = claim_json(&text)?;
-    let File { markups } = serde_json::from_str(&text)
+    let File { mut markups } = serde_json::from_str(&text)
         .map_err(|cause| Error::invalid(format!("it is not a file of Slicer markups: {cause}")))?;
-    let (mut points, mut warning) = (Vec::new(), None);
-    for Markup { coordinate_system, coordinate_units: units, control_points } in markups {
+    let is_curve = |kind: &str| ["Curve", "ClosedCurve"].contains(&kind);
+    markups.sort_by_key(|markup| is_curve(&markup.kind));
+    let (mut points, mut curves, mut warning) = (Vec::new(), Vec::new(), None);
+    for Markup { kind, coordinate_system, coordinate_units: units, control_points } in markups {
+        curves.extend(
+            is_curve(&kind).then(|| TracedCurve { points: control_points.len(), closed: kind != "Curve" }),
+        );
         // As plain text, it is the unit in which Slicer shows lengths, and the positions are still in millimetres.
         if let Some(shown) = units.as_str().filter(|&unit| millimetres(unit) != Some(1.0)) {
             warning = Some(format!(
@@ -117,6 +125,7 @@ pub fn parse_markups(source: Source) -> Result<Content> {
     let mut content = specimen(points.into_iter(), source.gaps)?;
     if let Content::Points(specimens) = &mut content {
         specimens[0].warnings.extend(warning);
+        specimens[0].curves = curves;
     }
     Ok(content)
 }
