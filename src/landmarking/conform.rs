@@ -13,8 +13,8 @@ parameters! {
     struct PairingParameters {
         /// The starting points that are tried on a picture's outline with no key points.
         starts: usize = 128,
-        /// A rotated pairing must fit this many times better than the upright one, so that nearly symmetric objects
-        /// are not rotated by chance.
+        /// Another pairing must fit this many times better than that of the first key points, or with none than the
+        /// upright one, so that nearly symmetric objects are not rotated by chance.
         preference: f64 = 2.0,
         /// A misfit of this share of the radius is only an unsteady hand. It is added to both.
         noise: f64 = 0.03,
@@ -35,9 +35,10 @@ impl Outline {
     /// `count` points on the spline that correspond to those of `like`, another case's conformed outline,
     /// whichever way round these were placed, from wherever, and however many they are.
     ///
-    /// The result winds from x towards y. Key points are paired with those of `like` by position, and get the
-    /// same indices. On a slice, the outline starts on its side of least x, level with its centre. On a picture
-    /// with no `like` it starts there too, or at its first key point. On other pictures it starts where it fits
+    /// The result winds from x towards y, and lists its key points in that order. They get the indices of those
+    /// of `like`: the first that is listed is paired with the first, unless another pairing fits clearly better.
+    /// On a slice, the outline starts on its side of least x, level with its centre. On a picture with no `like`
+    /// it starts there too, or at a key point. With no key points, it starts on other pictures where it fits
     /// `like` best: upright, or rotated if that is clearly better.
     ///
     /// # Errors
@@ -47,7 +48,7 @@ impl Outline {
         let forwards = if self.is_reversed() { self.reversed() } else { self.clone() };
         let outline = match like {
             Some(like) => forwards.paired(&like.with_count(count)?, kind)?,
-            None => forwards.without_pattern(count, kind)?,
+            None => forwards.without_pattern(count, kind)?.keyed_like(self),
         };
         let mut closed = outline.vectors();
         closed.push(closed[0]);
@@ -62,7 +63,7 @@ impl Outline {
         self.check()?;
         match self.points.len() == count {
             true => Ok(self.clone()),
-            false => Ok(self.redistributed(count)?.started_near(self.points[0].into())),
+            false => Ok(self.redistributed(count)?.started_near(self.points[0].into()).keyed_like(self)),
         }
     }
 
@@ -103,14 +104,32 @@ impl Outline {
             let misfits = (0..turns).map(|turn| (misfit(&candidate(turn), &pattern, may_rotate), turn));
             misfits.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
         };
-        let mut turn = best(false).1;
-        if kind == ImageKind::Picture {
-            let (least, turned) = best(true);
-            if preference * (least + noise) < misfit(&candidate(turn), &pattern, true) + noise {
-                turn = turned;
-            }
-        }
-        Ok(Self { points: candidate(turn), keys })
+        let may_rotate = kind == ImageKind::Picture;
+        let first = keys.iter().position(|key| like.keys.first() == Some(key)).unwrap_or(0);
+        let usual = match self.first_key_among(spline.keys.iter().map(|&place| spline.at(place))) {
+            Some(own) => (own + turns - first) % turns,
+            None => best(false).1,
+        };
+        let (least, other) = best(may_rotate);
+        let is_clearer =
+            preference * (least + noise) < misfit(&candidate(usual), &pattern, may_rotate) + noise;
+        let points = candidate(if is_clearer { other } else { usual });
+        keys.rotate_left(first);
+        Ok(Self { points, keys })
+    }
+
+    /// Which of `places` is nearest to the key point that is listed first.
+    fn first_key_among(&self, places: impl Iterator<Item = Vector<2>>) -> Option<usize> {
+        let first = Vector::from(self.points[*self.keys.first()?]);
+        let gaps = places.map(|place| (place - first).norm()).enumerate();
+        gaps.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(at, _)| at)
+    }
+
+    /// Lists first the key point that is first in `original`, of which this is a respaced copy.
+    fn keyed_like(mut self, original: &Self) -> Self {
+        let first = original.first_key_among(self.keys.iter().map(|&key| self.points[key].into()));
+        self.keys.rotate_left(first.unwrap_or(0));
+        self
     }
 
     /// The other way round, from the same first key point, or with none the same first point.

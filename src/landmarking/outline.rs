@@ -17,7 +17,8 @@ const MOST_DRAFT_POINTS: usize = 20_000;
 pub struct Outline {
     /// The points. The last is joined to the first.
     pub points: Vec<[f64; 2]>,
-    /// The indices of the key points, in any order. They mark features, and are never moved along the outline.
+    /// The indices of the key points. They mark features, and are never moved along the outline. The first that is
+    /// listed marks the same feature in every case, and the others may be in any order.
     #[serde(default)]
     pub keys: Vec<usize>,
 }

@@ -127,6 +127,33 @@ fn outlines_correspond_however_they_were_clicked() {
 }
 
 #[test]
+fn key_points_on_a_round_object_pair_off_in_their_order() {
+    let disc = |turns: f64, way: f64| {
+        let angles = (0..12).map(|i| TAU * (turns + way * f64::from(i) / 12.0));
+        Outline {
+            keys: vec![8, 2],
+            ..Outline::new(angles.map(|angle| [20.0 * angle.cos(), 20.0 * angle.sin()]))
+        }
+    };
+    let first = |outline: &Outline| Vector::from(outline.points[outline.keys[0]]);
+    // A volume's marks have turned its slices already, so there half a turn is a slip.
+    for (ground, all_turns) in
+        [(ImageKind::Picture, &[0.1, 0.3, 0.5, 0.7][..]), (ImageKind::Slice, &[0.1, 0.3, 0.7])]
+    {
+        let like = disc(0.0, 1.0).conformed(16, None, ground).unwrap();
+        for (&turns, way) in all_turns.iter().flat_map(|turns| [(turns, 1.0), (turns, -1.0)]) {
+            let own = disc(turns + (1.0 - way) * 8.0 / 12.0, way);
+            for count in [16, 23] {
+                let paired = own.conformed(count, Some(&like), ground).unwrap();
+                assert_eq!(paired.keys, like.with_count(count).unwrap().keys);
+                assert!((first(&paired) - first(&own)).norm() < 1e-9, "{ground:?}, {turns} turns");
+                assert!((first(&like.with_count(count).unwrap()) - first(&disc(0.0, 1.0))).norm() < 1e-9);
+            }
+        }
+    }
+}
+
+#[test]
 fn what_is_no_outline_is_refused() {
     let bow = Outline::new([[0.0, 0.0], [9.0, 5.0], [9.0, 0.0], [0.0, 7.0]]);
     let line = Outline::new([[0.0, 0.0], [1.0, 1.0], [2.0, 2.0]]);
