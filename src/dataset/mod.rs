@@ -60,6 +60,7 @@ pub use results::holds_cases;
 pub(crate) use results::pair_by_id;
 pub use scan::{place_on_image, read_image};
 pub use shape::{Shape, read_shape, shape_of};
-pub(crate) use templates::{agree_on_landmarks, read_surface};
+pub(crate) use templates::agree_on_landmarks;
+pub use templates::{read_landmarks, read_surface};
 pub use variables::{ColumnAs, read_variable};
 pub(crate) use variables::{other_columns, read_subjects};

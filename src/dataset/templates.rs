@@ -14,7 +14,7 @@ use crate::{Finding, Result};
 ///
 /// # Errors
 /// If it cannot be read, or its landmarks lie off it.
-pub(crate) fn read_surface<const D: usize>(entry: &Entry, points_as: Option<PointsAs>) -> Result<Shape<D>> {
+pub fn read_surface<const D: usize>(entry: &Entry, points_as: Option<PointsAs>) -> Result<Shape<D>> {
     let any_layout = ByPart::from([(None, Layout { pieces: usize::MAX, holes: usize::MAX })]);
     // A cloud is matched as it is, since a surface through it would close the gaps between thin parts.
     let taken = points_as.map(|taken| if taken == PointsAs::Cloud { PointsAs::Landmarks } else { taken });
@@ -36,6 +36,19 @@ pub(crate) fn read_surface<const D: usize>(entry: &Entry, points_as: Option<Poin
         shape.boundary = entry.reflect(as_in_file);
     }
     Ok(shape)
+}
+
+/// The names and the places of a case's `landmarks`, as [`transfer`](crate::transfer) reads a template's. Those
+/// without names have their numbers.
+///
+/// # Errors
+/// If the case cannot be read, or its landmarks lie off it, or one is missing.
+pub fn read_landmarks<const D: usize>(
+    entry: &Entry,
+    points_as: Option<PointsAs>,
+) -> Result<Vec<(String, Vector<D>)>> {
+    let (names, points) = agree_on_landmarks(&[entry], vec![read_surface(entry, points_as)?])?;
+    Ok(names.into_iter().zip(points.concat()).collect())
 }
 
 /// Puts the landmarks of the `shapes` of `entries` in one order. Returns their names, or else their numbers, and

@@ -8,7 +8,6 @@ use super::ImageKind;
 use crate::parameters::parameters;
 use crate::{Error, Result};
 
-const MOST_SLICES: usize = 200;
 pub(super) const MOST_POINTS: usize = 2000;
 
 parameters! {
@@ -36,6 +35,9 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The greatest number of slices.
+    pub const MOST_SLICES: usize = 200;
+
     /// Twelve slices of up to 20 points, or 32 points on a picture.
     pub fn default_for(kind: ImageKind) -> Self {
         let StartingCounts { slices, slice_points, picture_points, .. } = Default::default();
@@ -54,7 +56,7 @@ impl Settings {
                 .max(points.min(StartingCounts::default().fewest_points))
         };
         // A huge count must not be allocated. One slice over the limit is enough for `check` to refuse it.
-        Self { points: (0..slices.min(MOST_SLICES + 1)).map(count).collect(), groups: Vec::new() }
+        Self { points: (0..slices.min(Self::MOST_SLICES + 1)).map(count).collect(), groups: Vec::new() }
     }
 
     /// The number of slices.
@@ -71,8 +73,8 @@ impl Settings {
     /// # Errors
     /// Unless there are 1 to 200 slices of 3 to 2,000 points, and no slice is in two groups.
     pub fn check(&self) -> Result<()> {
-        if !(1..=MOST_SLICES).contains(&self.slices()) {
-            return Err(Error::invalid(format!("there must be from 1 to {MOST_SLICES} slices")));
+        if !(1..=Self::MOST_SLICES).contains(&self.slices()) {
+            return Err(Error::invalid(format!("there must be from 1 to {} slices", Self::MOST_SLICES)));
         }
         if let Some(count) = self.points.iter().find(|count| !(3..=MOST_POINTS).contains(count)) {
             return Err(Error::invalid(format!("a slice takes from 3 to {MOST_POINTS} points, not {count}")));

@@ -1,13 +1,10 @@
 //! The page's edits, as calls on the folder of landmarking work.
 
 use serde::Deserialize;
-use serde_json::json;
-use shapefit::dataset::Entry;
 use shapefit::landmarking::{Marks, Outline, Settings};
 use shapefit::{Error, Result};
 
-use super::reply::Reply;
-use super::{CaseWork, Revision, SliceWork, WorkFolder, WorkSettings};
+use super::{CaseWork, Revision, WorkFolder, WorkSettings};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -16,6 +13,8 @@ pub enum Edit {
     Draft(usize, Option<Outline>),
     Accept(usize, Outline),
     Withdraw(usize),
+    /// The accepted outline and the draft.
+    Restore(usize, Option<Outline>, Option<Outline>),
 }
 
 impl Edit {
@@ -25,6 +24,7 @@ impl Edit {
             Self::Draft(slice, draft) => work.save_draft(case, revision, slice, draft),
             Self::Accept(slice, outline) => work.accept(case, revision, slice, &outline),
             Self::Withdraw(slice) => work.withdraw(case, revision, slice),
+            Self::Restore(slice, accepted, draft) => work.restore(case, revision, slice, accepted, draft),
         }
     }
 }
@@ -32,38 +32,40 @@ impl Edit {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SettingsChange {
-    /// So many slices, with so many points on the widest. Groups stay, as far as their slices do.
-    Tapered(usize, usize),
+    /// So many slices, as they last were. A new number keeps the groups, as far as their slices stay.
+    Slices(usize),
+    /// So many points on the widest slice, and fewer towards the ends.
+    Widest(usize),
+    /// A slice, and its number of points.
+    Points(usize, usize),
+    Groups(Vec<Vec<usize>>),
     To(Settings),
 }
 
 impl SettingsChange {
     pub fn save(self, work: &WorkFolder, revision: u64) -> Result<WorkSettings> {
-        let settings = match self {
-            Self::Tapered(slices, points) => {
-                let mut groups = work.settings()?.settings.groups;
-                groups.iter_mut().for_each(|group| group.retain(|&slice| slice < slices));
-                groups.retain(|group| group.len() > 1);
-                Settings { groups, ..Settings::tapered(slices, points) }
+        let mut settings = work.settings()?.settings;
+        match self {
+            Self::Slices(slices) if slices == settings.slices() => {}
+            Self::Slices(slices) => {
+                settings = work.earlier_settings(slices)?.unwrap_or_else(|| resliced(settings, slices));
             }
-            Self::To(settings) => settings,
-        };
+            Self::Widest(points) => settings.points = Settings::tapered(settings.slices(), points).points,
+            Self::Points(slice, points) => {
+                settings.require_slice(slice)?;
+                settings.points[slice] = points;
+            }
+            Self::Groups(groups) => settings.groups = groups,
+            Self::To(others) => settings = others,
+        }
         work.save_settings(revision, settings)
     }
 }
 
-/// How far each case is.
-pub fn standing(work: &WorkFolder) -> Reply {
-    let state = |slice: &SliceWork| match (&slice.accepted, &slice.draft) {
-        (Some(_), _) => "good",
-        (None, Some(_)) => "draft",
-        (None, None) => "",
-    };
-    let case = |Entry { id, .. }: &Entry| match work.case(id) {
-        Ok(case) => json!({ "id": id, "slices": Vec::from_iter(case.slices.iter().map(state)) }),
-        Err(error) => json!({ "id": id, "slices": [], "error": error.to_string() }),
-    };
-    Reply::of(json!({ "cases": Vec::from_iter(work.entries().iter().map(case)) }))
+fn resliced(Settings { points, mut groups }: Settings, slices: usize) -> Settings {
+    groups.iter_mut().for_each(|group| group.retain(|&slice| slice < slices));
+    groups.retain(|group| group.len() > 1);
+    Settings { groups, ..Settings::tapered(slices, points.into_iter().max().unwrap_or(0)) }
 }
 
 /// One of a case's slices.

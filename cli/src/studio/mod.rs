@@ -12,9 +12,11 @@ mod searches;
 mod server;
 mod session;
 mod slices;
+mod stamps;
+mod studies;
 mod tracker;
 mod work;
 
 pub(crate) use opening::{Opening, Reading};
 pub(crate) use server::Server;
-pub use work::{CaseWork, Exported, Revision, SliceWork, WorkFolder, WorkSettings};
+pub use work::{CaseWork, Exported, Revision, SliceWork, Tally, WorkFolder, WorkSettings};

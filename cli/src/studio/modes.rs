@@ -36,7 +36,7 @@ impl<const D: usize> Bench<D> {
                 .with_points("outer", &outer.points)
                 .with_points("outer_normals", &outer.normals());
         }
-        reply.with_mesh(shape.mean())
+        reply.with_mesh(shape.mean(), &self.part_names())
     }
 
     pub fn instance(&self, weights: &[f64]) -> Reply {
@@ -54,10 +54,10 @@ impl<const D: usize> Bench<D> {
             .cases
             .as_ref()
             .zip(self.place_of(id))
-            .ok_or_else(|| Error::invalid(format!("this model has no shape of {id}")))?;
+            .ok_or_else(|| Error::invalid(format!("{id} has no scores: {}", self.why_unscored(id))))?;
         let (model, encoding) = (&self.built.model.shape, &self.built.encodings[case]);
         let weights = model.project(&encoding.features, model.learned_modes());
         Ok(Reply::of(json!({ "weights": weights }))
-            .with_mesh(&cases.shape(case)?.transformed(&encoding.pose.inverse())))
+            .with_mesh(&cases.shape(case)?.transformed(&encoding.pose.inverse()), &self.part_names()))
     }
 }

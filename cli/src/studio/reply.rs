@@ -1,6 +1,12 @@
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 use shapefit::geometry::{Boundary, Vector};
+use shapefit::image::part_colour;
+
+/// The names of a shape's parts, by their labels.
+pub type PartNames = BTreeMap<i64, String>;
 
 /// A JSON object, some of whose fields are long arrays of floats. `web/page/api.js` reads it.
 pub struct Reply {
@@ -31,8 +37,18 @@ impl Reply {
         self.with(name, points.iter().flat_map(in_space))
     }
 
-    pub fn with_mesh<const D: usize>(self, shape: &Boundary<D>) -> Self {
+    /// A shape, with the place of each point's part among its `parts`. Some of those have `names`.
+    pub fn with_mesh<const D: usize>(mut self, shape: &Boundary<D>, names: &PartNames) -> Self {
+        let labels = shape.part_labels();
+        let part = |(place, label): (usize, &i64)| {
+            let name = names.get(label).map_or(format!("label {label}"), |name| format!("{label} {name}"));
+            let [red, green, blue] = part_colour(place);
+            json!({ "name": name, "colour": format!("#{red:02x}{green:02x}{blue:02x}") })
+        };
+        self.value["parts"] = labels.iter().enumerate().map(part).collect();
+        self.value["is_open"] = shape.is_open().into();
         self.with_points("points", &shape.points)
+            .with("places", shape.labels.iter().map(|label| labels.partition_point(|own| own < label) as f64))
             .with_points("normals", &shape.normals())
             .with("cells", shape.cells.iter().flatten().map(|&vertex| vertex.into()))
     }

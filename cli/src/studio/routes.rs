@@ -13,7 +13,9 @@ use super::reply::Reply;
 use super::searches::{SearchChoice, StepChoice};
 use super::session::Session;
 use super::slices::SliceChoice;
+use super::studies::StudyChoice;
 use super::tracker::Watch;
+use super::work::surfaces::{Placed, Scheme, Upload};
 
 /// `POST /api/NAME`, with the fields as a JSON object.
 #[derive(Deserialize)]
@@ -30,7 +32,7 @@ pub enum Route {
     Search { search: SearchChoice },
     Step(StepChoice),
     Match { search: SearchChoice, step: usize, vertex: usize },
-    Standing {},
+    Standing { seen: Option<String> },
     Settings {},
     SaveSettings { revision: u64, change: SettingsChange },
     Work { case: String },
@@ -42,6 +44,18 @@ pub enum Route {
     ReadPoints { case: String, slice: usize, name: String, bytes: Vec<u8> },
     WritePoints { case: String, slice: usize, name: String, outline: Outline },
     Export {},
+    Exported {},
+    Surface { case: String },
+    Scheme {},
+    SaveScheme { revision: u64, scheme: Scheme },
+    Specimen { case: String },
+    SaveSpecimen { case: String, revision: u64, placed: Placed },
+    ReadLandmarks { case: String, file: Option<Upload> },
+    Transfer {},
+    ExportSurfaces {},
+    ExportedSurfaces {},
+    Study { study: StudyChoice },
+    Trend { study: StudyChoice, contrast: usize, share: f64 },
 }
 
 /// A session of either dimension.
@@ -62,10 +76,11 @@ impl<const D: usize> Answers for Session<D> {
             Route::Truth { case } => self.describe_truth(&case),
             Route::Search { search } => Ok(Reply::of(&self.search(&search, progress)?.summary)),
             Route::Step(StepChoice { search, step }) => {
-                Ok(Reply::of(json!({})).with_mesh(self.search(&search, progress)?.shape(step)?))
+                let names = bench(search.model)?.part_names();
+                Ok(Reply::of(json!({})).with_mesh(self.search(&search, progress)?.shape(step)?, &names))
             }
             Route::Match { search, step, vertex } => self.compare_profile(&search, step, vertex, progress),
-            Route::Standing {} => Ok(landmarks::standing(&*work()?)),
+            Route::Standing { seen } => Ok(self.standing(seen.as_deref())),
             Route::Settings {} => work()?.settings().map(Reply::of),
             Route::SaveSettings { revision, change } => change.save(&*work()?, revision).map(Reply::of),
             Route::Work { case } => work()?.case(&case).map(Reply::of),
@@ -86,6 +101,24 @@ impl<const D: usize> Answers for Session<D> {
                 Ok(Reply::of(json!({ "text": String::from_utf8_lossy(&bytes) })))
             }
             Route::Export {} => self.export().map(Reply::of),
+            Route::Exported {} => Ok(Reply::of(work()?.freshness())),
+            Route::Surface { case } => self.describe_surface(&case),
+            Route::Scheme {} => self.surfaces()?.scheme().map(Reply::of),
+            Route::SaveScheme { revision, scheme } => {
+                self.surfaces()?.save_scheme(revision, scheme).map(Reply::of)
+            }
+            Route::Specimen { case } => self.surfaces()?.specimen(&case).map(Reply::of),
+            Route::SaveSpecimen { case, revision, placed } => {
+                self.surfaces()?.save_specimen(&case, revision, placed).map(Reply::of)
+            }
+            Route::ReadLandmarks { case, file } => {
+                Ok(Reply::of(json!({ "landmarks": self.surfaces()?.landmarks(&case, file)? })))
+            }
+            Route::Transfer {} => self.surfaces()?.transfer(progress).map(|()| Reply::of(json!({}))),
+            Route::ExportSurfaces {} => self.surfaces()?.export().map(|()| Reply::of(json!({}))),
+            Route::ExportedSurfaces {} => Ok(Reply::of(self.surfaces()?.freshness())),
+            Route::Study { study } => Ok(self.study(&study, progress)?.describe()),
+            Route::Trend { study, contrast, share } => self.study(&study, progress)?.moved(contrast, share),
         }
     }
 }

@@ -9,7 +9,7 @@ use shapefit::image::{dice, rasterise};
 use shapefit::search::SearchOptions;
 use shapefit::{Error, Result};
 
-use super::bench::ModelChoice;
+use super::bench::{Appearance, ModelChoice};
 use super::reply::Reply;
 use super::session::Session;
 use super::tracker::Watch;
@@ -48,6 +48,7 @@ impl<const D: usize> Session<D> {
             let (bench, scan) = (self.bench(choice.model, progress)?, self.work()?.scan::<D>(&choice.case)?);
             let (model, image, segmenter) =
                 (&bench.built.model, &scan.0, bench.segmenter(choice.learned, self.seed, progress)?);
+            let Appearance { segmenter, cases: learned_from } = &*segmenter;
             let mut start = segmenter.start(model, image);
             if let Some(at) = choice.at {
                 start = segmenter.usual_start(model, image);
@@ -70,7 +71,7 @@ impl<const D: usize> Session<D> {
             // A shape that cannot be read is reported when the case is opened.
             let truth = self.truth(&choice.case).unwrap_or_default();
             let overlap = |shape: &Boundary<D>| {
-                let truth = truth.as_ref().as_ref().filter(|truth| !truth.is_bare())?;
+                let truth = Some(&truth.as_ref().as_ref()?.boundary).filter(|truth| !truth.is_bare())?;
                 let grid = image.near(&[truth.bounds(), shape.bounds()].concat(), 0.0)?.grid;
                 Some(dice(&rasterise(truth, &grid), &rasterise(shape, &grid)))
             };
@@ -87,14 +88,16 @@ impl<const D: usize> Session<D> {
                 "status": found.status,
                 "quality": found.quality,
                 "is_learned": segmenter.is_learned(),
-                "is_training_case": bench.has_seen(&choice.case),
+                "unlearned": bench.unlearned(learned_from),
+                "is_training_case": bench.has_seen(&choice.case, learned_from),
             });
             let keep = |(_, shape, level)| (shape, (!segmenter.is_learned()).then_some(level));
             Ok(Searched { steps: steps.into_iter().map(keep).collect(), summary })
         })
     }
 
-    /// The profile at one vertex of one step, against the trained one.
+    /// The profile at one vertex of one step, against the trained one. Networks have none, so for them it is that
+    /// of the other open cases.
     pub fn compare_profile(
         &self,
         choice: &SearchChoice,
@@ -103,8 +106,13 @@ impl<const D: usize> Session<D> {
         progress: &Watch,
     ) -> Result<Reply> {
         let (searched, scan) = (self.search(choice, progress)?, self.work()?.scan::<D>(&choice.case)?);
-        let segmenter = self.bench(choice.model, progress)?.with_profiles(progress)?;
-        let (profiles, shape) = (segmenter.profiles().expect("it has no networks"), searched.shape(step)?);
+        let bench = self.bench(choice.model, progress)?;
+        let mut appearance = bench.segmenter(choice.learned, self.seed, progress)?;
+        if appearance.segmenter.is_learned() {
+            appearance = bench.profiles_without(&choice.case, progress)?;
+        }
+        let (profiles, shape) =
+            (appearance.segmenter.profiles().expect("it has no networks"), searched.shape(step)?);
         // A search with profiles sees the image as it is normalised around its start.
         let (start, level) =
             searched.steps[step].1.map_or((shape, usize::MAX), |level| (&searched.steps[0].0, level));

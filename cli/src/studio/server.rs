@@ -4,7 +4,7 @@ use std::io::Read;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::OnceLock;
 
-use shapefit::{Error, Result};
+use shapefit::{Error, Obstacle, Result};
 use tiny_http::{Header, Method, Request, Response};
 
 use super::reply::Reply;
@@ -96,9 +96,9 @@ impl Server {
                 "open the whole address that the studio printed, which is new at every start".into(),
             )),
             (Method::Post, _, Some(name)) => {
-                let reply = self.call(route(name, request)?).map_err(|error| {
-                    (if matches!(error, Error::Stale(_)) { 409 } else { 422 }, spelled(&error.message()))
-                })?;
+                let reply = self
+                    .call(route(name, request)?)
+                    .map_err(|error| (status(&error), spelled(&error.message())))?;
                 Ok(("application/octet-stream", reply.into_bytes()))
             }
             _ => Err((404, "there is no such page".into())),
@@ -117,6 +117,15 @@ impl Server {
             let session = self.session.get_or_init(|| self.opening.open(&progress));
             session.as_ref().map_err(Error::invalid)?.answer(route, &progress)
         })
+    }
+}
+
+/// By this the page tells an edit that is outdated or wrong from one that it should keep and send again.
+fn status(error: &Error) -> u16 {
+    match error.causes()[..] {
+        [Error::Stale(_)] => 409,
+        [Error::Unwritable(_) | Error::InTheWay(Obstacle::ReadOnly), ..] => 507,
+        _ => 422,
     }
 }
 

@@ -89,6 +89,7 @@ impl<const D: usize> Session<D> {
         if let Some(truth) =
             choice.truth.then(|| self.truth(case)).transpose()?.as_deref().and_then(Option::as_ref)
         {
+            let truth = &truth.boundary;
             reply = reply
                 .with("truth", flat(plane.cut(truth)))
                 .with("landmarks", flat(landmarks(truth, &plane, &grid.to_world)));

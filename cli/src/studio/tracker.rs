@@ -1,5 +1,6 @@
 //! The progress of long work, for the page to ask about.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -41,9 +42,12 @@ impl Tracker {
 }
 
 impl Watch<'_> {
-    /// The notes since the last call.
+    /// The notes since the last call, each once.
     pub fn take_notes(&self) -> Vec<String> {
-        std::mem::take(&mut locked(&self.notes))
+        let (mut notes, mut seen) = (std::mem::take(&mut *locked(&self.notes)), HashSet::new());
+        // Work that is done again without its faulty cases repeats its notes.
+        notes.retain(|note| seen.insert(note.clone()));
+        notes
     }
 }
 

@@ -11,7 +11,7 @@ use shapefit::io::image_bytes;
 use shapefit::landmarking::{Marks, Outline, Settings, Start};
 use shapefit::training::{Cases, Options, Plan};
 use shapefit::{Error, Silent};
-use shapefit_cli::studio::{CaseWork, Revision, SliceWork, WorkFolder};
+use shapefit_cli::studio::{CaseWork, Revision, SliceWork, Tally, WorkFolder};
 
 use crate::scratch::*;
 
@@ -232,6 +232,40 @@ fn other_marks_or_slices_neither_lose_nor_misplace_an_outline() {
 }
 
 #[test]
+fn marks_are_kept_whatever_the_number_of_slices_and_so_are_its_settings() {
+    let scratch = volumes();
+    let work = finished(&scratch, 1);
+    let before = work.case("a").unwrap();
+    work.save_settings(1, settings(&[9; 2])).unwrap();
+    assert_eq!(work.earlier_settings(3).unwrap(), Some(settings(&[10, 16, 12])));
+    assert_eq!(work.earlier_settings(4).unwrap(), None);
+
+    let case = work.save_marks("a", work.case("a").unwrap().revision, marks(1)).unwrap();
+    assert_eq!(
+        (&case.replaced_marks[..], &case.replaced_work[..]),
+        (&[marks(0)][..], &[Tally { slices: 3, accepted: 3 }][..])
+    );
+    let case = work.save_marks("a", case.revision, marks(0)).unwrap();
+    assert!(case.replaced_marks.is_empty(), "nothing was accepted under the others");
+    work.save_settings(2, settings(&[10, 16, 12])).unwrap();
+    assert_eq!(work.case("a").unwrap().slices, before.slices);
+}
+
+#[test]
+fn a_slice_is_restored_exactly() {
+    let scratch = volumes();
+    let work = finished(&scratch, 1);
+    for marks in [marks(0), marks(1)] {
+        let before = work.save_marks("a", work.case("a").unwrap().revision, marks).unwrap();
+        let SliceWork { accepted, draft, .. } = before.slices[0].clone();
+        let edited = work.accept("a", before.revision, 0, &clicks(2, 1)).unwrap();
+        assert!(work.restore("a", edited.revision, 0, Some(Outline::default()), None).is_err());
+        assert_eq!(work.restore("a", edited.revision, 0, accepted, draft).unwrap().slices, before.slices);
+    }
+    assert_eq!(states(&work.case("a").unwrap()), "cAc");
+}
+
+#[test]
 fn a_damaged_or_later_file_is_named_and_left_alone() {
     let scratch = volumes();
     let work = finished(&scratch, 2);
@@ -292,7 +326,7 @@ fn a_slice_s_points_go_through_landmark_files() {
 #[test]
 fn format_1_keeps_opening() {
     let scratch = volumes();
-    for name in ["landmarking.json", "cases/a.json"] {
+    for name in ["landmarking.json", "cases/a.json", "settings/2.json"] {
         let frozen = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/frozen/landmarking").join(name);
         scratch.put(&format!("work/{name}"), fs::read(frozen).unwrap());
     }
@@ -300,6 +334,10 @@ fn format_1_keeps_opening() {
     assert_eq!(
         work.settings().unwrap().settings,
         Settings { points: vec![4, 5, 4], groups: vec![vec![0, 2]] }
+    );
+    assert_eq!(
+        work.earlier_settings(2).unwrap(),
+        Some(Settings { points: vec![7, 9], groups: vec![vec![0, 1]] })
     );
     let case = work.case("a").unwrap();
     assert_eq!((states(&case).as_str(), case.revision), ("dEc", Revision { settings: 2, case: 7 }));

@@ -2,11 +2,12 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::path::Path;
 use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::scratch::{Scratch, block, egg};
+use crate::scratch::{Scratch, assert_says, block, egg};
 
 struct Studio {
     process: Child,
@@ -177,4 +178,49 @@ fn scans_are_told_from_masks_and_an_image_needs_no_label() {
             "{data}"
         );
     }
+}
+
+fn frozen(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(name)).unwrap()
+}
+
+#[test]
+fn work_on_surfaces_of_format_1_keeps_opening_and_is_guarded() {
+    let scratch = Scratch::new();
+    scratch.put("eggs/a.ply", egg(1.5)).put("eggs/b.ply", egg(1.8));
+    for name in ["landmarks.json", "transfer.json", "cases/a.json"] {
+        scratch.put(
+            &format!("work/surfaces/{name}"),
+            frozen(&format!("../tests/frozen/landmarking/surfaces/{name}")),
+        );
+    }
+    let studio = Studio::start(&scratch, "eggs --work work");
+    let standing = &studio.call("standing", json!({})).unwrap()["surfaces"];
+    let states =
+        [0, 1].map(|at| ["id", "state"].map(|field| standing["specimens"][at][field].as_str().unwrap()));
+    assert_eq!(
+        (states, &standing["transfer"]["is_current"]),
+        ([["b", "doubtful"], ["a", "template"]], &json!(true))
+    );
+
+    let points = &studio.call("specimen", json!({ "case": "b" })).unwrap()["transferred"]["points"];
+    let accept = json!({ "case": "b", "revision": 0, "placed": { "points": points, "role": "accepted" } });
+    studio.call("save_specimen", accept.clone()).unwrap();
+    assert_eq!(studio.call("save_specimen", accept.clone()).unwrap_err().0, 409);
+    let scheme = json!({ "landmarks": [{ "key": "k", "name": "tip" }], "pairs": [["k", "k"]] });
+    assert_says(
+        &studio.call("save_scheme", json!({ "revision": 4, "scheme": scheme })).unwrap_err().1,
+        &["a pair"],
+    );
+
+    studio.call("export_surfaces", json!({})).unwrap();
+    scratch.run("convert work/surfaces/export/landmarks/b.mrk.json b.csv", 0);
+    let rows = scratch.rows("b.csv");
+    assert_eq!((rows.len(), &*rows[0]["landmark"], &*rows[0]["x"]), (3, "tip", "1.8"));
+    assert_eq!(scratch.rows("work/surfaces/export/templates.csv").len(), 1);
+    assert_eq!(scratch.json("info work/surfaces/export/all.csv")["cases"], 2);
+
+    scratch.put("work/surfaces/cases/b.json", "{\"format\": 1, \"id");
+    assert_says(&studio.call("save_specimen", accept).unwrap_err().1, &["b.json", "damaged"]);
+    assert_eq!(studio.call("exported_surfaces", json!({})).unwrap()["is_current"], false);
 }

@@ -73,24 +73,75 @@ export function checkbox(label, checked, changed, colour) {
   };
 }
 
-/** @param {[string, string][]} options Each a value and its label. @param {() => unknown} changed */
+/** @param {string[][]} options Each a value and its label. @param {() => unknown} changed */
 export function select(options, changed) {
   const made = element("select", { onchange: changed });
   setOptions(made, options);
   return made;
 }
 
-/** Keeps the choice, if it is still there. @param {HTMLSelectElement} list @param {[string, string][]} options */
+/** Keeps the choice, if it is still there. @param {HTMLSelectElement} list @param {string[][]} options */
 export function setOptions(list, options) {
   const chosen = list.value;
+  // New options would close a list that the user has open.
+  if (`${[...list.options].map(({ value, label }) => [value, label])}` === `${options}`) return;
   list.replaceChildren(...options.map(([value, label]) => new Option(label, value, false, value === chosen)));
 }
 
-/** @param {number} min @param {number} max @param {(value: number) => unknown} changed */
-export function wholeNumber(min, max, changed) {
-  const onchange = () => made.reportValidity() && changed(made.valueAsNumber);
-  const made = element("input", { type: "number", required: true, min: `${min}`, max: `${max}`, onchange });
+/** The fields in which the user has typed something that is not entered yet. @type {WeakSet<EventTarget>} */
+const typedIn = new WeakSet();
+
+/** @param {EventTarget | null} target */
+export const isTyping = (target) => Boolean(target && typedIn.has(target));
+
+/** @param {(text: string) => unknown} entered */
+export function textField(entered) {
+  const made = element("input", { type: "text" });
+  made.oninput = () => void typedIn.add(made);
+  made.onblur = () => void typedIn.delete(made);
+  made.onchange = () => {
+    typedIn.delete(made);
+    return made.reportValidity() && entered(made.value);
+  };
   return made;
+}
+
+/** @param {number} min @param {number} max @param {(value: number) => unknown} entered */
+export function wholeNumber(min, max, entered) {
+  const made = textField((text) => entered(Number(text)));
+  return Object.assign(made, { type: "number", required: true, min: `${min}`, max: `${max}` });
+}
+
+/** Shows a value in a field, unless the user is typing there. @param {HTMLInputElement} input @param {string | number} value */
+export function put(input, value) {
+  if (!typedIn.has(input) && input.value !== `${value}`) input.value = `${value}`;
+}
+
+/** What each row that `fill` made was made from. @type {WeakMap<Element, string>} */
+const sources = new WeakMap();
+
+/**
+ * Gives a list a row for each item. Those that have not changed stay, so that a click on one is not lost.
+ * @template T
+ * @param {HTMLElement} list @param {T[]} items @param {(item: T, at: number) => HTMLElement} make
+ */
+export function fill(list, items, make) {
+  items.forEach((item, at) => {
+    const [old, source] = [list.children[at], JSON.stringify(item)];
+    if (old && sources.get(old) === source) return;
+    const row = make(item, at);
+    sources.set(row, source);
+    if (old) old.replaceWith(row);
+    else list.append(row);
+  });
+  while (list.children.length > items.length) list.lastChild?.remove();
+}
+
+/** @param {string} name @param {Blob} contents */
+export function download(name, contents) {
+  const href = URL.createObjectURL(contents);
+  element("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
 }
 
 /** A number to about three figures. @param {number} value */

@@ -14,7 +14,7 @@ export class Empty extends Error {
 }
 
 /** @param {unknown} error */
-function sentence(error) {
+export function sentence(error) {
   const text = error instanceof Error ? error.message : `${error}`;
   // The library's messages start in lower case, unless with a file's name, which must stay as it is.
   const opening = /^[a-z]+ /.test(text) ? text[0].toUpperCase() + text.slice(1) : text;

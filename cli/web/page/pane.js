@@ -19,6 +19,8 @@ export class Pane {
   pan = [0, 0];
   /** In CSS pixels. */
   size = [0, 0];
+  /** While it is drawn for print, the picture's pixels to one of its own. @type {number | undefined} */
+  printing;
   #asked = false;
 
   /** @param {string} name */
@@ -102,8 +104,23 @@ export class Pane {
     if (!this.canvas.width || !this.canvas.height) return;
     this.context.reset();
     this.context.scale(devicePixelRatio, devicePixelRatio);
+    this.#draw();
+  }
+
+  #draw() {
     Object.assign(this.context, { lineCap: "round", lineJoin: "round", font: "12px system-ui, sans-serif" });
     if (this.paint()) this.#ruler();
+  }
+
+  /** Draws the same view on white paper. @param {CanvasRenderingContext2D} context @param {number[]} size @param {number} fineness */
+  print(context, size, fineness) {
+    const own = { context: this.context, size: this.size, printing: undefined };
+    Object.assign(this, { context, size, printing: fineness });
+    try {
+      this.#draw();
+    } finally {
+      Object.assign(this, own);
+    }
   }
 
   #ruler() {
@@ -112,10 +129,10 @@ export class Pane {
     const [right, y] = [this.size[0] - 14, this.size[1] - 12];
     const left = right - length * this.scale;
     Object.assign(this.context, {
-      fillStyle: "#e3e8ef",
+      fillStyle: this.printing ? "#000" : "#e3e8ef",
       textAlign: "right",
       shadowColor: "#000",
-      shadowBlur: 3,
+      shadowBlur: this.printing ? 0 : 3,
     });
     this.context.fillRect(left, y, right - left, 2);
     this.context.fillText(`${brief(length)} ${this.unit}`.trim(), right, y - 5);

@@ -3,6 +3,9 @@
 /** Vertices on the screen: x, y and the depth, in pixels; and red, green and blue. */
 export const STRIDE = 6;
 
+/** Rounding must not leave a pixel on an edge to neither of its triangles. */
+const SEAM = 1e-5;
+
 export class Raster {
   /** @param {number} width @param {number} height */
   constructor(width, height) {
@@ -37,9 +40,9 @@ export class Raster {
     this.pixels[at] = 0xff000000 | (blue << 16) | (green << 8) | red;
   }
 
-  /** Fills the triangles that face the viewer.
-   * @param {Float32Array} v @param {Float32Array} cells @param {number} opacity */
-  triangles(v, cells, opacity) {
+  /** Fills the triangles that face the viewer and, for a surface that `isOpen`, those that face away too.
+   * @param {Float32Array} v @param {Uint32Array} cells @param {number} opacity @param {boolean} isOpen */
+  triangles(v, cells, opacity, isOpen) {
     const { width, height } = this;
     for (let cell = 0; cell < cells.length; cell += 3) {
       const a = STRIDE * cells[cell],
@@ -52,7 +55,7 @@ export class Raster {
         x2 = v[c] - x0,
         y2 = v[c + 1] - y0;
       const area = x1 * y2 - x2 * y1;
-      if (!(area < 0)) continue;
+      if (!(area < 0 || (isOpen && area > 0))) continue;
       const left = Math.max(0, Math.ceil(x0 + Math.min(0, x1, x2)));
       const right = Math.min(width - 1, Math.floor(x0 + Math.max(0, x1, x2)));
       const bottom = Math.min(height - 1, Math.floor(y0 + Math.max(0, y1, y2)));
@@ -66,7 +69,7 @@ export class Raster {
           t = tx * (left - x0) + ty * (y - y0);
         for (let x = left; x <= right; x++, s += sx, t += tx) {
           const r = 1 - s - t;
-          if (r < 0 || s < 0 || t < 0) continue;
+          if (r < -SEAM || s < -SEAM || t < -SEAM) continue;
           this.#put(
             y * width + x,
             r * v[a + 2] + s * v[b + 2] + t * v[c + 2],

@@ -35,6 +35,7 @@ export class SlicePane extends Pane {
 
   /** @param {Slice | string} slice A slice, or why there is none. */
   show(slice) {
+    if (slice === this.slice) return this.redraw();
     this.slice = typeof slice === "string" ? undefined : slice;
     this.#empty.textContent = typeof slice === "string" ? slice : "";
     this.#sides.forEach((label, k) => (label.textContent = this.slice?.sides?.[k] ?? ""));

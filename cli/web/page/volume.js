@@ -1,6 +1,7 @@
 // A case's image as the viewer and the orientation see it: voxels along three upright axes.
 
-import { call } from "./api.js";
+import { remembering } from "./api.js";
+import { standing } from "./app.js";
 import { contrast } from "./contrast.js";
 import { clamp } from "./dom.js";
 import { busy } from "./frame.js";
@@ -19,10 +20,14 @@ export const SLICE_MOUSE = [
 /** A new slice reaches far beyond its object, to be safe. This zoom leaves most of that out. */
 export const RESLICED_ZOOM = 1.6;
 
+const read = remembering("volume");
+/** @type {Volume | undefined} */
+let suited;
+
 /** Reads a case's image, and suits the window to it. @param {string} id */
 export async function openVolume(id) {
-  const volume = await busy(`Reading ${id}`, call("volume", { case: id }));
-  contrast.suit(volume);
+  const volume = await busy(`Reading ${id}`, read({ case: id }, standing.stamps.data));
+  if (volume !== suited) contrast.suit((suited = volume));
   return volume;
 }
 

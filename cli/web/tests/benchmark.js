@@ -4,6 +4,7 @@ import { writeFileSync } from "node:fs";
 import path from "node:path";
 
 import { Desk } from "./driver.js";
+import { relief, sheet } from "./shapes.js";
 
 const SIZE = [512, 512, 300];
 const REPEATS = 60;
@@ -47,8 +48,20 @@ async function respond(canvas, repeats) {
   return times.sort((a, b) => a - b);
 }
 
-async function report(tab, pane, what) {
-  const times = await tab.page.getByRole("img", { name: pane }).evaluate(respond, REPEATS);
+/** Runs in the page. Turning a shape needs no reply, so the next frame shows it. */
+async function turn(_, repeats) {
+  const times = [];
+  for (let k = 0; k < repeats; k++) {
+    const began = performance.now();
+    dispatchEvent(new KeyboardEvent("keydown", { key: k % 12 < 6 ? "a" : "d" }));
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+    times.push(performance.now() - began);
+  }
+  return times.sort((a, b) => a - b);
+}
+
+async function report(tab, pane, what, act = respond) {
+  const times = await tab.page.getByRole("img", { name: pane }).evaluate(act, REPEATS);
   const at = (share) => times[Math.floor(share * (REPEATS - 1))].toFixed(0);
   console.log(`| ${what} | ${at(0.5)} | ${at(0.95)} |`);
 }
@@ -79,6 +92,14 @@ try {
   );
   await desk.start("--model", "fine.shapefit");
   await report(await desk.openTab(), "The model's shape", `dragging a mode of ${points} points`);
+
+  desk.put(
+    "sheets/fine.obj",
+    sheet(224, (x, z) => [x, relief(x, z, 8), z]),
+  );
+  await desk.start("sheets");
+  const surface = await desk.openTab("#view=Surface");
+  await report(surface, "The surface to landmark", "turning an open mesh of 100,000 triangles", turn);
 } finally {
   await desk.close();
 }

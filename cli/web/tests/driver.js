@@ -1,25 +1,58 @@
-// Starts the studio and Chromium, and works the page as a person would.
+// Starts the studio and a browser, and works the page as a person would. With SHAPEFIT_BROWSER=firefox it is Firefox.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
+import { decode } from "../page/api.js";
 import { add, dot } from "../page/vectors.js";
 
 const SHAPEFIT = path.resolve(
   process.env.SHAPEFIT ?? `${import.meta.dirname}/../../../target/debug/shapefit`,
 );
 
-function findChromium() {
-  const places = process.env.PATH.split(path.delimiter).map((folder) => path.join(folder, "chromium"));
-  return process.env.CHROMIUM ?? places.find(existsSync) ?? assert.fail("install chromium, or set CHROMIUM");
+/** The browser that a variable names, or else the first of these on the PATH. */
+function find(variable, ...names) {
+  const folders = process.env.PATH.split(path.delimiter);
+  const places = names.flatMap((name) => folders.map((folder) => path.join(folder, name)));
+  return (
+    process.env[variable] ?? places.find(existsSync) ?? assert.fail(`install ${names[0]}, or set ${variable}`)
+  );
+}
+
+function launch() {
+  // This channel drives an ordinary Firefox, by WebDriver BiDi.
+  return process.env.SHAPEFIT_BROWSER === "firefox"
+    ? firefox.launch({ channel: "moz-firefox", executablePath: find("FIREFOX", "firefox", "firefox-esr") })
+    : chromium.launch({
+        executablePath: find("CHROMIUM", "chromium"),
+        args: ["--disable-gpu", "--disable-quic"],
+      });
+}
+
+/** Runs in the page before its own scripts. It counts the calls to the server, and can hold those of a route back. */
+function watchTraffic() {
+  const [send, traffic] = [fetch, { open: 0, ended: 0, gates: {} }];
+  globalThis.traffic = traffic;
+  globalThis.fetch = async (url, options) => {
+    await traffic.gates[url]?.promise;
+    traffic.open++;
+    try {
+      const response = await send(url, options);
+      const bytes = await response.arrayBuffer();
+      return Object.assign(response, { arrayBuffer: async () => bytes });
+    } finally {
+      traffic.open--;
+      traffic.ended++;
+    }
+  };
 }
 
 /** A temporary folder, with the studio and a browser that run in it. */
@@ -31,15 +64,45 @@ export class Desk {
     return JSON.parse(execFileSync(SHAPEFIT, [...args, "--json", "--quiet"], { cwd: this.folder }));
   }
 
-  async start(...args) {
-    this.server = spawn(SHAPEFIT, ["studio", "--quiet", ...args], {
-      cwd: this.folder,
-      stdio: ["ignore", "pipe", "inherit"],
-    });
+  /** Writes a file, and gives its path. */
+  put(name, contents) {
+    const file = path.join(this.folder, name);
+    mkdirSync(path.dirname(file), { recursive: true });
+    writeFileSync(file, contents);
+    return file;
+  }
+
+  start(...args) {
+    return this.startUnder([], ...args);
+  }
+
+  /** Starts the studio through a `wrapper`, which runs the command that follows it. */
+  async startUnder(wrapper, ...args) {
+    await this.kill();
+    const [program, ...rest] = [...wrapper, SHAPEFIT, "studio", "--quiet", ...args];
+    this.server = spawn(program, rest, { cwd: this.folder, stdio: ["ignore", "pipe", "inherit"] });
     const ended = once(this.server, "exit").then(([status]) =>
       assert.fail(`the studio ended with ${status}`),
     );
     [this.url] = await Promise.race([once(createInterface(this.server.stdout), "line"), ended]);
+  }
+
+  /** What the server says, in place of a person's eyes. */
+  async ask(route, request = {}) {
+    const options = {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(request),
+    };
+    const response = await fetch(`${this.url}api/${route}`, options);
+    assert.ok(response.ok, response.ok ? "" : await response.text());
+    const plain = ([name, value]) => [name, ArrayBuffer.isView(value) ? [...value] : value];
+    return Object.fromEntries(Object.entries(decode(await response.arrayBuffer())).map(plain));
+  }
+
+  /** Saves an edit of a case, as another process would. */
+  async edit(id, edit) {
+    return this.ask("edit", { case: id, revision: (await this.ask("work", { case: id })).revision, edit });
   }
 
   async kill() {
@@ -47,13 +110,10 @@ export class Desk {
   }
 
   async openTab(hash = "") {
-    this.browser ??= await chromium.launch({
-      executablePath: findChromium(),
-      args: ["--disable-gpu", "--disable-quic"],
-    });
-    const tab = new Tab(await this.browser.newPage({ viewport: { width: 1440, height: 900 } }), this.folder);
-    await tab.page.goto(this.url + hash);
-    await tab.settle();
+    this.browser ??= await launch();
+    const tab = new Tab(await this.browser.newPage({ viewport: { width: 1300, height: 800 } }), this.folder);
+    await tab.page.addInitScript(watchTraffic);
+    await tab.visit(this.url + hash);
     return tab;
   }
 
@@ -66,33 +126,98 @@ export class Desk {
 class Tab {
   /** Exceptions that the page threw, and requests that left it. */
   faults = [];
-  #open = new Set();
-  #lastNews = 0;
 
   constructor(page, folder) {
     Object.assign(this, { page, folder });
     page.setDefaultTimeout(120_000);
     page.on("pageerror", (error) => this.faults.push(error.stack));
+    // The page asks before it is left with edits that are not saved.
+    page.on("dialog", (dialog) => dialog.accept());
     page.on("request", (request) => {
       if (!/^(blob:)?http:\/\/127\.0\.0\.1:/.test(request.url())) this.faults.push(request.url());
-      this.#open.add(request);
     });
-    for (const event of ["requestfinished", "requestfailed"]) {
-      page.on(event, (request) => {
-        this.#open.delete(request);
-        this.#lastNews = performance.now();
-      });
-    }
   }
 
-  /** Waits until the page has drawn, and has stopped asking the server. */
-  async settle() {
-    for (let seen; seen !== this.#lastNews || this.#open.size; await sleep(10)) {
-      seen = this.#lastNews;
-      await this.page.evaluate(
-        () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+  /** Loads an address, or with none reloads the page. */
+  async visit(url) {
+    await (url ? this.page.goto(url) : this.page.reload());
+    await this.page.locator("#tabs button").first().waitFor();
+    await this.settle();
+  }
+
+  /** Waits until the page has stopped asking the server, and has drawn. */
+  settle() {
+    return this.page.evaluate(async () => {
+      const { traffic } = globalThis;
+      for (let seen; seen !== traffic.ended || traffic.open; await new Promise(requestAnimationFrame)) {
+        seen = traffic.ended;
+        await new Promise((done) => setTimeout(done));
+      }
+    });
+  }
+
+  /** Keeps the page's calls of a route from the server, until the function that this gives is called. */
+  async hold(route) {
+    const close = (url) => {
+      const gate = (globalThis.traffic.gates[url] = {});
+      gate.promise = new Promise((open) => (gate.open = open));
+    };
+    await this.page.evaluate(close, `api/${route}`);
+    await this.settle();
+    return async () => {
+      await this.page.evaluate((url) => globalThis.traffic.gates[url].open(), `api/${route}`);
+      await this.settle();
+    };
+  }
+
+  /** Waits until an element is on show with this text. */
+  async expect(selector, text) {
+    await this.page.locator(selector).filter({ hasText: text }).first().waitFor({ timeout: 60_000 });
+    await this.settle();
+  }
+
+  /** The bytes of the file that a button saves. With SHAPEFIT_SHOTS, a picture is also kept under `name`. */
+  async download(button, name) {
+    const [download] = await Promise.all([this.page.waitForEvent("download"), this.click(button)]);
+    const bytes = readFileSync(await download.path());
+    if (name && process.env.SHAPEFIT_SHOTS)
+      writeFileSync(path.join(process.env.SHAPEFIT_SHOTS, `${name}.png`), bytes);
+    return bytes;
+  }
+
+  async choose(label, option) {
+    await this.page.getByLabel(label).selectOption({ label: option });
+    await this.settle();
+  }
+
+  async goTo(id) {
+    await this.page.locator("#cases span").getByText(id, { exact: true }).click();
+    await this.settle();
+  }
+
+  async clickAt(place) {
+    await this.page.mouse.click(...place);
+    await this.settle();
+  }
+
+  /** A place in a pane, as shares of its width and height. */
+  async spot(name, across, down) {
+    const { x, y, width, height } = await this.page.getByRole("img", { name }).boundingBox();
+    return [Math.round(x + across * width), Math.round(y + down * height)];
+  }
+
+  /** The share of a pane's pixels whose red, green and blue pass a `test`. */
+  async share(name, test) {
+    await this.settle();
+    const pixels = await this.page.getByRole("img", { name }).evaluate((canvas) => {
+      const small = Object.assign(document.createElement("canvas"), { width: 100, height: 100 }).getContext(
+        "2d",
       );
-    }
+      Object.assign(small, { imageSmoothingEnabled: false }).drawImage(canvas, 0, 0, 100, 100);
+      return small.getImageData(0, 0, 100, 100).data.join();
+    });
+    const levels = pixels.split(",").map(Number);
+    return levels.filter((_, at) => at % 4 === 0 && test(...levels.slice(at, at + 3))).length / 1e4;
   }
 
   async press(...keys) {
@@ -107,9 +232,16 @@ class Tab {
     await this.settle();
   }
 
+  /** Types in a field, and stays in it. */
+  async type(label, text) {
+    await this.page.getByLabel(label, { exact: true }).selectText();
+    await this.page.getByLabel(label, { exact: true }).pressSequentially(text);
+  }
+
   async fill(label, text) {
-    await this.page.getByLabel(label).fill(text);
-    await this.page.getByLabel(label).blur();
+    await this.type(label, text);
+    await this.page.getByLabel(label, { exact: true }).press("Enter");
+    await this.page.evaluate(() => document.activeElement.blur());
     await this.settle();
   }
 
@@ -124,18 +256,6 @@ class Tab {
 
   text(selector) {
     return this.page.locator(selector).first().innerText();
-  }
-
-  /** What the server says, in place of a person's eyes. */
-  ask(route, request) {
-    const ask = async ([route, request]) => {
-      const { call } = await import("/api.js");
-      const entries = Object.entries(await call(route, request)).filter(([name]) => name !== "greys");
-      return Object.fromEntries(
-        entries.map(([name, value]) => [name, value instanceof Float32Array ? [...value] : value]),
-      );
-    };
-    return this.page.evaluate(ask, [route, request]);
   }
 
   /** Learns from the status line where a slice lies on the screen. Gives the map from the world to the screen. */

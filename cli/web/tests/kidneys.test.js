@@ -18,7 +18,7 @@ after(() => desk.close());
 
 /** The points of the true boundary on a slice, in the slice's coordinates. */
 async function look(id, at) {
-  const slice = await tab.ask("slice", { case: id, at, equalise: false, truth: true });
+  const slice = await desk.ask("slice", { case: id, at, equalise: false, truth: true });
   const points = Array.from({ length: slice.truth.length / 4 }, (_, i) =>
     slice.truth.slice(4 * i, 4 * i + 2),
   );
@@ -46,7 +46,7 @@ async function orient(id) {
   }
   const axis = chord(await look(id, "reference"), [0, 0, 1]);
   await tab.drag(...axis.map(await tab.sight("The reference plane")));
-  const { marks, slices } = await tab.ask("work", { case: id });
+  const { marks, slices } = await desk.ask("work", { case: id });
   assert.equal(slices.length, SLICES);
   [...lines, axis]
     .flat()
@@ -69,7 +69,7 @@ async function trace(id, slice) {
 /** For each accepted point, its distance from the true boundary. */
 async function errors(id) {
   const all = [];
-  for (const [slice, { accepted }] of (await tab.ask("work", { case: id })).slices.entries()) {
+  for (const [slice, { accepted }] of (await desk.ask("work", { case: id })).slices.entries()) {
     const { points } = await look(id, { resliced: slice });
     all.push(...accepted.points.map((point) => Math.min(...points.map((other) => distance(point, other)))));
   }
@@ -78,8 +78,7 @@ async function errors(id) {
 
 test("a mode moves the shape, and a click in the scatter shows its case", async () => {
   assert.match(await tab.text("#panel"), /of [\d,]+ points, from 19 cases/);
-  await tab.page.getByLabel("Kind").selectOption({ label: "DDM" });
-  await tab.settle();
+  await tab.choose("Kind", "DDM");
   assert.match(await tab.text("#panel"), /DDM of [\d,]+ points, from 19 cases/);
   const mean = await tab.picture("The model's shape");
   const { x, y, width, height } = await tab.page.getByLabel("Mode 1", { exact: true }).boundingBox();

@@ -7,31 +7,14 @@ import { after, before, test } from "node:test";
 
 import { distance } from "../page/vectors.js";
 import { Desk } from "./driver.js";
+import { around, disc } from "./shapes.js";
 
 const NAME = "<img src=x onerror=alert(1)> & 'co'";
-const SIDE = 96;
 const desk = new Desk();
 let tab;
 let toScreen;
 
-/** A bright disc of this radius, as an NRRD file. */
-function disc(radius) {
-  const grey = (_, at) =>
-    40 +
-    ((at * 7919) % 23) +
-    150 / (1 + Math.exp(Math.hypot((at % SIDE) - 48, Math.floor(at / SIDE) - 48) - radius));
-  const header = `NRRD0004\ntype: float\ndimension: 2\nsizes: ${SIDE} ${SIDE}\nendian: little\nencoding: raw\n\n`;
-  return Buffer.concat([
-    Buffer.from(header),
-    Buffer.from(Float32Array.from({ length: SIDE * SIDE }, grey).buffer),
-  ]);
-}
-
-const around = (radius, turns) => [
-  48 + radius * Math.cos(2 * Math.PI * turns),
-  48 + radius * Math.sin(2 * Math.PI * turns),
-];
-const saved = async (from = tab) => (await from.ask("work", { case: NAME })).slices[0];
+const saved = async () => (await desk.ask("work", { case: NAME })).slices[0];
 
 before(async () => {
   [24, 28, 21].forEach((radius, k) => writeFileSync(path.join(desk.folder, `${k}.nrrd`), disc(radius)));
@@ -59,8 +42,13 @@ test("names stay text, and what cannot be shown says why", async () => {
 test("points are placed, dragged, removed, undone and redistributed", async () => {
   toScreen = await tab.sight("The slice to landmark");
   // Each save ends while the button is down for the next point.
-  await tab.page.route("**/api/edit", (route) => setTimeout(() => route.continue(), 40), { times: 8 });
-  for (let k = 0; k < 8; k++) await tab.page.mouse.click(...toScreen(around(24, k / 8)), { delay: 80 });
+  for (let k = 0, release; k < 8; k++) {
+    await tab.page.mouse.move(...toScreen(around(24, k / 8)));
+    await tab.page.mouse.down();
+    await release?.();
+    release = k < 7 ? await tab.hold("edit") : undefined;
+    await tab.page.mouse.up();
+  }
   await tab.drag(toScreen(around(24, 0.25)), toScreen(around(30, 0.25)));
   assert.ok(distance((await saved()).draft.points[2], around(30, 0.25)) < 0.3);
   await tab.press("Delete");
@@ -89,8 +77,7 @@ test("a point moves along its profile", async () => {
 
 test("points go to a file and come back", async () => {
   const { draft } = await saved();
-  const [download] = await Promise.all([tab.page.waitForEvent("download"), tab.click("Save as")]);
-  await download.saveAs(path.join(desk.folder, "points.csv"));
+  desk.put("points.csv", await tab.download("Save as"));
   await tab.click("Clear");
   assert.equal((await saved()).draft, null);
   await tab.page.getByLabel("A landmark file").setInputFiles(path.join(desk.folder, "points.csv"));
@@ -101,6 +88,7 @@ test("points go to a file and come back", async () => {
 
 test("a second tab, a reload and a crash lose no accepted work", async () => {
   const second = await desk.openTab("#view=Landmark");
+  await second.hold("standing");
   await tab.press("Enter");
   const { accepted } = await saved();
   await second.press("c");
@@ -116,13 +104,11 @@ test("a second tab, a reload and a crash lose no accepted work", async () => {
   await tab.press("[");
   assert.match(await tab.text("#notice"), /does not answer/);
   await desk.start("cases.csv", "--port", new URL(desk.url).port);
-  await tab.page.goto(desk.url + new URL(tab.page.url()).hash);
-  await tab.settle();
-  await tab.page.reload();
-  await tab.settle();
+  await tab.visit(desk.url + new URL(tab.page.url()).hash);
+  await tab.visit();
   assert.deepEqual((await saved()).accepted, accepted);
   assert.match(await tab.text("#state"), /^Accepted/);
-  const { points } = (await tab.ask("work", { case: "c" })).slices[0].accepted;
+  const { points } = (await desk.ask("work", { case: "c" })).slices[0].accepted;
   points.forEach((point) => assert.ok(Math.abs(distance(point, [48, 48]) - 21) < 1.5));
 });
 

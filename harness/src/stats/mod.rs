@@ -77,6 +77,11 @@ pub fn report(
     Ok(summary)
 }
 
+/// What the report on an `analysis` under `model` would say first.
+pub fn summary<const D: usize>(model: &Model<D>, analysis: Analysis<D>, title: String, seed: u64) -> Summary {
+    Summary::of(&Study::new(model, analysis), title, seed)
+}
+
 /// All that the report is made from.
 struct Study<'a, const D: usize> {
     model: &'a Model<D>,

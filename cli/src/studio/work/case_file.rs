@@ -6,11 +6,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::files::{self, FORMAT};
-use super::{CaseWork, Revision, SliceWork, WorkSettings};
+use super::{CaseWork, Revision, SliceWork, Tally, WorkSettings};
 use shapefit::dataset::Entry;
 use shapefit::geometry::Vector;
 use shapefit::image::Plane;
-use shapefit::landmarking::{ImageKind, Marks, Outline};
+use shapefit::landmarking::{ImageKind, Marks, Outline, Settings};
 use shapefit::{Error, Result};
 
 /// Planes that differ by less than this, in lengths of the axis or in radians, differ only by rounding.
@@ -81,9 +81,10 @@ impl CaseFile {
         })
     }
 
-    pub fn set_marks(&mut self, marks: Marks, keeps_old: bool) {
+    /// The old marks are kept if any outline was accepted under them, at `slices` slices or at any other number.
+    pub fn set_marks(&mut self, marks: Marks, slices: usize) {
         let old = std::mem::replace(&mut self.marks, marks);
-        if keeps_old && !self.replaced_marks.contains(&old) {
+        if self.tally(&old, slices).accepted > 0 && !self.replaced_marks.contains(&old) {
             self.replaced_marks.push(old);
         }
         self.replaced_marks.retain(|replaced| *replaced != self.marks);
@@ -92,13 +93,39 @@ impl CaseFile {
     /// Replaces what was drawn on a slice's plane. An empty record stays, so that a discarded draft is not
     /// carried over again.
     pub fn put(&mut self, SliceWork { plane, accepted, draft, .. }: SliceWork) {
-        let scale = self.scale();
-        self.outlines.retain(|drawn| !drawn.is_on(plane.as_ref(), scale));
+        self.forget(plane.as_ref());
         self.outlines.push(Drawn { plane, accepted, draft });
     }
 
+    /// Leaves a plane as if nothing had ever been drawn on it.
+    pub fn forget(&mut self, plane: Option<&Plane>) {
+        let scale = axis_length(&self.marks);
+        self.outlines.retain(|drawn| !drawn.is_on(plane, scale));
+    }
+
+    /// What was accepted under `marks`. The `present` number of slices is preferred to any that has no more.
+    fn tally(&self, marks: &Marks, present: usize) -> Tally {
+        let Ok(frame) = marks.orientation() else { return Tally::default() };
+        let ([start, end], scale) = (frame.ends.map(Vector::from), axis_length(marks));
+        let at = |slices: usize| {
+            let is_on_slice = |drawn: &&Drawn| {
+                let Some(plane) = drawn.plane.filter(|_| drawn.accepted.is_some()) else { return false };
+                let gaps =
+                    (Vector::from(plane.origin) - start).dot(&(end - start).normalize()) / frame.gap(slices);
+                let slice = (gaps.round() as usize).clamp(1, slices) - 1;
+                drawn.is_on(Some(&frame.slice(slice, slices)), scale)
+            };
+            Tally { slices, accepted: self.outlines.iter().filter(is_on_slice).count() }
+        };
+        // A large number has the planes of several small ones, so the share of its slices that are accepted counts too.
+        let weight = |tally: &Tally| tally.accepted.pow(2) as f64 / tally.slices as f64;
+        let best = (1..=Settings::MOST_SLICES).map(at).max_by(|a, b| weight(a).total_cmp(&weight(b)));
+        best.filter(|best| best.accepted > at(present).accepted).unwrap_or_else(|| at(present))
+    }
+
     pub fn work(&self, saved: &WorkSettings, ground: ImageKind) -> CaseWork {
-        let (count, orientation, scale) = (saved.settings.slices(), self.marks.orientation(), self.scale());
+        let (count, orientation, scale) =
+            (saved.settings.slices(), self.marks.orientation(), axis_length(&self.marks));
         let planes: Vec<Option<Plane>> = match (ground, &orientation) {
             (ImageKind::Picture, _) => vec![None],
             (ImageKind::Slice, Ok(frame)) => {
@@ -124,17 +151,17 @@ impl CaseFile {
             revision: Revision { settings: saved.revision, case: self.revision },
             marks: self.marks.clone(),
             replaced_marks: self.replaced_marks.clone(),
+            replaced_work: self.replaced_marks.iter().map(|marks| self.tally(marks, count)).collect(),
             reference: self.marks.reference().ok(),
             slices: planes.iter().map(slice).collect(),
             lacks: orientation.as_ref().err().filter(|_| ground == ImageKind::Slice).map(Error::to_string),
             orientation: orientation.ok(),
         }
     }
+}
 
-    /// The length of the marked axis.
-    fn scale(&self) -> f64 {
-        self.marks.axis.map_or(0.0, |[start, end]| (Vector::from(end) - Vector::from(start)).norm())
-    }
+fn axis_length(marks: &Marks) -> f64 {
+    marks.axis.map_or(0.0, |[start, end]| (Vector::from(end) - Vector::from(start)).norm())
 }
 
 impl Drawn {

@@ -1,22 +1,21 @@
 //! From the finished cases to a data set.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::output::{Freshness, MANIFEST, Output, absolute, manifest};
+use super::standing::standings;
 use super::{CaseWork, WorkFolder, files};
 use shapefit::dataset::Entry;
 use shapefit::geometry::Boundary;
-use shapefit::io::{OutputDir, csv_bytes, file_name, shape_bytes, shape_extension, user_text};
+use shapefit::io::{file_name, shape_bytes, shape_extension};
 use shapefit::landmarking::{ImageKind, Outline};
-
-use shapefit::{Error, Result, Silent, by};
+use shapefit::{Error, Result};
 
 const EXPORT: &str = "export";
-const MANIFEST: &str = "all.csv";
-/// Columns that are written anew, or that are about the shapes which the cases had before.
-const NOT_CARRIED: [&str; 8] = ["id", "shape", "image", "mask", "landmarks", "label", "component", "partial"];
+/// Columns that are about the shapes which the cases had before.
+const NOT_CARRIED: [&str; 5] = ["mask", "landmarks", "label", "component", "partial"];
 
 /// What an export wrote.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -25,7 +24,7 @@ pub struct Exported {
     pub manifest: PathBuf,
     /// The cases in it.
     pub finished: Vec<String>,
-    /// The cases that were left out, since some slice has no accepted outline.
+    /// The cases that were left out, since some slice has no accepted outline or lacks key points, or the image is gone.
     pub unfinished: Vec<String>,
     /// The finished cases that also have drafts, which were not used.
     pub with_drafts: Vec<String>,
@@ -41,24 +40,34 @@ impl WorkFolder {
     /// `all.csv`, with the images and the cases' other columns. It writes all of it, or nothing.
     ///
     /// # Errors
-    /// If no case is finished, any case's file cannot be read, or outlines differ in their key points.
+    /// If no case is finished, or any case's file cannot be read.
     pub fn export(&self) -> Result<Exported> {
         let _lock = self.path.exists().then(|| files::lock(&self.path)).transpose()?;
+        let (output, exported) = self.data_set()?;
+        output.write(&self.path.join(EXPORT), &self.listing).map(|()| exported)
+    }
+
+    /// Whether the export is what exporting now would write.
+    pub(in crate::studio) fn freshness(&self) -> Freshness {
+        Freshness::of(&self.path.join(EXPORT), || Ok(self.data_set()?.0))
+    }
+
+    fn data_set(&self) -> Result<(Output, Exported)> {
         let saved = self.settings()?;
-        let works = Error::gather((0..self.entries().len()).map(|index| self.work(index, &saved)))?;
+        let works = Vec::from_iter((0..self.entries().len()).map(|index| self.work(index, &saved)));
+        let mut are_ready = standings(self.entries(), &works).into_iter().map(|case| case.lacks.is_none());
+        let works = Error::gather(works)?;
         let (finished, unfinished): (Vec<_>, Vec<_>) =
-            self.entries().iter().zip(&works).partition(|(_, work)| work.is_finished());
+            self.entries().iter().zip(&works).partition(|_| are_ready.next() == Some(true));
         let Some((_, first)) = finished.first() else {
             return Err(Error::invalid(
                 "no case is finished: a case needs an accepted outline on every slice",
             ));
         };
-        let folder = self.path.join(EXPORT);
         let extension =
             if self.ground == ImageKind::Slice { shape_extension::<3>() } else { shape_extension::<2>() };
         let name = |entry: &Entry| format!("shapes/{}", file_name(&entry.id, extension));
-        let output = OutputDir::new(&folder, "studio")?.protecting(self.listing.inputs());
-        Error::gather(finished.iter().map(|(entry, work)| {
+        let mut files = Error::gather(finished.iter().map(|(entry, work)| {
             let outlines = self.corresponding(work, first, &saved.settings.points)?;
             let bytes = match work.orientation.filter(|_| self.ground == ImageKind::Slice) {
                 Some(frame) => shape_bytes(&entry.reflect(frame.surface(&outlines)?)),
@@ -66,20 +75,23 @@ impl WorkFolder {
                     &entry.reflect(Boundary::outline(outlines[0].points.iter().map(|&p| p.into()).collect())),
                 ),
             };
-            output.write(name(entry), bytes)
+            Ok((name(entry), bytes))
         }))?;
-        output.write(MANIFEST, manifest(&Vec::from_iter(finished.iter().map(|case| case.0)), name)?)?;
-        output.finish_afresh(&Silent)?;
+        let paths =
+            |entry: &Entry| Ok([name(entry), absolute(entry.image.as_ref().unwrap_or(&entry.shape))?]);
+        let entries = Vec::from_iter(finished.iter().map(|case| case.0));
+        files.push((MANIFEST.into(), manifest(&entries, ["shape", "image"], paths, &NOT_CARRIED)?));
 
         let id = |(entry, _): &(&Entry, &CaseWork)| entry.id.clone();
         let drafted =
             finished.iter().filter(|(_, work)| work.slices.iter().any(|slice| slice.draft.is_some()));
-        Ok(Exported {
-            manifest: folder.join(MANIFEST),
+        let exported = Exported {
+            manifest: Self::manifest(&self.path),
             finished: finished.iter().map(id).collect(),
             unfinished: unfinished.iter().map(id).collect(),
             with_drafts: drafted.map(id).collect(),
-        })
+        };
+        Ok((Output(files), exported))
     }
 
     /// A finished case's outlines. Only those accepted with other counts than the present ones are respaced.
@@ -95,29 +107,4 @@ impl WorkFolder {
             conformed.map_err(|cause| Error::invalid(format!("{}, slice {slice}: {cause}", work.id)))
         }))
     }
-}
-
-fn manifest(entries: &[&Entry], shape: impl Fn(&Entry) -> String) -> Result<Vec<u8>> {
-    let mut columns: BTreeSet<&str> =
-        entries.iter().flat_map(|entry| entry.columns.keys()).map(String::as_str).collect();
-    // A case may be mirrored or spaced by an option, and not by its row.
-    columns.extend(entries.iter().any(|entry| entry.spacing.is_some()).then_some("spacing"));
-    columns.extend(entries.iter().any(|entry| entry.mirror).then_some("mirror"));
-    columns.retain(|name| !NOT_CARRIED.contains(name));
-    let header = ["id", "shape", "image"].into_iter().chain(columns.iter().copied());
-    let mut rows = vec![header.map(user_text).collect()];
-    for entry in entries {
-        let image =
-            std::path::absolute(entry.image.as_ref().unwrap_or(&entry.shape)).map_err(Error::invalid)?;
-        let cell = |&name: &&str| match name {
-            "mirror" => if entry.mirror { "yes" } else { "no" }.to_owned(),
-            "spacing" if !entry.columns.contains_key(name) => {
-                entry.spacing.as_ref().map(by).unwrap_or_default()
-            }
-            _ => user_text(entry.columns.get(name).map_or("", String::as_str)),
-        };
-        let own = [user_text(&entry.id), shape(entry), image.display().to_string()];
-        rows.push(own.into_iter().chain(columns.iter().map(cell)).collect());
-    }
-    csv_bytes(rows)
 }

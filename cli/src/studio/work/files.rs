@@ -1,7 +1,7 @@
 //! What the folder's files share: the format number, the lock and the layout of their JSON. And the settings.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -25,8 +25,15 @@ pub(super) struct SettingsFile {
 }
 
 impl SettingsFile {
+    /// The settings, or else the defaults.
     pub fn read(folder: &Path, ground: ImageKind) -> Result<Self> {
-        let saved = read(&folder.join(SETTINGS), |file: &Self| match (file.ground, ground) {
+        let settings = Settings::default_for(ground);
+        let saved = Self::read_from(&folder.join(SETTINGS), ground)?;
+        Ok(saved.unwrap_or(Self { format: FORMAT, ground, revision: 0, settings }))
+    }
+
+    pub fn read_from(path: &Path, ground: ImageKind) -> Result<Option<Self>> {
+        read(path, |file: &Self| match (file.ground, ground) {
             (ImageKind::Slice, ImageKind::Picture) => {
                 Err(Error::invalid("it is for volumes, and these images are 2D"))
             }
@@ -34,15 +41,18 @@ impl SettingsFile {
                 Err(Error::invalid("it is for 2D images, and these are volumes"))
             }
             _ => check_settings(&file.settings, ground),
-        })?;
-        let settings = Settings::default_for(ground);
-        Ok(saved.unwrap_or(Self { format: FORMAT, ground, revision: 0, settings }))
+        })
     }
 
-    pub fn write(folder: &Path, ground: ImageKind, saved: &WorkSettings) -> Result<()> {
+    pub fn write(path: &Path, ground: ImageKind, saved: &WorkSettings) -> Result<()> {
         let WorkSettings { revision, settings } = saved.clone();
-        write(&folder.join(SETTINGS), &Self { format: FORMAT, ground, revision, settings })
+        write(path, &Self { format: FORMAT, ground, revision, settings })
     }
+}
+
+/// Where the settings for a number of slices are kept, while there is another number.
+pub(super) fn earlier_settings(folder: &Path, slices: usize) -> PathBuf {
+    folder.join("settings").join(format!("{slices}.json"))
 }
 
 pub(super) fn check_settings(settings: &Settings, ground: ImageKind) -> Result<()> {
@@ -101,9 +111,12 @@ fn laid_out(value: &Value, margin: &str) -> String {
         Value::Array(items) if !items.iter().all(Value::is_number) => {
             block(['[', ']'], items.iter().map(|item| laid_out(item, &inner)).collect())
         }
-        Value::Object(fields) => block(
+        Value::Object(fields) if !fields.is_empty() => block(
             ['{', '}'],
-            fields.iter().map(|(name, item)| format!("\"{name}\": {}", laid_out(item, &inner))).collect(),
+            fields
+                .iter()
+                .map(|(name, item)| format!("{}: {}", Value::from(&**name), laid_out(item, &inner)))
+                .collect(),
         ),
         _ => value.to_string(),
     }

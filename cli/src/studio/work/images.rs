@@ -1,6 +1,7 @@
 //! The cases' images, and the proposals that are learned from them.
 
 use std::any::Any;
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::{CaseWork, Scans, WorkFolder};
@@ -51,6 +52,9 @@ impl WorkFolder {
         if others.is_empty() {
             others = training_cases(&[slice.wrapping_sub(1), slice + 1]);
         }
+        // The first example gives a proposal its key points, and some cases may not have them all yet.
+        others
+            .sort_by_key(|(_, outlines)| Reverse(outlines[slice].as_ref().map(|outline| outline.keys.len())));
         let (images, outlines) = load(work)?;
         let others: Vec<_> = others.iter().map(|(images, outlines)| Stack { images, outlines }).collect();
         propose(

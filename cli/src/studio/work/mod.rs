@@ -5,8 +5,11 @@ mod case_file;
 mod export;
 mod files;
 mod images;
+mod output;
 mod points;
+mod standing;
 mod state;
+pub(super) mod surfaces;
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +17,7 @@ use self::cache::Cache;
 use self::case_file::CaseFile;
 pub use self::export::Exported;
 use self::files::SettingsFile;
-pub use self::state::{CaseWork, Revision, SliceWork, WorkSettings};
+pub use self::state::{CaseWork, Revision, SliceWork, Tally, WorkSettings};
 use shapefit::dataset::{Entry, Findings, Listing};
 use shapefit::image::Image;
 use shapefit::io::{Content, Input, file_name};
@@ -92,11 +95,27 @@ impl WorkFolder {
     pub fn save_settings(&self, based_on: u64, settings: Settings) -> Result<WorkSettings> {
         files::check_settings(&settings, self.ground)?;
         let _lock = files::lock(&self.path)?;
-        if self.settings()?.revision != based_on {
+        let old = self.settings()?;
+        if old.revision != based_on {
             return Err(Error::Stale("the settings have been changed from elsewhere".into()));
         }
+        if old.settings.slices() != settings.slices() {
+            // A file that cannot be read is not written over.
+            self.earlier_settings(old.settings.slices())?;
+            SettingsFile::write(
+                &files::earlier_settings(&self.path, old.settings.slices()),
+                self.ground,
+                &old,
+            )?;
+        }
         let saved = WorkSettings { revision: based_on.wrapping_add(1), settings };
-        SettingsFile::write(&self.path, self.ground, &saved).map(|()| saved)
+        SettingsFile::write(&self.path.join(files::SETTINGS), self.ground, &saved).map(|()| saved)
+    }
+
+    /// The settings as they were when this number of slices was last changed to another, if it ever was.
+    pub fn earlier_settings(&self, slices: usize) -> Result<Option<Settings>> {
+        let file = SettingsFile::read_from(&files::earlier_settings(&self.path, slices), self.ground)?;
+        Ok(file.map(|file| file.settings))
     }
 
     /// The work on a case. It reads no image.
@@ -110,8 +129,8 @@ impl WorkFolder {
         if self.ground == ImageKind::Picture {
             return Err(Error::invalid("a picture takes no marks"));
         }
-        self.change(id, based_on, |file, work, _| {
-            file.set_marks(marks, work.slices.iter().any(|slice| slice.accepted.is_some()));
+        self.change(id, based_on, |file, _, saved| {
+            file.set_marks(marks, saved.settings.slices());
             Ok(())
         })
     }
@@ -150,8 +169,30 @@ impl WorkFolder {
         })
     }
 
+    /// Gives a slice exactly the outlines that it once had, as undoing an edit does.
+    pub fn restore(
+        &self,
+        id: &str,
+        based_on: Revision,
+        slice: usize,
+        accepted: Option<Outline>,
+        draft: Option<Outline>,
+    ) -> Result<CaseWork> {
+        accepted.as_ref().map(Outline::curve).transpose()?;
+        draft.as_ref().map(Outline::check).transpose()?;
+        self.change(id, based_on, |file, work, saved| {
+            let plane = work.slice(slice)?.plane;
+            // A slice that had not been drawn on is again offered the outlines of planes nearby.
+            file.forget(plane.as_ref());
+            if accepted.is_some() || file.work(saved, self.ground).slice(slice)?.draft != draft {
+                file.put(SliceWork { plane, accepted, draft, is_carried: false });
+            }
+            Ok(())
+        })
+    }
+
     /// What accepting would make of an outline: the slice's number of points, [conformed](Outline::conformed)
-    /// to the other cases'. Nothing is saved.
+    /// to those of the other cases that have as many key points. Nothing is saved.
     pub fn conform(&self, id: &str, slice: usize, outline: &Outline) -> Result<Outline> {
         self.conform_under(&self.settings()?, id, slice, outline)
     }
@@ -167,7 +208,8 @@ impl WorkFolder {
         let own = self.index(id)?;
         // Another case's damaged file is reported with that case, and does not stop this one.
         let accepted = |index| self.work(index, saved).ok()?.slices.into_iter().nth(slice)?.accepted;
-        let like = (0..self.entries().len()).filter(|&index| index != own).find_map(accepted);
+        let others = (0..self.entries().len()).filter(|&index| index != own);
+        let like = others.filter_map(accepted).find(|like| like.keys.len() == outline.keys.len());
         outline.conformed(saved.settings.points[slice], like.as_ref(), self.ground)
     }
 
@@ -191,7 +233,7 @@ impl WorkFolder {
         }
         edit(&mut file, &work, &saved)?;
         if !self.path.join(files::SETTINGS).exists() {
-            SettingsFile::write(&self.path, self.ground, &saved)?;
+            SettingsFile::write(&self.path.join(files::SETTINGS), self.ground, &saved)?;
         }
         file.revision = file.revision.wrapping_add(1);
         files::write(&self.case_path(index), &file)?;

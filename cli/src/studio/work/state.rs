@@ -35,6 +35,8 @@ pub struct CaseWork {
     pub marks: Marks,
     /// Earlier marks under which outlines were accepted, oldest first. Saving them again brings those back.
     pub replaced_marks: Vec<Marks>,
+    /// What was accepted under each of those.
+    pub replaced_work: Vec<Tally>,
     /// The plane of the lines, once they give one.
     pub reference: Option<Reference>,
     /// The frame of the marks, once they give one.
@@ -43,6 +45,15 @@ pub struct CaseWork {
     pub lacks: Option<String>,
     /// Each slice. A volume has none until it is oriented, and a picture has one.
     pub slices: Vec<SliceWork>,
+}
+
+/// The outlines that were accepted under one set of marks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Tally {
+    /// The number of slices at which most of them lie on a slice.
+    pub slices: usize,
+    /// How many do.
+    pub accepted: usize,
 }
 
 /// The work on one slice.

@@ -1,70 +1,48 @@
 // How far the landmarking is, and making a data set and a model of it.
 
-import { call } from "../api.js";
-import { caseWithImage, choose, studio } from "../app.js";
-import { aside, box, button, counted, element, section } from "../dom.js";
+import { call, remembering } from "../api.js";
+import { caseWithImage, choose, standing, studio } from "../app.js";
+import { aside, box, button, counted, element, fill, section } from "../dom.js";
 import { busy, hint } from "../frame.js";
 import { work } from "../work.js";
+import { named, paragraph, quoted, report } from "./export-report.js";
 
 /** @import { Standing, View } from "../types.js" */
 
-const [sheet, tally, outcome] = [box("sheet"), element("p"), box("")];
+const [rows, tally, outcome] = [element("tbody"), element("p"), box("")];
+const headings = ["Case", "State", studio.dimension === 3 ? "Slices" : ""].map((name) =>
+  element("th", {}, name),
+);
 const exportButton = button("Export the data set", exportWork, { className: "primary" });
 const buildButton = button("Build a model", build);
-
-/** @param {Standing} standing */
-const isFinished = ({ slices }) => slices.length > 0 && slices.every((state) => state === "good");
-
-/** As one word for a shell, whatever is in it. @param {string} path */
-const quoted = (path) => (/^[\w./:\\][\w./:\\-]*$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
+const freshness = remembering("exported");
 
 async function exportWork() {
-  const { manifest, finished, unfinished, with_drafts } = await busy("Exporting", call("export"));
-  studio.is_exported = true;
-  outcome.replaceChildren(
-    element(
-      "p",
-      { className: "good" },
-      `Exported ${counted(finished.length, "case")}${unfinished.length ? `, and left out ${unfinished.length} unfinished` : ""}.`,
-    ),
-    element(
-      "p",
-      { className: "draft" },
-      with_drafts.length ? `Drafts were not used, in ${with_drafts.join(", ")}.` : "",
-    ),
-    aside("To keep a model, or to compare its kinds:"),
-    element("code", {}, `shapefit build ${quoted(manifest)} -o model.shapefit`),
-    element("code", {}, `shapefit compare ${quoted(manifest)} -o report`),
-  );
+  await work.settled();
+  await busy("Exporting", call("export"));
+  await work.refresh();
 }
 
 async function build() {
   await exportWork();
-  choose({ view: "Modes", source: "landmarks", kind: "pdm" });
+  choose({ view: "Modes", source: "landmarks", kind: "pdm", shape: "" });
 }
 
 /** @param {Standing} standing */
-function row(standing) {
-  const { id, slices, error } = standing;
+function row({ id, slices, lacks, is_faulty }) {
   const cell = (/** @type {string} */ className, /** @type {number} */ k) =>
     button("", () => choose({ view: "Landmark", case: id, slice: `${k}` }), {
       className,
       title: `Slice ${k + 1}`,
       tabIndex: -1,
     });
-  const accepted = slices.filter((state) => state === "good").length;
-  const [text, className] = error
-    ? [error, "bad"]
-    : isFinished(standing)
-      ? ["finished", "good"]
-      : slices.length
-        ? [`${accepted} of ${slices.length} accepted`, accepted ? "draft" : "faint"]
-        : ["not oriented", "faint"];
+  const isBegun = slices.some((state) => state !== "empty");
+  const className = is_faulty ? "bad" : !lacks ? "good" : isBegun ? "draft" : "faint";
   return element(
     "tr",
     {},
     element("td", {}, id),
-    element("td", { className }, text),
+    element("td", { className }, lacks ?? "finished"),
     element("td", {}, box("cells", ...slices.map(cell))),
   );
 }
@@ -72,7 +50,7 @@ function row(standing) {
 /** @type {View} */
 export const exporting = {
   name: "Export",
-  stage: sheet,
+  stage: box("sheet", element("table", {}, element("thead", {}, element("tr", {}, ...headings)), rows)),
   panel: [
     section("The data set", tally, box("row", exportButton, buildButton), outcome),
     section(
@@ -88,19 +66,24 @@ export const exporting = {
   mouse: [["Click a square", "Go to that slice"]],
   async show() {
     caseWithImage();
-    await work.survey();
-    const all = [...work.standing.values()];
-    const finished = all.filter(isFinished).length;
-    const head = element(
-      "tr",
-      {},
-      ...["Case", "State", studio.dimension === 3 ? "Slices" : ""].map((name) => element("th", {}, name)),
-    );
-    const table = element("table", {}, head);
-    all.forEach((standing) => table.append(row(standing)));
-    sheet.replaceChildren(table);
-    tally.textContent = `${finished} of ${counted(all.length, "case")} finished.${finished < 2 ? " A model needs at least two." : ""}`;
-    [exportButton.disabled, buildButton.disabled] = [finished < 1, finished < 2];
+    await work.load({ part: "settings" });
+    const all = [...standing.cases.values()];
+    const state = await freshness({}, standing.stamps.all);
+    const finished = all.filter(({ lacks }) => !lacks);
+    const drafted = finished.filter(({ has_drafts }) => has_drafts).map(({ id }) => id);
+    fill(rows, all, row);
+    const contents = {
+      exported: finished.length,
+      leftOut: all.filter(({ lacks }) => lacks).map(({ id }) => id),
+      warning: drafted.length ? `Drafts were not used, in ${named(drafted)}.` : "",
+      commands: (/** @type {string} */ manifest) => [
+        `shapefit build ${quoted(manifest)} -o model.shapefit`,
+        `shapefit compare ${quoted(manifest)} -o report`,
+      ],
+    };
+    fill(outcome, report(state, contents), paragraph);
+    tally.textContent = `${finished.length} of ${counted(all.length, "case")} finished.${finished.length < 2 ? " A model needs at least two." : ""}`;
+    [exportButton.disabled, buildButton.disabled] = [finished.length < 1, finished.length < 2];
     hint("A case is finished when every slice has an accepted outline. Only finished cases are exported.");
   },
 };

@@ -1,46 +1,58 @@
 // Outlining one slice or picture after another, with proposals from the accepted work.
 
-import { call } from "../api.js";
-import { caseWithImage, choose, chosen, studio } from "../app.js";
+import { call, remembering } from "../api.js";
+import { announce, caseWithImage, choose, chosen, standing, studio } from "../app.js";
 import { CHOSEN, FAINT, MARK, RESULT, TRUTH } from "../colours.js";
 import { contrastKey, contrastSection } from "../contrast.js";
-import { aside, box, button, checkbox, clamp, counted, element, field, section, select } from "../dom.js";
-import { Empty, busy, hint } from "../frame.js";
+import {
+  aside,
+  box,
+  button,
+  checkbox,
+  clamp,
+  counted,
+  element,
+  field,
+  fill,
+  section,
+  select,
+} from "../dom.js";
+import { Empty, busy, hint, say } from "../frame.js";
 import { zoomKeys } from "../pane.js";
+import { isSame } from "../parts.js";
 import { SlicePane } from "../slice-pane.js";
+import { distance, least } from "../vectors.js";
 import { RESLICED_ZOOM, SLICE_MOUSE, openVolume, sliceKeys } from "../volume.js";
-import { History, stateOf, work } from "../work.js";
+import { work } from "../work.js";
 import { NO_OUTLINE, OutlineEditor } from "./outline-editor.js";
 import { pointFiles } from "./point-files.js";
 import { PointProfile } from "./point-profile.js";
-import { settings } from "./settings.js";
+import { SETTINGS, settings } from "./settings.js";
 
-/** @import { CaseWork, Drawn, Outline, View } from "../types.js" */
+/** @import { Drawn, Outline, Plane, View } from "../types.js" */
 
-/** @type {{saved: CaseWork, slice: number} | undefined} */
+/** The slice whose picture is on show. @type {{part: "slice", case: string, slice: number, plane: Plane | null} | undefined} */
 let open;
-/** The slice with every edit so far, saved or not. @type {Drawn} */
-let drawn = { accepted: null, draft: null };
-/** What is offered on an empty slice. It is saved only once it is edited or accepted. @type {Outline | undefined} */
-let proposal;
-/** Whether the page is between slices, when the outline on show is not the chosen slice's. */
-let isMoving = false;
+/** What is offered on an empty slice, and for what. It is saved only once it is edited or accepted.
+ * @type {{subject: string, outline?: Outline} | undefined} */
+let offer;
+let isAccepting = false;
 
 const isFlat = studio.dimension === 2;
-const where = () => ({ case: open?.saved.id ?? "", slice: open?.slice ?? 0 });
+const where = () => ({ case: open?.case ?? "", slice: open?.slice ?? 0 });
 const pane = new SlicePane("The slice to landmark", isFlat ? 1 : RESLICED_ZOOM);
-const editor = new OutlineEditor(pane, { edited: redraft, chose: refresh });
+const editor = new OutlineEditor(pane, { edited: redraft, chose: draw });
 /** @type {PointProfile} */
 const profile = new PointProfile(editor, pane, where);
 const [strip, state, shared] = [box("strip"), element("p", { id: "state" }), settings()];
-const reshow = () => choose({});
+const cut = remembering("slice");
 const [equalised, showsPlane, showsNeighbours, showsTruth] = [
-  checkbox("Equalise the histogram", false, reshow),
+  checkbox("Equalise the histogram", false, announce),
   checkbox("Reference plane", true, () => pane.redraw(), MARK),
   checkbox("Neighbouring slices", false, () => pane.redraw(), FAINT),
-  checkbox("The data set's shape and landmarks", false, reshow, "#e3e8ef"),
+  checkbox("The data set's shape and landmarks", false, announce, "#e3e8ef"),
 ];
-const automatic = checkbox(`Propose on every empty ${isFlat ? "image" : "slice"}`, true, reshow);
+const automatic = checkbox(`Propose on every empty ${isFlat ? "image" : "slice"}`, true, announce);
 /** @type {[string, string][]} */
 const starts = [
   ["mean", "the mean"],
@@ -52,40 +64,70 @@ const start = select(
   () => {},
 );
 const acceptButton = button("Accept and go on", accept, { className: "primary", title: "Enter" });
-const withdrawButton = button("Take back", () => history.commit({ accepted: null, draft: drawn.accepted }));
+const withdrawButton = button("Take back", () =>
+  edit("Take back", { withdraw: open?.slice }, { accepted: null, draft: drawn()?.accepted }),
+);
 
-/** An edit of the draft says nothing of the accepted outline, so that undoing or redoing it cannot withdraw one.
- * @type {History<Partial<Drawn>>} */
-const history = new History({
-  key: () => JSON.stringify([where(), open?.saved.slices[open.slice]?.plane]),
-  now: (like) => ("accepted" in like ? drawn : { draft: drawn.draft }),
-  async save(change) {
-    if (!open) return;
-    const [own, { slice }, before, next] = [open, open, drawn, { ...drawn, ...change }];
-    [drawn, proposal] = [next, undefined];
-    refresh();
-    const isSame = JSON.stringify(next.accepted) === JSON.stringify(before.accepted);
-    const edits = [
-      ...(isSame ? [] : [next.accepted ? { accept: [slice, next.accepted] } : { withdraw: slice }]),
-      ...(isSame || !next.accepted || next.draft ? [{ draft: [slice, next.draft] }] : []),
-    ];
-    own.saved = (await Promise.all(edits.map((edit) => work.save(own.saved.id, edit)))).at(-1) ?? own.saved;
-    // Accepting respaces the points.
-    if (open === own && drawn === next) drawn = own.saved.slices[slice];
-    refresh();
-  },
-});
+/** The slices of the case on show, as they are saved. */
+const slices = () => (open && work.file(open)?.slices) ?? [];
+/** The slice on show with every edit so far, unless it is not the chosen one, or the case has other slices by now. */
+function drawn() {
+  const isChosen =
+    open?.case === chosen.case?.id && open?.slice === Math.min(chosen.slice, slices().length - 1);
+  return open && isChosen ? work.value(open) : undefined;
+}
+/** @param {Drawn} drawn */
+const stateOf = ({ accepted, draft }) => (draft ? "draft" : accepted ? "good" : "");
+/** Names the slice in the address, as one that the user has cleared to draw on by hand. */
+const blank = () => `${open?.slice} ${open?.case}`;
+
+/** What a proposal would be for, if the slice is to get one. */
+function subject() {
+  const own = drawn();
+  const isWanted = own && !stateOf(own) && automatic.input.checked && chosen.get("blank") !== blank();
+  return isWanted ? JSON.stringify([open, work.file(SETTINGS)?.settings]) : "";
+}
+
+const proposal = () => (offer?.subject === subject() ? offer.outline : undefined);
+
+/** @param {string} name @param {object} request @param {Partial<Drawn>} fields */
+async function edit(name, request, fields) {
+  return open && drawn() ? work.commit(name, { target: open, request, fields }) : false;
+}
 
 /** @param {Outline} outline */
 function redraft(outline) {
-  return history.commit({ draft: outline.points.length ? outline : null });
+  const draft = outline.points.length ? outline : null;
+  const saving = edit(draft ? "Edit an outline" : "Clear", { draft: [open?.slice, draft] }, { draft });
+  // An edit of a slice that has gone is not kept on show.
+  if (draft) draw();
+  else choose({ blank: blank() });
+  return saving;
 }
 
-/** Replaces the outline with what the server makes of it, unless the user has moved on. @param {Promise<Outline>} work */
-async function rework(work) {
+/** Says so if the key point that was first in an outline is not the first of `paired`.
+ * @param {Outline} outline @param {Outline} paired */
+function tellOfRenumbering({ points, keys }, paired) {
+  const first = keys.length
+    ? least(paired.keys.map((key) => distance(paired.points[key], points[keys[0]])))
+    : 0;
+  if (first > 0) {
+    say(
+      `Your key point 1 is now key point ${first + 1}, since that fits the other cases clearly better. Check it`,
+    );
+  }
+  return first > 0;
+}
+
+/** Replaces the outline with what the server makes of it, unless the user has moved on. @param {() => Promise<Outline>} ask */
+async function rework(ask) {
   const [own, before] = [open, editor.outline];
-  const outline = await work;
-  if (own === open && before === editor.outline) await redraft(outline);
+  // The server goes by the saved settings.
+  await work.settled();
+  const outline = own === open && drawn() && (await ask());
+  if (!outline || own !== open || !isSame(before, editor.outline)) return undefined;
+  await redraft(outline);
+  return outline;
 }
 
 function askForProposal() {
@@ -96,29 +138,48 @@ function askForProposal() {
   return busy("Training and searching", call("propose", { ...where(), start: from }));
 }
 
-const propose = () => rework(askForProposal());
-const redistribute = () => rework(call("redistribute", { ...where(), outline: editor.outline }));
+const propose = () => rework(askForProposal);
 const clear = () => redraft(NO_OUTLINE);
 
-/** Accepts the outline, and goes to the next slice or case that has none. */
+async function redistribute() {
+  const { outline } = editor;
+  const even = await rework(() => call("redistribute", { ...where(), outline }));
+  if (even) tellOfRenumbering(outline, even);
+}
+
+/** Accepts the outline, and goes on. */
 async function accept() {
-  const own = open;
-  if (!own || isMoving || acceptButton.disabled) return;
-  isMoving = true;
-  const isNew = Boolean(drawn.draft || proposal);
-  if (isNew && !(await history.commit({ accepted: editor.outline, draft: null }))) return;
-  if (open !== own) return;
-  const {
-    saved: { id, slices },
-    slice,
-  } = own;
-  const next = slices.map((_, k) => (slice + 1 + k) % slices.length).find((k) => !slices[k].accepted);
-  if (next !== undefined) return choose({ slice: `${next}` });
-  const at = studio.cases.findIndex((entry) => entry.id === id);
-  const others = [...studio.cases.slice(at + 1), ...studio.cases.slice(0, at)].flatMap(
-    ({ id }) => work.standing.get(id) ?? [],
+  const [own, before, { outline }] = [open, drawn(), editor];
+  if (!own || !before || isAccepting || outline.points.length < 3) return;
+  const isNew =
+    stateOf(before) !== "good" || outline.points.length !== work.value(SETTINGS)?.points[own.slice];
+  isAccepting = true;
+  try {
+    if (
+      isNew &&
+      !(await edit("Accept", { accept: [own.slice, outline] }, { accepted: outline, draft: null }))
+    )
+      return;
+    await work.refresh();
+    await work.settled();
+  } finally {
+    isAccepting = false;
+  }
+  // The user may have gone elsewhere, or have undone it.
+  const accepted = chosen.view === "Landmark" && open === own && !drawn()?.draft && drawn()?.accepted;
+  if (accepted && !tellOfRenumbering(outline, accepted)) goOn(own.case, own.slice);
+}
+
+/** Goes to the next slice or case that needs work. @param {string} id @param {number} slice */
+function goOn(id, slice) {
+  const all = [...standing.cases.values()];
+  const at = all.findIndex((entry) => entry.id === id);
+  const states = all[at].slices;
+  const next = states.map((_, k) => (slice + 1 + k) % states.length).find((k) => states[k] !== "good");
+  if (next !== undefined && next !== slice) return choose({ slice: `${next}` });
+  const todo = [...all.slice(at + 1), ...all.slice(0, at)].find(
+    ({ lacks, is_faulty }) => lacks && !is_faulty,
   );
-  const todo = others.find(({ slices }) => !slices.length || slices.some((state) => state !== "good"));
   if (!todo) return choose({ view: "Export" });
   const first = Math.max(
     0,
@@ -127,33 +188,33 @@ async function accept() {
   choose({ case: todo.id, slice: `${first}`, view: todo.slices.length ? "Landmark" : "Orient" });
 }
 
-function refresh() {
-  if (!open) return;
-  const {
-    saved: { slices },
-    slice,
-  } = open;
-  const outline = drawn.draft ?? drawn.accepted ?? proposal ?? NO_OUTLINE;
+function draw() {
+  shared.draw();
+  const own = drawn();
+  if (!open || !own) return;
+  const [{ slice }, states] = [open, standing.cases.get(open.case)?.slices ?? []];
+  const outline = own.draft ?? own.accepted ?? proposal() ?? NO_OUTLINE;
   editor.show(outline);
   profile.update();
   const points = counted(outline.points.length, "point");
-  const origin = slices[slice].is_carried ? ", carried over from other marks" : "";
+  const isCarried = slices()[slice].is_carried && own.draft === slices()[slice].draft;
+  const lacksKeys = stateOf(own) === "good" && states[slice] === "keys";
   const texts = {
-    good: `Accepted: ${points}.`,
-    draft: `Draft of ${points}${origin}.`,
-    "": proposal ? `Proposal of ${points}.` : "No points yet.",
+    good: `Accepted: ${points}.${lacksKeys ? " Another case has more key points here. Mark the same ones, and accept." : ""}`,
+    draft: `Draft of ${points}${isCarried ? ", carried over from other slices" : ""}.`,
+    "": proposal() ? `Proposal of ${points}.` : "No points yet.",
   };
-  const kept = drawn.draft && drawn.accepted ? " The accepted outline holds until you accept this." : "";
-  Object.assign(state, { textContent: texts[stateOf(drawn)] + kept, className: stateOf(drawn) || "faint" });
+  const kept = own.draft && own.accepted ? " The accepted outline holds until you accept this." : "";
+  state.textContent = texts[stateOf(own)] + kept;
+  state.className = lacksKeys ? "draft" : stateOf(own) || "faint";
   acceptButton.disabled = outline.points.length < 3;
-  withdrawButton.hidden = stateOf(drawn) !== "good";
-  const tab = (/** @type {Drawn} */ other, /** @type {number} */ k) =>
-    button(`${k + 1}`, () => choose({ slice: `${k}` }), {
-      className: stateOf(k === slice ? drawn : other),
-      ariaCurrent: `${k === slice}`,
-      ariaLabel: `Slice ${k + 1}`,
-    });
-  strip.replaceChildren(...slices.map(tab));
+  withdrawButton.hidden = stateOf(own) !== "good";
+  const tabs = slices().map((other, k) => ({
+    className: states[k] === "keys" ? "draft" : stateOf(k === slice ? own : other),
+    ariaCurrent: `${k === slice}`,
+    ariaLabel: `Slice ${k + 1}`,
+  }));
+  fill(strip, tabs, (properties, k) => button(`${k + 1}`, () => choose({ slice: `${k}` }), properties));
   hint(
     outline.points.length < 3
       ? "Click round the object's boundary, either way round."
@@ -166,10 +227,8 @@ pane.overlay = (slice) => {
     pane.strokeCut(slice.reference, MARK, { width: 1, dashes: [5, 5] });
     pane.dot([0, 0], CHOSEN, { radius: 2 });
   }
-  const beside =
-    open && showsNeighbours.input.checked
-      ? [-1, 1].flatMap((k) => open?.saved.slices[open.slice + k]?.accepted ?? [])
-      : [];
+  const steps = showsNeighbours.input.checked ? [-1, 1] : [];
+  const beside = steps.flatMap((k) => slices()[where().slice + k]?.accepted ?? []);
   pane.stroke(
     beside.map(({ points }) => [...points, points[0]]),
     FAINT,
@@ -178,20 +237,28 @@ pane.overlay = (slice) => {
   pane.strokeCut(slice.truth, "#e3e8ef", { width: 1 });
   pane.strokeCut(slice.landmarks, "#e3e8ef", { width: 6 });
   profile.draw();
-  editor.draw(stateOf(drawn) === "good" ? TRUTH : RESULT);
+  const own = open && work.value(open);
+  editor.draw(own && stateOf(own) === "good" ? TRUTH : RESULT);
 };
 
 /** @param {number} steps */
-const scroll = (steps) =>
-  open && choose({ slice: `${clamp(chosen.slice + steps, 0, open.saved.slices.length - 1)}` });
+const scroll = (steps) => open && choose({ slice: `${clamp(chosen.slice + steps, 0, slices().length - 1)}` });
 pane.onScroll = isFlat ? undefined : scroll;
 strip.hidden = showsPlane.label.hidden = showsNeighbours.label.hidden = shared.groups.hidden = isFlat;
 showsTruth.label.hidden = !studio.has_shapes;
 
-async function load() {
+async function show() {
   const id = caseWithImage();
-  const [saved] = await Promise.all([work.read(id), shared.read(), open?.saved.id === id || openVolume(id)]);
-  if (!saved.slices.length) {
+  /** @type {{part: "marks", case: string}} */
+  const marks = { part: "marks", case: id };
+  await Promise.all([openVolume(id), work.load(SETTINGS), work.load(marks)]);
+  const isReslicing = () =>
+    work.unsaved.some(({ target, request = {} }) => isSame(target, marks) || "slices" in request);
+  if (isReslicing()) await work.settled();
+  if (isReslicing())
+    throw new Empty("The new slices are not saved yet", "They can be outlined once they are.");
+  const saved = work.file(marks)?.slices ?? [];
+  if (!saved.length) {
     const action = button("Orient it", () => choose({ view: "Orient" }), { className: "primary" });
     throw new Empty(
       `${id} is not oriented yet`,
@@ -199,7 +266,8 @@ async function load() {
       action,
     );
   }
-  const slice = Math.min(chosen.slice, saved.slices.length - 1);
+  const slice = Math.min(chosen.slice, saved.length - 1);
+  const next = { part: /** @type {const} */ ("slice"), case: id, slice, plane: saved[slice].plane };
   const request = {
     case: id,
     at: { resliced: slice },
@@ -207,20 +275,25 @@ async function load() {
     reference: !isFlat,
     truth: showsTruth.input.checked,
   };
-  const image = await call("slice", request);
-  // An edit during the wait is newer than what was read.
-  const latest = await work.read(id);
-  if (open?.saved.id !== id || open.slice !== slice) editor.forget();
-  const own = (open = { saved: latest, slice });
-  [drawn, proposal] = [latest.slices[slice], undefined];
+  const image = await cut(request, [next, standing.stamps.data]);
+  if (!isSame(open, next)) {
+    editor.forget();
+    [open, offer] = [next, undefined];
+  }
   pane.show(image);
-  pane.caption.textContent = `${id}${isFlat ? "" : `, slice ${slice + 1} of ${saved.slices.length}`}${image.mirrored ? ", mirrored" : ""}`;
-  refresh();
-  if (stateOf(drawn) || !automatic.input.checked) return;
+  pane.caption.textContent = `${id}${isFlat ? "" : `, slice ${slice + 1} of ${saved.length}`}${image.mirrored ? ", mirrored" : ""}`;
+  draw();
+  if (subject() && subject() !== offer?.subject) makeOffer();
+}
+
+/** Nothing waits for a proposal, so the user can draw or go on meanwhile. */
+async function makeOffer() {
+  const own = { subject: subject() };
+  offer = own;
+  await work.settled();
   // With nothing to learn from there is no proposal, which Propose would explain.
-  const offered = await askForProposal().catch(() => undefined);
-  if (open === own && !editor.outline.points.length) proposal = offered;
-  refresh();
+  if (offer === own) Object.assign(own, { outline: await askForProposal().catch(() => undefined) });
+  draw();
 }
 
 /** @type {View} */
@@ -238,8 +311,7 @@ export const landmark = {
         button("Key point", editor.toggleKey, { title: "It marks a feature, and stays where it is (K)" }),
         button("Remove", editor.remove),
       ),
-      box("row", button("Undo", history.undo), button("Redo", history.redo), button("Clear", clear)),
-      shared.points,
+      box("row tight", shared.points, button("Clear", clear)),
     ),
     section(
       "Proposals",
@@ -263,7 +335,6 @@ export const landmark = {
     ...editor.keys,
     ...profile.keys,
     ...(isFlat ? [] : sliceKeys(scroll)),
-    ...history.keys,
     { keys: ["e"], does: "Equalise the histogram", act: () => equalised.input.click() },
     contrastKey,
     ...zoomKeys([pane]),
@@ -274,8 +345,6 @@ export const landmark = {
     ["Alt + click", "Remove a point"],
     ...SLICE_MOUSE,
   ],
-  show() {
-    isMoving = true;
-    return load().finally(() => (isMoving = false));
-  },
+  draw,
+  show,
 };

@@ -1,53 +1,49 @@
 // The modes of a model, and where the cases lie along them.
 
-import { call, coalesced } from "../api.js";
-import { choices, choose, chosen, modelControls, studio } from "../app.js";
-import { DISPLACEMENTS, FAINT, MARK, RESULT, SURFACE, TRUTH, colourByDisplacement } from "../colours.js";
-import {
-  aside,
-  box,
-  brief,
-  button,
-  checkbox,
-  counted,
-  field,
-  section,
-  select,
-  standingSection,
-} from "../dom.js";
-import { Empty, busy, hint, say } from "../frame.js";
+import { call, coalesced, remembering } from "../api.js";
+import { choose, chosen, modelControls, modelOrEmpty, modelStamp, standing, studio } from "../app.js";
+import { ColourBar, displacementScale } from "../colour-bar.js";
+import { FAINT, MARK, RESULT, SURFACE, TRUTH, colourByDisplacement } from "../colours.js";
+import { aside, box, checkbox, counted, field, section, select, standingSection } from "../dom.js";
+import { busy, hint } from "../frame.js";
+import { PartLegend } from "../legend.js";
 import { zoomKeys } from "../pane.js";
-import { ShapePane } from "../shape-pane.js";
+import { ShapePane, layerOf, turnKeys } from "../shape-pane.js";
 import { Scatter } from "./scatter.js";
 import { Sliders } from "./sliders.js";
 
-/** @import { Routes, View } from "../types.js" */
+/** @import { ModelChoice, Routes, View } from "../types.js" */
 /** @import { Layer } from "../shape-pane.js" */
 
-/** @type {Routes["model"] | undefined} */
-let model;
-/** @type {Routes["instance"] | undefined} */
-let instance;
-/** The case on show, as it is in the data. @type {Routes["member"] & {id: string} | undefined} */
+/** A case with more triangles would hide the model's shape under its edges. */
+const MOST_WIRED = 20000;
+
+/** The model on show. @type {{model: Routes["model"], choice: ModelChoice} | undefined} */
+let open;
+/** The case that the sliders stand at: its own shape, or why it has no scores.
+ * @type {{id: string, shape?: Routes["member"], lack?: string} | undefined} */
 let member;
-let loaded = "";
-/** Whether a case has been chosen here, and is yet to be shown. */
-let wantsCase = false;
+/** The shape on show, with all that is said about it.
+ * @type {{instance: Routes["instance"], member: typeof member, weights: number[], summary: string} | undefined} */
+let shown;
 
 const pane = new ShapePane("The model's shape");
+const [describeModel, freshness] = [remembering("model"), remembering("exported")];
+/** The case to show, unless the sliders have been moved since it was chosen. */
+const wanted = () => (chosen.get("shape") ? chosen.case?.id : undefined);
 const fetchInstance = coalesced(async () => {
-  const [asked, weights] = [model, sliders.weights];
-  const reply = await call("instance", { model: JSON.parse(loaded), weights });
-  if (asked !== model) return;
-  instance = reply;
+  const [own, rest] = [open, { member, weights: sliders.weights, summary: sliders.summary() }];
+  const instance = own && (await call("instance", { model: own.choice, weights: rest.weights }));
+  if (instance && own === open) shown = { instance, ...rest };
   draw();
 });
 const sliders = new Sliders(() => {
   member = undefined;
+  if (wanted()) choose({ shape: "" });
   return fetchInstance();
 });
 const scatter = new Scatter((id) => choose({ case: id }));
-choices.addEventListener("case", () => (wantsCase = chosen.view === "Modes"));
+const [legend, bar] = [new PartLegend(pane, draw), new ColourBar()];
 const style = select(
   [
     ["surface", studio.dimension === 2 ? "outline" : "surface"],
@@ -62,26 +58,17 @@ const aids = [
   checkbox("Hull", false, draw, MARK),
 ];
 const aidRow = box("row", ...aids.map(({ label }) => label));
-const [facts, notes, legend, ends] = [aside(), aside(), box("legend"), box("ends")];
+const [facts, notes, outdated] = [aside(), aside(), Object.assign(aside(), { className: "draft" })];
 
-/** @param {Routes["model"]} model @param {Routes["instance"]} instance */
-function layers(
-  { cells, reach, domain, inner, outer, inner_normals, outer_normals },
-  { points, normals, displacements },
-) {
+/** @param {Routes["model"]} model @param {Routes["instance"]} instance @param {Routes["member"]} [own] */
+function layers(model, { points, normals, displacements }, own) {
+  const { reach, domain, inner, outer, inner_normals, outer_normals } = model;
   const [showsDomain, showsRays, showsHull] = aids.map(({ input }) => input.checked);
-  const colours = coloured.input.checked ? colourByDisplacement(displacements, reach) : undefined;
-  /** @type {Layer} */
-  const shape =
-    style.value === "points" || !cells.length
-      ? {
-          style: "points",
-          points,
-          colour: SURFACE,
-          colours,
-          radius: Math.max(1.3, Math.min(5, 110 / Math.sqrt(points.length))),
-        }
-      : { style: "surface", points, normals, cells, colour: SURFACE, colours };
+  const { cells, colours } = legend.paint(model, studio.dimension);
+  const shape = { ...layerOf(model, SURFACE), points, normals, cells, colours };
+  if (coloured.input.checked) shape.colours = colourByDisplacement(displacements, reach);
+  if (style.value === "points") shape.style = "points";
+  /** @type {Layer[]} */
   const all = [shape];
   if (domain && inner && outer && (showsDomain || showsRays || showsHull)) {
     shape.opacity = 0.55;
@@ -99,27 +86,32 @@ function layers(
     }
     if (showsDomain) all.push({ style: "mesh", points: domain, cells, colour: FAINT, opacity: 0.4 });
   }
-  if (member) {
-    const style = member.cells.length ? "mesh" : "points";
-    all.push({ style, points: member.points, cells: member.cells, colour: TRUTH, opacity: 0.45, radius: 2 });
+  if (own) {
+    const layer = { ...layerOf(own, TRUTH), opacity: 0.45, radius: 2 };
+    all.push(own.cells.length && own.cells.length < 3 * MOST_WIRED ? { ...layer, style: "mesh" } : layer);
   }
   return all;
 }
 
 function draw() {
-  if (!model || !instance) return;
-  pane.show(layers(model, instance));
-  pane.caption.textContent = member
-    ? `${member.id}: its own shape in green, on the model's`
-    : sliders.summary();
-  legend.hidden = ends.hidden = !coloured.input.checked;
-  scatter.mark(sliders.weights, member?.id);
+  if (!open || !shown) return;
+  const { instance, weights, summary, member: { id, shape, lack } = {} } = shown;
+  pane.show(layers(open.model, instance, shape));
+  pane.caption.textContent = shape
+    ? `${id}: its own shape in green, on the model's`
+    : lack
+      ? `The mean shape. ${lack}.`
+      : summary;
+  bar.element.hidden = !coloured.input.checked;
+  legend.show(open.model, !coloured.input.checked);
+  scatter.mark(weights, shape && id);
 }
 
-/** @param {Routes["model"]} next */
-function adopt(next) {
-  const { kind, cases, points, cells, shares, reach, unit } = (model = next);
-  [instance, member] = [undefined, undefined];
+/** @param {Routes["model"]} next @param {ModelChoice} choice */
+function adopt(next, choice) {
+  const { kind, cases, points, cells, shares, reach, unit } = next;
+  if (!open) coloured.input.checked = !next.parts.length;
+  [open, member, shown] = [{ model: next, choice }, undefined, undefined];
   const name = kind === "hybrid" ? "Hybrid" : kind === "linear" ? "Linear model" : kind.toUpperCase();
   facts.textContent = `${name} of ${counted(points.length / 3, "point")}, from ${counted(cases, "case")}.`;
   notes.textContent = next.notes.join(" ");
@@ -128,12 +120,7 @@ function adopt(next) {
     ? "The hull is the least and the greatest displacement of the open cases."
     : "With no cases open, the hull is the range of displacements that the model expects.";
   style.disabled = !cells.length;
-  // Bare landmarks have no inside, so their displacements are distances.
-  const labels = cells.length
-    ? [`${brief(reach)} ${unit} in`, `${brief(reach)} ${unit} out`]
-    : ["0", `${brief(reach)} ${unit}`];
-  legend.style.background = `linear-gradient(to right, ${DISPLACEMENTS.slice(cells.length ? 0 : 2)})`;
-  ends.replaceChildren(...labels.map((label) => box("", label)));
+  bar.show(displacementScale(reach, unit, cells.length > 0));
   pane.unit = unit;
   pane.frame(points, studio.dimension);
   sliders.start(shares);
@@ -145,17 +132,16 @@ export const modes = {
   name: "Modes",
   stage: box("panes", pane.element),
   panel: [
-    standingSection("Model", modelControls(), facts),
+    standingSection("Model", modelControls(), facts, outdated),
     section("Modes, in standard deviations", sliders.element),
-    section("Display", field("Show as", style), box("row", coloured.label), legend, ends, aidRow),
+    section("Display", field("Show as", style), box("row", coloured.label), bar.element, aidRow),
     section("The cases' scores", scatter.element, notes),
   ],
   keys: [
     ...sliders.keys,
     { keys: ["p"], does: "Surface or points", act: () => ((style.selectedIndex ^= 1), draw()) },
     { keys: ["c"], does: "Colour by displacement", act: () => coloured.input.click() },
-    { keys: ["a", "d"], does: "Turn left or right", act: (key) => pane.rotate(key === "a" ? -0.2 : 0.2, 0) },
-    { keys: ["w", "s"], does: "Turn up or down", act: (key) => pane.rotate(0, key === "w" ? -0.2 : 0.2) },
+    ...turnKeys(pane),
     ...zoomKeys([pane]),
   ],
   mouse: [
@@ -163,32 +149,30 @@ export const modes = {
     ["Wheel", "Zoom"],
     ["Shift + drag", "Pan"],
   ],
+  showsCase: () => Boolean(wanted()),
   async show() {
-    const choice = chosen.model;
-    if (!choice) {
-      throw new Empty(
-        "There is no model yet",
-        "These images have no shapes. Landmark at least two of them and export, or open the studio with --model.",
-        button("Start landmarking", () => choose({ view: studio.dimension === 3 ? "Orient" : "Landmark" }), {
-          className: "primary",
-        }),
+    const [choice, stamp] = [modelOrEmpty(), modelStamp()];
+    // Nothing is said of another model while this one is built, or if it cannot be.
+    if (JSON.stringify(choice) !== JSON.stringify(open?.choice)) {
+      pane.show([]);
+      [pane.caption, facts, notes, outdated].forEach((text) => text.replaceChildren());
+      shown = undefined;
+    }
+    const model = await busy("Building the model", describeModel({ model: choice }, stamp));
+    if (model !== open?.model) adopt(model, choice);
+    const id = wanted();
+    if (id !== undefined && id !== member?.id) {
+      const own = await call("member", { model: choice, case: id }).then(
+        (shape) => ({ id, shape }),
+        (error) => ({ id, shape: undefined, lack: error.message }),
       );
+      if (id !== wanted()) return;
+      sliders.put(own.shape?.weights ?? []);
+      member = own;
     }
-    // The landmarks may have been exported again since the last look.
-    if (JSON.stringify(choice) !== loaded || choice.source === "landmarks") {
-      const next = await busy("Building the model", call("model", { model: choice }));
-      const isSame = JSON.stringify(choice) === loaded && `${next.shares}` === `${model?.shares}`;
-      loaded = JSON.stringify(choice);
-      if (!isSame) adopt(next);
-    }
-    const entry = chosen.case;
-    if (entry && wantsCase) {
-      wantsCase = false;
-      const shape = await call("member", { model: choice, case: entry.id }).catch(say);
-      if (shape) sliders.put(shape.weights);
-      member = shape ? { ...shape, id: entry.id } : undefined;
-    }
-    hint(`Drag a slider to move along a mode. ${model?.scores.length ? "Click a case to see it." : ""}`);
-    await fetchInstance();
+    hint(`Drag a slider to move along a mode. ${model.scores.length ? "Click a case to see it." : ""}`);
+    if (!shown || shown.member !== member) await fetchInstance();
+    const isOld = choice.source === "landmarks" && !(await freshness({}, standing.stamps.all)).is_current;
+    outdated.textContent = isOld ? "The landmarks have changed since they were exported." : "";
   },
 };

@@ -1,7 +1,7 @@
 // Marking the reference plane and the axis, which make the slices of all cases correspond.
 
-import { call, coalesced } from "../api.js";
-import { caseWithImage, choose } from "../app.js";
+import { coalesced, remembering } from "../api.js";
+import { caseWithImage, choose, chosen, standing } from "../app.js";
 import { CHOSEN, MARK, RESULT } from "../colours.js";
 import { contrastKey, contrastSection } from "../contrast.js";
 import {
@@ -14,6 +14,7 @@ import {
   counted,
   element,
   field,
+  fill,
   follow,
   section,
   select,
@@ -32,15 +33,13 @@ import {
   sliceName,
   voxelAt,
 } from "../volume.js";
-import { History, work } from "../work.js";
-import { settings } from "./settings.js";
+import { work } from "../work.js";
+import { SETTINGS, settings } from "./settings.js";
 
 /** @import { CaseWork, Marks, Point, Slice, View, Volume } from "../types.js" */
 
-/** @type {{volume: Volume, saved: CaseWork} | undefined} */
+/** The case whose image is on show. @type {{id: string, volume: Volume} | undefined} */
 let open;
-/** The marks with every edit so far, saved or not. @type {Marks} */
-let marks = { lines: [], axis: null };
 /** What is being dragged: a line by its number, or the axis. @type {{line: number | "axis", ends: Point[]} | undefined} */
 let held;
 let cursor = [0, 0, 0];
@@ -54,26 +53,25 @@ const [scan, reference, first, last] = [
 const panes = [scan, reference, first, last];
 const direction = select([], refresh);
 const equalised = checkbox("Equalise the histogram", false, refresh);
-const [lineList, planeText, axisText] = [box(""), element("p"), element("p")];
-const earlier = button("Bring back the earlier marks", () =>
-  history.commit(open?.saved.replaced_marks.at(-1) ?? marks),
+const [lineList, earlier, planeText, axisText] = [box(""), box(""), element("p"), element("p")];
+const earlierSection = section(
+  "Earlier marks",
+  aside("Outlines that were accepted under them come back too."),
+  earlier,
 );
 const onward = button("Landmark the slices", () => choose({ view: "Landmark", slice: "0" }), {
   className: "primary",
 });
 
-/** @type {History<Marks>} */
-const history = new History({
-  key: () => open?.saved.id ?? "",
-  now: () => marks,
-  async save(state) {
-    if (!open) return;
-    marks = state;
-    const own = open;
-    own.saved = await work.save(own.saved.id, { marks: state });
-    await refresh();
-  },
-});
+/** @returns {{part: "marks", case: string}} */
+const target = () => ({ part: "marks", case: open?.id ?? "" });
+/** With every edit so far, saved or not. @returns {Marks} */
+const marks = () => work.value(target()) ?? { lines: [], axis: null };
+
+/** @param {string} name @param {Partial<Marks>} fields */
+function edit(name, fields) {
+  return open?.id === chosen.case?.id && work.commit(name, { target: target(), fields });
+}
 
 const axis = () => Number(direction.value || 2);
 
@@ -82,20 +80,19 @@ const isHere = (ends) => ends.every((end) => open && voxelAt(open.volume, end)[a
 
 /** @param {SlicePane} pane @param {(saved: CaseWork) => object | string} at Where the slice is, or why there is none. */
 function updater(pane, at) {
-  let shown = "";
+  const cut = remembering("slice");
   return coalesced(async () => {
-    if (!open) return;
-    const place = at(open.saved);
+    const saved = work.file(target());
+    if (!saved) return;
+    const place = at(saved);
     const request = {
-      case: open.saved.id,
+      case: saved.id,
       at: place,
       equalise: equalised.input.checked,
       reference: pane !== reference,
     };
-    const state = JSON.stringify([request, open.saved.revision]);
-    if (state !== shown) pane.show(typeof place === "string" ? place : await call("slice", request));
-    shown = state;
-    pane.redraw();
+    const stamp = [saved.marks, saved.slices.length, standing.stamps.data];
+    pane.show(typeof place === "string" ? place : await cut(request, stamp));
   });
 }
 
@@ -112,49 +109,67 @@ const updates = [
 
 async function refresh() {
   if (!open) return;
-  const { volume, saved } = open;
+  const { volume } = open;
   scan.caption.textContent = `${sliceName(volume, axis())} ${cursor[axis()] + 1} of ${volume.size[axis()]}`;
   [reference, first, last].forEach(
     (pane, k) => (pane.caption.textContent = ["Reference plane", "First new slice", "Last new slice"][k]),
   );
   await Promise.all(updates.map((update) => update()));
-  describe(saved, volume);
+  describe();
 }
 
-/** @param {CaseWork} saved @param {Volume} volume */
-function describe({ reference: plane, orientation, lacks, slices, replaced_marks }, volume) {
-  const row = (/** @type {Point[]} */ ends, /** @type {number} */ line) => {
+function describe() {
+  slicing.draw();
+  const saved = work.file(target());
+  if (!open || !saved) return;
+  const [{ volume }, { lines, axis: ends }] = [open, marks()];
+  const { reference: plane, orientation, lacks, slices, replaced_marks, replaced_work } = saved;
+  const places = lines.map((ends) => {
     const [from, to] = ends.map((end) => voxelAt(volume, end));
     const across = [axis(), 2, 1, 0].find((k) => from[k] === to[k]) ?? axis();
+    return { from, across, slice: `${sliceName(volume, across).toLowerCase()} ${from[across] + 1}` };
+  });
+  fill(lineList, places, ({ from, across, slice }, line) => {
     const visit = () => (([direction.value, cursor] = [`${across}`, from]), refresh());
-    const remove = () => history.commit({ ...marks, lines: marks.lines.toSpliced(line, 1) });
-    const name = `Line ${line + 1}: ${sliceName(volume, across).toLowerCase()} ${from[across] + 1}`;
+    const remove = () => edit("Remove a line", { lines: marks().lines.toSpliced(line, 1) });
     return box(
       "row",
-      button(name, visit),
+      button(`Line ${line + 1}: ${slice}`, visit),
       button("Remove", remove, { ariaLabel: `Remove line ${line + 1}`, className: "faint" }),
     );
-  };
-  lineList.replaceChildren(...marks.lines.map(row));
+  });
+  const sets = replaced_marks.map((old, k) => ({ old, ...replaced_work[k] }));
+  fill(earlier, sets, ({ old, accepted, slices }, k) =>
+    box(
+      "row tight",
+      box("field", `${k + 1}. ${accepted} of ${counted(slices, "slice")} accepted`),
+      button("Bring back", () => edit("Bring back earlier marks", old), {
+        ariaLabel: `Bring back marks ${k + 1}`,
+      }),
+    ),
+  );
   const trouble = lacks ? `${lacks[0].toUpperCase()}${lacks.slice(1)}.` : "";
   const fit =
     plane &&
-    `The plane fits ${counted(marks.lines.length, "line")} within ${brief(+plane.residual.toFixed(2))} ${scan.unit}.`;
+    `The plane fits ${counted(lines.length, "line")} within ${brief(+plane.residual.toFixed(2))} ${scan.unit}.`;
   Object.assign(planeText, {
-    textContent: fit ?? (marks.lines.length > 1 ? trouble : ""),
+    textContent: fit ?? (lines.length > 1 ? trouble : ""),
     className: plane ? "good" : "draft",
   });
   const length =
     orientation &&
     `The axis is ${brief(distance(orientation.ends[0], orientation.ends[1]))} ${scan.unit} long.`;
   Object.assign(axisText, {
-    textContent: length ?? (plane && marks.axis ? trouble : ""),
+    textContent: length ?? (plane && ends ? trouble : ""),
     className: orientation ? "good" : "draft",
   });
-  earlier.hidden = !replaced_marks.length;
+  earlierSection.hidden = !sets.length;
+  [scan, reference].forEach((pane) => pane.redraw());
   onward.disabled = !orientation;
   if (slices.some(({ accepted }) => accepted))
-    hint("Moving a mark turns this case's accepted outlines into drafts. Undo brings them back.");
+    hint(
+      "Other marks or another number of slices turn the accepted outlines into drafts, until you change back.",
+    );
   else if (orientation)
     hint("Drag the end of a line or of the axis to adjust it. Enter goes on to the slices.");
   else
@@ -185,17 +200,18 @@ const drawPlane = (/** @type {SlicePane} */ pane) =>
 
 scan.overlay = (slice) => {
   drawPlane(scan);
-  const lines = held && held.line !== "axis" ? marks.lines.toSpliced(held.line, 1, held.ends) : marks.lines;
+  const lines =
+    held && held.line !== "axis" ? marks().lines.toSpliced(held.line, 1, held.ends) : marks().lines;
   lines.forEach((ends, line) => isHere(ends) && drawArrow(scan, slice, ends, MARK, [`${line + 1}`, ""]));
 };
 
 reference.overlay = (slice) => {
   reference.stroke(
-    marks.lines.map((ends) => ends.map((end) => toSlice(slice, end))),
+    marks().lines.map((ends) => ends.map((end) => toSlice(slice, end))),
     MARK,
     { width: 1 },
   );
-  const { slices = [], orientation } = open?.saved ?? {};
+  const { slices = [], orientation } = work.file(target()) ?? {};
   const planes = held ? [] : slices.flatMap(({ plane }) => plane ?? []);
   const reach = 0.7 * (orientation?.reach ?? 0);
   reference.stroke(
@@ -203,7 +219,7 @@ reference.overlay = (slice) => {
     `${RESULT}90`,
     { width: 1 },
   );
-  const ends = held?.line === "axis" ? held.ends : marks.axis;
+  const ends = held?.line === "axis" ? held.ends : marks().axis;
   if (ends) drawArrow(reference, slice, ends, CHOSEN, ["start", "end"]);
 };
 
@@ -221,7 +237,7 @@ function editLines(pane, lines, fresh) {
   pane.onPress = (point, event, slice) => {
     const handles = lines().flatMap(([line, ends]) => [0, 1].map((end) => ({ line, ends, end })));
     const gaps = handles.map(({ ends, end }) => distance(point, toSlice(slice, ends[end])));
-    const [start, id] = [toWorld(slice, point), open?.saved.id];
+    const [start, id] = [toWorld(slice, point), open?.id];
     const { line, ends, end } = handles[least(gaps, 10 / pane.scale)] ?? {
       line: fresh(),
       ends: [start, start],
@@ -235,22 +251,19 @@ function editLines(pane, lines, fresh) {
       const drawn = held?.ends;
       held = undefined;
       pane.redraw();
-      if (!drawn || id !== open?.saved.id || distance(drawn[0], drawn[1]) * pane.scale < 8) return;
-      history.commit(
-        line === "axis"
-          ? { ...marks, axis: drawn }
-          : { ...marks, lines: marks.lines.toSpliced(line, 1, drawn) },
-      );
+      if (!drawn || id !== open?.id || distance(drawn[0], drawn[1]) * pane.scale < 8) return;
+      if (line === "axis") edit("Draw the axis", { axis: drawn });
+      else edit("Draw a line", { lines: marks().lines.toSpliced(line, 1, drawn) });
     });
   };
 }
 
 // A slice has one line, so a new one there replaces the old.
-const linesHere = () => [...marks.lines.entries()].filter(([, ends]) => isHere(ends));
-editLines(scan, linesHere, () => linesHere().at(0)?.[0] ?? marks.lines.length);
+const linesHere = () => [...marks().lines.entries()].filter(([, ends]) => isHere(ends));
+editLines(scan, linesHere, () => linesHere().at(0)?.[0] ?? marks().lines.length);
 editLines(
   reference,
-  () => (marks.axis ? [["axis", marks.axis]] : []),
+  () => [marks().axis].flatMap((ends) => (ends ? [["axis", ends]] : [])),
   () => "axis",
 );
 
@@ -262,7 +275,7 @@ function scroll(steps) {
 scan.onScroll = scroll;
 
 const removeLine = () =>
-  linesHere().length && history.commit({ ...marks, lines: marks.lines.filter((ends) => !isHere(ends)) });
+  linesHere().length && edit("Remove a line", { lines: marks().lines.filter((ends) => !isHere(ends)) });
 const slicing = settings();
 
 /** @type {View} */
@@ -286,35 +299,35 @@ export const orient = {
       ),
       axisText,
     ),
-    section(
-      "3. The new slices",
-      slicing.slices,
-      box("row", onward),
-      box("row", button("Undo", history.undo), button("Redo", history.redo), earlier),
-    ),
+    section("3. The new slices", slicing.slices, box("row", onward)),
+    earlierSection,
     contrastSection(box("row", equalised.label)),
   ],
   keys: [
     ...sliceKeys(scroll),
     { keys: ["Delete", "Backspace"], does: "Remove this slice's line", act: removeLine },
     { keys: ["Enter"], does: "Landmark the slices", act: () => onward.click() },
-    ...history.keys,
     { keys: ["e"], does: "Equalise the histogram", act: () => equalised.input.click() },
     contrastKey,
     ...zoomKeys(panes),
   ],
   mouse: [["Drag", "Draw a line or the axis, or move an end"], ...SLICE_MOUSE],
+  draw: describe,
   async show() {
     const id = caseWithImage();
-    const isNew = open?.saved.id !== id;
-    const [volume] = await Promise.all([isNew || !open ? openVolume(id) : open.volume, slicing.read()]);
-    const saved = await work.read(id);
-    [open, marks] = [{ volume, saved }, saved.marks];
+    const [volume] = await Promise.all([
+      openVolume(id),
+      work.load(SETTINGS),
+      work.load({ part: "marks", case: id }),
+    ]);
+    const isNew = open?.id !== id;
+    open = { id, volume };
     setOptions(
       direction,
       [2, 1, 0].map((k) => [`${k}`, `${sliceName(volume, k).toLowerCase()} slices`]),
     );
-    if (isNew) cursor = marks.lines.length ? voxelAt(volume, marks.lines[0][0]) : middleOf(volume);
+    const [line] = marks().lines;
+    if (isNew) cursor = line ? voxelAt(volume, line[0]) : middleOf(volume);
     await refresh();
   },
 };

@@ -37,7 +37,8 @@ export class OutlineEditor {
 
   /** Shows an outline from elsewhere, unless a point is in hand. @param {Outline} outline */
   show(outline) {
-    if (!this.#isPressed) this.#put(outline);
+    if (!this.#isPressed && outline !== this.outline) this.#put(outline);
+    this.#pane.redraw();
   }
 
   /** @param {Outline} outline */
@@ -71,7 +72,7 @@ export class OutlineEditor {
     this.#pane.stroke([[...this.#curve, ...this.#curve.slice(0, 1)]], colour, { width: 1.3 });
     points.forEach((point, i) => {
       const square = keys.includes(i);
-      const label = i === 0 || i === this.chosen ? `${i + 1}` : "";
+      const label = square ? `key ${keys.indexOf(i) + 1}` : i === 0 || i === this.chosen ? `${i + 1}` : "";
       this.#pane.dot(point, i === this.chosen ? CHOSEN : colour, { square, radius: square ? 5 : 3.5, label });
     });
   }
@@ -118,13 +119,15 @@ export class OutlineEditor {
     [this.chosen, this.#isTracing] = [at, isTracing];
   }
 
-  /** Shows the chosen point elsewhere. It is saved by `commit`. @param {Point} place */
+  /** Takes the chosen point in hand, and shows it elsewhere. It is saved by `commit`. @param {Point} place */
   moveChosen(place) {
-    if (this.chosen >= 0)
-      this.#put({ ...this.outline, points: this.outline.points.with(this.chosen, place) });
+    if (this.chosen < 0) return;
+    this.#isPressed = true;
+    this.#put({ ...this.outline, points: this.outline.points.with(this.chosen, place) });
   }
 
   commit() {
+    this.#isPressed = false;
     return this.#hooks.edited(this.outline);
   }
 

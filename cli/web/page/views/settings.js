@@ -1,11 +1,14 @@
 // The controls for what all cases share: the number of slices, their points, and their groups.
 
-import { call } from "../api.js";
-import { choose, chosen } from "../app.js";
-import { box, element, field, wholeNumber } from "../dom.js";
+import { chosen } from "../app.js";
+import { box, field, put, textField, wholeNumber } from "../dom.js";
+import { say } from "../frame.js";
 import { work } from "../work.js";
 
 /** @import { Settings } from "../types.js" */
+
+/** @type {{part: "settings"}} */
+export const SETTINGS = { part: "settings" };
 
 /** Groups of slices from text such as `1-3, 4-9`. @param {string} text */
 function parseGroups(text) {
@@ -32,49 +35,51 @@ function groupText(group) {
   return isRun ? `${group[0] + 1}-${group[0] + group.length}` : group.map((slice) => slice + 1).join("+");
 }
 
+/**
+ * The server works out the new settings from its own.
+ * @param {string} name @param {object} request @param {Partial<Settings>} fields What to show until it has.
+ */
+const change = (name, request, fields) => work.commit(name, { target: SETTINGS, request, fields });
+
 export function settings() {
-  /** @type {Settings} */
-  let saved = { revision: 0, settings: { points: [], groups: [] } };
-  const slice = () => Math.min(chosen.slice, saved.settings.points.length - 1);
-  /** @param {() => object} change */
-  const save = async (change) => {
-    try {
-      await call("save_settings", { revision: saved.revision, change: change() });
-      await work.survey();
-    } finally {
-      choose({});
-    }
-  };
-  /** @type {() => unknown} */
-  const taper = () => {
-    const hasWork = [...work.standing.values()].some(({ slices }) => slices.includes("good"));
-    const isNewCount = count.valueAsNumber !== saved.settings.points.length;
-    const drafts = isNewCount
-      ? " Accepted outlines become drafts, until the number of slices is changed back."
-      : "";
-    if (hasWork && !confirm(`This sets the points of every slice anew, in every case.${drafts}`))
-      return choose({});
-    return save(() => ({ tapered: [count.valueAsNumber, most.valueAsNumber] }));
-  };
-  const [count, most] = [wholeNumber(1, 200, taper), wholeNumber(3, 2000, taper)];
-  const own = wholeNumber(3, 2000, (points) =>
-    save(() => ({ to: { ...saved.settings, points: saved.settings.points.with(slice(), points) } })),
+  const points = () => work.value(SETTINGS)?.points ?? [];
+  const slice = () => Math.min(chosen.slice, points().length - 1);
+  const count = wholeNumber(1, 200, (slices) =>
+    change("Change the number of slices", { slices }, { points: Array(slices).fill(Math.max(...points())) }),
   );
-  const groups = element("input", { type: "text", placeholder: "1-3, 4-9" });
-  groups.onchange = () => save(() => ({ to: { ...saved.settings, groups: parseGroups(groups.value) } }));
+  const most = wholeNumber(3, 2000, (widest) =>
+    change("Change the numbers of points", { widest }, { points: points().map(() => widest) }),
+  );
+  const own = wholeNumber(3, 2000, (number) =>
+    change(
+      "Change the number of points",
+      { points: [slice(), number] },
+      { points: points().with(slice(), number) },
+    ),
+  );
+  const shared = textField((text) => {
+    try {
+      const groups = parseGroups(text);
+      return change("Change the groups", { groups }, { groups });
+    } catch (error) {
+      draw();
+      return say(error);
+    }
+  });
+  shared.placeholder = "1-3, 4-9";
+
+  function draw() {
+    const now = work.value(SETTINGS);
+    if (!now) return;
+    put(count, now.points.length);
+    put(most, Math.max(...now.points));
+    put(own, now.points[slice()]);
+    put(shared, now.groups.map(groupText).join(", "));
+  }
   return {
     slices: box("", field("Slices in every case", count), field("Points on the widest slice", most)),
     points: field("Points, in every case", own),
-    groups: field("Slices that share a model", groups),
-    async read() {
-      saved = await call("settings");
-      const { points } = saved.settings;
-      [count.valueAsNumber, most.valueAsNumber, own.valueAsNumber] = [
-        points.length,
-        Math.max(...points),
-        points[slice()],
-      ];
-      groups.value = saved.settings.groups.map(groupText).join(", ");
-    },
+    groups: field("Slices that share a model", shared),
+    draw,
   };
 }

@@ -1,12 +1,14 @@
 // Runs a search, steps through its iterations, and compares a point's profile with the trained one.
 
 import { call, coalesced } from "../api.js";
-import { chosen, modelControls } from "../app.js";
+import { announce, chosen, modelControls, modelStamp } from "../app.js";
 import { Chart, span } from "../chart.js";
 import { CHOSEN, MARK, RESULT, SURFACE } from "../colours.js";
 import { aside, box, brief, button, clamp, element, field, section, select, swatch } from "../dom.js";
-import { busy } from "../frame.js";
+import { busy, sentence } from "../frame.js";
+import { isSame } from "../parts.js";
 import { add, pointAt } from "../vectors.js";
+import { named } from "./export-report.js";
 
 /** @import { Match, Mesh, Point, Searched, Shortcut } from "../types.js" */
 
@@ -16,8 +18,8 @@ export class Stepper {
   /** The shape at that step. @type {Mesh | undefined} */
   mesh;
   unit = "";
-  #case = "";
-  #subject = "";
+  /** What the last search was asked of. Its result is shown only while that is still what is chosen. @type {unknown} */
+  #asked;
   /** @type {Searched & {request: object} | undefined} */
   #result;
   /** @type {number | undefined} */
@@ -29,7 +31,7 @@ export class Stepper {
       ["profile", "profiles"],
       ["learned", "learned (slow to train)"],
     ],
-    () => {},
+    announce,
   );
   #appearanceRow = field("Appearance", this.#appearance);
   #start = select(
@@ -37,7 +39,7 @@ export class Stepper {
       ["usual", "as the model finds"],
       ["cursor", "at the last click"],
     ],
-    () => {},
+    announce,
   );
   #slider = element("input", {
     type: "range",
@@ -47,6 +49,9 @@ export class Stepper {
   });
   #stepText = element("p", { id: "iteration" });
   #verdict = aside();
+  #failure = element("p", { className: "bad" });
+  #search = button("Search", () => this.#run(), { className: "primary" });
+  #noClick = aside("Click in the image where the object is, and then search.");
   #steps = box(
     "",
     box(
@@ -63,21 +68,21 @@ export class Stepper {
     modelControls(),
     this.#appearanceRow,
     field("Start", this.#start),
-    box(
-      "row",
-      button("Search", () => this.#run(), { className: "primary" }),
-    ),
+    this.#noClick,
+    box("row", this.#search),
+    this.#failure,
   );
   #noModel = aside(
     "There is no model to search with. Landmark and export at least two cases, or open the studio with --model.",
   );
   #charts = [new Chart("The point's profile", 130), new Chart("The mismatch along the profile", 95)];
+  #trained = element("span");
   #profile = box(
     "",
     box(
       "row faint",
       box("", swatch(SURFACE), "image"),
-      box("", swatch(MARK), "trained ±sd"),
+      box("", swatch(MARK), this.#trained),
       box("", swatch(RESULT), "best match"),
     ),
     ...this.#charts.map((chart) => chart.element),
@@ -87,43 +92,63 @@ export class Stepper {
     section("Search", this.#controls, this.#noModel, this.#steps),
     section("A point's profile", this.#advice, this.#profile),
   ];
-  #cursor;
+  #click;
   #changed;
 
-  /** @param {() => Point | undefined} cursor @param {() => Promise<void>} changed */
-  constructor(cursor, changed) {
-    this.#cursor = cursor;
+  /** @param {() => Point | undefined} click The last in the chosen case's image. @param {() => Promise<void>} changed */
+  constructor(click, changed) {
+    this.#click = click;
     this.#changed = changed;
   }
 
-  /** Drops a search of another case or model. @param {string} id */
-  follow(id) {
+  /** All that is chosen about a search, but for the place of the click. */
+  get #subject() {
+    return [chosen.case?.id, chosen.model, modelStamp(), this.#appearance.value, this.#start.value];
+  }
+
+  /** Brings the controls up to date, and drops a search of anything that is no longer chosen. */
+  follow() {
     const { model } = chosen;
+    this.#search.disabled = this.#start.value === "cursor" && !this.#click();
+    this.#noClick.hidden = !this.#search.disabled;
     [this.#controls.hidden, this.#noModel.hidden, this.#appearanceRow.hidden] = [
       !model,
       Boolean(model),
       model?.source === "file",
     ];
-    const subject = JSON.stringify([id, model]);
-    if (subject === this.#subject) return;
-    [this.#case, this.#subject] = [id, subject];
-    this.shown = this.mesh = this.#result = this.#vertex = undefined;
+    if (!isSame(this.#asked, this.#subject)) this.#drop();
+  }
+
+  #drop() {
+    this.shown = this.mesh = this.#result = this.#vertex = this.#asked = undefined;
     this.#steps.hidden = this.sections[1].hidden = true;
+    this.#stepText.textContent = this.#failure.textContent = "";
   }
 
   async #run() {
-    const [{ model }, subject] = [chosen, this.#subject];
-    if (!model) return;
-    const at = this.#start.value === "cursor" ? this.#cursor() : null;
-    const request = { model, case: this.#case, learned: this.#appearance.value === "learned", at };
-    const result = await busy("Searching", call("search", { search: request }));
-    if (subject !== this.#subject) return;
+    const { model, case: entry } = chosen;
+    if (!model || !entry || this.#search.disabled) return;
+    const at = this.#start.value === "cursor" ? this.#click() : null;
+    const request = { model, case: entry.id, learned: this.#appearance.value === "learned", at };
+    this.#drop();
+    const asked = (this.#asked = this.#subject);
+    announce();
+    /** @type {Searched | Error} */
+    const result = await busy("Searching", call("search", { search: request })).catch((error) => error);
+    if (asked !== this.#asked) return;
+    if (result instanceof Error) return void (this.#failure.textContent = sentence(result));
     this.#result = { ...result, request };
     this.#slider.max = `${result.steps.length - 1}`;
     this.#slider.value = this.#slider.max;
     const quality = `${result.is_learned ? "predicted Dice" : "points that agree"} ${result.quality.toFixed(2)}`;
-    const flattery = result.is_training_case ? " The model was trained on this case, which flatters it." : "";
-    this.#verdict.textContent = `Status ${result.status}; ${quality}.${flattery}`;
+    const { is_training_case: wasSeen, unlearned } = result;
+    this.#verdict.textContent = [
+      `Status ${result.status}; ${quality}.`,
+      wasSeen ? "The model was trained on this case, which flatters it." : "",
+      wasSeen === null ? "This may be one of the model's training cases, which would flatter it." : "",
+      unlearned.length ? `Not learned from, for want of an image that can be read: ${named(unlearned)}.` : "",
+    ].join(" ");
+    this.#trained.textContent = result.is_learned ? "other cases ±sd" : "trained ±sd";
     await this.#update();
   }
 
@@ -163,7 +188,9 @@ export class Stepper {
     ].join(" · ");
     this.#steps.hidden = this.sections[1].hidden = false;
     this.#profile.hidden = typeof match === "string";
-    const unused = result.is_learned ? " The networks do not use these profiles." : "";
+    const unused = result.is_learned
+      ? " The networks use no profiles, so this one is of the other open cases."
+      : "";
     this.#advice.textContent =
       typeof match === "string" ? match : `Point ${Number(vertex) + 1}, from inside to outside.${unused}`;
     if (typeof match !== "string") this.#plot(match);

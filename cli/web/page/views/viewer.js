@@ -1,31 +1,41 @@
 // Three linked slices of an image, with the truth and a search's shape on them.
 
-import { call, coalesced } from "../api.js";
-import { caseWithImage, studio } from "../app.js";
+import { coalesced, remembering } from "../api.js";
+import { caseWithImage, chosen, standing, studio } from "../app.js";
 import { CHOSEN, PLANES, RESULT, TRUTH } from "../colours.js";
 import { contrastKey, contrastSection } from "../contrast.js";
-import { box, checkbox, clamp, follow, section } from "../dom.js";
-import { hint, say } from "../frame.js";
+import { box, checkbox, clamp, element, follow, section } from "../dom.js";
+import { hint, sentence } from "../frame.js";
+import { PartLegend } from "../legend.js";
 import { zoomKeys } from "../pane.js";
-import { ShapePane } from "../shape-pane.js";
+import { ShapePane, layerOf } from "../shape-pane.js";
 import { SlicePane } from "../slice-pane.js";
-import { add, distance, least, pointAt, toSlice, toWorld } from "../vectors.js";
+import { add, nearestPoint, pointAt, toSlice, toWorld } from "../vectors.js";
 import { SLICE_MOUSE, middleOf, openVolume, placeOf, sliceKeys, sliceName, voxelAt } from "../volume.js";
 import { Stepper } from "./stepper.js";
 
-/** @import { Point, Routes, Slice, View, Volume } from "../types.js" */
+/** @import { Mesh, Point, Slice, View, Volume } from "../types.js" */
 /** @import { Layer } from "../shape-pane.js" */
 
-/** @type {{id: string, volume: Volume, truth: Routes["truth"]} | undefined} */
+/** @type {{id: string, volume: Volume, truth?: Mesh} | undefined} */
 let open;
 /** The voxel at the crossing of the slices. */
 let cursor = [0, 0, 0];
 /** The axis of the slice that the pointer was last in. */
 let active = 2;
+/** @type {{id: string, place: Point} | undefined} */
+let lastClick;
 
 const isFlat = studio.dimension === 2;
 const solid = new ShapePane("The shapes in 3D");
-const stepper = new Stepper(() => open && placeOf(open.volume, cursor), refresh);
+const stepper = new Stepper(
+  () => (lastClick?.id === chosen.case?.id ? lastClick?.place : undefined),
+  refresh,
+);
+const [legend, describeTruth] = [new PartLegend(solid, drawSolid), remembering("truth")];
+const noTruth = element("p", { className: "bad" });
+/** It changes with the files that the images and the true shapes come from. */
+const stamp = () => [standing.stamps.data, standing.stamps.export];
 const [showsTruth, showsFound, showsLines] = [
   checkbox("Truth", true, refresh, TRUTH),
   checkbox("Search", true, refresh, RESULT),
@@ -33,9 +43,11 @@ const [showsTruth, showsFound, showsLines] = [
 ];
 const equalised = checkbox("Equalise the histogram", false, refresh);
 
+const isChosen = () => open?.id === chosen.case?.id;
+
 const slices = (isFlat ? [2] : [2, 1, 0]).map((axis) => {
   const pane = new SlicePane(isFlat ? "The image" : `${["Sagittal", "Coronal", "Axial"][axis]} slice`);
-  let shown = "";
+  const cut = remembering("slice");
   const update = coalesced(async () => {
     if (!open) return;
     const { id, volume, truth } = open;
@@ -44,12 +56,10 @@ const slices = (isFlat ? [2] : [2, 1, 0]).map((axis) => {
       case: id,
       at: { upright: [axis, index] },
       equalise: equalised.input.checked,
-      truth: showsTruth.input.checked && Boolean(truth.points),
-      found: showsFound.input.checked ? stepper.shown : undefined,
+      truth: showsTruth.input.checked && Boolean(truth),
+      found: showsFound.input.checked && isChosen() ? stepper.shown : undefined,
     };
-    if (JSON.stringify(request) === shown) return pane.redraw();
-    const slice = await call("slice", request);
-    shown = JSON.stringify(request);
+    const slice = await cut(request, stamp());
     pane.show(slice);
     const name = isFlat ? id : `${sliceName(volume, axis)} ${index + 1} of ${volume.size[axis]}`;
     pane.caption.textContent = slice.mirrored ? `${name}, mirrored` : name;
@@ -95,27 +105,31 @@ function overlay(pane, slice, axis) {
 }
 
 function drawSolid() {
-  const { points, normals, cells } = open?.truth ?? {};
-  const [found, ray] = [showsFound.input.checked ? stepper.mesh : undefined, stepper.ray()];
+  const truth = showsTruth.input.checked ? open?.truth : undefined;
+  const [found, ray] = [showsFound.input.checked && isChosen() ? stepper.mesh : undefined, stepper.ray()];
+  const front = found ?? truth;
   /** @type {Layer[]} */
-  const layers = [];
+  const layers = front ? [{ ...layerOf(front, found ? RESULT : TRUTH), ...legend.paint(front) }] : [];
+  solid.picked = found && layers[0];
   if (ray) layers.push({ style: "points", points: new Float32Array(ray[1]), colour: CHOSEN, radius: 6 });
-  if (found) layers.push({ style: "surface", ...found, colour: RESULT });
-  if (points && showsTruth.input.checked) {
-    layers.push({
-      style: cells?.length ? "surface" : "points",
-      points,
-      normals,
-      cells,
-      colour: TRUTH,
-      opacity: found ? 0.35 : 1,
-    });
-  }
-  if (found && !points) solid.frame(found.points, 3);
-  solid.picker = found && { layer: layers[ray ? 1 : 0], pick };
-  solid.caption.textContent = layers.length ? "" : "Shapes appear here";
+  // Green over the parts would change their colours.
+  if (found && truth && !found.parts.length) layers.push({ ...layerOf(truth, TRUTH), opacity: 0.35 });
+  if (found && !open?.truth) solid.frame(found.points, 3);
+  legend.show(front);
+  solid.caption.textContent = !front
+    ? "Shapes appear here"
+    : !front.parts.length
+      ? ""
+      : found
+        ? "Search"
+        : "Truth";
   solid.show(layers);
 }
+
+solid.onClick = (event) => {
+  const place = solid.surfaceAt(event);
+  return place && stepper.mesh && pick(nearestPoint(stepper.mesh.points, place));
+};
 
 async function refresh() {
   if (!isFlat) drawSolid();
@@ -126,7 +140,8 @@ const updateSlices = () => Promise.all(slices.map(({ update }) => update()));
 
 /** @param {Point} place */
 function moveTo(place) {
-  if (open) cursor = voxelAt(open.volume, place);
+  if (open) [cursor, lastClick] = [voxelAt(open.volume, place), { id: open.id, place }];
+  stepper.follow();
   return updateSlices();
 }
 
@@ -149,9 +164,7 @@ function pickNear(place, reach) {
   const [cut, [x, y]] = [slice.found, toSlice(slice, place)];
   const edge = cut.length ? Math.hypot(cut[2] - cut[0], cut[3] - cut[1]) : 0;
   if (!cut.some((_, i) => i % 2 === 0 && Math.hypot(cut[i] - x, cut[i + 1] - y) < reach + edge)) return;
-  return pick(
-    least(Array.from({ length: points.length / 3 }, (_, i) => distance(pointAt(points, i), place))),
-  );
+  return pick(nearestPoint(points, place));
 }
 
 const panes = [...slices.map(({ pane }) => pane), ...(isFlat ? [] : [solid])];
@@ -162,7 +175,11 @@ export const viewer = {
   stage: box(isFlat ? "panes" : "panes four", ...panes.map(({ element }) => element)),
   panel: [
     contrastSection(box("row", equalised.label)),
-    section("Overlays", box("row", showsTruth.label, showsFound.label, isFlat ? "" : showsLines.label)),
+    section(
+      "Overlays",
+      box("row", showsTruth.label, showsFound.label, isFlat ? "" : showsLines.label),
+      noTruth,
+    ),
     ...stepper.sections,
   ],
   keys: [
@@ -179,22 +196,18 @@ export const viewer = {
     ["Click on the search's shape", "Choose a point"],
     ...SLICE_MOUSE,
   ],
+  draw: () => stepper.follow(),
   async show() {
     const id = caseWithImage();
-    stepper.follow(id);
-    if (open?.id !== id || !open.truth.points) {
-      const [volume, truth] = await Promise.all([
-        openVolume(id),
-        call("truth", { case: id }).catch((error) => (say(error), {})),
-      ]);
-      const isNew = open?.id !== id;
-      open = { id, volume, truth };
-      const { centre, points } = open.truth;
-      if (isNew) cursor = centre ? voxelAt(volume, centre) : middleOf(volume);
-      if (points) solid.frame(points, 3);
-      solid.axisNames = volume.axis_names;
-      showsTruth.input.disabled = !points;
-    }
+    const describing = describeTruth({ case: id }, stamp()).catch((/** @type {Error} */ error) => error);
+    const [volume, reply] = await Promise.all([openVolume(id), describing]);
+    const truth = "points" in reply ? reply : undefined;
+    if (open?.id !== id) cursor = truth ? voxelAt(volume, truth.centre) : middleOf(volume);
+    open = { id, volume, truth };
+    if (truth) solid.frame(truth.points, 3);
+    solid.axisNames = volume.axis_names;
+    showsTruth.input.disabled = !truth;
+    noTruth.textContent = reply instanceof Error ? sentence(reply) : "";
     hint(
       `${isFlat ? "Wheel: zoom" : "Wheel: slices · Click: cross-lines"} · Right drag: window and level · S: search`,
     );
