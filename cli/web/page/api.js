@@ -2,7 +2,7 @@
 
 /** @import { Routes } from "./types.js" */
 
-/** A call failed. */
+/** What the user asked for cannot be done. */
 export class Failure extends Error {
   /** The case that it was about, if any. @type {string | undefined} */
   case;

@@ -1,13 +1,13 @@
 // The scale of the colours of displacements.
 
 import { DISPLACEMENTS } from "./colours.js";
-import { box, brief } from "./dom.js";
+import { box, measured } from "./dom.js";
 
 /** @typedef {{colours: string[], labels: string[]}} Scale */
 
 /** @param {number} reach The value at each end. @param {string} unit @param {boolean} hasInside @returns {Scale} */
 export function displacementScale(reach, unit, hasInside) {
-  const length = `${brief(reach)} ${unit}`.trim();
+  const length = measured(reach, unit);
   // Bare landmarks have no inside, so their displacements are distances.
   return hasInside
     ? { colours: DISPLACEMENTS, labels: [`${length} inwards`, `${length} outwards`] }

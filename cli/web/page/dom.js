@@ -149,6 +149,11 @@ export function brief(value) {
   return `${Math.abs(value) >= 1000 ? Math.round(value) : Number(value.toPrecision(3))}`.replace("-", "−");
 }
 
+/** A length to about three figures, with its unit if that is known. @param {number} length @param {string} unit */
+export function measured(length, unit) {
+  return `${brief(length)} ${unit}`.trim();
+}
+
 /** @param {number} count @param {string} noun */
 export function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

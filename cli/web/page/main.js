@@ -162,8 +162,12 @@ addEventListener(
   ({ target }) => byId("message").contains(/** @type {Node} */ (target)) || say(),
   true,
 );
-addEventListener("unhandledrejection", ({ reason }) => {
-  if (!(reason instanceof Failure && reason.case && reason.case !== chosen.case?.id)) say(reason);
+addEventListener("unhandledrejection", (event) => {
+  const { reason } = event;
+  const isRefusal = reason instanceof Failure;
+  // Anything else is a bug, and also belongs in the console.
+  if (isRefusal) event.preventDefault();
+  if (!(isRefusal && reason.case && reason.case !== chosen.case?.id)) say(reason);
 });
 
 document.title = `${studio.title} · shapefit studio`;

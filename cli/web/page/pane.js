@@ -1,6 +1,6 @@
 // A canvas that fills its part of the stage, and can be zoomed and panned.
 
-import { brief, box, clamp, element, follow, isHeld } from "./dom.js";
+import { box, clamp, element, follow, isHeld, measured } from "./dom.js";
 
 /** @import { Point } from "./types.js" */
 
@@ -135,7 +135,7 @@ export class Pane {
       shadowBlur: this.printing ? 0 : 3,
     });
     this.context.fillRect(left, y, right - left, 2);
-    this.context.fillText(`${brief(length)} ${this.unit}`.trim(), right, y - 5);
+    this.context.fillText(measured(length, this.unit), right, y - 5);
   }
 
   /** Draws lines through each list of points. @param {Point[][]} paths @param {string} colour */

@@ -1,7 +1,7 @@
 // What the page shows is true of what is chosen, and of the files as they are now.
 
 import assert from "node:assert/strict";
-import { renameSync } from "node:fs";
+import { readFileSync, renameSync } from "node:fs";
 import path from "node:path";
 import { after, afterEach, before, test } from "node:test";
 
@@ -172,4 +172,27 @@ test("a model file may have been trained on the case, and scores the cases that 
   assert.equal(await tab.page.locator("circle.case").count(), 7);
   await tab.press("2", "s");
   assert.match(await tab.text("#panel"), /Dice 0\.9.*may be one of the model's training cases/s);
+});
+
+test("under a learned model, a point's profile is compared with those of the other cases alone", async () => {
+  const frozen = (name) => path.join(import.meta.dirname, "../../tests/frozen", name);
+  const [mask, image] = ["plane-mask.png", "plane.png"].map(frozen);
+  desk.put("pair.csv", `id,shape,image\nown,${mask},${image}\nother,${mask},later.png\n`);
+  const model = frozen("plane-learned.shapefit");
+  await desk.start("pair.csv", "--model", model);
+  await tab.visit(`${desk.url}#view=Viewer`);
+  const search = { model: { source: "file" }, case: "own", learned: false };
+  const { steps } = await desk.ask("search", { search });
+  const { points } = await desk.ask("step", { search, step: steps.length - 1 });
+  const pickPoint = async () => {
+    await tab.press("s");
+    await tab.clickAt((await tab.sight("The image"))(points.slice(0, 2)));
+  };
+  await pickPoint();
+  assert.match(await tab.text("#panel"), /No profile: .*later\.png/);
+
+  desk.put("later.png", readFileSync(image));
+  await tab.page.locator("#iteration").waitFor({ state: "hidden" });
+  await pickPoint();
+  assert.match(await tab.text("#panel"), /this one is of the other open cases.*other cases ±sd/s);
 });

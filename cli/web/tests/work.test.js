@@ -149,7 +149,7 @@ test("any earlier marks can be brought back, also those that were left under ano
     sets.push(await accepted("a"));
     await nudgeAxis("a");
   }
-  assert.match(await tab.text("#panel"), /1\. 12 of 12 slices accepted.*2\. 1 of 12.*3\. 1 of 12/s);
+  assert.match(await tab.text("#panel"), /Set 1: 12 of 12 slices.*Set 2: 1 of 12.*Set 3: 1 of 12/s);
   await tab.shoot("earlier");
   // The marks that are left go to the end of the list, so each set is the first in its turn.
   for (const outlines of [...sets, sets[0]]) {

@@ -22,7 +22,7 @@ export const named = (ids) =>
  */
 export function report({ manifest, is_current }, { exported, leftOut, warning = "", commands }) {
   if (!manifest) return [];
-  if (!is_current) return [["draft", "The export is out of date: the work has changed since."]];
+  if (!is_current) return [["draft", "The export is out of date: the work or the data has changed since."]];
   const rest = leftOut.length ? `, and left out ${leftOut.length} unfinished: ${named(leftOut)}` : "";
   return [
     ["good", `Exported ${counted(exported, "case")}${rest}.`],

@@ -1,5 +1,6 @@
 // The named landmarks of surfaces: listing, naming, pairing and removing them.
 
+import { Failure } from "../api.js";
 import { choose, chosen } from "../app.js";
 import { box, button, element, field, fill, put, select, setOptions, textField } from "../dom.js";
 import { work } from "../work.js";
@@ -45,7 +46,7 @@ export function matchLandmarks(names) {
     return { keys: [...known.values()], adding: [], isByOrder: true };
   }
   const strange = names.find((name) => !known.has(name.toLowerCase()));
-  throw new Error(
+  throw new Failure(
     `these ${names.length} points do not match the ${landmarks.length} landmarks here: ${strange ? `none is called “${strange}”` : "two have one name"}`,
   );
 }

@@ -7,7 +7,6 @@ import { contrastKey, contrastSection } from "../contrast.js";
 import {
   aside,
   box,
-  brief,
   button,
   checkbox,
   clamp,
@@ -16,6 +15,7 @@ import {
   field,
   fill,
   follow,
+  measured,
   section,
   select,
   setOptions,
@@ -56,7 +56,7 @@ const equalised = checkbox("Equalise the histogram", false, refresh);
 const [lineList, earlier, planeText, axisText] = [box(""), box(""), element("p"), element("p")];
 const earlierSection = section(
   "Earlier marks",
-  aside("Outlines that were accepted under them come back too."),
+  aside("The slices that were accepted under them come back too."),
   earlier,
 );
 const onward = button("Landmark the slices", () => choose({ view: "Landmark", slice: "0" }), {
@@ -142,7 +142,7 @@ function describe() {
   fill(earlier, sets, ({ old, accepted, slices }, k) =>
     box(
       "row tight",
-      box("field", `${k + 1}. ${accepted} of ${counted(slices, "slice")} accepted`),
+      box("field", `Set ${k + 1}: ${accepted} of ${counted(slices, "slice")}`),
       button("Bring back", () => edit("Bring back earlier marks", old), {
         ariaLabel: `Bring back marks ${k + 1}`,
       }),
@@ -151,14 +151,14 @@ function describe() {
   const trouble = lacks ? `${lacks[0].toUpperCase()}${lacks.slice(1)}.` : "";
   const fit =
     plane &&
-    `The plane fits ${counted(lines.length, "line")} within ${brief(+plane.residual.toFixed(2))} ${scan.unit}.`;
+    `The plane fits ${counted(lines.length, "line")} within ${measured(+plane.residual.toFixed(2), scan.unit)}.`;
   Object.assign(planeText, {
     textContent: fit ?? (lines.length > 1 ? trouble : ""),
     className: plane ? "good" : "draft",
   });
   const length =
     orientation &&
-    `The axis is ${brief(distance(orientation.ends[0], orientation.ends[1]))} ${scan.unit} long.`;
+    `The axis is ${measured(distance(orientation.ends[0], orientation.ends[1]), scan.unit)} long.`;
   Object.assign(axisText, {
     textContent: length ?? (plane && ends ? trouble : ""),
     className: orientation ? "good" : "draft",

@@ -1,6 +1,6 @@
 // Loading points from an ordinary landmark file, and saving an outline as one.
 
-import { call } from "../api.js";
+import { Failure, call } from "../api.js";
 import { box, button, download, element, select } from "../dom.js";
 
 /** @import { Outline } from "../types.js" */
@@ -18,7 +18,7 @@ export function loadButton(picked) {
     picker.value = "";
     if (!file) return;
     if (file.size > MOST_BYTES)
-      throw new Error(`${file.name} is over 2 MB, which is too much for one case's points`);
+      throw new Failure(`${file.name} is over 2 MB, which is too much for one case's points`);
     await picked({ name: file.name, bytes: [...new Uint8Array(await file.arrayBuffer())] });
   };
   return [button("Load…", () => picker.click()), picker];

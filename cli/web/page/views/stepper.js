@@ -4,7 +4,7 @@ import { call, coalesced } from "../api.js";
 import { announce, chosen, modelControls, modelStamp } from "../app.js";
 import { Chart, span } from "../chart.js";
 import { CHOSEN, MARK, RESULT, SURFACE } from "../colours.js";
-import { aside, box, brief, button, clamp, element, field, section, select, swatch } from "../dom.js";
+import { aside, box, button, clamp, element, field, measured, section, select, swatch } from "../dom.js";
 import { busy, sentence } from "../frame.js";
 import { isSame } from "../parts.js";
 import { add, pointAt } from "../vectors.js";
@@ -179,7 +179,7 @@ export class Stepper {
     [this.shown, this.mesh] = [shown, mesh];
     const { name, movement, dice } = result.steps[step];
     const facts = [
-      step ? `moved ${brief(movement)} ${this.unit}` : "",
+      step ? `moved ${measured(movement, this.unit)}` : "",
       dice === null ? "" : `Dice ${dice.toFixed(3)}`,
     ];
     this.#stepText.textContent = [

@@ -12,6 +12,7 @@ import {
   element,
   fill,
   follow,
+  measured,
   section,
   standingSection,
 } from "../dom.js";
@@ -164,7 +165,7 @@ async function exportWork() {
 }
 
 /** @param {number} length */
-const inUnits = (length) => `${brief(length)} ${pane.unit}`.trim();
+const inUnits = (length) => measured(length, pane.unit);
 
 function draw() {
   if (!isReady()) return;
