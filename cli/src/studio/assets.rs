@@ -39,6 +39,7 @@ const FILES: &[(&str, &str)] = files![
     "views/scatter.js",
     "views/settings.js",
     "views/sliders.js",
+    "views/specimen-pair.js",
     "views/specimen-pane.js",
     "views/stats.js",
     "views/stepper.js",

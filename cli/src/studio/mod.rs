@@ -15,6 +15,7 @@ mod slices;
 mod stamps;
 mod studies;
 mod tracker;
+mod viewpoints;
 mod work;
 
 pub(crate) use opening::{Opening, Reading};

@@ -15,6 +15,7 @@ use super::session::Session;
 use super::slices::SliceChoice;
 use super::studies::StudyChoice;
 use super::tracker::Watch;
+use super::viewpoints::Turn;
 use super::work::surfaces::{Placed, Scheme, Upload};
 
 /// `POST /api/NAME`, with the fields as a JSON object.
@@ -51,6 +52,7 @@ pub enum Route {
     Specimen { case: String },
     SaveSpecimen { case: String, revision: u64, placed: Placed },
     ReadLandmarks { case: String, file: Option<Upload> },
+    Turn { pairs: Vec<[[f64; 3]; 2]> },
     Transfer {},
     ExportSurfaces {},
     ExportedSurfaces {},
@@ -114,6 +116,7 @@ impl<const D: usize> Answers for Session<D> {
             Route::ReadLandmarks { case, file } => {
                 Ok(Reply::of(json!({ "landmarks": self.surfaces()?.landmarks(&case, file)? })))
             }
+            Route::Turn { pairs } => Turn::between(&pairs).map(Reply::of),
             Route::Transfer {} => self.surfaces()?.transfer(progress).map(|()| Reply::of(json!({}))),
             Route::ExportSurfaces {} => self.surfaces()?.export().map(|()| Reply::of(json!({}))),
             Route::ExportedSurfaces {} => Ok(Reply::of(self.surfaces()?.freshness())),

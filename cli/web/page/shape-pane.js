@@ -76,6 +76,8 @@ export class ShapePane extends Pane {
   onPress = () => false;
   /** @type {(event: PointerEvent) => unknown} */
   onClick = () => {};
+  /** The shape has been turned, other than by setting `turn`. */
+  onTurn = () => {};
   /** Draws on top of a 3D picture. */
   overlay = () => {};
   /** The names of the world's axes. */
@@ -122,9 +124,20 @@ export class ShapePane extends Pane {
     this.redraw();
   }
 
+  /** The screen's right, down and depth in the world. */
+  get turn() {
+    return this.#turn;
+  }
+
+  set turn(axes) {
+    this.#turn = axes;
+    this.redraw();
+  }
+
   fit() {
     if (this.#dimension === 3) this.#turn = FRONT;
     super.fit();
+    this.onTurn();
   }
 
   /** Turns the shape about the screen's axes, by radians. @param {number} right @param {number} down */
@@ -135,8 +148,8 @@ export class ShapePane extends Pane {
       const [along, depth] = [turn[k], turn[2]].map((axis) => axis.map((x) => x * Math.cos(angle)));
       [turn[k], turn[2]] = [add(along, turn[2], -Math.sin(angle)), add(depth, turn[k], Math.sin(angle))];
     });
-    this.#turn = turn;
-    this.redraw();
+    this.turn = turn;
+    this.onTurn();
   }
 
   /** Turns the picked layer to be seen from outside at a point of it. @param {Point} point */
@@ -149,8 +162,8 @@ export class ShapePane extends Pane {
     const depth = unit(way).map((x) => (isOpen && dot(way, outwards) < 0 ? x : -x));
     const level = Math.abs(dot(this.#turn[1], depth)) < 0.9 ? this.#turn[1] : this.#turn[2];
     const right = unit(cross(level, depth));
-    if (right.every(Number.isFinite)) this.#turn = [right, cross(depth, right), depth];
-    this.redraw();
+    if (right.every(Number.isFinite)) this.turn = [right, cross(depth, right), depth];
+    this.onTurn();
   }
 
   /** Across the pane, down it and into it. @param {Point} point */
@@ -158,8 +171,9 @@ export class ShapePane extends Pane {
     return this.#turn.map((axis) => dot(axis, add(point, this.#centre, -1)));
   }
 
-  /** Whether nothing opaque hides a point in the picture on show. @param {Point} point */
+  /** Whether nothing opaque hides a point. @param {Point} point */
   isVisible(point) {
+    this.#update();
     const [{ width, height, depths }, { fineness }, place] = [this.#raster, this.#drawn, this.project(point)];
     const [x, y] = this.toScreen(place).map((own) => Math.round(own * fineness));
     if (x < 0 || y < 0 || x >= width || y >= height) return false;
@@ -216,15 +230,19 @@ export class ShapePane extends Pane {
       return true;
     }
     if (this.printing) this.#render(this.printing);
-    else if (this.#drawn.layers !== this.layers || this.#drawn.view !== this.#view) {
-      this.#render(Math.min(devicePixelRatio, Math.sqrt(MOVING_PIXELS / (this.size[0] * this.size[1]))));
-      this.#settle();
-    }
+    else this.#update();
     const { width, height } = this.#picture;
     this.context.drawImage(this.#picture, 0, 0, width / this.#drawn.fineness, height / this.#drawn.fineness);
     this.overlay();
     if (!this.printing) this.#drawAxes();
     return true;
+  }
+
+  /** Draws the picture again, if it shows something else by now. */
+  #update() {
+    if (this.#drawn.layers === this.layers && this.#drawn.view === this.#view) return;
+    this.#render(Math.min(devicePixelRatio, Math.sqrt(MOVING_PIXELS / (this.size[0] * this.size[1]))));
+    this.#settle();
   }
 
   get #view() {

@@ -240,6 +240,7 @@
  * @property {SpecimenWork} specimen
  * @property {SpecimenWork} save_specimen
  * @property {{landmarks: [string, Point][]}} read_landmarks
+ * @property {{rows: Point[], is_mirrored: boolean}} turn
  * @property {object} transfer
  * @property {object} export_surfaces
  * @property {Freshness} exported_surfaces

@@ -186,7 +186,7 @@ class Tab {
   }
 
   async choose(label, option) {
-    await this.page.getByLabel(label).selectOption({ label: option });
+    await this.page.getByRole("combobox", { name: label }).selectOption({ label: option });
     await this.settle();
   }
 

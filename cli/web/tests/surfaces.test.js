@@ -94,14 +94,18 @@ test("they are transferred and reviewed worst first, and a corrected specimen be
   }
 
   await tab.goTo("far");
-  await tab.drag(await tab.spot(PANE, 0.5, 0.05), await tab.spot(PANE, 0.5, 0.35));
-  await tab.click("Landmark 1");
+  await tab.fill("Name of landmark 1", "peak");
   await tab.shoot("surface");
+  // It lies otherwise than the template, and is seen as that was: the peak is where it was clicked.
   await tab.page.keyboard.down("Alt");
-  await tab.clickAt(await tab.spot(PANE, 0.5, 0.5));
+  await tab.clickAt(await tab.spot(PANE, 0.37, 0.42));
   await tab.page.keyboard.up("Alt");
   const corrected = Object.entries((await placed("far")).points);
-  assert.equal(corrected.length, 1);
+  const [x, , z] = points[corrected[0][0]];
+  assert.ok(corrected.length === 1 && distance(corrected[0][1], moved([x, relief(x, z, PEAKS.far), z])) < 2);
+  const example = await tab.picture("A template");
+  await tab.press("a");
+  assert.notEqual(await tab.picture("A template"), example);
   await tab.click("Transfer to the others");
   assert.deepEqual(Object.entries((await placed("far")).points), corrected);
   await tab.goTo("far");
@@ -143,7 +147,7 @@ test("landmarks come from the data set or a file, and a specimen whose mesh is g
     tab.page.getByLabel("A landmark file").setInputFiles(desk.put("own.csv", table(rows)));
   const own = Object.entries(points).map(([name, point]) => [name, moved(point)]);
   await load(Object.entries(points));
-  await tab.expect("#message", /own\.csv/);
+  await tab.expect("#message", /lie off its shape/);
   await load(own.with(0, ["top", own[0][1]]));
   await tab.expect("#message", /none is called “top”/);
   await load(own.toReversed());

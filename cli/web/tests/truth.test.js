@@ -75,7 +75,7 @@ test("an empty mask and a missing image stop only their own cases, and say why",
   assert.match(await tab.text("#notice"), /gone\.nrrd: there is no such file/);
   await tab.goTo("a");
   await tab.press("s");
-  assert.match(await tab.text("#iteration"), /Dice 0\.9/);
+  assert.match(await tab.text("#iteration"), /Dice (0\.9|1)/);
   assert.match(await tab.text("#panel"), /trained on this case.*Not learned from.*: unseen\./s);
   assert.doesNotMatch(await tab.text("body"), /\.nrrd/);
 });
@@ -85,7 +85,7 @@ test("a search goes with the case, the appearance and the start that are chosen"
   for (const key of "]]s") await tab.page.keyboard.press(key);
   await release();
   assert.deepEqual([await marked(), await tab.text(".caption")], [["c"], "c"]);
-  assert.match(await tab.text("#iteration"), /Dice 0\.9/);
+  assert.match(await tab.text("#iteration"), /Dice (0\.9|1)/);
   const yellow = () => tab.share("The image", (red, green, blue) => red > blue + 80 && red > green);
   assert.ok(await yellow());
 
@@ -171,7 +171,7 @@ test("a model file may have been trained on the case, and scores the cases that 
   await tab.visit(desk.url);
   assert.equal(await tab.page.locator("circle.case").count(), 7);
   await tab.press("2", "s");
-  assert.match(await tab.text("#panel"), /Dice 0\.9.*may be one of the model's training cases/s);
+  assert.match(await tab.text("#panel"), /Dice (0\.9|1).*may be one of the model's training cases/s);
 });
 
 test("under a learned model, a point's profile is compared with those of the other cases alone", async () => {

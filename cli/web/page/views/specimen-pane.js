@@ -18,6 +18,8 @@ const REACH = 9;
 export class SpecimenPane extends ShapePane {
   /** The specimen whose surface is on show. */
   id = "";
+  /** The mean of its points. */
+  middle = [0, 0, 0];
   /** A landmark that is being dragged. @type {{key: string, point: Point} | undefined} */
   held;
   /** @type {Mesh | undefined} */
@@ -41,7 +43,10 @@ export class SpecimenPane extends ShapePane {
     const [mesh] = await Promise.all([reading, work.load({ part: "specimen", case: id })]);
     [this.id, this.unit] = [id, mesh.unit];
     if (mesh === this.#mesh) return;
+    this.caption.textContent = id;
     this.#mesh = mesh;
+    this.middle = [0, 0, 0];
+    mesh.points.forEach((x, at) => (this.middle[at % 3] += (3 * x) / mesh.points.length));
     this.frame(mesh.points, 3, 1.05);
     this.#showMesh();
   }

@@ -30,11 +30,12 @@ import {
   scheme,
 } from "./landmark-list.js";
 import { loadButton } from "./point-files.js";
-import { SpecimenPane } from "./specimen-pane.js";
+import { SpecimenPair } from "./specimen-pair.js";
 
 /** @import { Change, Listed, Placed, Point, SpecimenStanding, View } from "../types.js" */
 
-const [pane, example] = ["The surface to landmark", "A template"].map((name) => new SpecimenPane(name));
+const pair = new SpecimenPair();
+const { own: pane, example } = pair;
 const list = new LandmarkList(chooseLandmark);
 const [state, note, outcome, summary] = [element("p", { id: "state" }), aside(), box(""), box("")];
 const acceptButton = button("Accept and go on", accept, { className: "primary", title: "Enter" });
@@ -72,7 +73,7 @@ function role() {
 /** @param {string} key */
 function chooseLandmark(key) {
   choose({ landmark: key });
-  [pane, example].forEach((own) => own.reveal(key));
+  pair.reveal(key);
 }
 
 /** @param {Record<string, Point>} points @returns {Change} */
@@ -185,7 +186,6 @@ function draw() {
   acceptButton.disabled = templateButton.disabled = !isWhole();
   [templateButton.hidden, withdrawButton.hidden] = [own === "template", own === "draft"];
   givenButton.hidden = !specimens().some(({ id, has_landmarks }) => id === pane.id && has_landmarks);
-  pane.caption.textContent = pane.id;
   [pane, example].forEach((one) => one.redraw());
   describeTransfer();
   const next = aim();
@@ -251,12 +251,10 @@ function stepLandmark(key) {
   if (next) chooseLandmark(next.key);
 }
 
-const stage = box("panes beside", pane.element, example.element);
-
 /** @type {View} */
 export const surface = {
   name: "Surface",
-  stage,
+  stage: pair.element,
   panel: [
     section("This specimen", state, note, box("row", acceptButton, templateButton, withdrawButton)),
     section(
@@ -283,7 +281,7 @@ export const surface = {
       act: () => list.remove(),
     },
     ...turnKeys(pane),
-    ...zoomKeys([pane, example]),
+    ...zoomKeys([example, pane]),
   ],
   mouse: [
     ["Click", "Place the next landmark, or choose one"],
@@ -297,20 +295,12 @@ export const surface = {
   draw,
   async show() {
     const id = chosen.case?.id ?? "";
-    const other = templates().find((template) => template.id !== id)?.id;
-    // A template that cannot be read says so when it is chosen.
-    const showing = other
-      ? example.open(other).then(
-          () => true,
-          () => false,
-        )
-      : false;
     await work.load(SCHEME);
     describeTransfer();
-    const [, hasExample] = await Promise.all([pane.open(id), showing, describeExport()]);
-    example.element.hidden = !hasExample;
-    stage.classList.toggle("beside", hasExample);
-    example.caption.textContent = `Template ${other}`;
+    await Promise.all([
+      pair.open(id, templates().find((template) => template.id !== id)?.id),
+      describeExport(),
+    ]);
     draw();
   },
 };
