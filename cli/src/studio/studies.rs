@@ -32,6 +32,8 @@ pub struct Studied<const D: usize> {
     names: PartNames,
     summary: Summary,
     effect: Effect,
+    /// For each contrast, how much of it the mean shape has: the trait's mean, or a group's share of the cases.
+    centres: Vec<f64>,
     /// Whether the trait is the cases' own size, which is tested as its logarithm to base 2.
     is_size: bool,
     notes: Vec<String>,
@@ -58,7 +60,9 @@ impl<const D: usize> Session<D> {
             note_faults(&bench.faults, progress);
             let analysis = analyse(model, |model| model.stats(listing, &options))?;
             let (question, effect) = analysis.tested.clone().expect("a trait is given");
+            let values = question.by.numbers(analysis.cohort.shapes.sizes());
             Ok(Studied {
+                centres: centres(&effect, &values),
                 mean: analysis.cohort.shapes.mean().clone(),
                 names: bench.part_names(),
                 summary: summary(model, analysis, String::new(), self.seed),
@@ -67,6 +71,14 @@ impl<const D: usize> Session<D> {
                 notes: progress.take_notes(),
             })
         })
+    }
+}
+
+fn centres(effect: &Effect, values: &[Option<f64>]) -> Vec<f64> {
+    let count = effect.cases.len() as f64;
+    match effect.range {
+        Some(_) => vec![effect.cases.iter().filter_map(|&case| values[case]).sum::<f64>() / count],
+        None => effect.groups.iter().skip(1).map(|group| group.cases as f64 / count).collect(),
     }
 }
 
@@ -100,6 +112,7 @@ impl<const D: usize> Studied<D> {
             "notes": self.notes,
             "unit": summary.unit.unwrap_or_default(),
             "trait": if self.is_size { summary.size_measure } else { &effect.by },
+            "covariates": effect.covariates,
             "is_size": self.is_size,
             "range": effect.range,
             "groups": Vec::from_iter(effect.groups.iter().map(|group| &group.name)),
@@ -110,14 +123,18 @@ impl<const D: usize> Studied<D> {
         .with_mesh(&self.mean, &self.names)
     }
 
-    /// The mean shape, moved by a `share` of a contrast's whole change.
+    /// The fitted shape a `share` of a contrast's whole change past its middle.
     pub fn moved(&self, contrast: usize, share: f64) -> Result<Reply> {
-        let contrast =
-            self.effect.contrasts.get(contrast).ok_or_else(|| Error::invalid("there is no such group"))?;
-        let moves =
-            contrast.vectors.as_chunks::<D>().0.iter().map(|&by| Vector::from(by) * share * self.span());
-        let shape =
-            self.mean.with_points(self.mean.points.iter().zip(moves).map(|(point, by)| point + by).collect());
+        let Effect { contrasts, range, .. } = &self.effect;
+        contrasts.get(contrast).ok_or_else(|| Error::invalid("there is no such group"))?;
+        let value = range.map_or(0.5, |[low, high]| 0.5 * (low + high)) + share * self.span();
+        let mut shape = self.mean.clone();
+        // The mean is not in the middle if the trait is skewed, or the groups are unequal or more than two.
+        for (at, (own, centre)) in contrasts.iter().zip(&self.centres).enumerate() {
+            let times = if at == contrast { value } else { 0.0 } - centre;
+            let moves = own.vectors.as_chunks::<D>().0;
+            shape.points.iter_mut().zip(moves).for_each(|(point, &by)| *point += Vector::from(by) * times);
+        }
         Ok(Reply::of(json!({})).with_points("points", &shape.points).with_points("normals", &shape.normals()))
     }
 }

@@ -224,3 +224,32 @@ fn work_on_surfaces_of_format_1_keeps_opening_and_is_guarded() {
     assert_says(&studio.call("save_specimen", accept).unwrap_err().1, &["b.json", "damaged"]);
     assert_eq!(studio.call("exported_surfaces", json!({})).unwrap()["is_current"], false);
 }
+
+#[test]
+fn the_shape_along_a_trait_is_the_fitted_one_also_if_the_trait_is_skewed() {
+    let scratch = Scratch::new();
+    // A rectangle's length over its width grows with the dose, which is high in few cases.
+    let ratio = |dose: f64| 2.0 + 0.02 * dose;
+    let doses = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 4.0, 4.0, 4.0, 10.0, 10.0, 10.0];
+    let mut table = "id,point,x,y,dose,arm\n".to_owned();
+    for (case, dose) in doses.into_iter().enumerate() {
+        let (length, shake) = (ratio(dose), 1e-3 * (case * case % 7) as f64);
+        let corners = [[0.0, 0.0], [length, 0.0], [0.0, 1.0], [length, 1.0], [0.5 * length + shake, 0.3]];
+        for (point, [x, y]) in (1..).zip(corners) {
+            table += &format!("c{case},{point},{x},{y},{dose},arm{dose:02}\n");
+        }
+    }
+    scratch.put("doses.csv", table);
+    let studio = Studio::start(&scratch, "doses.csv");
+    for (by, contrast, share, dose) in
+        [("dose", 0, -0.5, 0.0), ("dose", 0, 0.5, 10.0), ("arm", 0, 0.5, 4.0), ("arm", 1, -0.5, 0.0)]
+    {
+        let study = json!({
+            "model": { "source": "shapes" }, "by": by, "covariates": [], "categorical": false, "map_fit": "plain",
+        });
+        let shape = studio.call("trend", json!({ "study": study, "contrast": contrast, "share": share }));
+        let points: Vec<f64> = serde_json::from_value(shape.unwrap()["points"].take()).unwrap();
+        let side = |to: usize| (points[3 * to] - points[0]).hypot(points[3 * to + 1] - points[1]);
+        assert!((side(1) / side(2) - ratio(dose)).abs() < 0.004, "{by} at {dose}: {points:?}");
+    }
+}

@@ -160,6 +160,7 @@
  * @property {string[]} notes
  * @property {string} unit
  * @property {string} trait
+ * @property {string[]} covariates
  * @property {boolean} is_size Whether the range is of logarithms to base 2.
  * @property {number[] | null} range
  * @property {string[]} groups

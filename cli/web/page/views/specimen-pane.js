@@ -91,7 +91,7 @@ export class SpecimenPane extends ShapePane {
       this.context.globalAlpha = isVisible ? 1 : 0.45;
       this.dot(this.project(points[key]), isChosen ? CHOSEN : isVisible ? this.colourOf(key) : FAINT, {
         radius: isVisible ? 4.5 : 2,
-        label: isChosen ? `${at + 1} ${name}` : isVisible ? `${at + 1}` : "",
+        label: isChosen && name !== `L${at + 1}` ? `${at + 1} ${name}` : isVisible ? `${at + 1}` : "",
       });
     });
     this.context.globalAlpha = 1;

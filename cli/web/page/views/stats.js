@@ -40,7 +40,7 @@ const studied = remembering("study");
 const by = select([["", "choose one"], ...traits.map((name) => [name, name])], () =>
   choose({ by: by.value }),
 );
-const categorical = checkbox("Its numbers name groups", false, () =>
+const categorical = checkbox("The trait's numbers name groups", false, () =>
   choose({ groups: categorical.input.checked ? "yes" : "" }),
 );
 /** @type {ReturnType<typeof checkbox>[]} */
@@ -121,7 +121,8 @@ function draw() {
   ends.replaceChildren(box("", from), box("", to));
   const place = `${result.trait}: ${valueAt(result, contrast, at)}${times > 1 ? `, magnified ${times} times` : ""}`;
   const where = isMasked ? `, where the corrected p is at most ${result.significance}` : "";
-  const caption = `Shape at ${place}. Colour: the change from ${from} to ${to}${where}.`;
+  const adjusted = result.covariates.length ? `, adjusted for ${result.covariates.join(" and ")}` : "";
+  const caption = `Shape at ${place}${adjusted}. Colour: the change from ${from} to ${to}${where}.`;
   pane.caption.textContent = caption;
   return { caption, scale };
 }
@@ -213,7 +214,7 @@ export const stats = {
       );
     }
     const result = await busy("Testing", studied({ study }, modelStamp()));
-    hint("Drag the slider to move along the trait. The test is that of `shapefit stats`.");
+    hint("Drag the slider to move along the trait. The test is that of the command shapefit stats.");
     if (result === open?.result) return;
     open = { result, study };
     const others = result.range ? [""] : result.groups.slice(1);
