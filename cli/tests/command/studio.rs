@@ -226,7 +226,7 @@ fn work_on_surfaces_of_format_1_keeps_opening_and_is_guarded() {
 }
 
 #[test]
-fn the_shape_along_a_trait_is_the_fitted_one_also_if_the_trait_is_skewed() {
+fn a_study_is_the_command_s_and_its_shapes_are_the_fitted_ones_on_a_skewed_trait() {
     let scratch = Scratch::new();
     // A rectangle's length over its width grows with the dose, which is high in few cases.
     let ratio = |dose: f64| 2.0 + 0.02 * dose;
@@ -241,13 +241,19 @@ fn the_shape_along_a_trait_is_the_fitted_one_also_if_the_trait_is_skewed() {
     }
     scratch.put("doses.csv", table);
     let studio = Studio::start(&scratch, "doses.csv");
+    let study = |by: &str| {
+        let model = json!({ "source": "shapes" });
+        json!({ "model": model, "by": by, "covariates": [], "categorical": false, "map_fit": "plain" })
+    };
+    scratch.run("build doses.csv -o doses.shapefit", 0);
+    assert_eq!(
+        studio.call("study", json!({ "study": study("dose") })).unwrap()["sentences"].as_array().unwrap(),
+        scratch.json("stats doses.shapefit doses.csv -o result --by dose")["sentences"].as_array().unwrap()
+    );
     for (by, contrast, share, dose) in
         [("dose", 0, -0.5, 0.0), ("dose", 0, 0.5, 10.0), ("arm", 0, 0.5, 4.0), ("arm", 1, -0.5, 0.0)]
     {
-        let study = json!({
-            "model": { "source": "shapes" }, "by": by, "covariates": [], "categorical": false, "map_fit": "plain",
-        });
-        let shape = studio.call("trend", json!({ "study": study, "contrast": contrast, "share": share }));
+        let shape = studio.call("trend", json!({ "study": study(by), "contrast": contrast, "share": share }));
         let points: Vec<f64> = serde_json::from_value(shape.unwrap()["points"].take()).unwrap();
         let side = |to: usize| (points[3 * to] - points[0]).hypot(points[3 * to + 1] - points[1]);
         assert!((side(1) / side(2) - ratio(dose)).abs() < 0.004, "{by} at {dose}: {points:?}");

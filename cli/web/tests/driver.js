@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
@@ -18,6 +18,10 @@ const SHAPEFIT = path.resolve(
   process.env.SHAPEFIT ?? `${import.meta.dirname}/../../../target/debug/shapefit`,
 );
 
+const DOWNLOADS = ".downloads";
+/** In milliseconds. It allows for a model to be built on a busy computer. */
+const PATIENCE = 120_000;
+
 /** The browser that a variable names, or else the first of these on the PATH. */
 function find(variable, ...names) {
   const folders = process.env.PATH.split(path.delimiter);
@@ -27,13 +31,15 @@ function find(variable, ...names) {
   );
 }
 
-function launch() {
-  // This channel drives an ordinary Firefox, by WebDriver BiDi.
+function launch(downloadsPath) {
+  // This channel drives an ordinary Firefox, by WebDriver BiDi. Playwright 1.65 sends it a command that
+  // Firefox ESR 153 lacks.
   return process.env.SHAPEFIT_BROWSER === "firefox"
-    ? firefox.launch({ channel: "moz-firefox", executablePath: find("FIREFOX", "firefox", "firefox-esr") })
+    ? firefox.launch({ channel: "moz-firefox", executablePath: find("FIREFOX", "firefox", "firefox-esr"), downloadsPath })
     : chromium.launch({
         executablePath: find("CHROMIUM", "chromium"),
         args: ["--disable-gpu", "--disable-quic"],
+        downloadsPath,
       });
 }
 
@@ -110,7 +116,7 @@ export class Desk {
   }
 
   async openTab(hash = "") {
-    this.browser ??= await launch();
+    this.browser ??= await launch(path.join(this.folder, DOWNLOADS));
     const tab = new Tab(await this.browser.newPage({ viewport: { width: 1300, height: 800 } }), this.folder);
     await tab.page.addInitScript(watchTraffic);
     await tab.visit(this.url + hash);
@@ -129,7 +135,7 @@ class Tab {
 
   constructor(page, folder) {
     Object.assign(this, { page, folder });
-    page.setDefaultTimeout(120_000);
+    page.setDefaultTimeout(PATIENCE);
     page.on("pageerror", (error) => this.faults.push(error.stack));
     // The page asks before it is left with edits that are not saved.
     page.on("dialog", (dialog) => dialog.accept());
@@ -172,14 +178,24 @@ class Tab {
 
   /** Waits until an element is on show with this text. */
   async expect(selector, text) {
-    await this.page.locator(selector).filter({ hasText: text }).first().waitFor({ timeout: 60_000 });
+    await this.page.locator(selector).filter({ hasText: text }).first().waitFor();
     await this.settle();
   }
 
   /** The bytes of the file that a button saves. With SHAPEFIT_SHOTS, a picture is also kept under `name`. */
   async download(button, name) {
-    const [download] = await Promise.all([this.page.waitForEvent("download"), this.click(button)]);
-    const bytes = readFileSync(await download.path());
+    const [folder, deadline] = [path.join(this.folder, DOWNLOADS), Date.now() + PATIENCE];
+    const old = readdirSync(folder);
+    await this.click(button);
+    // Playwright tells of no download in Firefox, so the folder is watched.
+    const isWhole = (file) => !old.includes(file) && !/\.(part|crdownload)$|^\./.test(file);
+    let bytes;
+    while (!bytes?.length) {
+      assert.ok(Date.now() < deadline, "nothing was saved");
+      await sleep(50);
+      const file = readdirSync(folder).find(isWhole);
+      bytes = file && readFileSync(path.join(folder, file));
+    }
     if (name && process.env.SHAPEFIT_SHOTS)
       writeFileSync(path.join(process.env.SHAPEFIT_SHOTS, `${name}.png`), bytes);
     return bytes;

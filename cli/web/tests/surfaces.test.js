@@ -208,13 +208,11 @@ test("each part has its own colour, and the legend names and hides it", async ()
   }
 });
 
-test("the map of a test is the command's, moves along the trait, and is saved at print size", async () => {
+test("the map of a test is turned, moves along the trait, and is saved at print size", async () => {
   await tab.click("Stats");
   assert.equal(await tab.text("#notice h1"), "Choose a trait");
   await tab.choose("Trait", "age");
-  const panel = await tab.text("#panel");
-  const { sentences } = desk.run("stats", "balls.shapefit", "balls.csv", "-o", "result", "--by", "age");
-  assert.ok(sentences.length > 2 && sentences.every((sentence) => panel.includes(sentence)), panel);
+  assert.match(await tab.text("#panel"), /Shape as a whole changes with age \(p = 0\.000/);
 
   const isRed = (red, _, blue) => red > blue + 50;
   const areas = [];
