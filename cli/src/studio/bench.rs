@@ -147,9 +147,9 @@ impl<const D: usize> Bench<D> {
             }
             other => (Vec::new(), None, other.err().map(|error| spelled(&error.message()))),
         };
-        failure
-            .iter()
-            .for_each(|cause| <dyn Progress>::remark(progress, format!("The cases have no scores: {cause}")));
+        if let Some(cause) = &failure {
+            <dyn Progress>::remark(progress, format!("The cases have no scores: {cause}"));
+        }
         let stored = segmenter.map(|segmenter| Arc::new(Appearance { segmenter, cases: Vec::new() }));
         Self {
             failure,

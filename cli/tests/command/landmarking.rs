@@ -240,7 +240,8 @@ fn marks_are_kept_whatever_the_number_of_slices_and_so_are_its_settings() {
     assert_eq!(work.earlier_settings(3).unwrap(), Some(settings(&[10, 16, 12])));
     assert_eq!(work.earlier_settings(4).unwrap(), None);
 
-    let case = work.save_marks("a", work.case("a").unwrap().revision, marks(1)).unwrap();
+    let nudged = Marks { axis: Some([[21.0, 20.0, 6.0], [20.0, 20.0, 34.0]]), ..marks(0) };
+    let case = work.save_marks("a", work.case("a").unwrap().revision, nudged).unwrap();
     assert_eq!(
         (&case.replaced_marks[..], &case.replaced_work[..]),
         (&[marks(0)][..], &[Tally { slices: 3, accepted: 3 }][..])

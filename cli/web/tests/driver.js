@@ -3,7 +3,15 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  readdirSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
@@ -35,7 +43,11 @@ function launch(downloadsPath) {
   // This channel drives an ordinary Firefox, by WebDriver BiDi. Playwright 1.65 sends it a command that
   // Firefox ESR 153 lacks.
   return process.env.SHAPEFIT_BROWSER === "firefox"
-    ? firefox.launch({ channel: "moz-firefox", executablePath: find("FIREFOX", "firefox", "firefox-esr"), downloadsPath })
+    ? firefox.launch({
+        channel: "moz-firefox",
+        executablePath: find("FIREFOX", "firefox", "firefox-esr"),
+        downloadsPath,
+      })
     : chromium.launch({
         executablePath: find("CHROMIUM", "chromium"),
         args: ["--disable-gpu", "--disable-quic"],
@@ -185,6 +197,7 @@ class Tab {
   /** The bytes of the file that a button saves. With SHAPEFIT_SHOTS, a picture is also kept under `name`. */
   async download(button, name) {
     const [folder, deadline] = [path.join(this.folder, DOWNLOADS), Date.now() + PATIENCE];
+    mkdirSync(folder, { recursive: true });
     const old = readdirSync(folder);
     await this.click(button);
     // Playwright tells of no download in Firefox, so the folder is watched.

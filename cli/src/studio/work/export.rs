@@ -54,7 +54,7 @@ impl WorkFolder {
 
     fn data_set(&self) -> Result<(Output, Exported)> {
         let saved = self.settings()?;
-        let works = Vec::from_iter((0..self.entries().len()).map(|index| self.work(index, &saved)));
+        let works = self.works(&saved);
         let mut are_ready = standings(self.entries(), &works).into_iter().map(|case| case.lacks.is_none());
         let works = Error::gather(works)?;
         let (finished, unfinished): (Vec<_>, Vec<_>) =

@@ -1,10 +1,11 @@
 //! How far each case is, which depends on the others: all need the same key points.
 
+use rayon::prelude::*;
 use serde::Serialize;
 use shapefit::dataset::Entry;
 use shapefit::{Result, some_of};
 
-use super::{CaseWork, SliceWork, WorkFolder};
+use super::{CaseWork, SliceWork, WorkFolder, WorkSettings};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -30,9 +31,12 @@ pub struct Standing {
 
 impl WorkFolder {
     pub(in crate::studio) fn standing(&self) -> Result<Vec<Standing>> {
-        let saved = self.settings()?;
-        let works = Vec::from_iter((0..self.entries().len()).map(|index| self.work(index, &saved)));
-        Ok(standings(self.entries(), &works))
+        Ok(standings(self.entries(), &self.works(&self.settings()?)))
+    }
+
+    /// The work on every case. It is read after each edit.
+    pub(super) fn works(&self, saved: &WorkSettings) -> Vec<Result<CaseWork>> {
+        (0..self.entries().len()).into_par_iter().map(|index| self.work(index, saved)).collect()
     }
 }
 

@@ -46,7 +46,10 @@ const withdrawButton = button("Take back", () => setRole("Take back", "draft"));
 const givenButton = button("Load the data set's", () => load(), { title: "Those in its landmarks column" });
 const transferButton = button("Transfer to the others", transfer);
 const exportButton = button("Export the landmarks", exportWork);
+const notes = box("");
+const details = element("details", {}, element("summary", {}, "The transfer's notes"), notes);
 const freshness = remembering("exported_surfaces");
+let isTransferring = false;
 
 const specimens = () => standing.surfaces?.specimens ?? [];
 const templates = () => specimens().filter(({ state }) => state === "template");
@@ -157,7 +160,6 @@ async function transfer() {
   await work.refresh();
   if (chosen.view === place.view && chosen.case?.id === place.case) choose({ case: specimens()[0].id });
 }
-let isTransferring = false;
 
 async function exportWork() {
   await work.settled();
@@ -213,8 +215,6 @@ function describeTransfer() {
   details.hidden = !last?.notes.length;
   [transferButton.disabled, exportButton.disabled] = [isTransferring || !ids.length || done === all, !done];
 }
-const notes = box("");
-const details = element("details", {}, element("summary", {}, "The transfer's notes"), notes);
 
 async function describeExport() {
   const state = await freshness({}, standing.stamps.all);
