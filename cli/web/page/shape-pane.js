@@ -66,6 +66,13 @@ export function turnKeys(pane) {
   ];
 }
 
+/** The gestures that move a shape. @param {number} dimension */
+export const shapeMouse = (dimension) => [
+  ["Drag", dimension === 2 ? "Pan" : "Turn"],
+  ["Wheel", "Zoom"],
+  ["Shift + drag", "Pan"],
+];
+
 export class ShapePane extends Pane {
   /** Drawn in this order, so the see-through ones come last. @type {Layer[]} */
   layers = [];

@@ -61,6 +61,8 @@ async function turn(_, repeats) {
 }
 
 async function report(tab, pane, what, act = respond) {
+  await tab.page.setViewportSize({ width: 1440, height: 900 });
+  await tab.settle();
   const times = await tab.page.getByRole("img", { name: pane }).evaluate(act, REPEATS);
   const at = (share) => times[Math.floor(share * (REPEATS - 1))].toFixed(0);
   console.log(`| ${what} | ${at(0.5)} | ${at(0.95)} |`);

@@ -8,7 +8,7 @@ import { aside, box, checkbox, counted, field, section, select, standingSection 
 import { busy, hint } from "../frame.js";
 import { PartLegend } from "../legend.js";
 import { zoomKeys } from "../pane.js";
-import { ShapePane, layerOf, turnKeys } from "../shape-pane.js";
+import { ShapePane, layerOf, shapeMouse, turnKeys } from "../shape-pane.js";
 import { Scatter } from "./scatter.js";
 import { Sliders } from "./sliders.js";
 
@@ -144,11 +144,7 @@ export const modes = {
     ...turnKeys(pane),
     ...zoomKeys([pane]),
   ],
-  mouse: [
-    ["Drag", studio.dimension === 2 ? "Pan" : "Turn"],
-    ["Wheel", "Zoom"],
-    ["Shift + drag", "Pan"],
-  ],
+  mouse: shapeMouse(studio.dimension),
   showsCase: () => Boolean(wanted()),
   async show() {
     const [choice, stamp] = [modelOrEmpty(), modelStamp()];

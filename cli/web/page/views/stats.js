@@ -22,7 +22,7 @@ import { Empty, busy, hint } from "../frame.js";
 import { PartLegend } from "../legend.js";
 import { zoomKeys } from "../pane.js";
 import { savePicture } from "../print.js";
-import { ShapePane, layerOf, turnKeys } from "../shape-pane.js";
+import { ShapePane, layerOf, shapeMouse, turnKeys } from "../shape-pane.js";
 
 /** @import { Routes, View } from "../types.js" */
 
@@ -186,11 +186,7 @@ export const stats = {
     ...turnKeys(pane),
     ...zoomKeys([pane]),
   ],
-  mouse: [
-    ["Drag", studio.dimension === 2 ? "Pan" : "Turn"],
-    ["Wheel", "Zoom"],
-    ["Shift + drag", "Pan"],
-  ],
+  mouse: shapeMouse(studio.dimension),
   showsCase: () => false,
   draw() {
     const asked = question();

@@ -18,7 +18,7 @@ import {
 } from "../dom.js";
 import { busy, hint, say, sentence } from "../frame.js";
 import { zoomKeys } from "../pane.js";
-import { turnKeys } from "../shape-pane.js";
+import { shapeMouse, turnKeys } from "../shape-pane.js";
 import { work } from "../work.js";
 import { named, paragraph, quoted, report } from "./export-report.js";
 import {
@@ -287,9 +287,7 @@ export const surface = {
     ["Click", "Place the next landmark, or choose one"],
     ["Drag a landmark", "Move it over the surface"],
     ["Alt + click", "Move the chosen landmark there"],
-    ["Drag", "Turn"],
-    ["Wheel", "Zoom"],
-    ["Shift + drag", "Pan"],
+    ...shapeMouse(3),
   ],
   list: () => standing.surfaces?.specimens.map(listed),
   draw,
