@@ -73,6 +73,15 @@ function watchTraffic() {
   };
 }
 
+/** Runs in the page, and logs what it throws and does not handle. Firefox's own reports include handled rejections. */
+function watchFaults() {
+  const report = (error) => console.warn(`fault: ${error}\n${error?.stack}`);
+  addEventListener("error", (event) => report(event.error ?? event.message));
+  addEventListener("unhandledrejection", (event) =>
+    setTimeout(() => event.defaultPrevented || report(event.reason)),
+  );
+}
+
 /** A temporary folder, with the studio and a browser that run in it. */
 export class Desk {
   folder = mkdtempSync(path.join(tmpdir(), "shapefit-"));
@@ -130,7 +139,7 @@ export class Desk {
   async openTab(hash = "") {
     this.browser ??= await launch(path.join(this.folder, DOWNLOADS));
     const tab = new Tab(await this.browser.newPage({ viewport: { width: 1300, height: 800 } }), this.folder);
-    await tab.page.addInitScript(watchTraffic);
+    for (const script of [watchTraffic, watchFaults]) await tab.page.addInitScript(script);
     await tab.visit(this.url + hash);
     return tab;
   }
@@ -148,7 +157,7 @@ class Tab {
   constructor(page, folder) {
     Object.assign(this, { page, folder });
     page.setDefaultTimeout(PATIENCE);
-    page.on("pageerror", (error) => this.faults.push(error.stack));
+    page.on("console", (entry) => entry.text().startsWith("fault: ") && this.faults.push(entry.text()));
     // The page asks before it is left with edits that are not saved.
     page.on("dialog", (dialog) => dialog.accept());
     page.on("request", (request) => {
