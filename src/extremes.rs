@@ -3,6 +3,8 @@
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
+use crate::median::mean_and_deviation;
+
 /// How many sample standard deviations the greatest of `count` normal values is expected to lie above their mean:
 /// 1.6 for ten, and 2.5 for a hundred.
 pub(crate) fn expected_extreme(count: usize) -> f64 {
@@ -14,8 +16,7 @@ pub(crate) fn expected_extreme(count: usize) -> f64 {
 
 /// Where the least and the greatest of `values` would be expected, if they were normal.
 pub(crate) fn expected_range(values: &[f64]) -> [f64; 2] {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
-    let reach = expected_extreme(values.len()) * (squares / (values.len().max(2) - 1) as f64).sqrt();
+    let (mean, deviation) = mean_and_deviation(values.iter().copied());
+    let reach = expected_extreme(values.len()) * deviation;
     [mean - reach, mean + reach]
 }

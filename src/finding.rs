@@ -33,6 +33,8 @@ pub enum Finding {
     },
     /// The mask lacks these labels, which are on the surface of other cases.
     LacksLabels(Vec<Label>),
+    /// The case lacks the part with this label, as it may. A stand-in took its place in the shape model.
+    AbsentPart(i64),
     /// The mask has only label 1, as one of a whole object has, where the model's cases also had these.
     OnlyLabelOne(Vec<Label>),
     /// This label, and not 0, was taken for the background.
@@ -179,6 +181,7 @@ impl Finding {
             Self::LacksLabels(labels) => {
                 message!("label ", some_of(labels), " is missing, which other cases have")
             }
+            Self::AbsentPart(label) => message!("label {label} is absent"),
             Self::OnlyLabelOne(labels) => message!(
                 "the only label, 1, was taken for the whole object, though the model's cases also had label ",
                 some_of(labels)
@@ -297,6 +300,10 @@ impl Note {
                 let verb = if cases.len() == 1 { "lacks" } else { "lack" };
                 message!("{count} ({ids}) {verb} label ", some_of(labels), ", which others have.")
             }
+            (Finding::AbsentPart(label), _) => message!(
+                "Label {label} is absent from {count} ({ids}). Another case's stands in for it in the shape model, and \
+                 so in their scores."
+            ),
             (Finding::LeftOutAsCutOff, _) => message!(
                 "Left out {count} as cut off by the image's edge: {ids}. To keep one that is whole, put no in a \
                  manifest's `partial` column."

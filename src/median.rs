@@ -5,6 +5,13 @@ pub(crate) fn root_mean_square(values: impl ExactSizeIterator<Item = f64>) -> f6
     (values.map(|value| value * value).sum::<f64>() / count).sqrt()
 }
 
+/// The mean, and the sample standard deviation, which is zero for one value.
+pub(crate) fn mean_and_deviation(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
+    let count = values.clone().count() as f64;
+    let mean = values.clone().sum::<f64>() / count;
+    (mean, (values.map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0)).sqrt())
+}
+
 /// The middle value, or the mean of the two.
 pub(crate) fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();

@@ -9,6 +9,7 @@ use std::ops::Add;
 #[expect(missing_docs, reason = "each is the field of that name in the option structs")]
 pub enum Setting {
     Alignment,
+    AllowAbsent,
     Appearance,
     Augment,
     Categorical,

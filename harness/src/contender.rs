@@ -74,6 +74,15 @@ pub trait Searcher<const D: usize>: Sync {
     /// Searches from that start moved by `shift`, or with none from wherever it likes. An error counts as a
     /// failed search.
     fn segment(&self, image: &Image<f32, D>, shift: Option<Vector<D>>) -> Result<Segmentation<D>>;
+
+    /// The same for an image of several `channels`. By default it searches the first.
+    fn segment_channels(
+        &self,
+        channels: &[Image<f32, D>],
+        shift: Option<Vector<D>>,
+    ) -> Result<Segmentation<D>> {
+        self.segment(&channels[0], shift)
+    }
 }
 
 /// A shape to approximate.

@@ -15,8 +15,8 @@
 //! representation through [`Linear`], and anything else as a [`Contender`].
 //!
 //! [`stats`] reports on a cohort, and [`synth`] makes data. The other modules are the project's own
-//! experiments, on true [correspondence](truth), [`completion`], the [search](kidney_search), [`landmarking`], the [learned appearance](study)
-//! and its [`failure_weights`].
+//! experiments, on true [correspondence](truth), [`completion`], the [search](kidney_search), [`landmarking`] and the
+//! [learned appearance](study).
 
 mod bootstrap;
 mod carrying;
@@ -50,7 +50,6 @@ mod verdict;
 mod manual {}
 
 pub mod completion;
-pub mod failure_weights;
 pub mod kidney_search;
 pub mod landmarking;
 pub mod stats;

@@ -167,12 +167,19 @@ impl<const D: usize, R: Representation<D>> Searcher<D> for LinearSearcher<'_, D,
     }
 
     fn segment(&self, image: &Image<f32, D>, shift: Option<Vector<D>>) -> Result<Segmentation<D>> {
+        self.segment_channels(std::slice::from_ref(image), shift)
+    }
+
+    fn segment_channels(
+        &self,
+        channels: &[Image<f32, D>],
+        shift: Option<Vector<D>>,
+    ) -> Result<Segmentation<D>> {
         let shifted = |shift| {
-            let mut start = self.segmenter.usual_start(self.model, image);
+            let mut start = self.segmenter.usual_start(self.model, &channels[0]);
             start.pose.shift += shift;
             start
         };
-        let start = shift.map_or_else(|| self.segmenter.start(self.model, image), shifted);
-        self.segmenter.segment(self.model, image, start, SearchOptions::default())
+        self.segmenter.segment_channels(self.model, channels, shift.map(shifted), SearchOptions::default())
     }
 }

@@ -52,6 +52,7 @@ def build(
     template: StrPath | None = None,
     outer: bool = False,
     parts: bool = False,
+    allow_absent: bool = False,
     label: Labels = None,
     component: Component | None = None,
     points_as: PointsAs | None = None,
@@ -85,6 +86,7 @@ def build(
         template: A file of the shape whose points and triangles the model takes.
         outer: Model only the outer surface: close cavities, and the narrow ways into them.
         parts: Keep each label as a part of its own, instead of merging them.
+        allow_absent: Let a case lack some of the parts. `segment` then leaves out a part that an image lacks.
         label: The labels that make up a mask's object, by number or by name. By default, all.
         component: Which pieces of a mask or mesh to use. Left is the patient's. By default, all.
         points_as: What points stand for. By default, what they look like.
@@ -108,7 +110,7 @@ def build(
         choice("model", model),
         None if export is None else os.fsdecode(export),
         kept(modes, variance),
-        building(points, align, correspondence, appearance, template, outer, augment, seed),
+        building(points, align, correspondence, appearance, template, outer, augment, seed, allow_absent),
         reading(
             spacing,
             label,

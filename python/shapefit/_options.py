@@ -166,6 +166,7 @@ class Building(NamedTuple):
     outer: bool
     augment: bool
     seed: int
+    allow_absent: bool
 
 
 def building(
@@ -177,6 +178,7 @@ def building(
     outer: bool,
     augment: bool,
     seed: int,
+    allow_absent: bool = False,
 ) -> Building:
     return Building(
         maybe_whole("points", points, 4, 200_000),
@@ -187,6 +189,7 @@ def building(
         flag("outer", outer),
         flag("augment", augment),
         whole("seed", seed, 0, 2**64 - 1),
+        flag("allow_absent", allow_absent),
     )
 
 

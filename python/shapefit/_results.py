@@ -132,10 +132,15 @@ class Segmentation:
         shape: The boundary, in the image's world.
         uncertainty: For each vertex, the standard deviation of its distance from the true boundary.
             Profiles give none.
-        status: "doubtful" if the quality is low.
-        quality: The predicted Dice. With profiles, the share of the points that found their match.
-        size: The volume or area.
-        part_sizes: The same for each part, by its label.
+        status: "doubtful" if there are any doubts.
+        quality: The predicted Dice, as a mean over the parts. With profiles, the share of the points that
+            found their match.
+        size: The volume or area; None if the object, or a part of it, lies mostly outside the image.
+        part_sizes: The size of each part, by its label.
+        part_qualities: The quality of each.
+        part_statuses: The status of each. It is "absent" for a part that the image lacks, if the model
+            allows that.
+        doubts: The reason for each doubt.
         unit: The unit of the sizes, if the image declares one.
         seconds: The time of the search alone.
     """
@@ -146,8 +151,11 @@ class Segmentation:
     uncertainty: Floats | None = field(repr=False)
     status: Literal["ok", "doubtful"]
     quality: float
-    size: float
-    part_sizes: dict[int, float]
+    size: float | None
+    part_sizes: dict[int, float | None]
+    part_qualities: dict[int, float]
+    part_statuses: dict[int, Literal["ok", "doubtful", "absent"]]
+    doubts: list[str]
     unit: str | None
     seconds: float
 

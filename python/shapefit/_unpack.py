@@ -46,7 +46,10 @@ def completion(id: str, found: Any) -> Completion:
 
 def segmentation(id: str, found: Any, image: Any, parts: list[int]) -> Segmentation:
     """Its mask is of the kind that `image` is."""
-    boundary, (mask, affine, uncertainty), status, quality, size, part_sizes, unit, seconds = found
+    boundary, (mask, affine, uncertainty), status, quality, size, outcomes, doubts, unit, seconds = found
+    sizes, qualities, statuses = (
+        {label: outcome[k] for label, outcome in zip(parts, outcomes, strict=True)} for k in range(3)
+    )
     return Segmentation(
         id,
         mask_like(image, mask, affine),
@@ -55,7 +58,10 @@ def segmentation(id: str, found: Any, image: Any, parts: list[int]) -> Segmentat
         status,
         quality,
         size,
-        dict(zip(parts, part_sizes, strict=True)),
+        sizes,
+        qualities,
+        statuses,
+        doubts,
         unit,
         seconds,
     )

@@ -20,7 +20,11 @@ pub fn argument_spelling(setting: Setting, value: Option<&str>) -> String {
     match value {
         Some(number) if number.parse::<i64>().is_ok() => format!("{name}={number}"),
         Some(text) => format!("{name}={text:?}"),
-        None if matches!(setting, Setting::InsideHull | Setting::Mirror | Setting::Parts | Setting::Pool) => {
+        None if matches!(
+            setting,
+            Setting::AllowAbsent | Setting::InsideHull | Setting::Mirror | Setting::Parts | Setting::Pool
+        ) =>
+        {
             format!("{name}=True")
         }
         None => format!("{name}="),

@@ -223,15 +223,17 @@ impl Model {
                 Labels::Bytes(voxels) => array(py, voxels),
                 Labels::Wide(voxels) => array(py, voxels),
             };
-            let (arrays, status) =
-                ([voxels, array(py, mask.affine), list(py, uncertainty)], json!(case.status));
+            let arrays = [voxels, array(py, mask.affine), list(py, uncertainty)];
             (
                 shape(py, found),
                 arrays,
-                status.as_str(),
+                case.status.to_string(),
                 case.quality,
                 case.size,
-                case.part_sizes,
+                Vec::from_iter(
+                    case.parts.iter().map(|part| (part.size, part.quality, part.status.to_string())),
+                ),
+                Vec::from_iter(case.doubts.iter().map(ToString::to_string)),
                 case.unit,
                 case.seconds,
             )

@@ -63,6 +63,7 @@ pub struct Building {
     outer: bool,
     augment: bool,
     seed: u64,
+    allow_absent: bool,
 }
 
 impl Building {
@@ -74,7 +75,12 @@ impl Building {
             appearance: self.appearance.as_ref().map(|kind| named("appearance", kind)).transpose()?,
             augment: self.augment,
             seed: self.seed,
-            read: ReadOptions { template: self.template.clone(), outer: self.outer, ..reading.options()? },
+            read: ReadOptions {
+                template: self.template.clone(),
+                outer: self.outer,
+                allow_absent: self.allow_absent,
+                ..reading.options()?
+            },
             ..BuildOptions::default()
         })
     }

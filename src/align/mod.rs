@@ -15,6 +15,7 @@ mod matching;
 mod motion;
 mod observation;
 mod outline_match;
+mod part_poses;
 mod part_search;
 mod pose_choice;
 mod pose_search;
@@ -44,6 +45,7 @@ pub(crate) use matching::{Matcher, area_fractions};
 pub(crate) use motion::Motion;
 pub use observation::Observation;
 use observation::{DataTerm, downweight_far, rms_gap, upweight_far};
+pub(crate) use part_poses::Parts;
 pub(crate) use part_search::PartSearch;
 pub(crate) use pose_choice::{Judge, is_pose_ambiguous, joint_rotations};
 pub(crate) use procrustes::{

@@ -6,7 +6,9 @@ pub(crate) mod learned;
 mod probe;
 mod profiles;
 
-pub(crate) use augment::{Augmentation, jigsaw, noise_image, random_rotation, random_similarity, uniform};
+pub(crate) use augment::{
+    Augmentation, gaussian, jigsaw, noise_image, random_rotation, random_similarity, uniform,
+};
 pub(crate) use gaussians::Gaussians;
 pub use learned::LearnedOptions;
 pub(crate) use learned::{COARSE, Example, FINE, Learned, LevelSampler, Prediction};

@@ -12,7 +12,9 @@ use crate::{Error, Finding, Label, Result, Setting, message};
 pub(crate) fn check_labels<'a>(cases: impl Iterator<Item = (&'a Entry, &'a Findings)>) -> Result<()> {
     // For each way of asking and each set of labels found: its cases, and the labels on their surfaces.
     let mut kinds = BTreeMap::<_, (Vec<&String>, BTreeSet<Label>)>::new();
-    for (entry, findings) in cases.filter(|(entry, findings)| !entry.parts || findings.has_named_labels()) {
+    for (entry, findings) in
+        cases.filter(|(entry, findings)| !entry.parts || (findings.has_named_labels() && !entry.allow_absent))
+    {
         let (ids, outer) = kinds.entry((&entry.labels, findings.named(&findings.labels))).or_default();
         ids.push(&entry.id);
         outer.extend(findings.named(if entry.parts { &findings.labels } else { &findings.outer_labels }));

@@ -17,6 +17,7 @@ use super::scan::raster_under;
 use super::variables::subject_column;
 use super::{
     ByPart, Channels, Entry, Findings, Listing, PointsAs, ReadOptions, census, check_labels, point_lists,
+    stand_ins,
 };
 use crate::geometry::{Boundary, Component, Pose, Vector};
 use crate::image::Image;
@@ -150,7 +151,9 @@ impl<const D: usize> Dataset<D> {
         census::check_spacing(&members, &mut faults);
         census::check_segments(&members, &mut faults);
         let usual = census::usual_layouts(&members);
-        let unusual = members.par_iter_mut().filter(|m| !m.is_points && census::layouts(m) != usual);
+        let unusual = members
+            .par_iter_mut()
+            .filter(|m| !m.is_points && census::layouts(m).iter().any(|(label, own)| usual[label] != *own));
         let reread = unusual.map(|member| {
             let mut again =
                 Member::new(member.entry.clone(), member.entry.content()?, usual.clone(), memory)?;
@@ -160,16 +163,22 @@ impl<const D: usize> Dataset<D> {
             Ok(())
         });
         faults.extend(reread.filter_map(Result::err).collect::<Vec<_>>());
-        if !are_labels_refused {
+        let allows_absent = options.allow_absent && options.parts && !usual.contains_key(&None);
+        if !are_labels_refused && !allows_absent {
             census::check_parts(&members, &usual, &mut faults);
         }
         census::check_layouts(&members, &usual, &mut faults);
         let template = read_template(options, &members).map_err(|fault| faults.push(fault)).ok().flatten();
         Error::gather(faults.into_iter().map(Err::<(), _>))?;
+        let absent_notes = match allows_absent {
+            true => stand_ins::fill(&mut members, &Vec::from_iter(usual.keys().flatten().copied()))?,
+            false => Vec::new(),
+        };
         progress.remark(format!("Read {} in {D}D.", counted(members.len(), "case", "cases")));
         let decision = decision.map(|decision| Finding::Remark(decision).about_all());
-        let notes =
-            Vec::from_iter(decision.into_iter().chain(cut_notes).chain(open_note).chain(notes(&members)));
+        let notes = Vec::from_iter(
+            decision.into_iter().chain(cut_notes).chain(open_note).chain(absent_notes).chain(notes(&members)),
+        );
         notes.iter().for_each(|note| progress.note(note));
         let subject_column = subject_column(&Vec::from_iter(members.iter().map(|member| &member.entry)), &[]);
         Ok(Self {
@@ -232,7 +241,7 @@ impl<const D: usize> Dataset<D> {
 
     fn raster(&self, index: usize) -> Result<Raster> {
         let Member { entry, shape, .. } = &self.members[index];
-        raster_under(entry, &*self.shape(index)?, shape.canvas)
+        raster_under(entry, &*self.drawn_shape(index)?, shape.canvas)
     }
 
     /// Reflects the cases at these `places`, as if their `mirror` had said so.
@@ -284,6 +293,10 @@ impl<const D: usize> Cases<D> for Dataset<D> {
 
     fn landmarks(&self, index: usize) -> Result<Vec<Vector<D>>> {
         Ok(self.members[index].shape.boundary.anchors.clone())
+    }
+
+    fn absent_parts(&self, index: usize) -> &[i64] {
+        &self.members[index].absent
     }
 
     fn has_images(&self) -> bool {
@@ -343,6 +356,7 @@ impl<const D: usize> Cases<D> for Dataset<D> {
             component: shared(all().map(side)).or_else(|| shared(sides)).unwrap_or_default(),
             outer: self.members.iter().all(|member| member.entry.outer),
             is_region: self.is_region,
+            allows_absent: self.members.iter().all(|member| member.entry.allow_absent),
             ..Selection::default()
         }
     }

@@ -2,12 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::ByPart;
 use super::member::Member;
+use super::{ByPart, Findings};
 use crate::geometry::Layout;
 use crate::io::Segment;
+use crate::median::median;
 use crate::words::sizes;
 use crate::{Error, Setting, message};
+
+/// A part whose share of the whole is within this factor of the usual one is the same structure, in whatever pieces.
+const SIZE_FACTOR: f64 = 1.6;
 
 /// The commonest of `values`, and the least of those in a tie.
 pub(super) fn commonest<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
@@ -87,22 +91,37 @@ pub(super) fn check_parts<const D: usize>(
             entry.context(Error::Invalid(message!(
                 format!("case {} {own}, which {others} of the {} cases", entry.id, members.len()),
                 "; pick the parts that all have with ",
-                Setting::Labels
+                Setting::Labels,
+                ", or if some truly lack it, build with ",
+                Setting::AllowAbsent
             )))
         }));
     }
 }
 
-/// Refuses cases whose pieces and holes are not the `usual` ones.
+/// Refuses cases whose pieces and holes are not the `usual` ones. A part of about the usual size may have others: a thin
+/// one falls apart, or closes round a hole, at one voxel's difference.
 pub(super) fn check_layouts<const D: usize>(
     members: &[Member<D>],
     usual: &ByPart<Layout>,
     faults: &mut Vec<Error>,
 ) {
-    let all: Vec<_> = members.iter().map(layouts).collect();
+    let (all, usual_count) = (Vec::from_iter(members.iter().map(layouts)), usual.len());
     for (label, usual) in usual {
-        let odd =
-            members.iter().zip(&all).filter(|(_, parts)| parts.get(label).is_some_and(|own| own != usual));
+        let share = |member: &Member<D>| {
+            let Findings { parts, pieces, .. } = &member.shape.findings;
+            Some(parts.get(label)?.kept.iter().sum::<f64>() / pieces.kept.iter().sum::<f64>())
+        };
+        let usual_share =
+            (label.is_some() && usual_count > 1).then(|| median(members.iter().filter_map(share)));
+        let is_usual_in_size = |member| {
+            share(member)
+                .zip(usual_share)
+                .is_some_and(|(own, usual)| (own / usual).ln().abs() < SIZE_FACTOR.ln())
+        };
+        let odd = members.iter().zip(&all).filter(|(member, parts)| {
+            parts.get(label).is_some_and(|own| own != usual) && !is_usual_in_size(member)
+        });
         faults.extend(odd.map(|(member, parts)| {
             let kept = member.shape.findings.parts.get(label);
             let sized = kept.map_or_else(String::new, |pieces| format!(" (size {})", sizes(&pieces.kept)));

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use super::scan::{findings_of, raster_of, read_raster};
 use super::{Entry, Findings};
 use crate::geometry::Vector;
-use crate::image::{Grid, Image};
+use crate::image::{COLOURS, Grid, Image};
 use crate::io::canvas::Known;
 use crate::io::{Input, Raster};
 use crate::words::{by, caseless, counted, some_of};
@@ -13,7 +13,6 @@ use crate::{Error, Result, memory};
 
 /// A file of more volumes than this is a film or a diffusion series.
 pub(super) const MOST_CHANNELS: usize = 16;
-const COLOURS: [&str; 3] = ["red", "green", "blue"];
 /// Grids are the same if their corners are within this share of a voxel.
 const SAME_GRID: f64 = 0.01;
 
@@ -123,8 +122,13 @@ pub(super) fn channels_of<const D: usize>(
             own.count
         )));
     }
-    if files(entry).is_empty() && wanted.count == 1 && (own.count == 1 || own.is_colour()) {
-        return Ok(vec![entry.reflect_image(first.image()?)]);
+    let is_grey = if wanted.is_colour() {
+        own.count == 1
+    } else {
+        wanted.count == 1 && (own.count == 1 || own.is_colour())
+    };
+    if files(entry).is_empty() && is_grey {
+        return Ok(vec![entry.reflect_image(first.image()?); wanted.count]);
     }
     let places = own.places(wanted).ok_or_else(|| own.refusal(wanted, "the model's images"))?;
     let mut values = first.channel_values()?;

@@ -98,6 +98,7 @@ impl Draft {
             usual,
             reference: options.reference.clone(),
             parts: options.parts,
+            allow_absent: options.allow_absent && options.parts,
             outer: options.outer || options.usual.outer,
             id,
             shape,

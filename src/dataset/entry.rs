@@ -44,6 +44,8 @@ pub struct Entry {
     pub labels: Vec<Label>,
     /// Whether each label is a part of its own.
     pub parts: bool,
+    /// Whether it may lack some of its parts.
+    pub allow_absent: bool,
     /// Whether only its outer surface is kept.
     pub outer: bool,
     /// Which pieces are the object.

@@ -105,10 +105,10 @@ impl Findings {
         asked.is_empty() || asked.iter().any(|own| own.is_called(name) || *own == label.into())
     }
 
-    /// The volume or area of each labelled part, in the order of the labels.
-    pub fn part_sizes(&self) -> Vec<f64> {
+    /// The volume or area of the part with this label, which is zero if there is none.
+    pub fn part_size(&self, label: i64) -> f64 {
         let size = |part: &Pieces| part.kept.iter().sum::<f64>() - part.holes.iter().sum::<f64>();
-        self.parts.range(Some(i64::MIN)..).map(|(_, part)| size(part)).collect()
+        self.parts.get(&Some(label)).map_or(0.0, size)
     }
 
     /// What was cleaned, in words. Empty if nothing was.

@@ -13,8 +13,8 @@ use crate::{Error, Finding, Result, Setting, memory, message};
 
 /// Labels that were scaled into another type come back within this of a whole number.
 const LABEL_ROUNDING: f64 = 0.05;
-/// Whole-body atlases have about 120 labels. More than this are the greys of a picture.
-const MOST_LABELS: usize = 150;
+/// The most parts of a model. Whole-body atlases have about 120 labels, and more than this are the greys of a picture.
+const MOST_LABELS: usize = 200;
 /// A label with less than this share of the surface is stray voxels, or lies within the others.
 const ON_SURFACE: f64 = 0.02;
 

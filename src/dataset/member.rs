@@ -23,6 +23,8 @@ pub(super) struct Member<const D: usize> {
     pub is_open: bool,
     /// The diagonal of the box around it.
     pub extent: f64,
+    /// The parts of its boundary that are stand-ins.
+    pub absent: Vec<i64>,
 }
 
 impl<const D: usize> Member<D> {
@@ -49,7 +51,16 @@ impl<const D: usize> Member<D> {
         if !resident {
             shape.boundary = Boundary { anchors: shape.boundary.anchors, ..Boundary::default() };
         }
-        Ok(Self { entry, shape, resident, expected, is_points, is_open, extent: (high - low).norm() })
+        Ok(Self {
+            entry,
+            shape,
+            resident,
+            expected,
+            is_points,
+            is_open,
+            absent: Vec::new(),
+            extent: (high - low).norm(),
+        })
     }
 
     /// Its boundary, which is read again unless it is resident.

@@ -40,6 +40,7 @@ pub(crate) mod selecting;
 mod sequences;
 pub(crate) mod shape;
 mod specimens;
+mod stand_ins;
 mod templates;
 mod tones;
 mod variables;

@@ -55,13 +55,13 @@ fn cleaning<const D: usize>(members: &[Member<D>]) -> Vec<Message> {
     };
     let (kept, usual) =
         (sizes(&typical(|found| &found.pieces.kept)), members[0].shape.findings.pieces.layout());
-    let part = |(at, (label, pieces)): (usize, (&Option<i64>, &Pieces))| {
+    let part = |(label, pieces): (&Option<i64>, &Pieces)| {
         let (label, layout) = ((*label)?, pieces.layout());
-        let size = median(findings().map(|found| found.part_sizes()[at]));
+        let size = median(findings().map(|found| found.part_size(label)));
         let name = members[0].shape.findings.name(label).map(|name| format!("{name}, ")).unwrap_or_default();
         Some(format!("{label} ({name}{layout}, median size {})", rounded(size)))
     };
-    match &Vec::from_iter(members[0].shape.findings.parts.iter().enumerate().filter_map(part))[..] {
+    match &Vec::from_iter(members[0].shape.findings.parts.iter().filter_map(part))[..] {
         [] if usual > (Layout { pieces: 1, holes: 0 }) => {
             let hint =
                 if usual.pieces > 1 { message!(" (", Setting::Component, " picks one)") } else { message!() };

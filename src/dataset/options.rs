@@ -40,6 +40,8 @@ pub struct ReadOptions {
     pub labels: Vec<Label>,
     /// Whether each label is a part of its own, rather than all of them one object.
     pub parts: bool,
+    /// Whether a case may lack some of the parts. It gets [stand-ins](crate::training::Cases::absent_parts) for them.
+    pub allow_absent: bool,
     /// Which pieces of a mask or mesh are the object, or each part of it. With `None`, all are.
     pub component: Option<Component>,
     /// Whether to keep only the outer surface: cavities, and the narrow ways into them, are closed.
@@ -77,6 +79,7 @@ impl Default for ReadOptions {
         Self {
             labels: Vec::new(),
             parts: false,
+            allow_absent: false,
             component: None,
             outer: false,
             template: None,

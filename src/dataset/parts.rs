@@ -79,7 +79,7 @@ pub(crate) fn pick<const D: usize>(
     }
     if parts.keys().any(Option::is_some) && !wanted.is_empty() {
         let missing = Vec::from_iter(wanted.iter().filter(|label| !is_there(label)).cloned());
-        if missing.len() == wanted.len() || (entry.parts && !missing.is_empty()) {
+        if missing.len() == wanted.len() || (entry.parts && !entry.allow_absent && !missing.is_empty()) {
             let present = parts.keys().flatten().map(i64::to_string).collect();
             return Err(Error::MissingLabel { wanted: missing, present });
         }

@@ -112,7 +112,7 @@ impl<'a> Selector<'a> {
         // Numbers may span a range of greys, but each name and each part is meant to be there.
         let mut absent = self.absent(labels, &mask);
         absent.retain(|label| *parts || label.name().is_some());
-        if !absent.is_empty() {
+        if !absent.is_empty() && !self.entry.allow_absent {
             return Err(self.lacks(absent, &mask));
         }
         if self.raster.segments.is_empty() {

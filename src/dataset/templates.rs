@@ -48,6 +48,7 @@ pub(crate) fn agree_on_landmarks<const D: usize>(
     shapes: Vec<Shape<D>>,
 ) -> Result<(Vec<String>, Vec<Vec<Vector<D>>>)> {
     let member = |(&entry, shape): (&&Entry, _)| Member {
+        absent: Vec::new(),
         entry: entry.clone(),
         shape,
         resident: false,

@@ -39,7 +39,7 @@ pub(crate) use point_index::PointIndex;
 pub(crate) use pose::mean_linear;
 pub use pose::{Alignment, Pose};
 pub use remesh::remesh;
-pub(crate) use remesh::{simplify, too_few_points};
+pub(crate) use remesh::{shares_of_parts, simplify, too_few_points};
 pub use repair::{Repairs, repair_mesh};
 pub(crate) use repair::{capped, repair_open_mesh};
 

@@ -23,9 +23,27 @@ impl<const D: usize> Boundary<D> {
         if self.labels.is_empty() {
             return vec![self.with_points(self.points.clone())];
         }
-        let pieces = self.pieces();
-        let part = |label| Self::join(pieces.iter().filter(|piece| piece.label(0) == Some(label)).cloned());
-        self.part_labels().into_iter().map(part).collect()
+        let mut pieces = self.pieces();
+        pieces.sort_by_key(|piece| piece.label(0));
+        pieces
+            .chunk_by_mut(|a, b| a.label(0) == b.label(0))
+            .map(|own| Self::join(own.iter_mut().map(std::mem::take)))
+            .collect()
+    }
+
+    /// The same shape without the parts that have these `labels`. The other points keep their order.
+    pub fn without_parts(&self, labels: &[i64]) -> Self {
+        let is_kept = |vertex: usize| self.label(vertex).is_none_or(|own| !labels.contains(&own));
+        let kept = Vec::from_iter((0..self.points.len()).filter(|&vertex| is_kept(vertex)));
+        let cells = self.cells.iter().filter(|cell| is_kept(cell[0] as usize));
+        Self {
+            points: kept.iter().map(|&vertex| self.points[vertex]).collect(),
+            cells: cells
+                .map(|cell| cell.map(|old| kept.partition_point(|&own| own < old as usize) as u32))
+                .collect(),
+            labels: kept.iter().filter_map(|&vertex| self.label(vertex)).collect(),
+            anchors: self.anchors.clone(),
+        }
     }
 
     /// The same shape as one part with this label, or with none.

@@ -31,3 +31,6 @@ pub(crate) use rasterise::rasterise_part;
 pub use rasterise::{rasterise, rasterise_parts};
 pub(crate) use sampler::{Padding, Sampler, Stencil, standardise};
 pub use upright::{Upright, side_label};
+
+/// The names of a colour picture's channels.
+pub(crate) const COLOURS: [&str; 3] = ["red", "green", "blue"];

@@ -26,6 +26,16 @@ impl Rows {
         self.values.len() / self.width
     }
 
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[f32] {
+        &self.values[row * self.width..][..self.width]
+    }
+
+    #[inline(always)]
+    pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
+        &mut self.values[row * self.width..][..self.width]
+    }
+
     pub fn rows(&self) -> ChunksExact<'_, f32> {
         self.values.chunks_exact(self.width)
     }

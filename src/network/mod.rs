@@ -1,15 +1,19 @@
-//! A small residual network over rows of features, and its training. Linked rows pass messages to each
-//! other, which makes it a graph convolution over a surface.
+//! Small networks, and their training. The one in this file is residual, over rows of features. Linked rows pass
+//! messages to each other, which makes it a graph convolution over a surface.
 
 mod context;
+mod convolution;
 mod layer;
+mod multiscale;
 mod trainer;
 
 use rand::Rng;
 
 pub(crate) use self::context::{LINKS, Links};
+pub(crate) use self::convolution::Taps;
 pub(crate) use self::layer::{Layer, Rows};
-pub(crate) use self::trainer::{Random, Trainer};
+pub(crate) use self::multiscale::{Multiscale, MultiscaleSizes, MultiscaleTape, NearPart, SCALES, Voxels};
+pub(crate) use self::trainer::{Random, Trainable, Trainer};
 use crate::parameters::parameters;
 
 parameters! {
@@ -47,6 +51,8 @@ pub(crate) struct Sizes {
 pub(crate) struct Tape {
     /// What each layer read, and then the outputs.
     values: Vec<Rows>,
+    /// The gradients of the backward pass.
+    scratch: [Rows; 3],
 }
 
 impl Tape {
@@ -127,9 +133,17 @@ impl Network {
         let [.., state, outputs] = &mut tape.values[..] else { unreachable!() };
         self.head(state, outputs)
     }
+}
 
-    /// The backward pass: from the gradient that has replaced the tape's outputs, that of each layer's weights.
-    fn backward(&self, tape: &Tape, gradients: &mut [Layer], [state, hidden, input]: &mut [Rows; 3]) {
+impl Trainable for Network {
+    type Tape = Tape;
+
+    fn layers(&mut self) -> &mut [Layer] {
+        &mut self.layers
+    }
+
+    fn backward(&self, tape: &mut Tape, gradients: &mut [Layer]) {
+        let [state, hidden, input] = &mut tape.scratch;
         let head = self.layers.len() - 1;
         gradients[head].set_gradient(&tape.values[head], &tape.values[head + 1]);
         self.layers[head].backward(&tape.values[head + 1], state);

@@ -6,7 +6,7 @@ use rand::SeedableRng;
 use rayon::prelude::*;
 
 use super::layer::add;
-use super::{Layer, Network, Rows, Tape};
+use super::{Layer, Rows};
 use crate::Result;
 use crate::parameters::parameters;
 
@@ -28,30 +28,39 @@ parameters! {
 /// The generator behind every draw in training.
 pub(crate) type Random = rand_chacha::ChaCha8Rng;
 
+/// A network that a [`Trainer`] can train.
+pub(crate) trait Trainable: Sync {
+    /// The activations of a forward pass.
+    type Tape: Default + Send + Sync;
+
+    fn layers(&mut self) -> &mut [Layer];
+
+    /// The backward pass: from the gradient that has replaced the tape's outputs, that of each layer's weights.
+    fn backward(&self, tape: &mut Self::Tape, gradients: &mut [Layer]);
+}
+
 /// Trains a network for a fixed number of steps with Muon: momentum whose singular values are all set to one.
 /// It needs no tuning to the scale of the loss, so one setting serves every network and data set.
-pub(crate) struct Trainer {
-    pub network: Network,
+pub(crate) struct Trainer<N: Trainable> {
+    pub network: N,
     momenta: Vec<Layer>,
-    shards: Vec<Shard>,
+    shards: Vec<Shard<N::Tape>>,
     done: usize,
     steps: usize,
     seed: u64,
 }
 
 /// One example of a batch. Their number is fixed, so that results do not depend on the threads.
-struct Shard {
-    tape: Tape,
+struct Shard<T> {
+    tape: T,
     gradients: Vec<Layer>,
-    scratch: [Rows; 3],
 }
 
-impl Trainer {
-    pub fn new(network: Network, steps: usize, batch: usize, seed: u64) -> Self {
-        let mut momenta = network.layers.clone();
+impl<N: Trainable> Trainer<N> {
+    pub fn new(mut network: N, steps: usize, batch: usize, seed: u64) -> Self {
+        let mut momenta = network.layers().to_vec();
         momenta.iter_mut().for_each(|layer| layer.0.values.fill(0.0));
-        let shard =
-            |_| Shard { tape: Tape::default(), gradients: momenta.clone(), scratch: Default::default() };
+        let shard = |_| Shard { tape: Default::default(), gradients: momenta.clone() };
         Self { shards: (0..batch).map(shard).collect(), network, momenta, done: 0, steps, seed }
     }
 
@@ -65,7 +74,7 @@ impl Trainer {
         &mut self,
         share: f64,
         stepped: impl Fn() -> Result<()>,
-        example: impl Fn(&Network, &mut Tape, &mut Random) + Sync,
+        example: impl Fn(&N, &mut N::Tape, &mut Random) + Sync,
     ) -> Result<()> {
         let p = OptimiserParameters::default();
         while (self.done as f64) < share * self.steps as f64 {
@@ -74,10 +83,10 @@ impl Trainer {
                 let mut rng = Random::seed_from_u64(self.seed);
                 rng.set_stream((first + k) as u64);
                 example(&self.network, &mut shard.tape, &mut rng);
-                self.network.backward(&shard.tape, &mut shard.gradients, &mut shard.scratch);
+                self.network.backward(&mut shard.tape, &mut shard.gradients);
             });
             let rate = p.learning_rate * (1.0 - self.done as f32 / self.steps as f32);
-            self.network.layers.par_iter_mut().zip(&mut self.momenta).enumerate().for_each(
+            self.network.layers().par_iter_mut().zip(&mut self.momenta).enumerate().for_each(
                 |(k, (layer, momentum))| {
                     let mut update = self.shards[0].gradients[k].0.clone();
                     self.shards[1..]

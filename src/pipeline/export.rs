@@ -53,7 +53,8 @@ pub(super) fn export<const D: usize>(built: &Built<D>, cases: &Dataset<D>, outpu
     let shape_bytes = |shape: &Boundary<D>| named_shape_bytes(shape, &built.model.conventions.landmark_names);
     let scores = built.model.scores(&built.encodings);
     let rows = built.encodings.par_iter().enumerate().map(|(index, encoding)| {
-        let (entry, shape) = (cases.entry(index), built.model.floor(encoding));
+        let (entry, shape) =
+            (cases.entry(index), built.model.floor(encoding).without_parts(cases.absent_parts(index)));
         let [local, world] = particle_files(entry, &shape, &encoding.pose)?;
         let aligned = shape_bytes(&shape.transformed(&encoding.pose.inverse()))?;
         let files = [shape_bytes(&entry.reflect(shape))?, aligned, local, world];

@@ -84,14 +84,19 @@ impl Review {
         let notes = Vec::from_iter(notes.into_iter().filter(|note| !note.cases.is_empty()));
         notes.iter().for_each(|note| progress.note(note));
 
-        let case = |quality: Quality| {
+        let labels = model.shape.mean().part_labels();
+        let case = |mut quality: Quality| {
             let (index, findings) = (quality.index, cases.findings(quality.index));
+            let part_sizes = Vec::from_iter(labels.iter().map(|&label| findings.part_size(label)));
+            if !cases.absent_parts(index).is_empty() {
+                quality.size = part_sizes.iter().sum();
+            }
             CaseReview {
                 id: cases.id(index).to_owned(),
                 quality,
                 outlier: outliers.contains(&index),
                 mirrored: other_hand.binary_search(&index).is_ok(),
-                part_sizes: findings.part_sizes(),
+                part_sizes,
                 cleaned: findings.cleaned(),
             }
         };

@@ -3,11 +3,13 @@
 use std::path::Path;
 use std::time::Instant;
 
-use super::batch::{each, part_sizes};
+use super::batch::each;
 use super::model::{either, layouts};
 use super::table::{Cells, ResultsFolder};
 use super::{Mask, Model, Outcomes, Shape, Source};
-use crate::dataset::{self, Entry, Findings, Listing, PointsAs, ReadOptions, read_image, read_shape};
+use crate::dataset::{
+    self, Channels, Entry, Findings, Listing, PointsAs, ReadOptions, read_channels_like, read_shape,
+};
 use crate::geometry::Boundary;
 use crate::image::Image;
 use crate::io::{
@@ -15,7 +17,7 @@ use crate::io::{
     shape_bytes_with, shape_extension,
 };
 use crate::search::SearchOptions;
-use crate::segment::{Segmenter, Status};
+use crate::segment::{Doubt, PartOutcome, Segmenter, Status};
 use crate::training::{self, Kind};
 use crate::{Error, Finding, Message, Progress, Result, Setting, message};
 
@@ -52,13 +54,15 @@ pub struct Segmentation {
 pub struct SegmentationSummary {
     /// `Ok` or `Doubtful`.
     pub status: Status,
-    /// The predicted Dice; with profiles, the share of the points that found their match.
+    /// The predicted Dice, as a mean over the parts; with profiles, the share of the points that found their match.
     pub quality: f64,
-    /// The volume or area inside the boundary.
-    pub size: f64,
-    /// That of each part, in the order of their labels.
-    pub part_sizes: Vec<f64>,
-    /// The unit of those, if it is known.
+    /// The volume or area. There is none if the object, or a part of it, lies mostly outside the image.
+    pub size: Option<f64>,
+    /// Each part's status, quality and size, in the order of their labels.
+    pub parts: Vec<PartOutcome>,
+    /// Why it is doubtful.
+    pub doubts: Vec<Doubt>,
+    /// The unit of the sizes, if it is known.
     pub unit: Option<String>,
     /// For the search alone.
     pub seconds: f64,
@@ -67,9 +71,10 @@ pub struct SegmentationSummary {
 }
 
 impl SegmentationSummary {
-    /// What is odd about the image, in words.
+    /// The doubts, and what is odd about the image, in words.
     pub fn note(&self) -> Message {
-        Message::join(self.findings.warnings.iter().map(Finding::clause), "; ")
+        let doubts = self.doubts.iter().map(|doubt| Message::from(doubt.to_string()));
+        Message::join(doubts.chain(self.findings.warnings.iter().map(Finding::clause)), "; ")
     }
 }
 
@@ -93,7 +98,7 @@ impl Model {
     /// # Example
     #[doc = example!(
         r#"let found = model.segment_all("cases/images", &Default::default())?.into_results()?;"#,
-        "assert!(found.iter().all(|one| one.summary.size > 500.0));",
+        "assert!(found.iter().all(|one| one.summary.size > Some(500.0)));",
     )]
     pub fn segment_all(
         &self,
@@ -160,20 +165,29 @@ fn segment_into(
         let outcomes = each("Segmenting", &entries, &stage, |case| &case.findings, options.progress)?;
         (folder, outcomes)
     });
-    let parts = model.parts().into_iter().map(|label| format!("size_{label}"));
+    let labels = model.parts();
+    let parts = ["size", "quality", "status"]
+        .into_iter()
+        .flat_map(|name| labels.iter().map(move |label| format!("{name}_{label}")));
     let columns =
         Vec::from_iter(["quality", "size", "unit", "seconds"].map(String::from).into_iter().chain(parts));
     let cells = |case: &SegmentationSummary| {
         let number = |number: f64| format!("{number:?}");
+        let size = |size: Option<f64>| size.map(number).unwrap_or_default();
+        let (sizes, qualities) = (
+            case.parts.iter().map(|part| size(part.size)),
+            case.parts.iter().map(|part| number(part.quality)),
+        );
+        let statuses = case.parts.iter().map(|part| part.status.to_string());
         let own = [
             number(case.quality),
-            number(case.size),
+            size(case.size),
             case.unit.clone().unwrap_or_default(),
             format!("{:.4}", case.seconds),
         ];
         Cells {
-            status: format!("{:?}", case.status).to_lowercase(),
-            values: own.into_iter().chain(case.part_sizes.iter().copied().map(number)).collect(),
+            status: case.status.to_string(),
+            values: own.into_iter().chain(sizes).chain(qualities).chain(statuses).collect(),
             note: case.note().spelled(options.progress.spelling()),
             scores: Vec::new(),
         }
@@ -187,6 +201,8 @@ struct Job<'a, const D: usize> {
     model: &'a training::Model<D>,
     segmenter: &'a Segmenter<D>,
     options: &'a SegmentOptions<'a>,
+    /// Those that the model has learned from.
+    channels: Channels,
 }
 
 /// An image and what was found in it, all in the image's own world.
@@ -209,11 +225,14 @@ impl<'a, const D: usize> Job<'a, D> {
         options: &'a SegmentOptions<'a>,
     ) -> Result<(Self, Listing)> {
         let segmenter = segmenter.as_ref().ok_or_else(|| whole.context(Error::CannotSegment))?;
-        let (job, progress) = (Self { model, segmenter, options }, options.progress);
+        let (count, names) = segmenter.channels();
+        let channels = Channels { count, names: names.into() };
+        let (job, progress) = (Self { model, segmenter, options, channels }, options.progress);
         // The start is read as the model's cases were.
         let read = ReadOptions {
             mirror: options.mirror,
             spacing: options.spacing.clone(),
+            channels: Some(job.channels.clone()),
             ..ReadOptions::default()
         };
         let listing = images.images(&whole.read_options(&read)?, progress)?;
@@ -239,28 +258,30 @@ impl<'a, const D: usize> Job<'a, D> {
     }
 
     fn segment(&self, entry: &Entry) -> Result<Found<D>> {
-        let Self { model, segmenter, options } = self;
-        let (image, findings) = read_image::<D>(entry)?;
+        let Self { model, segmenter, options, .. } = self;
+        let (mut channels, findings) = read_channels_like::<D>(entry, &self.channels)?;
         let given = self.start_shape(entry)?;
-        let _claim = segmenter.claim_memory(model, &image)?;
+        let _claim = segmenter.claim_memory(model, &channels[0])?;
         let begun = Instant::now();
-        let start = match given {
-            Some(shape) => segmenter.start_at(model, &shape.boundary)?,
-            None => segmenter.start(model, &image),
-        };
+        let start = given.map(|shape| segmenter.start_at(model, &shape.boundary)).transpose()?;
         let options = SearchOptions { inside_hull: options.inside_hull, ..SearchOptions::default() };
-        let found = segmenter.segment(model, &image, start, options)?;
+        let found = segmenter.segment_channels(model, &channels, start, options)?;
         let seconds = begun.elapsed().as_secs_f64();
 
+        let image = if channels.len() > 1 { segmenter.grey(&channels)? } else { channels.remove(0) };
         let (image, mask) = (entry.reflect_image(image), entry.reflect_image(found.mask));
         let boundary = entry.reflect(found.boundary);
-        let (size, part_sizes) = (boundary.size(), part_sizes(&boundary));
         let unit = findings.unit.map(|unit| if unit == "mm" { format!("mm{D}") } else { unit.into() });
         let summary = SegmentationSummary {
             status: found.status,
             quality: found.quality,
-            size,
-            part_sizes,
+            size: found.parts.iter().map(|part| part.size).sum(),
+            parts: found.parts.into_iter().filter(|part| part.label.is_some()).collect(),
+            doubts: found
+                .doubts
+                .into_iter()
+                .map(|doubt| if entry.mirror { doubt.mirrored() } else { doubt })
+                .collect(),
             unit,
             seconds,
             findings,
@@ -277,8 +298,13 @@ impl<'a, const D: usize> Job<'a, D> {
     fn stage(&self, entry: &Entry, output: &OutputDir) -> Result<SegmentationSummary> {
         let Found { image, mask, boundary, uncertainty, summary } = self.segment(entry)?;
         let labels = self.model.shape.mean().part_labels();
-        let legend = Vec::from_iter(labels.iter().map(|label| (label.to_string(), String::new())));
-        let heading = format!("{}: {}", entry.id, format!("{:?}", summary.status).to_lowercase());
+        let line = |(label, part): (&i64, &PartOutcome)| {
+            let name = self.model.selection.names.iter().find(|(_, own)| *own == label);
+            let status = if part.status == Status::Ok { String::new() } else { part.status.to_string() };
+            (name.map_or_else(|| label.to_string(), |(name, _)| format!("{label} {name}")), status)
+        };
+        let legend = Vec::from_iter(labels.iter().zip(&summary.parts).map(line));
+        let heading = format!("{}: {}, quality {:.2}", entry.id, summary.status, summary.quality);
         let preview = mask_preview_png(&image, &mask, &legend, &heading);
         let mask = label_image_bytes(&mask, &labels);
         let uncertainty = [("uncertainty", &uncertainty[..])];

@@ -1,9 +1,11 @@
 //! The active shape search: a model follows what an appearance sees in an image.
 
+mod part_freedom;
 mod refinement;
 
 use serde::Serialize;
 
+use self::part_freedom::PartFreedom;
 pub use self::refinement::Refinement;
 pub(crate) use self::refinement::{Match, Offset};
 use crate::Result;
@@ -100,7 +102,7 @@ pub struct Step<const D: usize> {
     pub level: usize,
     /// The pose and weights.
     pub state: State<D>,
-    /// The shape, in the image's world.
+    /// The shape, in the image's world. With [free parts](Search::with_free_parts), each has moved a little further.
     pub shape: Boundary<D>,
     /// The furthest that a point moved in this iteration.
     pub movement: f64,
@@ -139,6 +141,7 @@ pub struct Search<'a, const D: usize, R> {
     model: &'a Model<D, R>,
     views: Vec<Box<dyn View<D> + 'a>>,
     options: SearchOptions,
+    part_freedom: Option<PartFreedom>,
     state: State<D>,
     shape: Boundary<D>,
     level: usize,
@@ -160,7 +163,12 @@ impl<'a, const D: usize, R: Representation<D>> Search<'a, D, R> {
         let shape = model.shape.instance(&start.weights).transformed(&start.pose);
         let views = appearance.look(image, &shape)?;
         let level = if options.scheme == Scheme::Classic { views.len().saturating_sub(1) } else { 0 };
-        Ok(Self { model, views, options, state: start, shape, level, iteration: 0 })
+        Ok(Self { model, views, options, part_freedom: None, state: start, shape, level, iteration: 0 })
+    }
+
+    /// The same, where each part also gets a pose of its own under the joint one.
+    pub fn with_free_parts(self) -> Self {
+        Self { part_freedom: PartFreedom::of(&self.model.shape), ..self }
     }
 
     /// The view of the finest level, if there is any level.
@@ -221,22 +229,31 @@ impl<const D: usize, R: Representation<D>> Iterator for Search<'_, D, R> {
         let (mut observations, resolution) = (view.observe(&self.shape), view.resolution());
         let most = view.iterations().min(self.options.iterations);
         let mut state = self.follow(&mut observations, resolution);
-        let points = state.pose.clone().apply_all(&self.points(&mut state));
+        let mut points = state.pose.clone().apply_all(&self.points(&mut state));
+        if let Some(freedom) = &self.part_freedom {
+            freedom.follow(&mut points, &observations, state.pose.scale(), resolution);
+        }
         let movement =
             points.iter().zip(&self.shape.points).map(|(new, old)| (new - old).norm()).fold(0.0, f64::max);
-        let agreeing = observations
-            .iter()
-            .filter(|o| {
-                o.weight > SearchParameters::<D>::default().least_weight && o.gap(&points).norm() < resolution
-            })
-            .count();
+        let agreement = agreement(observations.iter(), &points, resolution);
         (self.state, self.shape.points) = (state, points);
 
         self.iteration += 1;
         if movement < self.options.tolerance * resolution || self.iteration >= most {
             (self.level, self.iteration) = (level + 1, 0);
         }
-        let agreement = agreeing as f64 / observations.len().max(1) as f64;
         Some(Step { level, state: self.state.clone(), shape: self.shape.clone(), movement, agreement })
     }
+}
+
+/// The share of the `observations` that found something within one `resolution` of the `points`.
+pub(crate) fn agreement<'a, const D: usize>(
+    observations: impl Iterator<Item = &'a Observation<D>> + Clone,
+    points: &[Vector<D>],
+    resolution: f64,
+) -> f64 {
+    let least_weight = SearchParameters::<D>::default().least_weight;
+    let agreeing =
+        observations.clone().filter(|o| o.weight > least_weight && o.gap(points).norm() < resolution);
+    agreeing.count() as f64 / observations.count().max(1) as f64
 }

@@ -20,7 +20,7 @@ parameters! {
 
 /// The vertices at which one part of the mean shape touches another, each with the other's label.
 #[derive(Clone)]
-pub(super) struct Contacts {
+pub(crate) struct Contacts {
     touching: Vec<(usize, i64)>,
     step: f64,
 }

@@ -1,7 +1,7 @@
 //! The memory that segmenting an image takes, beside the image itself.
 
 use super::detector::DetectionParameters;
-use super::{AnyAppearance, Segmenter};
+use super::{AnyAppearance, LastStep, Segmenter};
 use crate::Result;
 use crate::appearance::FINE;
 use crate::geometry::Moments;
@@ -50,6 +50,14 @@ impl<const D: usize> Segmenter<D> {
         let copy = if coarser.size == grid.size { 0 } else { grid.bytes_to_reduce(step) };
         let bytes =
             networks.detector.bytes_to_find(grid).max(copy + trials).max(search_bytes(grid, largest, step));
+        let deciding = match &networks.last_step {
+            LastStep::Voxels(classifier) => classifier.bytes(model.shape.mean(), largest / radius),
+            LastStep::Dilation(..) => 0,
+        };
+        // Several channels are mixed into one more image, and each is cropped.
+        let mixing = usize::from(self.mix.count() > 1)
+            * (size_of_val(&image.values[..]) + self.mix.count() * search_bytes(grid, largest, step));
+        let bytes = bytes.max(search_bytes(grid, largest, step) + deciding) + mixing;
         // Values that are not finite are filled in a copy. Looking for them takes time, so that is done last.
         let filled = bytes + 2 * size_of_val(&image.values[..]);
         claim(filled).or_else(|refusal| if image.is_finite() { claim(bytes) } else { Err(refusal) })

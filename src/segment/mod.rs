@@ -2,38 +2,49 @@
 
 mod calibration;
 mod contacts;
+mod detection;
 mod detector;
 mod evidence;
 mod learning;
 mod memory;
+mod mix;
 mod networks;
+mod outcome;
 mod placement;
 mod refinement;
+mod row;
+mod symmetry;
 mod training_set;
+mod trials;
 mod untangle;
+mod voxels;
 
 use std::sync::Arc;
 
-use rand::SeedableRng;
-use serde::Serialize;
-
 pub(crate) use self::calibration::Calibration;
-pub use self::calibration::Trial;
-use self::contacts::Contacts;
+pub(crate) use self::contacts::Contacts;
+use self::detection::Detection;
 pub(crate) use self::detector::{Detector, OUTPUTS as DETECTOR_OUTPUTS};
-pub use self::evidence::{FailureSigns, FailureWeights};
-pub(crate) use self::networks::Networks;
+pub(crate) use self::evidence::FailureWeights;
+pub(crate) use self::mix::ChannelMix;
+use self::mix::Mixed;
+pub(crate) use self::networks::{LastStep, Networks};
+use self::outcome::Extent;
+pub use self::outcome::{Doubt, PartOutcome, Reason, Segmentation, Status};
 pub(crate) use self::placement::Placement;
+pub(crate) use self::row::Row;
 use self::untangle::untangle;
+pub(crate) use self::voxels::{Classifier, FixedScale};
 use crate::appearance::{AppearanceOptions, Profiles, require_boundary};
-use crate::geometry::{Boundary, Neighbours, centroid};
+use crate::geometry::{Boundary, Moments, Neighbours, centroid};
 use crate::image::{Grid, Image, count, rasterise_parts};
 use crate::model::State;
-use crate::network::Random;
 use crate::parameters::parameters;
-use crate::search::{Appearance, Search, SearchOptions, Step};
+use crate::search::{Appearance, Search, SearchOptions, agreement};
 use crate::training::{Built, Cases, Model, Representation, for_each_image};
 use crate::{Error, Progress, Result};
+
+const OUTSIDE: &str = "the search ended outside the image";
 
 parameters! {
     struct SegmenterParameters {
@@ -53,6 +64,7 @@ parameters! {
 pub struct Segmenter<const D: usize> {
     pub(crate) appearance: AnyAppearance<D>,
     pub(crate) placement: Placement<D>,
+    pub(crate) mix: ChannelMix,
 }
 
 #[derive(Clone)]
@@ -61,37 +73,6 @@ pub(crate) enum AnyAppearance<const D: usize> {
     Learned(Box<Networks<D>>, Calibration),
     /// The user's own.
     Custom(Arc<dyn Appearance<D> + Send>),
-}
-
-/// How a segmentation went.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Status {
-    /// Its quality is about as high as usual.
-    Ok,
-    /// Its quality is low.
-    Doubtful,
-    /// There is no result.
-    Failed,
-}
-
-/// The result of a search.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Segmentation<const D: usize> {
-    /// The shape, in the image's world.
-    pub boundary: Boundary<D>,
-    /// For each vertex, the standard deviation of its distance from the true boundary. Only the learned appearance
-    /// gives any.
-    pub uncertainty: Vec<f64>,
-    /// Its voxels on the image's own grid: 1, or for the parts 1, 2... in the order of their labels.
-    pub mask: Image<u8, D>,
-    /// The predicted Dice. With profiles, the share of the points whose best match lies within a sample. With
-    /// an appearance of your own, its [`quality`](Appearance::quality).
-    pub quality: f64,
-    /// `Ok` or `Doubtful`.
-    pub status: Status,
-    /// Each iteration inside the model's span. Refinement goes on from the last.
-    pub trace: Vec<Step<D>>,
 }
 
 /// The number of modes that a search fits. Added modes come last, and were asked for, so with them it is all.
@@ -103,12 +84,10 @@ fn modes<const D: usize, R>(model: &Model<D, R>) -> usize {
 }
 
 /// The voxels of a result.
-fn mask_of<const D: usize>(boundary: &Boundary<D>, image: &Image<f32, D>) -> Result<(Image<u8, D>, usize)> {
-    let mask = rasterise_parts(boundary, &image.grid);
-    match count(&mask) {
-        0 => Err(Error::invalid("the search ended outside the image")),
-        count => Ok((mask, count)),
-    }
+fn mask_of<const D: usize>(boundary: &Boundary<D>, image: &Image<f32, D>) -> Result<Image<u8, D>> {
+    Some(rasterise_parts(boundary, &image.grid))
+        .filter(|mask| count(mask) > 0)
+        .ok_or_else(|| Error::invalid(OUTSIDE))
 }
 
 impl<const D: usize> Segmenter<D> {
@@ -122,14 +101,19 @@ impl<const D: usize> Segmenter<D> {
         options: impl Into<AppearanceOptions>,
         progress: &dyn Progress,
     ) -> Result<Self> {
+        require_boundary(built.model.shape.mean())?;
+        let mix = ChannelMix::learn(cases)?;
+        let cases = &Mixed { all: cases, mix: &mix };
         let (appearance, placed) = match options.into() {
             AppearanceOptions::Profile(options) => {
                 let (profiles, grids) = Profiles::train_with_grids(built, cases, options, progress)?;
                 (AnyAppearance::Profiles(profiles), grids.into_iter().enumerate().collect())
             }
-            AppearanceOptions::Learned(options) => learning::train(built, cases, &options, progress)?,
+            AppearanceOptions::Learned(options) => {
+                learning::train(built, cases, mix.count(), &options, progress)?
+            }
         };
-        Ok(Self::placed(built, appearance, placed))
+        Ok(Self { mix, ..Self::placed(built, appearance, placed) })
     }
 
     /// A segmenter that follows an `appearance` of your own through every stage: start, search, refinement, mask
@@ -216,10 +200,22 @@ impl<const D: usize> Segmenter<D> {
     fn placed<R>(built: &Built<D, R>, appearance: AnyAppearance<D>, grids: Vec<(usize, Grid<D>)>) -> Self {
         let (poses, grids): (Vec<_>, Vec<_>) =
             grids.into_iter().map(|(case, grid)| (built.encodings[case].pose, grid)).unzip();
-        Self {
-            appearance,
-            placement: Placement::learn(&poses, &grids, &centroid(&built.model.shape.mean().points)),
-        }
+        let mean = built.model.shape.mean();
+        let placement = Placement::learn(&poses, &grids, &centroid(&mean.points), &Moments::of(mean));
+        Self { appearance, placement, mix: ChannelMix::default() }
+    }
+
+    /// How many channels it has learned from, and their names if the files gave any.
+    pub fn channels(&self) -> (usize, &[String]) {
+        (self.mix.count(), &self.mix.names)
+    }
+
+    /// The grey image that the search follows: a mix of the `channels` in which the boundary stands out.
+    ///
+    /// # Errors
+    /// If they are not as many as in training, or lie on different grids.
+    pub fn grey(&self, channels: &[Image<f32, D>]) -> Result<Image<f32, D>> {
+        Ok(self.mix.grey(&self.mix.accept(channels)?)?.into_owned())
     }
 
     /// What a [`Search`] of your own can follow.
@@ -244,16 +240,25 @@ impl<const D: usize> Segmenter<D> {
     /// Where a search should begin. The learned appearance looks for the object all over the image, and
     /// one of your own may [`locate`](Appearance::locate) it. Otherwise it is the [usual start](Self::usual_start).
     pub fn start<R: Representation<D>>(&self, model: &Model<D, R>, image: &Image<f32, D>) -> State<D> {
-        let usual = self.usual_start(model, image);
-        let found = match &self.appearance {
-            AnyAppearance::Learned(networks, _) => networks.find(model, image),
-            AnyAppearance::Profiles(_) => None,
-            AnyAppearance::Custom(appearance) => {
-                let motion = appearance.locate(image, &model.shape.mean().transformed(&usual.pose));
-                motion.map(|motion| State { pose: usual.pose.then(&motion), ..usual.clone() })
-            }
-        };
-        found.unwrap_or(usual)
+        self.detect(model, image).start
+    }
+
+    fn detect<R: Representation<D>>(&self, model: &Model<D, R>, image: &Image<f32, D>) -> Detection<D> {
+        let mut start = self.usual_start(model, image);
+        if let AnyAppearance::Learned(networks, _) = &self.appearance {
+            let found = networks.find(model, image, &self.placement.prior(&image.grid, &networks.moments));
+            return found.unwrap_or(Detection { start, rival: None });
+        }
+        if let Some(motion) = self.appearance().locate(image, &model.shape.mean().transformed(&start.pose)) {
+            start.pose = start.pose.then(&motion);
+        }
+        Detection { start, rival: None }
+    }
+
+    pub fn lab_reuse(&self) {
+        if let AnyAppearance::Learned(networks, _) = &self.appearance {
+            *learning::REUSE.lock().unwrap() = Some(networks.clone());
+        }
     }
 
     /// The mean shape, in the mean pose that the training shapes had against their images.
@@ -284,9 +289,47 @@ impl<const D: usize> Segmenter<D> {
         start: State<D>,
         options: SearchOptions,
     ) -> Result<Segmentation<D>> {
-        if let AnyAppearance::Learned(networks, calibration) = &self.appearance {
-            return Ok(calibration.assess(networks.segment(model, image, start, options)?));
+        self.segment_channels(model, std::slice::from_ref(image), Some(start), options)
+    }
+
+    /// The same for an image of any number of `channels`, which lie on one grid. With no `start` it looks for the object,
+    /// and doubts the result if a second one is as likely.
+    ///
+    /// # Errors
+    /// As for [`segment`](Self::segment), and if the channels are not as many as in training.
+    pub fn segment_channels<R: Representation<D>>(
+        &self,
+        model: &Model<D, R>,
+        channels: &[Image<f32, D>],
+        start: Option<State<D>>,
+        options: SearchOptions,
+    ) -> Result<Segmentation<D>> {
+        let channels = &*self.mix.accept(channels)?;
+        let image = &*self.mix.grey(channels)?;
+        let Detection { start, rival } =
+            start.map_or_else(|| self.detect(model, image), |start| Detection { start, rival: None });
+        let AnyAppearance::Learned(networks, calibration) = &self.appearance else {
+            return self.follow(model, image, start, options);
+        };
+        let found = networks.segment(model, image, channels, start, options)?;
+        let failure_score = networks.weights.score(&found.signs);
+        let mut result = calibration.assess(found, failure_score, model.selection.allows_absent);
+        if let Some(place) =
+            rival.filter(|_| result.doubts.iter().all(|own| own.reason != Reason::UnlikeObject))
+        {
+            result.doubt(None, Reason::SecondObject(place.iter().copied().collect()));
         }
+        Ok(result)
+    }
+
+    /// The search with profiles, or with an appearance of the user's own.
+    fn follow<R: Representation<D>>(
+        &self,
+        model: &Model<D, R>,
+        image: &Image<f32, D>,
+        start: State<D>,
+        options: SearchOptions,
+    ) -> Result<Segmentation<D>> {
         let (appearance, start_scale) = (self.appearance(), start.pose.scale());
         let mut search = Search::new(model, appearance, image, start, options)?;
         let trace: Vec<_> = search.by_ref().collect();
@@ -301,32 +344,50 @@ impl<const D: usize> Segmenter<D> {
             Contacts::new(&mean.transformed(&last.state.pose), view.resolution()).close(&mut boundary);
             is_sound = untangle(&mut boundary, mean, &neighbours);
         }
-        let (mask, _) = mask_of(&boundary, image)?;
-        let quality = appearance.quality(image, &boundary).unwrap_or(last.agreement);
-        let SegmenterParameters { least_quality, scales: [least, most], .. } = Default::default();
-        let kept_size = (least..most).contains(&(last.state.pose.scale() / start_scale));
-        let status =
-            if is_sound && kept_size && quality >= least_quality { Status::Ok } else { Status::Doubtful };
-        Ok(Segmentation { boundary, uncertainty: Vec::new(), mask, quality, status, trace })
-    }
-
-    /// Searches an image from the pose of its `true_shape`, and from so many starts that are `displaced` at
-    /// random. The results are what [`FailureWeights::fit`] learns from.
-    ///
-    /// # Errors
-    /// Unless it has the learned appearance, and the model can encode that shape.
-    pub fn trials<R: Representation<D>>(
-        &self,
-        model: &Model<D, R>,
-        image: &Image<f32, D>,
-        true_shape: &Boundary<D>,
-        displaced: usize,
-        seed: u64,
-    ) -> Result<Vec<Trial>> {
-        let AnyAppearance::Learned(networks, _) = &self.appearance else {
-            return Err(Error::invalid("only the learned appearance has a failure score"));
+        let (mask, own_quality) = (mask_of(&boundary, image)?, appearance.quality(image, &boundary));
+        let (quality, shapes) = (own_quality.unwrap_or(last.agreement), boundary.parts());
+        let observations =
+            if shapes.len() > 1 && own_quality.is_none() { view.observe(&last.shape) } else { Vec::new() };
+        let part = |shape: &Boundary<D>| {
+            let (label, extent) = (shape.label(0), Extent::of(shape, &image.grid));
+            let own = observations.iter().filter(|own| boundary.label(own.vertices[0] as usize) == label);
+            let quality = if observations.is_empty() {
+                quality
+            } else {
+                agreement(own, &last.shape.points, view.resolution())
+            };
+            PartOutcome {
+                label,
+                status: Status::Ok,
+                quality,
+                size: extent.is_measured().then_some(extent.size),
+            }
         };
-        let (start, rng) = (self.start_at(model, true_shape)?, &mut Random::seed_from_u64(seed));
-        Ok(calibration::trials(networks, model, (image, true_shape), &start, displaced, rng))
+        let (parts, scale) = (Vec::from_iter(shapes.iter().map(part)), last.state.pose.scale() / start_scale);
+        let (uncertainty, doubts, status) = (Vec::new(), Vec::new(), Status::Ok);
+        let mut result = Segmentation {
+            boundary,
+            uncertainty,
+            mask,
+            quality,
+            status,
+            parts: parts.clone(),
+            doubts,
+            trace,
+        };
+        let SegmenterParameters { least_quality, scales: [least, most], .. } = Default::default();
+        for (at, own) in parts.iter().enumerate() {
+            if own.size.is_none() || own.quality < least_quality {
+                result
+                    .doubt(Some(at), if own.size.is_none() { Reason::OutsideImage } else { Reason::Unclear });
+            }
+        }
+        if !(least..most).contains(&scale) {
+            result.doubt(None, Reason::UnusualSize { is_larger: scale > 1.0 });
+        }
+        if !is_sound {
+            result.doubt(None, Reason::Tangled);
+        }
+        Ok(result)
     }
 }

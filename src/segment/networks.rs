@@ -1,65 +1,101 @@
-//! Segmenting with the learned appearance: detection, search and refinement.
-
-use ordered_float::OrderedFloat;
-use rayon::prelude::*;
+//! Segmenting with the learned appearance: the search, its refinement, and the voxels.
 
 use super::contacts::Contacts;
-use super::detector::{Candidate, Detector, alike};
-use super::evidence::{Evidence, FailureWeights, coarse_signs};
+use super::detector::Detector;
+use super::evidence::{FailureWeights, Signs, coarse_signs, signs};
+use super::outcome::Extent;
 use super::refinement::{RefinementParameters, refine, signal_share};
+use super::row::Row;
 use super::untangle::untangle;
-use super::{mask_of, modes};
-use crate::Result;
-use crate::align::area_fractions;
+use super::voxels::Classifier;
+use super::{OUTSIDE, mask_of};
+use crate::align::{Parts, area_fractions};
 use crate::appearance::{COARSE, FINE, Learned};
 use crate::geometry::{Alignment, Boundary, Moments, Pose};
 use crate::image::Image;
 use crate::model::State;
-use crate::parameters::parameters;
 use crate::search::{Search, SearchOptions, Step};
 use crate::training::{Model, Representation};
+use crate::{Error, Result};
 
-parameters! {
-    /// How the detector's candidates are narrowed down to one start.
-    struct StartParameters<const D: usize> {
-        /// Candidates whose logit is within this of the best one's go on.
-        detector_margin: f64 = 6.0,
-        /// If the best logit is below this, the ranking is worth less, and the margin widens.
-        confident_score: f64 = 4.0,
-        /// It widens by this for each unit of that shortfall.
-        margin_growth: f64 = 1.5,
-        /// The iterations of the coarse search that each of those gets.
-        coarse_iterations: usize = 3,
-        /// Those whose failure score is then within this of the least are searched in full.
-        coarse_margin: f64 = 3.0,
-        /// But no more than these.
-        most_searches: usize = if D == 2 { 8 } else { 3 },
-        /// Times the share of a result that lies outside the image, this is added to its failure score.
-        outside_penalty: f64 = 4.0,
-    }
-}
+/// One of several parts is missing if it keeps less than this share of the voxels that the shape gave it.
+const LEAST_KEPT: f64 = 0.25;
 
 #[derive(Clone)]
 pub(crate) struct Networks<const D: usize> {
     pub learned: Learned<D>,
     pub detector: Detector<D>,
-    /// How far a result is moved outwards at the end, in fine steps. A smooth surface through a jagged one
-    /// loses more voxels than it gains, most of all where the object is thin.
-    pub dilation: f64,
-    moments: Moments<D>,
-    contacts: Contacts,
+    pub last_step: LastStep<D>,
+    pub weights: FailureWeights,
+    pub row: Option<Row>,
+    pub(super) moments: Moments<D>,
+    parts: Parts,
 }
 
-/// A result, and what its quality is predicted from.
-pub(super) struct Found<const D: usize> {
+/// How a refined shape becomes a mask.
+#[derive(Clone)]
+pub(crate) enum LastStep<const D: usize> {
+    Voxels(Classifier<D>),
+    /// A model file of version 1 has no classifier. Its shape is moved outwards by so many fine steps, and its parts are
+    /// made to meet.
+    Dilation(f64, Contacts),
+}
+
+/// A shape that the search has found and refined.
+pub(super) struct Outline<const D: usize> {
     pub boundary: Boundary<D>,
-    pub mask: Image<u8, D>,
     pub trace: Vec<Step<D>>,
     /// The distance from the true boundary that the fine network expects at each vertex.
     pub errors: Vec<f64>,
-    pub evidence: Evidence,
-    /// Whether it is free of folds and self-intersections.
+    pub signs: Signs,
+}
+
+/// A result, and what its quality is predicted from. The first fields are as in an [`Outline`].
+pub(super) struct Found<const D: usize> {
+    pub boundary: Boundary<D>,
+    pub trace: Vec<Step<D>>,
+    pub errors: Vec<f64>,
+    pub signs: Signs,
+    pub mask: Image<u8, D>,
+    pub parts: Vec<PartEvidence>,
+    /// That of all parts together, where no classifier tells them apart.
+    pub whole: Option<PartEvidence>,
+    /// False if the mask is that of a boundary that folds or cuts itself.
     pub is_sound: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct PartEvidence {
+    /// The loss of Dice that the last network expects.
+    pub loss: f64,
+    /// The loss of Dice between its voxels and the shape.
+    pub departure: f64,
+    /// That of the shape.
+    pub extent: Extent,
+    /// The size of its voxels, with the shape's share outside the image.
+    size: f64,
+    /// The logarithm of that size, and then the mean and the deviation of each channel inside. There are none unless it
+    /// lies wholly in the image.
+    pub measures: Vec<f64>,
+    pub is_missing: bool,
+}
+
+impl PartEvidence {
+    /// Its size, if that was measured.
+    pub fn size(&self) -> Option<f64> {
+        self.extent.is_measured().then_some(self.size)
+    }
+}
+
+/// The Dice that these `errors` would cost a shape of this `thickness`, over some of its `vertices` with their `areas`.
+fn expected_loss(
+    vertices: impl Iterator<Item = usize> + Clone,
+    errors: &[f64],
+    areas: &[f64],
+    thickness: f64,
+) -> f64 {
+    vertices.clone().map(|v| errors[v] * areas[v]).sum::<f64>()
+        / (thickness * vertices.map(|v| areas[v]).sum::<f64>())
 }
 
 /// The pose of the model that a detector's window stands for.
@@ -78,15 +114,34 @@ pub(super) fn pose_of<const D: usize, R: Representation<D>>(
 }
 
 impl<const D: usize> Networks<D> {
-    pub fn new(learned: Learned<D>, detector: Detector<D>, dilation: f64) -> Self {
-        let contacts = Contacts::new(&learned.mean, learned.levels[FINE].step);
-        Self { moments: Moments::of(&learned.mean), contacts, learned, detector, dilation }
+    pub fn new(
+        learned: Learned<D>,
+        detector: Detector<D>,
+        last_step: LastStep<D>,
+        weights: FailureWeights,
+        row: Option<Row>,
+    ) -> Self {
+        Self {
+            moments: Moments::of(&learned.mean),
+            parts: Parts::of(&learned.mean),
+            learned,
+            detector,
+            last_step,
+            weights,
+            row,
+        }
+    }
+
+    /// The detector's window that holds the shape of a step.
+    pub(super) fn window(&self, Step { shape, state, .. }: &Step<D>) -> Pose<D> {
+        let radius = self.moments.radius * self.learned.scale_of(shape);
+        Pose { linear: state.pose.rotation() * radius, shift: Moments::of(shape).centre }
     }
 
     /// The signs of failure that the coarse network and the detector see in a step.
-    fn coarse_signs(&self, image: &Image<f32, D>, Step { shape, state, .. }: &Step<D>) -> [f64; 4] {
+    pub(super) fn coarse_signs(&self, image: &Image<f32, D>, step: &Step<D>) -> [f64; 4] {
+        let (shape, window) = (&step.shape, self.window(step));
         let radius = self.moments.radius * self.learned.scale_of(shape);
-        let window = Pose { linear: state.pose.rotation() * radius, shift: Moments::of(shape).centre };
         coarse_signs(
             &self.learned.predictor(COARSE, image).read(shape),
             self.detector.score(image, &window),
@@ -94,88 +149,18 @@ impl<const D: usize> Networks<D> {
         )
     }
 
-    /// The likeliest start. Candidates that the detector scores alike are told apart by a short coarse search, and
-    /// those that remain by a whole one.
+    /// Searches from `start`, and refines the result.
     #[inline(never)]
-    pub(super) fn find<R: Representation<D>>(
-        &self,
-        model: &Model<D, R>,
-        image: &Image<f32, D>,
-    ) -> Option<State<D>> {
-        let start = |candidate: &Candidate<D>| {
-            let state = State {
-                pose: pose_of(model, &self.moments, &candidate.window),
-                weights: vec![0.0; modes(model)],
-            };
-            (-f64::from(candidate.score), state)
-        };
-        let candidates = self.detector.find(image);
-        let p = StartParameters::<D>::default();
-        let margin = p.detector_margin
-            + p.margin_growth * (p.confident_score - f64::from(candidates.first()?.score)).max(0.0);
-        let mut starts = self.shortlist(candidates.iter().map(start).collect(), margin);
-        // A very fine image is reduced once here, and not again for each candidate.
-        let scale = starts.iter().map(|(_, start)| start.pose.scale()).fold(f64::INFINITY, f64::min);
-        let step = self.learned.levels[FINE].step * scale;
-        let coarser =
-            image.grid.too_fine(step).filter(|_| starts.len() > 1).map(|_| image.filled_and_reduced(step));
-        let image = coarser.as_ref().unwrap_or(image);
-        if starts.len() > 1 {
-            let approached = starts.into_par_iter().filter_map(|(_, start)| {
-                let search = Search::new(model, &self.learned, image, start, SearchOptions::default());
-                let step = search.ok()?.take(p.coarse_iterations).last()?;
-                Some((
-                    FailureWeights::default().partial_score(0, &self.coarse_signs(image, &step)),
-                    step.state,
-                ))
-            });
-            starts = self.shortlist(approached.collect(), p.coarse_margin);
-            starts.truncate(p.most_searches);
-        }
-        if starts.len() > 1 {
-            let searched = starts.into_par_iter().filter_map(|(_, start)| {
-                let Evidence { failure_score, inside, .. } =
-                    self.segment(model, image, start.clone(), SearchOptions::default()).ok()?.evidence;
-                Some((failure_score + p.outside_penalty * (1.0 - inside), start))
-            });
-            starts = self.shortlist(searched.collect(), 0.0);
-        }
-        starts.into_iter().next().map(|(_, start)| start)
-    }
-
-    /// The starts whose cost is within `margin` of the least, best first, and one for each place.
-    fn shortlist(&self, mut starts: Vec<(f64, State<D>)>, margin: f64) -> Vec<(f64, State<D>)> {
-        starts.retain(|(cost, _)| cost.is_finite());
-        starts.sort_by_key(|(cost, _)| OrderedFloat(*cost));
-        let window = |state: &State<D>| self.moments.frame().then(&state.pose);
-        let mut kept: Vec<(f64, State<D>)> = Vec::new();
-        for (cost, state) in starts {
-            let near_best = kept.first().is_none_or(|best| cost <= best.0 + margin);
-            if near_best && !kept.iter().any(|(_, better)| alike(&window(better), &window(&state))) {
-                kept.push((cost, state));
-            }
-        }
-        kept
-    }
-
-    /// Moves every vertex outwards by `steps` fine steps.
-    pub(super) fn dilated(&self, shape: &Boundary<D>, steps: f64) -> Boundary<D> {
-        let length = steps * self.learned.levels[FINE].step * self.learned.scale_of(shape);
-        let normals = self.learned.neighbours.normals(shape);
-        shape.with_points(
-            shape.points.iter().zip(normals).map(|(point, normal)| point + normal * length).collect(),
-        )
-    }
-
-    #[inline(never)]
-    pub(super) fn segment<R: Representation<D>>(
+    pub(super) fn outline<R: Representation<D>>(
         &self,
         model: &Model<D, R>,
         image: &Image<f32, D>,
         start: State<D>,
         options: SearchOptions,
-    ) -> Result<Found<D>> {
-        let trace: Vec<_> = Search::new(model, &self.learned, image, start, options)?.collect();
+    ) -> Result<Outline<D>> {
+        let search = Search::new(model, &self.learned, image, start, options)?;
+        let frees_parts = matches!(self.last_step, LastStep::Voxels(_));
+        let trace = Vec::from_iter(if frees_parts { search.with_free_parts() } else { search });
         let last = trace.last().expect("there are two levels");
         let (mut boundary, predictor, neighbours) =
             (last.shape.clone(), self.learned.predictor(FINE, image), &self.learned.neighbours);
@@ -187,22 +172,110 @@ impl<const D: usize> Networks<D> {
         refine(&mut boundary, neighbours, &first, signal_share, gains[0]);
         let second = predictor.read(&boundary);
         let errors = refine(&mut boundary, neighbours, &second, signal_share, gains[1]);
-        let mut boundary = self.dilated(&boundary, self.dilation);
-        self.contacts.close(&mut boundary);
-        let is_sound = untangle(&mut boundary, &self.learned.mean, neighbours);
-
-        let (mask, voxels) = mask_of(&boundary, image)?;
         let thickness = self.learned.mean.thickness() * self.learned.scale_of(&boundary);
-        let loss =
-            errors.iter().zip(area_fractions(&boundary)).map(|(error, share)| error * share).sum::<f64>()
-                / thickness;
-        let inside = voxels as f64 * image.grid.to_world.determinant().abs() / boundary.size();
-        let evidence = Evidence::new(
-            self.coarse_signs(image, last),
-            &first,
-            &last.state,
-            [loss, thickness, inside.clamp(0.0, 1.0)],
-        );
-        Ok(Found { boundary, mask, trace, errors, is_sound, evidence })
+        let loss = expected_loss(0..errors.len(), &errors, &area_fractions(&boundary), thickness);
+        let signs = signs(self.coarse_signs(image, last), &first, &last.state, [loss, thickness]);
+        Ok(Outline { boundary, trace, errors, signs })
+    }
+
+    /// The same, and then the last step. `image` is the grey mix of the `channels`.
+    #[inline(never)]
+    pub(super) fn segment<R: Representation<D>>(
+        &self,
+        model: &Model<D, R>,
+        image: &Image<f32, D>,
+        channels: &[Image<f32, D>],
+        start: State<D>,
+        options: SearchOptions,
+    ) -> Result<Found<D>> {
+        let outline = self.outline(model, image, start, options)?;
+        match &self.last_step {
+            LastStep::Voxels(classifier) => self.classified(classifier, outline, channels),
+            LastStep::Dilation(steps, contacts) => self.dilated(*steps, contacts, outline, image),
+        }
+    }
+
+    fn classified(
+        &self,
+        classifier: &Classifier<D>,
+        outline: Outline<D>,
+        channels: &[Image<f32, D>],
+    ) -> Result<Found<D>> {
+        let (Outline { mut boundary, trace, errors, signs }, grid) = (outline, &channels[0].grid);
+        let Learned { mean, neighbours, .. } = &self.learned;
+        let (mut decisions, intensities) =
+            classifier.classify(mean, channels, &boundary).ok_or_else(|| Error::invalid(OUTSIDE))?;
+        let (counts, shapes) = (decisions.counts(self.parts.count()), boundary.parts());
+        let missing =
+            Vec::from_iter(counts.iter().map(|own| counts.len() > 1 && own.own < LEAST_KEPT * own.prior));
+        missing
+            .iter()
+            .zip(1..=u8::MAX)
+            .filter(|(is_missing, _)| **is_missing)
+            .for_each(|(_, part)| decisions.erase(part));
+        let (mask, mut voxels) = (decisions.mask(grid), [0usize; 256]);
+        for run in mask.values.chunk_by(u8::eq) {
+            voxels[usize::from(run[0])] += run.len();
+        }
+        let part = |(at, intensities): (usize, Vec<f64>)| {
+            let (own, extent) = (counts[at], Extent::of(&shapes[at], grid));
+            let size = voxels[at + 1] as f64 * grid.to_world.determinant().abs()
+                + (1.0 - extent.inside) * extent.size;
+            PartEvidence {
+                loss: own.errors / (2.0 * own.own).max(1.0),
+                departure: 1.0 - 2.0 * own.shared / (own.own + own.prior).max(1.0),
+                extent,
+                size,
+                measures: [size.ln()].into_iter().chain(intensities).filter(|_| extent.is_whole()).collect(),
+                is_missing: voxels[at + 1] == 0
+                    && (own.prior > 0.0 || counts.len() == 1)
+                    && extent.is_measured(),
+            }
+        };
+        let parts = Vec::from_iter(intensities.into_iter().enumerate().map(part));
+        if parts.iter().all(|own| own.extent.inside == 0.0) {
+            return Err(Error::invalid(OUTSIDE));
+        }
+        decisions.attract(&mut boundary, &self.parts, neighbours);
+        untangle(&mut boundary, mean, neighbours);
+        Ok(Found { boundary, trace, errors, signs, mask, parts, whole: None, is_sound: true })
+    }
+
+    fn dilated(
+        &self,
+        steps: f64,
+        contacts: &Contacts,
+        outline: Outline<D>,
+        image: &Image<f32, D>,
+    ) -> Result<Found<D>> {
+        let (Outline { mut boundary, trace, errors, signs }, Learned { mean, neighbours, levels }) =
+            (outline, &self.learned);
+        let (scale, normals) = (self.learned.scale_of(&boundary), neighbours.normals(&boundary));
+        boundary
+            .points
+            .iter_mut()
+            .zip(normals)
+            .for_each(|(point, normal)| *point += normal * (steps * levels[FINE].step * scale));
+        contacts.close(&mut boundary);
+        let (is_sound, areas) = (untangle(&mut boundary, mean, neighbours), area_fractions(&boundary));
+        let evidence = |shape: &Boundary<D>, vertices: &[usize], mean: &Boundary<D>| {
+            let (loss, extent) = (
+                expected_loss(vertices.iter().copied(), &errors, &areas, scale * mean.thickness()),
+                Extent::of(shape, &image.grid),
+            );
+            PartEvidence {
+                loss,
+                departure: 0.0,
+                extent,
+                size: extent.size,
+                measures: Vec::new(),
+                is_missing: false,
+            }
+        };
+        let (shapes, means) = (boundary.parts(), mean.parts());
+        let parts =
+            (0..shapes.len()).map(|at| evidence(&shapes[at], &self.parts.vertices[at], &means[at])).collect();
+        let whole = Some(evidence(&boundary, &Vec::from_iter(0..errors.len()), mean));
+        Ok(Found { mask: mask_of(&boundary, image)?, boundary, trace, errors, signs, parts, whole, is_sound })
     }
 }

@@ -2,14 +2,16 @@
 
 use super::detector::{Detector, DetectorExample};
 use super::modes;
+use super::symmetry::Symmetry;
+use super::voxels::{Classifier, VoxelExample};
 use crate::align::centroid_size;
 use crate::appearance::{Example, Learned};
-use crate::geometry::{Boundary, Bvh, Filter, Hint, Matrix, Moments, Pose, Vector};
+use crate::geometry::{Boundary, Moments, Pose};
 use crate::image::{Grid, Image};
 use crate::model::State;
 use crate::parameters::parameters;
 use crate::training::{Built, Cases, Encoding, Model, Representation, Subset, for_each_image};
-use crate::{Progress, Result, Silent};
+use crate::{Error, Progress, Result, Silent};
 
 parameters! {
     pub(super) struct TrainingSetParameters {
@@ -19,8 +21,6 @@ parameters! {
         fewest_examples: usize = 20,
         /// Otherwise the examples take no more than this.
         most_bytes: usize = 600 << 20,
-        /// A flip is a symmetry if it moves the mean shape off itself by less than this on average, in radii.
-        symmetry_tolerance: f64 = 0.015,
     }
 }
 
@@ -32,6 +32,10 @@ pub(super) struct TrainingSet<const D: usize> {
     pub each: usize,
     pub examples: Vec<Example<D>>,
     pub detector_examples: Vec<DetectorExample<D>>,
+    /// One for each case. They are mirrored as they are drawn.
+    pub voxel_examples: Vec<VoxelExample<D>>,
+    /// For each case, the size of each part that it has.
+    pub sizes: Vec<Vec<Option<f64>>>,
 }
 
 /// At most `most` of `count` indices, evenly spread.
@@ -55,72 +59,79 @@ impl<const D: usize> TrainingSet<D> {
     pub fn read<R: Representation<D>>(
         Built { model, encodings }: &Built<D, R>,
         all: &dyn Cases<D>,
-        (learned, detector): (&Learned<D>, &Detector<D>),
-        mirror: bool,
+        (learned, detector, classifier): (&Learned<D>, &Detector<D>, &Classifier<D>),
+        symmetries: &[Symmetry<D>],
         progress: &dyn Progress,
     ) -> Result<Self> {
         let (mean, radius) = (model.shape.mean(), Moments::of(model.shape.mean()).radius);
+        let labels = mean.part_labels();
         let state = |encoding: &Encoding<D>| State {
             pose: encoding.pose,
             weights: model.shape.project(&encoding.features, modes(model)),
         };
-        let prepare = |case: usize, image: &Image<f32, D>, flips: &[Pose<D>]| {
-            let (encoding, shape) = (&encodings[case], all.shape(case)?);
+        let prepare = |case: usize, image: &Image<f32, D>, flips: &[&Symmetry<D>]| {
+            let (encoding, shape) = (&encodings[case], all.drawn_shape(case)?);
             let example = Example::new(learned, image, &shape, &model.floor(encoding), state(encoding))?;
             let mut prepared =
                 vec![(example, DetectorExample::new(detector, image, window(model, radius, encoding)))];
-            for flip in flips {
-                let flip = encoding.pose.inverse().then(flip).then(&encoding.pose);
-                let (encoding, (example, windows)) = (model.encode(&shape.transformed(&flip))?, &prepared[0]);
-                let example = example.flipped(learned, &flip, &model.floor(&encoding), state(&encoding));
+            for symmetry in flips {
+                let flip = encoding.pose.inverse().then(&symmetry.flip).then(&encoding.pose);
+                let flipped = |shape: &_| symmetry.relabelled(Boundary::transformed(shape, &flip), &labels);
+                let (encoding, (example, windows)) =
+                    (model.encode(&flipped(&*all.shape(case)?))?, &prepared[0]);
+                let truth = flipped(example.truth.boundary());
+                let example =
+                    example.flipped(learned, &flip, truth, &model.floor(&encoding), state(&encoding));
                 prepared.push((example, windows.flipped(&flip, window(model, radius, &encoding))));
             }
-            Ok((prepared, (case, image.grid)))
+            let channels =
+                if classifier.scales.len() > 1 { all.channels(case)? } else { vec![image.clone()] };
+            let voxels = VoxelExample::new(classifier, learned, &channels, &shape, &model.floor(encoding));
+            let voxels = voxels.ok_or_else(|| Error::invalid("the shape lies outside the image"))?;
+            let mut sizes = vec![None; labels.len().max(1)];
+            for part in shape.parts() {
+                sizes[labels.partition_point(|&own| Some(own) < part.label(0))] = Some(part.size());
+            }
+            Ok(((prepared, voxels), ((case, image.grid), sizes)))
         };
-        let read = |indices: &[usize], flips: &[Pose<D>], progress| {
+        let read = |indices: &[usize], flips: &[&Symmetry<D>], progress| {
             for_each_image(&Subset { all, indices }, "Reading the images", progress, |k, image| {
                 prepare(indices[k], image, flips)
             })
         };
         let p = TrainingSetParameters::default();
         // One case shows how many fit in memory. If it cannot be read, that is reported when all are read below.
-        let sample =
-            read(&[all.count() / 2], &[], &Silent).into_iter().flatten().flat_map(|sample| sample.0).next();
-        let room = sample
-            .map_or(p.most_examples, |(example, windows)| p.most_bytes / (example.bytes() + windows.bytes()));
+        let sample = read(&[all.count() / 2], &[], &Silent).into_iter().flatten().next();
+        let bytes =
+            sample.map_or(1, |((own, voxels), _)| own[0].0.bytes() + own[0].1.bytes() + voxels.bytes());
+        let room = p.most_bytes / bytes;
         let (room, shape) = (room.clamp(p.fewest_examples, p.most_examples), all.shape(0)?);
         let indices = evenly(all.count(), room);
         // In a mirror, given landmarks would swap sides, and so could not be encoded.
         let has_landmarks = !shape.anchors.is_empty() || shape.points.len() == mean.points.len();
-        let mut flips = if mirror && !has_landmarks { symmetries(mean) } else { Vec::new() };
+        let mut flips = Vec::from_iter(symmetries.iter().filter(|_| !has_landmarks));
         flips.truncate(room / indices.len() - 1);
-        let (prepared, cases): (Vec<_>, Vec<_>) = read(&indices, &flips, progress)?.into_iter().unzip();
+        let ((prepared, voxel_examples), (cases, sizes)): ((Vec<_>, _), _) =
+            read(&indices, &flips, progress)?.into_iter().unzip();
         let (examples, detector_examples) = prepared.into_iter().flatten().unzip();
-        Ok(Self { cases, each: 1 + flips.len(), examples, detector_examples })
+        Ok(Self { cases, each: 1 + flips.len(), examples, detector_examples, voxel_examples, sizes })
+    }
+
+    /// For each part, its [measures](super::networks::PartEvidence::measures) in every case that has it.
+    pub fn measures(&self) -> Vec<Vec<Vec<f64>>> {
+        let intensities = Vec::from_iter(self.voxel_examples.iter().map(VoxelExample::intensities));
+        let of_part = |part: usize| {
+            let of_case = |(sizes, own): (&Vec<Option<f64>>, &Vec<Vec<f64>>)| {
+                Some([&[sizes[part]?.ln()], &own[part][..]].concat())
+            };
+            let all = self.sizes.iter().zip(&intensities).filter_map(of_case);
+            all.filter(|own| own.iter().all(|value| value.is_finite())).collect()
+        };
+        (0..self.sizes[0].len()).map(of_part).collect()
     }
 
     /// The examples of the cases at these indices into `cases`.
     pub fn examples_of(&self, places: &[usize]) -> Vec<usize> {
         places.iter().flat_map(|place| place * self.each..(place + 1) * self.each).collect()
     }
-}
-
-/// The flips along its principal axes that leave a shape as it is, part for part. Under one of them, an image
-/// of such an organ could be another patient's.
-fn symmetries<const D: usize>(shape: &Boundary<D>) -> Vec<Pose<D>> {
-    let (Moments { centre, radius, axes, .. }, surface) = (Moments::of(shape), Bvh::new(shape.clone()));
-    let flip = |bits: usize| {
-        let signs = Vector::from_fn(|k, _| [1.0, -1.0][bits >> k & 1]);
-        Pose::through(axes * Matrix::from_diagonal(&signs) * axes.transpose(), &centre, &centre)
-    };
-    let holds = |flip: &Pose<D>| {
-        let gap = |(v, point): (usize, Vector<D>)| {
-            (surface.nearest_where(&point, &Filter::part(shape.label(v)), Hint::default()).point - point)
-                .norm()
-        };
-        let gaps = flip.apply_all(&shape.points).into_iter().enumerate().map(gap);
-        gaps.sum::<f64>()
-            < TrainingSetParameters::default().symmetry_tolerance * radius * shape.points.len() as f64
-    };
-    (1..1 << D).map(flip).filter(holds).collect()
 }

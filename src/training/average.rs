@@ -1,7 +1,7 @@
 use rayon::prelude::*;
 
 use crate::checkpoint;
-use crate::geometry::{Boundary, Bvh, Filter, Hint, Moments, Pose, Vector, side_of};
+use crate::geometry::{Boundary, Bvh, Filter, Hint, Moments, Pose, Vector, shares_of_parts, side_of};
 use crate::image::{Grid, Image, isosurface, rasterise_part};
 use crate::median::median_and_deviation;
 use crate::parameters::parameters;
@@ -27,12 +27,31 @@ parameters! {
 /// (after Liersch, Sovakar and Kobbelt 2003). The grid has about `detail` voxels on the boundary of
 /// `like`, an earlier guess at the average. Gives `None` if the shapes overlap too little, or the work is cancelled.
 ///
-/// Distances are exact, and are computed only next to the zero level.
+/// Each part has a grid of its own, so that a small one is not lost on it. A part that is torn even so stays as it is
+/// in `like`, and then the second result is false.
 pub(super) fn average<const D: usize>(
     shapes: &[Bvh<D>],
     like: &Boundary<D>,
     detail: usize,
-) -> Option<Boundary<D>> {
+) -> Option<(Boundary<D>, bool)> {
+    if like.labels.is_empty() {
+        return Some((average_part(shapes, like, detail)?, true));
+    }
+    let part = |(like, detail): (Boundary<D>, usize)| {
+        let is_whole = |own: &Boundary<D>| {
+            keeps_extent(own, &like)
+                && own.piece_count() <= like.piece_count()
+                && own.handles() <= like.handles()
+        };
+        average_part(shapes, &like, detail).filter(is_whole).map_or((like, false), |own| (own, true))
+    };
+    let (parts, are_averages): (Vec<_>, Vec<bool>) =
+        like.parts().into_par_iter().zip(shares_of_parts(like, detail)).map(part).unzip();
+    checkpoint().ok().map(|()| (Boundary::join(parts), !are_averages.contains(&false)))
+}
+
+/// The same for one part, which `like` is. Distances are exact, and are computed only next to the zero level.
+fn average_part<const D: usize>(shapes: &[Bvh<D>], like: &Boundary<D>, detail: usize) -> Option<Boundary<D>> {
     let AverageParameters { margin, voxel_per_thickness, least_voxel, .. } = Default::default();
     // A grid along the principal axes is tight, and turns with the shapes.
     let moments = Moments::of(like);
@@ -44,18 +63,14 @@ pub(super) fn average<const D: usize>(
     let mut grid = Grid::around([low - margin, high + margin], spacing, 1);
     grid.to_world = grid.to_world.then(&frame);
 
-    let labels = like.part_labels();
-    let labels = if labels.is_empty() { vec![None] } else { labels.into_iter().map(Some).collect() };
-    let part = |label| {
-        Some(without_small_components(&isosurface(&summed_field(shapes, label, grid)?))?.labelled(label))
-    };
-    Some(Boundary::join(labels.into_iter().map(part).collect::<Option<Vec<_>>>()?))
+    let label = like.label(0);
+    Some(without_small_components(&isosurface(&summed_field(shapes, label, grid)?))?.labelled(label))
 }
 
 /// `shape`, contoured anew on a grid with about `detail` voxels on its boundary. The new points do not depend on
 /// where its own lay.
 pub(super) fn regridded<const D: usize>(shape: &Boundary<D>, detail: usize) -> Option<Boundary<D>> {
-    let gridded = average(&[Bvh::new(shape.clone())], shape, detail)?;
+    let gridded = average(&[Bvh::new(shape.clone())], shape, detail)?.0;
     Some(Boundary { anchors: shape.anchors.clone(), ..gridded })
 }
 

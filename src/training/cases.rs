@@ -22,6 +22,19 @@ pub trait Cases<const D: usize>: Sync {
     /// A case's shape, in its own world frame.
     fn shape(&self, index: usize) -> Result<Cow<'_, Boundary<D>>>;
 
+    /// The labels of the parts that a case lacks. Its [shape](Self::shape) has a stand-in for each.
+    fn absent_parts(&self, _index: usize) -> &[i64] {
+        &[]
+    }
+
+    /// A case's shape without those stand-ins.
+    fn drawn_shape(&self, index: usize) -> Result<Cow<'_, Boundary<D>>> {
+        Ok(match (self.shape(index)?, self.absent_parts(index)) {
+            (shape, []) => shape,
+            (shape, absent) => Cow::Owned(shape.without_parts(absent)),
+        })
+    }
+
     /// The anchors of a case's shape, which a source may know without reading it again.
     fn landmarks(&self, index: usize) -> Result<Vec<Vector<D>>> {
         Ok(self.shape(index)?.anchors.clone())
@@ -122,6 +135,10 @@ impl<const D: usize> Cases<D> for Subset<'_, D> {
 
     fn landmarks(&self, index: usize) -> Result<Vec<Vector<D>>> {
         self.all.landmarks(self.indices[index])
+    }
+
+    fn absent_parts(&self, index: usize) -> &[i64] {
+        self.all.absent_parts(self.indices[index])
     }
 
     fn subject(&self, index: usize) -> Option<&str> {

@@ -1,7 +1,7 @@
 //! The defaults that are drawn from the data: the number of points, and the kind of model.
 
 use super::competition::build_best;
-use super::domain::{find_domain, resampled_typical};
+use super::domain::{find_domain, for_parts, resampled_typical};
 use super::model::build;
 use super::sample::Sample;
 use super::{Built, Cases, Kind, Plan};
@@ -24,14 +24,24 @@ parameters! {
         radius_tolerance: f64 = if D == 2 { 0.002 } else { 0.004 },
         /// The same as a share of the mean thickness, so that a thin shape keeps its size.
         thickness_tolerance: f64 = 0.025,
+        /// The fewest points for each part, on average.
+        points_a_part: usize = if D == 2 { 24 } else { 150 },
     }
 }
 
 /// The fewest points, on a scale of round numbers, that follow a typical case closely.
 pub(super) fn points_for<const D: usize>(sample: &Sample<D>) -> Result<usize> {
-    let PointCountParameters { counts, trial_count, detail, radius_tolerance, thickness_tolerance } =
-        PointCountParameters::<D>::default();
-    let (fine, most) = (resampled_typical(sample, detail)?, counts[counts.len() - 1]);
+    let PointCountParameters {
+        counts,
+        trial_count,
+        detail,
+        radius_tolerance,
+        thickness_tolerance,
+        points_a_part,
+    } = PointCountParameters::<D>::default();
+    let (usual_most, trial_count) = (counts[counts.len() - 1], for_parts(sample, trial_count));
+    let (fine, most) = (resampled_typical(sample, for_parts(sample, detail))?, for_parts(sample, usual_most));
+    let most = most.next_multiple_of(counts[1]);
     let Ok(trial) = remesh(&fine, trial_count) else { return Ok(most) };
 
     let tolerance =
@@ -39,7 +49,8 @@ pub(super) fn points_for<const D: usize>(sample: &Sample<D>) -> Result<usize> {
     let excess = distances(&trial, &fine).mean_distance / tolerance;
     // A chord's error goes with the square of its length.
     let needed = trial_count as f64 * excess.powf(0.5 * (D - 1) as f64);
-    Ok(counts.iter().copied().find(|&points| points as f64 >= needed).unwrap_or(most))
+    let needed = (needed.ceil() as usize).max(points_a_part * fine.part_labels().len()).min(most);
+    Ok(counts.iter().copied().find(|&points| points >= needed).unwrap_or(needed.next_multiple_of(counts[1])))
 }
 
 parameters! {

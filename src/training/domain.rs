@@ -5,7 +5,9 @@ use super::rotation_prior::Orientation;
 use super::sample::Sample;
 use super::surface_domain::{mean_anchors, surface_domain};
 use super::{Cases, Plan};
-use crate::align::{DomainFrom, Finish, Registration, RotationPrior, joint_rotations, procrustes_mean};
+use crate::align::{
+    DomainFrom, Finish, Parts, Registration, RotationPrior, joint_rotations, procrustes_mean,
+};
 use crate::geometry::{Alignment, Boundary, Bvh, Filter, Hint, Moments, Pose, Vector};
 use crate::geometry::{mean_linear, remesh, side_of};
 use crate::parameters::parameters;
@@ -36,6 +38,10 @@ parameters! {
         /// thickness unexplained. Hands gave 0.15 and mouse vertebrae 0.48. Ventricles and random contours gave 0.67 or
         /// more, and matching those bumps only slid the points.
         most_unmatched: f64 = 0.55,
+        /// So many parts need no more detail than one object.
+        parts_as_one: f64 = 2.0,
+        /// Beyond that, detail grows with this power of their number.
+        parts_power: f64 = if D == 2 { 0.8 } else { 0.5 },
         /// A case is subdivided to at least so many cells before it is warped, since large cells cannot bend.
         fewest_cells: f64 = if D == 2 { 200.0 } else { 2000.0 },
     }
@@ -67,8 +73,9 @@ pub(super) fn find_domain<const D: usize>(
     let tuned = DomainParameters::<D>::default();
     progress.stage("Averaging the shapes", tuned.most_rounds + 1);
     let [least, most] = tuned.detail_range;
-    let fine = ((tuned.detail_per_point * plan.points as f64) as usize).clamp(least, most);
-    let mut start = resampled_typical(sample, tuned.coarse_detail)?;
+    let fine = ((tuned.detail_per_point * plan.points as f64) as usize).clamp(least, for_parts(sample, most));
+    let coarse = for_parts(sample, tuned.coarse_detail);
+    let mut start = resampled_typical(sample, coarse)?;
     let orientation =
         Orientation::of(sample, Registration::new(&start, plan.alignment, RotationPrior::Slight));
     orientation.report(plan.alignment, progress);
@@ -91,8 +98,7 @@ pub(super) fn find_domain<const D: usize>(
 
     let mut residual = f64::INFINITY;
     for _ in 1..tuned.most_rounds {
-        let Round { template, residual: now, .. } =
-            improve(&current, sample, tuned.coarse_cases, tuned.coarse_detail);
+        let Round { template, residual: now, .. } = improve(&current, sample, tuned.coarse_cases, coarse);
         current = registration(template);
         progress.step()?;
         // The residual was measured against the previous template, so a small gain means that the new one has converged.
@@ -120,6 +126,13 @@ pub(super) fn find_domain<const D: usize>(
     })
 }
 
+/// A `count` of points or voxels that suits one object, raised for the sample's parts.
+pub(super) fn for_parts<const D: usize>(sample: &Sample<D>, count: usize) -> usize {
+    let DomainParameters::<D> { parts_as_one, parts_power, .. } = Default::default();
+    let parts = sample.shapes[0].part_labels().len() as f64;
+    (count as f64 * (parts / parts_as_one).powf(parts_power).max(1.0)) as usize
+}
+
 /// The `sample`, turned so that all its cases lie in their mean orientation. The typical case at the `start` is turned
 /// with them.
 fn posed_together<'a, const D: usize>(
@@ -139,14 +152,17 @@ fn posed_together<'a, const D: usize>(
 pub(super) fn resampled_typical<const D: usize>(sample: &Sample<D>, detail: usize) -> Result<Boundary<D>> {
     let typical = &*sample.shapes[0];
     match regridded(typical, detail) {
+        Some(gridded) if !typical.labels.is_empty() && gridded.points.len() > 2 * detail => {
+            remesh(&gridded, detail).or(Ok(gridded))
+        }
         Some(gridded) if is_whole(&gridded, typical, sample) || !typical.is_closed_manifold() => Ok(gridded),
         _ => remesh(typical, detail),
     }
 }
 
-/// Whether `average` has the topology of most cases, and nearly the size of `like`.
+/// Whether `average` has the topology of most cases, and nearly the size of `like`. Parts were checked one by one.
 fn is_whole<const D: usize>(average: &Boundary<D>, like: &Boundary<D>, sample: &Sample<D>) -> bool {
-    sample.shares_topology(average) && keeps_extent(average, like)
+    !like.labels.is_empty() || (sample.shares_topology(average) && keeps_extent(average, like))
 }
 
 /// The result of one round of aligning and averaging.
@@ -197,20 +213,28 @@ fn improve<const D: usize>(
         mean.anchors = mean_anchors(&Vec::from_iter(anchors));
         return Round { template: mean, is_average: true, residual };
     }
+    let parts = Parts::of(&mean);
+    let moving = parts.are_many().then(|| Bvh::new(mean.clone()));
     let unwarp = |(points, mut shape): (Vec<Vector<D>>, Bvh<D>)| {
         let cuts =
             side_of::<D>(DomainParameters::<D>::default().fewest_cells / shape.boundary().cells.len() as f64)
                 .ceil();
-        if cuts > 1.0 {
+        if cuts > 1.0 && moving.is_none() {
             shape = Bvh::new(shape.boundary().subdivided(cuts as usize));
         }
         let spline = current.spline(&points, &mean.points);
         shape.map_points(|point| spline.apply(point));
+        if let Some(moving) = &moving {
+            let back = Vec::from_iter(parts.onto(moving, &mean.points, &shape).iter().map(Pose::inverse));
+            let mut points = shape.boundary().points.clone();
+            Parts::of(shape.boundary()).apply(&back, &mut points);
+            shape.move_to(&points);
+        }
         shape
     };
     let shapes: Vec<_> = warps.into_par_iter().with_max_len(1).map(unwarp).collect();
-    let average = average(&shapes, &mean, detail).filter(|average| is_whole(average, &mean, sample));
-    let (is_average, mut template) = (average.is_some(), average.unwrap_or(mean));
+    let average = average(&shapes, &mean, detail).filter(|(average, _)| is_whole(average, &mean, sample));
+    let (mut template, is_average) = average.unwrap_or((mean, false));
     let anchors = shapes.iter().map(|shape| shape.boundary().anchors.clone()).filter(|own| !own.is_empty());
     template.anchors = mean_anchors(&Vec::from_iter(anchors));
     Round { template, is_average, residual }

@@ -74,6 +74,9 @@ pub struct Selection {
     /// Whether the cases were trimmed to the region that they share, as other shapes then are.
     #[serde(rename = "region", skip_serializing_if = "std::ops::Not::not")]
     pub is_region: bool,
+    /// Whether a case may lack some of the parts.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allows_absent: bool,
 }
 
 impl Selection {

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::Cases;
 use super::average::{keeps_extent, regridded};
 use super::cases::{for_each_silently, require_like, require_two};
+use crate::align::Parts;
 use crate::geometry::{Boundary, Matrix, Moments, Pose, Vector};
 use crate::median::median;
 use crate::parameters::parameters;
@@ -48,8 +49,8 @@ impl<'a, const D: usize> Sample<'a, D> {
     pub fn simplified_of(cases: &'a dyn Cases<D>) -> Result<Self> {
         let SampleParameters { most_cells, simplified_detail, .. } = Default::default();
         Self::with(cases, |sample, shape| {
-            let simplified =
-                (shape.cells.len() > most_cells).then(|| regridded(shape, simplified_detail))??;
+            let simplified = (shape.cells.len() > most_cells && !Parts::of(shape).are_many())
+                .then(|| regridded(shape, simplified_detail))??;
             let is_alike = sample.shares_topology(&simplified) || topology(&simplified) == topology(shape);
             (is_alike && simplified.cells.len() < shape.cells.len() && keeps_extent(&simplified, shape))
                 .then_some(simplified)

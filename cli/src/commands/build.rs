@@ -2,6 +2,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde_json::json;
+use shapefit::dataset::ReadOptions;
 use shapefit::training::{Kind, SetFidelity};
 use shapefit::{BuildOptions, CaseReview, Description, Finding, Model, Modes, Progress, Result};
 use shapefit_harness::model_noun;
@@ -53,6 +54,9 @@ pub struct Args {
     /// Add smooth modes after the learned ones, for at least 100 in all, so that a model of few cases fits new shapes
     #[arg(long)]
     augment: bool,
+    /// With --parts, let a case lack some of them. `segment` then leaves out a part that an image lacks
+    #[arg(long, requires = "parts")]
+    allow_absent: bool,
     /// Also write every case on the model's points into this folder: as shapes, as ShapeWorks particles, and
     /// as scores
     #[arg(long, value_name = "DIR")]
@@ -88,7 +92,11 @@ impl Args {
             modes: modes.unwrap_or_default(),
             augment: self.augment,
             export: self.export.clone(),
-            ..self.build.options(self.read.options(), seed, progress)
+            ..self.build.options(
+                ReadOptions { allow_absent: self.allow_absent, ..self.read.options() },
+                seed,
+                progress,
+            )
         };
         let (model, files) = Model::build_into(&self.data, &self.output, &options)?;
         let (info, review) = (model.info(), model.review().expect("it was just built"));

@@ -14,9 +14,9 @@ pub struct Args {
     /// The folder of the public data sets. Without it, only the synthetic experiments run
     #[arg(long, value_name = "FOLDER", env = "SHAPEFIT_DATA")]
     data: Option<PathBuf>,
-    /// Run one part alone: the comparisons of the models, the learned appearance, the simulated landmarking, or true
+    /// Run one part alone: the comparisons of the models, the learned appearance, its ingredients, the simulated landmarking, or true
     /// correspondence
-    #[arg(long, value_name = "PART", value_parser = one_of::<Part>(&["comparisons", "learned", "landmarking", "truth"]))]
+    #[arg(long, value_name = "PART", value_parser = one_of::<Part>(&["comparisons", "learned", "ingredients", "landmarking", "truth"]))]
     only: Option<Part>,
 }
 

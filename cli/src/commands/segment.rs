@@ -60,13 +60,16 @@ fn row(outcome: &shapefit::Outcome<SegmentationSummary>, parts: &[i64]) -> Value
         "id": outcome.id,
         "status": case.map_or(Status::Failed, |case| case.status),
         "quality": case.map(|case| case.quality),
-        "size": case.map(|case| case.size),
+        "size": case.and_then(|case| case.size),
         "unit": case.map(|case| &case.unit),
         "seconds": case.map(|case| (case.seconds * 1e4).round() / 1e4),
         "note": spelled(&outcome.result.as_ref().map_or_else(shapefit::Error::message, SegmentationSummary::note)),
     });
     for (at, label) in parts.iter().enumerate() {
-        row[format!("size_{label}")] = json!(case.map(|case| case.part_sizes[at]));
+        let part = case.map(|case| case.parts[at]);
+        row[format!("size_{label}")] = json!(part.and_then(|part| part.size));
+        row[format!("quality_{label}")] = json!(part.map(|part| part.quality));
+        row[format!("status_{label}")] = json!(part.map_or(Status::Failed, |part| part.status));
     }
     if case.is_some() {
         row["files"] = outcome.files.iter().map(|file| file.to_string_lossy()).collect();

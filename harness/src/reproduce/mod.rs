@@ -24,6 +24,8 @@ pub enum Part {
     Comparisons,
     /// The experiments on the learned appearance, which need the real data.
     Learned,
+    /// What more cases and each of its ingredients add to the learned appearance. This needs the real data too.
+    Ingredients,
     /// Progressive landmarking by a simulated user.
     Landmarking,
     /// How truly the models correspond.
@@ -41,7 +43,7 @@ pub fn reproduce(
     only: Option<Part>,
     progress: &dyn Progress,
 ) -> Result<Summaries> {
-    if data.is_none() && only == Some(Part::Learned) {
+    if data.is_none() && matches!(only, Some(Part::Learned | Part::Ingredients)) {
         return Err(Error::invalid("the experiments on the learned appearance need the data folder"));
     }
     let output = OutputDir::new(dir, "reproduce")?;
@@ -65,6 +67,9 @@ pub fn reproduce(
     if let Some(data) = data.filter(|_| runs(Part::Learned)) {
         files.add_folder(learned::FOLDER, learned::run(data, progress)?);
     }
+    if let Some(data) = data.filter(|_| runs(Part::Ingredients)) {
+        files.add_folder(learned::INGREDIENTS_FOLDER, learned::ingredients(data, progress)?);
+    }
     if runs(Part::Landmarking) {
         files.add_folder(landmarking::FOLDER, landmarking::run(progress)?);
     }
@@ -83,7 +88,7 @@ fn find_sets(data: &Path) -> Result<()> {
         Source::Real { set, manifest, .. } => Some(data.join(set.folder).join(manifest)),
         Source::Contours(..) => None,
     });
-    let splits = learned::SETS.map(|(set, ..)| data.join(set.folder).join("test.csv"));
+    let splits = learned::sets().map(|set| data.join(set.folder).join("test.csv"));
     let missing = manifests.chain(splits).filter(|path| !path.is_file());
     Error::gather(missing.map(|path| Err::<(), _>(Error::file(path, "is missing from the data folder"))))
         .map(drop)

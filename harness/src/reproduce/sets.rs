@@ -43,3 +43,12 @@ pub(super) const FETAL_HEAD: RealSet = RealSet {
     unit: Some("mm"),
     credit: "HC18; van den Heuvel et al. 2018, doi:10.5281/zenodo.1327317; CC BY 4.0",
 };
+
+pub(super) const HEAD_NECK: RealSet = RealSet { folder: "head-neck", ..MANDIBLE };
+
+pub(super) const MOUSE_BRAIN: RealSet = RealSet {
+    folder: "mouse-brain",
+    unit: Some("mm"),
+    credit: "the FVB_NCrl atlas of dancebean/mouse-brain-atlas; Ma et al. 2014, PLoS ONE 9:e86576; Wells et al. 2015, \
+             NeuroImage 111:369; GPL-3",
+};

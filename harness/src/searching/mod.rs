@@ -29,15 +29,18 @@ pub(crate) fn search_fold<'a, const D: usize>(
     progress: &dyn Progress,
 ) -> Result<Vec<Attempt<'a, D>>> {
     let search = |probe: &'a Probe<'a, D>| -> Result<_> {
-        let (image, shape) = (probe.source.image(probe.index)?, probe.source.shape(probe.index)?);
-        let (truth, mut attempts) = (Truth::new(probe, fold.number, &shape, &image), Vec::new());
+        let (channels, shape) = (probe.source.channels(probe.index)?, probe.source.drawn_shape(probe.index)?);
+        let image = &channels[0];
+        let (truth, mut attempts) = (Truth::new(probe, fold.number, &shape, image), Vec::new());
         for (k, (model, searcher)) in searchers.iter().enumerate() {
-            let usual = searcher.start(&image);
+            let usual = searcher.start(image);
             for (number, shift) in (1..).zip(starts.shifts(&usual, &shape, &image.grid)) {
                 let start = usual.with_points(usual.points.iter().map(|point| point + shift).collect());
                 attempts.extend((k == 0).then(|| truth.unsearched(number, &start)));
                 let shift = (starts != Starts::Found).then_some(shift);
-                attempts.push(truth.searched(*model, number, &start, || searcher.segment(&image, shift)));
+                attempts.push(
+                    truth.searched(*model, number, &start, || searcher.segment_channels(&channels, shift)),
+                );
             }
         }
         Ok(attempts)

@@ -3,7 +3,7 @@
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 use shapefit::geometry::{Boundary, Pose, Vector};
-use shapefit::image::{Grid, Image};
+use shapefit::image::{Grid, Image, distance_transform};
 
 /// The least and the greatest voxel index that a shape reaches.
 fn reach<const D: usize>(shape: &Boundary<D>, grid: &Grid<D>) -> [Vector<D>; 2] {
@@ -109,4 +109,49 @@ pub fn noise<const D: usize>(image: &Image<f32, D>, blur: usize, rng: &mut impl 
         values = (0..count).map(|i| 0.5 * (values[i] + values[(i + stride) % count])).collect();
     }
     Image { grid: image.grid, values }
+}
+
+/// Fills the voxels that are `taken` with one `value`, and noise of a twentieth of the object's mean.
+fn fill<const D: usize>(
+    image: &mut Image<f32, D>,
+    labels: &mut Image<f32, D>,
+    taken: &[usize],
+    value: f32,
+    rng: &mut impl Rng,
+) {
+    let noise = 0.05 * mean_where(image, |voxel| labels.values[voxel] != 0.0);
+    for &voxel in taken {
+        (image.values[voxel], labels.values[voxel]) = (value + noise * rng.random_range(-1.0..1.0), 0.0);
+    }
+}
+
+fn mean_where<const D: usize>(image: &Image<f32, D>, counts: impl Fn(usize) -> bool) -> f32 {
+    let values = Vec::from_iter(
+        (0..image.values.len()).filter(|&voxel| counts(voxel)).map(|voxel| image.values[voxel]),
+    );
+    values.iter().sum::<f32>() / values.len() as f32
+}
+
+/// Replaces the front or the back half of the object by fluid, as dark as the image's second percentile.
+pub fn resect<const D: usize>(image: &mut Image<f32, D>, labels: &mut Image<f32, D>, rng: &mut impl Rng) {
+    let mut inside = Vec::from_iter((0..labels.values.len()).filter(|&voxel| labels.values[voxel] != 0.0));
+    let side = if rng.random() { 1.0 } else { -1.0 };
+    inside
+        .sort_by(|&a, &b| (side * image.grid.position(a)[1]).total_cmp(&(side * image.grid.position(b)[1])));
+    let fluid = *image.values.clone().select_nth_unstable_by(image.values.len() / 50, f32::total_cmp).1;
+    fill(image, labels, &inside[..inside.len() / 2], fluid, rng);
+}
+
+/// Paints out the object and three voxels around it, in the mean of the next three.
+pub fn paint_out<const D: usize>(image: &mut Image<f32, D>, labels: &mut Image<f32, D>, rng: &mut impl Rng) {
+    let margin = 3.0 * image.grid.spacing().min() as f32;
+    let distances = distance_transform(&labels.map(|&label| u8::from(label != 0.0))).values;
+    let around = mean_where(image, |voxel| margin < distances[voxel] && distances[voxel] <= 2.0 * margin);
+    fill(
+        image,
+        labels,
+        &Vec::from_iter((0..distances.len()).filter(|&voxel| distances[voxel] <= margin)),
+        around,
+        rng,
+    );
 }

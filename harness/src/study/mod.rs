@@ -12,7 +12,7 @@ use shapefit::geometry::{Boundary, Bvh, Hint};
 use shapefit::image::{Image, dice, rasterise};
 use shapefit::model::State;
 use shapefit::search::SearchOptions;
-use shapefit::segment::{Segmentation, Segmenter, Status};
+use shapefit::segment::{PartOutcome, Segmentation, Segmenter, Status};
 use shapefit::training::{Cases, Model, Options, Plan, build_auto};
 use shapefit::{Result, Silent};
 
@@ -36,6 +36,10 @@ pub enum Hardship {
     Noise,
     /// It is replaced by one value.
     Blank,
+    /// Half of the object is replaced by fluid, and the other half is the truth.
+    Resection,
+    /// All of the object is painted out.
+    PaintedOut,
 }
 
 /// How one search went. A search that failed has Dice and quality zero.
@@ -49,6 +53,8 @@ pub struct Score {
     pub dice_in_span: f64,
     /// The predicted Dice.
     pub quality: f64,
+    /// That of each part, and its verdict.
+    pub parts: Vec<PartOutcome>,
     /// The segmenter's own verdict.
     pub status: Status,
     /// The share of the vertices that lie within 1.96 times their uncertainty of the truth.
@@ -75,8 +81,12 @@ impl<const D: usize> TrainedSegmenter<D> {
     }
 
     fn segment(&self, image: &Image<f32, D>, start: Option<State<D>>) -> Result<Segmentation<D>> {
-        let start = start.unwrap_or_else(|| self.segmenter.start(&self.model, image));
-        self.segmenter.segment(&self.model, image, start, SearchOptions::default())
+        self.segmenter.segment_channels(
+            &self.model,
+            std::slice::from_ref(image),
+            start,
+            SearchOptions::default(),
+        )
     }
 
     /// The verdict on an image of something else.
@@ -93,31 +103,39 @@ impl<const D: usize> TrainedSegmenter<D> {
         if let (Some(start), Hardship::BadStart) = (&mut start, hardship) {
             start.pose.shift += hardships::astray(&shape, rng);
         }
-        let image = match hardship {
+        let mut image = match hardship {
             Hardship::Clutter => hardships::cluttered(&image, &shape, rng),
             Hardship::Crop => hardships::cropped(&image, &shape, rng),
             Hardship::Cut => hardships::cut(&image, &shape, rng),
             Hardship::Noise => hardships::noise(&image, [0, 4, 30][case % 3], rng),
             Hardship::Blank => image.map(|_| 100.0),
-            Hardship::None | Hardship::UsualStart | Hardship::BadStart => image,
+            _ => image,
         };
+        let mut labels = labels(set, case, &image)?;
+        match hardship {
+            Hardship::Resection => hardships::resect(&mut image, &mut labels, rng),
+            Hardship::PaintedOut => hardships::paint_out(&mut image, &mut labels, rng),
+            _ => (),
+        }
         let clock = ThreadTime::now();
         let (found, seconds) = (self.segment(&image, start), clock.elapsed().as_secs_f64());
 
         let (id, parts) = (set.id(case).to_owned(), shape.part_labels());
-        let Ok(Segmentation { boundary, uncertainty, mask, quality, status, trace, .. }) = found else {
+        let Ok(Segmentation { boundary, uncertainty, mask, quality, status, trace, parts: outcomes, .. }) =
+            found
+        else {
             let dice = vec![0.0; 1 + parts.len()];
             return Ok(Score {
                 id,
                 dice,
                 dice_in_span: 0.0,
                 quality: 0.0,
+                parts: Vec::new(),
                 status: Status::Failed,
                 coverage: 0.0,
                 seconds,
             });
         };
-        let labels = labels(set, case, &image)?;
         let whole = labels.map(|&label| u8::from(label != 0.0));
         let of_part = |(&label, number): (&i64, u8)| {
             dice(
@@ -137,6 +155,7 @@ impl<const D: usize> TrainedSegmenter<D> {
             dice_in_span: dice(&whole, &in_span).max(0.0),
             coverage: coverage(&boundary, &uncertainty, &shape),
             quality,
+            parts: outcomes,
             status,
             seconds,
         })

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::align::bumps::slid_bump;
 use crate::align::deformations::{Deformations, displacement};
 use crate::align::outline_match::EvenOutline;
-use crate::align::{Finish, Matcher, Observation, Spline, Warp};
+use crate::align::{Finish, Matcher, Observation, Parts, Spline, Warp};
 use crate::geometry::{Boundary, Bvh, Hint, Pose, Vector, gather, mix};
 use crate::median::root_mean_square;
 use crate::parameters::parameters;
@@ -41,6 +41,8 @@ parameters! {
         /// The second warp, from the fit of a deformation model. Set on the landmarks of `vertebra`.
         supple_warp: WarpSchedule =
             WarpSchedule { steps: 5, truncation: 0.0, stiffness: [0.001, 0.00002], samples: 1500, far_gap: 1.5 },
+        /// A warp matches at least so many samples for each part.
+        samples_a_part: usize = 50,
         /// The steps of the warp by which a pose is judged.
         judging_steps: usize = 5,
         /// The weight of its prior at the first step and at the last. It must not grow a knob.
@@ -69,7 +71,7 @@ impl<const D: usize> Registration<D> {
     pub fn warped(&self, shape: &Boundary<D>) -> Result<(Pose<D>, Bvh<D>, Vec<Vector<D>>)> {
         let Some(surface) = &self.surface else {
             let (pose, target) = self.posed(shape)?;
-            let points = match self.deformations.as_ref().filter(|_| self.is_varied) {
+            let mut points = match self.deformations.as_ref().filter(|_| self.is_varied) {
                 Some(model) => {
                     let supple = self.supple_warp.get_or_init(|| Warp::supple(self.domain()));
                     self.warped_again(
@@ -86,6 +88,10 @@ impl<const D: usize> Registration<D> {
                     &target,
                 ),
             };
+            let parts = Parts::of(self.domain());
+            if parts.are_many() {
+                parts.apply(&parts.onto(self.aligner.bvh(), &points, &target), &mut points);
+            }
             return Ok((pose, target, points));
         };
         let (pose, target, mut points) = surface.place(&self.aligner, shape)?;
@@ -216,7 +222,11 @@ impl<const D: usize> Registration<D> {
         if !anchors.is_empty() {
             warp.step(&mut coefficients, &mut points, &anchors, parameters.anchor_stiffness, 0.0);
         }
-        let mut matcher = Matcher::sampled(self.aligner.bvh(), target, samples);
+        let mut matcher = Matcher::sampled(
+            self.aligner.bvh(),
+            target,
+            samples.max(parameters.samples_a_part * self.domain().part_labels().len()),
+        );
         matcher.least_cosine = parameters.least_cosine;
         let rims = self.rims(&points, target);
         if rims.is_some() {

@@ -27,6 +27,8 @@ pub(crate) struct Example<const D: usize> {
     /// The pose and weights of the shape's projection into the model.
     pub(super) state: State<D>,
     pub truth: Bvh<D>,
+    /// Those of the parts that it has.
+    pub(super) labels: Vec<i64>,
     /// The true place of each coarse site.
     pub(super) corresponding: Vec<Vector<D>>,
     /// By level, and then by stencil.
@@ -55,20 +57,28 @@ impl<const D: usize> Example<D> {
         let enough = p.vertices_per_site * learned.levels[FINE].sites.vertices.len().max(p.fewest_sites);
         let truth = (shape.points.len() > 2 * enough).then(|| remesh(shape, enough).ok()).flatten();
         let truth = Bvh::new(truth.unwrap_or_else(|| shape.clone()));
-        Ok(Self { state, truth, corresponding: learned.levels[COARSE].sites.pick(&floor.points), volumes })
+        Ok(Self {
+            state,
+            truth,
+            labels: shape.part_labels(),
+            corresponding: learned.levels[COARSE].sites.pick(&floor.points),
+            volumes,
+        })
     }
 
-    /// The same case under `flip`, where it has another `floor` and `state`.
+    /// The same case under `flip`, where it has another `truth`, `floor` and `state`.
     pub fn flipped(
         &self,
         learned: &Learned<D>,
         flip: &Pose<D>,
+        truth: Boundary<D>,
         floor: &Boundary<D>,
         state: State<D>,
     ) -> Self {
         Self {
             state,
-            truth: Bvh::new(self.truth.boundary().transformed(flip)),
+            labels: truth.part_labels(),
+            truth: Bvh::new(truth),
             corresponding: learned.levels[COARSE].sites.pick(&floor.points),
             volumes: self.volumes.clone().map(|level| level.map(|volume| volume.transformed(flip))),
         }

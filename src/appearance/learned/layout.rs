@@ -9,8 +9,9 @@ use crate::parameters::parameters;
 
 #[derive(Clone, Copy)]
 struct Layout {
-    /// The most sites.
+    /// The most sites, unless the parts call for more.
     sites: usize,
+    sites_a_part: usize,
     /// The samples in the cones around the normal, and in the ball.
     samples: [usize; 2],
     width: usize,
@@ -22,13 +23,13 @@ parameters! {
     struct LayoutParameters<const D: usize> {
         /// The coarse level.
         coarse: Layout = match D {
-            2 => Layout { sites: 48, samples: [48, 48], width: 64, blocks: 2 },
-            _ => Layout { sites: 192, samples: [48, 32], width: 64, blocks: 2 },
+            2 => Layout { sites: 48, sites_a_part: 12, samples: [48, 48], width: 64, blocks: 2 },
+            _ => Layout { sites: 192, sites_a_part: 12, samples: [48, 32], width: 64, blocks: 2 },
         },
         /// The fine level. Pictures hold so little boundary that a deeper network overfits them.
         fine: Layout = match D {
-            2 => Layout { sites: 96, samples: [48, 48], width: 64, blocks: 2 },
-            _ => Layout { sites: 1600, samples: [64, 32], width: 96, blocks: 4 },
+            2 => Layout { sites: 96, sites_a_part: 32, samples: [48, 48], width: 64, blocks: 2 },
+            _ => Layout { sites: 1600, sites_a_part: 80, samples: [64, 32], width: 96, blocks: 4 },
         },
         /// The fine level's step, in voxels.
         fine_step: f64 = if D == 2 { 1.2 } else { 0.9 },
@@ -65,7 +66,8 @@ impl<const D: usize> Learned<D> {
         let coarse = (p.coarse_step * fine).max(radius / p.coarse_steps_per_radius);
         let spacing = (p.site_spacing * fine).min(radius / p.sites_per_radius);
         let levels = [(p.coarse, coarse), (p.fine, fine)].map(|(layout, step)| {
-            let Layout { sites, samples, width, blocks } = layout;
+            let Layout { sites, sites_a_part, samples, width, blocks } = layout;
+            let sites = sites.max(sites_a_part * mean.part_labels().len());
             let sites = Sites::choose(mean, &neighbours, sites, spacing, rng);
             let [around, wide] = if options.neighbourhood { samples } else { [0; 2] };
             let stencils = [stencils::cones(around), stencils::ball(wide)];

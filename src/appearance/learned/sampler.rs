@@ -6,7 +6,7 @@ use rand::RngExt;
 use super::level::{ACROSS, ALONG, OUTPUTS, PRESENCE};
 use super::sites::Placed;
 use super::{COARSE, Example, FINE, Learned, Level};
-use crate::align::area_fractions;
+use crate::align::{Parts, area_fractions};
 use crate::appearance::augment::{
     Augmentation, gaussian, noise_image, random_rotation, random_similarity, uniform,
 };
@@ -36,6 +36,8 @@ parameters! {
         rotation: f64 = 0.3,
         /// That of the translation along each axis, as a share of the error.
         shift: f64 = 0.36,
+        /// The same for each part by itself, where there are many.
+        part_shift: f64 = 0.2,
     }
 }
 
@@ -82,6 +84,7 @@ pub(crate) struct LevelSampler<'a, const D: usize> {
     level: usize,
     augmentation: bool,
     moments: Moments<D>,
+    parts: Parts,
     /// The root mean square movement of the points along each mode.
     amplitudes: Vec<f64>,
     /// How much each site counts: its share of the area, where the mean is one.
@@ -110,6 +113,7 @@ impl<'a, const D: usize> LevelSampler<'a, D> {
             level,
             augmentation,
             moments: Moments::of(mean),
+            parts: Parts::of(mean),
             amplitudes,
             weights,
             noise: noise_image(rng),
@@ -139,6 +143,13 @@ impl<'a, const D: usize> LevelSampler<'a, D> {
                 .points
                 .iter_mut()
                 .for_each(|point| *point += push * f64::from(((wave.dot(point) + phase) as f32).sin()));
+        }
+        if self.parts.are_many() {
+            let shifted = |_| Pose {
+                shift: Vector::from_fn(|_, _| p.part_shift * error * gaussian(rng)),
+                ..Pose::identity()
+            };
+            self.parts.apply(&Vec::from_iter((0..self.parts.count()).map(shifted)), &mut shape.points);
         }
         let (angle, shift) =
             (p.rotation * error / radius, Vector::from_fn(|_, _| p.shift * error * gaussian(rng)));
@@ -217,6 +228,10 @@ impl<'a, const D: usize> LevelSampler<'a, D> {
                 Some((example, to_index)) => {
                     let (normal, step) = (frame.column(0).into(), from_steps.linear[(0, 0)]);
                     let label = self.learned.mean.label(self.level().sites.vertices[site] as usize);
+                    if label.is_some_and(|label| example.labels.binary_search(&label).is_err()) {
+                        row.fill(0.0);
+                        continue;
+                    }
                     let error = predicted[0]
                         - crossing(
                             example,

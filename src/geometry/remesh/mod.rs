@@ -2,6 +2,8 @@ mod decimate;
 mod rings;
 mod simplify;
 
+use rayon::prelude::*;
+
 use self::decimate::decimate;
 pub(crate) use self::simplify::simplify;
 use super::{Boundary, Neighbours, Vector, side_of, unit};
@@ -18,22 +20,54 @@ pub fn remesh<const D: usize>(fine: &Boundary<D>, count: usize) -> Result<Bounda
     if !fine.is_closed_manifold() {
         return Err(Error::invalid("only a closed manifold can be remeshed"));
     }
-    let (mut points_left, mut area_left) = (count, fine.area());
-    let parts = fine.parts().into_iter().map(|part| {
-        let share = ((points_left as f64 * part.area() / area_left).round() as usize).max(D + 1);
-        (points_left, area_left) = (points_left.saturating_sub(share), area_left - part.area());
+    let (parts, shares) = (fine.parts(), shares_of_parts(fine, count));
+    let resampled = |part: &Boundary<D>, share: usize| {
+        let share = share.max(D + 1);
         let coarse = match D {
-            2 => space_along(&part, &densities(&part, share), share),
-            _ => decimate(&part.resized(), densities(&part, share), share)?.resized(),
+            2 => space_along(part, &densities(part, share), share),
+            _ => decimate(&part.resized(), densities(part, share), share)?.resized(),
         };
         Ok(coarse.labelled(part.label(0)))
-    });
-    let mut coarse = Boundary::join(parts.collect::<Result<Vec<_>>>()?);
+    };
+    // A part's topology may need more than its share, so the largest takes what the others leave.
+    let largest = (0..parts.len()).max_by_key(|&part| shares[part]).unwrap_or(0);
+    let others = (0..parts.len()).into_par_iter().filter(|&part| part != largest);
+    let mut coarse = others.map(|part| resampled(&parts[part], shares[part])).collect::<Result<Vec<_>>>()?;
+    let left = count.saturating_sub(coarse.iter().map(|part| part.points.len()).sum());
+    coarse.insert(largest, resampled(&parts[largest], left)?);
+    let mut coarse = Boundary::join(coarse);
     coarse.anchors.clone_from(&fine.anchors);
     match coarse.points.len() {
         found if found == count => Ok(coarse),
         found => Err(too_few_points(count, found)),
     }
+}
+
+parameters! {
+    struct ShareParameters<const D: usize> {
+        /// A part's points go with this power of its area, since a small part curves more.
+        area_power: f64 = 0.67,
+        /// Before that, it gets so many for each of its pieces and handles.
+        for_topology: usize = if D == 2 { 6 } else { 16 },
+        /// Those take no more than this share of all.
+        most_for_topology: f64 = 0.7,
+    }
+}
+
+/// How many of `count` points each part of a shape gets.
+pub(crate) fn shares_of_parts<const D: usize>(shape: &Boundary<D>, count: usize) -> Vec<usize> {
+    if shape.labels.is_empty() {
+        return vec![count];
+    }
+    let (p, parts) = (ShareParameters::<D>::default(), shape.parts());
+    let needs = Vec::from_iter(
+        parts.iter().map(|part| (p.for_topology * (part.piece_count() + part.handles())) as f64),
+    );
+    let weights = Vec::from_iter(parts.iter().map(|part| part.area().powf(p.area_power)));
+    let [needed, weight] = [&needs, &weights].map(|all| all.iter().sum::<f64>());
+    let first = needed.min(p.most_for_topology * count as f64);
+    let share = |(need, own): (&f64, &f64)| first * need / needed + (count as f64 - first) * own / weight;
+    needs.iter().zip(&weights).map(|part| share(part).round() as usize).collect()
 }
 
 pub(crate) fn too_few_points(count: usize, needed: usize) -> Error {

@@ -8,11 +8,17 @@ use crate::appearance::learned::{self, CODE, Learned, Level, Sites};
 use crate::geometry::{Boundary, Matrix, Neighbours, Vector};
 use crate::image::Stencil;
 use crate::io::units::STEPS;
-use crate::network::{LINKS, Layer, Links, Network, Rows};
-use crate::segment::{Calibration, DETECTOR_OUTPUTS, Detector, Networks};
+use crate::network::{LINKS, Layer, Links, Multiscale, Network, Rows, SCALES};
+use crate::segment::{
+    Calibration, Classifier, Contacts, DETECTOR_OUTPUTS, Detector, FailureWeights, FixedScale, LastStep,
+    Networks, Row,
+};
 
 const LEVELS: [&str; 2] = ["segmenter/coarse", "segmenter/fine"];
 const DETECTOR: &str = "segmenter/finder";
+const CLASSIFIER: &str = "segmenter/voxels";
+/// A detector that is finer than this would scan for hours.
+const PRECISIONS: std::ops::RangeInclusive<f64> = 0.1..=1.0;
 const MISFIT: &str = "the model is damaged: its networks do not fit it";
 
 #[derive(Serialize, Deserialize)]
@@ -21,8 +27,15 @@ pub(super) struct Header {
     fine: LevelHeader,
     #[serde(rename = "finder")]
     detector: DetectorHeader,
-    #[serde(rename = "swell")]
-    dilation: f64,
+    /// Version 1 has this in place of the classifier.
+    #[serde(rename = "swell", skip_serializing_if = "Option::is_none")]
+    dilation: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    voxels: Option<ClassifierHeader>,
+    #[serde(default = "FailureWeights::of_version_1")]
+    failure_weights: FailureWeights,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    row: Option<Row>,
     pub calibration: Calibration,
 }
 
@@ -38,25 +51,83 @@ struct LevelHeader {
 struct DetectorHeader {
     radii: Vec<f64>,
     sizes: [f64; 2],
+    precision: Option<f64>,
     layers: usize,
 }
 
-pub(super) fn header<const D: usize>(networks: &Networks<D>, calibration: Calibration) -> Header {
-    let Networks { learned, detector: Detector { radii, sizes, network, .. }, dilation, .. } = networks;
+#[derive(Serialize, Deserialize)]
+struct ClassifierHeader {
+    voxel: Vec<f64>,
+    finest: f64,
+    scales: Vec<Option<FixedScale>>,
+    round: bool,
+    blocks: [usize; SCALES],
+    layers: usize,
+}
+
+pub(super) fn header<const D: usize>(networks: &Networks<D>, calibration: &Calibration) -> Header {
+    let Networks {
+        learned,
+        detector: Detector { radii, sizes, precision, network, .. },
+        last_step,
+        weights,
+        row,
+        ..
+    } = networks;
     let [coarse, fine] = learned.levels.each_ref().map(|Level { step, round, network, .. }| LevelHeader {
         step: *step,
         round: *round,
         layers: network.layers.len(),
         links: network.links.len(),
     });
-    let detector = DetectorHeader { radii: radii.clone(), sizes: *sizes, layers: network.layers.len() };
-    Header { coarse, fine, detector, dilation: *dilation, calibration }
+    let detector = DetectorHeader {
+        radii: radii.clone(),
+        sizes: *sizes,
+        precision: Some(*precision),
+        layers: network.layers.len(),
+    };
+    let (dilation, voxels) = match last_step {
+        LastStep::Dilation(steps, _) => (Some(*steps), None),
+        LastStep::Voxels(Classifier {
+            voxel,
+            finest,
+            scales,
+            round,
+            network: Multiscale { layers, blocks },
+        }) => {
+            let (voxel, scales) = (voxel.iter().copied().collect(), scales.clone());
+            (
+                None,
+                Some(ClassifierHeader {
+                    voxel,
+                    finest: *finest,
+                    scales,
+                    round: *round,
+                    blocks: *blocks,
+                    layers: layers.len(),
+                }),
+            )
+        }
+    };
+    Header {
+        coarse,
+        fine,
+        detector,
+        dilation,
+        voxels,
+        failure_weights: *weights,
+        row: row.clone(),
+        calibration: calibration.clone(),
+    }
 }
 
 pub(super) fn write<const D: usize>(
     file: &mut Writer,
-    Networks { learned, detector, .. }: &Networks<D>,
+    Networks { learned, detector, last_step, .. }: &Networks<D>,
 ) -> Result<(), Fault> {
+    if let LastStep::Voxels(classifier) = last_step {
+        write_layers(file, CLASSIFIER, &classifier.network.layers)?;
+    }
     for (name, Level { sites, stencils, network, .. }) in LEVELS.iter().zip(&learned.levels) {
         let count = sites.vertices.len();
         file.array(&format!("{name}/sites"), &[count, 1], &sites.vertices)?;
@@ -72,10 +143,15 @@ pub(super) fn write<const D: usize>(
     write_network(file, DETECTOR, &detector.network)
 }
 
-fn write_network(file: &mut Writer, name: &str, network: &Network) -> Result<(), Fault> {
-    for (k, Layer(weights)) in network.layers.iter().enumerate() {
+fn write_layers(file: &mut Writer, name: &str, layers: &[Layer]) -> Result<(), Fault> {
+    for (k, Layer(weights)) in layers.iter().enumerate() {
         file.array(&format!("{name}/layer{k}"), &[weights.count(), weights.width], &weights.values)?;
     }
+    Ok(())
+}
+
+fn write_network(file: &mut Writer, name: &str, network: &Network) -> Result<(), Fault> {
+    write_layers(file, name, &network.layers)?;
     for (k, Links(links)) in network.links.iter().enumerate() {
         file.array(&format!("{name}/links{k}"), &[links.len(), LINKS], links.as_flattened())?;
     }
@@ -86,12 +162,13 @@ pub(super) fn read<const D: usize>(
     file: &mut Reader,
     header: &Header,
     mean: &Boundary<D>,
+    channels: usize,
 ) -> Result<Networks<D>, Fault> {
     let levels = [
         read_level(file, LEVELS[0], &header.coarse, mean)?,
         read_level(file, LEVELS[1], &header.fine, mean)?,
     ];
-    let DetectorHeader { radii, sizes, layers } = &header.detector;
+    let DetectorHeader { radii, sizes, precision, layers } = &header.detector;
     let detector = Detector {
         stencil: Stencil::new(&vectors(file, &format!("{DETECTOR}/stencil"))?),
         rotations: file
@@ -101,19 +178,40 @@ pub(super) fn read<const D: usize>(
             .collect(),
         radii: radii.clone(),
         sizes: *sizes,
+        precision: precision.unwrap_or(1.0),
         network: read_network(file, DETECTOR, *layers, 0)?,
     };
     let poses_fit =
         !detector.rotations.is_empty() && !radii.is_empty() && radii.iter().all(|&radius| radius > 0.0);
-    let is_possible = header.dilation.abs() < 1.0 && header.calibration.is_possible();
+    let parts = mean.part_labels().len().max(1);
+    let is_possible = PRECISIONS.contains(&detector.precision)
+        && header.calibration.is_possible(parts)
+        && header.row.iter().all(Row::is_possible::<D>);
     if !poses_fit || !is_possible || !detector.network.fits(detector.stencil.len(), DETECTOR_OUTPUTS, 0) {
         return Err(MISFIT.into());
     }
-    Ok(Networks::new(
-        Learned { levels, mean: mean.clone(), neighbours: Neighbours::new(mean) },
-        detector,
-        header.dilation,
-    ))
+    let last_step = match (&header.voxels, header.dilation) {
+        (Some(own), _) if own.scales.len() == channels => LastStep::Voxels(read_classifier(file, own, mean)?),
+        (None, Some(steps)) if steps.abs() < 1.0 => {
+            LastStep::Dilation(steps, Contacts::new(mean, levels[learned::FINE].step))
+        }
+        _ => return Err(MISFIT.into()),
+    };
+    let learned = Learned { levels, mean: mean.clone(), neighbours: Neighbours::new(mean) };
+    Ok(Networks::new(learned, detector, last_step, header.failure_weights, header.row.clone()))
+}
+
+fn read_classifier<const D: usize>(
+    file: &mut Reader,
+    header: &ClassifierHeader,
+    mean: &Boundary<D>,
+) -> Result<Classifier<D>, Fault> {
+    let ClassifierHeader { voxel, finest, scales, round, blocks, layers } = header;
+    let voxel = <[f64; D]>::try_from(&voxel[..]).map_err(|_| MISFIT)?.into();
+    let network = Multiscale { layers: read_layers(file, CLASSIFIER, *layers)?, blocks: *blocks };
+    let classifier = Classifier { voxel, finest: *finest, scales: scales.clone(), round: *round, network };
+    let steps_fit = header.voxel.iter().chain([finest]).all(|step| STEPS.contains(step));
+    if steps_fit && classifier.fits(mean) { Ok(classifier) } else { Err(MISFIT.into()) }
 }
 
 fn read_level<const D: usize>(
@@ -145,8 +243,8 @@ fn read_level<const D: usize>(
     }
 }
 
-fn read_network(file: &mut Reader, name: &str, layers: usize, links: usize) -> Result<Network, Fault> {
-    let mut layer = |k: usize| match file.any_array::<f32>(&format!("{name}/layer{k}"))? {
+fn read_layers(file: &mut Reader, name: &str, layers: usize) -> Result<Vec<Layer>, Fault> {
+    let layer = |k: usize| match file.any_array::<f32>(&format!("{name}/layer{k}"))? {
         (shape, values)
             if shape.len() == 2
                 && shape[0] > 1
@@ -157,7 +255,11 @@ fn read_network(file: &mut Reader, name: &str, layers: usize, links: usize) -> R
         }
         _ => Err(MISFIT.into()),
     };
-    let layers = (0..layers).map(&mut layer).collect::<Result<_, Fault>>()?;
+    (0..layers).map(layer).collect()
+}
+
+fn read_network(file: &mut Reader, name: &str, layers: usize, links: usize) -> Result<Network, Fault> {
+    let layers = read_layers(file, name, layers)?;
     let links =
         (0..links).map(|k| Ok(Links(file.rows(&format!("{name}/links{k}"), LINKS)?.as_chunks().0.to_vec())));
     Ok(Network { layers, links: links.collect::<Result<_, Fault>>()? })

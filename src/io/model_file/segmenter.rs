@@ -6,7 +6,7 @@ use super::archive::{Fault, Reader, Writer};
 use super::learned;
 use crate::appearance::{Gaussians, Level, ProfileOptions, Profiles};
 use crate::geometry::{Boundary, Neighbours};
-use crate::segment::{AnyAppearance, Placement, Segmenter};
+use crate::segment::{AnyAppearance, ChannelMix, Placement, Segmenter};
 
 const CUSTOM: &str = "a segmenter with an appearance of your own cannot be saved; save the model without it";
 const POSE: [&str; 2] = ["segmenter/linear", "segmenter/shift"];
@@ -19,17 +19,21 @@ pub(super) struct Header {
     appearance: AppearanceHeader,
     widths: [f64; 3],
     zoom: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deviations: Option<Vec<f64>>,
+    #[serde(default)]
+    channels: ChannelMix,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "appearance", rename_all = "lowercase")]
 enum AppearanceHeader {
     Profile { options: ProfileOptions, steps: Vec<f64> },
-    Learned(learned::Header),
+    Learned(Box<learned::Header>),
 }
 
 pub(super) fn header<const D: usize>(
-    Segmenter { appearance, placement }: &Segmenter<D>,
+    Segmenter { appearance, placement, mix }: &Segmenter<D>,
 ) -> Result<Header, Fault> {
     let appearance = match appearance {
         AnyAppearance::Profiles(Profiles { options, levels, .. }) => AppearanceHeader::Profile {
@@ -37,16 +41,22 @@ pub(super) fn header<const D: usize>(
             steps: levels.iter().map(|level| level.step).collect(),
         },
         AnyAppearance::Learned(networks, calibration) => {
-            AppearanceHeader::Learned(learned::header(networks, *calibration))
+            AppearanceHeader::Learned(learned::header(networks, calibration).into())
         }
         AnyAppearance::Custom(_) => return Err(CUSTOM.into()),
     };
-    Ok(Header { appearance, widths: placement.widths, zoom: placement.zoom })
+    Ok(Header {
+        appearance,
+        channels: mix.clone(),
+        widths: placement.widths,
+        zoom: placement.zoom,
+        deviations: placement.deviations.map(|own| own.iter().copied().collect()),
+    })
 }
 
 pub(super) fn write<const D: usize>(
     file: &mut Writer,
-    Segmenter { appearance, placement }: &Segmenter<D>,
+    Segmenter { appearance, placement, .. }: &Segmenter<D>,
 ) -> Result<(), Fault> {
     file.pose(POSE, &placement.pose)?;
     match appearance {
@@ -68,7 +78,7 @@ fn write_profiles(file: &mut Writer, profiles: &Profiles) -> Result<(), Fault> {
 
 pub(super) fn read<const D: usize>(
     file: &mut Reader,
-    Header { appearance: stored, widths, zoom }: &Header,
+    Header { appearance: stored, widths, zoom, deviations, channels }: &Header,
     mean: &Boundary<D>,
 ) -> Result<Segmenter<D>, Fault> {
     if !mean.is_closed_manifold() {
@@ -79,11 +89,17 @@ pub(super) fn read<const D: usize>(
         AppearanceHeader::Profile { options, steps } => {
             AnyAppearance::Profiles(read_profiles(file, options, steps, mean)?)
         }
-        AppearanceHeader::Learned(header) => {
-            AnyAppearance::Learned(learned::read(file, header, mean)?.into(), header.calibration)
-        }
+        AppearanceHeader::Learned(header) => AnyAppearance::Learned(
+            learned::read(file, header, mean, channels.count())?.into(),
+            header.calibration.clone(),
+        ),
     };
-    Ok(Segmenter { appearance, placement: Placement { pose, widths: *widths, zoom: *zoom } })
+    let deviations = deviations.as_deref().and_then(|own| <[f64; D]>::try_from(own).ok()).map(Into::into);
+    Ok(Segmenter {
+        appearance,
+        placement: Placement { pose, widths: *widths, zoom: *zoom, deviations },
+        mix: channels.clone(),
+    })
 }
 
 fn read_profiles<const D: usize>(

@@ -42,12 +42,20 @@ parameters! {
         log_radius_margin: f64 = 0.1,
         /// Added to the variance of those logarithms, which a few cases understate.
         log_radius_variance: f64 = 0.01,
+        /// A bound on the time of a scan.
+        finest_precision: f64 = if D == 2 { 0.2 } else { 0.4 },
     }
 }
 
 impl<const D: usize> Detector<D> {
-    /// An untrained detector for the `mean` shape, given the `windows` that hold the training shapes.
-    pub fn new(mean: &Boundary<D>, windows: &[Pose<D>], rng: &mut impl Rng) -> Self {
+    /// An untrained detector for the `mean` shape, given the `windows` that hold the training shapes. Where its parts repeat
+    /// with a `period`, a window that is off by that much counts as wrong.
+    pub fn new(
+        mean: &Boundary<D>,
+        period: Option<Vector<D>>,
+        windows: &[Pose<D>],
+        rng: &mut impl Rng,
+    ) -> Self {
         let (p, stencil) = (DetectorLayoutParameters::<D>::default(), stencil(mean, rng));
         let sizes = Sizes { features: stencil.len(), width: p.width, blocks: p.blocks, outputs: OUTPUTS };
         let logs: Vec<_> = windows.iter().map(|window| window.scale().ln()).collect();
@@ -59,6 +67,7 @@ impl<const D: usize> Detector<D> {
             rotations,
             radii: radii::<D>(&logs),
             sizes: [middle, (variance + p.log_radius_variance).sqrt()],
+            precision: period.map_or(1.0, |period| period.norm().clamp(p.finest_precision, 1.0)),
             network,
         }
     }

@@ -60,8 +60,13 @@ pub(crate) struct Detector<const D: usize> {
     pub radii: Vec<f64>,
     /// The mean and the standard deviation of the logarithm of the radius in training.
     pub sizes: [f64; 2],
+    /// The factor on every distance by which it tells places apart. It is under one where parts repeat, as teeth do.
+    pub precision: f64,
     pub network: Network,
 }
+
+/// The cost of a place as the object's centre: the negative logarithm of its odds against the usual place.
+pub(super) type PlacePrior<'a, const D: usize> = &'a (dyn Fn(&Vector<D>) -> f64 + Sync);
 
 /// A place where the object might be.
 #[derive(Clone, Copy, Debug)]
@@ -111,6 +116,7 @@ impl<const D: usize> Detector<D> {
         samplers: &[Sampler<D>],
         tape: &mut Tape,
         least: f32,
+        prior: PlacePrior<D>,
     ) -> Vec<Candidate<D>> {
         if windows.is_empty() {
             return Vec::new();
@@ -128,7 +134,7 @@ impl<const D: usize> Detector<D> {
             let window = change.then(window);
             // The network does not see a window's size, so the log-normal prior on that is added here.
             let squared_z = ((window.scale().ln() - self.sizes[0]) / self.sizes[1]).powi(2);
-            Candidate { window, score: row[SCORE] - (0.5 * squared_z) as f32 }
+            Candidate { window, score: row[SCORE] - (0.5 * squared_z + prior(&window.shift)) as f32 }
         };
         let outputs = self.network.predict(tape);
         let best = outputs.rows().map(|row| row[SCORE]).fold(f32::MIN, f32::max);
@@ -136,11 +142,11 @@ impl<const D: usize> Detector<D> {
     }
 
     /// The likeliest places, best first.
-    pub(super) fn find(&self, image: &Image<f32, D>) -> Vec<Candidate<D>> {
+    pub(super) fn find(&self, image: &Image<f32, D>, prior: PlacePrior<D>) -> Vec<Candidate<D>> {
         if image.grid.size.iter().any(|&length| length < 2) {
             return Vec::new();
         }
-        self.scan(&self.volumes(image), DetectionParameters::<D>::default().candidates)
+        self.scan(&self.volumes(image), DetectionParameters::<D>::default().candidates, prior)
     }
 
     /// The most bytes that [`find`](Self::find) takes in an image of finite values.
@@ -154,7 +160,7 @@ impl<const D: usize> Detector<D> {
         }
         // The list of windows grows by doubling, and sorting copies it.
         let windows = grid
-            .lattice(p.stride * self.radii[0])
+            .lattice(self.stride() * self.radii[0])
             .count()
             .saturating_mul(self.rotations.len() * self.radii.len());
         most.max(held + 4 * size_of::<Candidate<D>>() * windows.min(2 * p.most_kept))
@@ -173,19 +179,20 @@ impl<const D: usize> Detector<D> {
             &volumes.iter().map(Sampler::new).collect::<Vec<_>>(),
             &mut Tape::default(),
             f32::MIN,
+            &|_| 0.0,
         )
         .first()
         .map_or(f32::NAN, |judged| judged.score)
     }
 
-    fn scan(&self, volumes: &[Image<f32, D>], most: usize) -> Vec<Candidate<D>> {
+    fn scan(&self, volumes: &[Image<f32, D>], most: usize, prior: PlacePrior<D>) -> Vec<Candidate<D>> {
         let p = DetectionParameters::<D>::default();
         let samplers: Vec<_> = volumes.iter().map(Sampler::new).collect();
         let mut found = Vec::new();
         for &radius in
             self.radii.iter().filter(|&&radius| radius > p.least_radius * volumes[0].grid.to_world.scale())
         {
-            let lattice = volumes[0].grid.lattice(p.stride * radius);
+            let lattice = volumes[0].grid.lattice(self.stride() * radius);
             let window = |k: usize| Pose {
                 linear: self.rotations[k % self.rotations.len()] * radius,
                 shift: lattice.position(k / self.rotations.len()),
@@ -193,7 +200,7 @@ impl<const D: usize> Detector<D> {
             let count = lattice.count() * self.rotations.len();
             let score_and_move = |tape: &mut Tape, start: usize| {
                 let windows: Vec<_> = (start..count.min(start + p.batch)).map(window).collect();
-                self.score_and_move(&windows, &samplers, tape, p.least_score)
+                self.score_and_move(&windows, &samplers, tape, p.least_score, prior)
             };
             for first in (0..count).step_by(p.most_kept) {
                 let starts = (first..count.min(first + p.most_kept)).into_par_iter().step_by(p.batch);
@@ -207,34 +214,41 @@ impl<const D: usize> Detector<D> {
         // A window on the lattice is off centre, so the score that counts is the one after it has moved.
         let mut tape = Tape::default();
         for keep in p.shortlists.map(|times| times * most) {
-            let windows: Vec<_> = distinct(found, keep).iter().map(|candidate| candidate.window).collect();
-            found = self.score_and_move(&windows, &samplers, &mut tape, f32::MIN);
+            let windows: Vec<_> =
+                self.distinct(found, keep).iter().map(|candidate| candidate.window).collect();
+            found = self.score_and_move(&windows, &samplers, &mut tape, f32::MIN, prior);
         }
-        distinct(found, most)
+        self.distinct(found, most)
+    }
+
+    /// The distance between the windows of a scan, in radii.
+    fn stride(&self) -> f64 {
+        DetectionParameters::<D>::default().stride * self.precision
+    }
+
+    /// Non-maximum suppression: the best `count`, without the duplicates of better ones.
+    fn distinct(&self, mut candidates: Vec<Candidate<D>>, count: usize) -> Vec<Candidate<D>> {
+        sort_by_score(&mut candidates);
+        let mut kept: Vec<Candidate<D>> = Vec::new();
+        for candidate in candidates {
+            if kept.len() < count && !kept.iter().any(|better| self.alike(&better.window, &candidate.window))
+            {
+                kept.push(candidate);
+            }
+        }
+        kept
+    }
+
+    /// Whether a search from either window would come to the same end.
+    pub(super) fn alike(&self, a: &Pose<D>, b: &Pose<D>) -> bool {
+        let DetectionParameters::<D> { same_place, rotation_weight, .. } = Default::default();
+        let gap = D as f64 * ((a.shift - b.shift) / self.precision).norm_squared()
+            + rotation_weight * (a.linear - b.linear).norm_squared();
+        gap < same_place.powi(2) * a.linear.norm_squared()
     }
 }
 
 /// Best first. Ties keep their order.
 fn sort_by_score<const D: usize>(candidates: &mut [Candidate<D>]) {
     candidates.sort_by(|a, b| b.score.total_cmp(&a.score));
-}
-
-/// Non-maximum suppression: the best `count`, without the duplicates of better ones.
-fn distinct<const D: usize>(mut candidates: Vec<Candidate<D>>, count: usize) -> Vec<Candidate<D>> {
-    sort_by_score(&mut candidates);
-    let mut kept: Vec<Candidate<D>> = Vec::new();
-    for candidate in candidates {
-        if kept.len() < count && !kept.iter().any(|better| alike(&better.window, &candidate.window)) {
-            kept.push(candidate);
-        }
-    }
-    kept
-}
-
-/// Whether a search from either window would come to the same end.
-pub(super) fn alike<const D: usize>(a: &Pose<D>, b: &Pose<D>) -> bool {
-    let DetectionParameters::<D> { same_place, rotation_weight, .. } = Default::default();
-    let gap = D as f64 * (a.shift - b.shift).norm_squared()
-        + rotation_weight * (a.linear - b.linear).norm_squared();
-    gap < same_place.powi(2) * a.linear.norm_squared()
 }

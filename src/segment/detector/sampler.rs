@@ -4,7 +4,7 @@ use nalgebra::{Rotation3, UnitQuaternion};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::{DetectionParameters, Detector, OUTPUTS, ROTATION, SCALE, SCORE};
+use super::{Detector, OUTPUTS, ROTATION, SCALE, SCORE};
 use crate::appearance::{Augmentation, jigsaw, noise_image, random_rotation, random_similarity, uniform};
 use crate::geometry::{Boundary, Bvh, Hint, Moments, Pose, Vector, resize_matrix};
 use crate::image::{Image, Sampler};
@@ -127,14 +127,21 @@ impl<const D: usize> DetectorExample<D> {
         }
     }
 
+    /// The finest of its images, and the object's window.
+    pub fn view(&self) -> (&Image<f32, D>, Pose<D>) {
+        (&self.volumes[0], self.window)
+    }
+
     pub fn bytes(&self) -> usize {
         self.volumes.iter().map(|volume| size_of_val(&volume.values[..])).sum()
     }
 
-    /// Whether a window is further than `radii` from the object's, in place and size together.
-    fn misses(&self, window: &Pose<D>, radii: f64) -> bool {
+    /// Whether a window is further than `radii` from the object's, in place and size together. Distances in place count
+    /// more by a detector's `precision`.
+    fn misses(&self, window: &Pose<D>, radii: f64, precision: f64) -> bool {
         let (radius, other) = (self.window.scale(), window.scale());
-        ((window.shift - self.window.shift).norm() / radius).hypot((other / radius).ln()) > radii
+        ((window.shift - self.window.shift).norm() / (precision * radius)).hypot((other / radius).ln())
+            > radii
     }
 }
 
@@ -145,14 +152,17 @@ pub(in crate::segment) fn mine_hard_negatives<const D: usize>(
     cases: &[usize],
     rng: &mut Random,
 ) {
-    let (p, stride) = (MiningParameters::default(), DetectionParameters::<D>::default().stride);
+    let (p, stride) = (MiningParameters::default(), detector.stride());
     let windows = detector_examples[cases[0]].volumes[0].grid.lattice(stride * detector.radii[0]).count()
         * detector.rotations.len();
     for &case in cases.sample(rng, (p.windows / windows).clamp(1, p.most_images)) {
         let example = &mut detector_examples[case];
-        let found =
-            detector.scan(&example.volumes, p.detections).into_iter().map(|candidate| candidate.window);
-        example.hard_negatives = found.filter(|window| example.misses(window, p.least_distance)).collect();
+        let found = detector
+            .scan(&example.volumes, p.detections, &|_| 0.0)
+            .into_iter()
+            .map(|candidate| candidate.window);
+        example.hard_negatives =
+            found.filter(|window| example.misses(window, p.least_distance, detector.precision)).collect();
     }
 }
 
@@ -197,8 +207,8 @@ impl<'a, const D: usize> WindowSampler<'a, D> {
     }
 
     /// `window`, moved by up to about the error of a scan's nearest window.
-    fn jittered(window: &Pose<D>, rng: &mut Random) -> Pose<D> {
-        let (p, stride) = (PositiveParameters::<D>::default(), DetectionParameters::<D>::default().stride);
+    fn jittered(&self, window: &Pose<D>, rng: &mut Random) -> Pose<D> {
+        let (p, stride) = (PositiveParameters::<D>::default(), self.detector.stride());
         let size = uniform(p.jitter, rng);
         let shift = Vector::from_fn(|_, _| size * p.shift * stride * rng.random_range(-1.0..1.0));
         Pose { linear: random_similarity(size * p.angle, size * p.log_scale, rng), shift }.then(window)
@@ -227,7 +237,7 @@ impl<'a, const D: usize> WindowSampler<'a, D> {
             .map(|hard_negative| {
                 let turn =
                     if rng.random_bool(self.spin) { random_rotation(rng) } else { Pose::identity().linear };
-                Self::jittered(&Pose { linear: hard_negative.linear * turn, ..*hard_negative }, rng)
+                self.jittered(&Pose { linear: hard_negative.linear * turn, ..*hard_negative }, rng)
             })
             .collect();
         for _ in windows.len()..p.drawn {
@@ -246,7 +256,8 @@ impl<'a, const D: usize> WindowSampler<'a, D> {
                 + random_rotation::<D>(rng).column(0) * radius * rng.random_range(0.0..p.nearby_reach);
             let window = Pose { linear, shift: if rng.random_bool(p.nearby) { close } else { anywhere } };
 
-            if (is_arbitrary && differs) || example.misses(&window, p.least_distance) {
+            if (is_arbitrary && differs) || example.misses(&window, p.least_distance, self.detector.precision)
+            {
                 windows.push(window);
             }
         }
@@ -324,7 +335,7 @@ impl<'a, const D: usize> WindowSampler<'a, D> {
             }
         };
         let truths: Vec<_> = (0..positives.count).map(|_| spun(rng).then(&example.window)).collect();
-        let mut windows: Vec<_> = truths.iter().map(|truth| Self::jittered(truth, rng)).collect();
+        let mut windows: Vec<_> = truths.iter().map(|truth| self.jittered(truth, rng)).collect();
         let others = self.negative_windows(example, truth, rng);
         if !others.is_empty() {
             self.detector.describe(&others, &samplers, tape);

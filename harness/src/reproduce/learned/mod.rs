@@ -1,5 +1,6 @@
 //! The experiments on the learned appearance. Each runs on one thread, so that its CPU time can be told.
 
+mod ingredients;
 mod page;
 mod unet;
 
@@ -13,19 +14,31 @@ use shapefit::segment::Status;
 use shapefit::training::{Cases, Subset};
 use shapefit::{Error, Progress, Result, Silent};
 
-use super::sets::{FETAL_HEAD, HIPPOCAMPUS, MANDIBLE, RealSet, VENTRICLE};
+use super::sets::{FETAL_HEAD, HEAD_NECK, HIPPOCAMPUS, MANDIBLE, MOUSE_BRAIN, RealSet, VENTRICLE};
 use crate::files::Files;
 use crate::study::{Hardship, Score, TrainedSegmenter};
 
 pub(super) const FOLDER: &str = "learned";
+pub(super) const INGREDIENTS_FOLDER: &str = "ingredients";
 
 /// Each set, the set that stands for another organ, and the smaller numbers of cases to train on.
-pub(super) const SETS: [(&RealSet, &RealSet, &[usize]); 4] = [
+const SETS: [(&RealSet, &RealSet, &[usize]); 4] = [
     (&HIPPOCAMPUS, &MANDIBLE, &[3, 10, 30]),
     (&MANDIBLE, &HIPPOCAMPUS, &[3, 10]),
     (&FETAL_HEAD, &VENTRICLE, &[3, 10, 30]),
     (&VENTRICLE, &FETAL_HEAD, &[3, 10]),
 ];
+
+/// The sets whose labels are segmented as parts.
+const STRUCTURES: [&RealSet; 3] = [&MOUSE_BRAIN, &HEAD_NECK, &HIPPOCAMPUS];
+
+/// All the sets, once each.
+pub(super) fn sets() -> impl Iterator<Item = &'static RealSet> {
+    SETS.map(|own| own.0).into_iter().chain(STRUCTURES).filter({
+        let mut met = std::collections::BTreeSet::new();
+        move |set| met.insert(set.folder)
+    })
+}
 
 /// The ingredients are compared within `train.csv`: its last third is scored, after at most this many cases.
 const FEW: usize = 40;
@@ -70,15 +83,31 @@ fn variants() -> [(&'static str, AppearanceOptions); 5] {
     ]
 }
 
+/// The default segmenter on each set's test images.
 pub(super) fn run(data: &Path, progress: &dyn Progress) -> Result<Files> {
-    let mut tasks = vec![(0, Task::Parts), (0, Task::Test { manifest: "train10.csv" })];
-    for (set, (_, _, counts)) in SETS.iter().enumerate() {
-        tasks.extend([Task::WHOLE, Task::Fewer(usize::MAX, profiles())].map(|task| (set, task)));
-        tasks.extend(counts.iter().flat_map(|&count| {
+    let mut tasks = Vec::from(STRUCTURES.map(|set| (set, Task::Parts)));
+    tasks.extend(SETS.map(|(set, ..)| (set, Task::WHOLE)));
+    tasks.push((&HIPPOCAMPUS, Task::Test { manifest: "train10.csv" }));
+    page::files(&outcomes(data, tasks, progress)?)
+}
+
+/// The same with fewer cases, and without each ingredient.
+pub(super) fn ingredients(data: &Path, progress: &dyn Progress) -> Result<Files> {
+    let mut tasks = Vec::new();
+    for (set, _, counts) in SETS {
+        tasks.extend(counts.iter().chain(&[usize::MAX]).flat_map(|&count| {
             [AppearanceOptions::default(), profiles()].map(|with| (set, Task::Fewer(count, with)))
         }));
         tasks.extend(variants().map(|(_, with)| (set, Task::Validate(with))));
     }
+    ingredients::files(&outcomes(data, tasks, progress)?)
+}
+
+fn outcomes(
+    data: &Path,
+    tasks: Vec<(&'static RealSet, Task)>,
+    progress: &dyn Progress,
+) -> Result<Vec<Outcome>> {
     progress.stage("Training and testing segmenters", tasks.len());
     let (queue, outcomes) = (Mutex::new(tasks.into_iter().enumerate()), Mutex::new(Vec::new()));
     // Plain threads: one of rayon's that waited for its own pool would take up another task meanwhile.
@@ -89,8 +118,7 @@ pub(super) fn run(data: &Path, progress: &dyn Progress) -> Result<Files> {
                 while let Some((place, (set, task))) = next() {
                     let alone =
                         rayon::ThreadPoolBuilder::new().num_threads(1).build().map_err(Error::invalid);
-                    let outcome =
-                        alone.and_then(|pool| pool.install(|| task.run(data, SETS[set].0, SETS[set].1)));
+                    let outcome = alone.and_then(|pool| pool.install(|| task.run(data, set)));
                     let outcome = progress.step().and(outcome);
                     let is_cancelled = matches!(outcome, Err(Error::Cancelled));
                     outcomes.lock().expect("no thread panics").push((place, outcome));
@@ -103,14 +131,15 @@ pub(super) fn run(data: &Path, progress: &dyn Progress) -> Result<Files> {
     });
     let mut outcomes = outcomes.into_inner().expect("no thread panics");
     outcomes.sort_by_key(|(place, _)| *place);
-    page::files(&Error::gather(outcomes.into_iter().map(|(_, outcome)| outcome))?)
+    Error::gather(outcomes.into_iter().map(|(_, outcome)| outcome))
 }
 
 impl Task {
     /// The test of a model of all the training cases.
     const WHOLE: Self = Self::Test { manifest: "train.csv" };
 
-    fn run(self, data: &Path, set: &'static RealSet, other: &RealSet) -> Result<Outcome> {
+    fn run(self, data: &Path, set: &'static RealSet) -> Result<Outcome> {
+        let other = SETS.iter().find(|own| own.0.folder == set.folder).map_or(set, |own| own.1);
         let (training, scored) = match self {
             Self::Test { manifest } => (manifest, "test.csv"),
             Self::Parts | Self::Fewer(..) => ("train.csv", "test.csv"),
@@ -124,7 +153,7 @@ impl Task {
             )
         };
         let parts = self == Self::Parts;
-        match (read(set, training, parts)?, read(set, scored, parts)?, read(other, "test.csv", false)?) {
+        match (read(set, training, parts)?, read(set, scored, parts)?, read(other, "test.csv", parts)?) {
             (Data::Plane(training), Data::Plane(scored), Data::Plane(other)) => {
                 self.on(set, [&training, &scored, &other])
             }
@@ -140,10 +169,12 @@ impl Task {
         set: &'static RealSet,
         [training, scored, other]: [&Dataset<D>; 3],
     ) -> Result<Outcome> {
-        use Hardship::{BadStart, Blank, Clutter, Crop, Cut, Noise, None, UsualStart};
+        use Hardship::{BadStart, Blank, Clutter, Crop, Cut, Noise, None, PaintedOut, Resection, UsualStart};
         let (all, usual) = (training.count(), AppearanceOptions::default());
         let (count, first, appearance, hardships): (_, _, _, &[_]) = match self {
-            Self::Test { .. } => (all, 0, usual, &[None, Clutter, Crop, Cut, BadStart, Noise, Blank]),
+            Self::Test { .. } => {
+                (all, 0, usual, &[None, Clutter, Crop, Cut, BadStart, Noise, Blank, Resection, PaintedOut])
+            }
             Self::Parts => (all, 0, usual, &[None]),
             Self::Fewer(count, appearance) => (count.min(all), 0, appearance, &[None]),
             Self::Validate(appearance) => {

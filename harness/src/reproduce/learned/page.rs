@@ -1,16 +1,13 @@
-//! The tables and the plot of the experiments on the learned appearance.
+//! The tables of the experiments on the learned appearance.
 
 use shapefit::Result;
-use shapefit::appearance::AppearanceOptions;
 use shapefit::segment::Status;
 
-use super::{FEW, Outcome, SETS, Task, profiles, unet, variants};
+use super::{Outcome, RealSet, SETS, Task, sets, unet};
 use crate::bootstrap::{Bootstrap, Interval, mean};
 use crate::files::Files;
-use crate::measurement::Role;
-use crate::plot::{Axis, Curve, Figure, Panel};
 use crate::study::{Hardship, Score};
-use crate::text::{MISSING, Table, markdown_page};
+use crate::text::{Table, markdown_page};
 
 const OPENING: &str = "# The learned appearance
 
@@ -35,31 +32,32 @@ clutter may be harder. *Crop* cuts three quarters of the margin from one end of 
 const STATUS: &str = "## Knowing when it failed
 
 *Poor* results have Dice under 0.7. Most are provoked, by cutting the image through the object or by a bad start. \
-Noise has the image's values, white or blurred. The other organ is the other set of the same dimension.";
+Noise has the image's values, white or blurred. The other organ is the other set of the same dimension. \
+The last column has the images in which half of the object was replaced by fluid, and whose result has a Dice under 0.8 \
+against the other half.";
 
 const CALIBRATION: &str = "On the ordinary test images: the predicted Dice against the true one, and the share \
 of the vertices that lie within 1.96 times their uncertainty of the true boundary.";
 
-const CURVE: &str = "## Dice against the number of training cases
+const STRUCTURES: &str = "## Several structures
 
-From the first cases of `train.csv` to `test.csv`. Profiles start from the mean training pose.
-
-![Dice against the number of training cases](cases.svg)";
+With `--parts`. *Dice* is the mean over the labels and the images, and *least* the lowest of any label in any image. The \
+*gap* is the mean distance of a part's quality from its Dice. Times are CPU seconds on one thread.";
 
 impl Outcome {
     fn under(&self, hardship: Hardship) -> &[Score] {
         self.scores.iter().find(|scores| scores.0 == hardship).map_or(&[], |scores| &scores.1)
     }
 
-    fn values(&self, hardship: Hardship, of: impl Fn(&Score) -> f64) -> Vec<f64> {
+    pub(super) fn values(&self, hardship: Hardship, of: impl Fn(&Score) -> f64) -> Vec<f64> {
         self.under(hardship).iter().map(of).collect()
     }
 
-    fn dice(&self, hardship: Hardship) -> Vec<f64> {
+    pub(super) fn dice(&self, hardship: Hardship) -> Vec<f64> {
         self.values(hardship, |score| score.dice[0])
     }
 
-    fn gain(&self, values: &[f64], over: &[f64]) -> String {
+    pub(super) fn gain(&self, values: &[f64], over: &[f64]) -> String {
         let Interval { mean, low, high } = Bootstrap::new(&self.subjects, 0).difference(values, over);
         format!("{mean:+.3} [{low:+.3}, {high:+.3}]")
     }
@@ -89,8 +87,9 @@ fn worst(values: &[f64]) -> f64 {
 }
 
 pub(super) fn files(outcomes: &[Outcome]) -> Result<Files> {
-    let mut main: Vec<_> =
-        outcomes.iter().filter(|o| matches!(o.task, Task::Test { .. } | Task::Parts)).collect();
+    let with_parts = Vec::from_iter(outcomes.iter().filter(|o| o.task == Task::Parts));
+    let mut main =
+        Vec::from_iter(outcomes.iter().filter(|o| SETS.iter().any(|set| set.0.folder == o.set.folder)));
     main.sort_by_key(|o| {
         (
             SETS.iter().position(|set| set.0.folder == o.set.folder),
@@ -99,32 +98,24 @@ pub(super) fn files(outcomes: &[Outcome]) -> Result<Files> {
         )
     });
     let tested: Vec<_> = main.iter().copied().filter(|o| o.task != Task::Parts).collect();
-    let ingredients_text = format!(
-        "## What each ingredient adds\n\nWithin `train.csv`: trained on its first two thirds or {FEW} cases, whichever is fewer, and scored on its last third. \
-         The first row is the Dice, and each other the change without that ingredient."
-    );
-    let credits = SETS.map(|(set, ..)| format!("- `{}`: {}.", set.folder, set.credit));
     let parts = [
         OPENING.into(),
         ACCURACY.into(),
         accuracy(&main)?.markdown(),
         TIMES.into(),
         times(&main)?.markdown(),
+        STRUCTURES.into(),
+        structures(&with_parts).markdown(),
         ROBUSTNESS.into(),
         robustness(&tested).markdown(),
         STATUS.into(),
         statuses(&tested).markdown(),
         CALIBRATION.into(),
         calibration(&tested).markdown(),
-        CURVE.into(),
-        ingredients_text,
-        ingredients(outcomes).markdown(),
-        "## Data".into(),
-        credits.join("\n"),
+        credits(sets()),
     ];
     let mut files = Files::default();
     files.add("README.md", markdown_page(&parts));
-    files.add_figure(&curve(outcomes))?;
     Ok(files)
 }
 
@@ -175,7 +166,7 @@ fn robustness(outcomes: &[&Outcome]) -> Table {
 }
 
 fn statuses(outcomes: &[&Outcome]) -> Table {
-    use Hardship::{BadStart, Blank, Clutter, Crop, Cut, Noise, None};
+    use Hardship::{BadStart, Blank, Clutter, Crop, Cut, Noise, None, PaintedOut, Resection};
     let row = |name: String, outcomes: &[&Outcome]| {
         let of = |hardships: &[Hardship], below: f64| {
             let scores =
@@ -189,17 +180,19 @@ fn statuses(outcomes: &[&Outcome]) -> Table {
             of(&[Noise], 2.0),
             of(&[Blank], 2.0),
             other,
+            of(&[PaintedOut], 2.0),
+            of(&[Resection], 0.8),
         ];
-        let flagged = |group: Vec<Status>| {
-            format!("{} of {}", group.iter().filter(|&&status| status != Status::Ok).count(), group.len())
-        };
         [name].into_iter().chain(groups.map(flagged)).collect::<Vec<_>>()
     };
     // A set's smaller model meets the same images again, which must count once.
     let whole: Vec<_> = outcomes.iter().copied().filter(|o| o.task == Task::WHOLE).collect();
     let total = row("each set's largest model".into(), &whole);
     let rows = outcomes.iter().map(|o| row(o.name(), &[o])).chain([total]);
-    Table::new(&["flagged", "ordinary", "poor", "noise", "blank", "other organ"], rows)
+    Table::new(
+        &["flagged", "ordinary", "poor", "noise", "blank", "other organ", "painted out", "half replaced"],
+        rows,
+    )
 }
 
 fn calibration(outcomes: &[&Outcome]) -> Table {
@@ -215,57 +208,45 @@ fn calibration(outcomes: &[&Outcome]) -> Table {
     )
 }
 
-fn curve(outcomes: &[Outcome]) -> Figure {
-    let panel = |folder: &'static str| {
-        let curve = |(model, (label, appearance)): (usize, (&str, AppearanceOptions))| {
-            let belongs = |o: &&Outcome| match o.task {
-                Task::Fewer(_, with) => with == appearance,
-                Task::Test { .. } => o.task == Task::WHOLE && appearance != profiles(),
-                Task::Parts | Task::Validate(_) => false,
-            };
-            let point = |o: &Outcome| (o.cases, Bootstrap::new(&o.subjects, 0).mean(&o.dice(Hardship::None)));
-            let mut points: Vec<_> =
-                outcomes.iter().filter(|o| o.set.folder == folder).filter(belongs).map(point).collect();
-            points.sort_by_key(|point| point.0);
-            Curve { model, name: format!("{folder}-{label}"), label: label.into(), points, floor: None }
-        };
-        let curves = [("learned", AppearanceOptions::default()), ("profiles", profiles())];
-        Panel {
-            title: folder,
-            split: Role::Test,
-            curves: curves.into_iter().enumerate().map(curve).collect(),
-        }
+fn structures(outcomes: &[&Outcome]) -> Table {
+    let row = |o: &&Outcome| {
+        let scores = o.under(Hardship::None);
+        let dice = Vec::from_iter(scores.iter().flat_map(|score| &score.dice[1..]).copied());
+        let parts = || scores.iter().flat_map(|score| score.parts.iter().zip(&score.dice[1..]));
+        let poor = Vec::from_iter(parts().filter(|(_, dice)| **dice < 0.5).map(|(part, _)| part.status));
+        vec![
+            format!("{}, {} cases", o.set.folder, o.cases),
+            (dice.len() / scores.len()).to_string(),
+            format!("{:.4}", mean(dice.iter().copied())),
+            format!("{:.2}", worst(&dice)),
+            format!("{:.3}", mean(parts().map(|(part, dice)| (part.quality - dice).abs()))),
+            flagged(scores.iter().map(|score| score.status).collect()),
+            flagged(poor),
+            format!("{:.0}", o.seconds),
+            format!("{:.3}", mean(o.values(Hardship::None, |score| score.seconds))),
+        ]
     };
-    Figure {
-        name: "cases",
-        quantity: "Mean Dice".into(),
-        axis: Axis::Cases,
-        panels: SETS.map(|set| panel(set.0.folder)).into(),
-    }
+    let heads = [
+        "data",
+        "labels",
+        "Dice",
+        "least",
+        "gap",
+        "images doubted",
+        "parts under 0.5 doubted",
+        "training",
+        "an image",
+    ];
+    Table::new(&heads, outcomes.iter().map(row))
 }
 
-fn ingredients(outcomes: &[Outcome]) -> Table {
-    let of = |folder: &str, with| {
-        outcomes.iter().find(|o| o.set.folder == folder && o.task == Task::Validate(with))
-    };
-    let row = |name: &str, cell: &dyn Fn(&Outcome) -> Option<String>| {
-        let cells = SETS.map(|set| {
-            of(set.0.folder, AppearanceOptions::default()).and_then(cell).unwrap_or(MISSING.into())
-        });
-        [name.to_owned()].into_iter().chain(cells).collect::<Vec<_>>()
-    };
-    let change = |all: &Outcome, dice: Vec<f64>| Some(all.gain(&dice, &all.dice(Hardship::None)));
-    let mut rows = vec![
-        row("all", &|all| Some(format!("{:.3}", mean(all.dice(Hardship::None))))),
-        row("no detector: the mean training pose", &|all| change(all, all.dice(Hardship::UsualStart))),
-        row("no step outside the model", &|all| {
-            change(all, all.values(Hardship::None, |score| score.dice_in_span))
-        }),
-    ];
-    rows.extend(
-        variants()[1..].iter().map(|&(name, with)| {
-            row(name, &|all| change(all, of(all.set.folder, with)?.dice(Hardship::None)))
-        }),
-    );
-    Table::new(&[&["ingredients"][..], &SETS.map(|set| set.0.folder)].concat(), rows)
+fn flagged(group: Vec<Status>) -> String {
+    format!("{} of {}", group.iter().filter(|&&status| status != Status::Ok).count(), group.len())
+}
+
+pub(super) fn credits(sets: impl Iterator<Item = &'static RealSet>) -> String {
+    format!(
+        "## Data\n\n{}",
+        Vec::from_iter(sets.map(|set| format!("- `{}`: {}.", set.folder, set.credit))).join("\n")
+    )
 }
