@@ -65,6 +65,7 @@ def build(
     links: PointTable = None,
     missing: Missing | None = None,
     parts: bool = False,
+    allow_absent: bool = False,
     label: Labels = None,
     component: Component | None = None,
     points_as: PointsAs | None = None,
@@ -109,6 +110,7 @@ def build(
         links: The landmarks that figures join by a line.
         missing: With "estimate", specimens that lack landmarks take part. In an array, such a point is NaN.
         parts: Keep each label as a part of its own, instead of merging them.
+        allow_absent: Let a case lack some of the parts. `segment` then leaves out a part that an image lacks.
         label: The labels that make up a mask's object, by number or by name. By default, all.
         component: Which pieces of a mask or mesh to use. Left is the patient's. By default, all.
         points_as: What points stand for. By default, what they look like.
@@ -133,7 +135,9 @@ def build(
         choice("model", model),
         None if export is None else os.fsdecode(export),
         kept(modes, variance),
-        building(points, align, correspondence, appearance, template, outer, augment, seed, tables),
+        building(
+            points, align, correspondence, appearance, template, outer, augment, seed, tables, allow_absent
+        ),
         reading(
             spacing,
             label,

@@ -221,6 +221,7 @@ class Building(NamedTuple):
     augment: bool
     seed: int
     landmarks: Landmarks
+    allow_absent: bool
 
 
 def building(
@@ -233,6 +234,7 @@ def building(
     augment: bool,
     seed: int,
     tables: Landmarks,
+    allow_absent: bool = False,
 ) -> Building:
     return Building(
         maybe_whole("points", points, 4, 200_000),
@@ -244,6 +246,7 @@ def building(
         flag("augment", augment),
         whole("seed", seed, 0, 2**64 - 1),
         tables,
+        flag("allow_absent", allow_absent),
     )
 
 

@@ -23,6 +23,7 @@ pub fn argument_spelling(setting: Setting, value: Option<&str>) -> String {
         None if matches!(
             setting,
             Setting::Classify
+                | Setting::AllowAbsent
                 | Setting::InsideHull
                 | Setting::Mirror
                 | Setting::Parts

@@ -106,6 +106,7 @@ pub struct Building {
     augment: bool,
     seed: u64,
     landmarks: Landmarks,
+    allow_absent: bool,
 }
 
 #[derive(FromPyObject)]
@@ -132,7 +133,13 @@ impl Building {
             appearance: self.appearance.as_ref().map(|kind| named("appearance", kind)).transpose()?,
             augment: self.augment,
             seed: self.seed,
-            read: ReadOptions { template: self.template.clone(), outer: self.outer, point_tables, ..read },
+            read: ReadOptions {
+                template: self.template.clone(),
+                outer: self.outer,
+                point_tables,
+                allow_absent: self.allow_absent,
+                ..read
+            },
             ..BuildOptions::default()
         })
     }

@@ -46,6 +46,7 @@ pub(crate) mod shape;
 mod shapeworks;
 mod specimens;
 mod stacks;
+mod stand_ins;
 mod templates;
 mod tones;
 mod traced_curves;
