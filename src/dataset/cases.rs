@@ -152,6 +152,7 @@ impl<const D: usize> Dataset<D> {
         census::check_spacing(&members, &mut faults);
         census::check_segments(&members, &mut faults);
         let usual = census::usual_layouts(&members);
+        census::check_part_count(&usual)?;
         let unusual = members
             .par_iter_mut()
             .filter(|m| !m.is_points && census::layouts(m).iter().any(|(label, own)| usual[label] != *own));

@@ -8,10 +8,13 @@ use crate::geometry::Layout;
 use crate::io::Segment;
 use crate::median::median;
 use crate::words::sizes;
-use crate::{Error, Setting, message};
+use crate::{Error, Result, Setting, message};
 
 /// A part whose share of the whole is within this factor of the usual one is the same structure, in whatever pieces.
 const SIZE_FACTOR: f64 = 1.6;
+
+/// A result's mask has one byte for each voxel.
+const MOST_PARTS: usize = 200;
 
 /// The commonest of `values`, and the least of those in a tie.
 pub(super) fn commonest<T: Ord>(values: impl Iterator<Item = T>) -> Option<T> {
@@ -69,6 +72,17 @@ pub(super) fn usual_layouts<const D: usize>(members: &[Member<D>]) -> ByPart<Lay
     let labels: BTreeSet<_> = all.iter().flat_map(ByPart::keys).collect();
     let usual = |label| commonest(all.iter().filter_map(|parts| parts.get(label).copied()));
     labels.into_iter().filter_map(|label| Some((*label, usual(label)?))).collect()
+}
+
+/// Refuses more parts than a model can have.
+pub(super) fn check_part_count(usual: &ByPart<Layout>) -> Result<()> {
+    match usual.len() {
+        ..=MOST_PARTS => Ok(()),
+        count => Err(Error::Invalid(message!(
+            "the cases have {count} parts, and a model can have at most {MOST_PARTS}; pick some with ",
+            Setting::Labels
+        ))),
+    }
 }
 
 /// Refuses cases that lack one of the `usual` parts, or have one that few do.

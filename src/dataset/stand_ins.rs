@@ -16,10 +16,11 @@ pub(super) fn fill<const D: usize>(members: &mut [Member<D>], labels: &[i64]) ->
         members.iter().map(|own| Vec::from_iter(labels.iter().copied().filter(|label| lacks(own, label)))),
     );
     let whole = Vec::from_iter((0..members.len()).filter(|&case| lacking[case].is_empty()));
-    if whole.is_empty() {
+    // The stand-ins of a single case would put its own parts into the model, for anyone to read.
+ if whole.len() < 2 {
         return Err(Error::Invalid(message!(
             format!(
-                "no case has all of the labels {}, which the model needs to learn how they lie; ",
+                "fewer than two cases have all of the labels {}, which the model needs to learn how they lie; ",
                 some_of(labels)
             ),
             "pick fewer with ",

@@ -122,6 +122,14 @@ impl BuildOptions<'_> {
     pub fn appearance_for<const D: usize>(&self, sets: &[&Dataset<D>]) -> Result<Option<AppearanceOptions>> {
         let options = match self.appearance {
             Some(AppearanceKind::None) => return Ok(None),
+            Some(AppearanceKind::Profile) if self.read.allow_absent => {
+                return Err(Error::Invalid(message!(
+                    "profiles cannot tell that a part is absent, so ",
+                    Setting::AllowAbsent,
+                    " needs ",
+                    Setting::Appearance.to("learned")
+                )));
+            }
             Some(AppearanceKind::Profile) => ProfileOptions::default().into(),
             Some(AppearanceKind::Learned) | None => {
                 LearnedOptions { seed: self.seed, ..LearnedOptions::default() }.into()

@@ -208,11 +208,7 @@ impl<const D: usize> Networks<D> {
         let (counts, shapes) = (decisions.counts(self.parts.count()), boundary.parts());
         let missing =
             Vec::from_iter(counts.iter().map(|own| counts.len() > 1 && own.own < LEAST_KEPT * own.prior));
-        missing
-            .iter()
-            .zip(1..=u8::MAX)
-            .filter(|(is_missing, _)| **is_missing)
-            .for_each(|(_, part)| decisions.erase(part));
+        decisions.erase(&missing);
         let (mask, mut voxels) = (decisions.mask(grid), [0usize; 256]);
         for run in mask.values.chunk_by(u8::eq) {
             voxels[usize::from(run[0])] += run.len();

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use shapefit::geometry::{Boundary, Vector};
-use shapefit::image::{dice, rasterise};
+use shapefit::dataset::{Channels, read_channels_like};
+use shapefit::segment::Segmenter;
+use shapefit::image::{Image, dice, rasterise};
 use shapefit::search::SearchOptions;
 use shapefit::{Error, Result};
 
@@ -45,10 +47,11 @@ impl<const D: usize> Searched<D> {
 impl<const D: usize> Session<D> {
     pub fn search(&self, choice: &SearchChoice, progress: &Watch) -> Result<Arc<Searched<D>>> {
         self.searches.get(choice.clone(), || {
-            let (bench, scan) = (self.bench(choice.model, progress)?, self.work()?.scan::<D>(&choice.case)?);
-            let (model, image, segmenter) =
-                (&bench.built.model, &scan.0, bench.segmenter(choice.learned, self.seed, progress)?);
+            let bench = self.bench(choice.model, progress)?;
+            let (model, segmenter) = (&bench.built.model, bench.segmenter(choice.learned, self.seed, progress)?);
             let Appearance { segmenter, cases: learned_from } = &*segmenter;
+            let channels = self.channels(&choice.case, segmenter)?;
+            let image = &segmenter.grey(&channels)?;
             let mut start = segmenter.start(model, image);
             if let Some(at) = choice.at {
                 start = segmenter.usual_start(model, image);
@@ -56,7 +59,7 @@ impl<const D: usize> Session<D> {
                 start.pose.shift += Vector::from_fn(|k, _| at[k]) - start.pose.apply(&(0.5 * (low + high)));
             }
             let first = model.shape.instance(&start.weights).transformed(&start.pose);
-            let found = segmenter.segment(model, image, start, SearchOptions::default())?;
+            let found = segmenter.segment_channels(model, &channels, Some(start), SearchOptions::default())?;
 
             let levels = found.trace.last().map_or(0, |last| last.level + 1);
             let mut steps = vec![("the start".to_owned(), first, 0)];
@@ -76,11 +79,10 @@ impl<const D: usize> Session<D> {
                 Some(dice(&rasterise(truth, &grid), &rasterise(shape, &grid)))
             };
             let describe = |(k, (name, shape, _)): (usize, &(String, Boundary<D>, usize))| {
-                let moves = shape
-                    .points
-                    .iter()
-                    .zip(&steps[k.saturating_sub(1)].1.points)
-                    .map(|(to, from)| (to - from).norm());
+                let before = &steps[k.saturating_sub(1)].1;
+                let dropped = before.part_labels().into_iter().filter(|label| !shape.part_labels().contains(label));
+                let before = before.without_parts(&Vec::from_iter(dropped));
+                let moves = shape.points.iter().zip(&before.points).map(|(to, from)| (to - from).norm());
                 json!({ "name": name, "movement": moves.fold(0.0, f64::max), "dice": overlap(shape) })
             };
             let summary = json!({
@@ -105,8 +107,7 @@ impl<const D: usize> Session<D> {
         vertex: usize,
         progress: &Watch,
     ) -> Result<Reply> {
-        let (searched, scan) = (self.search(choice, progress)?, self.work()?.scan::<D>(&choice.case)?);
-        let bench = self.bench(choice.model, progress)?;
+        let (searched, bench) = (self.search(choice, progress)?, self.bench(choice.model, progress)?);
         let mut appearance = bench.segmenter(choice.learned, self.seed, progress)?;
         if appearance.segmenter.is_learned() {
             appearance = bench.profiles_without(&choice.case, progress)?;
@@ -116,6 +117,14 @@ impl<const D: usize> Session<D> {
         // A search with profiles sees the image as it is normalised around its start.
         let (start, level) =
             searched.steps[step].1.map_or((shape, usize::MAX), |level| (&searched.steps[0].0, level));
-        profiles.compare(&scan.0, start, level, shape, vertex).map(Reply::of)
+        let image = appearance.segmenter.grey(&self.channels(&choice.case, &appearance.segmenter)?)?;
+        profiles.compare(&image, start, level, shape, vertex).map(Reply::of)
+    }
+
+    /// The channels of a case's image that `segmenter` has learned from.
+    fn channels(&self, case: &str, segmenter: &Segmenter<D>) -> Result<Vec<Image<f32, D>>> {
+        let (work, (count, names)) = (self.work()?, segmenter.channels());
+        let entry = &work.entries()[work.index(case)?];
+        Ok(read_channels_like(entry, &Channels { count, names: names.into() })?.0)
     }
 }

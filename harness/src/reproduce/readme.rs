@@ -21,7 +21,7 @@ const SEGMENTATION: &str = "The search with the PDM is an active shape model (AS
 the DDM is the paper's active displacement model (ADM). The paper reports practically no difference between \
 the two. Here all models have grey-level profiles and the default settings, and the same folds and starts. “No \
 search” takes the PDM's start as the result. A failed search counts in every mean, with Dice 0. The default \
-appearance, which is learned, has [a page of its own](learned/README.md).";
+appearance, which is learned, has [a page of its own](learned/README.md); `reproduce --only ingredients` measures what each of its parts adds.";
 
 /// The verdicts, the searches, and then each experiment's tables, in Markdown.
 pub(super) fn readme(results: &[(&Experiment, Summary)], kidneys: Vec<String>) -> String {

@@ -28,7 +28,7 @@ pub(crate) struct Attempt<'a, const D: usize> {
     /// The Dice of each label that the result or the truth has.
     pub parts: Vec<(i64, f64)>,
     pub errors: Distances,
-    /// The size less the true size, as a share of the true size.
+    /// The mask's size less that of the true mask, as a share of the latter.
     pub size_error: f64,
     pub seconds: f64,
     /// The mean distance to the truth at the start, and after each iteration.
@@ -73,7 +73,8 @@ impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
         let clock = Instant::now();
         let (found, seconds) = (search(), clock.elapsed().as_secs_f64());
         let mut attempt = Attempt { model: Some(model), seconds, ..self.failure(number, start) };
-        let Ok(Segmentation { boundary, mask, status, trace, .. }) = found else {
+        let found = found.ok().filter(|found| !found.boundary.points.is_empty());
+ let Some(Segmentation { boundary, mask, status, trace, .. }) = found else {
             attempt.trace.push(attempt.errors.mean_distance);
             return attempt;
         };
@@ -119,13 +120,14 @@ impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
         };
         let dice =
             if parts.is_empty() { dice(&self.mask, mask) } else { mean(parts.iter().map(|part| part.1)) };
+        let voxels = |mask: &Image<u8, D>| mask.values.iter().filter(|&&label| label != 0).count() as f64;
         Attempt {
             status: Status::Ok,
             // Two empty masks give NaN, which this makes zero.
             dice: dice.max(0.0),
             parts,
             errors: distances(self.shape, &boundary),
-            size_error: boundary.size() / self.shape.size() - 1.0,
+            size_error: voxels(mask) / voxels(&self.mask).max(1.0) - 1.0,
             boundary: Some(boundary),
             ..attempt
         }

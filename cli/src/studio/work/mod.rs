@@ -240,7 +240,8 @@ impl WorkFolder {
         Ok(file.work(&saved, self.ground))
     }
 
-    fn index(&self, id: &str) -> Result<usize> {
+    /// A case's place among the [entries](Self::entries).
+    pub fn index(&self, id: &str) -> Result<usize> {
         let index = self.entries().iter().position(|entry| entry.id == id);
         index.ok_or_else(|| Error::invalid(format!("there is no case \"{id}\"")))
     }
