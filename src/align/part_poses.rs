@@ -71,7 +71,7 @@ impl Parts {
         &self,
         points: &[Vector<D>],
         observations: &[Observation<D>],
-        prior: &dyn Fn(usize, f64, &[&Observation<D>]) -> [f64; 2],
+        prior: &impl Fn(usize, f64, &[&Observation<D>]) -> [f64; 2],
     ) -> Vec<Pose<D>> {
         let mut by_part = vec![Vec::new(); self.count()];
         observations.iter().for_each(|own| by_part[self.of_vertex[own.vertices[0] as usize]].push(own));

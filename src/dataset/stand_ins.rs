@@ -17,7 +17,7 @@ pub(super) fn fill<const D: usize>(members: &mut [Member<D>], labels: &[i64]) ->
     );
     let whole = Vec::from_iter((0..members.len()).filter(|&case| lacking[case].is_empty()));
     // The stand-ins of a single case would put its own parts into the model, for anyone to read.
- if whole.len() < 2 {
+    if whole.len() < 2 {
         return Err(Error::Invalid(message!(
             format!(
                 "fewer than two cases have all of the labels {}, which the model needs to learn how they lie; ",

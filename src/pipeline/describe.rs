@@ -18,6 +18,7 @@ use crate::{Error, Finding, Result};
 /// What a file or a data set holds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
+#[expect(clippy::large_enum_variant, reason = "there is one for each file")]
 pub enum Description {
     /// An image or a mask.
     Image(ImageInfo),

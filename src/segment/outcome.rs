@@ -158,7 +158,9 @@ impl<const D: usize> Segmentation<D> {
         self.status = Status::Doubtful;
         let concerned =
             self.parts.iter_mut().enumerate().filter(|(at, _)| part.is_none_or(|part| part == *at));
-        concerned.filter(|(_, own)| own.status == Status::Ok).for_each(|(_, own)| own.status = Status::Doubtful);
+        concerned
+            .filter(|(_, own)| own.status == Status::Ok)
+            .for_each(|(_, own)| own.status = Status::Doubtful);
         let label = part.and_then(|part| self.parts[part].label);
         match self
             .doubts

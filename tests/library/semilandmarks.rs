@@ -55,8 +55,7 @@ fn correlation_with_height(model: &Model) -> f64 {
     let cases = &model.review().unwrap().cases;
     let (x, y): (Vec<_>, Vec<_>) =
         cases.iter().map(|case| (case.quality.scores[0], height(case.quality.index))).unzip();
-    let [x, y] =
-        [x, y].map(|own| nalgebra::DVector::from(own)).map(|own| own.add_scalar(-own.mean()).normalize());
+    let [x, y] = [x, y].map(nalgebra::DVector::from).map(|own| own.add_scalar(-own.mean()).normalize());
     x.dot(&y).abs()
 }
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use shapefit::geometry::{Boundary, Vector};
 use shapefit::dataset::{Channels, read_channels_like};
-use shapefit::segment::Segmenter;
+use shapefit::geometry::{Boundary, Vector};
 use shapefit::image::{Image, dice, rasterise};
 use shapefit::search::SearchOptions;
+use shapefit::segment::Segmenter;
 use shapefit::{Error, Result};
 
 use super::bench::{Appearance, ModelChoice};
@@ -48,7 +48,8 @@ impl<const D: usize> Session<D> {
     pub fn search(&self, choice: &SearchChoice, progress: &Watch) -> Result<Arc<Searched<D>>> {
         self.searches.get(choice.clone(), || {
             let bench = self.bench(choice.model, progress)?;
-            let (model, segmenter) = (&bench.built.model, bench.segmenter(choice.learned, self.seed, progress)?);
+            let (model, segmenter) =
+                (&bench.built.model, bench.segmenter(choice.learned, self.seed, progress)?);
             let Appearance { segmenter, cases: learned_from } = &*segmenter;
             let channels = self.channels(&choice.case, segmenter)?;
             let image = &segmenter.grey(&channels)?;
@@ -59,7 +60,8 @@ impl<const D: usize> Session<D> {
                 start.pose.shift += Vector::from_fn(|k, _| at[k]) - start.pose.apply(&(0.5 * (low + high)));
             }
             let first = model.shape.instance(&start.weights).transformed(&start.pose);
-            let found = segmenter.segment_channels(model, &channels, Some(start), SearchOptions::default())?;
+            let found =
+                segmenter.segment_channels(model, &channels, Some(start), SearchOptions::default())?;
 
             let levels = found.trace.last().map_or(0, |last| last.level + 1);
             let mut steps = vec![("the start".to_owned(), first, 0)];
@@ -80,7 +82,8 @@ impl<const D: usize> Session<D> {
             };
             let describe = |(k, (name, shape, _)): (usize, &(String, Boundary<D>, usize))| {
                 let before = &steps[k.saturating_sub(1)].1;
-                let dropped = before.part_labels().into_iter().filter(|label| !shape.part_labels().contains(label));
+                let dropped =
+                    before.part_labels().into_iter().filter(|label| !shape.part_labels().contains(label));
                 let before = before.without_parts(&Vec::from_iter(dropped));
                 let moves = shape.points.iter().zip(&before.points).map(|(to, from)| (to - from).norm());
                 json!({ "name": name, "movement": moves.fold(0.0, f64::max), "dice": overlap(shape) })

@@ -65,7 +65,7 @@ impl<const D: usize> Session<D> {
                 centres: centres(&effect, &values),
                 mean: analysis.cohort.shapes.mean().clone(),
                 names: bench.part_names(),
-                summary: summary(model, analysis, String::new(), self.seed),
+                summary: summary(model, &analysis, &options),
                 effect,
                 is_size: question.by.is_size(),
                 notes: progress.take_notes(),

@@ -74,7 +74,7 @@ impl<'a, 'b, const D: usize> Truth<'a, 'b, D> {
         let (found, seconds) = (search(), clock.elapsed().as_secs_f64());
         let mut attempt = Attempt { model: Some(model), seconds, ..self.failure(number, start) };
         let found = found.ok().filter(|found| !found.boundary.points.is_empty());
- let Some(Segmentation { boundary, mask, status, trace, .. }) = found else {
+        let Some(Segmentation { boundary, mask, status, trace, .. }) = found else {
             attempt.trace.push(attempt.errors.mean_distance);
             return attempt;
         };

@@ -114,9 +114,9 @@ fn files(options: &StatsOptions) -> Vec<&'static str> {
     asked.into_iter().filter(|own| own.0).flat_map(|own| own.1).copied().collect()
 }
 
-/// What the report on an `analysis` under `model` would say first.
-pub fn summary<const D: usize>(model: &Model<D>, analysis: Analysis<D>, title: String, seed: u64) -> Summary {
-    Summary::of(&Study::new(model, analysis), title, seed)
+/// What the report on an `analysis` under `model` would say first, without its title.
+pub fn summary<const D: usize>(model: &Model<D>, analysis: &Analysis<D>, options: &StatsOptions) -> Summary {
+    Summary::of(&Study::new(model, analysis, options, &FigureOptions::default()), String::new())
 }
 
 /// All that the report is made from.

@@ -10,6 +10,7 @@ use crate::{Error, Result, memory};
 
 /// What a file holds, in the LPS world frame, before any cleaning.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each file")]
 pub enum Content {
     /// An image or a mask.
     Image(Raster),

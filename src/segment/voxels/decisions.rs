@@ -137,7 +137,9 @@ impl<const D: usize> Decisions<D> {
     /// Gives the voxels of each part that `is_missing` to the next likeliest label, or to the background.
     pub fn erase(&mut self, is_missing: &[bool]) {
         let is_gone = |label: u8| label != 0 && is_missing[usize::from(label) - 1];
-        for (label, &second) in self.labels.iter_mut().zip(&self.seconds).filter(|(label, _)| is_gone(**label)) {
+        for (label, &second) in
+            self.labels.iter_mut().zip(&self.seconds).filter(|(label, _)| is_gone(**label))
+        {
             *label = if is_gone(second) { 0 } else { second };
         }
     }

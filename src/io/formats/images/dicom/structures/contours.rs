@@ -47,8 +47,9 @@ impl StructureSet {
                 if length > 0 && contour.text(tags::CONTOUR_GEOMETRIC_TYPE).starts_with("CLOSED") {
                     // A number takes at least two bytes, and is held three times over.
                     let _claim = memory::claim_for::<[f64; 2]>(length)?;
-                    let is_sound =
-                        |all: &Vec<f64>| all.len() % 3 == 0 && all.iter().all(|x| x.abs() < STEPS.end);
+                    let is_sound = |all: &Vec<f64>| {
+                        all.len().is_multiple_of(3) && all.iter().all(|x| x.abs() < STEPS.end)
+                    };
                     let numbers = contour.numbers(tags::CONTOUR_DATA).filter(is_sound);
                     let numbers = numbers
                         .ok_or_else(|| damaged(format!("a contour of {text:.64} is not made of points")))?;
