@@ -17,6 +17,23 @@ impl<const D: usize> Grid<D> {
         Self { size, to_world: Pose::through(Pose::scaling(spacing).linear, &middle, &(0.5 * (low + high))) }
     }
 
+    /// The voxels around a `place`, given as an index, with their weights in a linear interpolation. There are none outside the grid.
+    #[inline]
+    pub(crate) fn corners(&self, place: &Vector<D>) -> impl Iterator<Item = (usize, f32)> + Clone + use<D> {
+        let is_within = (0..D).all(|k| place[k] >= 0.0 && place[k] < self.size[k] as f64 - 1.0);
+        let (lower, strides) = (<[f64; D]>::from(*place).map(|at| at as u32 as usize), self.strides());
+        let fractions: [f32; D] = std::array::from_fn(|k| (place[k] - lower[k] as f64) as f32);
+        (0..usize::from(is_within) << D).map(move |corner| {
+            (0..D).fold((0, 1.0), |(voxel, weight), k| {
+                let side = corner >> k & 1;
+                (
+                    voxel + (lower[k] + side) * strides[k],
+                    weight * if side == 1 { fractions[k] } else { 1.0 - fractions[k] },
+                )
+            })
+        })
+    }
+
     /// A grid with the same axes, centre and extent, whose voxels are `spacing` apart.
     pub(crate) fn lattice(&self, spacing: f64) -> Self {
         let strides = self.spacing().map(|own| spacing / own);

@@ -1,11 +1,13 @@
 //! The active shape search: a model follows what an appearance sees in an image.
 
+pub(crate) mod local_shifts;
 mod part_freedom;
 mod refinement;
 
 use serde::Serialize;
 
 use self::part_freedom::PartFreedom;
+pub(crate) use self::part_freedom::missed_share;
 pub use self::refinement::Refinement;
 pub(crate) use self::refinement::{Match, Offset};
 use crate::Result;
@@ -166,7 +168,7 @@ impl<'a, const D: usize, R: Representation<D>> Search<'a, D, R> {
         Ok(Self { model, views, options, part_freedom: None, state: start, shape, level, iteration: 0 })
     }
 
-    /// The same, where each part also gets a pose of its own under the joint one.
+    /// The same, where each part also gets a pose of its own under the joint one, and space bends to follow the finest level.
     pub fn with_free_parts(self) -> Self {
         Self { part_freedom: PartFreedom::of(&self.model.shape), ..self }
     }
@@ -227,11 +229,14 @@ impl<const D: usize, R: Representation<D>> Iterator for Search<'_, D, R> {
     fn next(&mut self) -> Option<Step<D>> {
         let (level, view) = (self.level, self.views.get(self.level)?);
         let (mut observations, resolution) = (view.observe(&self.shape), view.resolution());
-        let most = view.iterations().min(self.options.iterations);
+        let is_finest = level + 1 == self.views.len();
+        let further =
+            self.part_freedom.as_ref().filter(|_| is_finest).map_or(0, PartFreedom::iterations::<D>);
+        let most = view.iterations().saturating_add(further).min(self.options.iterations);
         let mut state = self.follow(&mut observations, resolution);
         let mut points = state.pose.clone().apply_all(&self.points(&mut state));
         if let Some(freedom) = &self.part_freedom {
-            freedom.follow(&mut points, &observations, state.pose.scale(), resolution);
+            freedom.follow(&mut points, &observations, state.pose.scale(), resolution, is_finest);
         }
         let movement =
             points.iter().zip(&self.shape.points).map(|(new, old)| (new - old).norm()).fold(0.0, f64::max);

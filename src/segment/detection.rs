@@ -92,7 +92,8 @@ impl<const D: usize> Networks<D> {
             let approached = starts.into_par_iter().filter_map(|Ranked { start, .. }| {
                 let search = Search::new(model, &self.learned, image, start, SearchOptions::default());
                 let step = search.ok()?.take(p.coarse_iterations).last()?;
-                let cost = self.weights.score(&self.coarse_signs(image, &step)) + prior(&centre(&step.state));
+                let cost = self.weights.score(&self.coarse_signs(image, &step, &|_| true))
+                    + prior(&centre(&step.state));
                 Some(ranked(cost, step.state))
             });
             starts = self.shortlist(approached.collect(), p.coarse_margin);

@@ -41,6 +41,8 @@ parameters! {
         most_sites: [f64; 2] = if D == 2 { [200.0, 400.0] } else { [200.0, 1500.0] },
         /// The steps of the voxel classifier, where the cases have plenty of boundary.
         voxel_steps: f64 = if D == 2 { 1000.0 } else { 2400.0 },
+        /// A classifier that is wider than this takes fewer steps, with the root of its width.
+        usual_width: f64 = 16.0,
         /// The patches in one of them.
         voxel_batch: usize = if D == 2 { 4 } else { 2 },
         /// So many voxels of boundary in all are plenty. With fewer, the steps go with the root of their number.
@@ -122,7 +124,8 @@ pub(super) fn train<const D: usize, R: Representation<D>>(
 
     let trainers = trainers(&learned, &detector, indices.len(), options.effort, rng);
     let boundary = classifier.boundary_voxels(mean.area()) * indices.len() as f64;
-    let steps = options.effort * p.voxel_steps * (boundary / p.plenty_of_boundary).min(1.0).sqrt();
+    let narrowness = p.usual_width / classifier.network.layers[0].outputs() as f64;
+    let steps = options.effort * p.voxel_steps * (boundary / p.plenty_of_boundary).min(narrowness).sqrt();
     let voxel_trainer =
         Trainer::new(classifier.network.clone(), steps.ceil() as usize, p.voxel_batch, rng.next_u64());
     progress.stage(

@@ -10,14 +10,16 @@ use super::untangle::untangle;
 use super::voxels::Classifier;
 use super::{OUTSIDE, mask_of};
 use crate::align::{Parts, area_fractions};
-use crate::appearance::{COARSE, FINE, Learned};
+use crate::appearance::{COARSE, FINE, Learned, Prediction};
 use crate::geometry::{Alignment, Boundary, Moments, Pose};
 use crate::image::Image;
 use crate::model::State;
-use crate::search::{Search, SearchOptions, Step};
+use crate::search::{Search, SearchOptions, Step, missed_share};
 use crate::training::{Model, Representation};
 use crate::{Error, Result};
 
+/// Where the modes miss more than this share of the parts' movements, the voxels are decided twice.
+const SECOND_PASS_ABOVE: f64 = 0.8;
 /// One of several parts is missing if it keeps less than this share of the voxels that the shape gave it.
 const LEAST_KEPT: f64 = 0.25;
 
@@ -42,11 +44,14 @@ pub(crate) enum LastStep<const D: usize> {
 }
 
 /// A shape that the search has found and refined.
+#[derive(Clone)]
 pub(super) struct Outline<const D: usize> {
     pub boundary: Boundary<D>,
     pub trace: Vec<Step<D>>,
     /// The distance from the true boundary that the fine network expects at each vertex.
     pub errors: Vec<f64>,
+    /// The fine network's, before refinement.
+    predictions: Vec<Prediction<D>>,
     pub signs: Signs,
 }
 
@@ -138,15 +143,18 @@ impl<const D: usize> Networks<D> {
         Pose { linear: state.pose.rotation() * radius, shift: Moments::of(shape).centre }
     }
 
-    /// The signs of failure that the coarse network and the detector see in a step.
-    pub(super) fn coarse_signs(&self, image: &Image<f32, D>, step: &Step<D>) -> [f64; 4] {
+    /// The signs of failure that the coarse network and the detector see in a step, on each vertex that `counts`.
+    pub(super) fn coarse_signs(
+        &self,
+        image: &Image<f32, D>,
+        step: &Step<D>,
+        counts: &dyn Fn(usize) -> bool,
+    ) -> [f64; 4] {
         let (shape, window) = (&step.shape, self.window(step));
         let radius = self.moments.radius * self.learned.scale_of(shape);
-        coarse_signs(
-            &self.learned.predictor(COARSE, image).read(shape),
-            self.detector.score(image, &window),
-            radius,
-        )
+        let mut predictions = self.learned.predictor(COARSE, image).read(shape);
+        predictions.retain(|own| counts(own.vertex));
+        coarse_signs(&predictions, self.detector.score(image, &window), radius)
     }
 
     /// Searches from `start`, and refines the result.
@@ -168,14 +176,26 @@ impl<const D: usize> Networks<D> {
             signal_share(&model.shape, self.learned.levels[FINE].step),
             RefinementParameters::default().gains,
         );
+        // With few cases for many parts, the mean's detail is truer than what the fine network sees at one vertex.
+        let gains =
+            gains.map(|gain| if frees_parts { gain * (1.0 - missed_share(&model.shape)) } else { gain });
         let first = predictor.read(&boundary);
         refine(&mut boundary, neighbours, &first, signal_share, gains[0]);
         let second = predictor.read(&boundary);
         let errors = refine(&mut boundary, neighbours, &second, signal_share, gains[1]);
-        let thickness = self.learned.mean.thickness() * self.learned.scale_of(&boundary);
-        let loss = expected_loss(0..errors.len(), &errors, &area_fractions(&boundary), thickness);
-        let signs = signs(self.coarse_signs(image, last), &first, &last.state, [loss, thickness]);
-        Ok(Outline { boundary, trace, errors, signs })
+        let mut outline = Outline { boundary, trace, errors, predictions: first, signs: Signs::default() };
+        outline.signs = self.signs(image, &outline, &|_| true);
+        Ok(outline)
+    }
+
+    /// The signs of failure in an `outline`, on each vertex that `counts`.
+    fn signs(&self, image: &Image<f32, D>, outline: &Outline<D>, counts: &dyn Fn(usize) -> bool) -> Signs {
+        let (Outline { boundary, errors, .. }, last) = (outline, &outline.trace[outline.trace.len() - 1]);
+        let thickness = self.learned.mean.thickness() * self.learned.scale_of(boundary);
+        let vertices = (0..errors.len()).filter(|&vertex| counts(vertex));
+        let loss = expected_loss(vertices, errors, &area_fractions(boundary), thickness);
+        let fine = Vec::from_iter(outline.predictions.iter().filter(|own| counts(own.vertex)).copied());
+        signs(self.coarse_signs(image, last, counts), &fine, &last.state, [loss, thickness])
     }
 
     /// The same, and then the last step. `image` is the grey mix of the `channels`.
@@ -190,8 +210,29 @@ impl<const D: usize> Networks<D> {
     ) -> Result<Found<D>> {
         let outline = self.outline(model, image, start, options)?;
         match &self.last_step {
-            LastStep::Voxels(classifier) => self.classified(classifier, outline, channels),
+            LastStep::Voxels(classifier) => {
+                let mut start = outline.clone();
+                if missed_share(&model.shape) > SECOND_PASS_ABOVE {
+                    self.bend(classifier, channels, &mut start.boundary);
+                }
+                let mut found = self.classified(classifier, start, channels)?;
+                // The place of a part that may be absent is no sign that the search has failed.
+                let is_missing = Vec::from_iter(found.parts.iter().map(|own| own.is_missing));
+                if model.selection.allows_absent && is_missing.contains(&true) && is_missing.contains(&false)
+                {
+                    found.signs =
+                        self.signs(image, &outline, &|vertex| !is_missing[self.parts.of_vertex[vertex]]);
+                }
+                Ok(found)
+            }
             LastStep::Dilation(steps, contacts) => self.dilated(*steps, contacts, outline, image),
+        }
+    }
+
+    /// Decides the voxels around `boundary`, and moves it smoothly onto them.
+    fn bend(&self, classifier: &Classifier<D>, channels: &[Image<f32, D>], boundary: &mut Boundary<D>) {
+        if let Some((decisions, _)) = classifier.classify(&self.learned.mean, channels, boundary) {
+            decisions.bend(boundary, &self.parts, &self.learned.neighbours);
         }
     }
 
@@ -201,7 +242,7 @@ impl<const D: usize> Networks<D> {
         outline: Outline<D>,
         channels: &[Image<f32, D>],
     ) -> Result<Found<D>> {
-        let (Outline { mut boundary, trace, errors, signs }, grid) = (outline, &channels[0].grid);
+        let (Outline { mut boundary, trace, errors, signs, .. }, grid) = (outline, &channels[0].grid);
         let Learned { mean, neighbours, .. } = &self.learned;
         let (mut decisions, intensities) =
             classifier.classify(mean, channels, &boundary).ok_or_else(|| Error::invalid(OUTSIDE))?;
@@ -244,7 +285,7 @@ impl<const D: usize> Networks<D> {
         outline: Outline<D>,
         image: &Image<f32, D>,
     ) -> Result<Found<D>> {
-        let (Outline { mut boundary, trace, errors, signs }, Learned { mean, neighbours, levels }) =
+        let (Outline { mut boundary, trace, errors, signs, .. }, Learned { mean, neighbours, levels }) =
             (outline, &self.learned);
         let (scale, normals) = (self.learned.scale_of(&boundary), neighbours.normals(&boundary));
         boundary

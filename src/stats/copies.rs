@@ -151,7 +151,7 @@ pub(super) fn near_copies(features: &[Vec<f64>], rounding: f64, steps: &[f64]) -
     }
 }
 
-/// For the mean of each of some `sets` of cases, the distances and the places of the nearest others, in order.
+/// For each of some `sets` of cases, the distances and the places of the nearest others, in order.
 fn neighbours(features: &[Vec<f64>], sets: &[Vec<usize>], rounding: f64) -> Vec<Vec<(f64, usize)>> {
     let CopyParameters { neighbours, batch, .. } = CopyParameters::default();
     // Measured from one of them, since a far origin would cost precision.
@@ -159,7 +159,12 @@ fn neighbours(features: &[Vec<f64>], sets: &[Vec<usize>], rounding: f64) -> Vec<
         sets[set].iter().map(|&case| features[case][at] - features[0][at]).sum::<f64>()
             / sets[set].len() as f64
     });
-    let squares = Vec::from_iter(means.col_iter().map(|mean| mean.squared_norm_l2()));
+    // The distance between two sets is the root mean square of those between their cases. That between their means is
+    // shorter, so a set that chance has joined would draw in further cases.
+    let square =
+        |&case: &usize| features[case].iter().zip(&features[0]).map(|(a, b)| (a - b).powi(2)).sum::<f64>();
+    let squares =
+        Vec::from_iter(sets.iter().map(|set| set.iter().map(square).sum::<f64>() / set.len() as f64));
     let kept = neighbours.min(sets.len() - 1);
     let strip = |start: usize| {
         let products = means.transpose() * means.subcols(start, batch.min(sets.len() - start));

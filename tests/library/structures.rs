@@ -141,7 +141,8 @@ fn a_part_that_only_colour_shows_is_found_and_an_absent_one_is_not_invented() {
             dices.len() == 3 - usize::from(is_absent) && dices.iter().all(|&dice| dice > 0.93),
             "{case}: {dices:?}"
         );
-        assert!(summary.parts.iter().zip(dices).all(|(part, dice)| (part.quality - dice).abs() < 0.06));
+        let is_near = summary.parts.iter().zip(&dices).all(|(part, dice)| (part.quality - dice).abs() < 0.06);
+        assert!(is_near, "{case}: {summary:?} {dices:?}");
         assert_eq!(
             (summary.status, third.status == Status::Absent, third.size == Some(0.0)),
             (Status::Ok, is_absent, is_absent)

@@ -12,7 +12,7 @@ fn info_describes_each_kind_of_file() {
         .put("all.csv", specimens());
     let image = json!({
         "kind": "image", "dimension": 2, "size": [20, 12], "spacing": [1.0, 1.0], "origin": [0.0, 0.0],
-        "direction": [1.0, 0.0, 0.0, 1.0], "sum": 48.0, "messages": [],
+        "direction": [1.0, 0.0, 0.0, 1.0], "channels": 1, "sum": 48.0, "messages": [],
     });
     assert_eq!(scratch.json("info a.png"), image);
 

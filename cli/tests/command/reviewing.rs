@@ -72,8 +72,8 @@ fn a_model_that_does_not_follow_thin_convoluted_bone_is_an_error() {
             (field.abs() < 0.4 && (p.x / 15.0).hypot(p.y / 13.0).hypot(p.z / 11.0) < 1.0).into()
         })
     });
-    // A shape of parts has an average for its domain, which swells these walls.
-    let refusal = scratch.run("build data -o m --points 400 --model hybrid --parts", 1).err;
+    // A shape of parts has a smooth domain, whose rays cannot follow these walls.
+    let refusal = scratch.run("build data -o m --points 400 --model ddm --parts", 1).err;
     assert_says(&refusal, &["the model does not follow", "volume ratio", "--points"]);
     assert_eq!(scratch.list(""), ["data"]);
     // The cells of a typical case follow them.

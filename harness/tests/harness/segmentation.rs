@@ -34,7 +34,8 @@ fn searching_beats_the_baseline_and_the_files_agree() {
     let comparison = compare(&pictures(12), split, &settings(Starts::MeanPose), &Silent).unwrap();
     let (summary, dir) = (comparison.summary(), tempfile::tempdir().unwrap());
     comparison.write(dir.path()).unwrap();
-    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), REPORT_FILES.len() + 1, "these and the record");
+    let without_parts = REPORT_FILES.iter().filter(|name| !name.contains("parts")).count();
+    assert_eq!(fs::read_dir(dir.path()).unwrap().count(), without_parts + 1, "these and the record");
     let read = |name: &str| fs::read_to_string(dir.path().join(name)).unwrap();
 
     let table = read("segmentation.csv");

@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 
 use super::field::DistanceField;
-use crate::align::Parts;
+use crate::align::{Observation, Parts};
 use crate::geometry::{Boundary, Neighbours, Vector};
 use crate::image::{Grid, Image};
 use crate::network::sigmoid;
 use crate::parameters::parameters;
-use crate::search::{Match, Offset, Refinement};
+use crate::search::{Match, Offset, Refinement, local_shifts};
 
 parameters! {
     struct DecisionParameters<const D: usize> {
@@ -18,6 +18,8 @@ parameters! {
         vertex_step: f64 = 0.5,
         /// A piece that does not touch the model's part is dropped if it has less than this share of the part's voxels.
         least_piece: f64 = 0.1,
+        /// The spacing of the local shifts that bend a shape onto the decisions, in voxels, and the weight of no shift.
+        bending: [f64; 2] = [4.0, 0.03],
     }
 }
 
@@ -165,8 +167,7 @@ impl<const D: usize> Decisions<D> {
     /// The labels around a place in the lattice, each with its margin times its weight in a linear interpolation.
     #[inline]
     fn votes(&self, place: &Vector<D>) -> impl Iterator<Item = (u8, f32)> + Clone {
-        corners(&self.lattice, place)
-            .map(|(voxel, weight)| (self.labels[voxel], weight * self.margins[voxel]))
+        self.lattice.corners(place).map(|(voxel, weight)| (self.labels[voxel], weight * self.margins[voxel]))
     }
 
     /// The labels on an image's `grid`. Each voxel has one, so neighbouring parts share their wall.
@@ -206,6 +207,21 @@ impl<const D: usize> Decisions<D> {
         mask
     }
 
+    /// Moves a shape smoothly onto its parts' boundaries, so that it keeps its own detail.
+    pub fn bend(&self, shape: &mut Boundary<D>, parts: &Parts, neighbours: &Neighbours) {
+        let (mut target, [spacing, ridge]) = (shape.clone(), DecisionParameters::<D>::default().bending);
+        self.attract(&mut target, parts, neighbours);
+        let observe =
+            |(vertex, normal)| Observation::of_vertex(vertex, target.points[vertex], Some(normal), 1.0);
+        let observations = Vec::from_iter(neighbours.normals(shape).into_iter().enumerate().map(observe));
+        local_shifts::follow(
+            &mut shape.points,
+            &observations,
+            spacing * self.lattice.to_world.scale(),
+            ridge,
+        );
+    }
+
     /// Moves each vertex along its normal onto its part's boundary, where that is near.
     pub fn attract(&self, shape: &mut Boundary<D>, parts: &Parts, neighbours: &Neighbours) {
         let DecisionParameters::<D> { vertex_reach, vertex_step, .. } = Default::default();
@@ -230,24 +246,4 @@ impl<const D: usize> Decisions<D> {
         let matches = Vec::from_iter((0..shape.points.len()).map(crossing));
         Refinement { smoothing: 1, damping: 0.0, ..Refinement::default() }.step(shape, neighbours, matches);
     }
-}
-
-/// The voxels around a place in a `grid`, with their weights in a linear interpolation. There are none outside it.
-#[inline]
-pub(super) fn corners<const D: usize>(
-    grid: &Grid<D>,
-    place: &Vector<D>,
-) -> impl Iterator<Item = (usize, f32)> + Clone + use<D> {
-    let is_within = (0..D).all(|k| place[k] >= 0.0 && place[k] < grid.size[k] as f64 - 1.0);
-    let (lower, strides) = (<[f64; D]>::from(*place).map(|at| at as u32 as usize), grid.strides());
-    let fractions: [f32; D] = std::array::from_fn(|k| (place[k] - lower[k] as f64) as f32);
-    (0..usize::from(is_within) << D).map(move |corner| {
-        (0..D).fold((0, 1.0), |(voxel, weight), k| {
-            let side = corner >> k & 1;
-            (
-                voxel + (lower[k] + side) * strides[k],
-                weight * if side == 1 { fractions[k] } else { 1.0 - fractions[k] },
-            )
-        })
-    })
 }

@@ -4,7 +4,7 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::decisions::{Decisions, corners};
+use super::decisions::Decisions;
 use super::field::{self, DistanceField};
 use super::intensity::FixedScale;
 use super::patch::{Ball, Patch, PatchParameters};
@@ -221,7 +221,8 @@ impl<'a, const D: usize> PatchSampler<'a, D> {
         };
         let is_taken = |&voxel: &usize| {
             let place = patch.grid.position(voxel);
-            corners(lattice, &place.map(f64::round))
+            lattice
+                .corners(&place.map(f64::round))
                 .next()
                 .is_some_and(|(at, _)| resection.takes(example.truth[at], &place))
         };
@@ -364,7 +365,7 @@ impl<'a, const D: usize> PatchSampler<'a, D> {
             logits.iter_mut().for_each(|logit| *logit /= total);
             // The gradient of the cross-entropy is the probability less the truth.
             for (voxel, weight) in
-                corners(&scene.lattice, place).filter(|corner| corner.1 > 0.0 && truth[corner.0] != 0)
+                scene.lattice.corners(place).filter(|corner| corner.1 > 0.0 && truth[corner.0] != 0)
             {
                 let is_kept = !resection.as_ref().is_some_and(|own| own.takes(truth[voxel], place));
                 let at = parts.iter().position(|near| is_kept && near.part == seen_as(truth[voxel]));
