@@ -40,6 +40,20 @@ fn folders_of_slices_are_volumes_in_the_order_of_their_numbers() {
 }
 
 #[test]
+fn the_number_that_varies_orders_the_slices_and_a_second_series_is_refused() {
+    let folder = Folder::new();
+    for z in 0..12 {
+        folder.put(&format!("a/Series1_z{z}_ch00.png"), disc(if z == 10 { 9.0 } else { 0.0 }));
+    }
+    let read = folder.image::<3>("a");
+    assert_eq!((read.grid.size, read.values[10 * 1024 + 15 * 32 + 15] > 0.0), ([32, 32, 12], true));
+
+    (0..20).for_each(|at| _ = folder.put(&format!("a/projection{at}.png"), disc(4.0)));
+    let refusal = folder.convert("a", "a.nrrd", None, defaults()).unwrap_err().to_string();
+    assert_says(&refusal, &["20 from projection0.png", "12 from Series1_z0_ch00.png"]);
+}
+
+#[test]
 fn numbered_masks_of_different_cases_stay_cases() {
     let folder = Folder::new();
     for group in ["a", "b"] {
@@ -107,6 +121,24 @@ fn a_tiff_has_the_slices_the_values_and_the_spacing_that_it_describes() {
         };
         assert_eq!((own, read.grid::<3>().spacing().into()), (values, spacing));
     }
+}
+
+#[test]
+fn slices_from_imagej_state_no_distance_so_their_voxels_are_cubes() {
+    let folder = Folder::new();
+    for z in 0..3 {
+        // The resolution is a fraction, for which the file's last eight bytes stand.
+        let plain = |at| tiff("ImageJ=1\nunit=um\n", 8, &[(282, at), (283, at)], &[z; 16]);
+        let mut file = plain(plain(0).len() as u32);
+        for tag in [282u16, 283] {
+            let entry = [tag.to_le_bytes(), 4u16.to_le_bytes()].concat();
+            let at = file.windows(4).position(|bytes| bytes == entry).unwrap();
+            file[at + 2] = 5;
+        }
+        folder.put(&format!("{z}.tif"), joined(file, [1u32, 20].map(u32::to_le_bytes).concat()));
+    }
+    let spacing = folder.image::<3>("").grid.spacing();
+    assert!(spacing.iter().all(|step| (step - 0.02).abs() < 1e-9), "{spacing}");
 }
 
 #[test]

@@ -244,10 +244,13 @@ fn read(source: Source) -> Result<Content> {
 
 /// The pictures beside a DICOM series are a viewer's thumbnails.
 fn read_folder(folder: &Path) -> Result<Raster> {
-    match stack::slices(folder) {
-        Some(slices) if dicom::files(folder)?.is_empty() => stack::read(&slices),
-        _ => dicom::read_folder(folder),
+    if dicom::files(folder)?.is_empty() {
+        stack::require_one_series(folder)?;
+        if let Some(slices) = stack::slices(folder) {
+            return stack::read(&slices);
+        }
     }
+    dicom::read_folder(folder)
 }
 
 /// The other files that reading `path` would open: a header's data, or a series' slices.

@@ -1,5 +1,6 @@
 //! A folder of numbered pictures, as a micro-CT scanner or a microscope writes a volume.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -16,31 +17,63 @@ use crate::io::voxels::Voxels;
 use crate::words::by;
 use crate::{Error, Result, checkpoint, memory};
 
-/// The slices in a folder with their numbers, in the order of those. They are the pictures whose names differ only in
-/// their last number, if those are most of its pictures. The others are previews and projections.
-pub fn slices(folder: &Path) -> Option<Vec<(u64, PathBuf)>> {
-    let (mut groups, mut pictures) = (BTreeMap::<_, Vec<_>>::new(), 0);
-    for file in visible(folder).ok()? {
+/// So many numbered pictures beside the slices are a series too, such as the projections or the masks. Fewer are
+/// previews.
+const FEWEST_IN_SERIES: usize = 10;
+
+/// Files with their numbers, in the order of those.
+type Numbered = Vec<(u64, PathBuf)>;
+
+/// The groups of pictures in a folder whose names differ only in one number, the largest first, and how many pictures
+/// there are. A picture is in a group for each number in its name.
+fn groups(folder: &Path) -> (Vec<Numbered>, usize) {
+    let (mut groups, mut pictures) = (BTreeMap::<_, Numbered>::new(), 0);
+    for file in visible(folder).unwrap_or_default() {
         let Some(name) = recognise(&file) else { continue };
         if name.format.kind != Kind::Picture && name.format.name != "TIFF" {
             continue;
         }
         pictures += 1;
-        let stem = name.stem.to_lowercase();
-        let numbered = stem.trim_end_matches(|c: char| !c.is_ascii_digit());
-        let before = numbered.trim_end_matches(|c: char| c.is_ascii_digit());
-        if let Ok(number) = numbered[before.len()..].parse::<u64>() {
-            let pattern = (before.to_owned(), stem[numbered.len()..].to_owned(), name.extension);
-            groups.entry(pattern).or_default().push((number, file));
+        let (stem, mut end) = (name.stem.to_lowercase(), 0);
+        for run in stem.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+            let start = end;
+            end += run.len();
+            if let Ok(number) = stem[start..end].parse() {
+                let pattern = (stem[..start].to_owned(), stem[end..].to_owned(), name.extension);
+                groups.entry(pattern).or_default().push((number, file.clone()));
+            }
         }
     }
-    let mut slices = groups.into_values().max_by_key(Vec::len)?;
-    slices.sort();
-    (slices.len() > 1 && 2 * slices.len() > pictures).then_some(slices)
+    let mut groups = Vec::from_iter(groups.into_values().filter(|group| group.len() > 1));
+    groups.iter_mut().for_each(|group| group.sort());
+    groups.sort_by_key(|group| Reverse(group.len()));
+    (groups, pictures)
+}
+
+/// The slices in a folder: the pictures whose names differ only in one number, if those are most of its pictures.
+pub fn slices(folder: &Path) -> Option<Numbered> {
+    let (groups, pictures) = groups(folder);
+    groups.into_iter().next().filter(|slices| 2 * slices.len() > pictures)
+}
+
+/// Refuses a folder with two series of pictures. The longer need not be the volume: a scanner's projections often
+/// outnumber its slices.
+pub fn require_one_series(folder: &Path) -> Result<()> {
+    let (groups, _) = groups(folder);
+    let [longest, others @ ..] = &groups[..] else { return Ok(()) };
+    let Some(other) = others.first().filter(|other| other.len() >= FEWEST_IN_SERIES) else { return Ok(()) };
+    let [a, b] = [longest, other].map(|group| format!("{} from {}", group.len(), name(&group[0].1)));
+    Err(Error::invalid(format!(
+        "it holds several series of numbered pictures ({a}, and {b}); give the slices a folder of their own"
+    )))
+}
+
+fn name(file: &Path) -> String {
+    file.file_name().unwrap_or_default().display().to_string()
 }
 
 /// The first two of `slices` whose numbers are not the usual step apart.
-pub fn break_in(slices: &[(u64, PathBuf)]) -> Option<&[(u64, PathBuf); 2]> {
+fn break_in(slices: &[(u64, PathBuf)]) -> Option<&[(u64, PathBuf); 2]> {
     let step = slices.array_windows().map(|[a, b]| b.0 - a.0).min()?;
     slices.array_windows().find(|[a, b]| b.0 - a.0 != step.max(1))
 }
@@ -56,7 +89,6 @@ pub fn slice(file: &Path) -> Result<Raster> {
 }
 
 pub fn read(slices: &[(u64, PathBuf)]) -> Result<Raster> {
-    let name = |file: &Path| file.file_name().unwrap_or_default().display().to_string();
     if let Some([a, b]) = break_in(slices) {
         let fault = if a.0 == b.0 { "a number is repeated" } else { "a slice is missing" };
         return Err(Error::invalid(format!("{fault}: {} is followed by {}", name(&a.1), name(&b.1))));
@@ -91,7 +123,7 @@ pub fn read(slices: &[(u64, PathBuf)]) -> Result<Raster> {
     let (mut canvas, mut warnings) = (Canvas::picture(size), Vec::new());
     if first.canvas.known == Known::Spacing {
         let [x, y, stated] = first.canvas.grid.spacing().into();
-        // A single picture that states no distance has that of one unit.
+        // A picture that states no distance has 1.
         let is_stated = stated != 1.0;
         canvas = canvas.spaced([x, y, if is_stated { stated } else { x }], first.canvas.in_millimetres);
         warnings.extend((!is_stated).then(|| GUESSED_DISTANCE.to_owned()));

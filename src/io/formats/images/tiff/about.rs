@@ -73,18 +73,17 @@ impl Description {
         Some(size * millimetres(xml::parse(&element).ok()?.root_element().text()?)?)
     }
 
-    pub fn calibration(&self, resolution: &Resolution) -> Option<Calibration> {
+    pub fn calibration(&self, resolution: &Resolution, pages: usize) -> Option<Calibration> {
         if let Some((x, y)) = self.physical('X').zip(self.physical('Y')) {
             return Some(Calibration { pixel: [x, y], depth: self.physical('Z'), in_millimetres: true });
         }
         let ([x, y], depth) = (resolution.per_unit, self.number("spacing").map(f64::abs));
         match self.text("unit").and_then(millimetres) {
             Some(unit) => {
-                // ImageJ leaves out a distance of one unit.
-                let depth = self
-                    .text("zunit")
-                    .map_or(Some(unit), millimetres)
-                    .map(|unit| depth.unwrap_or(1.0) * unit);
+                // ImageJ leaves out a stack's distance if it is one unit, and a single picture's always.
+                let depth = depth.or((pages > 1).then_some(1.0));
+                let depth = depth.zip(self.text("zunit").map_or(Some(unit), millimetres));
+                let depth = depth.map(|(depth, unit)| depth * unit);
                 Some(Calibration { pixel: [unit / x, unit / y], depth, in_millimetres: true })
             }
             // In pixels, only the slices' distance says anything.

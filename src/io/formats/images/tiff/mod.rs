@@ -104,7 +104,7 @@ pub fn parse(source: Source) -> Result<Content> {
     pages /= frames;
     let (mut canvas, mut warnings) = (Canvas::picture(one_volume(&[x, y, pages])?), Vec::new());
     if let Some(Calibration { pixel: [x, y], depth, in_millimetres }) =
-        about.calibration(&resolution).or(resolution.calibration().filter(|_| pages > 1))
+        about.calibration(&resolution, pages).or(resolution.calibration().filter(|_| pages > 1))
     {
         let spacing = [x, y, depth.unwrap_or(1.0)];
         if spacing.iter().all(|step| STEPS.contains(step)) {
