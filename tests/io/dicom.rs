@@ -230,3 +230,18 @@ fn a_series_beside_a_volume_is_told_apart_from_it() {
     assert_says(&folder.refusal("a", &defaults()), &["both a DICOM series and liver.nii.gz"]);
     assert_same_image(&folder.space("", &defaults()).0.image(0).unwrap(), &volume());
 }
+
+#[test]
+fn bytes_in_big_endian_words_come_in_swapped_pairs() {
+    let big = Syntax(BIG_ENDIAN);
+    for (kind, pixels) in [("OB", [1, 2, 3, 4]), ("OW", [2, 1, 4, 3])] {
+        let sizes = [(0x0028_0010, 2), (0x0028_0011, 2), (0x0028_0100, 8)];
+        let file = [
+            joined([0; 128], "DICM"),
+            Syntax(EXPLICIT).element(0x0002_0010, "UI", BIG_ENDIAN),
+            sizes.map(|(tag, value)| big.element(tag, "US", [0, value])).concat(),
+            big.element(0x7fe0_0010, kind, pixels),
+        ];
+        assert_eq!(image::<2>("a.dcm", file.concat()).values, [1.0, 2.0, 3.0, 4.0]);
+    }
+}

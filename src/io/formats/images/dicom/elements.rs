@@ -45,6 +45,8 @@ pub enum Value<'a> {
 pub struct DataSet<'a> {
     elements: Vec<(Tag, Value<'a>)>,
     pub big_endian: bool,
+    /// Whether its pixels are stored as words of two bytes, whatever their own width.
+    pub has_words: bool,
 }
 
 impl<'a> DataSet<'a> {
@@ -163,6 +165,8 @@ struct Reader<'a, 'c> {
     parser: LazyDataSetReader<StatefulDecoder<Headers<'c>, &'a [u8], LittleEndianBasicDecoder>>,
     /// Where the last value ended.
     end: usize,
+    /// Whether the last value was stored as words.
+    was_words: bool,
 }
 
 impl<'a> Reader<'a, '_> {
@@ -172,6 +176,7 @@ impl<'a> Reader<'a, '_> {
                 None => return Ok(None),
                 Some(Err(cause)) => return Err(damaged(cause.to_string().to_lowercase())),
                 Some(Ok(LazyDataToken::LazyValue { header, decoder })) => {
+                    self.was_words = header.vr == VR::OW;
                     break (Some(header.tag), header.len.0, decoder);
                 }
                 Some(Ok(LazyDataToken::LazyItemValue { len, decoder })) => break (None, len, decoder),
@@ -209,7 +214,8 @@ impl<'a> Reader<'a, '_> {
                 break;
             }
         }
-        Ok(DataSet { elements, big_endian: encoding == Encoding::BigEndian })
+        let has_words = self.was_words && matches!(elements.last(), Some((tags::PIXEL_DATA, _)));
+        Ok(DataSet { elements, big_endian: encoding == Encoding::BigEndian, has_words })
     }
 
     fn items(&mut self, depth: usize) -> Result<Vec<DataSet<'a>>> {
@@ -251,7 +257,8 @@ fn parse(bytes: &[u8], big_endian: bool, last: Tag) -> Result<(DataSet<'_>, usiz
     });
     let decoder =
         StatefulDecoder::new(bytes, Headers(encoding), LittleEndianBasicDecoder, Default::default());
-    let mut reader = Reader { bytes, encoding, parser: LazyDataSetReader::new(decoder), end: 0 };
+    let mut reader =
+        Reader { bytes, encoding, parser: LazyDataSetReader::new(decoder), end: 0, was_words: false };
     Ok((reader.data_set(0, last)?, reader.end))
 }
 

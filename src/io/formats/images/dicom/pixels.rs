@@ -34,7 +34,7 @@ enum Packing {
 }
 
 enum Storage<'a> {
-    Native(&'a [u8], Packing),
+    Native(Cow<'a, [u8]>, Packing),
     /// The fragments of each frame.
     Compressed(Codec, Vec<&'a [&'a [u8]]>),
 }
@@ -98,7 +98,13 @@ impl<'a> Pixels<'a> {
                 };
                 let pairs = product(&[size[0].div_ceil(2), size[1], count]);
                 let length = if packing == Packing::SharedChroma { 4 * pairs } else { length };
-                Storage::Native(bytes.get(..length).ok_or_else(cut_short)?, packing)
+                let mut own = Cow::Borrowed(bytes.get(..length).ok_or_else(cut_short)?);
+                if data.big_endian && data.has_words && allocated <= 8 {
+                    // Each word holds two samples, the later one first.
+                    let swapped = (0..length).map(|at| bytes.get(at ^ 1).copied().ok_or_else(cut_short));
+                    own = memory::try_collect(swapped)?.into();
+                }
+                Storage::Native(own, packing)
             }
             Value::Fragments(fragments) => {
                 let codec;
@@ -135,7 +141,7 @@ impl<'a> Pixels<'a> {
     }
 
     /// The little-endian samples of a frame, pixel by pixel.
-    pub fn frame(&self, at: usize) -> Result<Cow<'a, [u8]>> {
+    pub fn frame(&self, at: usize) -> Result<Cow<'_, [u8]>> {
         let (mut frame, big_endian) = match &self.storage {
             Storage::Native(bytes, packing) => (self.unpacked(bytes, *packing, at)?, self.big_endian),
             Storage::Compressed(codec, frames) => {
@@ -166,7 +172,7 @@ impl<'a> Pixels<'a> {
         Ok(frame)
     }
 
-    fn unpacked(&self, bytes: &'a [u8], packing: Packing, at: usize) -> Result<Cow<'a, [u8]>> {
+    fn unpacked<'b>(&self, bytes: &'b [u8], packing: Packing, at: usize) -> Result<Cow<'b, [u8]>> {
         let (pixels, width, length) =
             (product(&self.layout.size), self.number.bytes(), bytes.len() / self.count);
         let (own, columns) = (&bytes[at * length..][..length], self.layout.size[0]);
