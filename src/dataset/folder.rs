@@ -280,7 +280,7 @@ fn beside_their_images(files: &[PathBuf]) -> Option<Vec<Draft>> {
 
 /// The mask in one case's folder, with its image. A folder with no such pair gives all its shapes.
 fn in_case_folder(folder: &Path) -> Result<Vec<Draft>> {
-    if let Some(only) = planning::case(folder)? {
+    if let Some(only) = planning::patient(folder)? {
         return Ok(vec![only]);
     }
     if is_series(folder) {

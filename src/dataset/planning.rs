@@ -66,6 +66,21 @@ pub(super) fn case(folder: &Path) -> Result<Option<Draft>> {
     }))
 }
 
+/// The same for one of a data set's folders. An archive puts a folder for the study between a patient's and the series.
+pub(super) fn patient(folder: &Path) -> Result<Option<Draft>> {
+    let found = match only_study(folder) {
+        Some(study) => case(&study)?,
+        None => None,
+    };
+    let named = |draft| Draft { columns: [("id".to_owned(), stem(folder))].into(), ..draft };
+    found.map_or_else(|| case(folder), |draft| Ok(Some(named(draft))))
+}
+
+/// The folder in `folder`, if that holds nothing else.
+fn only_study(folder: &Path) -> Option<PathBuf> {
+    <[PathBuf; 1]>::try_from(visible(folder).ok()?).ok().map(|[only]| only).filter(|only| only.is_dir())
+}
+
 impl Entry {
     /// Its structures, on the grid of its image, if its shape is a file of them or the folder of such a case.
     pub(super) fn structures(&self) -> Result<Option<Raster>> {

@@ -17,6 +17,10 @@ fn square([low, high]: [f64; 2], z: f64) -> Dicom {
 
 /// In these slices, a tube of 10² − 4² pixels, a block of 4² that overlaps it, and a point.
 fn structure_set(heights: &[f64], numbers: [u8; 2]) -> Vec<u8> {
+    structures(heights, numbers).file()
+}
+
+fn structures(heights: &[f64], numbers: [u8; 2]) -> Dicom {
     let squares = |sides: &[[f64; 2]]| {
         Vec::from_iter(heights.iter().flat_map(|&z| sides.iter().map(move |&side| square(side, z))))
     };
@@ -32,11 +36,14 @@ fn structure_set(heights: &[f64], numbers: [u8; 2]) -> Vec<u8> {
     let drawn = all.iter().map(|(number, _, contours)| {
         Dicom::default().items(0x3006_0040, contours.clone()).with(0x3006_0084, "IS", number.to_string())
     });
-    Dicom::default()
-        .with(0x0008_0060, "CS", "RTSTRUCT")
-        .items(0x3006_0020, listed)
-        .items(0x3006_0039, drawn)
-        .file()
+    Dicom::default().with(0x0008_0060, "CS", "RTSTRUCT").items(0x3006_0020, listed).items(0x3006_0039, drawn)
+}
+
+/// The usual structures, which say that they were drawn on the CT's series in this `frame` of reference.
+fn referring(frame: &str) -> Vec<u8> {
+    let study = Dicom::default().items(0x3006_0014, [Dicom::default().with(0x0020_000e, "UI", "1.2")]);
+    let frame = Dicom::default().with(0x0020_0052, "UI", frame).items(0x3006_0012, [study]);
+    structures(&[2.0, 4.0, 6.0], [1, 2]).items(0x3006_0010, [frame]).file()
 }
 
 /// A CT of six slices 2 mm apart, with a dose and a structure set, as a planning system exports them.
@@ -94,6 +101,63 @@ fn an_export_is_one_case_whose_structures_go_by_name() {
     );
     assert_says(&folder.refusal("all", &picking(&["Liver"])), &["Liver", "Tube", "Block"]);
     assert_eq!(folder.images("all"), ["a", "b"]);
+}
+
+#[test]
+fn slices_that_a_structure_skips_are_filled_unless_its_contours_are_far_apart() {
+    let folder = Folder::new();
+    for at in 0..16 {
+        folder.put(&format!("a/CT{at}.dcm"), Dicom::slice(SIDE, f64::from(2 * at), |_| at).file());
+    }
+    for (heights, slices) in [([4.0, 10.0, 16.0], 9), ([2.0, 14.0, 26.0], 3)] {
+        folder.put("a/RS.dcm", structure_set(&heights, [1, 2]));
+        assert_eq!(mask(&folder, "a", "Block").into_iter().filter(|&is_in| is_in).count(), 16 * slices);
+        assert_eq!(folder.space("a", &picking(&["Block"])).1.contains("nearest contour"), slices == 9);
+    }
+}
+
+#[test]
+fn contours_that_are_listed_twice_count_once() {
+    let folder = Folder::new();
+    put_export(&folder, "a", [1, 2]);
+    assert_structures(folder.put("a/RS.dcm", structure_set(&[2.0, 4.0, 6.0].repeat(2), [1, 2])), "a");
+}
+
+#[test]
+fn a_scan_of_another_frame_of_reference_or_with_a_slice_missing_is_named() {
+    let folder = Folder::new();
+    put_export(&folder, "a", [1, 2]);
+    let notes = |frame| folder.put("a/RS.dcm", referring(frame)).space("a", &picking(&["Block"])).1;
+    assert!(!notes("1.3").contains("frame of reference"));
+    assert_says(&notes("1.8"), &["another frame of reference"]);
+    std::fs::remove_file(folder.path("a/CT2.dcm")).unwrap();
+    assert_says(&notes("1.3"), &["a slice is missing", "CT1.dcm and CT3.dcm"]);
+}
+
+#[test]
+fn of_several_series_in_an_export_the_one_with_the_structures_is_its_image() {
+    let folder = Folder::new();
+    put_export(&folder, "a", [1, 2]);
+    for at in 0..3 {
+        let other = Dicom::slice(4, at.into(), |_| 1).with(0x0020_000e, "UI", "1.7");
+        folder.put(&format!("a/AC{at}.dcm"), other.file());
+    }
+    let refusal = shapefit::io::read_file(folder.path("a")).unwrap_err().to_string();
+    assert_says(&refusal, &["2 DICOM series"]);
+    let (cases, _) = folder.put("a/RS.dcm", referring("1.3")).space("a", &picking(&["Block"]));
+    assert_eq!(cases.image(0).unwrap().grid.size, [16, 16, 6]);
+}
+
+#[test]
+fn an_archive_may_put_a_study_between_a_patient_and_the_series() {
+    let folder = Folder::new();
+    for patient in ["a", "b"] {
+        put_export(&folder, &format!("{patient}/study/ct"), [1, 2]);
+        std::fs::remove_file(folder.path(&format!("{patient}/study/ct/RS.dcm"))).unwrap();
+        folder.put(&format!("{patient}/study/contours/1-1.dcm"), referring("1.3"));
+    }
+    let (cases, _) = folder.space("", &picking(&["Block"]));
+    assert_eq!((ids(&cases), cases.image(1).unwrap().grid.size), (vec!["a", "b"], [16, 16, 6]));
 }
 
 #[test]

@@ -56,7 +56,7 @@ pub fn series_of(file: &Path) -> String {
 }
 
 /// The one series in a folder. Doses, localisers and the like count only if there is nothing else, and structures
-/// only if there is no image at all.
+/// only if there is no image at all. Of several series, it is the one that all the structures were drawn on.
 pub fn read(folder: &Path) -> Result<Raster> {
     let files = files(folder)?;
     let is_scan = |data: &DataSet| {
@@ -67,8 +67,9 @@ pub fn read(folder: &Path) -> Result<Raster> {
     if all.is_empty() {
         all = series(&files, &|_| true)?;
     }
+    let drawings = || files.iter().filter(|file| has_structures(file));
     match all.len() {
-        0 => match &Vec::from_iter(files.iter().filter(|file| has_structures(file)))[..] {
+        0 => match &Vec::from_iter(drawings())[..] {
             [only] => structures::read_file(only, None).map_err(|error| error.in_file(only)),
             _ => Err(Error::invalid(
                 "it is a folder with no DICOM images and no numbered slices, where one file or a series is needed",
@@ -76,17 +77,28 @@ pub fn read(folder: &Path) -> Result<Raster> {
         },
         1 => stack(all.remove(0)),
         count => {
-            let each = all.iter().map(|slices| {
-                let (first, count) = (&slices[0].instance, counted(slices.len(), "slice", "slices"));
-                let name = format!("{} {}", first.modality, first.description);
-                format!("\"{}\" ({count}, such as {})", name.trim(), first.file)
-            });
-            Err(Error::invalid(format!(
-                "it holds {count} DICOM series: {}; give each a folder of its own",
-                some_of(each)
-            )))
+            let named = HashSet::<_>::from_iter(drawings().filter_map(|file| structures::drawn_on(file)));
+            let is_named =
+                |slices: &Vec<Slice>| named.len() == 1 && named.contains(&slices[0].instance.series);
+            let Some(at) = all.iter().position(is_named) else {
+                return Err(Error::invalid(format!(
+                    "it holds {count} DICOM series: {}; give each a folder of its own",
+                    some_of(all.iter().map(|slices| described(slices)))
+                )));
+            };
+            let chosen = described(&all[at]);
+            let mut scan = stack(all.swap_remove(at))?;
+            scan.warnings.push(format!("of its {count} series, the one with structures was read: {chosen}"));
+            Ok(scan)
         }
     }
+}
+
+/// A series in a message.
+fn described(slices: &[Slice]) -> String {
+    let (first, count) = (&slices[0].instance, counted(slices.len(), "slice", "slices"));
+    let name = format!("{} {}", first.modality, first.description);
+    format!("\"{}\" ({count}, such as {})", name.trim(), first.file)
 }
 
 /// The slices of each series among the `files` that are `wanted`.

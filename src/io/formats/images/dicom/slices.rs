@@ -64,7 +64,14 @@ pub struct Instance {
     pub description: String,
     pub frames: usize,
     /// The values of [`CONTEXT`].
-    pub context: [String; CONTEXT.len()],
+    context: [String; CONTEXT.len()],
+}
+
+impl Instance {
+    /// The value of a tag of [`CONTEXT`].
+    pub fn shared(&self, tag: Tag) -> &String {
+        &self.context[CONTEXT.iter().position(|&own| own == tag).expect("it is one of them")]
+    }
 }
 
 /// Where a frame lies.

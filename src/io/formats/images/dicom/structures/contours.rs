@@ -26,6 +26,9 @@ const OWN_SLICES: f64 = 1024.0;
 const OWN_SAME_PLANE: f64 = 0.02;
 /// A contour lies in a slice if its height varies by less than this share of one.
 const FLATNESS: f64 = 4.0 * SAME_PLANE;
+/// Slices that a structure skips are filled in if its contours are at most so many millimetres apart. Further ones are
+/// separate things, such as markers.
+const WIDEST_SKIP: f64 = 10.0;
 
 type Contour = Vec<Vector<3>>;
 
@@ -89,21 +92,32 @@ impl StructureSet {
     fn draw(&self, canvas: Canvas, slabs: &Slabs) -> Result<Raster> {
         let ([width, height, _], to_grid) = (canvas.grid.size, canvas.grid.to_world.inverse());
         let segments = segments(self.0.iter().map(|(name, _)| name));
-        let layers = self.0.par_iter().zip(&segments).map(|((_, contours), segment)| {
-            let placed = contours.iter().map(|contour| (to_grid.apply(&contour[0]).z, contour));
-            slabs.volume(placed, (Number::U8, width * height), |contours, pixels| {
-                let mut flat: Vec<Vec<Vector<2>>> = Vec::new();
-                for contour in contours {
-                    let contour = memory::collect(contour.iter().map(|point| to_grid.apply(point).xy()))?;
-                    // A contour that is listed twice is no hole in itself.
-                    if flat.last() != Some(&contour) {
-                        flat.push(contour);
-                    }
-                }
+        let level = |contour: &Contour| to_grid.apply(&contour[0]).z;
+        let widest = WIDEST_SKIP / canvas.grid.spacing().z;
+        let bridged = Vec::from_iter(
+            self.0.iter().map(|(_, contours)| slabs.bridging(contours.iter().map(level), widest)),
+        );
+        let layers = self.0.par_iter().zip(&segments).zip(&bridged).map(|(((_, contours), segment), own)| {
+            let placed = contours.iter().map(|contour| (level(contour), contour));
+            own.as_ref().unwrap_or(slabs).volume(placed, (Number::U8, width * height), |contours, pixels| {
+                let in_plane = |contour: &&Contour| {
+                    memory::collect(contour.iter().map(|point| to_grid.apply(point).xy()))
+                };
+                let mut flat = memory::try_collect(contours.map(in_plane))?;
+                // A contour that is listed twice is no hole in itself.
+                let bits = |point: &Vector<2>| [point.x, point.y].map(f64::to_bits);
+                flat.sort_unstable_by(|a, b| a.iter().map(bits).cmp(b.iter().map(bits)));
+                flat.dedup();
                 fill(&flat, pixels, width, segment.value as u8)
             })
         });
-        mask(canvas, layers.collect::<Result<_>>()?, segments)
+        let mut mask = mask(canvas, layers.collect::<Result<_>>()?, segments)?;
+        let skipping = self.0.iter().zip(&bridged).filter(|(_, own)| own.is_some());
+        let skipping = some_of(skipping.map(|((name, _), _)| &name.text));
+        mask.warnings.extend((!skipping.is_empty()).then(|| {
+            format!("the slices between contours were filled from the nearest contour: {skipping}")
+        }));
+        Ok(mask)
     }
 }
 
@@ -159,7 +173,7 @@ impl Drawing for StructureSet {
             .ok_or_else(|| Error::invalid("its contours do not lie in parallel planes"))?;
         let mut mask = self.draw(canvas, &Slabs::inferred(heights.into_iter(), size.z))?;
         mask.warnings.push(format!(
-            "the scan that it was drawn on is not at hand, so its contours were filled in pixels of {} mm",
+            "no scan with its slices was found, so its contours were filled in pixels of {} mm",
             rounded(pixel)
         ));
         Ok(mask)

@@ -20,7 +20,7 @@ use crate::io::paths::{parent, visible};
 use crate::io::source::Source;
 use crate::io::voxels::Voxels;
 use crate::io::{Raster, Segment};
-use crate::{Error, Result, memory};
+use crate::{Error, Result};
 
 pub const MODALITIES: [&str; 2] = ["RTSTRUCT", "SEG"];
 /// The series is looked for in the folders beside a file's own only if they are so few. More are other cases.
@@ -48,12 +48,32 @@ pub(super) fn read(data: &DataSet, syntax: &str, source: Source, image: Option<&
         true => drawing.on_scan(image),
         false => Ok(None),
     };
-    if let Some(mask) = image.map(on).transpose()?.flatten() {
-        return Ok(mask);
+    let mut warnings = Vec::from_iter(image.and_then(|image| other_frame(data, image)));
+    let mut mask = image.map(on).transpose()?.flatten();
+    if mask.is_none() && source.given.is_none() {
+        match scan_near(source.path, &referenced_series(data)) {
+            Ok(scan) => mask = scan.as_ref().map(on).transpose()?.flatten(),
+            Err(error @ Error::Cancelled) => return Err(error),
+            Err(error) if error.is_out_of_memory() => return Err(error),
+            Err(error) => warnings.push(format!("the scan that it was drawn on cannot be read: {error}")),
+        }
     }
-    let near = source.given.is_none().then(|| scan_near(source.path, &referenced_series(data)));
-    let near = memory::unless_exhausted(near.unwrap_or(Ok(None)))?.flatten();
-    near.as_ref().map(on).transpose()?.flatten().map_or_else(|| drawing.on_own_grid(), Ok)
+    let mut mask = mask.map_or_else(|| drawing.on_own_grid(), Ok)?;
+    mask.warnings.append(&mut warnings);
+    Ok(mask)
+}
+
+/// A warning if `image` is a series whose coordinates are not those of the structures. It is no error, since programs
+/// that anonymise files may change the identifiers of each separately.
+fn other_frame(data: &DataSet, image: &Raster) -> Option<String> {
+    let of_scan = image.series.first()?.slices[0].instance.shared(tags::FRAME_OF_REFERENCE_UID);
+    let listed = data.items(tags::REFERENCED_FRAME_OF_REFERENCE_SEQUENCE).iter().chain([data]);
+    let mut own = Vec::from_iter(listed.map(|holder| holder.text(tags::FRAME_OF_REFERENCE_UID)));
+    own.retain(|uid| !uid.is_empty());
+    (!of_scan.is_empty() && !own.is_empty() && !own.contains(of_scan)).then(|| {
+        "it has another frame of reference than its image, so it may have been drawn on another scan"
+            .to_owned()
+    })
 }
 
 /// The structures of either kind of file.
@@ -76,10 +96,14 @@ fn referenced_series(data: &DataSet) -> String {
     series.map(|series| series.text(tags::SERIES_INSTANCE_UID)).unwrap_or_default()
 }
 
+/// The same for the structures in `file`, if it can be read.
+pub(super) fn drawn_on(file: &Path) -> Option<String> {
+    open(&Source::file(file).bytes().ok()?, |data, _| Ok(referenced_series(data))).ok()
+}
+
 /// The folder with the series that the structures in `file` were drawn on, if that is near.
 pub fn scan_folder(file: &Path) -> Option<PathBuf> {
-    let uid = open(&Source::file(file).bytes().ok()?, |data, _| Ok(referenced_series(data))).ok()?;
-    folder_near(file, &uid)
+    folder_near(file, &drawn_on(file)?)
 }
 
 /// The folder with the series `uid`: that of `file`, or one below or beside that. Without an identifier, only the

@@ -68,6 +68,17 @@ impl Slabs {
         heights.all(is_on_slice).then_some(slabs)
     }
 
+    /// Thicker slabs for a structure at these `heights`, if it was drawn on only every second slice or the like: it
+    /// skips slices between all its planes, and those are at most `widest` apart.
+    pub fn bridging(&self, heights: impl Iterator<Item = f64> + Clone, widest: f64) -> Option<Self> {
+        let planes = distinct(heights.clone().filter(|&height| self.covers(height)), SAME_PLANE);
+        let skips = |&[below, above]: &[f64; 2]| {
+            self.slices(below).end < self.slices(above).start && above - below <= widest + SAME_PLANE
+        };
+        // Two planes show no rhythm.
+        (planes.len() > 2 && planes.array_windows().all(skips)).then(|| Self::inferred(heights, self.slices))
+    }
+
     fn nearest(&self, height: f64) -> usize {
         let above = self.planes.partition_point(|&plane| plane < height).min(self.planes.len() - 1);
         let below = above.saturating_sub(1);

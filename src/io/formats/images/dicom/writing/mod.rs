@@ -139,8 +139,7 @@ impl<'a> Scan<'a> {
     }
 
     fn context(&self, tag: dicom_core::Tag) -> &'a String {
-        &self.slices[0].instance.context
-            [CONTEXT.iter().position(|&own| own == tag).expect("it is one of them")]
+        self.slices[0].instance.shared(tag)
     }
 
     /// The runs of a part in one of the series' slices, counted from the start of that.
