@@ -75,7 +75,7 @@ impl Input {
     }
 
     /// Its file, and those of its channels.
-    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.path].into_iter().chain(self.channels.iter().skip(1).map(|(_, file)| &file.path))
     }
 
@@ -90,7 +90,7 @@ impl Input {
     }
 
     /// The same, but it may be.
-    pub(crate) fn read_volumes(&self) -> Result<Content> {
+    pub fn read_volumes(&self) -> Result<Content> {
         self.read_by(read_volumes)
     }
 

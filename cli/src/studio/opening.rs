@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use shapefit::dataset::{ByPart, Entry, Listing, shape_of};
 use shapefit::io::{AnyModel, Content};
+use shapefit::landmarking::ImageKind;
 use shapefit::{Error, Model, Progress, ReadOptions, Result, Silent, message};
 use shapefit_harness::synth::KidneyVolumes;
 
 use super::routes::Answers;
 use super::session::{Material, Session};
+use super::work::ground_of;
 
 /// Where the synthetic kidneys are made. They stay, so that the work on them does too.
 const KIDNEYS: &str = "shapefit-studio/kidneys";
@@ -174,8 +176,5 @@ fn shape(entry: &Entry) -> Result<(usize, bool)> {
 
 /// The dimension of a case's image.
 fn image(entry: &Entry) -> Result<usize> {
-    match entry.content()? {
-        Content::Image(raster) => Ok(raster.dimension()),
-        _ => Err(Error::file(&entry.shape, "it is not an image")),
-    }
+    Ok(if ground_of(&entry.shape)? == ImageKind::Picture { 2 } else { 3 })
 }

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use shapefit::io::Input;
 
 use super::WorkFolder;
 use super::session::Material;
@@ -28,7 +29,7 @@ impl Stamps {
         let entries = shapes.iter().chain(images).flat_map(|all| &all.entries);
         let files =
             entries.flat_map(|entry| [Some(&entry.shape), entry.image.as_ref(), entry.landmarks.as_ref()]);
-        let data = stamp(files.flatten());
+        let data = stamp(files.flatten().flat_map(Input::paths));
         let export = Some(WorkFolder::manifest(work))
             .filter(|path| images.is_some() && path.exists())
             .map(|path| stamp([path]));

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::output::{Freshness, MANIFEST, Output, absolute, manifest};
+use super::output::{Cells, Freshness, MANIFEST, Output, absolute, manifest};
 use super::standing::standings;
 use super::{CaseWork, WorkFolder, files};
-use shapefit::dataset::Entry;
+use shapefit::dataset::{Entry, Frames};
 use shapefit::geometry::Boundary;
 use shapefit::io::{file_name, shape_bytes, shape_extension};
 use shapefit::landmarking::{ImageKind, Outline};
@@ -77,10 +77,10 @@ impl WorkFolder {
             };
             Ok((name(entry), bytes))
         }))?;
-        let paths =
-            |entry: &Entry| Ok([name(entry), absolute(entry.image.as_ref().unwrap_or(&entry.shape))?]);
+        let cells =
+            |entry: &Entry| Ok([vec![("shape".into(), name(entry))], self.image_cells(entry)?].concat());
         let entries = Vec::from_iter(finished.iter().map(|case| case.0));
-        files.push((MANIFEST.into(), manifest(&entries, ["shape", "image"], paths, &NOT_CARRIED)?));
+        files.push((MANIFEST.into(), manifest(&entries, cells, &NOT_CARRIED)?));
 
         let id = |(entry, _): &(&Entry, &CaseWork)| entry.id.clone();
         let drafted =
@@ -92,6 +92,26 @@ impl WorkFolder {
             with_drafts: drafted.map(id).collect(),
         };
         Ok((Output(files), exported))
+    }
+
+    /// What a manifest in another folder must say to give a case the same image, and the same start in it.
+    fn image_cells(&self, entry: &Entry) -> Result<Cells> {
+        let image = entry.image.as_ref().unwrap_or(&entry.shape);
+        // Channels are put in the order of their names, so those without one get their numbers.
+        let column = |at: usize, name: &str| match name {
+            "" => format!("image_{at:04}"),
+            name => format!("image_{name}"),
+        };
+        let channels = image.channels().iter().enumerate().map(|(at, (name, file))| (column(at, name), file));
+        let single = image.channels().is_empty().then(|| ("image".into(), image));
+        let files = channels.chain(single).chain(entry.start.iter().map(|start| ("start".into(), start)));
+        let mut cells = Error::gather(files.map(|(name, file)| Ok((name, absolute(file)?))))?;
+        if let Some(Frames::One(frame)) = self.listing.options.frames
+            && !entry.columns.contains_key("frame")
+        {
+            cells.push(("frame".into(), frame.to_string()));
+        }
+        Ok(cells)
     }
 
     /// A finished case's outlines. Only those accepted with other counts than the present ones are respaced.

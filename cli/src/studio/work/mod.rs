@@ -259,8 +259,11 @@ impl WorkFolder {
     }
 }
 
-fn ground_of(image: &Input) -> Result<ImageKind> {
-    let Content::Image(raster) = image.read()? else { return Err(Error::file(image, "it is not an image")) };
-    let is_flat = raster.dimension() == 2;
-    Ok(if is_flat { ImageKind::Picture } else { ImageKind::Slice })
+/// Whether an image, which may have several channels, is a picture or a volume.
+pub(super) fn ground_of(image: &Input) -> Result<ImageKind> {
+    match image.read_volumes()? {
+        Content::Image(raster) if raster.dimension() == 2 => Ok(ImageKind::Picture),
+        Content::Image(_) => Ok(ImageKind::Slice),
+        _ => Err(Error::file(image, "it is not an image")),
+    }
 }

@@ -48,31 +48,37 @@ pub(super) fn absolute(file: &Input) -> Result<String> {
     Ok(std::path::absolute(file).map_err(Error::invalid)?.display().to_string())
 }
 
-/// A manifest with each case's id, the `paths` of its `files`, and its other columns but the `dropped`.
+/// Some cells of a manifest's row, each with its column's name.
+pub(super) type Cells = Vec<(String, String)>;
+
+/// A manifest with each case's id, its `own` cells, and its other columns but the `dropped`.
 pub(super) fn manifest(
     entries: &[&Entry],
-    files: [&str; 2],
-    paths: impl Fn(&Entry) -> Result<[String; 2]>,
+    own: impl Fn(&Entry) -> Result<Cells>,
     dropped: &[&str],
 ) -> Result<Vec<u8>> {
-    let mut columns: BTreeSet<&str> =
+    let given = Error::gather(entries.iter().map(|entry| own(entry)))?;
+    let mut carried: BTreeSet<&str> =
         entries.iter().flat_map(|entry| entry.columns.keys()).map(String::as_str).collect();
     // A case may be mirrored or spaced by an option, and not by its row.
-    columns.extend(entries.iter().any(|entry| entry.spacing.is_some()).then_some("spacing"));
-    columns.extend(entries.iter().any(|entry| entry.mirror).then_some("mirror"));
-    columns.retain(|name| *name != "id" && !files.contains(name) && !dropped.contains(name));
-    let header = ["id"].into_iter().chain(files).chain(columns.iter().copied());
-    let mut rows = vec![header.map(user_text).collect()];
-    for entry in entries {
-        let cell = |&name: &&str| match name {
-            "mirror" => if entry.mirror { "yes" } else { "no" }.to_owned(),
-            "spacing" if !entry.columns.contains_key(name) => {
+    carried.extend(entries.iter().any(|entry| entry.spacing.is_some()).then_some("spacing"));
+    carried.extend(entries.iter().any(|entry| entry.mirror).then_some("mirror"));
+    carried.retain(|name| !dropped.contains(name));
+    let (first, mut seen) = (given.iter().flatten().map(|(name, _)| name.as_str()), BTreeSet::new());
+    let names = ["id", "shape"].into_iter().chain(first).chain(carried);
+    let columns = Vec::from_iter(names.filter(|name| seen.insert(*name)));
+    let mut rows = vec![columns.iter().copied().map(user_text).collect()];
+    for (entry, given) in entries.iter().zip(&given) {
+        let cell = |&name: &&str| match (name, given.iter().find(|cell| cell.0 == name)) {
+            (_, Some((_, cell))) => cell.clone(),
+            ("id", _) => user_text(&entry.id),
+            ("mirror", _) => if entry.mirror { "yes" } else { "no" }.to_owned(),
+            ("spacing", _) if !entry.columns.contains_key(name) => {
                 entry.spacing.as_ref().map(by).unwrap_or_default()
             }
             _ => user_text(entry.columns.get(name).map_or("", String::as_str)),
         };
-        let own = [user_text(&entry.id)].into_iter().chain(paths(entry)?);
-        rows.push(own.chain(columns.iter().map(cell)).collect());
+        rows.push(columns.iter().map(cell).collect());
     }
     csv_bytes(rows)
 }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use serde::Serialize;
 use shapefit::dataset::Entry;
+use shapefit::io::Input;
 use shapefit::{Result, some_of};
 
 use super::{CaseWork, SliceWork, WorkFolder, WorkSettings};
@@ -55,12 +56,12 @@ pub(super) fn standings(entries: &[Entry], works: &[Result<CaseWork>]) -> Vec<St
     let standing = |(entry, work): (&Entry, &Result<CaseWork>)| {
         let drawn = work.as_ref().map_or(&[][..], |work| &work.slices);
         let slices = Vec::from_iter(drawn.iter().zip(&most_keys).map(state));
-        let gone = entry.image.as_ref().filter(|image| !image.path.exists());
+        let gone = entry.image.iter().flat_map(Input::paths).find(|path| !path.exists());
         let fault = work
             .as_ref()
             .err()
             .map(ToString::to_string)
-            .or(gone.map(|image| format!("its image {image} is gone")));
+            .or(gone.map(|path| format!("its image {} is gone", path.display())));
         Standing {
             id: entry.id.clone(),
             is_faulty: fault.is_some(),

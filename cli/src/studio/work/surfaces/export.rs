@@ -50,14 +50,15 @@ impl SurfaceFolder<'_> {
             csv_bytes([vec!["left".into(), "right".into()]].into_iter().chain(pairs))?,
         ));
 
-        let alone = |entry: &Entry| Ok([name(entry), absolute(&entry.shape)?]);
-        files.push((
-            "landmarks.csv".into(),
-            manifest(&accepted, ["shape", "surface"], alone, &[PATHS, OF_SHAPES].concat())?,
-        ));
+        let alone = |entry: &Entry| {
+            Ok(vec![("shape".into(), name(entry)), ("surface".into(), absolute(&entry.shape)?)])
+        };
+        files.push(("landmarks.csv".into(), manifest(&accepted, alone, &[PATHS, OF_SHAPES].concat())?));
         for (table, entries) in [("templates.csv", &templates), (MANIFEST, &accepted)] {
-            let paths = |entry: &Entry| Ok([absolute(&entry.shape)?, name(entry)]);
-            files.push((table.into(), manifest(entries, ["shape", "landmarks"], paths, &PATHS)?));
+            let paths = |entry: &Entry| {
+                Ok(vec![("shape".into(), absolute(&entry.shape)?), ("landmarks".into(), name(entry))])
+            };
+            files.push((table.into(), manifest(entries, paths, &PATHS)?));
         }
         Ok(Output(files))
     }
