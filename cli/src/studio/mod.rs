@@ -15,6 +15,7 @@ mod slices;
 mod stamps;
 mod studies;
 mod tracker;
+mod truth;
 mod viewpoints;
 mod work;
 

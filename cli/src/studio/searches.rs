@@ -6,15 +6,16 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use shapefit::dataset::{Channels, read_channels_like};
 use shapefit::geometry::{Boundary, Vector};
-use shapefit::image::{Image, dice, rasterise};
+use shapefit::image::Image;
 use shapefit::search::SearchOptions;
-use shapefit::segment::Segmenter;
+use shapefit::segment::{Doubt, Segmenter};
 use shapefit::{Error, Result};
 
 use super::bench::{Appearance, ModelChoice};
 use super::reply::Reply;
 use super::session::Session;
 use super::tracker::Watch;
+use super::truth::Truth;
 
 #[derive(Clone, PartialEq, Deserialize)]
 pub struct SearchChoice {
@@ -53,15 +54,17 @@ impl<const D: usize> Session<D> {
             let Appearance { segmenter, cases: learned_from } = &*segmenter;
             let channels = self.channels(&choice.case, segmenter)?;
             let image = &segmenter.grey(&channels)?;
-            let mut start = segmenter.start(model, image);
-            if let Some(at) = choice.at {
-                start = segmenter.usual_start(model, image);
-                let [low, high] = model.shape.mean().bounds();
+            let _claim = segmenter.claim_memory(model, image)?;
+            let clicked = choice.at.map(|at| {
+                let (mut start, [low, high]) =
+                    (segmenter.usual_start(model, image), model.shape.mean().bounds());
                 start.pose.shift += Vector::from_fn(|k, _| at[k]) - start.pose.apply(&(0.5 * (low + high)));
-            }
+                start
+            });
+            let start = clicked.clone().unwrap_or_else(|| segmenter.start(model, image));
             let first = model.shape.instance(&start.weights).transformed(&start.pose);
-            let found =
-                segmenter.segment_channels(model, &channels, Some(start), SearchOptions::default())?;
+            // Only a search that finds its own start tells of a second object.
+            let found = segmenter.segment_channels(model, &channels, clicked, SearchOptions::default())?;
 
             let levels = found.trace.last().map_or(0, |last| last.level + 1);
             let mut steps = vec![("the start".to_owned(), first, 0)];
@@ -75,23 +78,24 @@ impl<const D: usize> Session<D> {
 
             // A shape that cannot be read is reported when the case is opened.
             let truth = self.truth(&choice.case).unwrap_or_default();
-            let overlap = |shape: &Boundary<D>| {
-                let truth = Some(&truth.as_ref().as_ref()?.boundary).filter(|truth| !truth.is_bare())?;
-                let grid = image.near(&[truth.bounds(), shape.bounds()].concat(), 0.0)?.grid;
-                Some(dice(&rasterise(truth, &grid), &rasterise(shape, &grid)))
-            };
+            let labels = model.shape.mean().part_labels();
+            let truth = Option::as_ref(&*truth).and_then(|truth| Truth::new(&truth.boundary, &labels));
             let describe = |(k, (name, shape, _)): (usize, &(String, Boundary<D>, usize))| {
                 let before = &steps[k.saturating_sub(1)].1;
                 let dropped =
                     before.part_labels().into_iter().filter(|label| !shape.part_labels().contains(label));
                 let before = before.without_parts(&Vec::from_iter(dropped));
                 let moves = shape.points.iter().zip(&before.points).map(|(to, from)| (to - from).norm());
-                json!({ "name": name, "movement": moves.fold(0.0, f64::max), "dice": overlap(shape) })
+                let dice = truth.as_ref().map(|truth| truth.dice_of_shape(shape, image));
+                json!({ "name": name, "movement": moves.fold(0.0, f64::max), "dice": dice })
             };
             let summary = json!({
                 "steps": Vec::from_iter(steps.iter().enumerate().map(describe)),
                 "status": found.status,
+                "doubts": Vec::from_iter(found.doubts.iter().map(Doubt::to_string)),
                 "quality": found.quality,
+                "mask_dice": truth.as_ref().map(|truth| truth.dice_of_mask(&found.mask)),
+                "scored_parts": truth.as_ref().map_or(0, Truth::count),
                 "is_learned": segmenter.is_learned(),
                 "unlearned": bench.unlearned(learned_from),
                 "is_training_case": bench.has_seen(&choice.case, learned_from),
@@ -111,12 +115,18 @@ impl<const D: usize> Session<D> {
         progress: &Watch,
     ) -> Result<Reply> {
         let (searched, bench) = (self.search(choice, progress)?, self.bench(choice.model, progress)?);
+        let shape = searched.shape(step)?;
+        // The profiles are kept by the numbers of the model's points.
+        if shape.points.len() != bench.built.model.shape.mean().points.len() {
+            return Err(Error::invalid(
+                "a part was not found; go back one iteration, where the shape is whole",
+            ));
+        }
         let mut appearance = bench.segmenter(choice.learned, self.seed, progress)?;
         if appearance.segmenter.is_learned() {
             appearance = bench.profiles_without(&choice.case, progress)?;
         }
-        let (profiles, shape) =
-            (appearance.segmenter.profiles().expect("it has no networks"), searched.shape(step)?);
+        let profiles = appearance.segmenter.profiles().expect("it has no networks");
         // A search with profiles sees the image as it is normalised around its start.
         let (start, level) =
             searched.steps[step].1.map_or((shape, usize::MAX), |level| (&searched.steps[0].0, level));

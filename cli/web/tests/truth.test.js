@@ -191,6 +191,11 @@ test("under a learned model, a point's profile is compared with those of the oth
   await pickPoint();
   assert.match(await tab.text("#panel"), /No profile: .*later\.png/);
 
+  desk.run("segment", model, image, "-o", "found");
+  const [first, second] = desk.run("measure", "found/plane.png", mask, "--parts").parts;
+  const dice = ((first.dice + second.dice) / 2).toFixed(3);
+  assert.match(await tab.text("#panel"), new RegExp(`final mask has Dice ${dice}. .* the mean of 2 parts`));
+
   desk.put("later.png", readFileSync(image));
   await tab.page.locator("#iteration").waitFor({ state: "hidden" });
   await pickPoint();

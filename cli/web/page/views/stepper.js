@@ -141,9 +141,13 @@ export class Stepper {
     this.#slider.max = `${result.steps.length - 1}`;
     this.#slider.value = this.#slider.max;
     const quality = `${result.is_learned ? "predicted Dice" : "points that agree"} ${result.quality.toFixed(2)}`;
-    const { is_training_case: wasSeen, unlearned } = result;
+    const { is_training_case: wasSeen, unlearned, doubts, mask_dice, scored_parts } = result;
     this.#verdict.textContent = [
       `Status ${result.status}; ${quality}.`,
+      ...doubts.map(sentence),
+      // The networks decide each voxel, so their mask is not the inside of the shape on show.
+      result.is_learned && mask_dice !== null ? `The final mask has Dice ${mask_dice.toFixed(3)}.` : "",
+      scored_parts > 1 ? `Each Dice is the mean of ${scored_parts} parts.` : "",
       wasSeen ? "The model was trained on this case, which flatters it." : "",
       wasSeen === null ? "This may be one of the model's training cases, which would flatter it." : "",
       unlearned.length ? `Not learned from, for want of an image that can be read: ${named(unlearned)}.` : "",
