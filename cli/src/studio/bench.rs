@@ -8,7 +8,7 @@ use serde::Deserialize;
 use shapefit::dataset::{ByPart, Data, Dataset, Entry, Listing, read_shape};
 use shapefit::geometry::Boundary;
 use shapefit::segment::Segmenter;
-use shapefit::training::{Built, Cases, Kind, Model};
+use shapefit::training::{Built, Cases, Kind, Model, YAxis};
 use shapefit::{AppearanceKind, BuildOptions, Error, Progress, Result, train};
 
 use super::memo::Memo;
@@ -161,6 +161,12 @@ impl<const D: usize> Bench<D> {
 
     pub fn part_names(&self) -> PartNames {
         self.built.model.selection.names.iter().map(|(name, &label)| (label, name.clone())).collect()
+    }
+
+    /// Whether y runs up, as in the figures of `stats`.
+    pub fn is_y_up(&self) -> bool {
+        let Model { conventions, shape, .. } = &self.built.model;
+        conventions.y_axis.map_or(shape.mean().is_bare(), |own| own == YAxis::Up)
     }
 
     /// The place of a case among those with scores.

@@ -23,6 +23,7 @@ impl<const D: usize> Bench<D> {
             "kind": model.encoder.kind(),
             "cases": shape.cases(),
             "unit": self.cases.as_ref().and_then(|cases| cases.unit()).unwrap_or_default(),
+            "is_y_up": self.is_y_up(),
             "shares": Vec::from_iter(shape.variances().iter().map(|variance| variance / shape.total_variance())),
             "reach": moves.iter().fold(0.0, |most, distance| distance.abs().max(most)),
             "scores": Vec::from_iter(scores),

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use shapefit::geometry::{Boundary, Vector};
 use shapefit::io::AnyModel;
-use shapefit::stats::{Effect, MapFit, SIGNIFICANCE};
+use shapefit::stats::{Effect, MapFit, SIGNIFICANCE, Shapes};
 use shapefit::training::Model;
 use shapefit::{Analysis, Error, Result, StatsOptions, Study};
 use shapefit_harness::stats::{Summary, summary};
@@ -28,8 +28,10 @@ pub struct StudyChoice {
 }
 
 pub struct Studied<const D: usize> {
+    /// Of the cases that were tested. One without the trait may be unlike all of them.
     mean: Boundary<D>,
     names: PartNames,
+    is_y_up: bool,
     summary: Summary,
     effect: Effect,
     /// For each contrast, how much of it the mean shape has: the trait's mean, or a group's share of the cases.
@@ -63,8 +65,9 @@ impl<const D: usize> Session<D> {
             let values = question.by.numbers(analysis.cohort.shapes.sizes());
             Ok(Studied {
                 centres: centres(&effect, &values),
-                mean: analysis.cohort.shapes.mean().clone(),
+                mean: mean_of(&analysis.cohort.shapes, &effect.cases),
                 names: bench.part_names(),
+                is_y_up: bench.is_y_up(),
                 summary: summary(model, &analysis, &options),
                 effect,
                 is_size: question.by.is_size(),
@@ -72,6 +75,15 @@ impl<const D: usize> Session<D> {
             })
         })
     }
+}
+
+fn mean_of<const D: usize>(shapes: &Shapes<D>, cases: &[usize]) -> Boundary<D> {
+    let mut points = vec![Vector::zeros(); shapes.mean().points.len()];
+    for &case in cases {
+        let own = shapes.coordinates()[case].as_chunks::<D>().0;
+        points.iter_mut().zip(own).for_each(|(sum, &point)| *sum += Vector::from(point) / cases.len() as f64);
+    }
+    shapes.mean().with_points(points)
 }
 
 fn centres(effect: &Effect, values: &[Option<f64>]) -> Vec<f64> {
@@ -114,6 +126,7 @@ impl<const D: usize> Studied<D> {
             "trait": if self.is_size { summary.size_measure } else { &effect.by },
             "covariates": effect.covariates,
             "is_size": self.is_size,
+            "is_y_up": self.is_y_up,
             "range": effect.range,
             "groups": Vec::from_iter(effect.groups.iter().map(|group| &group.name)),
             "significance": SIGNIFICANCE,

@@ -239,6 +239,10 @@ fn a_study_is_the_command_s_and_its_shapes_are_the_fitted_ones_on_a_skewed_trait
             table += &format!("c{case},{point},{x},{y},{dose},arm{dose:02}\n");
         }
     }
+    // A case without the trait takes no part in the test, nor in the fitted shapes.
+    for (point, [x, y]) in (1..).zip([[0.0, 0.0], [2.4, 0.0], [0.0, 1.0], [2.4, 1.0], [1.2, 0.3]]) {
+        table += &format!("unknown,{point},{x},{y},,\n");
+    }
     scratch.put("doses.csv", table);
     let studio = Studio::start(&scratch, "doses.csv");
     let study = |by: &str| {
@@ -258,4 +262,56 @@ fn a_study_is_the_command_s_and_its_shapes_are_the_fitted_ones_on_a_skewed_trait
         let side = |to: usize| (points[3 * to] - points[0]).hypot(points[3 * to + 1] - points[1]);
         assert!((side(1) / side(2) - ratio(dose)).abs() < 0.004, "{by} at {dose}: {points:?}");
     }
+}
+
+fn accept_a_square(studio: &Studio, case: &str) {
+    let edit = json!({ "accept": [0, { "points": [[3, 3], [9, 3], [9, 9], [3, 9]] }] });
+    let revision = json!({ "settings": 0, "case": 0 });
+    studio.call("edit", json!({ "case": case, "revision": revision, "edit": edit })).unwrap();
+}
+
+#[test]
+fn every_channel_of_an_image_is_watched_and_exported() {
+    let scratch = pictures();
+    scratch.put("cases.csv", "id,image_t1,image_t2,start\na,a.png,b.png,secret.png\n");
+    let studio = Studio::start(&scratch, "cases.csv --images --work work");
+    accept_a_square(&studio, "a");
+    studio.call("export", json!({})).unwrap();
+    let row = &scratch.rows("work/export/all.csv")[0];
+    for (column, file) in [("image_t1", "a.png"), ("image_t2", "b.png"), ("start", "secret.png")] {
+        assert_eq!(std::fs::read(&row[column]).unwrap(), scratch.read(file));
+    }
+
+    let before = studio.call("standing", json!({})).unwrap();
+    std::fs::remove_file(scratch.path("b.png")).unwrap();
+    let after = studio.call("standing", json!({})).unwrap();
+    assert_ne!(before["stamps"]["data"], after["stamps"]["data"]);
+    assert_says(after["cases"][0]["lacks"].as_str().unwrap(), &["b.png is gone"]);
+}
+
+#[test]
+fn a_file_of_several_channels_shows_its_first() {
+    let scratch = Scratch::new();
+    let header = "NRRD0004\ntype: uchar\ndimension: 4\nsizes: 2 3 3 3\nkinds: vector domain domain domain\nencoding: ascii";
+    scratch.put("scans/a.nrrd", format!("{header}\n\n{}", "7 90 ".repeat(27)));
+    let studio = Studio::start(&scratch, "scans");
+    let slice = studio.call("slice", json!({ "case": "a", "at": { "upright": [2, 1] }, "equalise": false }));
+    assert_eq!(slice.unwrap()["greys"], json!(vec![7.0; 9]));
+}
+
+#[test]
+fn a_search_has_the_doubts_of_the_command() {
+    let scratch = Scratch::new();
+    let one = image::load_from_memory(&frozen("tests/frozen/plane.png")).unwrap().into_luma8();
+    let twins = image::GrayImage::from_fn(2 * one.width(), one.height(), |x, y| one[(x % one.width(), y)]);
+    twins.save(scratch.path("twins.png")).unwrap();
+    scratch.put("model.shapefit", frozen("tests/frozen/plane-learned.shapefit"));
+    scratch.put("cases.csv", "image\ntwins.png\n").run("segment model.shapefit twins.png -o found", 0);
+    let note = &scratch.rows("found/results.csv")[0]["note"];
+    assert_says(note, &["a second object"]);
+
+    let studio = Studio::start(&scratch, "cases.csv --model model.shapefit");
+    let search = json!({ "model": { "source": "file" }, "case": "twins", "learned": false });
+    let found = studio.call("search", json!({ "search": search })).unwrap();
+    assert_eq!((&found["status"], &found["doubts"]), (&json!("doubtful"), &json!([note])));
 }

@@ -27,9 +27,10 @@ const FRONT = [
   [0, 0, -1],
   [0, 1, 0],
 ];
-const FLAT = [
+/** The same for a 2D shape. @param {boolean} isYUp */
+const flat = (isYUp) => [
   [1, 0, 0],
-  [0, 1, 0],
+  [0, isYUp ? -1 : 1, 0],
   [0, 0, 1],
 ];
 const LIGHT = [-0.18, -0.26, -0.948];
@@ -106,7 +107,7 @@ export class ShapePane extends Pane {
   }
 
   /** Fits the view to these points. @param {Float32Array} points @param {number} dimension */
-  frame(points, dimension, margin = 1.25) {
+  frame(points, dimension, { margin = 1.25, isYUp = false } = {}) {
     const [low, high] = [Infinity, -Infinity].map((far) => [far, far, far]);
     points.forEach((x, at) => {
       low[at % 3] = Math.min(low[at % 3], x);
@@ -121,7 +122,7 @@ export class ShapePane extends Pane {
       );
     }
     this.field = { middle: [0, 0], size: [0, 1].map(() => 2 * margin * this.#radius) };
-    if (dimension !== this.#dimension) this.#turn = dimension === 2 ? FLAT : FRONT;
+    if (dimension === 2) this.#turn = flat(isYUp);
     this.#dimension = dimension;
   }
 

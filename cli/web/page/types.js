@@ -33,6 +33,7 @@
  * @property {string} unit
  * @property {number[]} shares Each mode's share of the variance.
  * @property {number} reach A displacement that is large for this model.
+ * @property {boolean} is_y_up
  * @property {{id: string, weights: number[]}[]} scores
  * @property {string[]} notes
  * @property {Float32Array} [domain]
@@ -75,7 +76,10 @@
  * @typedef {object} Searched
  * @property {{name: string, movement: number, dice: number | null}[]} steps
  * @property {string} status
+ * @property {string[]} doubts
  * @property {number} quality
+ * @property {number | null} mask_dice Of the voxels that `segment` would write.
+ * @property {number} scored_parts How many parts each Dice is the mean of.
  * @property {boolean} is_learned
  * @property {boolean | null} is_training_case It is not known for a model file.
  * @property {string[]} unlearned The cases that the appearance could not be learned from.
@@ -165,6 +169,7 @@
  * @property {number[] | null} range
  * @property {string[]} groups
  * @property {number} significance
+ * @property {boolean} is_y_up
  * @property {Float32Array} changes Each point's, for each group after the first, or over the range.
  * @property {Float32Array} significant 1 or 0 for each point.
  */

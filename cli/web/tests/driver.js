@@ -244,7 +244,7 @@ class Tab {
     return [Math.round(x + across * width), Math.round(y + down * height)];
   }
 
-  /** The share of a pane's pixels whose red, green and blue pass a `test`. */
+  /** The share of a pane's pixels whose red, green, blue and row, out of 100, pass a `test`. */
   async share(name, test) {
     await this.settle();
     const pixels = await this.page.getByRole("img", { name }).evaluate((canvas) => {
@@ -255,7 +255,10 @@ class Tab {
       return small.getImageData(0, 0, 100, 100).data.join();
     });
     const levels = pixels.split(",").map(Number);
-    return levels.filter((_, at) => at % 4 === 0 && test(...levels.slice(at, at + 3))).length / 1e4;
+    return (
+      levels.filter((_, at) => at % 4 === 0 && test(...levels.slice(at, at + 3), Math.floor(at / 400)))
+        .length / 1e4
+    );
   }
 
   async press(...keys) {

@@ -1,12 +1,12 @@
 // Small synthetic images and meshes, as the bytes of their files.
 
-/** An NRRD file of floats, with `size` voxels, each from its index. */
-function nrrd(size, value) {
+/** An NRRD file of floats, with `size` voxels, each from its index. `more` is further lines of its header. */
+function nrrd(size, value, more = "") {
   const voxel = (_, at) =>
     value(at % size[0], Math.floor(at / size[0]) % size[1], Math.floor(at / size[0] / size[1]), at);
   const fields = `type: float\ndimension: ${size.length}\nsizes: ${size.join(" ")}\nendian: little\nencoding: raw`;
   const voxels = Float32Array.from({ length: size.reduce((a, b) => a * b) }, voxel);
-  return Buffer.concat([Buffer.from(`NRRD0004\n${fields}\n\n`), Buffer.from(voxels.buffer)]);
+  return Buffer.concat([Buffer.from(`NRRD0004\n${fields}\n${more}\n`), Buffer.from(voxels.buffer)]);
 }
 
 /** The grey at a distance outside a bright object, with some texture. */
@@ -31,13 +31,13 @@ export const around = (radius, turns) => [
 /** A volume of a bright rod of radius 9, along z through (20, 20). */
 export const rod = () => nrrd([40, 40, 40], (x, y, _, at) => grey(Math.hypot(x - 20, y - 20) - 9, at));
 
-/** A mask of three balls in a row, labelled 1, 2 and 5. The first has this radius. */
+/** A mask in mm of three balls in a row, labelled 1, 2 and 5. The first has this radius. */
 export function balls(radius) {
   const label = (x, y, z) => {
     const inside = (centre, own) => Math.hypot(x - centre, y - 14, z - 14) < own;
     return inside(12, radius) ? 1 : inside(30, 6) ? 2 : inside(43, 4) ? 5 : 0;
   };
-  return nrrd([52, 28, 28], label);
+  return nrrd([52, 28, 28], label, 'spacings: 1 1 1\nunits: "mm" "mm" "mm"\n');
 }
 
 /** The y of a sheet over the square from -20 to 20 in x and z: a dome, with a `peak` and a lesser hill on it. */

@@ -122,7 +122,8 @@ test("they are transferred and reviewed worst first, and a corrected specimen be
   assert.match(await tab.text("#panel"), /Exported 3 cases, and left out 2 unfinished: torn, odd\./);
   const exported = (name) => `meshes.landmarking/surfaces/export/${name}`;
   assert.equal(readFileSync(path.join(desk.folder, exported("pairs.csv")), "utf8"), "left,right\nL2,L4\n");
-  const { cases, points: count } = desk.run("build", exported("landmarks.csv"), "-o", "landmarks.shapefit");
+  const command = await tab.text("#panel code");
+  const { cases, points: count } = desk.run(...command.split(" ").slice(1));
   assert.deepEqual([cases, count], [3, 4]);
   await tab.press("Control+z");
   assert.match(await tab.text("#panel"), /Transferred: 4 of 4.*out of date/s);
@@ -236,6 +237,31 @@ test("the map of a test is turned, moves along the trait, and is saved at print 
   assert.deepEqual([png.readUInt32BE(16), png.readUInt32BE(at + 4)], [1417, 11811]);
   assert.equal(png.readUInt32BE(at + 13), crc32(png.subarray(at, at + 13)));
 
+  await tab.choose("Trait", "size");
+  assert.match(await tab.text(".caption"), /^Shape at volume: \d+ mm³\./);
   await tab.choose("Trait", "meals");
   assert.match(await tab.text(".caption"), /Shape at meals: many\. Colour: the change from few to many/);
+});
+
+test("2D landmarks are shown with y up, and the map of three groups says that its p is of all three", async () => {
+  // Each specimen is a T: nine points along its top, and one at its foot.
+  const rows = [..."abcabcabc"].flatMap((site, k) =>
+    [...Array.from({ length: 9 }, (_, x) => [x, 6]), [4 + 0.05 * k, 0.2 * (k % 3)]].map(
+      (point, at) => `t${k},${at + 1},${point},${site}\n`,
+    ),
+  );
+  desk.put("letters.csv", `id,point,x,y,site\n${rows.join("")}`);
+  await begin("#by=site", "letters.csv", "--as", "landmarks");
+  for (const [view, pane] of [
+    ["Modes", "The model's shape"],
+    ["Stats", "The map"],
+  ]) {
+    await tab.click(view);
+    const lit = (isIn) => tab.share(pane, (red, green, blue, row) => isLit(red, green, blue) && isIn(row));
+    assert.ok((await lit((row) => row < 50)) > 2 * (await lit((row) => row > 50 && row < 90)), view);
+  }
+  assert.match(
+    await tab.text(".caption"),
+    /from a to b, where the corrected p for any difference among the 3 groups/,
+  );
 });

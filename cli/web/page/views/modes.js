@@ -122,7 +122,7 @@ function adopt(next, choice) {
   style.disabled = !cells.length;
   bar.show(displacementScale(reach, unit, cells.length > 0));
   pane.unit = unit;
-  pane.frame(points, studio.dimension);
+  pane.frame(points, studio.dimension, { isYUp: next.is_y_up });
   sliders.start(shares);
   scatter.start(next.scores, shares.length);
 }

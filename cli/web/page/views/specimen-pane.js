@@ -47,7 +47,7 @@ export class SpecimenPane extends ShapePane {
     this.#mesh = mesh;
     this.middle = [0, 0, 0];
     mesh.points.forEach((x, at) => (this.middle[at % 3] += (3 * x) / mesh.points.length));
-    this.frame(mesh.points, 3, 1.05);
+    this.frame(mesh.points, 3, { margin: 1.05 });
     this.#showMesh();
   }
 

@@ -7,12 +7,12 @@ import { SURFACE, colourByDisplacement } from "../colours.js";
 import {
   aside,
   box,
-  brief,
   button,
   checkbox,
   element,
   field,
   fill,
+  measured,
   section,
   select,
   setOptions,
@@ -90,11 +90,12 @@ const dpi = select(
 dpi.ariaLabel = "Resolution";
 
 /** The trait's value, a share of the way along it. @param {Routes["study"]} result @param {number} contrast @param {number} at */
-function valueAt({ range, groups, is_size }, contrast, at) {
+function valueAt({ range, groups, is_size, trait, unit }, contrast, at) {
   if (range) {
     const value = range[0] + at * (range[1] - range[0]);
     const decimals = Math.max(0, 2 - Math.floor(Math.log10(range[1] - range[0])));
-    return is_size ? brief(2 ** value) : `${Number(value.toFixed(Math.min(decimals, 100)))}`;
+    const power = unit === "mm" ? ({ area: "²", volume: "³" }[trait] ?? "") : "";
+    return is_size ? measured(2 ** value, unit + power) : `${Number(value.toFixed(Math.min(decimals, 100)))}`;
   }
   const [from, to] = [groups[0], groups[contrast + 1]];
   return at === 0 ? from : at === 1 ? to : `${Math.round(100 * at)}% of the way from ${from} to ${to}`;
@@ -120,7 +121,10 @@ function draw() {
   const [from, to] = [0, 1].map((end) => valueAt(result, contrast, end));
   ends.replaceChildren(box("", from), box("", to));
   const place = `${result.trait}: ${valueAt(result, contrast, at)}${times > 1 ? `, magnified ${times} times` : ""}`;
-  const where = isMasked ? `, where the corrected p is at most ${result.significance}` : "";
+  // Each point has one test, of all the groups together, and not one of the two on show.
+  const among =
+    result.groups.length > 2 ? ` for any difference among the ${result.groups.length} groups` : "";
+  const where = isMasked ? `, where the corrected p${among} is at most ${result.significance}` : "";
   const adjusted = result.covariates.length ? `, adjusted for ${result.covariates.join(" and ")}` : "";
   const caption = `Shape at ${place}${adjusted}. Colour: the change from ${from} to ${to}${where}.`;
   pane.caption.textContent = caption;
@@ -222,7 +226,7 @@ export const stats = {
     fill(sentences, result.sentences, (text) => element("p", {}, text));
     fill(notes, result.notes, aside);
     pane.unit = result.unit;
-    pane.frame(result.points, studio.dimension);
+    pane.frame(result.points, studio.dimension, { isYUp: result.is_y_up });
     await move();
   },
 };
