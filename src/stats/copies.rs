@@ -139,7 +139,8 @@ pub(super) fn near_copies(features: &[Vec<f64>], rounding: f64, steps: &[f64]) -
         let twins = nearest.iter().filter(|own| own[0].0 <= rounding).count();
         let are_repeated = twins as f64 >= parameters.repeated_share * known.len() as f64;
         let steps = Vec::from_iter(known.iter().map(|set| if are_repeated { 0.0 } else { steps[set[0]] }));
-        for set in isolated_sets(&nearest, &steps) {
+        let sizes = Vec::from_iter(known.iter().map(Vec::len));
+        for set in isolated_sets(&nearest, &steps, &sizes, most) {
             let cases = Vec::from_iter(set.iter().flat_map(|&at| &known[at]).copied());
             if cases.len() <= most && merge(&mut labels, &cases) {
                 found.push(cases);
@@ -181,8 +182,9 @@ fn neighbours(features: &[Vec<f64>], sets: &[Vec<usize>], rounding: f64) -> Vec<
     (0..sets.len()).into_par_iter().step_by(batch).map(strip).collect::<Vec<_>>().concat()
 }
 
-/// The smallest sets whose members are each other's `nearest`, and lie too far from the rest for chance.
-fn isolated_sets(nearest: &[Vec<(f64, usize)>], steps: &[f64]) -> Vec<Vec<usize>> {
+/// The smallest sets whose members are each other's `nearest`, and lie too far from the rest for chance. Each member
+/// stands for one of `sizes` cases, and a set of more than `most` is a kind of shape, which is no evidence of copies.
+fn isolated_sets(nearest: &[Vec<(f64, usize)>], steps: &[f64], sizes: &[usize], most: usize) -> Vec<Vec<usize>> {
     let parameters = CopyParameters::default();
     let (count, known) = (nearest.len(), nearest[0].len());
     let gap = |case: usize, rank: usize| (nearest[case][rank].0 / nearest[case][rank - 1].0).ln();
@@ -205,6 +207,7 @@ fn isolated_sets(nearest: &[Vec<(f64, usize)>], steps: &[f64]) -> Vec<Vec<usize>
             let fellows = || nearest[case][..rank].iter().map(|other| other.1).chain([case]);
             let mean_gap = fellows().map(|member| sure_gap(member, rank)).sum::<f64>() / (rank + 1) as f64;
             let is_isolated = mean_gap >= parameters.least_gap.ln()
+ && fellows().map(|member| sizes[member]).sum::<usize>() <= most
                 && fellows().all(|member| with_nearest(member, rank) == with_nearest(case, rank));
             is_isolated.then(|| (rank, rank as f64 * mean_gap / usual_gap + (rank as f64).ln()))
         };
