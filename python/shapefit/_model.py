@@ -496,7 +496,7 @@ class Model:
             pls: The block of columns to relate shape to, by partial least squares.
             pairs: By default the model's, as are `links` and `template`.
             view: The sides that figures see shapes from: "anterior", "posterior", "left", "right", "superior",
-                "inferior", or "+x", "-x" and so on.
+                "inferior", or "+x", "-x" and so on. "dorsal=+z" gives one a caption.
             up: The side that is at the top.
             figure_width: The width of every figure in print, in millimetres.
             augment: Also give the scores on the model's added modes.

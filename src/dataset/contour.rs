@@ -7,6 +7,7 @@ use super::{ByPart, Entry, Shape};
 use crate::geometry::Boundary;
 use crate::image::{contour_mask, filled_mask};
 use crate::io::Raster;
+use crate::io::canvas::Known;
 use crate::{Finding, Result};
 
 /// The boundaries, with nothing removed. All else that the mask tells goes into `shape`.
@@ -17,6 +18,7 @@ pub(super) fn contour<const D: usize>(
 ) -> Result<ByPart<Boundary<D>>> {
     let findings = &mut shape.findings;
     (findings.unit, shape.canvas) = (raster.canvas.unit(), Some(raster.canvas));
+    findings.is_placed = raster.canvas.known == Known::Place;
     findings.warnings.extend(raster.warnings.drain(..).map(Finding::OddFile));
     let may_be_cut = !entry.is_whole && !raster.is_cropped;
     let selector = Selector::new(entry, &mut raster)?;

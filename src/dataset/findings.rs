@@ -37,7 +37,7 @@ pub struct Findings {
     pub unit: Option<&'static str>,
     /// How finely its file samples its boundary. Bare landmarks have none.
     pub resolution: Option<Resolution>,
-    /// Whether it is an image whose file says how it lies in the patient, as a picture's does not.
+    /// Whether it is an image or a mask whose file says how it lies in the patient, as a picture's does not.
     pub is_placed: bool,
     /// The names of an image's channels, where its files give any.
     pub channels: Vec<String>,

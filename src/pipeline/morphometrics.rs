@@ -7,7 +7,7 @@ use crate::dataset::{ColumnAs, Dataset, Entry, read_variable};
 use crate::stats::{
     Allometry, Anova, Classification, Coarseness, Components, Confounder, Effect, Groups, MirrorImages, Pls,
     Predictor, Question, Resolution, Sampling, Shapes, Symmetry, Transform, Values, Variable,
-    anova_allowing_for, classify, fix_poses, matching_symmetry, object_symmetry, pls,
+    anova_allowing_for, classify, fix_poses, matching_symmetry, object_symmetry_without, pls,
 };
 use crate::training::{Cases, Model};
 use crate::{Error, Progress, Result, Setting, Silent, message};
@@ -207,10 +207,9 @@ impl<const D: usize> Sample<'_, D> {
         };
         // Replicates are sought beside a trait, and the order of the cases is one that explains nothing.
         let order = Values::Numbers((0..self.entries.len()).map(|case| Some(case as f64)).collect());
-        object_symmetry(
-            &images,
-            &self.sampling(shapes, &[Variable { name: String::new(), values: order }])?,
-            progress,
-        )
+        let order = Variable { name: String::new(), values: order };
+        let named = self.options.question_of(order.clone(), Vec::new(), self.entries, &Silent);
+        let alike = self.sampling(shapes, &[order])?;
+        object_symmetry_without(Some(&alike), &images, &self.sampling_of(&named), progress)
     }
 }

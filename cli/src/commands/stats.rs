@@ -75,8 +75,8 @@ pub struct Args {
     /// The mesh or outline to draw bare landmarks on [default: the model's]
     #[arg(long, value_name = "SHAPE", help_heading = "Figures")]
     template: Option<PathBuf>,
-    /// The sides to see shapes from: anterior, posterior, left, right, superior, inferior, or +x, -x and so on
-    /// [default: those that show most]
+    /// The sides to see shapes from: anterior, posterior, left, right, superior, inferior, or +x, -x and so on.
+    /// `dorsal=+z` gives one a caption [default: those that show most]
     #[arg(long, value_name = "SIDE[,SIDE...]", value_delimiter = ',', allow_hyphen_values = true)]
     #[arg(help_heading = "Figures")]
     view: Vec<View>,
@@ -97,7 +97,8 @@ impl Args {
     pub fn run(&self, seed: u64, progress: &dyn Progress) -> Result<Outcome> {
         let mut read = self.read.options();
         (read.template, read.point_tables.links) = (self.template.clone(), point_table(&self.links));
-        let figures = FigureOptions { views: self.view.clone(), up: self.up, width: self.figure_width };
+        let figures =
+            FigureOptions { views: self.view.clone(), up: self.up.clone(), width: self.figure_width };
         let options = StatsOptions {
             by: self.by.clone(),
             covariates: self.covariates.clone(),

@@ -6,7 +6,7 @@ use shapefit::geometry::{Boundary, Vector};
 use shapefit::image::contour_implicit;
 use shapefit::io::shape_bytes;
 
-use crate::organs::varied;
+use crate::organs::{head_and_tail, varied};
 use crate::scratch::*;
 
 const COUNT: usize = 24;
@@ -117,6 +117,14 @@ fn every_analysis_writes_its_tables_and_figures() {
         );
     }
 
+    // In a narrow figure, no name is shortened, and the reader is told what the grey shape is.
+    assert!(
+        ["scores", "allometry", "canonical"]
+            .iter()
+            .all(|name| !text(&scratch, &format!("out/{name}.svg")).contains('…'))
+    );
+    assert_says(&text(&scratch, "out/directional.svg"), &["Grey: the mirror image."]);
+
     // The residuals are a data set, in which the terms explain nothing.
     scratch.run("build out/residuals.csv -o rest.shapefit --as landmarks", 0);
     let rest = scratch
@@ -132,7 +140,8 @@ fn landmarks_are_drawn_on_a_template_from_the_sides_that_are_asked_for() {
     scratch.put("bone.ply", shape_bytes(&template));
     scratch.put("bone.csv", landmark_file(SKULL.into_iter().map(Vector::from)));
     scratch.run("build all.csv -o m.shapefit --missing estimate --template bone.ply", 0);
-    scratch.run(&format!("{STATS} --formula age --at age=5 --view superior --figure-width 80"), 0);
+    scratch
+        .run(&format!("{STATS} --formula age --at age=5 --view superior,<side>=left --figure-width 80"), 0);
     let fitted = scratch.list("out/fitted");
     assert_eq!(
         scratch.shape::<3>(&format!("out/fitted/{}", fitted[0]), false).cells.len(),
@@ -140,9 +149,45 @@ fn landmarks_are_drawn_on_a_template_from_the_sides_that_are_asked_for() {
     );
 
     let figure = text(&scratch, "out/map.svg");
-    assert_says(&figure, &["superior, anterior up", "class=\"labels\""]);
+    assert_says(&figure, &["superior, anterior up", "&lt;side&gt;", "class=\"labels\""]);
     // The first bytes of a PNG file give its width, which is 1,812 pixels for 80 mm.
     assert!(figure.contains("base64,iVBORw0KGgoAAAANSUhEUgAABxQ"));
+}
+
+#[test]
+fn masks_are_seen_from_anatomical_sides_if_their_files_place_them() {
+    for (sform_code, caption) in [(0, "from +z"), (1, "superior, anterior up")] {
+        let scratch = Scratch::with_cases("nii", |case| {
+            let mut file = head_and_tail(case);
+            file[254] = sform_code;
+            for at in [280, 300, 320] {
+                file[at..at + 4].copy_from_slice(&1f32.to_le_bytes());
+            }
+            file
+        });
+        scratch.run("build data -o m.shapefit --model pdm --points 100", 0);
+        scratch.run("stats m.shapefit data -o out --figure-width 80", 0);
+        assert_says(&text(&scratch, "out/modes.svg"), &[caption]);
+    }
+}
+
+#[test]
+fn only_replicates_that_are_named_measure_the_error() {
+    let scratch = with_skulls(2);
+    let all = text(&scratch, "all.csv");
+    let copies =
+        all.lines().filter(|line| line.starts_with("=s5,")).map(|line| line.replace("=s5", "copy") + "\n");
+    scratch.put("all.csv", all.clone() + &String::from_iter(copies));
+    let subjects = String::from_iter((0..COUNT).map(|case| format!("=s{case},{case}\n")));
+    scratch.put("subjects.csv", format!("id,subject\n{subjects}copy,5\n"));
+    for (options, rows) in [("", 3), ("--table subjects.csv", 4)] {
+        let line = format!(
+            "stats m.shapefit all.csv -o out --missing estimate --symmetry --permutations 19 {options}"
+        );
+        let is_left_out = scratch.run(&line, 0).err.contains("leaves out copy");
+        let table = scratch.rows("out/symmetry.csv");
+        assert_eq!((table.len(), &*table[0]["df"], is_left_out), (rows, "23", rows == 3));
+    }
 }
 
 #[test]

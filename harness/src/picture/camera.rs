@@ -7,8 +7,9 @@ use super::view::Angle;
 
 /// The most room that the shapes get, in pixels as shown.
 const ROOM: Vector2<f64> = Vector2::new(270.0, 220.0);
-/// Enough for a ring on the shape's edge.
+/// Enough for a ring or a number on the shape's edge, and for a dot alone.
 const MARGIN: f64 = 14.0;
+const SLIM_MARGIN: f64 = 5.0;
 /// A little off the principal axes, depth is easier to read. In radians.
 const TILT: f64 = -0.35;
 
@@ -45,25 +46,26 @@ impl<const D: usize> Camera<D> {
     }
 
     /// A view for print from each of some `angles`, all at one scale, at which `points` fit in a `room`.
-    pub fn for_print(angles: &[Angle], points: &[Vector<D>], room: [f64; 2]) -> Vec<Self> {
-        let room = Vector2::from(room).add_scalar(-2.0 * MARGIN);
+    pub fn for_print(angles: &[Angle], points: &[Vector<D>], room: [f64; 2], has_numbers: bool) -> Vec<Self> {
+        let margin = if has_numbers { MARGIN } else { SLIM_MARGIN };
+        let room = Vector2::from(room).add_scalar(-2.0 * margin);
         let bounds = Vec::from_iter(angles.iter().map(|angle| seen_bounds(&angle.turn, points.iter())));
         let scale = bounds.iter().map(|own| scale_to_fit(own, room)).fold(f64::INFINITY, f64::min);
         let camera = |(angle, bounds): (&Angle, &Bounds)| Self {
             caption: angle.caption.clone(),
             is_for_print: true,
-            ..Self::scaled(angle.turn, bounds, scale, room.x)
+            ..Self::scaled(angle.turn, bounds, scale, room.x, margin)
         };
         angles.iter().zip(&bounds).map(camera).collect()
     }
 
     fn turned(turn: Matrix3<f64>, shapes: &[&Boundary<D>]) -> Self {
         let bounds = seen_bounds(&turn, shapes.iter().flat_map(|shape| &shape.points));
-        Self::scaled(turn, &bounds, scale_to_fit(&bounds, ROOM), ROOM.x)
+        Self::scaled(turn, &bounds, scale_to_fit(&bounds, ROOM), ROOM.x, MARGIN)
     }
 
-    fn scaled(turn: Matrix3<f64>, [low, high]: &Bounds, scale: f64, width: f64) -> Self {
-        let size = [width, (high.y - low.y) * scale].map(|length| (length + 2.0 * MARGIN).ceil() as u32);
+    fn scaled(turn: Matrix3<f64>, [low, high]: &Bounds, scale: f64, width: f64, margin: f64) -> Self {
+        let size = [width, (high.y - low.y) * scale].map(|length| (length + 2.0 * margin).ceil() as u32);
         let (middle, away) =
             (Vector3::new(size[0].into(), size[1].into(), 0.0) / 2.0, turn.row(2).transpose());
         let (sign, axis) = (if away[away.iamax()] < 0.0 { '+' } else { '−' }, ['x', 'y', 'z'][away.iamax()]);
@@ -79,6 +81,12 @@ impl<const D: usize> Camera<D> {
     /// The pixels as shown for one unit of length.
     pub fn scale(&self) -> f64 {
         self.linear.row(0).norm()
+    }
+
+    /// The area of the box around some `points`, in pixels as shown.
+    pub fn area_of(&self, points: &[Vector<D>]) -> f64 {
+        let [low, high] = seen_bounds(&self.linear, points.iter());
+        (high - low).xy().product()
     }
 
     pub(super) fn see(&self, point: &Vector<D>) -> Vector3<f64> {

@@ -49,7 +49,7 @@ fn draw<const D: usize>(id: &str, target: &Shape, found: &Transfer) -> Result<St
                 circle cx=(spot.x) cy=(spot.y) r=(DOT) fill=(hex(ramp.colour(found.uncertainty[at])))
                     stroke=(hex(DARK)) stroke-width="0.6" { title { (found.names[at]) } }
             }
-            @if are_seen.len() <= MOST_NUMBERED { (labels(&spots, &texts, DOT, camera.size)) }
+            @if are_seen.len() <= MOST_NUMBERED { (labels(&spots, &texts, &[], DOT, camera.size)) }
         })
     };
     let mut plate = Plate::new(cameras.iter().map(|camera| camera.size[0]).sum());

@@ -21,8 +21,9 @@ use shapefit::{Error, Result};
 use crate::contender::Domain;
 
 pub(crate) use camera::Camera;
+pub(crate) use labels::labels;
 pub use marked::transfer_picture;
-pub(crate) use plate::{PIXELS_A_MILLIMETRE, Plate, Ramp, scale_bar, sheet};
+pub(crate) use plate::{PIXELS_A_MILLIMETRE, Plate, Ramp, foot, sheet};
 pub(crate) use sketch::{Sketch, Sketcher};
 pub(crate) use view::Viewpoints;
 pub use view::{FigureOptions, View};

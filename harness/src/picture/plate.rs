@@ -76,14 +76,26 @@ pub(crate) fn sheet([width, height]: [u32; 2], drawing: Markup) -> String {
     svg.into_string()
 }
 
-/// A bar of a round length at the scale of a `camera`, about the origin and under its label.
-pub(crate) fn scale_bar<const D: usize>(camera: &Camera<D>, unit: Option<&str>) -> Markup {
+/// What stands under a figure of this `width`, with its height: a bar of a round length at the scale of a `camera`,
+/// and some `notes` on how to read the shapes.
+pub(crate) fn foot<const D: usize>(
+    width: u32,
+    camera: &Camera<D>,
+    unit: Option<&str>,
+    notes: &[String],
+) -> (u32, Markup) {
     let length = round_down(LONGEST_BAR * f64::from(camera.size[0]) / camera.scale());
     let (half, decimals) = (length * camera.scale() / 2.0, (-length.log10().floor()).max(0.0) as usize);
-    html! {
-        path.scale-bar d=(format!("M {:.2},0 H {half:.2}", -half)) stroke=(hex(DARK)) stroke-width="2" {}
-        text y="-5" { (format!("{length:.decimals$} {}", unit.unwrap_or(if length == 1.0 { "unit" } else { "units" }))) }
-    }
+    let mut lines = wrapped(&notes.join(" "), (f64::from(width) / LETTER) as usize);
+    lines.retain(|line| !line.is_empty());
+    let drawing = html! {
+        g transform={ "translate(" (width / 2) " " (FOOT - GAP) ")" } {
+            path.scale-bar d=(format!("M {:.2},0 H {half:.2}", -half)) stroke=(hex(DARK)) stroke-width="2" {}
+            text y="-5" { (format!("{length:.decimals$} {}", unit.unwrap_or(if length == 1.0 { "unit" } else { "units" }))) }
+            @for (at, line) in (1..).zip(&lines) { text y=(at * LINE + 2) fill="#555" { (line) } }
+        }
+    };
+    (FOOT + LINE * lines.len() as u32, drawing)
 }
 
 /// A title over some views, each with its height.
@@ -99,13 +111,15 @@ pub(crate) struct Plate {
     panels: Vec<Panel>,
     /// Whether the panels have letters, for a legend to refer to.
     pub is_lettered: bool,
-    /// What stands under them all, about its origin.
-    pub foot: Option<Markup>,
+    /// Whether each view has its caption under it.
+    pub has_captions: bool,
+    /// What stands under them all, with its height.
+    pub foot: Option<(u32, Markup)>,
 }
 
 impl Plate {
     pub fn new(width: u32) -> Self {
-        Self { width, panels: Vec::new(), is_lettered: false, foot: None }
+        Self { width, panels: Vec::new(), is_lettered: false, has_captions: true, foot: None }
     }
 
     /// Adds a panel of what `view` draws through each of `cameras`, so many `across`, with the scale of its colours.
@@ -125,18 +139,20 @@ impl Plate {
         let (mut bottom, mut rows) = (0, Vec::new());
         for (cameras, views) in cameras.chunks(across).zip(views.chunks(across)) {
             let tallest = cameras.iter().map(|camera| camera.size[1]).fold(0, u32::max);
-            let caption = |camera: &Camera<D>| wrapped(&camera.caption, (f64::from(each) / LETTER) as usize);
+            let caption = |camera: &Camera<D>| match self.has_captions && !camera.caption.is_empty() {
+                true => wrapped(&camera.caption, (f64::from(each) / LETTER) as usize),
+                false => Vec::new(),
+            };
             let captions = Vec::from_iter(cameras.iter().map(caption));
             rows.push(html! {
                 @for (at, ((camera, view), caption)) in (0..).zip(cameras.iter().zip(views).zip(&captions)) {
                     g transform={ "translate(" (at * each) " " (bottom + (tallest - camera.size[1]) / 2) ")" } { (view) }
-                    @for (row, line) in (0..).zip(caption).filter(|_| D == 3) {
-                        text x=(at * each + each / 2) y=(bottom + tallest + 4 + row * LINE) fill="#555" { (line) }
+                    @for (row, line) in (1..).zip(caption) {
+                        text x=(at * each + each / 2) y=(bottom + tallest + row * LINE - 4) fill="#555" { (line) }
                     }
                 }
             });
-            bottom += tallest
-                + if D == 3 { LINE * captions.iter().map(Vec::len).fold(0, usize::max) as u32 } else { 0 };
+            bottom += tallest + LINE * captions.iter().map(Vec::len).fold(0, usize::max) as u32;
         }
         let bar = BAR[0].min(width * 2 / 3);
         let title = html! {
@@ -167,9 +183,9 @@ impl Plate {
                 height += row.iter().map(|panel| part(panel).0).fold(0, u32::max);
             }
         }
-        if let Some(foot) = &self.foot {
-            height += FOOT;
-            placed.push((self.width / 2, height - GAP, foot));
+        if let Some((tall, foot)) = &self.foot {
+            placed.push((0, height, foot));
+            height += tall;
         }
         let drawing = html! {
             @for (x, y, drawing) in placed { g transform={ "translate(" (x) " " (y) ")" } { (drawing) } }

@@ -31,8 +31,10 @@ const BONE: Colour = [215, 205, 185];
 pub(crate) struct Sketch<const D: usize> {
     shape: Boundary<D>,
     colour: Colour,
-    /// A colour for each point in place of that, or none. Landmarks that have them are numbered.
+    /// A colour for each point in place of that, or none.
     paint: Vec<Colour>,
+    /// Whether each landmark is worth a number, or none.
+    numbered: Vec<bool>,
     /// The shape that it is a change of.
     start: Option<Boundary<D>>,
     /// The template, warped with it.
@@ -45,6 +47,16 @@ impl<const D: usize> Sketch<D> {
     /// The same for a small picture, where a grid alone shows the change.
     pub fn simplified(self) -> Self {
         Self { start: self.start.filter(|_| self.grid.is_empty()), ..self }
+    }
+
+    /// The same, with numbers only where they are `wanted`.
+    pub fn numbering(self, wanted: impl Iterator<Item = bool>) -> Self {
+        Self { numbered: wanted.collect(), ..self }
+    }
+
+    /// What the shape that it is a change of looks like, if that is drawn.
+    pub fn look_of_start(&self) -> Option<&'static str> {
+        self.start.as_ref().map(|start| if start.is_bare() { "Grey" } else { "Black outline" })
     }
 
     pub fn has_landmarks(&self) -> bool {
@@ -100,6 +112,7 @@ impl<'a, const D: usize> Sketcher<'a, D> {
             shape,
             colour,
             paint: Vec::new(),
+            numbered: Vec::new(),
             start: None,
             grid: Vec::new(),
         }
@@ -107,7 +120,7 @@ impl<'a, const D: usize> Sketcher<'a, D> {
 
     /// A `shape` with a colour for each point.
     pub fn painted(&self, shape: &Boundary<D>, paint: Vec<Colour>) -> Sketch<D> {
-        Sketch { paint, ..self.plain(shape.clone(), GREY) }
+        Sketch { numbered: vec![true; paint.len()], paint, ..self.plain(shape.clone(), GREY) }
     }
 
     /// A `shape` as a change from the `start`, which in the plane also deforms a grid.
@@ -118,7 +131,7 @@ impl<'a, const D: usize> Sketcher<'a, D> {
 
     /// A `sketch` as part of an SVG figure.
     pub fn draw(&self, sketch: &Sketch<D>, camera: &Camera<D>) -> Result<Markup> {
-        let Sketch { shape, colour, paint, start, template, grid } = sketch;
+        let Sketch { shape, colour, paint, start, template, grid, .. } = sketch;
         let scene =
             |solid| Scene { solid, outlines: Vec::new(), lines: Vec::new(), ring: None, paint: Vec::new() };
         let mut are_seen = vec![true; shape.points.len()];
@@ -158,17 +171,17 @@ impl<'a, const D: usize> Sketcher<'a, D> {
             (0..points.len()).filter(|&at| are_seen[at]).map(|at| (at, camera.see(&points[at]))),
         );
         seen.sort_by(|a, b| b.1.z.total_cmp(&a.1.z));
+        let links = || self.links.iter().filter(|link| link.iter().all(|&end| are_seen[end]));
         let wires = |points: &[Vector<D>]| {
-            let links = self.links.iter().filter(|link| link.iter().all(|&end| are_seen[end]));
-            String::from_iter(links.map(|link| path(&link.map(|end| points[end]), camera)))
+            String::from_iter(links().map(|link| path(&link.map(|end| points[end]), camera)))
         };
         let circle = |spot: Vector3<f64>, radius: f64, colour: Colour| {
             html! {
                 circle cx=(format!("{:.1}", spot.x)) cy=(format!("{:.1}", spot.y)) r=(format!("{radius:.2}")) fill=(hex(colour)) {}
             }
         };
-        let is_numbered =
-            is_painted && self.slides.iter().filter(|&&slides| !slides).count() <= MOST_NUMBERED;
+        let is_numbered = !sketch.numbered.is_empty()
+            && self.slides.iter().filter(|&&slides| !slides).count() <= MOST_NUMBERED;
         html! {
             g fill="none" stroke-linecap="round" {
                 @if let Some(start) = &sketch.start {
@@ -185,8 +198,9 @@ impl<'a, const D: usize> Sketcher<'a, D> {
             @if is_numbered {
                 // The nearest have the first choice of room.
                 @let (spots, texts): (Vec<_>, Vec<_>) = seen.iter().rev()
-                    .map(|&(at, spot)| (spot.xy(), (!self.slides[at]).then(|| label_of(self.names, at)))).unzip();
-                (labels(&spots, &texts, dot, camera.size))
+                    .map(|&(at, spot)| (spot.xy(), (sketch.numbered[at] && !self.slides[at]).then(|| label_of(self.names, at)))).unzip();
+                @let lines = Vec::from_iter(links().map(|link| link.map(|end| camera.see(&points[end]).xy())));
+                (labels(&spots, &texts, &lines, dot, camera.size))
             }
         }
     }

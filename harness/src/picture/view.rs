@@ -16,16 +16,34 @@ const AXES: [&str; 3] = ["x", "y", "z"];
 const WIDTHS: std::ops::RangeInclusive<f64> = 80.0..=400.0;
 const MOST_VIEWS: usize = 6;
 
-/// One end of an axis: `anterior`, `posterior`, `left`, `right`, `superior`, `inferior`, or `+x`, `-x` and so on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A side to see shapes from: `anterior`, `posterior`, `left`, `right`, `superior`, `inferior`, or `+x`, `-x` and so
+/// on. It may be given a caption of its own, as in `dorsal=+z`.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct View {
+    side: Side,
+    caption: Option<String>,
+}
+
+impl FromStr for View {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (caption, side) =
+            text.rsplit_once('=').map_or((None, text), |own| (Some(own.0.trim().into()), own.1));
+        Ok(Self { side: side.parse()?, caption })
+    }
+}
+
+/// One end of an axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Side {
     axis: usize,
     is_positive: bool,
     /// Whether it was named by anatomy, which says that the cases lie in the LPS frame.
     is_anatomical: bool,
 }
 
-impl FromStr for View {
+impl FromStr for Side {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -42,7 +60,7 @@ impl FromStr for View {
     }
 }
 
-impl View {
+impl Side {
     fn new(axis: usize, is_positive: bool) -> Self {
         Self { axis, is_positive, is_anatomical: false }
     }
@@ -80,9 +98,11 @@ impl FigureOptions {
             Err(Error::invalid(format!("a figure can be {} to {} mm wide", WIDTHS.start(), WIDTHS.end())))
         } else if self.views.len() > MOST_VIEWS {
             refuse(Setting::View, " takes at most six sides")
-        } else if dimension == 2 && (self.views.len() > 1 || self.views.iter().any(|view| view.axis != 2)) {
+        } else if dimension == 2
+            && (self.views.len() > 1 || self.views.iter().any(|view| view.side.axis != 2))
+        {
             refuse(Setting::View, " of a 2D shape is +z, where y runs up, or -z, where it runs down")
-        } else if dimension == 2 && self.up.is_some_and(|up| up.axis == 2) {
+        } else if dimension == 2 && self.up.as_ref().is_some_and(|up| up.side.axis == 2) {
             refuse(Setting::Up, " of a 2D shape is +x, -x, +y or -y")
         } else {
             Ok(())
@@ -108,16 +128,18 @@ impl Viewpoints {
     pub fn new<const D: usize>(study: &Analysis<D>, y_axis: Option<YAxis>, options: &FigureOptions) -> Self {
         let (mean, pairs) = (study.cohort.shapes.mean(), &study.scheme.pairs);
         let points = Vec::from_iter(mean.points.iter().map(in_space));
+        let (named, up) = (Vec::from_iter(options.views.iter().map(|own| own.side)), options.up.as_ref());
+        let (up, share_orientation) = (up.map(|own| own.side), study.cohort.shapes.share_orientation());
         let is_anatomical = D == 3
-            && (study.is_placed || options.views.iter().chain(&options.up).any(|own| own.is_anatomical));
+            && ((study.is_placed && share_orientation)
+                || named.iter().chain(&up).any(|own| own.is_anatomical));
         let across =
             pairs.iter().filter(|_| mean.is_bare()).map(|&[left, right]| points[left] - points[right]);
         // A table may list either side first.
         let across = across
             .reduce(|sum, own| sum + own * own.dot(&sum).signum())
             .and_then(|sum| sum.try_normalize(0.0));
-        let is_askew =
-            across.is_some() || !study.cohort.shapes.share_orientation() || (D == 3 && mean.is_bare());
+        let is_askew = across.is_some() || !share_orientation || (D == 3 && mean.is_bare());
         let is_straightened = is_askew && !is_anatomical;
         let frame = if is_straightened { straightening::<D>(&points, across) } else { Matrix3::identity() };
         let [low, high] = Boundary::landmarks(points.iter().map(|point| frame * point).collect()).bounds();
@@ -125,11 +147,11 @@ impl Viewpoints {
         axes.sort_by(|&a, &b| (high - low)[a].total_cmp(&(high - low)[b]));
         let lateral = across.map(|across| (frame * across).iamax());
 
-        let side = |axis: usize, is_first: bool| View::new(axis, is_first != (is_anatomical && axis == 1));
-        let views = match (&options.views[..], D) {
+        let side = |axis: usize, is_first: bool| Side::new(axis, is_first != (is_anatomical && axis == 1));
+        let views = match (&named[..], D) {
             ([], 2) => {
                 let is_up = y_axis.map_or(mean.is_bare(), |own| own == YAxis::Up);
-                vec![View::new(2, options.up.filter(|up| up.axis == 1).map_or(is_up, |up| up.is_positive))]
+                vec![Side::new(2, up.filter(|up| up.axis == 1).map_or(is_up, |up| up.is_positive))]
             }
             ([], _) => [true, false]
                 .iter()
@@ -137,38 +159,50 @@ impl Viewpoints {
                 .collect(),
             (named, _) => named.to_vec(),
         };
-        let usual_up = |view: View| match axes.iter().filter(|&&axis| axis != view.axis).collect::<Vec<_>>()[..]
-        {
-            _ if D == 2 => View::new(1, view.is_positive),
-            // Seen end on, left and right are level. Otherwise the shape lies lengthwise.
-            [&short, &long] if is_straightened => {
-                View::new(if view.axis == axes[2] && lateral == Some(short) { long } else { short }, true)
-            }
-            _ if view.axis == 2 => View::new(1, !is_anatomical),
-            _ => View::new(2, true),
+        let usual_up = |view: Side| match view.axis {
+            _ if D == 2 => Side::new(1, view.is_positive),
+            _ if is_straightened => lengthwise(view, axes, lateral, up),
+            2 => Side::new(1, !is_anatomical),
+            _ => Side::new(2, true),
         };
-        let angle = |view: View| {
-            let up = options.up.filter(|up| up.axis != view.axis).unwrap_or_else(|| usual_up(view));
-            let [from, top] = [view, up].map(|own| View { is_anatomical, ..own }.name());
-            let caption = match (is_anatomical, lateral == Some(view.axis)) {
+        let angle = |(at, view): (usize, Side)| {
+            let up = up.filter(|up| up.axis != view.axis).unwrap_or_else(|| usual_up(view));
+            let [from, top] = [view, up].map(|own| Side { is_anatomical, ..own }.name());
+            let given = options.views.get(at).and_then(|own| own.caption.clone());
+            let caption = given.unwrap_or_else(|| match (is_anatomical, lateral == Some(view.axis)) {
                 _ if D == 2 => String::new(),
                 (true, _) if top == "superior" => from,
                 (true, _) => format!("{from}, {top} up"),
                 (false, true) => format!("lateral ({from}), {top} up"),
                 (false, false) => format!("from {from}, {top} up"),
-            };
+            });
             let (down, away) = (-up.direction(), -view.direction());
             Angle {
                 turn: Matrix3::from_columns(&[down.cross(&away), down, away]).transpose() * frame,
                 caption,
             }
         };
-        Self { angles: views.into_iter().map(angle).collect(), are_named: !options.views.is_empty() }
+        Self {
+            angles: views.into_iter().enumerate().map(angle).collect(),
+            are_named: !options.views.is_empty(),
+        }
     }
 
     /// Those that the user named, or else the first few.
     pub fn usually(&self, count: usize) -> &[Angle] {
         if self.are_named { &self.angles } else { &self.angles[..count.min(self.angles.len())] }
+    }
+}
+
+/// The side that is at the top in a `view` of a shape whose `axes` are in order of length. From above and from below it
+/// points the same way as from its first side, so that the views can be read against each other.
+fn lengthwise(view: Side, axes: [usize; 3], lateral: Option<usize>, up: Option<Side>) -> Side {
+    let across = |axis: usize| if axis == axes[0] { axes[1] } else { axes[0] };
+    let usual = lateral.filter(|&axis| axis != axes[2]).map_or(axes[0].max(axes[1]), across);
+    let top = up.filter(|up| up.axis != axes[2]).unwrap_or(Side::new(usual, true));
+    match view.axis == top.axis {
+        true => Side::new(across(top.axis), view.is_positive != top.is_positive),
+        false => top,
     }
 }
 
@@ -213,8 +247,22 @@ mod tests {
     }
 
     #[test]
+    fn a_long_shape_points_the_same_way_from_its_side_from_above_and_from_below() {
+        for (axes, lateral) in
+            [([2, 0, 1], None), ([2, 0, 1], Some(2)), ([0, 1, 2], Some(0)), ([1, 2, 0], None)]
+        {
+            let up = |view: Side| lengthwise(view, axes, lateral, None);
+            let right = |view: Side| up(view).direction().cross(&view.direction());
+            let top = up(Side::new(axes[2], true));
+            let side = Side::new(3 - top.axis - axes[2], true);
+            assert!(Some(top.axis) != lateral && up(side) == top && right(side).iamax() == axes[2]);
+            assert_eq!([true, false].map(|end| right(Side::new(top.axis, end))), [right(side); 2]);
+        }
+    }
+
+    #[test]
     fn sides_are_named_by_anatomy_or_by_axis() {
-        let direction = |name: &str| name.parse::<View>().unwrap().direction();
+        let direction = |name: &str| name.parse::<View>().unwrap().side.direction();
         assert_eq!([direction("Left"), direction("x"), direction("+x")], [Vector3::x(); 3]);
         assert_eq!([direction("anterior"), direction("-y")], [-Vector3::y(); 2]);
         assert!("dorsal".parse::<View>().is_err());

@@ -1,4 +1,5 @@
-use maud::{Markup, PreEscaped};
+use maud::{Markup, PreEscaped, html};
+use nalgebra::Vector2;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 use shapefit::Result;
@@ -7,13 +8,20 @@ use super::draw::{
     Area, Drawn, GREY, GRID, Key, LEGEND_ROW, SMALL_TEXT, Scale, TEXT, anchored, legend, line, ring,
     text_width, wrapped,
 };
-use super::style::{ink, marker, px};
-use crate::picture::sheet;
+use super::style::{FINENESS, ink, marker, px};
+use crate::picture::{labels, sheet};
 use crate::text::short;
 
 /// A chart's height over its width, and its least height.
 const ASPECT: f64 = 0.696;
 const LEAST_HEIGHT: f64 = 230.0;
+/// The room above the axes, to their right, under them, and to the left of the widest tick.
+const MARGINS: [f64; 4] = [14.0, 22.0, 46.0, 36.0];
+/// With a common scale, the axes are at least this much longer than the points need, and ticks are this far apart.
+const SLACK: f64 = 1.1;
+const TICK_ROOM: f64 = 34.0;
+/// The radius that a name keeps clear of each dot.
+const DOT: f64 = 4.5;
 /// The mean width of a letter of an axis's title.
 const LETTER: f64 = 6.6;
 /// The most letters of a name in a legend, or beside a point.
@@ -56,14 +64,41 @@ pub(crate) struct Chart {
     pub categories: Vec<String>,
     /// A dashed line across each axis.
     pub rules: [Option<f64>; 2],
-    /// Names beside points. One that would cover an earlier one is left out.
+    /// What the rules are, for the legend.
+    pub rules_label: String,
+    /// The length of one unit of each axis, if both are to have one scale, so that distances can be read.
+    pub units: Option<[f64; 2]>,
+    /// Names of some of the dots. One that finds no room is left out.
     pub labels: Vec<([f64; 2], String)>,
 }
 
+/// Where a chart's axes lie, in drawing units.
+struct Frame {
+    scales: [Scale; 2],
+    /// The two ends of each.
+    ends: [[i32; 2]; 2],
+}
+
+impl Frame {
+    fn place(&self, axis: usize, value: f64) -> i32 {
+        let (range, [from, to]) = (&self.scales[axis].range, self.ends[axis]);
+        from + (f64::from(to - from) * (value - range.start) / (range.end - range.start)).round() as i32
+    }
+
+    fn height(&self) -> f64 {
+        (shown(self.ends[1][0]) + MARGINS[2]).round()
+    }
+}
+
+/// A length in drawing units, as shown.
+fn shown(length: i32) -> f64 {
+    f64::from(length) / f64::from(FINENESS)
+}
+
 impl Chart {
-    /// The height of the axes with their titles, above the legend.
-    pub fn height(&self) -> f64 {
-        (f64::from(self.width) * ASPECT).max(LEAST_HEIGHT).round()
+    /// The two ends of each axis, in pixels as shown.
+    pub fn ends(&self) -> [[u32; 2]; 2] {
+        self.frame().ends.map(|ends| ends.map(|end| shown(end) as u32))
     }
 
     /// The chart as a file.
@@ -76,26 +111,47 @@ impl Chart {
         let named = self.series.iter().filter(|series| !series.label.is_empty() && !series.points.is_empty());
         let key = |series: &Series| match series.look {
             Look::Line => Key::Model(series.style),
+            Look::Bars(_) => Key::Bar(series.style),
             Look::Rings => Key::Ring,
             _ => Key::Dots(series.style),
         };
-        let entries: Vec<_> = named.map(|series| (key(series), short(&series.label, NAME))).collect();
-        let width = px(self.width.into());
+        let mut entries = Vec::from_iter(named.map(|series| (key(series), short(&series.label, NAME))));
+        if !self.rules_label.is_empty() {
+            entries.push((
+                if self.rules == [None; 2] { Key::Blank } else { Key::Floor },
+                self.rules_label.clone(),
+            ));
+        }
+        let (width, frame) = (px(self.width.into()), self.frame());
         let rows = wrapped(entries.iter().map(|(key, label)| (*key, label.as_str())), width);
-        let height = self.height() + 6.0 + LEGEND_ROW * rows.len() as f64;
+        let height = frame.height() + 6.0 + LEGEND_ROW * rows.len() as f64;
         let svg = super::svg((width as u32, px(height) as u32), |area| {
-            let (above, below) = area.split_vertically(px(self.height()));
-            self.draw(&above)?;
+            let (above, below) = area.split_vertically(px(frame.height()));
+            self.draw(&frame, &above)?;
             legend(rows, width, &below, 0)?;
             area.present()
         })?;
-        Ok(([self.width, height as u32], PreEscaped(svg)))
+        Ok(([self.width, height as u32], html! { (PreEscaped(svg)) (self.names(&frame)) }))
     }
 
-    fn scale(&self, axis: usize) -> Scale {
-        if axis == 0 && !self.categories.is_empty() {
-            return Scale { range: -0.5..self.categories.len() as f64 - 0.5, step: 1.0 };
+    /// The labels, clear of every dot.
+    fn names(&self, frame: &Frame) -> Markup {
+        let [[left, _], [bottom, _]] = frame.ends;
+        let dots = self.series.iter().filter(|series| series.look == Look::Dots).flat_map(|own| &own.points);
+        let others = dots.filter(|&dot| self.labels.iter().all(|label| label.0 != *dot));
+        let spot = |point: &[f64; 2]| {
+            Vector2::new(frame.place(0, point[0]) - left, frame.place(1, point[1])).map(shown)
+        };
+        let spots = Vec::from_iter(self.labels.iter().map(|label| &label.0).chain(others).map(spot));
+        let texts = Vec::from_iter(self.labels.iter().map(|label| Some(short(&label.1, NAME))));
+        let size = [self.width - shown(left) as u32, shown(bottom) as u32];
+        html! {
+            g transform={ "translate(" (shown(left)) " 0)" } { (labels(&spots, &texts, &[], DOT, size)) }
         }
+    }
+
+    /// The least and the greatest value along an axis, which differ.
+    fn bounds(&self, axis: usize) -> [f64; 2] {
         let values = self.series.iter().flat_map(|series| {
             series.points.iter().flat_map(|point| match (series.look, axis) {
                 (Look::Bars(width), 0) => [point[0] - width / 2.0, point[0] + width / 2.0],
@@ -106,10 +162,39 @@ impl Chart {
         let bounds = values.chain(self.rules[axis]).map(|value| [value; 2]);
         let [low, high] = bounds.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default();
         match high - low > 1e-5 * high.abs() {
-            true => Scale::between(low, high),
-            false if high == 0.0 => Scale::between(0.0, 1.0),
-            false => Scale::between(low - 0.1 * high.abs(), high + 0.1 * high.abs()),
+            true => [low, high],
+            false if high == 0.0 => [0.0, 1.0],
+            false => [low - 0.1 * high.abs(), high + 0.1 * high.abs()],
         }
+    }
+
+    fn frame(&self) -> Frame {
+        let ([above, beside, under, before], width) = (MARGINS, f64::from(self.width));
+        let (bounds, least) = ([0, 1].map(|axis| self.bounds(axis)), LEAST_HEIGHT - above - under);
+        let frame = |scales, widest: i32, tall: f64| Frame {
+            scales,
+            ends: [[px(before) + widest, px(width - beside)], [px(above + tall), px(above)]],
+        };
+        let Some(units) = self.units else {
+            let mut scales = bounds.map(|[low, high]| Scale::between(low, high));
+            if !self.categories.is_empty() {
+                scales[0] = Scale { range: -0.5..self.categories.len() as f64 - 0.5, step: 1.0 };
+            }
+            let widest = self.ticks(1, &scales[1]).iter().map(|tick| text_width(&tick.1)).fold(0, i32::max);
+            return frame(scales, widest, (width * ASPECT - above - under).max(least).round());
+        };
+        // The ticks follow from the room, so they cannot be measured first.
+        let widest = text_width("−0.0");
+        let wide = width - beside - before - shown(widest);
+        let spans = [0, 1].map(|axis| SLACK * units[axis] * (bounds[axis][1] - bounds[axis][0]));
+        let room = [wide, (wide * spans[1] / spans[0]).min(wide).max(least).round()];
+        let pixel = (spans[0] / room[0]).max(spans[1] / room[1]);
+        let scale = |axis: usize| {
+            let (middle, half) =
+                ((bounds[axis][0] + bounds[axis][1]) / 2.0, pixel * room[axis] / units[axis] / 2.0);
+            Scale::over(middle - half..middle + half, room[axis] / TICK_ROOM)
+        };
+        frame([0, 1].map(scale), widest, room[1])
     }
 
     /// The places and the labels of an axis's ticks.
@@ -120,7 +205,8 @@ impl Chart {
             let names = self.categories.iter().enumerate().step_by(every);
             return names.map(|(at, name)| (at as f64, short(name, letters))).collect();
         }
-        let values = (0..scale.ticks()).map(|tick| scale.range.start + tick as f64 * scale.step);
+        let [first, last] = [scale.range.start / scale.step - 1e-6, scale.range.end / scale.step + 1e-6];
+        let values = (first.ceil() as i64..=last.floor() as i64).map(|tick| tick as f64 * scale.step);
         // Far from zero, neighbours need more figures to differ.
         let figures =
             (scale.range.end.abs().max(scale.range.start.abs()) / scale.step).log10().ceil() as usize;
@@ -136,17 +222,11 @@ impl Chart {
         ticks.into_iter().filter(is_kept).collect()
     }
 
-    fn draw<B: DrawingBackend>(&self, area: &Area<B>) -> Drawn<B> {
-        let scales = [0, 1].map(|axis| self.scale(axis));
-        let [across, up] = [0, 1].map(|axis| self.ticks(axis, &scales[axis]));
-        let left = px(36.0) + up.iter().map(|tick| text_width(&tick.1)).max().unwrap_or(0);
-        let (width, height) = (f64::from(self.width), self.height());
-        let (right, top, bottom) = (px(width - 28.0), px(14.0), px(height - 46.0));
-        let place = |axis: usize, value: f64, [from, to]: [i32; 2]| {
-            let range = &scales[axis].range;
-            from + (f64::from(to - from) * (value - range.start) / (range.end - range.start)).round() as i32
-        };
-        let (x, y) = (|value| place(0, value, [left, right]), |value| place(1, value, [bottom, top]));
+    fn draw<B: DrawingBackend>(&self, frame: &Frame, area: &Area<B>) -> Drawn<B> {
+        let [across, up] = [0, 1].map(|axis| self.ticks(axis, &frame.scales[axis]));
+        let (width, height, [[left, right], [bottom, top]]) =
+            (f64::from(self.width), frame.height(), frame.ends);
+        let (x, y) = (|value| frame.place(0, value), |value| frame.place(1, value));
         let stroke = |ends: Vec<(i32, i32)>, colour: RGBColor| {
             area.draw(&PathElement::new(ends, colour.stroke_width(px(0.8) as u32)))
         };
@@ -155,6 +235,9 @@ impl Chart {
             area.draw_text(label, &anchored(SMALL_TEXT, HPos::Right), (left - px(6.0), y(*value)))?;
         }
         for (value, label) in &across {
+            if self.units.is_some() {
+                stroke(vec![(x(*value), top), (x(*value), bottom)], GRID)?;
+            }
             stroke(vec![(x(*value), bottom), (x(*value), bottom + px(4.0))], GREY)?;
             area.draw_text(label, &anchored(SMALL_TEXT, HPos::Center), (x(*value), bottom + px(14.0)))?;
         }
@@ -185,10 +268,12 @@ impl Chart {
                 Look::Line => {
                     line(area, *style, spots.clone().collect(), spots.filter(|_| points.len() > 2))?
                 }
-                Look::Bars(width) => points.iter().try_for_each(|[at, height]| {
-                    let corners = [(x(at - width / 2.0), y(*height)), (x(at + width / 2.0), y(0.0))];
-                    area.draw(&Rectangle::new(corners, ink(*style).mix(0.75).filled()))
-                })?,
+                Look::Bars(width) => {
+                    points.iter().filter(|bar| y(bar[1]) < y(0.0)).try_for_each(|[at, height]| {
+                        let corners = [(x(at - width / 2.0), y(*height)), (x(at + width / 2.0), y(0.0))];
+                        area.draw(&Rectangle::new(corners, ink(*style).mix(0.75).filled()))
+                    })?
+                }
             }
         }
         let dashes = |from: i32, to: i32| {
@@ -200,11 +285,7 @@ impl Chart {
         if let Some(at) = self.rules[1].map(y) {
             dashes(left, right).try_for_each(|[from, to]| stroke(vec![(from, at), (to, at)], BLACK))?;
         }
-        labels(
-            area,
-            width,
-            self.labels.iter().map(|(point, text)| ((x(point[0]), y(point[1])), short(text, NAME))),
-        )
+        Ok(())
     }
 }
 
@@ -226,35 +307,29 @@ fn hull(mut spots: Vec<(i32, i32)>) -> Vec<(i32, i32)> {
     [chain(&mut spots.iter()), chain(&mut spots.iter().rev())].concat()
 }
 
-/// Writes each text beside its spot, on the side that has `room`.
-fn labels<B: DrawingBackend>(
-    area: &Area<B>,
-    room: f64,
-    texts: impl Iterator<Item = ((i32, i32), String)>,
-) -> Drawn<B> {
-    let mut taken: Vec<[i32; 3]> = Vec::new();
-    for ((x, y), text) in texts {
-        let (width, gap) = (text_width(&text), px(7.0));
-        let (start, anchor, end) = match x + gap + width < px(room - 10.0) {
-            true => (x + gap, HPos::Left, x + gap),
-            false => (x - gap - width, HPos::Right, x - gap),
-        };
-        if taken
-            .iter()
-            .all(|&[from, to, row]| (row - y).abs() > px(12.0) || to < start || start + width < from)
-        {
-            area.draw_text(&text, &anchored(SMALL_TEXT, anchor), (end, y))?;
-            taken.push([start, start + width, y]);
-        }
-    }
-    Ok(())
-}
-
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn with_units_both_axes_have_one_scale_and_hold_the_points() {
+        for (width, units) in [(320, [3.0, 1.0]), (500, [1.0, 1.0]), (500, [1.0, 0.01]), (320, [1.0, 9.0])] {
+            let points = vec![[-2.0, -1.0], [3.0, 2.5]];
+            let series =
+                vec![Series { label: String::new(), style: 0, look: Look::Dots, points: points.clone() }];
+            let frame = Chart { width, series, units: Some(units), ..Chart::default() }.frame();
+            let length =
+                |axis: usize| f64::from(frame.place(axis, 1e3 / units[axis]) - frame.place(axis, 0.0));
+            assert!((length(0) / length(1) + 1.0).abs() < 1e-3, "{units:?}");
+            assert!(
+                points.iter().all(|own| (0..2).all(|axis| frame.scales[axis].range.contains(&own[axis])))
+            );
+        }
+    }
+
     #[test]
     fn a_hull_has_only_the_outer_corners() {
-        let corners = super::hull(vec![(2, 1), (0, 0), (4, 4), (2, 0), (4, 0), (0, 4)]);
+        let corners = hull(vec![(2, 1), (0, 0), (4, 4), (2, 0), (4, 0), (0, 4)]);
         assert_eq!(corners, [(0, 0), (4, 0), (4, 4), (4, 4), (0, 4), (0, 0)]);
     }
 }

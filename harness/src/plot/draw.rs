@@ -29,9 +29,12 @@ pub(super) enum Key {
     Model(usize),
     /// A marker with no line.
     Dots(usize),
+    Bar(usize),
     Ring,
     Floor,
     Band,
+    /// Text alone.
+    Blank,
 }
 
 pub(super) fn size(figure: &Figure) -> (u32, u32) {
@@ -66,7 +69,14 @@ pub(super) fn text_width(text: &str) -> i32 {
     font(SMALL_TEXT).box_size(text).map_or(0, |size| size.0 as i32)
 }
 
-/// An axis that ends on round numbers.
+/// The width of a `text` whose font has this `size` in an SVG file.
+pub(crate) fn width_of(text: &str, size: f64) -> f64 {
+    /// Plotters' size of a font over that of SVG.
+    const LINE_HEIGHT: f64 = 1.24;
+    f64::from(text_width(text)) / f64::from(px(SMALL_TEXT)) * LINE_HEIGHT * size
+}
+
+/// An axis with ticks at round numbers.
 pub(super) struct Scale {
     pub range: Range<f64>,
     pub step: f64,
@@ -81,10 +91,17 @@ impl Scale {
         Self::between(low, if high > low { high } else { low + 1.0 })
     }
 
+    /// Over just this `range`, with up to so `many` steps.
+    pub fn over(range: Range<f64>, many: f64) -> Self {
+        let least = (range.end - range.start) / many;
+        let decade = 10f64.powf(least.log10().floor());
+        let step = [1.0, 2.0, 5.0].map(|lead| lead * decade).into_iter().find(|&step| step >= least);
+        Self { range, step: step.unwrap_or(10.0 * decade) }
+    }
+
+    /// From a round number to another.
     pub fn between(low: f64, high: f64) -> Self {
-        let decade = 10f64.powf(((high - low) / 7.0).log10().floor());
-        let fits = |step: &f64| (high - low) / step <= 7.0;
-        let step = [1.0, 2.0, 5.0].map(|lead| lead * decade).into_iter().find(fits).unwrap_or(10.0 * decade);
+        let step = Self::over(low..high, 7.0).step;
         // Rounding error must not add a step above 100%.
         Self { range: (low / step).floor() * step..(high / step - 1e-9).ceil() * step, step }
     }
@@ -242,6 +259,11 @@ pub(super) fn legend<B: DrawingBackend>(
                 Key::Dots(model) => {
                     area.draw(&Polygon::new(marker(model, (end - px(5.0), y), 1.0), ink(model)))?
                 }
+                Key::Bar(model) => area.draw(&Rectangle::new(
+                    [(end - px(10.0), y - px(5.0)), (end, y + px(5.0))],
+                    ink(model).mix(0.75).filled(),
+                ))?,
+                Key::Blank => {}
                 Key::Ring => ring(area, (end - px(5.0), y))?,
                 Key::Floor => dashes(area, (x, y), end, GREY)?,
                 Key::Band => area

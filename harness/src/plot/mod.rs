@@ -12,6 +12,7 @@ use shapefit::{Error, Result};
 
 pub(crate) use axis::Axis;
 pub(crate) use chart::{Chart, Look, Series};
+pub(crate) use draw::width_of;
 pub(crate) use style::colour;
 
 use crate::bootstrap::Interval;

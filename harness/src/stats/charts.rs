@@ -133,10 +133,9 @@ fn classes<const D: usize>(study: &Study<D>, question: &Question, effect: &Effec
     let ends = [1, 2, 3].map(|third| sorted[(third * sorted.len()).div_ceil(3) - 1]);
     let third = |case: usize| ends.iter().position(|&end| values[case] <= Some(end));
     let class = |at: usize| {
-        (
-            format!("{} up to {}", trait_name(study, question), number(ends[at])),
-            those(&|case| third(case) == Some(at)),
-        )
+        let cases: Vec<usize> = those(&|case| third(case) == Some(at));
+        let least = cases.iter().filter_map(|&case| values[case]).fold(ends[at], f64::min);
+        (format!("{} {}–{}", trait_name(study, question), number(least), number(ends[at])), cases)
     };
     (0..3).map(class).collect()
 }
@@ -172,7 +171,7 @@ pub(super) fn scores<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
     let (scores, shares, sizes) = (&study.cohort.scores, study.shares(), study.cohort.shapes.sizes());
     // Size and the cases' order stand in for modes that the model lacks.
     let title = |mode: usize, otherwise: &str| match shares.get(mode) {
-        Some(share) => format!("Mode {}, {} (sd)", mode + 1, percent(*share)),
+        Some(share) => format!("Mode {} ({}), in sd", mode + 1, percent(*share)),
         None => otherwise.to_owned(),
     };
     let place = |case: usize| {
@@ -180,6 +179,9 @@ pub(super) fn scores<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
         [(0, case as f64 + 1.0), (1, sizes[case])].map(|(mode, or)| *learned.get(mode).unwrap_or(&or))
     };
     let chart = scatter(study, [title(0, "Case"), title(1, &size_title(study))], true, &place);
+    // A standard deviation of the second mode is a smaller change of shape than one of the first.
+    let units = shares.first_chunk::<2>().filter(|own| own[1] > 0.0).map(|own| own.map(f64::sqrt));
+    let chart = Chart { units, ..chart };
     let ends = [0, 1].map(|mode| {
         let shape = |weight: f64| study.model.shape.instance(&[vec![0.0; mode], vec![weight]].concat());
         let name = |weight: f64| format!("mode {} at {} sd", mode + 1, signed(weight));
@@ -201,11 +203,12 @@ pub(super) fn scores<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
 pub(super) fn outliers<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
     let outliers = &study.cohort.outliers;
     let titles =
-        ["Mahalanobis distance in the leading modes".into(), study.in_units("Residual outside them")];
+        ["Mahalanobis distance in the leading modes".into(), study.in_units("Residual outside these modes")];
     let mut chart = scatter(study, titles, false, &|case| {
         [outliers.cases[case].mahalanobis, outliers.cases[case].residual]
     });
     chart.rules = [Some(outliers.limits.mahalanobis), Some(outliers.limits.residual)];
+    chart.rules_label = "limits".into();
     let mut cases =
         Vec::from_iter(outliers.cases.iter().map(|own| (own.over(&outliers.limits), own)).enumerate());
     cases.sort_by(|a, b| b.1.0.total_cmp(&a.1.0));
@@ -226,13 +229,13 @@ pub(super) fn permutations<const D: usize>(study: &Study<D>, effect: &Effect) ->
     let mut counts = [0usize; BINS];
     null.iter().filter(|&&f| f <= end).for_each(|f| counts[((f / width) as usize).min(BINS - 1)] += 1);
     let bars = counts.iter().enumerate().map(|(bin, &count)| [(bin as f64 + 0.5) * width, count as f64]);
-    let top = counts.into_iter().max().unwrap_or(0) as f64;
-    let label = format!("observed: {}{}", number(observed), if observed > end { " →" } else { "" });
+    let rules_label =
+        format!("observed: {}{}", number(observed), if observed > end { ", off the scale" } else { "" });
     let chart = Chart {
         titles: ["Robust F of the whole shape".into(), "Permutations".into()],
         series: vec![series("", 0, Look::Bars(width), bars)],
         rules: [Some(observed).filter(|&f| f <= end), None],
-        labels: vec![([observed.min(end), 0.9 * top], label)],
+        rules_label,
         ..study.figures.chart()
     };
     let rows =
@@ -264,7 +267,7 @@ pub(super) fn size<const D: usize>(
     effect: &Effect,
 ) -> Result<Exhibit> {
     let sizes = study.cohort.shapes.sizes();
-    let mut chart = Chart { titles: [effect.by.clone(), size_title(study)], ..study.figures.chart() };
+    let mut chart = Chart { titles: [capitalised(&effect.by), size_title(study)], ..study.figures.chart() };
     if effect.groups.is_empty() {
         let values = shown_numbers(study, &question.by);
         let points = effect.cases.iter().filter_map(|&case| Some([values[case]?, sizes[case]]));

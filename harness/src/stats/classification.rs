@@ -10,7 +10,7 @@ use shapefit::stats::{Classification, Classified};
 use super::charts::{MOST_GROUPS, dots, jitter};
 use super::plates::{End, moved};
 use super::tables::{name_cell, of_cases};
-use super::wording::{percent, signed};
+use super::wording::{capitalised, percent, signed};
 use super::{Exhibit, Study};
 use crate::plot::Chart;
 use crate::text::{Table, counted, listed};
@@ -64,7 +64,7 @@ fn variates<const D: usize>(study: &Study<D>, own: &Classification) -> Result<Ex
     let members = |group: usize| cases.iter().filter(|own| own.group == group).map(|own| own.case).collect();
     let classes = Vec::from_iter((0..groups.len()).map(|group| (groups[group].clone(), members(group))));
     let classes = if classes.len() <= MOST_GROUPS { &classes[..] } else { &[] };
-    let title = |axis: usize| format!("Canonical variate {}, {}", axis + 1, percent(shares[axis]));
+    let title = |axis: usize| format!("Canonical variate {} ({})", axis + 1, percent(shares[axis]));
     let ends = |axis: usize| {
         let (name, shape) = (
             |score| format!("variate {} at {}", axis + 1, signed(score)),
@@ -76,12 +76,15 @@ fn variates<const D: usize>(study: &Study<D>, own: &Classification) -> Result<Ex
     let svg = if shares.len() > 1 {
         let series =
             dots(study, &all, classes, true, &|case| [0, 1].map(|axis| of_case[&case].1.scores[axis]));
-        let chart = Chart { titles: [0, 1].map(title), series, ..study.figures.chart() };
+        let chart =
+            Chart { titles: [0, 1].map(title), series, units: Some([1.0; 2]), ..study.figures.chart() };
         study.figures.with_ends(chart, study.mean(), [0, 1].map(ends))?
     } else {
         let place = |(rank, own): (usize, &Classified)| [own.group as f64 + jitter(rank), own.scores[0]];
-        let series = dots(study, &all, classes, false, &|case| place(of_case[&case]));
-        let titles = [own.by.clone(), "Canonical variate 1".into()];
+        // The axis names the groups.
+        let unnamed = Vec::from_iter(classes.iter().map(|class| (String::new(), class.1.clone())));
+        let series = dots(study, &all, &unnamed, false, &|case| place(of_case[&case]));
+        let titles = [capitalised(&own.by), "Canonical variate 1".into()];
         let chart = Chart { titles, series, categories: groups.clone(), ..study.figures.chart() };
         study.figures.with_ends(chart, study.mean(), [None, ends(0)])?
     };

@@ -6,7 +6,7 @@ use shapefit::io::{OutputDir, file_name, shape_bytes, shape_extension, text_cell
 use shapefit::stats::{Anova, AnovaRow, Level, Pairwise, SIGNIFICANCE};
 
 use super::maps::largest;
-use super::plates::{Layout, Panel, magnification, moved};
+use super::plates::{Change, Layout, Panel, magnification, moved};
 use super::tables::name_cell;
 use super::wording::{confounder, p, percent};
 use super::{Study, page};
@@ -122,7 +122,7 @@ fn fitted<const D: usize>(study: &Study<D>, anova: &Anova, output: &OutputDir) -
     let changes = Vec::from_iter(fitted.coordinates.iter().take(MOST_DRAWN).map(change));
     let factor = magnification(largest(changes.iter().flatten()), study.cohort.shapes.radius());
     let panel = |(name, change): (&String, &Vec<f64>)| Panel {
-        title: if factor > 1.0 { format!("{name}, {factor:.0} × its change") } else { name.clone() },
+        title: name.replace('=', " = "),
         sketch: sketcher.changed(mean, moved(mean, change, factor), colour(0)),
         ramp: None,
     };
@@ -131,9 +131,8 @@ fn fitted<const D: usize>(study: &Study<D>, anova: &Anova, output: &OutputDir) -
         1 | 2 | 4 => 2,
         _ => 3,
     };
-    let svg = study
-        .figures
-        .plate(&Vec::from_iter(fitted.ids.iter().zip(&changes).map(panel)), Layout::Series(columns))?;
+    let panels = Vec::from_iter(fitted.ids.iter().zip(&changes).map(panel));
+    let svg = study.figures.plate(&panels, Layout::Series(columns), Change { factor, ..Change::OF_MEAN })?;
     output.write("fitted.svg", &svg)?;
     Ok(html! {
         h3 { "Fitted shapes" }

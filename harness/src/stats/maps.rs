@@ -6,7 +6,7 @@ use shapefit::geometry::Boundary;
 use shapefit::io::{OutputDir, vtk_bytes_with};
 use shapefit::stats::{Contrast, Map, SIGNIFICANCE};
 
-use super::plates::{Layout, Panel, magnification, moved};
+use super::plates::{Change, Layout, Panel, magnification, moved};
 use super::wording::{p, percent, span, when};
 use super::{Exhibit, Study};
 use crate::files::csv_table;
@@ -29,6 +29,8 @@ pub(super) struct Changes<'a, const D: usize> {
     pub mean: &'a Boundary<D>,
     /// Each with what it is, such as "change in group b".
     pub contrasts: Vec<(String, &'a Contrast)>,
+    /// What they start from.
+    pub start: &'a str,
     /// What they are multiplied by to be shown.
     pub span: f64,
     pub map: &'a Map,
@@ -72,8 +74,8 @@ impl<const D: usize> Changes<'_, D> {
         let most = largest(drawn.iter().flat_map(|(_, contrast)| &contrast.displacements)) * span;
         for (what, contrast) in drawn {
             let displacements = Vec::from_iter(contrast.displacements.iter().map(|own| own * span));
-            let title = study.in_units(&super::wording::capitalised(what));
-            panels.push(painted(study, mean, title, &displacements, ramp(most, !mean.is_bare())));
+            let title = super::wording::capitalised(what);
+            panels.push(painted(study, mean, title, &displacements, ramp(most, !mean.is_bare(), study.unit)));
         }
         // On a logarithmic scale, from what counts as significant to the least there can be.
         let ends = [SIGNIFICANCE, self.least_p.min(SIGNIFICANCE / 5.0)];
@@ -83,7 +85,8 @@ impl<const D: usize> Changes<'_, D> {
             .corrected
             .iter()
             .map(|&p| if p <= SIGNIFICANCE { sure.colour(-p.ln()) } else { NOT_SIGNIFICANT });
-        let sketch = sketcher.painted(mean, paint.collect());
+        let are_significant = self.map.corrected.iter().map(|&p| p <= SIGNIFICANCE);
+        let sketch = sketcher.painted(mean, paint.collect()).numbering(are_significant);
         panels.push(Panel { title: "Corrected p; grey is not significant".into(), sketch, ramp: Some(sure) });
 
         let longest = largest(drawn.iter().flat_map(|(_, contrast)| &contrast.vectors));
@@ -94,7 +97,7 @@ impl<const D: usize> Changes<'_, D> {
                 if factor > 1.0 { format!("{factor:.0} × the {what}") } else { format!("The {what}") };
             panels.push(Panel { title, sketch: sketcher.changed(&from, to, colour(1)), ramp: None });
         }
-        study.figures.plate(&panels, Layout::Map)
+        study.figures.plate(&panels, Layout::Map, Change { start: self.start, factor: 1.0 })
     }
 }
 
@@ -135,14 +138,19 @@ fn table<const D: usize>(mean: &Boundary<D>, values: &Values) -> Result<Vec<u8>>
     csv_table(&header.join(","), (0..count).map(row))
 }
 
-/// The colours of values as large as `most`: from zero, or either side of it.
-fn ramp(most: f64, signed: bool) -> Ramp {
+/// The colours of distances as large as `most`: from zero, or inwards and outwards.
+fn ramp(most: f64, signed: bool, unit: Option<&str>) -> Ramp {
+    let with_unit = |value: f64| number(value) + &unit.map_or(String::new(), |unit| format!(" {unit}"));
     match signed {
         true => {
-            let labels = vec![format!("−{}", number(most)), "0".into(), format!("+{}", number(most))];
+            let labels =
+                vec![format!("−{} (in)", number(most)), with_unit(0.0), format!("+{} (out)", number(most))];
             Ramp { colours: Ramp::DIVERGING, range: [-most, most], labels }
         }
-        false => Ramp { colours: Ramp::RISING, range: [0.0, most], labels: vec!["0".into(), number(most)] },
+        false => {
+            let labels = vec!["0".into(), number(most / 2.0), with_unit(most)];
+            Ramp { colours: Ramp::RISING, range: [0.0, most], labels }
+        }
     }
 }
 
@@ -170,12 +178,14 @@ pub(super) fn map<const D: usize>(study: &Study<D>, output: &OutputDir) -> Resul
             let what = |contrast: &Contrast| format!("change {}", when(study, contrast.group.as_deref()));
             let contrasts = effect.contrasts.iter().map(|own| (what(own), own)).collect();
             let (span, least_p) = (span(effect), effect.shape.least_p);
-            let changes = Changes { mean, contrasts, span, map: &effect.map, least_p };
+            let changes =
+                Changes { mean, contrasts, start: "before the change", span, map: &effect.map, least_p };
             (changes.figure(study)?, changes.values())
         }
         None => {
-            let (title, ramp) = (study.in_units("Standard deviation"), ramp(largest(&deviations), false));
-            (study.figures.plate(&[painted(study, mean, title, &deviations, ramp)], Layout::Map)?, Vec::new())
+            let ramp = ramp(largest(&deviations), false, study.unit);
+            let panel = painted(study, mean, "Standard deviation".into(), &deviations, ramp);
+            (study.figures.plate(&[panel], Layout::Map, Change::OF_MEAN)?, Vec::new())
         }
     };
     values.push(("sd".into(), deviations));
@@ -195,7 +205,7 @@ pub(super) fn modes<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
         let (title, sketch) = match weight {
             0.0 => {
                 let colour = if shape.is_bare() { DARK } else { GREY };
-                (format!("mode {}: {}", mode + 1, percent(shares[*mode])), sketcher.plain(shape, colour))
+                (format!("Mode {} ({})", mode + 1, percent(shares[*mode])), sketcher.plain(shape, colour))
             }
             _ => {
                 (format!("{weight:+} sd").replace('-', "−"), sketcher.changed(model.mean(), shape, colour(0)))
@@ -203,7 +213,8 @@ pub(super) fn modes<const D: usize>(study: &Study<D>) -> Result<Exhibit> {
         };
         Panel { title, sketch, ramp: None }
     };
-    let svg = study.figures.plate(&Vec::from_iter(shapes.iter().map(panel)), Layout::Series(3))?;
+    let svg =
+        study.figures.plate(&Vec::from_iter(shapes.iter().map(panel)), Layout::Series(3), Change::OF_MEAN)?;
     let rows = shapes.iter().flat_map(|(mode, weight, shape)| {
         shape
             .points

@@ -69,7 +69,7 @@ fn tests<const D: usize>(
                 "Colour shows the movement along the normal of the mean shape: red is outwards, and blue inwards. "
             }
             "The corrected p allows for all the points: if there is no effect, the chance that any is marked is \
-             5%. In the magnified change, the start is grey and the end is orange."
+             5%."
         }
         (maps::map(study, output)?)
         p.aside {

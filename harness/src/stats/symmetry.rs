@@ -82,12 +82,17 @@ pub(super) fn section<const D: usize>(
         .map(|own| (name_cell(&own.name), own.total, own.fluctuating, estimated(study, &own.cases)));
     output.write("asymmetry.csv", csv_table(&with_estimated(study, "subject,total,fluctuating"), rows)?)?;
 
-    let what = match kind {
-        SymmetryKind::Object => "difference of the mean shape from its mirror image".to_owned(),
-        SymmetryKind::Matching => format!("difference of side “{second}” from side “{first}”"),
+    let (what, start) = match kind {
+        SymmetryKind::Object => {
+            ("difference of the mean shape from its mirror image".into(), "the mirror image".into())
+        }
+        SymmetryKind::Matching => {
+            (format!("difference of side “{second}” from side “{first}”"), format!("side “{first}”"))
+        }
     };
     let (mean, least_p) = (&study.shape(&symmetry.mean), 1.0 / (study.permutations + 1) as f64);
-    let changes = Changes { mean, contrasts: vec![(what, directional)], span: 1.0, map, least_p };
+    let changes =
+        Changes { mean, contrasts: vec![(what, directional)], start: &start, span: 1.0, map, least_p };
     Ok(html! {
         h2 { "Symmetry" }
         div.beside { (formula::table(table)) }
@@ -98,12 +103,6 @@ pub(super) fn section<const D: usize>(
         }
         h3 { "Directional asymmetry" }
         (maps::write("directional", changes.figure(study)?, mean, &changes.values(), output)?)
-        p.aside {
-            "The corrected p allows for all the points. In the magnified difference, "
-            @match kind {
-                SymmetryKind::Object => "the mirror image is grey and the mean shape orange.",
-                SymmetryKind::Matching => { "“" (first) "” is grey and “" (second) "” orange." }
-            }
-        }
+        p.aside { "The corrected p allows for all the points." }
     })
 }
