@@ -7,7 +7,7 @@ use crate::dataset::{ColumnAs, Dataset, Entry, read_variable};
 use crate::stats::{
     Allometry, Anova, Classification, Coarseness, Components, Confounder, Effect, Groups, MirrorImages, Pls,
     Predictor, Question, Resolution, Sampling, Shapes, Symmetry, Transform, Values, Variable,
-    anova_allowing_for, classify, fix_poses, matching_symmetry, object_symmetry_without, pls,
+    anova_allowing_for, classify, fix_poses, matching_symmetry, object_symmetry, pls,
 };
 use crate::training::{Cases, Model};
 use crate::{Error, Progress, Result, Setting, Silent, message};
@@ -208,8 +208,17 @@ impl<const D: usize> Sample<'_, D> {
         // Replicates are sought beside a trait, and the order of the cases is one that explains nothing.
         let order = Values::Numbers((0..self.entries.len()).map(|case| Some(case as f64)).collect());
         let order = Variable { name: String::new(), values: order };
-        let named = self.options.question_of(order.clone(), Vec::new(), self.entries, &Silent);
-        let alike = self.sampling(shapes, &[order])?;
-        object_symmetry_without(Some(&alike), &images, &self.sampling_of(&named), progress)
+        let named =
+            self.sampling_of(&self.options.question_of(order.clone(), Vec::new(), self.entries, progress));
+        // Cases that only look alike, as those of one species do, must not pass for the error of measurement.
+        if (Sample { progress: &Silent, ..*self }).sampling(shapes, &[order])?.subjects != named.subjects {
+            progress.remark(message!(
+                "Some cases are alike enough to be replicates, but the analysis of symmetry takes each as an \
+                 individual. If they are replicates, say whose they are in a column `subject`, or with ",
+                Setting::Subject,
+                "."
+            ));
+        }
+        object_symmetry(&images, &named, progress)
     }
 }

@@ -59,5 +59,4 @@ pub(crate) use replicates::find_subjects;
 pub(crate) use resolution::Coarseness;
 pub use resolution::Resolution;
 pub use shapes::{Configurations, Shapes};
-pub(crate) use symmetry::object_symmetry_without;
 pub use symmetry::{Individual, Symmetry, SymmetryKind, matching_symmetry, object_symmetry};

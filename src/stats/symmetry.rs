@@ -1,7 +1,5 @@
 //! The Procrustes ANOVA of individuals and sides (Klingenberg and McIntyre 1998), and the two components of shape.
 
-use std::collections::HashSet;
-
 use faer::{Col, ColRef};
 use serde::Serialize;
 
@@ -98,17 +96,6 @@ fn name_of(sampling: &Sampling, ids: &[String], case: usize) -> String {
 /// # Errors
 /// If there are fewer than three subjects.
 pub fn object_symmetry<const D: usize>(
-    images: &MirrorImages<D>,
-    sampling: &Sampling,
-    progress: &dyn Progress,
-) -> Result<Symmetry> {
-    object_symmetry_without(None, images, sampling, progress)
-}
-
-/// The same, with only the first of any subjects that the shapes show to be `alike`. Those are not independent, but
-/// nor are they known to be replicates, so they must not pass for the error of measurement.
-pub(crate) fn object_symmetry_without<const D: usize>(
-    alike: Option<&Sampling>,
     MirrorImages { shapes, dimensions }: &MirrorImages<D>,
     sampling: &Sampling,
     progress: &dyn Progress,
@@ -117,21 +104,8 @@ pub(crate) fn object_symmetry_without<const D: usize>(
     let sides = |cases: Vec<usize>| {
         (name_of(sampling, &shapes.ids, cases[0]), [cases.iter().map(|case| case + count).collect(), cases])
     };
-    let all = Vec::from_iter(0..count);
-    let firsts =
-        HashSet::<_>::from_iter(alike.unwrap_or(sampling).by_subject(&all, count)?.iter().map(|set| set[0]));
-    let (kept, left_out): (Vec<_>, Vec<_>) =
-        sampling.by_subject(&all, count)?.into_iter().partition(|cases| firsts.contains(&cases[0]));
-    if !left_out.is_empty() {
-        let ids = some_of(left_out.iter().flatten().map(|&case| &shapes.ids[case]));
-        progress.remark(message!(
-            "The analysis of symmetry takes one of each set of cases that are alike, and leaves out {ids}. To measure \
-             the error by replicates, or to keep all the cases, name the subjects with ",
-            Setting::Subject,
-            "."
-        ));
-    }
-    let individuals = Vec::from_iter(kept.into_iter().map(sides));
+    let individuals =
+        Vec::from_iter(sampling.by_subject(&Vec::from_iter(0..count), count)?.into_iter().map(sides));
     let each =
         Vec::from_iter((0..count).map(|case| (shapes.ids[case].clone(), [vec![case + count], vec![case]])));
     let sides = ["mirror image", "specimen"].map(String::from);

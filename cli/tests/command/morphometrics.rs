@@ -123,7 +123,7 @@ fn every_analysis_writes_its_tables_and_figures() {
             .iter()
             .all(|name| !text(&scratch, &format!("out/{name}.svg")).contains('…'))
     );
-    assert_says(&text(&scratch, "out/directional.svg"), &["Grey: the mirror image."]);
+    assert_says(&text(&scratch, "out/directional.svg"), &["Small grey dots: the mirror image."]);
 
     // The residuals are a data set, in which the terms explain nothing.
     scratch.run("build out/residuals.csv -o rest.shapefit --as landmarks", 0);
@@ -180,13 +180,14 @@ fn only_replicates_that_are_named_measure_the_error() {
     scratch.put("all.csv", all.clone() + &String::from_iter(copies));
     let subjects = String::from_iter((0..COUNT).map(|case| format!("=s{case},{case}\n")));
     scratch.put("subjects.csv", format!("id,subject\n{subjects}copy,5\n"));
-    for (options, rows) in [("", 3), ("--table subjects.csv", 4)] {
+    for (options, rows, df) in [("", 3, "24"), ("--table subjects.csv", 4, "23")] {
         let line = format!(
             "stats m.shapefit all.csv -o out --missing estimate --symmetry --permutations 19 {options}"
         );
-        let is_left_out = scratch.run(&line, 0).err.contains("leaves out copy");
+        let is_warned = scratch.run(&line, 0).err.contains("alike enough to be replicates");
         let table = scratch.rows("out/symmetry.csv");
-        assert_eq!((table.len(), &*table[0]["df"], is_left_out), (rows, "23", rows == 3));
+        assert_eq!((table.len(), &*table[0]["df"]), (rows, df));
+        assert!(is_warned || !options.is_empty());
     }
 }
 

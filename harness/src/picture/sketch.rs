@@ -56,7 +56,7 @@ impl<const D: usize> Sketch<D> {
 
     /// What the shape that it is a change of looks like, if that is drawn.
     pub fn look_of_start(&self) -> Option<&'static str> {
-        self.start.as_ref().map(|start| if start.is_bare() { "Grey" } else { "Black outline" })
+        self.start.as_ref().map(|start| if start.is_bare() { "Small grey dots" } else { "Black outline" })
     }
 
     pub fn has_landmarks(&self) -> bool {

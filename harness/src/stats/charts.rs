@@ -135,7 +135,7 @@ fn classes<const D: usize>(study: &Study<D>, question: &Question, effect: &Effec
     let class = |at: usize| {
         let cases: Vec<usize> = those(&|case| third(case) == Some(at));
         let least = cases.iter().filter_map(|&case| values[case]).fold(ends[at], f64::min);
-        (format!("{} {}–{}", trait_name(study, question), number(least), number(ends[at])), cases)
+        (format!("{} {} to {}", trait_name(study, question), number(least), number(ends[at])), cases)
     };
     (0..3).map(class).collect()
 }
