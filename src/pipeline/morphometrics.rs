@@ -207,10 +207,18 @@ impl<const D: usize> Sample<'_, D> {
         };
         // Replicates are sought beside a trait, and the order of the cases is one that explains nothing.
         let order = Values::Numbers((0..self.entries.len()).map(|case| Some(case as f64)).collect());
-        object_symmetry(
-            &images,
-            &self.sampling(shapes, &[Variable { name: String::new(), values: order }])?,
-            progress,
-        )
+        let order = Variable { name: String::new(), values: order };
+        let named =
+            self.sampling_of(&self.options.question_of(order.clone(), Vec::new(), self.entries, progress));
+        // Cases that only look alike, as those of one species do, must not pass for the error of measurement.
+        if (Sample { progress: &Silent, ..*self }).sampling(shapes, &[order])?.subjects != named.subjects {
+            progress.remark(message!(
+                "Some cases are alike enough to be replicates, but the analysis of symmetry takes each as an \
+                 individual. If they are replicates, say whose they are in a column `subject`, or with ",
+                Setting::Subject,
+                "."
+            ));
+        }
+        object_symmetry(&images, &named, progress)
     }
 }
