@@ -46,7 +46,7 @@ parameters! {
         /// The patches in one of them.
         voxel_batch: usize = if D == 2 { 4 } else { 2 },
         /// So many voxels of boundary in all are plenty. With fewer, the steps go with the root of their number.
-        plenty_of_boundary: f64 = if D == 2 { 20_000.0 } else { 250_000.0 },
+        plenty_of_boundary: f64 = if D == 2 { 20_000.0 } else { 55_000.0 },
         /// The images whose spacing stands for that of all.
         spacing_cases: usize = 5,
         /// The most that the length of training may be multiplied by.

@@ -184,7 +184,12 @@ fn neighbours(features: &[Vec<f64>], sets: &[Vec<usize>], rounding: f64) -> Vec<
 
 /// The smallest sets whose members are each other's `nearest`, and lie too far from the rest for chance. Each member
 /// stands for one of `sizes` cases, and a set of more than `most` is a kind of shape, which is no evidence of copies.
-fn isolated_sets(nearest: &[Vec<(f64, usize)>], steps: &[f64], sizes: &[usize], most: usize) -> Vec<Vec<usize>> {
+fn isolated_sets(
+    nearest: &[Vec<(f64, usize)>],
+    steps: &[f64],
+    sizes: &[usize],
+    most: usize,
+) -> Vec<Vec<usize>> {
     let parameters = CopyParameters::default();
     let (count, known) = (nearest.len(), nearest[0].len());
     let gap = |case: usize, rank: usize| (nearest[case][rank].0 / nearest[case][rank - 1].0).ln();
@@ -207,7 +212,7 @@ fn isolated_sets(nearest: &[Vec<(f64, usize)>], steps: &[f64], sizes: &[usize], 
             let fellows = || nearest[case][..rank].iter().map(|other| other.1).chain([case]);
             let mean_gap = fellows().map(|member| sure_gap(member, rank)).sum::<f64>() / (rank + 1) as f64;
             let is_isolated = mean_gap >= parameters.least_gap.ln()
- && fellows().map(|member| sizes[member]).sum::<usize>() <= most
+                && fellows().map(|member| sizes[member]).sum::<usize>() <= most
                 && fellows().all(|member| with_nearest(member, rank) == with_nearest(case, rank));
             is_isolated.then(|| (rank, rank as f64 * mean_gap / usual_gap + (rank as f64).ln()))
         };
@@ -239,4 +244,21 @@ fn isolated_sets(nearest: &[Vec<(f64, usize)>], steps: &[f64], sizes: &[usize], 
     }
     sets.sort_by_key(Vec::len);
     sets
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    #[test]
+    fn two_species_are_no_copies() {
+        let has_copies = |&seed: &u64| {
+            let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
+            let mut feature = |mean: f64| mean + random.sample::<f64, _>(rand_distr::StandardNormal);
+            let cases = (0..24).map(|case| Vec::from_iter((0..14).map(|_| feature(f64::from(case % 2 * 5)))));
+            !super::near_copies(&Vec::from_iter(cases), 1e-9, &[0.0; 24]).is_empty()
+        };
+        let fired = (0..200).filter(has_copies).count();
+        assert!(fired <= 10, "{fired} of 200 studies");
+    }
 }

@@ -41,7 +41,7 @@ parameters! {
         /// It adds this much more in use, since a search errs less than the shapes in training do.
         prior_trust: f32 = 1.0,
         /// Added to every part's logit. Dice is best where the threshold is a little under a half.
-        bias: f32 = 0.15,
+        bias: f32 = if D == 2 { 0.15 } else { 0.5 },
         /// Where a change reaches the edge of the decided voxels, a ball of this radius is decided too.
         growth_radius: f64 = if D == 2 { 14.0 } else { 6.0 },
         /// That is done at most so often.

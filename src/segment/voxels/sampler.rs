@@ -53,7 +53,7 @@ parameters! {
         /// The share of those that lie where the shape misses the truth, if it does anywhere.
         missed: f64 = 0.5,
         /// The share in which some of a part is replaced by other tissue, as after surgery.
-        resected: f64 = 0.08,
+        resected: f64 = 0.11,
         /// The share of those in which all of it is.
         wholly: f64 = 0.3,
         /// That tissue differs from the part by at least this.
