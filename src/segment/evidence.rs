@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::appearance::Prediction;
-use crate::median::{interquartile_mean, mean_and_deviation};
+use crate::median::{interquartile_mean, mean_and_deviation, median_and_deviation};
 use crate::model::State;
 use crate::parameters::parameters;
 
@@ -13,10 +13,11 @@ parameters! {
         steepness: f64 = 1.1,
         /// The weights are scaled so that a typical failure scores this much more than a typical success.
         span: f64 = 12.0,
-        /// The odds of failure are even at this share of the way from a typical success to a typical failure.
-        even_odds: f64 = 0.5,
-        /// But no nearer to success than this, plus so many standard deviations of the successes' scores.
-        least_margin: [f64; 2] = [2.0, 3.5],
+        /// The odds of failure are even at this far above a typical success, plus so many robust standard deviations of
+        /// the successes' scores.
+        margin: [f64; 2] = [2.0, 3.0],
+        /// But within these shares of the way to a typical failure. Lookalikes begin at about half of it.
+        margin_range: [f64; 2] = [0.5, 0.62],
         /// Added to the mean square of the mode weights, which keeps its logarithm finite.
         least_mode_energy: f64 = 0.3,
         /// The standard deviation of a sign is at least this, which a few cases would understate.
@@ -81,8 +82,10 @@ impl FailureWeights {
         // No search may have failed.
         let weights =
             if rise > 0.0 { Self(fitted.0.map(|weight| weight * p.span / rise)) } else { Self::even() };
-        let deviation = mean_and_deviation(good.iter().map(|signs| weights.score(signs))).1;
-        let margin = (p.even_odds * p.span).max(p.least_margin[0] + p.least_margin[1] * deviation);
+        // A search of a seen case fails now and then too.
+        let deviation = median_and_deviation(good.iter().map(|signs| weights.score(signs))).1;
+        let [least, most] = p.margin_range.map(|share| share * p.span);
+        let margin = (p.margin[0] + p.margin[1] * deviation).clamp(least, most);
         (weights, weights.score(&usual).max(weights.score(&before)) + margin)
     }
 
