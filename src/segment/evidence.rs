@@ -13,9 +13,9 @@ parameters! {
         steepness: f64 = 1.1,
         /// The weights are scaled so that a typical failure scores this much more than a typical success.
         span: f64 = 12.0,
-        /// The odds of failure are even at this far above a typical success, plus so many robust standard deviations of
+        /// The odds of failure are even at this far above a typical success, plus so many median absolute deviations of
         /// the successes' scores.
-        margin: [f64; 2] = [2.0, 3.0],
+        margin: [f64; 2] = [2.0, 4.5],
         /// But within these shares of the way to a typical failure. Lookalikes begin at about half of it.
         margin_range: [f64; 2] = [0.5, 0.62],
         /// Added to the mean square of the mode weights, which keeps its logarithm finite.

@@ -25,7 +25,7 @@ fn models_of_version_1_give_the_results_that_they_always_have() {
 
 #[test]
 fn models_of_version_2_give_the_results_that_they_always_have() {
-    give_their_results("expected-2.json", 10);
+    give_their_results("expected-2.json", 12);
 }
 
 /// Runs the `count` commands that the file `name` lists.
