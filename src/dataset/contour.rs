@@ -18,7 +18,7 @@ pub(super) fn contour<const D: usize>(
 ) -> Result<ByPart<Boundary<D>>> {
     let findings = &mut shape.findings;
     (findings.unit, shape.canvas) = (raster.canvas.unit(), Some(raster.canvas));
-    findings.is_placed = raster.canvas.known == Known::Place;
+    findings.is_placed = raster.canvas.known == Known::Place && raster.canvas.is_oriented;
     findings.warnings.extend(raster.warnings.drain(..).map(Finding::OddFile));
     let may_be_cut = !entry.is_whole && !raster.is_cropped;
     let selector = Selector::new(entry, &mut raster)?;

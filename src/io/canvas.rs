@@ -25,6 +25,8 @@ pub(crate) struct Canvas {
     pub known: Known,
     /// Whether the file declares its unit, which was then converted to millimetres.
     pub in_millimetres: bool,
+    /// Whether the file says which way its axes run in the body.
+    pub is_oriented: bool,
 }
 
 /// Between RAS and LPS, either way.
@@ -49,7 +51,7 @@ pub(crate) fn invertible(mut pose: Pose<3>, size: [usize; 3]) -> Option<Pose<3>>
 impl Canvas {
     pub fn picture(size: [usize; 3]) -> Self {
         let (grid, axes) = (Grid { size, to_world: Pose::identity() }, if size[2] == 1 { 2 } else { 3 });
-        Self { grid, axes, known: Known::Nothing, in_millimetres: false }
+        Self { grid, axes, known: Known::Nothing, in_millimetres: false, is_oriented: false }
     }
 
     /// A scan whose `to_world` is in a unit of so many millimetres, or in an undeclared one.
@@ -58,7 +60,13 @@ impl Canvas {
             invertible(to_world.then(&Pose::scaling(unit.unwrap_or(1.0))), size).ok_or_else(|| {
                 Error::invalid("its spacing and directions do not make a grid: they are not invertible")
             })?;
-        Ok(Self { grid: Grid { size, to_world }, axes, known: Known::Place, in_millimetres: unit.is_some() })
+        Ok(Self {
+            grid: Grid { size, to_world },
+            axes,
+            known: Known::Place,
+            in_millimetres: unit.is_some(),
+            is_oriented: true,
+        })
     }
 
     /// The same picture with a pixel size.

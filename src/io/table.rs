@@ -47,7 +47,7 @@ impl Row {
     }
 
     pub fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).unwrap_or("")
+        cell_text(self.cells.get(column).unwrap_or(""))
     }
 
     /// Claims the memory for reading it as a header, which takes a few strings for each cell.
@@ -147,7 +147,11 @@ impl Table {
     }
 
     pub fn columns(&self, row: &Row) -> Columns {
-        let named = self.header.iter().map(|cell| column_name(cell)).zip(row.cells.iter().map(str::to_owned));
+        let named = self
+            .header
+            .iter()
+            .map(|cell| column_name(cell))
+            .zip(row.cells.iter().map(|cell| cell_text(cell).to_owned()));
         named.filter(|(name, cell)| !name.is_empty() && !cell.is_empty()).collect()
     }
 
@@ -264,9 +268,17 @@ pub(crate) fn is_missing(cell: &str) -> bool {
     ["", "na", "n/a", "#n/a", "nan", "null", "?"].iter().any(|mark| cell.eq_ignore_ascii_case(mark))
 }
 
+/// What makes a spreadsheet take a cell for a formula.
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+
+/// The inverse of [`text_cell`], so that a table which was written reads back with the same ids.
+fn cell_text(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(cell)
+}
+
 /// A user's text as a CSV cell that a spreadsheet will not run as a formula. Quoting is left to the writer.
 pub fn text_cell(text: &str) -> Cow<'_, str> {
-    match text.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+    match text.starts_with(FORMULA_STARTS) {
         true => Cow::Owned(format!("'{text}")),
         false => Cow::Borrowed(text),
     }

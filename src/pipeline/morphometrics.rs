@@ -205,7 +205,7 @@ impl<const D: usize> Sample<'_, D> {
                 )));
             }
         };
-        // Replicates are sought beside a trait, and the order of the cases is one that explains nothing.
+        // Replicates are sought beside a trait. One with no name stands for none.
         let order = Values::Numbers((0..self.entries.len()).map(|case| Some(case as f64)).collect());
         let order = Variable { name: String::new(), values: order };
         let named =

@@ -238,6 +238,7 @@ impl<'a, const D: usize> Job<'a, D> {
             spacing: options.spacing.clone(),
             frames: options.frames,
             channels: Some(job.channels.clone()),
+            allow_absent: model.selection.allows_absent,
             ..ReadOptions::default()
         };
         let listing = images.images(&whole.read_options(&read)?, progress)?;

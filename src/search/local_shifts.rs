@@ -6,6 +6,8 @@ use crate::image::Grid;
 
 /// The field is blurred, so it falls short. A second fit takes up most of what the first left.
 const ROUNDS: usize = 2;
+/// The lattice has no more cells than this along an axis, which bounds its memory.
+const MOST_CELLS: f64 = 64.0;
 
 /// Moves `points` by a field of shifts on a lattice of this `spacing`. Each node's shift is the least-squares fit to the
 /// `observations` around it, as in Lucas and Kanade's optical flow. `ridge` is the weight of no shift, as a share of the
@@ -25,7 +27,8 @@ fn shift<const D: usize>(
     spacing: f64,
     ridge: f64,
 ) {
-    let lattice = Grid::around(Boundary::landmarks(points.to_vec()).bounds(), spacing, 2);
+    let bounds @ [low, high] = Boundary::landmarks(points.to_vec()).bounds();
+    let lattice = Grid::around(bounds, spacing.max((high - low).max() / MOST_CELLS), 2);
     let to_lattice = lattice.to_world.inverse();
     let around = |point: &Vector<D>| {
         lattice.corners(&to_lattice.apply(point)).map(|(node, weight)| (node, f64::from(weight)))

@@ -99,8 +99,15 @@ impl<const D: usize> Networks<D> {
             starts = self.shortlist(approached.collect(), p.coarse_margin);
             starts.truncate(p.most_searches);
         }
+        let mut by_image = None;
         if let Some(row) = &self.row {
-            starts = self.shortlist(self.along_row(model, image, row, starts, prior), p.rival_margin);
+            let all = self.along_row(model, image, row, starts, prior);
+            // An object that has moved by one place would be put back by the prior, with every label wrong.
+            let unplaced = |own: &Ranked<D>| own.cost - prior(&centre(&own.reached));
+            let best = all.iter().min_by_key(|own| OrderedFloat(own.cost))?;
+            let other = all.iter().min_by_key(|own| OrderedFloat(unplaced(own)))?;
+            by_image = (unplaced(other) < unplaced(best) - p.rival_margin).then(|| centre(&other.reached));
+            starts = self.shortlist(all, p.rival_margin);
         } else if starts.len() > 1 {
             let searched = starts
                 .into_par_iter()
@@ -110,10 +117,10 @@ impl<const D: usize> Networks<D> {
         let best = starts.first()?;
         let apart =
             p.rival_distance * self.detector.precision * self.moments.radius * best.reached.pose.scale();
-        let rival = starts
-            .iter()
-            .map(|own| centre(&own.reached))
-            .find(|own| (own - centre(&best.reached)).norm() > apart);
+        let is_seen =
+            |place: &Vector<D>| image.grid.corners(&image.grid.to_world.inverse().apply(place)).count() > 0;
+        let mut others = by_image.into_iter().chain(starts.iter().map(|own| centre(&own.reached)));
+        let rival = others.find(|own| (own - centre(&best.reached)).norm() > apart && is_seen(own));
         Some(Detection { start: best.start.clone(), rival })
     }
 

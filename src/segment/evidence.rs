@@ -18,6 +18,8 @@ parameters! {
         margin: [f64; 2] = [2.0, 4.5],
         /// But within these shares of the way to a typical failure. Lookalikes begin at about half of it.
         margin_range: [f64; 2] = [0.5, 0.62],
+        /// Absent parts excuse no more than this share of a typical failure's score.
+        most_excused: f64 = 0.2,
         /// Added to the mean square of the mode weights, which keeps its logarithm finite.
         least_mode_energy: f64 = 0.3,
         /// The standard deviation of a sign is at least this, which a few cases would understate.
@@ -93,6 +95,13 @@ impl FailureWeights {
     pub(super) fn score(&self, signs: &[f64]) -> f64 {
         self.0.iter().zip(signs).map(|(weight, sign)| weight * sign).sum()
     }
+}
+
+/// What so many `absent` parts of `all` add to the failure score of a right result. The detector and the mode weights
+/// judge the whole, and so cannot leave them out.
+pub(super) fn allowance(absent: usize, all: usize) -> f64 {
+    let p = FailureParameters::default();
+    if absent < all { p.span * (absent as f64 / all as f64).min(p.most_excused) } else { 0.0 }
 }
 
 /// The usual value of each sign.

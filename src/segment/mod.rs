@@ -35,6 +35,7 @@ pub(crate) use self::placement::Placement;
 pub(crate) use self::row::Row;
 use self::untangle::untangle;
 pub(crate) use self::voxels::{Classifier, FixedScale};
+use crate::align::{Registration, RotationPrior};
 use crate::appearance::{AppearanceOptions, Profiles, require_boundary};
 use crate::geometry::{Boundary, Moments, Neighbours, centroid};
 use crate::image::{Grid, Image, count, rasterise_parts};
@@ -260,7 +261,7 @@ impl<const D: usize> Segmenter<D> {
         State { pose: self.placement.within(&image.grid), weights: vec![0.0; modes(model)] }
     }
 
-    /// The mean shape, in the pose of `shape`.
+    /// The mean shape, in the pose of `shape`. That may lack some parts, if the model allows absent ones.
     ///
     /// # Errors
     /// If the model cannot encode that shape.
@@ -269,7 +270,15 @@ impl<const D: usize> Segmenter<D> {
         model: &Model<D, R>,
         shape: &Boundary<D>,
     ) -> Result<State<D>> {
-        Ok(State { pose: model.encoder.pose(shape)?, weights: vec![0.0; modes(model)] })
+        let (mean, labels) = (model.shape.mean(), shape.part_labels());
+        let lacking = Vec::from_iter(mean.part_labels().into_iter().filter(|label| !labels.contains(label)));
+        let pose = if model.selection.allows_absent && !lacking.is_empty() && !labels.is_empty() {
+            let shared = mean.without_parts(&lacking);
+            Registration::new(&shared, model.encoder.alignment(), RotationPrior::Slight).posed(shape)?.0
+        } else {
+            model.encoder.pose(shape)?
+        };
+        Ok(State { pose, weights: vec![0.0; modes(model)] })
     }
 
     /// Searches `image` from `start`, with the model that this was trained for.
@@ -306,7 +315,10 @@ impl<const D: usize> Segmenter<D> {
             return self.follow(model, image, start, options);
         };
         let found = networks.segment(model, image, channels, start, options)?;
-        let failure_score = networks.weights.score(&found.signs);
+        let missing =
+            found.parts.iter().filter(|own| own.is_missing && model.selection.allows_absent).count();
+        let failure_score =
+            networks.weights.score(&found.signs) - evidence::allowance(missing, found.parts.len());
         let mut result = calibration.assess(found, failure_score, model.selection.allows_absent);
         if let Some(place) =
             rival.filter(|_| result.doubts.iter().all(|own| own.reason != Reason::UnlikeObject))

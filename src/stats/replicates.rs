@@ -156,10 +156,17 @@ impl Residuals {
         };
         let projected: Vec<Vec<f64>> = shapes.coordinates.par_iter().map(project).collect();
         let (fit, cases) = (CaseFit::new(design, &projected), design.cases());
+        let mean_at = |at: usize| projected.iter().map(|own| own[at]).sum::<f64>() / projected.len() as f64;
+        let mean = Vec::from_iter((0..width.min(most)).map(mean_at));
         let numbers = question.by.numbers(&shapes.sizes);
         let values = ranks(&Vec::from_iter(cases.iter().map(|&case| numbers[case].map(f64::to_bits))));
+        // An unnamed trait stands for none. Taking it out would move copies apart.
+        let residual = |&case: &usize| match question.by.name.is_empty() {
+            true => Vec::from_iter(projected[case].iter().zip(&mean).map(|(own, mean)| own - mean)),
+            false => fit.residual(case).iter().copied().collect(),
+        };
         Self {
-            features: cases.iter().map(|&case| fit.residual(case).iter().copied().collect()).collect(),
+            features: cases.iter().map(residual).collect(),
             freedom: cases.len().saturating_sub(fit.space.rank()),
             groups: if design.groups.is_empty() { vec![0; cases.len()] } else { values.clone() },
             values,

@@ -7,7 +7,7 @@ use image::{GrayImage, Luma, Rgb, RgbImage};
 use rand::RngExt;
 use shapefit::dataset::ReadOptions;
 use shapefit::segment::{Reason, Status};
-use shapefit::{BuildOptions, InspectOptions, Model, SegmentationSummary, measure_all};
+use shapefit::{BuildOptions, InspectOptions, Model, SegmentOptions, SegmentationSummary, measure_all};
 
 use crate::shapes::{Random, random};
 
@@ -94,6 +94,14 @@ fn eight_lookalikes_in_a_longer_row_get_their_own_labels() {
         found.iter().filter(|(_, dices)| dices.len() == 8 && dices.iter().all(|&dice| dice > 0.85)).count();
     let doubted = found.iter().filter(|(summary, _)| summary.status != Status::Ok).count();
     assert!(right >= 38 && doubted <= 2, "{right} right, {doubted} doubted");
+
+    let moved_by_a_tooth = |case, random: &mut Random| -> Drawing {
+        let row = teeth(case, random);
+        Box::new(move |x, y| row(x - 22.0, y))
+    };
+    for (summary, dices) in Pictures::new(10, [360, 100], 2, moved_by_a_tooth).segment(&model) {
+        assert!(summary.status == Status::Doubtful || dices.iter().all(|&dice| dice > 0.85), "{dices:?}");
+    }
 }
 
 /// Three organs around `centre`, of which the third may be gone. Only its colour tells the second from the ground.
@@ -148,6 +156,9 @@ fn a_part_that_only_colour_shows_is_found_and_an_absent_one_is_not_invented() {
             (Status::Ok, is_absent, is_absent)
         );
     }
+    let start = SegmentOptions { start: Some(pictures.path("labels/c01.png").into()), ..Default::default() };
+    let summary = ORGANS.segment(pictures.path("images/c01.png"), &start).unwrap().summary;
+    assert_eq!((summary.status, summary.parts[2].status), (Status::Ok, Status::Absent));
     let table = std::fs::read_to_string(pictures.path("out/results.csv")).unwrap();
     assert!(
         table.contains("quality_5") && table.contains("status_5") && table.contains("ok,ok,absent"),

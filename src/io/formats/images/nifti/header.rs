@@ -150,7 +150,10 @@ impl Header {
     pub fn canvas(&self, warnings: &mut Vec<String>) -> Result<Canvas> {
         let lengths = self.lengths()?;
         let size = each_volume(&lengths)?;
-        Canvas::scan(size, lengths.len().min(3), self.to_world(size, warnings), self.millimetres())
+        let canvas =
+            Canvas::scan(size, lengths.len().min(3), self.to_world(size, warnings), self.millimetres())?;
+        let is_oriented = !self.is_analyze && (0..2).any(|code| self.field(self.layout.codes, code) > 0.0);
+        Ok(Canvas { is_oriented, ..canvas })
     }
 
     fn spacing(&self) -> Matrix<3> {
