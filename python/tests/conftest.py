@@ -1,3 +1,4 @@
+import locale
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,14 @@ import SimpleITK as sitk
 from organs import CASES, outline, scan
 
 import shapefit
+
+
+@pytest.fixture(autouse=True)
+def _keep_locale():
+    """SimpleITK's DICOM writer leaves the C locale behind, in which Python reads text as ASCII."""
+    before = locale.setlocale(locale.LC_CTYPE)
+    yield
+    locale.setlocale(locale.LC_CTYPE, before)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ use super::networks::{Networks, pose_of};
 use super::outcome::Extent;
 use super::row::Row;
 use crate::appearance::FINE;
-use crate::geometry::{Pose, Vector};
+use crate::geometry::{Alignment, Pose, Vector};
 use crate::image::Image;
 use crate::model::State;
 use crate::parameters::parameters;
@@ -42,6 +42,10 @@ parameters! {
         row_margin: f64 = 6.0,
         /// A place within this share of a step has been searched already.
         same_place: f64 = 0.25,
+        /// A search that has failed is tried again at these multiples of its size.
+        other_sizes: [f64; 2] = [0.8, 1.25],
+        /// The new one stands if its failure score is lower by this much, which chance seldom gives a lookalike.
+        retry_margin: f64 = 6.0,
     }
 }
 
@@ -122,6 +126,28 @@ impl<const D: usize> Networks<D> {
         let mut others = by_image.into_iter().chain(starts.iter().map(|own| centre(&own.reached)));
         let rival = others.find(|own| (own - centre(&best.reached)).norm() > apart && is_seen(own));
         Some(Detection { start: best.start.clone(), rival })
+    }
+
+    /// A start of another size in place of one whose search ended with this failure `score`, if that does far better. The
+    /// detector is surer of an object's place than of its size.
+    pub(super) fn resized<R: Representation<D>>(
+        &self,
+        model: &Model<D, R>,
+        image: &Image<f32, D>,
+        start: &State<D>,
+        score: f64,
+    ) -> Option<State<D>> {
+        let (p, centre) = (StartParameters::<D>::default(), start.pose.apply(&self.moments.centre));
+        let search = |factor: f64| {
+            let pose = start.pose.then(&Pose::through(Pose::scaling(factor).linear, &centre, &centre));
+            Some(self.searched(model, image, State { pose, ..start.clone() }, 1.0, &|_| 0.0)?.0)
+        };
+        let sizes = p
+            .other_sizes
+            .into_iter()
+            .filter(|_| matches!(model.encoder.alignment(), Alignment::Similarity | Alignment::Affine));
+        let best = sizes.filter_map(search).min_by_key(|own| OrderedFloat(own.cost))?;
+        (best.cost < score - p.retry_margin).then_some(best.start)
     }
 
     /// A whole search from `start`, whose failure score counts by this `weight`, and the window that it ends in.

@@ -309,20 +309,31 @@ impl<const D: usize> Segmenter<D> {
     ) -> Result<Segmentation<D>> {
         let channels = &*self.mix.accept(channels)?;
         let image = &*self.mix.grey(channels)?;
+        let is_detected = start.is_none();
         let Detection { start, rival } =
             start.map_or_else(|| self.detect(model, image), |start| Detection { start, rival: None });
         let AnyAppearance::Learned(networks, calibration) = &self.appearance else {
             return self.follow(model, image, start, options);
         };
-        let found = networks.segment(model, image, channels, start, options)?;
-        let missing =
-            found.parts.iter().filter(|own| own.is_missing && model.selection.allows_absent).count();
-        let failure_score =
-            networks.weights.score(&found.signs) - evidence::allowance(missing, found.parts.len());
-        let mut result = calibration.assess(found, failure_score, model.selection.allows_absent);
-        if let Some(place) =
-            rival.filter(|_| result.doubts.iter().all(|own| own.reason != Reason::UnlikeObject))
+        let from = |start: State<D>| -> Result<_> {
+            let found = networks.segment(model, image, channels, start, options)?;
+            let allows_absent = model.selection.allows_absent;
+            let missing = found.parts.iter().filter(|own| own.is_missing && allows_absent).count();
+            let score =
+                networks.weights.score(&found.signs) - evidence::allowance(missing, found.parts.len());
+            Ok((calibration.assess(found, score, allows_absent), score))
+        };
+        let is_lost =
+            |result: &Segmentation<D>| result.doubts.iter().any(|own| own.reason == Reason::UnlikeObject);
+        let (mut result, score) = from(start.clone())?;
+        if is_detected
+            && is_lost(&result)
+            && matches!(networks.last_step, LastStep::Voxels(_))
+            && let Some(Ok((again, _))) = networks.resized(model, image, &start, score).map(from)
         {
+            result = again;
+        }
+        if let Some(place) = rival.filter(|_| !is_lost(&result)) {
             result.doubt(None, Reason::SecondObject(place.iter().copied().collect()));
         }
         Ok(result)
