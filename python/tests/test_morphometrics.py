@@ -54,7 +54,7 @@ def test_arrays_give_the_results_of_the_command(tmp_path: Path) -> None:
     assert shapefit.build(found.residuals, points_as="landmarks").total_variance < 0.3 * model.total_variance
 
     rows = [
-        f"s{case:02},{x},{y},{TRAITS['species'][case]},{case}"
+        f"data[{case}],{x},{y},{TRAITS['species'][case]},{case}"
         for case in range(COUNT)
         for x, y in points[case]
     ]
