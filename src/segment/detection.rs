@@ -1,5 +1,6 @@
 //! Where a search begins: the detector's candidates, narrowed down to one.
 
+use nalgebra::Vector3;
 use ordered_float::OrderedFloat;
 use rayon::prelude::*;
 
@@ -9,7 +10,7 @@ use super::networks::{Networks, pose_of};
 use super::outcome::Extent;
 use super::row::Row;
 use crate::appearance::FINE;
-use crate::geometry::{Alignment, Pose, Vector};
+use crate::geometry::{Alignment, Pose, Vector, rotation, rotation_axes};
 use crate::image::Image;
 use crate::model::State;
 use crate::parameters::parameters;
@@ -42,8 +43,8 @@ parameters! {
         row_margin: f64 = 6.0,
         /// A place within this share of a step has been searched already.
         same_place: f64 = 0.25,
-        /// A search that has failed is tried again at these multiples of its size.
-        other_sizes: [f64; 2] = [0.8, 1.25],
+        /// A search that has failed is tried again, turned by this angle either way about each axis, in radians.
+        retry_angle: f64 = 0.7,
         /// The new one stands if its failure score is lower by this much, which chance seldom gives a lookalike.
         retry_margin: f64 = 6.0,
     }
@@ -128,9 +129,9 @@ impl<const D: usize> Networks<D> {
         Some(Detection { start: best.start.clone(), rival })
     }
 
-    /// A start of another size in place of one whose search ended with this failure `score`, if that does far better. The
-    /// detector is surer of an object's place than of its size.
-    pub(super) fn resized<R: Representation<D>>(
+    /// A turned start in place of one whose search ended with this failure `score`, if that does far better. The
+    /// detector is surer of an object's place than of its rotation.
+    pub(super) fn turned<R: Representation<D>>(
         &self,
         model: &Model<D, R>,
         image: &Image<f32, D>,
@@ -138,15 +139,15 @@ impl<const D: usize> Networks<D> {
         score: f64,
     ) -> Option<State<D>> {
         let (p, centre) = (StartParameters::<D>::default(), start.pose.apply(&self.moments.centre));
-        let search = |factor: f64| {
-            let pose = start.pose.then(&Pose::through(Pose::scaling(factor).linear, &centre, &centre));
+        let search = |turn: Vector3<f64>| {
+            let pose = start.pose.then(&Pose::through(rotation(turn), &centre, &centre));
             Some(self.searched(model, image, State { pose, ..start.clone() }, 1.0, &|_| 0.0)?.0)
         };
-        let sizes = p
-            .other_sizes
-            .into_iter()
-            .filter(|_| matches!(model.encoder.alignment(), Alignment::Similarity | Alignment::Affine));
-        let best = sizes.filter_map(search).min_by_key(|own| OrderedFloat(own.cost))?;
+        let axes = rotation_axes::<D>()
+            .filter(|_| model.encoder.turns() && model.encoder.alignment() != Alignment::None);
+        let turns =
+            axes.flat_map(|axis| [-p.retry_angle, p.retry_angle].map(|angle| Vector3::ith(axis, angle)));
+        let best = turns.filter_map(search).min_by_key(|own| OrderedFloat(own.cost))?;
         (best.cost < score - p.retry_margin).then_some(best.start)
     }
 

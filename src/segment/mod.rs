@@ -329,7 +329,7 @@ impl<const D: usize> Segmenter<D> {
         if is_detected
             && is_lost(&result)
             && matches!(networks.last_step, LastStep::Voxels(_))
-            && let Some(Ok((again, _))) = networks.resized(model, image, &start, score).map(from)
+            && let Some(Ok((again, _))) = networks.turned(model, image, &start, score).map(from)
         {
             result = again;
         }

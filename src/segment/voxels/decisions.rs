@@ -186,12 +186,22 @@ impl<const D: usize> Decisions<D> {
         let within = |k: usize| {
             (low[k] - reach[k] + 1.0) as usize..((high[k] + reach[k] + 1.0) as usize).min(grid.size[k])
         };
+        let strides = self.lattice.strides();
         let rows = mask.values.par_chunks_mut(grid.size[0]).enumerate().with_min_len(256);
         rows.for_each(|(row, values)| {
             let index = grid.index(row * grid.size[0]);
             let first = to_lattice.apply(&index.map(|at| at as f64).into());
             for x in within(0).filter(|_| (1..D).all(|k| within(k).contains(&index[k]))) {
                 let place = first + to_lattice.linear.column(0) * x as f64;
+                // Most voxels lie far from any boundary, and need no vote.
+                let nearest = (0..D).try_fold(0, |voxel, k| {
+                    let at = (place[k] + 0.5) as usize;
+                    (place[k] >= 0.0 && at < self.lattice.size[k] - 1).then(|| voxel + at * strides[k])
+                });
+                if let Some(voxel) = nearest.filter(|&voxel| self.margins[voxel] == CERTAIN) {
+                    values[x] = self.labels[voxel];
+                    continue;
+                }
                 let votes = self.votes(&place);
                 let mut labels = votes.clone().map(|vote| vote.0);
                 values[x] = labels.next().unwrap_or(0);
