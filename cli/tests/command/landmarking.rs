@@ -118,7 +118,7 @@ fn landmarked_volumes_become_a_data_set() {
     cases.check_images().unwrap();
     assert_eq!(
         (Vec::from_iter((0..cases.count()).map(|case| cases.id(case))), cases.subject(1)),
-        (IDS.to_vec(), Some("'=s2"))
+        (IDS.to_vec(), Some("=s2"))
     );
     assert_eq!(cases.entry(0).columns["age"], "-3");
     assert_eq!(Plan::new(&cases, &Options::default(), &Silent).unwrap().given, Some(44));
